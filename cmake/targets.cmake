@@ -1,0 +1,33 @@
+# The three kinds of target: layers, backend modules and test programs.
+
+set(TRIVET_BACKEND_DIR ${PROJECT_BINARY_DIR}/backends)
+
+# Builds every backend module. Programs load them at run time, so nothing links to them.
+add_custom_target(trivet_backends)
+
+# trivet_layer(NAME libraries...): the static library trivet_NAME, from the sources under this folder.
+function(trivet_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(trivet_${name} STATIC ${sources})
+  target_link_libraries(trivet_${name} PUBLIC ${ARGN})
+endfunction()
+
+# trivet_backend(NAME sources...): the target trivet_NAME, which is backends/libtrivet-NAME.so.
+function(trivet_backend name)
+  add_library(trivet_${name} MODULE ${ARGN})
+  set_target_properties(trivet_${name} PROPERTIES
+    OUTPUT_NAME trivet-${name}
+    LIBRARY_OUTPUT_DIRECTORY ${TRIVET_BACKEND_DIR})
+  target_link_options(trivet_${name} PRIVATE LINKER:--no-undefined)
+  add_dependencies(trivet_backends trivet_${name})
+endfunction()
+
+# trivet_test(NAME libraries...): the program test_NAME, from the sources in this folder.
+function(trivet_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(test_${name} PRIVATE -O1)
+  target_link_libraries(test_${name} PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()

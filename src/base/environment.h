@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace trivet {
+
+/// An environment variable's value. An empty one counts as unset.
+std::optional<std::string> environment_variable(const char* name);
+
+/// The folder that holds the running program.
+std::filesystem::path program_folder();
+
+}  // namespace trivet

@@ -1,0 +1,23 @@
+#include "base/log.h"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+namespace trivet {
+
+void log_info(std::string_view line) { std::fputs(fmt::format("{}\n", line).c_str(), stderr); }
+
+void log_warning(std::string_view line) { log_info(fmt::format("warning: {}", line)); }
+
+std::string format_bytes(uint64_t bytes) {
+  const auto in_units_of = [&](int bits) {
+    return static_cast<double>(bytes) / static_cast<double>(uint64_t{1} << bits);
+  };
+  if (in_units_of(30) >= 1) return fmt::format("{:.2f} GiB", in_units_of(30));
+  if (in_units_of(20) >= 1) return fmt::format("{:.1f} MiB", in_units_of(20));
+  if (in_units_of(10) >= 1) return fmt::format("{:.1f} KiB", in_units_of(10));
+  return fmt::format("{} B", bytes);
+}
+
+}  // namespace trivet

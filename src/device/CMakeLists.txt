@@ -1,0 +1,1 @@
+trivet_layer(device trivet_format)

@@ -1,0 +1,23 @@
+// What a backend module exports.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "device/device.h"
+
+namespace trivet {
+
+/// Rises with every change to the interfaces in this folder. The loader refuses a module of another
+/// version, whose table of ops may lack one.
+inline constexpr int kBackendVersion = 1;
+
+struct Backend {
+  int version;
+  /// Throws an Error that says why, if the backend has no usable device.
+  std::vector<std::unique_ptr<Device>> (*open_devices)();
+};
+
+}  // namespace trivet
+
+extern "C" __attribute__((visibility("default"))) const trivet::Backend* trivet_backend();

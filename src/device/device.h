@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "device/layout.h"
+#include "device/memory.h"
+#include "device/stream.h"
+
+namespace trivet {
+
+/// From the best default to the worst.
+enum class DeviceKind : uint8_t {
+  DiscreteGpu,
+  IntegratedGpu,
+  Cpu,
+  EmulatedGpu,  ///< a GPU backend that runs on the processor
+};
+
+struct DeviceInfo {
+  std::string name;          ///< "CPU", "SYCL0", "CUDA1"
+  std::string description;   ///< the maker's name for it
+  std::string architecture;  ///< "sm_90", "avx2"
+  DeviceKind kind = DeviceKind::Cpu;
+  uint64_t memory = 0;
+  uint64_t max_allocation = 0;
+  /// The host may write device memory in place, so weights need no staging.
+  bool shares_host_memory = false;
+  /// Bytes per second by the data sheet, or 0 if the device does not say.
+  double peak_bandwidth = 0;
+  /// The same for one card under two backends or drivers, or empty if the device does not say.
+  std::string pci_address;
+};
+
+struct StreamOptions {
+  /// For the CPU backend; 0 takes one per physical core that the process may use.
+  int threads = 0;
+};
+
+/// A device outlives its memory and its streams.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual const Layout& layout() const = 0;
+  /// Empty if the driver does not say.
+  virtual std::optional<uint64_t> free_memory() = 0;
+
+  /// Null if there is no room; any other failure throws. Buffer is the owner to use.
+  virtual std::byte* allocate(size_t bytes, MemoryKind kind) = 0;
+  virtual void release(std::byte* data, size_t bytes, MemoryKind kind) noexcept = 0;
+
+  virtual std::unique_ptr<Stream> create_stream(const StreamOptions& options) = 0;
+};
+
+}  // namespace trivet

@@ -1,0 +1,99 @@
+#include "device/registry.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <tuple>
+
+#include "base/environment.h"
+#include "base/fail.h"
+#include "base/shared_library.h"
+#include "device/backend.h"
+
+namespace trivet {
+namespace {
+
+constexpr std::array<std::string_view, 3> kBackends{"CUDA", "SYCL", "CPU"};
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return result;
+}
+
+std::vector<std::unique_ptr<Device>> open_module(const std::filesystem::path& module) {
+  if (!std::filesystem::exists(module)) {
+    fail("not built ({} is missing); install its compiler and build again", module.string());
+  }
+  const Backend* backend =
+      reinterpret_cast<decltype(&trivet_backend)>(load_symbol(module, "trivet_backend"))();
+  if (backend->version != kBackendVersion) {
+    fail("{} has interface version {}, but this program needs {}; build both again", module.string(),
+         backend->version, kBackendVersion);
+  }
+  return backend->open_devices();
+}
+
+}  // namespace
+
+DeviceRegistry::DeviceRegistry() : DeviceRegistry(program_folder() / "backends") {}
+
+DeviceRegistry::DeviceRegistry(std::filesystem::path module_folder)
+    : module_folder_(std::move(module_folder)) {}
+
+const DeviceRegistry::Loaded& DeviceRegistry::load(std::string_view backend) {
+  const auto [entry, is_new] = loaded_.try_emplace(std::string(backend));
+  Loaded& loaded = entry->second;
+  if (!is_new) return loaded;
+  try {
+    loaded.devices = open_module(module_folder_ / fmt::format("libtrivet-{}.so", lower_case(backend)));
+  } catch (const std::exception& error) {
+    loaded.failure = error.what();
+  }
+  return loaded;
+}
+
+std::vector<Device*> DeviceRegistry::all() {
+  std::vector<Device*> devices;
+  for (const std::string_view backend : kBackends) {
+    for (const auto& device : load(backend).devices) devices.push_back(device.get());
+  }
+  return devices;
+}
+
+std::vector<DeviceRegistry::Unavailable> DeviceRegistry::unavailable() {
+  std::vector<Unavailable> result;
+  for (const std::string_view backend : kBackends) {
+    const Loaded& loaded = load(backend);
+    if (loaded.devices.empty()) result.push_back({std::string(backend), loaded.failure});
+  }
+  return result;
+}
+
+Device& DeviceRegistry::find(std::string_view name) {
+  const std::string wanted = lower_case(name) == "none" ? "cpu" : lower_case(name);
+  for (const std::string_view backend : kBackends) {
+    if (!wanted.starts_with(lower_case(backend))) continue;
+    const Loaded& loaded = load(backend);
+    if (loaded.devices.empty()) fail("device '{}' is not available. {}: {}", name, backend, loaded.failure);
+    for (const auto& device : loaded.devices) {
+      if (lower_case(device->info().name) == wanted) return *device;
+    }
+  }
+  std::string names;
+  for (const Device* device : all()) names += (names.empty() ? "" : ", ") + device->info().name;
+  fail("there is no device '{}'; choose from: {}", name, names);
+}
+
+Device& DeviceRegistry::default_device() {
+  const std::vector<Device*> devices = all();
+  return devices.empty() ? find("CPU") : best_device(devices);
+}
+
+Device& best_device(std::span<Device* const> devices) {
+  return **std::ranges::min_element(devices, [](const Device* a, const Device* b) {
+    return std::tie(a->info().kind, b->info().memory) < std::tie(b->info().kind, a->info().memory);
+  });
+}
+
+}  // namespace trivet

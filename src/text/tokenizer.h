@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/metadata.h"
+
+namespace trivet {
+
+using Token = int32_t;
+
+struct EncodeOptions {
+  /// Start with BOS if the model asks for one, and the text does not already start with it.
+  bool add_bos = true;
+  /// Read spellings such as "<|im_end|>" as their special tokens.
+  bool parse_special = true;
+};
+
+class Tokenizer {
+ public:
+  /// Throws if the model has no vocabulary, or one of an unknown kind.
+  explicit Tokenizer(const Metadata& metadata);
+  Tokenizer(Tokenizer&& other) noexcept;
+  Tokenizer& operator=(Tokenizer&& other) noexcept;
+  ~Tokenizer();
+
+  std::vector<Token> encode(std::string_view text, EncodeOptions options = {}) const;
+  /// The bytes that a token adds to a reply: none for a control token, and maybe part of a character.
+  std::string_view piece(Token token) const;
+
+  int size() const;
+  std::optional<Token> bos() const;
+  bool adds_bos() const;
+  /// True for the end of a text and for the end of a turn.
+  bool ends_reply(Token token) const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<const Parts> parts_;
+};
+
+}  // namespace trivet
