@@ -1,0 +1,31 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/descriptor.h"
+#include "base/fail.h"
+
+namespace trivet {
+
+std::string read_file(const std::filesystem::path& path) {
+  const Descriptor file(path, O_RDONLY);
+  std::string bytes;
+  std::array<char, 65536> chunk{};
+  while (const ssize_t count = read(file.number(), chunk.data(), chunk.size())) {
+    if (count < 0 && errno != EINTR) file.fail_to("read");
+    if (count > 0) bytes.append(chunk.data(), static_cast<size_t>(count));
+  }
+  return bytes;
+}
+
+void make_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) fail("cannot create the folder {}: {}", path.string(), error.message());
+}
+
+}  // namespace trivet

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "format/tensor_type.h"
+
+namespace trivet {
+
+/// Encodes finite weights, a whole number of blocks, into their file form: `row_bytes(type, weights.size())`
+/// bytes.
+void encode_weights(TensorType type, std::span<const float> weights, std::byte* blocks);
+
+}  // namespace trivet
