@@ -32,6 +32,10 @@ class Tokenizer {
   std::vector<Token> encode(std::string_view text, EncodeOptions options = {}) const;
   /// The bytes that a token adds to a reply: none for a control token, and maybe part of a character.
   std::string_view piece(Token token) const;
+  /// As `piece`, for the token that starts a text or a chat reply: SentencePiece's space is dropped.
+  std::string_view first_piece(Token token) const;
+  /// The pieces of a whole text or chat reply, joined.
+  std::string decode(std::span<const Token> tokens) const;
 
   int size() const;
   std::optional<Token> bos() const;

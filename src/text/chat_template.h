@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/metadata.h"
+#include "text/tokenizer.h"
+
+namespace trivet {
+
+struct ChatMessage {
+  std::string role;
+  std::string content;
+};
+
+struct ChatOptions {
+  /// End with the opening of the assistant's turn.
+  bool add_generation_prompt = true;
+  /// A JSON object of more variables, such as {"tools": [...], "enable_thinking": false}. May be empty.
+  std::string variables;
+};
+
+/// Turns a conversation into a prompt, as transformers' `apply_chat_template` does.
+/// One difference: a control token's spelling is that token only where the template wrote it.
+class ChatTemplate {
+ public:
+  /// The model's own template, or nothing if it has none. Throws if it cannot be parsed.
+  static std::optional<ChatTemplate> of(const Metadata& metadata);
+  /// Another template for this model.
+  ChatTemplate(std::string_view source, const Metadata& metadata);
+
+  /// The prompt, starting with one BOS if the model or the template asks for it.
+  std::vector<Token> encode(const Tokenizer& tokenizer, std::span<const ChatMessage> messages,
+                            const ChatOptions& options = {}) const;
+  /// `messages` is a JSON list, whose objects may hold tool calls and whatever else the template reads.
+  std::vector<Token> encode_json(const Tokenizer& tokenizer, std::string_view messages,
+                                 const ChatOptions& options = {}) const;
+
+  /// The prompt as text, for people to read.
+  std::string render(std::span<const ChatMessage> messages, const ChatOptions& options = {}) const;
+  std::string render_json(std::string_view messages, const ChatOptions& options = {}) const;
+
+ private:
+  struct Parts;
+  std::shared_ptr<const Parts> parts_;
+};
+
+}  // namespace trivet

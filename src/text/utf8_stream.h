@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace trivet {
+
+/// Takes bytes cut anywhere and gives whole, valid UTF-8. Bytes that are no character become U+FFFD,
+/// as in Python's decode(errors="replace"). The output does not depend on where the cuts fall.
+///
+/// To stream a chat reply, push `Tokenizer::first_piece` of its first token and `Tokenizer::piece` of
+/// the others.
+class Utf8Stream {
+ public:
+  /// The characters that these bytes complete.
+  std::string push(std::string_view bytes);
+  /// Ends the text: U+FFFD if it stops inside a character. The stream is then ready for another.
+  std::string flush();
+
+ private:
+  std::string unfinished_;
+};
+
+}  // namespace trivet
