@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <new>
+
+#include "base/fail.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/single_dash.h"
+
+namespace trivet {
+namespace {
+
+constexpr int kSuccess = 0;
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+void add_commands(CLI::App& app) { add_devices_command(app); }
+
+int run_command(std::span<char* const> given) {
+  CLI::App app("Trivet runs language models on GPUs and on the CPU.", "trivet");
+  app.formatter(std::make_shared<SingleDashFormatter>());
+  app.get_formatter()->column_width(36);
+  app.set_version_flag("--version", "trivet " TRIVET_VERSION);
+  app.require_subcommand(0, 1);
+  add_commands(app);
+  app.footer("Example:\n  trivet run -hf HuggingFaceTB/SmolLM2-135M-Instruct -p \"Why is the sky blue?\"");
+
+  std::vector<std::string> arguments = double_the_dashes(app, given);
+  std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+  try {
+    app.parse(arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSuccess : kWrongUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    log_info(app.help());
+    return kWrongUsage;
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("could not write to standard output");
+  return kSuccess;
+}
+
+}  // namespace
+}  // namespace trivet
+
+int main(int argc, char** argv) {
+  try {
+    return trivet::run_command({argv + 1, argv + argc});
+  } catch (const std::bad_alloc&) {
+    std::fputs("error: out of host memory; use a smaller -c or a smaller quantization\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+  }
+  return trivet::kFailure;
+}

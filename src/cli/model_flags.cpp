@@ -1,0 +1,27 @@
+#include "cli/model_flags.h"
+
+#include "cli/progress_bar.h"
+#include "format/hub.h"
+
+namespace trivet {
+
+// Lets the program link until format/hub.cpp is there.
+__attribute__((weak)) std::filesystem::path fetch_model(std::string_view, const Progress&) {
+  throw std::runtime_error("-hf is not built yet");
+}
+
+void ModelFlags::add_to(CLI::App& command) {
+  CLI::Option* path = command.add_option("-m,--model", path_, "A GGUF file or a Hugging Face folder");
+  path->type_name("PATH");
+  command.add_option("--hf,--hf-repo", repository_, "A model on Hugging Face, downloaded on first use")
+      ->type_name("REPO[:QUANT]")
+      ->excludes(path);
+}
+
+std::filesystem::path ModelFlags::resolve() const {
+  if (!repository_.empty()) return fetch_model(repository_, progress_bar());
+  if (path_.empty()) throw CLI::ValidationError("name a model, with -m PATH or -hf REPO[:QUANT]");
+  return path_;
+}
+
+}  // namespace trivet

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <string>
+
+namespace trivet {
+
+/// Which model a command works on: -m or -hf.
+class ModelFlags {
+ public:
+  /// `command` keeps references to this object.
+  void add_to(CLI::App& command);
+
+  /// The model's file or folder. With -hf, downloads it first if need be.
+  std::filesystem::path resolve() const;
+
+ private:
+  std::string path_;
+  std::string repository_;
+};
+
+}  // namespace trivet

@@ -1,0 +1,45 @@
+#include "cli/single_dash.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace trivet {
+namespace {
+
+constexpr std::array<std::string_view, 13> kSingleDashFlags{
+    "-ctk", "-ctv", "-dev", "-fa", "-hf", "-mg", "-ngl", "-no-cnv", "-np", "-sm", "-sys", "-ts", "-ub"};
+
+bool is_single_dash(std::string_view flag) {
+  return std::ranges::find(kSingleDashFlags, flag) != kSingleDashFlags.end();
+}
+
+}  // namespace
+
+std::vector<std::string> double_the_dashes(const CLI::App& app, std::span<char* const> arguments) {
+  std::vector<std::string> result;
+  const CLI::App* command = &app;
+  bool is_value = false;
+  for (std::string argument : arguments) {
+    if (!is_value && is_single_dash(argument)) argument.insert(0, "-");
+    const CLI::Option* option =
+        !is_value && argument.starts_with('-') ? command->get_option_no_throw(argument) : nullptr;
+    is_value = option != nullptr && option->get_items_expected_min() > 0;
+    for (const CLI::App* subcommand : command->get_subcommands({})) {
+      if (subcommand->get_name() == argument) command = subcommand;
+    }
+    result.push_back(std::move(argument));
+  }
+  return result;
+}
+
+std::string SingleDashFormatter::make_option_name(const CLI::Option* option, bool is_positional) const {
+  if (is_positional) return Formatter::make_option_name(option, is_positional);
+  std::string names;
+  for (const std::string& name : option->get_snames()) names += ",-" + name;
+  for (const std::string& name : option->get_lnames())
+    names += (is_single_dash("-" + name) ? ",-" : ",--") + name;
+  return names.substr(1);
+}
+
+}  // namespace trivet

@@ -1,0 +1,20 @@
+// llama.cpp spells some long flags with one dash (-ngl), which CLI11 cannot. Commands declare them with two.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace trivet {
+
+/// Gives such flags their second dash. Values of options stay as they are.
+std::vector<std::string> double_the_dashes(const CLI::App& app, std::span<char* const> arguments);
+
+/// Help that shows such flags with one dash.
+class SingleDashFormatter final : public CLI::Formatter {
+ public:
+  std::string make_option_name(const CLI::Option* option, bool is_positional) const override;
+};
+
+}  // namespace trivet
