@@ -1,0 +1,106 @@
+#include "support/random.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "base/half.h"
+#include "format/blocks.h"
+
+namespace trivet::test {
+namespace {
+
+/// Fills `matrix` with random blocks. `unit` is the scale at which a block's weights have the wanted size.
+template <class Block>
+void fill_blocks(Random& random, float unit, StoredMatrix& matrix) {
+  for (std::byte& byte : matrix.bytes) byte = static_cast<std::byte>(random.bits());
+  for (size_t at = 0; at < matrix.bytes.size(); at += sizeof(Block)) {
+    Block block;
+    std::memcpy(&block, &matrix.bytes[at], sizeof block);
+    const float d = unit * random.uniform(0.5F, 1.5F) * (random.below(2) == 0 ? 1.0F : -1.0F);
+    block.d = float_to_half(d);
+    if constexpr (requires { block.d_minimum; }) {
+      // Half the range of the codes, so that weights lie around zero.
+      const float middle = matrix.type == TensorType::Q4_K ? 7.5F : 15.5F;
+      block.d_minimum = float_to_half(d * middle * random.uniform(0.8F, 1.2F));
+    }
+    std::memcpy(&matrix.bytes[at], &block, sizeof block);
+  }
+}
+
+template <class Narrow>
+void fill_floats(Random& random, float deviation, Narrow narrow, StoredMatrix& matrix) {
+  std::byte* next = matrix.bytes.data();
+  for (const float value : random.normals(static_cast<size_t>(matrix.rows) * matrix.columns, deviation)) {
+    const auto stored = narrow(value);
+    std::memcpy(next, &stored, sizeof stored);
+    next += sizeof stored;
+  }
+}
+
+void fill(Random& random, StoredMatrix& matrix) {
+  const float size = 1 / std::sqrt(static_cast<float>(matrix.columns));
+  // Each divisor is about the root mean square of the format's integer weights.
+  switch (matrix.type) {
+    case TensorType::F32:
+      return fill_floats(
+          random, size, [](float value) { return value; }, matrix);
+    case TensorType::F16:
+      return fill_floats(random, size, float_to_half, matrix);
+    case TensorType::BF16:
+      return fill_floats(random, size, float_to_bfloat, matrix);
+    case TensorType::Q8_0:
+      return fill_blocks<BlockQ8_0>(random, size / 74, matrix);
+    case TensorType::Q4_0:
+      return fill_blocks<BlockQ4_0>(random, size / 4.6F, matrix);
+    case TensorType::Q5_0:
+      return fill_blocks<BlockQ5_0>(random, size / 9.2F, matrix);
+    case TensorType::Q4_K:
+      return fill_blocks<BlockQ4_K>(random, size / 260, matrix);
+    case TensorType::Q5_K:
+      return fill_blocks<BlockQ5_K>(random, size / 530, matrix);
+    case TensorType::Q6_K:
+      return fill_blocks<BlockQ6_K>(random, size / 1370, matrix);
+  }
+}
+
+}  // namespace
+
+/// SplitMix64.
+uint64_t Random::bits() {
+  uint64_t z = state_ += 0x9E3779B97F4A7C15U;
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9U;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EBU;
+  return z ^ (z >> 31);
+}
+
+int Random::below(int limit) { return static_cast<int>(bits() % static_cast<uint64_t>(limit)); }
+
+float Random::uniform(float low, float high) {
+  return low + (high - low) * static_cast<float>(bits() >> 40) * 0x1p-24F;
+}
+
+std::vector<float> Random::normals(size_t count, float deviation) {
+  // The sum of four uniform values has a variance of 1/3.
+  const float factor = deviation * std::sqrt(3.0F);
+  std::vector<float> values(count);
+  for (float& value : values) {
+    const uint64_t word = bits();
+    const uint64_t sum = (word & 0xFFFF) + (word >> 16 & 0xFFFF) + (word >> 32 & 0xFFFF) + (word >> 48);
+    value = (static_cast<float>(sum) * 0x1p-16F - 2) * factor;
+  }
+  return values;
+}
+
+std::vector<float> Random::gains(size_t count) {
+  std::vector<float> values(count);
+  for (float& value : values) value = uniform(0.5F, 2);
+  return values;
+}
+
+StoredMatrix Random::matrix(TensorType type, int rows, int columns) {
+  StoredMatrix result{type, rows, columns, std::vector<std::byte>(rows * row_bytes(type, columns))};
+  fill(*this, result);
+  return result;
+}
+
+}  // namespace trivet::test

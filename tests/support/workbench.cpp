@@ -1,0 +1,107 @@
+#include "support/workbench.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace trivet::test {
+namespace {
+
+constexpr size_t kGuardBytes = 4 * kBufferAlignment;
+constexpr int kGuardByte = 0xA5;
+/// As a float or a half it is a NaN, and as an integer -1.
+constexpr int kGarbageByte = 0xFF;
+
+}  // namespace
+
+Workbench::Workbench(Device& device, Stream& stream, const OpLimits& limits)
+    : device_(device), stream_(stream) {
+  const Span workspace = allocate_guarded(device.layout().workspace_bytes(limits));
+  fill(workspace, kGarbageByte);
+  ops_ = stream.create_ops(limits, workspace);
+}
+
+Workbench::~Workbench() {
+  try {
+    stream_.synchronize();
+  } catch (const std::exception& error) {
+    ADD_FAILURE() << error.what();
+  }
+}
+
+Matrix Workbench::input(const StoredMatrix& stored) {
+  const Layout& layout = device_.layout();
+  const auto& [type, rows, columns, bytes] = stored;
+  const Span packed = staging(layout.matrix_bytes(type, rows, columns));
+  std::memset(packed.data, kGarbageByte, packed.size);
+
+  const int head = rows > Layout::kRowGroup ? Layout::kRowGroup : 0;
+  if (head > 0) layout.pack_rows(type, head, columns, bytes.data(), packed.data);
+  layout.pack_rows(type, rows - head, columns, bytes.data() + head * row_bytes(type, columns),
+                   packed.data + (head > 0 ? layout.matrix_bytes(type, head, columns) : 0));
+
+  const Span weights = allocate(packed.size);
+  copy_and_wait(packed, weights);
+  return {weights.data, type, rows, columns};
+}
+
+PagedCache Workbench::cache(TensorType type, int pages, int kv_heads, int head_size) {
+  const Span span = allocate_guarded(pages * device_.layout().page_bytes(type, kv_heads, head_size));
+  stream_.zero(span);
+  return {span.data, type};
+}
+
+Span Workbench::allocate(size_t bytes) { return buffers_.emplace_back(device_, bytes).span(); }
+
+Span Workbench::allocate_guarded(size_t bytes) {
+  const Span whole = allocate(bytes + 2 * kGuardBytes);
+  for (const size_t offset : {size_t{0}, kGuardBytes + bytes}) {
+    fill(guards_.emplace_back(whole.slice(offset, kGuardBytes)), kGuardByte);
+  }
+  return whole.slice(kGuardBytes, bytes);
+}
+
+Span Workbench::staging(size_t bytes) {
+  // Pinning is slow, so the buffer starts large enough for most cases.
+  if (bytes > staging_.span().size) {
+    staging_ = Buffer(device_, std::max(bytes, size_t{1} << 20), MemoryKind::Pinned);
+  }
+  return staging_.span().slice(0, bytes);
+}
+
+void Workbench::copy_and_wait(const Span& from, const Span& to) {
+  stream_.copy(from, to);
+  stream_.synchronize();
+}
+
+void Workbench::fill(const Span& span, int byte) {
+  const Span host = staging(span.size);
+  std::memset(host.data, byte, host.size);
+  copy_and_wait(host, span);
+}
+
+void Workbench::write(std::span<const std::byte> from, const Span& to) {
+  const Span host = staging(from.size());
+  std::ranges::copy(from, host.data);
+  copy_and_wait(host, to);
+}
+
+void Workbench::read(const Span& from, std::span<std::byte> to) {
+  const Span host = staging(from.size);
+  copy_and_wait(from, host);
+  std::copy_n(host.data, host.size, to.begin());
+}
+
+void Workbench::check_guards() {
+  std::array<std::byte, kGuardBytes> found{};
+  for (size_t i = 0; i < guards_.size(); ++i) {
+    read(guards_[i], found);
+    if (std::ranges::all_of(found, [](std::byte byte) { return byte == std::byte{kGuardByte}; })) continue;
+    ADD_FAILURE() << "an op wrote " << (i % 2 == 0 ? "before " : "past ")
+                  << (i < 2 ? "the workspace" : "output or cache number " + std::to_string(i / 2));
+  }
+}
+
+}  // namespace trivet::test

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/buffer.h"
+#include "support/random.h"
+
+namespace trivet::test {
+
+/// Values in device memory that a Workbench owns.
+template <class T>
+struct DeviceArray {
+  Span span;
+
+  T* data() const { return span.as<T>(); }
+};
+
+/// The ops and the device memory of one test case.
+///
+/// Inputs get allocations of their exact size, so that a sanitizer sees a stray read. Outputs and the
+/// workspace lie between guards, and every download fails the test if a guard has changed.
+class Workbench {
+ public:
+  /// The workspace starts full of NaNs.
+  Workbench(Device& device, Stream& stream, const OpLimits& limits);
+  ~Workbench();
+
+  Ops& ops() { return *ops_; }
+
+  /// The array of an empty vector has a null pointer.
+  template <class T>
+  DeviceArray<T> input(const std::vector<T>& values) {
+    return overwrite({allocate(values.size() * sizeof(T))}, values);
+  }
+
+  template <class T>
+  DeviceArray<T> output(const std::vector<T>& initial) {
+    return overwrite({allocate_guarded(initial.size() * sizeof(T))}, initial);
+  }
+
+  /// Packs the rows for the device, in two pieces if there are enough, as a loader does.
+  Matrix input(const StoredMatrix& stored);
+
+  /// Zeroed pages.
+  PagedCache cache(TensorType type, int pages, int kv_heads, int head_size);
+
+  template <class T>
+  DeviceArray<T> overwrite(DeviceArray<T> array, const std::vector<T>& values) {
+    write(std::as_bytes(std::span(values)), array.span);
+    return array;
+  }
+
+  template <class T>
+  std::vector<T> download(DeviceArray<T> array) {
+    std::vector<T> values(array.span.size / sizeof(T));
+    read(array.span, std::as_writable_bytes(std::span(values)));
+    check_guards();
+    return values;
+  }
+
+ private:
+  Span allocate(size_t bytes);
+  Span allocate_guarded(size_t bytes);
+  Span staging(size_t bytes);
+  void copy_and_wait(const Span& from, const Span& to);
+  void fill(const Span& span, int byte);
+  void write(std::span<const std::byte> from, const Span& to);
+  void read(const Span& from, std::span<std::byte> to);
+  void check_guards();
+
+  Device& device_;
+  Stream& stream_;
+  Buffer staging_;
+  std::vector<Buffer> buffers_;
+  std::vector<Span> guards_;
+  std::unique_ptr<Ops> ops_;
+};
+
+}  // namespace trivet::test
