@@ -1,0 +1,5 @@
+# 10.40 brought the White_Space property.
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8>=10.40)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+
+trivet_layer(text trivet_format PkgConfig::PCRE2 PkgConfig::UTF8PROC)

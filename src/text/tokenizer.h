@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,13 +8,14 @@
 #include <vector>
 
 #include "format/metadata.h"
+#include "text/marked_text.h"
+#include "text/token.h"
 
 namespace trivet {
 
-using Token = int32_t;
-
 struct EncodeOptions {
   /// Start with BOS if the model asks for one, and the text does not already start with it.
+  /// The rare model that asks for EOS after every text gets that too.
   bool add_bos = true;
   /// Read spellings such as "<|im_end|>" as their special tokens.
   bool parse_special = true;
@@ -30,6 +30,9 @@ class Tokenizer {
   ~Tokenizer();
 
   std::vector<Token> encode(std::string_view text, EncodeOptions options = {}) const;
+  /// Reads control tokens only in the bytes that are not quoted.
+  std::vector<Token> encode_marked(const MarkedText& text, bool add_bos) const;
+
   /// The bytes that a token adds to a reply: none for a control token, and maybe part of a character.
   std::string_view piece(Token token) const;
   /// As `piece`, for the token that starts a text or a chat reply: SentencePiece's space is dropped.

@@ -1,0 +1,43 @@
+// How a GGUF file describes its tokenizer.
+#pragma once
+
+#include <cstdint>
+
+namespace trivet {
+
+enum class TokenType : uint8_t { Normal = 1, Unknown, Control, UserDefined, Unused, Byte };
+
+namespace tokenizer_keys {
+
+constexpr const char* kModel = "tokenizer.ggml.model";
+constexpr const char* kSplitter = "tokenizer.ggml.pre";
+constexpr const char* kTokens = "tokenizer.ggml.tokens";
+constexpr const char* kTypes = "tokenizer.ggml.token_type";
+constexpr const char* kScores = "tokenizer.ggml.scores";
+constexpr const char* kMerges = "tokenizer.ggml.merges";
+constexpr const char* kBos = "tokenizer.ggml.bos_token_id";
+constexpr const char* kEos = "tokenizer.ggml.eos_token_id";
+constexpr const char* kEndOfTurn = "tokenizer.ggml.eot_token_id";
+constexpr const char* kEndOfMessage = "tokenizer.ggml.eom_token_id";
+constexpr const char* kUnknown = "tokenizer.ggml.unknown_token_id";
+constexpr const char* kPadding = "tokenizer.ggml.padding_token_id";
+constexpr const char* kAddBos = "tokenizer.ggml.add_bos_token";
+constexpr const char* kAddEos = "tokenizer.ggml.add_eos_token";
+constexpr const char* kAddSpace = "tokenizer.ggml.add_space_prefix";
+constexpr const char* kChatTemplate = "tokenizer.chat_template";
+constexpr const char* kToolTemplate = "tokenizer.chat_template.tool_use";
+
+// What a tokenizer.json can say and the standard keys cannot. Other engines pass over these.
+
+/// Every token that ends a reply.
+constexpr const char* kEndTokens = "tokenizer.trivet.eos_token_ids";
+/// Flags that override those of the splitter's family.
+constexpr const char* kNfc = "tokenizer.trivet.nfc";
+constexpr const char* kIgnoreMerges = "tokenizer.trivet.ignore_merges";
+/// SentencePiece's merges in their order, which scores can only approximate.
+constexpr const char* kPieceMerges = "tokenizer.trivet.merges";
+/// Metaspace's "first" or "always".
+constexpr const char* kPrependScheme = "tokenizer.trivet.prepend_scheme";
+
+}  // namespace tokenizer_keys
+}  // namespace trivet

@@ -1,0 +1,47 @@
+#include "text/tokenizer/added_tokens.h"
+
+namespace trivet {
+
+AddedTokens::AddedTokens(const Vocabulary& vocabulary) {
+  for (Token token = 0; token < vocabulary.size(); ++token) {
+    const TokenType type = vocabulary.type(token);
+    const bool is_control = type == TokenType::Control || type == TokenType::Unknown;
+    if (is_control || type == TokenType::UserDefined) add(vocabulary.spelling(token), {token, is_control});
+  }
+}
+
+std::optional<Symbol> AddedTokens::find(const MarkedText& text, size_t start) const {
+  for (; start < text.size(); ++start) {
+    if (!first_bytes_[static_cast<uint8_t>(text.bytes()[start])]) continue;
+    if (const auto symbol = match(text, start)) return symbol;
+  }
+  return std::nullopt;
+}
+
+void AddedTokens::add(std::string_view spelling, Node leaf) {
+  if (spelling.empty()) return;
+  first_bytes_.set(static_cast<uint8_t>(spelling.front()));
+  size_t node = 0;
+  for (const char byte : spelling) {
+    const auto [entry, is_new] = edges_.try_emplace(edge(node, byte), nodes_.size());
+    if (is_new) nodes_.emplace_back();
+    node = entry->second;
+  }
+  if (nodes_[node].token == kNoToken) nodes_[node] = leaf;
+}
+
+std::optional<Symbol> AddedTokens::match(const MarkedText& text, size_t start) const {
+  std::optional<Symbol> longest;
+  size_t node = 0;
+  for (size_t end = start + 1; end <= text.size(); ++end) {
+    const auto entry = edges_.find(edge(node, text.bytes()[end - 1]));
+    if (entry == edges_.end()) break;
+    node = entry->second;
+    const auto [token, is_control] = nodes_[node];
+    if (token == kNoToken || (is_control && text.has_quoted(start, end - start))) continue;
+    longest = Symbol{token, start, end};
+  }
+  return longest;
+}
+
+}  // namespace trivet

@@ -1,0 +1,69 @@
+// utf8proc_NFC orders marks in quadratic time, so its steps are called one by one around a real sort.
+#include "text/tokenizer/nfc.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "text/utf8.h"
+
+namespace trivet {
+namespace {
+
+using Codes = std::vector<int32_t>;
+
+/// The lead byte of U+0300. NFC changes no text below that.
+constexpr uint8_t kFirstMarkByte = 0xCC;
+/// Composes with nothing, but utf8proc 2.8 drops it after a syllable.
+constexpr int32_t kHangulOYae = 0x11A7;
+
+int combining_class(int32_t code) { return utf8proc_get_property(code)->combining_class; }
+
+Codes decompose(std::string_view text) {
+  Codes codes;
+  while (!text.empty()) {
+    const Utf8Character character = first_character(text);
+    std::array<int32_t, 4> parts{};  // No canonical decomposition is longer.
+    const auto count = utf8proc_decompose_char(static_cast<int32_t>(character.code), parts.data(),
+                                               parts.size(), UTF8PROC_DECOMPOSE, nullptr);
+    codes.insert(codes.end(), parts.begin(), parts.begin() + count);
+    text.remove_prefix(character.size);
+  }
+  return codes;
+}
+
+void order_marks(Codes& codes) {
+  const auto is_mark = [](int32_t code) { return combining_class(code) != 0; };
+  for (auto end = codes.begin(); end != codes.end();) {
+    const auto start = std::find_if(end, codes.end(), is_mark);
+    end = std::find_if_not(start, codes.end(), is_mark);
+    std::stable_sort(start, end,
+                     [](int32_t a, int32_t b) { return combining_class(a) < combining_class(b); });
+  }
+}
+
+std::string compose(Codes& codes) {
+  constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+  std::string text;
+  for (auto start = codes.begin(); start != codes.end();) {
+    const auto end = std::find(start + 1, codes.end(), kHangulOYae);
+    const auto count = utf8proc_normalize_utf32(&*start, end - start, kOptions);
+    std::for_each_n(start, count, [&](int32_t code) { append_utf8(static_cast<char32_t>(code), text); });
+    start = end;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_nfc(std::string_view text) {
+  const auto is_low = [](char byte) { return static_cast<uint8_t>(byte) < kFirstMarkByte; };
+  if (std::all_of(text.begin(), text.end(), is_low)) return std::string(text);
+  Codes codes = decompose(text);
+  order_marks(codes);
+  return compose(codes);
+}
+
+}  // namespace trivet

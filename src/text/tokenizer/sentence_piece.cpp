@@ -1,0 +1,143 @@
+#include "text/tokenizer/sentence_piece.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "base/fail.h"
+#include "text/tokenizer/merge_table.h"
+#include "text/utf8.h"
+
+namespace trivet {
+namespace {
+
+namespace keys = tokenizer_keys;
+
+/// How the vocabulary spells a space.
+constexpr std::string_view kSpace = "▁";
+
+/// Which stretches of text get a space before them.
+enum class SpacePrefix : uint8_t { None, Every, EveryIfMissing, FirstIfMissing };
+
+SpacePrefix read_space_prefix(const Metadata& metadata) {
+  if (!metadata.get_or(keys::kAddSpace, true)) return SpacePrefix::None;
+  const auto* scheme = metadata.find<std::string>(keys::kPrependScheme);
+  if (scheme == nullptr) return SpacePrefix::Every;
+  if (*scheme == "always") return SpacePrefix::EveryIfMissing;
+  if (*scheme == "first") return SpacePrefix::FirstIfMissing;
+  fail("the model's {} is '{}', but must be 'first' or 'always'", keys::kPrependScheme, *scheme);
+}
+
+std::vector<double> read_scores(const Metadata& metadata, size_t count) {
+  const auto& scores = metadata.get<std::vector<double>>(keys::kScores);
+  if (scores.size() != count ||
+      std::any_of(scores.begin(), scores.end(), [](double s) { return std::isnan(s); })) {
+    fail("the model needs a score for each of its {} tokens; download or convert it again", count);
+  }
+  return scores;
+}
+
+/// The byte that a token such as "<0x0A>" stands for.
+uint8_t byte_of(std::string_view spelling) {
+  uint8_t byte = 0;
+  if (spelling.size() != 6 || !spelling.starts_with("<0x") ||
+      std::from_chars(&spelling[3], &spelling[5], byte, 16).ptr != &spelling[5]) {
+    fail("the byte token '{}' names no byte; download or convert the model again", spelling);
+  }
+  return byte;
+}
+
+class SentencePiece final : public Encoding {
+ public:
+  SentencePiece(const Metadata& metadata, const Vocabulary& vocabulary)
+      : vocabulary_(vocabulary),
+        scores_(read_scores(metadata, vocabulary.size())),
+        prefix_(read_space_prefix(metadata)) {
+    if (const auto* merges = metadata.find<std::vector<std::string>>(keys::kPieceMerges)) {
+      merges_.emplace(*merges, vocabulary);
+    }
+    byte_tokens_.fill(named_token(metadata, keys::kUnknown).value_or(kNoToken));
+    for (Token token = 0; token < vocabulary.size(); ++token) {
+      if (vocabulary.type(token) == TokenType::Byte)
+        byte_tokens_[byte_of(vocabulary.spelling(token))] = token;
+    }
+  }
+
+  void encode(std::string_view text, bool starts_input, std::vector<Token>& tokens) const override {
+    std::string spelled(needs_space(text, starts_input) ? kSpace : "");
+    for (const char& byte : text) spelled += byte == ' ' ? kSpace : std::string_view(&byte, 1);
+
+    for (const Symbol& symbol : merged_symbols(spelled)) {
+      if (symbol.token != kNoToken) {
+        tokens.push_back(symbol.token);
+        continue;
+      }
+      for (size_t i = symbol.start; i < symbol.end; ++i) tokens.push_back(byte_token(spelled[i]));
+    }
+  }
+
+  void decode(Token token, std::string& bytes) const override {
+    std::string_view spelling = vocabulary_.spelling(token);
+    if (vocabulary_.type(token) == TokenType::Byte) {
+      bytes += static_cast<char>(byte_of(spelling));
+      return;
+    }
+    while (!spelling.empty()) {
+      const bool is_space = spelling.starts_with(kSpace);
+      bytes += is_space ? ' ' : spelling.front();
+      spelling.remove_prefix(is_space ? kSpace.size() : 1);
+    }
+  }
+
+  bool adds_space() const override { return prefix_ != SpacePrefix::None; }
+  bool usually_adds_bos() const override { return true; }
+
+ private:
+  bool needs_space(std::string_view text, bool starts_input) const {
+    if (prefix_ == SpacePrefix::None || prefix_ == SpacePrefix::Every) return adds_space();
+    const bool missing = !text.starts_with(' ') && !text.starts_with(kSpace);
+    return missing && (starts_input || prefix_ == SpacePrefix::EveryIfMissing);
+  }
+
+  /// A character with no token of its own is left as a symbol with kNoToken.
+  std::vector<Symbol> merged_symbols(std::string_view text) const {
+    std::vector<Symbol> symbols;
+    for (size_t start = 0; start < text.size(); start = symbols.back().end) {
+      const size_t size = first_character(text.substr(start)).size;
+      symbols.push_back({vocabulary_.find(text.substr(start, size)), start, start + size});
+    }
+    if (merges_) {
+      merge_symbols(symbols, *merges_);
+      return symbols;
+    }
+    merge_symbols(symbols, [&](const Symbol& left, const Symbol& right) -> std::optional<Merge> {
+      const Token token = vocabulary_.find(text.substr(left.start, right.end - left.start));
+      if (token == kNoToken) return std::nullopt;
+      return Merge{-scores_[token], token};
+    });
+    return symbols;
+  }
+
+  Token byte_token(char byte) const {
+    const Token token = byte_tokens_[static_cast<uint8_t>(byte)];
+    if (token == kNoToken)
+      fail("the model has no token for the text's byte 0x{:02X}", static_cast<uint8_t>(byte));
+    return token;
+  }
+
+  const Vocabulary& vocabulary_;
+  std::vector<double> scores_;
+  std::optional<MergeTable> merges_;
+  std::array<Token, 256> byte_tokens_{};
+  SpacePrefix prefix_;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoding> make_sentence_piece(const Metadata& metadata, const Vocabulary& vocabulary) {
+  return std::make_unique<SentencePiece>(metadata, vocabulary);
+}
+
+}  // namespace trivet

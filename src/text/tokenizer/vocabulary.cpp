@@ -1,0 +1,99 @@
+#include "text/tokenizer/vocabulary.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "base/fail.h"
+
+namespace trivet {
+namespace {
+
+namespace keys = tokenizer_keys;
+
+/// Many files name one end token though their model has several.
+constexpr std::array<std::string_view, 9> kUsualEnds{"</s>",       "<|endoftext|>", "<|end_of_text|>",
+                                                     "<|im_end|>", "<|eot_id|>",    "<|eom_id|>",
+                                                     "<|end|>",    "<end_of_turn>", "<｜end▁of▁sentence｜>"};
+
+Token checked_token(int64_t id, size_t count, std::string_view key) {
+  if (id < 0 || id >= static_cast<int64_t>(count)) {
+    fail("the model's {} is {}, but it has {} tokens; download or convert it again", key, id, count);
+  }
+  return static_cast<Token>(id);
+}
+
+std::vector<TokenType> read_types(const Metadata& metadata, size_t count) {
+  std::vector<TokenType> types(count, TokenType::Normal);
+  const auto* numbers = metadata.find<std::vector<int64_t>>(keys::kTypes);
+  if (numbers == nullptr) return types;
+  if (numbers->size() != count) {
+    fail("the model has {} tokens but {} token types; download or convert it again", count, numbers->size());
+  }
+  for (size_t token = 0; token < count; ++token) {
+    const int64_t number = (*numbers)[token];
+    if (number < 0 || number > static_cast<int64_t>(TokenType::Byte)) {
+      fail("token {} has the unknown type {}; download or convert the model again", token, number);
+    }
+    if (number != 0) types[token] = static_cast<TokenType>(number);
+  }
+  return types;
+}
+
+uint64_t hash(std::string_view text) { return std::hash<std::string_view>{}(text); }
+
+}  // namespace
+
+std::optional<Token> named_token(const Metadata& metadata, std::string_view key) {
+  // Some converters write -1 for "none", also as an unsigned number.
+  const auto id = metadata.get_or<int64_t>(key, -1);
+  if (id == -1 || id == UINT32_MAX) return std::nullopt;
+  return checked_token(id, metadata.get<std::vector<std::string>>(keys::kTokens).size(), key);
+}
+
+Vocabulary::Vocabulary(const Metadata& metadata)
+    : spellings_(metadata.get<std::vector<std::string>>(keys::kTokens)),
+      types_(read_types(metadata, spellings_.size())),
+      index_(spellings_.size()) {
+  find_reply_ends(metadata);
+  for (const Token token : reply_ends_) make_control(token);
+  if (const auto bos = named_token(metadata, keys::kBos)) make_control(*bos);
+
+  for (Token token = 0; token < size(); ++token) {
+    const bool is_text = type(token) == TokenType::Normal || type(token) == TokenType::UserDefined;
+    if (is_text && find(spelling(token)) == kNoToken) index_.add(hash(spelling(token)), token);
+  }
+}
+
+bool Vocabulary::ends_reply(Token token) const {
+  return std::find(reply_ends_.begin(), reply_ends_.end(), token) != reply_ends_.end();
+}
+
+Token Vocabulary::find(std::string_view text) const {
+  static_assert(HashIndex::kAbsent == kNoToken);
+  return index_.find(hash(text), [&](Token token) { return spelling(token) == text; });
+}
+
+void Vocabulary::find_reply_ends(const Metadata& metadata) {
+  for (const char* key : {keys::kEos, keys::kEndOfTurn, keys::kEndOfMessage}) {
+    if (const auto token = named_token(metadata, key)) reply_ends_.push_back(*token);
+  }
+  for (const int64_t id : metadata.get_or<std::vector<int64_t>>(keys::kEndTokens, {})) {
+    reply_ends_.push_back(checked_token(id, spellings_.size(), keys::kEndTokens));
+  }
+  for (Token token = 0; token < size(); ++token) {
+    // To Qwen, "</s>" is a normal token: the HTML tag.
+    if (type(token) == TokenType::Normal) continue;
+    if (std::find(kUsualEnds.begin(), kUsualEnds.end(), spelling(token)) != kUsualEnds.end()) {
+      reply_ends_.push_back(token);
+    }
+  }
+}
+
+/// Files mistype their start and end markers, and a message must not be able to spell those.
+void Vocabulary::make_control(Token token) {
+  const bool is_marker = type(token) == TokenType::Normal && spelling(token).starts_with('<');
+  if (is_marker || type(token) == TokenType::UserDefined) types_[token] = TokenType::Control;
+}
+
+}  // namespace trivet

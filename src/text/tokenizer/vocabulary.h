@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/metadata.h"
+#include "format/tokenizer_keys.h"
+#include "text/token.h"
+#include "text/tokenizer/hash_index.h"
+
+namespace trivet {
+
+/// The token that a key such as tokenizer.ggml.bos_token_id names. Throws if there is no such token.
+std::optional<Token> named_token(const Metadata& metadata, std::string_view key);
+
+/// The tokens as the file spells them, and what each is for.
+class Vocabulary {
+ public:
+  explicit Vocabulary(const Metadata& metadata);
+
+  Token size() const { return static_cast<Token>(spellings_.size()); }
+  std::string_view spelling(Token token) const { return spellings_[token]; }
+  TokenType type(Token token) const { return types_[token]; }
+  bool ends_reply(Token token) const;
+
+  /// The token with this spelling, or kNoToken. Finds only what plain text may turn into, so never a
+  /// control token.
+  Token find(std::string_view text) const;
+
+ private:
+  void find_reply_ends(const Metadata& metadata);
+  void make_control(Token token);
+
+  std::vector<std::string> spellings_;
+  std::vector<TokenType> types_;
+  std::vector<Token> reply_ends_;
+  HashIndex index_;
+};
+
+}  // namespace trivet
