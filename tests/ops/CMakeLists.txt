@@ -1,0 +1,1 @@
+trivet_test(ops trivet_test_support)

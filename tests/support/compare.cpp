@@ -19,6 +19,12 @@ double relative_error(std::span<const float> actual, std::span<const float> expe
   return error == 0 ? 0 : std::sqrt(error / size);
 }
 
+testing::AssertionResult matches(std::span<const float> actual, std::span<const reference::Estimate> expected,
+                                 int columns) {
+  const std::optional<std::string> mismatch = reference::find_mismatch(actual, expected, columns);
+  return mismatch ? testing::AssertionFailure() << *mismatch : testing::AssertionSuccess();
+}
+
 testing::AssertionResult same_bits(std::span<const float> actual, std::span<const float> expected) {
   if (actual.size() != expected.size()) {
     return testing::AssertionFailure() << actual.size() << " values, not " << expected.size();

@@ -60,6 +60,8 @@ class Workbench {
     return values;
   }
 
+  void check_guards();
+
  private:
   Span allocate(size_t bytes);
   Span allocate_guarded(size_t bytes);
@@ -68,7 +70,6 @@ class Workbench {
   void fill(const Span& span, int byte);
   void write(std::span<const std::byte> from, const Span& to);
   void read(const Span& from, std::span<std::byte> to);
-  void check_guards();
 
   Device& device_;
   Stream& stream_;

@@ -1,0 +1,117 @@
+#include "reference/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reference/rounding.h"
+
+namespace trivet::reference {
+namespace {
+
+int64_t entry_number(const AttentionOp& op, int token, int position, int kv_head) {
+  const RaggedBatch& batch = op.batch;
+  const int64_t page =
+      batch.page_table[batch.sequence_of[token] * batch.page_table_stride + position / kPageTokens];
+  return (page * kPageTokens + position % kPageTokens) * op.kv_heads + kv_head;
+}
+
+Row rotate(Row head, const Rope& rope, int position) {
+  const int pairs = rope.dimensions / 2;
+  const bool is_adjacent = rope.pairing == Rope::Pairing::Adjacent;
+  for (int i = 0; i < pairs; ++i) {
+    const double angle = static_cast<float>(position) * rope.frequencies[i];
+    double& first = head[is_adjacent ? 2 * i : i].value;
+    double& second = head[is_adjacent ? 2 * i + 1 : i + pairs].value;
+    const double x = first * rope.magnitude;
+    const double y = second * rope.magnitude;
+    first = x * std::cos(angle) - y * std::sin(angle);
+    second = x * std::sin(angle) + y * std::cos(angle);
+  }
+  return head;
+}
+
+Row as_cached(Row head, TensorType type) {
+  round_to_11_bits(head);
+  // Halves are never closer than 2^-24. In Q8_0 that holds for the scale, which a code multiplies.
+  double finest_step = 0x1p-24 / kCacheScale;
+  if (type == TensorType::Q8_0) {
+    round_to_8_bits(head, type_info(type).block_weights);
+    finest_step *= 127;
+  }
+  for (Estimate& x : head) x.variance += finest_step * finest_step / 12;
+  return head;
+}
+
+/// Turns scores into weights. A variance becomes that of the weight's relative error.
+void softmax(Row& scores) {
+  const double largest = std::ranges::max_element(scores, {}, &Estimate::value)->value;
+  double sum = 0;
+  for (Estimate& score : scores) sum += score.value = std::exp(score.value - largest);
+  for (Estimate& score : scores) score.value /= sum;
+}
+
+/// The weighted mean of one column. A score's error moves the mean towards or away from its value.
+Estimate mix(const Row& weights, const std::vector<const Row*>& values, int column) {
+  constexpr double kWeightVariance = 0x1p-20 / 12;  // relative, at 11 bits
+  Estimate mean;
+  for (size_t i = 0; i < weights.size(); ++i) mean.value += weights[i].value * (*values[i])[column].value;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const Estimate& x = (*values[i])[column];
+    const double distance = x.value - mean.value;
+    mean.variance +=
+        weights[i].value * weights[i].value *
+        (x.variance + x.value * x.value * kWeightVariance + distance * distance * weights[i].variance);
+  }
+  return mean;
+}
+
+}  // namespace
+
+void Attention::store(const AttentionOp& op) {
+  for (int token = 0; token < op.batch.tokens; ++token) {
+    const int position = op.batch.positions[token];
+    if (position < 0) continue;
+    for (int head = 0; head < op.kv_heads; ++head) {
+      const int index = token * op.kv_heads + head;
+      entries_[entry_number(op, token, position, head)] = {
+          as_cached(rotate(read_row(op.k, index, op.head_size, op.k_norm), op.rope, position), op.keys.type),
+          as_cached(read_row(op.v, index, op.head_size), op.values.type)};
+    }
+  }
+}
+
+std::vector<Estimate> Attention::attend(const AttentionOp& op) const {
+  std::vector<Estimate> out;
+  for (int token = 0; token < op.batch.tokens; ++token) {
+    for (int head = 0; head < op.heads; ++head) {
+      const Row row = attend_head(op, token, head);
+      out.insert(out.end(), row.begin(), row.end());
+    }
+  }
+  return out;
+}
+
+Row Attention::attend_head(const AttentionOp& op, int token, int head) const {
+  Row out(op.head_size);
+  const int position = op.batch.positions[token];
+  if (position < 0) return out;
+
+  Row query = rotate(read_row(op.q, token * op.heads + head, op.head_size, op.q_norm), op.rope, position);
+  for (Estimate& x : query) x.value *= op.scale;
+  round_to_11_bits(query);
+
+  const Entry never_written{Row(op.head_size), Row(op.head_size)};
+  Row weights;
+  std::vector<const Row*> values;
+  for (int seen = op.window == 0 ? 0 : std::max(0, position + 1 - op.window); seen <= position; ++seen) {
+    const auto found = entries_.find(entry_number(op, token, seen, head / (op.heads / op.kv_heads)));
+    const Entry& entry = found == entries_.end() ? never_written : found->second;
+    weights.push_back(dot(query, entry.key));
+    values.push_back(&entry.value);
+  }
+  softmax(weights);
+  for (int column = 0; column < op.head_size; ++column) out[column] = mix(weights, values, column);
+  return out;
+}
+
+}  // namespace trivet::reference

@@ -1,0 +1,65 @@
+#include "reference/project.h"
+
+#include <cmath>
+
+#include "reference/rounding.h"
+#include "reference/rows.h"
+
+namespace trivet::reference {
+namespace {
+
+/// The most values that may share the scale of 8-bit activations.
+constexpr size_t kCoarsestBlock = 256;
+
+/// [tokens][weights.rows]. Sums in f32 add an error a thousand times smaller than these roundings.
+std::vector<Estimate> multiply(const Matrix& weights, const float* x, int tokens, const RmsNorm& norm) {
+  std::vector<Row> inputs;
+  for (int token = 0; token < tokens; ++token) {
+    Row& input = inputs.emplace_back(read_row(x, token, weights.columns, norm));
+    round_to_11_bits(input);
+    if (type_info(weights.type).block_weights > 1) round_to_8_bits(input, kCoarsestBlock);
+  }
+  std::vector<Estimate> out(inputs.size() * weights.rows);
+  for (int index = 0; index < weights.rows; ++index) {
+    Row row = read_row(weights, index);
+    round_to_11_bits(row);
+    for (size_t token = 0; token < inputs.size(); ++token) {
+      out[token * weights.rows + index] = dot(row, inputs[token]);
+    }
+  }
+  return out;
+}
+
+void add(Estimate& sum, double term) {
+  sum.value += term;
+  sum.variance += f32_variance(term);
+}
+
+Estimate silu_times(const Estimate& gate, const Estimate& up) {
+  constexpr double kSteepestSlope = 1.1;
+  const double silu = gate.value / (1 + std::exp(-gate.value));
+  const double silu_variance = kSteepestSlope * kSteepestSlope * gate.variance;
+  return {silu * up.value, silu * silu * up.variance + (up.value * up.value + up.variance) * silu_variance};
+}
+
+}  // namespace
+
+std::vector<Estimate> project(const ProjectOp& op, int index) {
+  const Projection& projection = op.projections[index];
+  const size_t rows = projection.weights.rows;
+  std::vector<Estimate> out = multiply(projection.weights, op.x, op.tokens, op.norm);
+  for (size_t i = 0; i < out.size(); ++i) {
+    if (projection.bias != nullptr) add(out[i], projection.bias[i % rows]);
+    if (op.accumulate) add(out[i], projection.out[i / rows * projection.out_stride + i % rows]);
+  }
+  return out;
+}
+
+std::vector<Estimate> gated_project(const GatedProjectOp& op) {
+  std::vector<Estimate> out = multiply(op.gate, op.x, op.tokens, op.norm);
+  const std::vector<Estimate> up = multiply(op.up, op.x, op.tokens, op.norm);
+  for (size_t i = 0; i < out.size(); ++i) out[i] = silu_times(out[i], up[i]);
+  return out;
+}
+
+}  // namespace trivet::reference

@@ -1,0 +1,191 @@
+// AttentionOp. src/reference derives the tolerances.
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/attention_rig.h"
+#include "support/devices.h"
+
+namespace trivet::test {
+namespace {
+
+using enum TensorType;
+
+constexpr SequenceRun kPadding{SequenceRun::kPadding};
+
+class Attention : public DeviceTest {
+ protected:
+  AttentionRig make_rig(const AttentionCase& test) { return {device(), stream(), test}; }
+
+  /// A prompt, a reply, a second prompt and a second reply.
+  static void converse(AttentionRig& rig) {
+    for (const int tokens : {37, 1, 29, 1}) rig.check({{0, tokens}});
+  }
+
+  void converse(const AttentionCase& test) {
+    AttentionRig rig = make_rig(test);
+    converse(rig);
+  }
+};
+
+TEST_P(Attention, HeadSizes) {
+  for (const int size : {2, 16, 22, 64, 80, 128, 256}) converse({.head_size = size});
+}
+
+TEST_P(Attention, GroupsOfQueryHeads) {
+  for (const int group : {1, 3, 4, 7, 8, 17}) {
+    converse({.kv_heads = group < 7 ? 3 : 1, .group = group, .head_size = 64});
+    converse({.kv_heads = group < 8 ? 2 : 1, .group = group, .head_size = 128});
+  }
+}
+
+TEST_P(Attention, EightBitCaches) {
+  for (const int size : {32, 64, 96, 128, 256})
+    converse({.head_size = size, .key_type = Q8_0, .value_type = Q8_0});
+  converse({.key_type = Q8_0});
+  converse({.value_type = Q8_0});
+}
+
+TEST_P(Attention, RotaryVariants) {
+  for (const auto pairing : {Rope::Pairing::Adjacent, Rope::Pairing::Halves}) {
+    converse({.pairing = pairing, .magnitude = 1.2F});
+    converse({.head_size = 80, .rotary = 20, .pairing = pairing, .magnitude = 1.3F});
+    converse({.head_size = 128, .key_type = Q8_0, .rotary = 48, .pairing = pairing});
+  }
+  converse({.rotary = 0});
+}
+
+TEST_P(Attention, NormsOfQueriesAndKeys) {
+  for (const int size : {22, 128, 256}) converse({.head_size = size, .q_norm = true, .k_norm = true});
+  converse({.q_norm = true});
+  converse({.key_type = Q8_0, .rotary = 32, .k_norm = true});
+}
+
+TEST_P(Attention, Windows) {
+  for (const int window : {1, 5, 32, 33, 100, 1000}) {
+    AttentionRig rig = make_rig({.kv_heads = 1, .window = window, .capacity = 320});
+    for (const int tokens : {3, 1, 150, 1, 70, 1}) rig.check({{0, tokens}});
+  }
+}
+
+TEST_P(Attention, LargePositions) {
+  for (const int position : {32760, 131000}) converse({.window = 40, .first_position = position});
+}
+
+TEST_P(Attention, PromptLengthsAroundTiles) {
+  for (const int tokens : {2, 15, 16, 17, 32, 33, 64, 65, 129, 261}) {
+    make_rig({.kv_heads = 1, .capacity = tokens}).check({{0, tokens}});
+  }
+}
+
+TEST_P(Attention, RaggedPromptsWithHistory) {
+  for (const TensorType type : {F16, Q8_0}) {
+    AttentionRig rig =
+        make_rig({.group = 3, .key_type = type, .value_type = type, .sequences = 4, .capacity = 160});
+    rig.check({{0, 33}, {1, 5}, {2, 64}});
+    rig.check({{2, 7}, {3, 2}, {0, 70}});
+    rig.check({{1, 1}, {0, 1}, {3, 40}, {2, 1}});
+    rig.check({{3, 2}, {1, 3}});
+    rig.check({{0, 1}, {1, 1}, {2, 1}, {3, 1}});
+  }
+}
+
+TEST_P(Attention, DecodeFromTheFirstPositionAcrossPages) {
+  AttentionRig rig = make_rig({.kv_heads = 1});
+  for (int position = 0; position < 67; ++position) rig.check({{0, 1}});
+}
+
+TEST_P(Attention, DeepSequences) {
+  for (const auto& [type, window] : {std::pair{F16, 0}, {Q8_0, 0}, {F16, 700}}) {
+    AttentionRig rig = make_rig({.kv_heads = 1,
+                                 .group = 4,
+                                 .head_size = 128,
+                                 .key_type = type,
+                                 .value_type = type,
+                                 .window = window,
+                                 .sequences = 2,
+                                 .capacity = 3200});
+    for (const int tokens : {254, 765, 2100}) {
+      rig.extend(0, tokens);
+      rig.check({{0, 1}});
+      rig.check({{1, 1}, {0, 1}});
+      rig.check({{0, 1}});
+    }
+    rig.check({{0, 9}, {1, 1}});
+  }
+}
+
+TEST_P(Attention, ManySequences) {
+  constexpr int kSequences = 35;
+  AttentionRig rig = make_rig({.kv_heads = 1, .sequences = kSequences, .capacity = 64});
+  std::vector<SequenceRun> runs;
+  for (int i = 0; i < kSequences; ++i) runs.push_back({i, 1 + i * 7 % 11});
+  rig.check(runs);
+  for (SequenceRun& run : runs) run.tokens = 1;
+  rig.check(runs);
+}
+
+TEST_P(Attention, PaddingStoresNothingAndGivesZeros) {
+  for (const TensorType type : {F16, Q8_0}) {
+    AttentionRig rig = make_rig({.key_type = type, .value_type = type, .sequences = 2});
+    rig.check({{0, 40}, {1, 3}});
+    rig.check({{0, 1}, kPadding, {1, 1}, kPadding});
+    rig.check({kPadding});
+    rig.check({kPadding, {1, 1}, {0, 1}});
+  }
+}
+
+TEST_P(Attention, StaleInfinitiesPastTheEndDoNotMatter) {
+  for (const auto& [type, size] : {std::pair{F16, 64}, {F16, 80}, {F16, 128}, {Q8_0, 128}}) {
+    AttentionRig rig =
+        make_rig({.kv_heads = 1, .head_size = size, .key_type = type, .value_type = type, .sequences = 2});
+    rig.soil_pages();
+    rig.check({{1, 1}});
+    converse(rig);
+    rig.check({{1, 18}, {0, 1}});
+  }
+}
+
+TEST_P(Attention, HugeAndTinyValues) {
+  for (const TensorType type : {F16, Q8_0}) {
+    for (const float factor : {3e4F, 1e-3F, 0.0F}) {
+      AttentionRig rig = make_rig({.key_type = type, .value_type = type});
+      rig.edit = [factor](AttentionInputs& inputs) {
+        for (float& value : inputs.v) value *= factor;
+      };
+      converse(rig);
+    }
+  }
+}
+
+TEST_P(Attention, HugeQueriesAndKeys) {
+  // Scores reach 1e10. Each query equals its own key, so that no rounding changes which position wins.
+  for (const TensorType type : {F16, Q8_0}) {
+    AttentionRig rig = make_rig({.group = 1, .head_size = 128, .key_type = type, .value_type = type});
+    rig.edit = [](AttentionInputs& inputs) {
+      for (float& value : inputs.k) value *= 3e4F;
+      inputs.q = inputs.k;
+    };
+    converse(rig);
+  }
+}
+
+TEST_P(Attention, NanReachesTheOutput) {
+  for (const TensorType type : {F16, Q8_0}) {
+    for (const auto input : {&AttentionInputs::q, &AttentionInputs::k, &AttentionInputs::v}) {
+      for (const int tokens : {1, 20}) {
+        AttentionRig rig = make_rig({.kv_heads = 1, .key_type = type, .value_type = type});
+        rig.extend(0, 40);
+        rig.edit = [input](AttentionInputs& inputs) { (inputs.*input).end()[-5] = NAN; };
+        const auto [actual, expected] = rig.step({{0, tokens}});
+        EXPECT_FALSE(std::isfinite(expected.end()[-5].value));
+        EXPECT_FALSE(std::isfinite(actual.end()[-5])) << tokens << " tokens, " << type_info(type).name;
+      }
+    }
+  }
+}
+
+TRIVET_ON_EVERY_DEVICE(Attention);
+
+}  // namespace
+}  // namespace trivet::test
