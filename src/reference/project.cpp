@@ -22,7 +22,9 @@ std::vector<Estimate> multiply(const Matrix& weights, const float* x, int tokens
   std::vector<Estimate> out(inputs.size() * weights.rows);
   for (int index = 0; index < weights.rows; ++index) {
     Row row = read_row(weights, index);
-    round_to_11_bits(row);
+    // A small weight may be the difference of two large terms, so it errs as much as any.
+    const double variance = variance_at_11_bits(row);
+    for (Estimate& weight : row) weight.variance = variance;
     for (size_t token = 0; token < inputs.size(); ++token) {
       out[token * weights.rows + index] = dot(row, inputs[token]);
     }

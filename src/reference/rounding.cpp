@@ -6,23 +6,27 @@
 namespace trivet::reference {
 namespace {
 
-void round_to_grid(std::span<Estimate> values, double step) {
+double grid_variance(double step) { return step * step / 12; }
+
+void add_rounding(std::span<Estimate> values, double variance) {
   // Zero is on every grid, so no value errs by more than its own size.
-  for (Estimate& x : values) x.variance += std::min(step * step / 12, x.value * x.value);
+  for (Estimate& x : values) x.variance += std::min(variance, x.value * x.value);
 }
 
 }  // namespace
 
 double f32_variance(double magnitude) { return magnitude * magnitude * 0x1p-46; }
 
-void round_to_11_bits(std::span<Estimate> values) {
-  round_to_grid(values, largest_magnitude(values) * 0x1p-10);
+double variance_at_11_bits(std::span<const Estimate> values) {
+  return grid_variance(largest_magnitude(values) * 0x1p-10);
 }
+
+void round_to_11_bits(std::span<Estimate> values) { add_rounding(values, variance_at_11_bits(values)); }
 
 void round_to_8_bits(std::span<Estimate> values, size_t block) {
   for (size_t first = 0; first < values.size(); first += block) {
     const std::span<Estimate> part = values.subspan(first, std::min(block, values.size() - first));
-    round_to_grid(part, largest_magnitude(part) / 127);
+    add_rounding(part, grid_variance(largest_magnitude(part) / 127));
   }
 }
 

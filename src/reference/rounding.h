@@ -11,7 +11,10 @@ namespace trivet::reference {
 /// A few f32 operations whose operands are as large as `magnitude`.
 double f32_variance(double magnitude);
 
-/// Adds the error of keeping 11 significant bits, relative to the largest of `values`.
+/// The error of keeping 11 significant bits, relative to the largest of `values`.
+double variance_at_11_bits(std::span<const Estimate> values);
+
+/// Adds that error to each value.
 void round_to_11_bits(std::span<Estimate> values);
 
 /// Adds the error of 8-bit codes with one scale for each `block` values.
