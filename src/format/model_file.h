@@ -29,6 +29,8 @@ struct Tensor {
   int64_t columns() const { return shape.front(); }
   /// The product of all dimensions but the first.
   int64_t rows() const;
+  /// The size of `data` that the type and the shape call for.
+  size_t bytes() const;
 
   /// Rows in GGUF's order: a view of the file where that is possible, and otherwise of `scratch`.
   std::span<const std::byte> read_rows(int64_t first, int64_t count, std::vector<std::byte>& scratch) const;
@@ -41,6 +43,11 @@ struct ModelFile {
   std::vector<Tensor> tensors;
   /// Keeps the tensors' bytes alive.
   std::vector<std::shared_ptr<const void>> storage;
+  /// The files that hold the tensors.
+  std::vector<std::filesystem::path> sources;
+
+  /// Takes over the tensors of another file of the same model.
+  void append(ModelFile part);
 
   const Tensor* find(std::string_view name) const;
   /// Throws if there is no such tensor.

@@ -1,0 +1,13 @@
+#include "format/header_reader.h"
+
+#include <fmt/core.h>
+
+namespace trivet {
+
+uint64_t HeaderReader::count(std::string_view what, uint64_t limit) {
+  const auto value = number<uint64_t>();
+  if (value > limit) fail_damaged(path_, fmt::format("it claims {} {}, and the limit is {}", value, what, limit));
+  return value;
+}
+
+}  // namespace trivet

@@ -1,0 +1,105 @@
+#include "format/hf_config.h"
+
+#include <array>
+
+#include "base/fail.h"
+#include "format/hf_rope.h"
+#include "format/json_value.h"
+
+namespace trivet {
+namespace {
+
+constexpr int64_t kMaxHeadSize = 65536;
+
+const HfArchitecture& find_architecture(const JsonValue& json) {
+  const std::vector<JsonValue> classes = json["architectures"].items();
+  const JsonValue name = classes.empty() ? json["model_type"] : classes.front();
+  std::string known;
+  for (const HfArchitecture& architecture : kHfArchitectures) {
+    if (name.value_or<std::string>("") == (classes.empty() ? architecture.model_type : architecture.hf_class)) return architecture;
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", architecture.hf_class);
+  }
+  name.reject(fmt::format("an architecture that Trivet does not know; choose a model that is one of {}", known));
+}
+
+void refuse_unsupported(const JsonValue& json) {
+  if (const JsonValue quantization = json["quantization_config"]) {
+    const JsonValue method = quantization["quant_method"];
+    (method ? method : quantization).reject("and Trivet reads no quantized safetensors; get the unquantized model or a GGUF file");
+  }
+  const std::string activation = json["hidden_act"].value_or<std::string>("silu");
+  if (activation != "silu" && activation != "swish") json["hidden_act"].reject("but Trivet supports only \"silu\"");
+  for (const JsonValue& type : json["layer_types"].items()) {
+    if (type.as<std::string>() != "full_attention") type.reject("but Trivet supports only \"full_attention\"");
+  }
+  for (const std::string_view flag : {"use_sliding_window", "rope_interleaved"}) {
+    if (json[flag].value_or(false)) json[flag].reject("which Trivet does not support");
+  }
+  if (!json["is_causal"].value_or(true)) json["is_causal"].reject("but Trivet runs only causal models");
+}
+
+/// A size that GGUF can store. Without a fallback it must be there.
+int64_t read_size(const JsonValue& value, int64_t fallback = 0) {
+  const int64_t size = fallback > 0 ? value.value_or(fallback) : value.as<int64_t>();
+  if (size < 1 || size > INT32_MAX) value.reject("but must be a positive 32-bit integer");
+  return size;
+}
+
+void read_attention(const JsonValue& json, int64_t hidden_size, HfConfig& config) {
+  const HfArchitecture& architecture = *config.architecture;
+  const int64_t heads = read_size(json["num_attention_heads"]);
+  const int64_t usual_size = architecture.default_head_size > 0 ? architecture.default_head_size : hidden_size / heads;
+  config.head_size = read_size(json["head_dim"], usual_size);
+  if (config.head_size % 2 != 0 || config.head_size > kMaxHeadSize) {
+    json["head_dim"].reject(fmt::format("but the head size, {}, must be even and at most {}", config.head_size, kMaxHeadSize));
+  }
+  config.set("attention.head_count", heads);
+  config.set("attention.head_count_kv", read_size(json["num_key_value_heads"], heads));
+  config.set("attention.key_length", config.head_size);
+  config.set("attention.value_length", config.head_size);
+  // Null turns the window off, but a missing entry does not.
+  const JsonValue window = json["sliding_window"];
+  if (architecture.default_window > 0 && (window || window.is_absent())) {
+    config.set("attention.sliding_window", read_size(window, architecture.default_window));
+  }
+}
+
+void read_sampling(const JsonValue& json, Metadata& metadata) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kRealSettings{
+      {{"temperature", "temp"}, {"top_p", "top_p"}, {"min_p", "min_p"}, {"repetition_penalty", "penalty_repeat"}}};
+  for (const auto& [hf, gguf] : kRealSettings) {
+    if (json[hf]) metadata.set(fmt::format("general.sampling.{}", gguf), json[hf].as<double>());
+  }
+  if (json["top_k"]) metadata.set("general.sampling.top_k", json["top_k"].as<int64_t>());
+}
+
+}  // namespace
+
+void HfConfig::set(std::string_view key, Metadata::Value value) {
+  metadata.set(fmt::format("{}.{}", architecture->gguf_name, key), std::move(value));
+}
+
+HfConfig read_hf_config(const std::filesystem::path& folder) {
+  const JsonValue json = JsonValue::read(folder / "config.json");
+  HfConfig config{.architecture = &find_architecture(json)};
+  refuse_unsupported(json);
+  config.layers = read_size(json["num_hidden_layers"]);
+  config.vocabulary_size = read_size(json["vocab_size"]);
+  config.ties_embeddings = json["tie_word_embeddings"].value_or(false);
+  const int64_t hidden_size = read_size(json["hidden_size"]);
+  const int64_t context = read_size(json["max_position_embeddings"], config.architecture->default_context);
+
+  config.metadata.set("general.architecture", std::string(config.architecture->gguf_name));
+  config.set("block_count", config.layers);
+  config.set("vocab_size", config.vocabulary_size);
+  config.set("context_length", context);
+  config.set("embedding_length", hidden_size);
+  config.set("feed_forward_length", read_size(json["intermediate_size"]));
+  config.set("attention.layer_norm_rms_epsilon", json["rms_norm_eps"].value_or(1e-6));
+  read_attention(json, hidden_size, config);
+  read_hf_rope(json, context, config);
+  if (const auto path = folder / "generation_config.json"; exists(path)) read_sampling(JsonValue::read(path), config.metadata);
+  return config;
+}
+
+}  // namespace trivet

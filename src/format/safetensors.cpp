@@ -1,0 +1,94 @@
+#include "format/safetensors.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/mapped_file.h"
+#include "format/header_reader.h"
+#include "format/json_value.h"
+#include "format/printable.h"
+#include "format/tensor_placement.h"
+
+namespace trivet {
+namespace {
+
+/// The format's own limit.
+constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+
+TensorType read_type(const JsonValue& dtype) {
+  const auto name = dtype.as<std::string>();
+  for (const TypeInfo& info : kTensorTypes) {
+    if (info.block_weights == 1 && info.name == name) return info.type;
+  }
+  dtype.reject("but Trivet reads F32, F16 and BF16 safetensors; get the unquantized model or a GGUF file");
+}
+
+Tensor read_description(std::string name, const JsonValue& entry) {
+  Tensor tensor{.name = std::move(name), .type = read_type(entry["dtype"])};
+  for (const JsonValue& size : entry["shape"].items()) tensor.shape.push_back(size.as<int64_t>());
+  std::ranges::reverse(tensor.shape);
+  if (tensor.shape.empty()) tensor.shape = {1};
+  return tensor;
+}
+
+ModelFile read_shard(const std::filesystem::path& path) {
+  const auto mapping = std::make_shared<const MappedFile>(path);
+  refuse_impostor(path, mapping->bytes());
+  HeaderReader reader(path, mapping->bytes());
+  const JsonValue header =
+      JsonValue::parse(reader.counted_text("bytes of header", kMaxHeaderBytes), "the header of " + path.string());
+  ModelFile shard{.storage = {mapping}, .sources = {path}};
+  for (const auto& [name, entry] : header.members()) {
+    if (name == "__metadata__") continue;
+    Tensor& tensor = shard.tensors.emplace_back(read_description(name, entry));
+    const std::vector<JsonValue> range = entry["data_offsets"].items();
+    if (range.size() != 2) entry["data_offsets"].reject("but must hold a start and an end");
+    const auto start = static_cast<uint64_t>(range[0].as<int64_t>());
+    place_tensor(tensor, path, mapping->bytes(), reader.position(), start);
+    if (static_cast<uint64_t>(range[1].as<int64_t>()) != start + tensor.bytes()) {
+      fail_damaged(path, fmt::format("the size of tensor '{}' does not match its shape", printable(name)));
+    }
+  }
+  return shard;
+}
+
+[[noreturn]] void fail_no_weights(const std::filesystem::path& folder) {
+  if (exists(folder / "pytorch_model.bin") || exists(folder / "pytorch_model.bin.index.json")) {
+    fail("{} holds PyTorch checkpoints, which Trivet does not read; get the model as safetensors or GGUF", folder.string());
+  }
+  fail("{} has neither {} nor {}; download the model's weights", folder.string(), kSafetensorsFile, kSafetensorsIndex);
+}
+
+}  // namespace
+
+std::set<std::string> shard_names(const std::filesystem::path& index) {
+  const JsonValue weight_map = JsonValue::read(index)["weight_map"];
+  std::set<std::string> names;
+  for (const auto& [tensor, file] : weight_map.members()) {
+    const auto name = file.as<std::string>();
+    if (!name.ends_with(".safetensors") || name.find('/') != std::string::npos || name != printable(name)) {
+      file.reject("but must name a safetensors file in the same folder");
+    }
+    names.insert(name);
+  }
+  if (names.empty()) weight_map.reject("but must list the model's tensors");
+  return names;
+}
+
+ModelFile read_safetensors(const std::filesystem::path& folder) {
+  ModelFile model{.path = folder};
+  if (exists(folder / kSafetensorsFile)) {
+    model.append(read_shard(folder / kSafetensorsFile));
+  } else if (exists(folder / kSafetensorsIndex)) {
+    for (const std::string& name : shard_names(folder / kSafetensorsIndex)) {
+      if (!exists(folder / name)) fail("a part of the model is missing; download {}", (folder / name).string());
+      model.append(read_shard(folder / name));
+    }
+  } else {
+    fail_no_weights(folder);
+  }
+  check_distinct(model.tensors, folder);
+  return model;
+}
+
+}  // namespace trivet
