@@ -34,7 +34,8 @@ void fail_damaged(const std::filesystem::path& path, std::string_view fault) {
 }
 
 void fail_truncated(const std::filesystem::path& path, uint64_t size, std::string_view lost) {
-  fail("{} is truncated: it ends after {} bytes, before the end of {}; download it again", path.string(), size, lost);
+  fail("{} is truncated: it ends after {} bytes, before the end of {}; download it again", path.string(),
+       size, lost);
 }
 
 void refuse_impostor(const std::filesystem::path& path, std::span<const std::byte> bytes) {

@@ -31,7 +31,8 @@ class MetadataReader {
     ValueType type = read_type();
     const bool is_list = type == ValueType::Array;
     if (is_list) type = read_type();
-    metadata.set(std::string(key_), is_list ? read_list(type) : read_scalar(type), static_cast<uint32_t>(type));
+    metadata.set(std::string(key_), is_list ? read_list(type) : read_scalar(type),
+                 static_cast<uint32_t>(type));
   }
 
  private:
@@ -41,11 +42,14 @@ class MetadataReader {
 
   ValueType read_type() {
     const auto type = reader_.number<ValueType>();
-    if (type > ValueType::F64) fail_entry(fmt::format("has the unknown type {}", static_cast<uint32_t>(type)));
+    if (type > ValueType::F64)
+      fail_entry(fmt::format("has the unknown type {}", static_cast<uint32_t>(type)));
     return type;
   }
 
-  std::string read_string() { return std::string(reader_.counted_text("bytes in a string", kMaxStringBytes)); }
+  std::string read_string() {
+    return std::string(reader_.counted_text("bytes in a string", kMaxStringBytes));
+  }
 
   Metadata::Value read_scalar(ValueType type) {
     if (type == ValueType::String) return read_string();

@@ -23,10 +23,12 @@ constexpr int64_t kMaxAlignment = int64_t{1} << 30;
 
 /// Every weight format that GGUF has had, by number, so that a refusal can name it.
 constexpr std::array<std::string_view, 43> kFormatNames{
-    "F32", "F16", "Q4_0", "Q4_1", "Q4_2", "Q4_3", "Q5_0", "Q5_1", "Q8_0", "Q8_1", "Q2_K", "Q3_K", "Q4_K", "Q5_K",
-    "Q6_K", "Q8_K", "IQ2_XXS", "IQ2_XS", "IQ3_XXS", "IQ1_S", "IQ4_NL", "IQ3_S", "IQ2_S", "IQ4_XS", "I8", "I16",
-    "I32", "I64", "F64", "IQ1_M", "BF16", "Q4_0_4_4", "Q4_0_4_8", "Q4_0_8_8", "TQ1_0", "TQ2_0", "IQ4_NL_4_4",
-    "IQ4_NL_4_8", "IQ4_NL_8_8", "MXFP4", "NVFP4", "Q1_0", "Q2_0"};
+    "F32",      "F16",      "Q4_0",    "Q4_1",  "Q4_2",       "Q4_3",       "Q5_0",       "Q5_1",
+    "Q8_0",     "Q8_1",     "Q2_K",    "Q3_K",  "Q4_K",       "Q5_K",       "Q6_K",       "Q8_K",
+    "IQ2_XXS",  "IQ2_XS",   "IQ3_XXS", "IQ1_S", "IQ4_NL",     "IQ3_S",      "IQ2_S",      "IQ4_XS",
+    "I8",       "I16",      "I32",     "I64",   "F64",        "IQ1_M",      "BF16",       "Q4_0_4_4",
+    "Q4_0_4_8", "Q4_0_8_8", "TQ1_0",   "TQ2_0", "IQ4_NL_4_4", "IQ4_NL_4_8", "IQ4_NL_8_8", "MXFP4",
+    "NVFP4",    "Q1_0",     "Q2_0"};
 
 void check_magic(HeaderReader& reader, std::span<const std::byte> bytes) {
   refuse_impostor(reader.path(), bytes);
@@ -63,8 +65,9 @@ TensorType read_tensor_type(HeaderReader& reader, std::string_view tensor) {
     if (static_cast<uint32_t>(info.type) == number) return info.type;
   }
   for (const TypeInfo& info : kTensorTypes) supported += fmt::format(" {}", info.name);
-  const std::string format = number < kFormatNames.size() ? fmt::format("the weight format {}", kFormatNames.at(number))
-                                                          : fmt::format("the unknown weight format {}", number);
+  const std::string format = number < kFormatNames.size()
+                                 ? fmt::format("the weight format {}", kFormatNames.at(number))
+                                 : fmt::format("the unknown weight format {}", number);
   fail("{} stores '{}' in {}, but Trivet reads only{}; get the model's Q4_K_M, Q6_K or Q8_0 file",
        reader.path().string(), printable(tensor), format, supported);
 }
@@ -73,7 +76,8 @@ Tensor read_description(HeaderReader& reader) {
   Tensor tensor{.name = std::string(reader.counted_text("bytes in a tensor's name", kMaxNameBytes))};
   const auto dimensions = reader.number<uint32_t>();
   if (dimensions > kMaxDimensions) {
-    fail_damaged(reader.path(), fmt::format("tensor '{}' has {} dimensions", printable(tensor.name), dimensions));
+    fail_damaged(reader.path(),
+                 fmt::format("tensor '{}' has {} dimensions", printable(tensor.name), dimensions));
   }
   for (uint32_t i = 0; i < dimensions; ++i) tensor.shape.push_back(reader.number<int64_t>());
   if (tensor.shape.empty()) tensor.shape = {1};
@@ -108,7 +112,10 @@ ModelFile read_gguf(const std::filesystem::path& path) {
   check_version(reader);
   const uint64_t tensor_count = reader.count("tensors", kMaxTensors);
   const uint64_t key_count = reader.count("settings", kMaxKeys);
-  ModelFile file{.path = path, .metadata = read_gguf_metadata(reader, key_count), .storage = {mapping}, .sources = {path}};
+  ModelFile file{.path = path,
+                 .metadata = read_gguf_metadata(reader, key_count),
+                 .storage = {mapping},
+                 .sources = {path}};
   read_tensors(reader, tensor_count, mapping->bytes(), file);
   return file;
 }

@@ -20,7 +20,8 @@ ModelFile read_part(const SplitName& name, int64_t index) {
     fail("part {} of {} of the model is missing; download {}", index + 1, name.count, path);
   }
   ModelFile part = read_gguf(path);
-  if (part.metadata.get_or<int64_t>(kIndexKey, -1) != index || part.metadata.get_or<int64_t>(kCountKey, -1) != name.count) {
+  if (part.metadata.get_or<int64_t>(kIndexKey, -1) != index ||
+      part.metadata.get_or<int64_t>(kCountKey, -1) != name.count) {
     fail("{} is not part {} of {}, as its name says; download it again", path, index + 1, name.count);
   }
   return part;
@@ -49,15 +50,17 @@ std::optional<SplitName> SplitName::parse(std::string_view name) {
                    .count = std::stoi(std::string(ending.substr(kPattern.rfind('-') + 1)))};
 }
 
-std::string SplitName::part(int64_t index) const { return fmt::format("{}-{:05}-of-{:05}.gguf", stem, index + 1, count); }
+std::string SplitName::part(int64_t index) const {
+  return fmt::format("{}-{:05}-of-{:05}.gguf", stem, index + 1, count);
+}
 
 ModelFile read_gguf_parts(const std::filesystem::path& path) {
   ModelFile model = read_gguf(path);
   if (const auto count = model.metadata.get_or<int64_t>(kCountKey, 1); count > 1) {
     const std::optional<SplitName> name = SplitName::parse(path.string());
     if (!name || name->count != count) {
-      fail("{} is one of {} parts of a model; give them their names back, starting with {}", path.string(), count,
-           SplitName{"NAME", count}.part(0));
+      fail("{} is one of {} parts of a model; give them their names back, starting with {}", path.string(),
+           count, SplitName{"NAME", count}.part(0));
     }
     model = join_parts(*name);
   }

@@ -85,8 +85,11 @@ class Header {
 
   void put_entry(std::string_view key, const Metadata::Entry& entry) {
     put_string(key);
-    std::visit([&](const auto& value) { put_value(value, entry.stored_type ? ValueType{*entry.stored_type} : usual_type(value)); },
-               entry.value);
+    std::visit(
+        [&](const auto& value) {
+          put_value(value, entry.stored_type ? ValueType{*entry.stored_type} : usual_type(value));
+        },
+        entry.value);
   }
 
   void put_tensor(const Tensor& tensor, uint64_t offset) {
@@ -102,7 +105,8 @@ class Header {
 
 }  // namespace
 
-GgufWriter::GgufWriter(const std::filesystem::path& path, const Metadata& metadata, std::span<const Tensor> tensors)
+GgufWriter::GgufWriter(const std::filesystem::path& path, const Metadata& metadata,
+                       std::span<const Tensor> tensors)
     : file_(path) {
   for (const Tensor& tensor : tensors) tensor_bytes_.push_back(tensor.bytes());
   file_.write(Header(metadata, tensors).bytes());
@@ -125,7 +129,8 @@ void GgufWriter::finish() {
   file_.commit();
 }
 
-void write_gguf(const std::filesystem::path& path, const Metadata& metadata, std::span<const Tensor> tensors) {
+void write_gguf(const std::filesystem::path& path, const Metadata& metadata,
+                std::span<const Tensor> tensors) {
   GgufWriter writer(path, metadata, tensors);
   std::vector<std::byte> scratch;
   for (const Tensor& tensor : tensors) writer.write(tensor.read_rows(0, tensor.rows(), scratch));

@@ -6,7 +6,8 @@ namespace trivet {
 
 uint64_t HeaderReader::count(std::string_view what, uint64_t limit) {
   const auto value = number<uint64_t>();
-  if (value > limit) fail_damaged(path_, fmt::format("it claims {} {}, and the limit is {}", value, what, limit));
+  if (value > limit)
+    fail_damaged(path_, fmt::format("it claims {} {}, and the limit is {}", value, what, limit));
   return value;
 }
 

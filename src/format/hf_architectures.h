@@ -24,14 +24,10 @@ inline constexpr std::array kTopModules{
 
 /// These follow "model.layers.N." and "blk.N.".
 inline constexpr std::array kLayerModules{
-    ModuleName{"input_layernorm", "attn_norm"},
-    ModuleName{"self_attn.q_proj", "attn_q", true},
-    ModuleName{"self_attn.k_proj", "attn_k", true},
-    ModuleName{"self_attn.v_proj", "attn_v"},
-    ModuleName{"self_attn.o_proj", "attn_output"},
-    ModuleName{"post_attention_layernorm", "ffn_norm"},
-    ModuleName{"mlp.gate_proj", "ffn_gate"},
-    ModuleName{"mlp.up_proj", "ffn_up"},
+    ModuleName{"input_layernorm", "attn_norm"},     ModuleName{"self_attn.q_proj", "attn_q", true},
+    ModuleName{"self_attn.k_proj", "attn_k", true}, ModuleName{"self_attn.v_proj", "attn_v"},
+    ModuleName{"self_attn.o_proj", "attn_output"},  ModuleName{"post_attention_layernorm", "ffn_norm"},
+    ModuleName{"mlp.gate_proj", "ffn_gate"},        ModuleName{"mlp.up_proj", "ffn_up"},
     ModuleName{"mlp.down_proj", "ffn_down"},
 };
 
@@ -46,7 +42,8 @@ struct HfArchitecture {
   std::string_view gguf_name;
   /// What its layers have besides kLayerModules.
   std::span<const ModuleName> extra_modules;
-  /// GGUF rotates adjacent pairs where transformers rotates halves, so the rotated modules' rows are reordered.
+  /// GGUF rotates adjacent pairs where transformers rotates halves, so the rotated modules' rows are
+  /// reordered.
   bool interleaves_rope = false;
 
   // What transformers assumes where config.json is silent.
@@ -58,10 +55,27 @@ struct HfArchitecture {
 };
 
 inline constexpr std::array kHfArchitectures{
-    HfArchitecture{.hf_class = "LlamaForCausalLM", .model_type = "llama", .gguf_name = "llama", .interleaves_rope = true, .default_context = 2048},
-    HfArchitecture{.hf_class = "MistralForCausalLM", .model_type = "mistral", .gguf_name = "llama", .interleaves_rope = true, .default_context = 131072, .default_window = 4096},
-    HfArchitecture{.hf_class = "Qwen2ForCausalLM", .model_type = "qwen2", .gguf_name = "qwen2", .default_context = 32768},
-    HfArchitecture{.hf_class = "Qwen3ForCausalLM", .model_type = "qwen3", .gguf_name = "qwen3", .extra_modules = kHeadNormModules, .default_context = 32768, .default_head_size = 128},
+    HfArchitecture{.hf_class = "LlamaForCausalLM",
+                   .model_type = "llama",
+                   .gguf_name = "llama",
+                   .interleaves_rope = true,
+                   .default_context = 2048},
+    HfArchitecture{.hf_class = "MistralForCausalLM",
+                   .model_type = "mistral",
+                   .gguf_name = "llama",
+                   .interleaves_rope = true,
+                   .default_context = 131072,
+                   .default_window = 4096},
+    HfArchitecture{.hf_class = "Qwen2ForCausalLM",
+                   .model_type = "qwen2",
+                   .gguf_name = "qwen2",
+                   .default_context = 32768},
+    HfArchitecture{.hf_class = "Qwen3ForCausalLM",
+                   .model_type = "qwen3",
+                   .gguf_name = "qwen3",
+                   .extra_modules = kHeadNormModules,
+                   .default_context = 32768,
+                   .default_head_size = 128},
 };
 
 }  // namespace trivet

@@ -16,21 +16,26 @@ const HfArchitecture& find_architecture(const JsonValue& json) {
   const JsonValue name = classes.empty() ? json["model_type"] : classes.front();
   std::string known;
   for (const HfArchitecture& architecture : kHfArchitectures) {
-    if (name.value_or<std::string>("") == (classes.empty() ? architecture.model_type : architecture.hf_class)) return architecture;
+    if (name.value_or<std::string>("") == (classes.empty() ? architecture.model_type : architecture.hf_class))
+      return architecture;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", architecture.hf_class);
   }
-  name.reject(fmt::format("an architecture that Trivet does not know; choose a model that is one of {}", known));
+  name.reject(
+      fmt::format("an architecture that Trivet does not know; choose a model that is one of {}", known));
 }
 
 void refuse_unsupported(const JsonValue& json) {
   if (const JsonValue quantization = json["quantization_config"]) {
     const JsonValue method = quantization["quant_method"];
-    (method ? method : quantization).reject("and Trivet reads no quantized safetensors; get the unquantized model or a GGUF file");
+    (method ? method : quantization)
+        .reject("and Trivet reads no quantized safetensors; get the unquantized model or a GGUF file");
   }
   const std::string activation = json["hidden_act"].value_or<std::string>("silu");
-  if (activation != "silu" && activation != "swish") json["hidden_act"].reject("but Trivet supports only \"silu\"");
+  if (activation != "silu" && activation != "swish")
+    json["hidden_act"].reject("but Trivet supports only \"silu\"");
   for (const JsonValue& type : json["layer_types"].items()) {
-    if (type.as<std::string>() != "full_attention") type.reject("but Trivet supports only \"full_attention\"");
+    if (type.as<std::string>() != "full_attention")
+      type.reject("but Trivet supports only \"full_attention\"");
   }
   for (const std::string_view flag : {"use_sliding_window", "rope_interleaved"}) {
     if (json[flag].value_or(false)) json[flag].reject("which Trivet does not support");
@@ -48,10 +53,12 @@ int64_t read_size(const JsonValue& value, int64_t fallback = 0) {
 void read_attention(const JsonValue& json, int64_t hidden_size, HfConfig& config) {
   const HfArchitecture& architecture = *config.architecture;
   const int64_t heads = read_size(json["num_attention_heads"]);
-  const int64_t usual_size = architecture.default_head_size > 0 ? architecture.default_head_size : hidden_size / heads;
+  const int64_t usual_size =
+      architecture.default_head_size > 0 ? architecture.default_head_size : hidden_size / heads;
   config.head_size = read_size(json["head_dim"], usual_size);
   if (config.head_size % 2 != 0 || config.head_size > kMaxHeadSize) {
-    json["head_dim"].reject(fmt::format("but the head size, {}, must be even and at most {}", config.head_size, kMaxHeadSize));
+    json["head_dim"].reject(
+        fmt::format("but the head size, {}, must be even and at most {}", config.head_size, kMaxHeadSize));
   }
   config.set("attention.head_count", heads);
   config.set("attention.head_count_kv", read_size(json["num_key_value_heads"], heads));
@@ -66,7 +73,10 @@ void read_attention(const JsonValue& json, int64_t hidden_size, HfConfig& config
 
 void read_sampling(const JsonValue& json, Metadata& metadata) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kRealSettings{
-      {{"temperature", "temp"}, {"top_p", "top_p"}, {"min_p", "min_p"}, {"repetition_penalty", "penalty_repeat"}}};
+      {{"temperature", "temp"},
+       {"top_p", "top_p"},
+       {"min_p", "min_p"},
+       {"repetition_penalty", "penalty_repeat"}}};
   for (const auto& [hf, gguf] : kRealSettings) {
     if (json[hf]) metadata.set(fmt::format("general.sampling.{}", gguf), json[hf].as<double>());
   }
@@ -98,7 +108,8 @@ HfConfig read_hf_config(const std::filesystem::path& folder) {
   config.set("attention.layer_norm_rms_epsilon", json["rms_norm_eps"].value_or(1e-6));
   read_attention(json, hidden_size, config);
   read_hf_rope(json, context, config);
-  if (const auto path = folder / "generation_config.json"; exists(path)) read_sampling(JsonValue::read(path), config.metadata);
+  if (const auto path = folder / "generation_config.json"; exists(path))
+    read_sampling(JsonValue::read(path), config.metadata);
   return config;
 }
 

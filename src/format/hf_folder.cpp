@@ -23,7 +23,8 @@ struct GgufName {
   bool is_rotated = false;
 };
 
-std::optional<GgufName> translate(std::span<const ModuleName> modules, std::string_view name, std::string_view prefix) {
+std::optional<GgufName> translate(std::span<const ModuleName> modules, std::string_view name,
+                                  std::string_view prefix) {
   for (const ModuleName& module : modules) {
     if (!name.starts_with(module.hf)) continue;
     const std::string_view suffix = name.substr(module.hf.size());
@@ -40,7 +41,8 @@ std::optional<GgufName> gguf_name(std::string_view name, const HfConfig& config)
   name.remove_prefix(kLayers.size());
   uint32_t layer = 0;
   const auto [rest, error] = std::from_chars(name.begin(), name.end(), layer);
-  if (error != std::errc() || rest == name.end() || *rest != '.' || layer >= config.layers) return std::nullopt;
+  if (error != std::errc() || rest == name.end() || *rest != '.' || layer >= config.layers)
+    return std::nullopt;
   name = {rest + 1, name.end()};
   const std::string prefix = fmt::format("blk.{}.", layer);
   if (auto common = translate(kLayerModules, name, prefix)) return common;
@@ -50,12 +52,15 @@ std::optional<GgufName> gguf_name(std::string_view name, const HfConfig& config)
 void rename(Tensor& tensor, const HfConfig& config, const std::filesystem::path& folder) {
   const std::optional<GgufName> renamed = gguf_name(tensor.name, config);
   if (!renamed) {
-    fail("{} has the tensor '{}', which a {} of {} layers does not; check that config.json belongs to these weights",
-         folder.string(), printable(tensor.name), config.architecture->hf_class, config.layers);
+    fail(
+        "{} has the tensor '{}', which a {} of {} layers does not; check that config.json belongs to these "
+        "weights",
+        folder.string(), printable(tensor.name), config.architecture->hf_class, config.layers);
   }
   if (renamed->is_rotated && config.architecture->interleaves_rope) {
     if (tensor.shape.back() % config.head_size != 0) {
-      fail_damaged(folder, fmt::format("tensor '{}' is not made of heads of size {}", tensor.name, config.head_size));
+      fail_damaged(folder,
+                   fmt::format("tensor '{}' is not made of heads of size {}", tensor.name, config.head_size));
     }
     tensor.interleave_rows = config.head_size;
   }
@@ -81,20 +86,17 @@ void resolve_tying(const HfConfig& config, ModelFile& model) {
     fail_damaged(model.path, "it has no 'lm_head.weight', and config.json does not tie the embeddings");
   }
   // Of two tied tensors, safetensors keeps either one.
-  if (config.ties_embeddings && output != model.tensors.end() && model.find(kEmbedding) == nullptr) output->name = kEmbedding;
+  if (config.ties_embeddings && output != model.tensors.end() && model.find(kEmbedding) == nullptr)
+    output->name = kEmbedding;
 }
 
 void read_vocabulary(const HfConfig& config, ModelFile& model) {
   // This check also keeps a false vocab_size from sizing the token list.
   if (const int64_t rows = model.tensor(kEmbedding).rows(); rows != config.vocabulary_size) {
-    fail_damaged(model.path, fmt::format("config.json gives {} tokens, but the embedding has {}", config.vocabulary_size, rows));
+    fail_damaged(model.path, fmt::format("config.json gives {} tokens, but the embedding has {}",
+                                         config.vocabulary_size, rows));
   }
-  const auto has = [&](std::string_view name) { return exists(model.path / name); };
-  if (has("tokenizer.json") || has("tokenizer.model") || has("vocab.json")) {
-    read_hf_tokenizer(model.path, config.vocabulary_size, model.metadata);
-  } else {
-    model.metadata.set("tokenizer.ggml.model", "none");
-  }
+  read_hf_tokenizer(model.path, config.vocabulary_size, model.metadata);
 }
 
 /// The folder's name or, for a snapshot in the Hugging Face cache, the repository's.
@@ -111,7 +113,8 @@ void require_config(const std::filesystem::path& folder) {
   if (exists(folder / "config.json", error)) return;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
     if (entry.path().extension() == ".gguf") {
-      fail("{} is a folder of GGUF files; name one of them, such as {}", folder.string(), entry.path().string());
+      fail("{} is a folder of GGUF files; name one of them, such as {}", folder.string(),
+           entry.path().string());
     }
   }
   if (error) fail("cannot open {}: {}", folder.string(), error.message());
@@ -128,12 +131,14 @@ ModelFile read_hf_folder(const std::filesystem::path& folder) {
   model.metadata.set("general.name", model_name(folder));
 
   // Old checkpoints store RoPE's frequencies, which follow from the settings.
-  std::erase_if(model.tensors, [](const Tensor& tensor) { return tensor.name.ends_with("rotary_emb.inv_freq"); });
+  std::erase_if(model.tensors,
+                [](const Tensor& tensor) { return tensor.name.ends_with("rotary_emb.inv_freq"); });
   for (Tensor& tensor : model.tensors) {
     rename(tensor, config, folder);
     if (tensor.shape.size() == 1) widen_vector(tensor, model);
   }
-  if (!config.rope_divisors.empty()) model.tensors.push_back(own_vector("rope_freqs.weight", config.rope_divisors, model));
+  if (!config.rope_divisors.empty())
+    model.tensors.push_back(own_vector("rope_freqs.weight", config.rope_divisors, model));
   resolve_tying(config, model);
   check_distinct(model.tensors, folder);
   read_vocabulary(config, model);

@@ -13,14 +13,17 @@ class RopeSettings {
   explicit RopeSettings(const JsonValue& json)
       : top_(json), rope_(json["rope_scaling"] ? json["rope_scaling"] : json["rope_parameters"]) {}
 
-  JsonValue operator[](std::string_view key) const { return !rope_[key] && top_[key] ? top_[key] : rope_[key]; }
+  JsonValue operator[](std::string_view key) const {
+    return !rope_[key] && top_[key] ? top_[key] : rope_[key];
+  }
   JsonValue type() const { return rope_["type"] && !rope_["rope_type"] ? rope_["type"] : rope_["rope_type"]; }
 
   /// Without a fallback it must be there.
   double positive(std::string_view key, double fallback = 0) const {
     const JsonValue value = (*this)[key];
     const double number = fallback > 0 ? value.value_or(fallback) : value.as<double>();
-    if (number < 1e-30 || number > 1e30) value.reject("but must be a positive number in the range of a float");
+    if (number < 1e-30 || number > 1e30)
+      value.reject("but must be a positive number in the range of a float");
     return number;
   }
 
@@ -37,7 +40,8 @@ class RopeSettings {
 };
 
 /// Llama 3 slows the pairs that turn seldom over the original context, and blends into those that turn often.
-std::vector<float> llama3_divisors(const RopeSettings& rope, double base, int64_t head_size, int64_t context) {
+std::vector<float> llama3_divisors(const RopeSettings& rope, double base, int64_t head_size,
+                                   int64_t context) {
   const double factor = rope.positive("factor");
   const double few_turns = rope.positive("low_freq_factor", 1);
   const double many_turns = rope.positive("high_freq_factor", 4);
@@ -45,7 +49,8 @@ std::vector<float> llama3_divisors(const RopeSettings& rope, double base, int64_
   std::vector<float> divisors;
   for (int64_t i = 0; i < head_size; i += 2) {
     const double frequency = std::pow(base, -static_cast<double>(i) / static_cast<double>(head_size));
-    const double turns = static_cast<double>(rope.original_context(context)) * frequency / (2 * std::numbers::pi);
+    const double turns =
+        static_cast<double>(rope.original_context(context)) * frequency / (2 * std::numbers::pi);
     const double unscaled = std::clamp((turns - few_turns) / (many_turns - few_turns), 0.0, 1.0);
     divisors.push_back(static_cast<float>(1 / std::lerp(1 / factor, 1.0, unscaled)));
   }
@@ -79,7 +84,8 @@ void read_yarn(const RopeSettings& rope, int64_t context, HfConfig& config) {
 
 void read_hf_rope(const JsonValue& json, int64_t context, HfConfig& config) {
   const RopeSettings rope(json);
-  if (rope.positive("partial_rotary_factor", 1) != 1) rope["partial_rotary_factor"].reject("but Trivet supports only 1");
+  if (rope.positive("partial_rotary_factor", 1) != 1)
+    rope["partial_rotary_factor"].reject("but Trivet supports only 1");
   if (rope["full_attention"]) rope["full_attention"].reject("but Trivet needs one RoPE for all layers");
   const double base = rope.positive("rope_theta", 10000);
   config.set("rope.freq_base", base);

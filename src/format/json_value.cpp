@@ -24,7 +24,8 @@ JsonValue JsonValue::parse(std::string_view text, std::string source) {
     document->root = nlohmann::json::parse(text);
   } catch (const nlohmann::json::exception& error) {
     const std::string_view cause = error.what();
-    fail("{} is not valid JSON ({}); download it again", document->source, printable(cause.substr(cause.find(' ') + 1)));
+    fail("{} is not valid JSON ({}); download it again", document->source,
+         printable(cause.substr(cause.find(' ') + 1)));
   }
   return {document, &document->root, ""};
 }
@@ -88,7 +89,8 @@ template std::string JsonValue::as() const;
 void JsonValue::reject(std::string_view complaint) const {
   // Lists and objects are not printed, since printing recurses and their depth has no limit.
   std::string found = "missing";
-  if (!is_absent()) found = value_->is_primitive() ? printable(value_->dump()) : fmt::format("an {}", value_->type_name());
+  if (!is_absent())
+    found = value_->is_primitive() ? printable(value_->dump()) : fmt::format("an {}", value_->type_name());
   const std::string place = place_.empty() ? "its content" : fmt::format("'{}'", printable(place_));
   fail("{}: {} is {}, {}", document_->source, place, found, complaint);
 }

@@ -27,11 +27,14 @@ bool is_aligned(const Tensor& tensor) {
 
 }  // namespace
 
-int64_t Tensor::rows() const { return std::accumulate(shape.begin() + 1, shape.end(), int64_t{1}, std::multiplies()); }
+int64_t Tensor::rows() const {
+  return std::accumulate(shape.begin() + 1, shape.end(), int64_t{1}, std::multiplies());
+}
 
 size_t Tensor::bytes() const { return row_bytes(type, columns()) * static_cast<size_t>(rows()); }
 
-std::span<const std::byte> Tensor::read_rows(int64_t first, int64_t count, std::vector<std::byte>& scratch) const {
+std::span<const std::byte> Tensor::read_rows(int64_t first, int64_t count,
+                                             std::vector<std::byte>& scratch) const {
   if (first < 0 || count < 0 || count > rows() - first) {
     fail("internal error: {} rows from row {} of '{}', which has {}", count, first, name, rows());
   }
@@ -71,7 +74,8 @@ ModelFile open_model(const std::filesystem::path& path) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (status.type() == std::filesystem::file_type::not_found) {
-    fail("{} does not exist; name a GGUF file or a Hugging Face folder, or download a model with -hf", path.string());
+    fail("{} does not exist; name a GGUF file or a Hugging Face folder, or download a model with -hf",
+         path.string());
   }
   return std::filesystem::is_directory(status) ? read_hf_folder(path) : read_gguf_parts(path);
 }

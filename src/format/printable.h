@@ -10,7 +10,8 @@ namespace trivet {
 inline std::string printable(std::string_view text) {
   constexpr size_t kMaxLength = 200;
   std::string result(text.substr(0, kMaxLength));
-  std::ranges::replace_if(result, [](char c) { return c < ' ' || c > '~'; }, '?');
+  std::ranges::replace_if(
+      result, [](char c) { return c < ' ' || c > '~'; }, '?');
   return text.size() > kMaxLength ? result + "..." : result;
 }
 

@@ -35,8 +35,8 @@ ModelFile read_shard(const std::filesystem::path& path) {
   const auto mapping = std::make_shared<const MappedFile>(path);
   refuse_impostor(path, mapping->bytes());
   HeaderReader reader(path, mapping->bytes());
-  const JsonValue header =
-      JsonValue::parse(reader.counted_text("bytes of header", kMaxHeaderBytes), "the header of " + path.string());
+  const JsonValue header = JsonValue::parse(reader.counted_text("bytes of header", kMaxHeaderBytes),
+                                            "the header of " + path.string());
   ModelFile shard{.storage = {mapping}, .sources = {path}};
   for (const auto& [name, entry] : header.members()) {
     if (name == "__metadata__") continue;
@@ -54,9 +54,11 @@ ModelFile read_shard(const std::filesystem::path& path) {
 
 [[noreturn]] void fail_no_weights(const std::filesystem::path& folder) {
   if (exists(folder / "pytorch_model.bin") || exists(folder / "pytorch_model.bin.index.json")) {
-    fail("{} holds PyTorch checkpoints, which Trivet does not read; get the model as safetensors or GGUF", folder.string());
+    fail("{} holds PyTorch checkpoints, which Trivet does not read; get the model as safetensors or GGUF",
+         folder.string());
   }
-  fail("{} has neither {} nor {}; download the model's weights", folder.string(), kSafetensorsFile, kSafetensorsIndex);
+  fail("{} has neither {} nor {}; download the model's weights", folder.string(), kSafetensorsFile,
+       kSafetensorsIndex);
 }
 
 }  // namespace
@@ -81,7 +83,8 @@ ModelFile read_safetensors(const std::filesystem::path& folder) {
     model.append(read_shard(folder / kSafetensorsFile));
   } else if (exists(folder / kSafetensorsIndex)) {
     for (const std::string& name : shard_names(folder / kSafetensorsIndex)) {
-      if (!exists(folder / name)) fail("a part of the model is missing; download {}", (folder / name).string());
+      if (!exists(folder / name))
+        fail("a part of the model is missing; download {}", (folder / name).string());
       model.append(read_shard(folder / name));
     }
   } else {

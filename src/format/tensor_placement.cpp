@@ -16,22 +16,24 @@ constexpr int64_t kMaxDimension = (int64_t{1} << 31) - 1;
 constexpr int64_t kMaxWeights = int64_t{1} << 48;
 constexpr uint64_t kMaxOffset = uint64_t{1} << 56;
 
-[[noreturn]] void fail_tensor(const std::filesystem::path& path, const Tensor& tensor, std::string_view fault) {
+[[noreturn]] void fail_tensor(const std::filesystem::path& path, const Tensor& tensor,
+                              std::string_view fault) {
   fail_damaged(path, fmt::format("tensor '{}' {}", printable(tensor.name), fault));
 }
 
 void check_shape(const Tensor& tensor, const std::filesystem::path& path) {
   int64_t weights = 1;
   for (const int64_t size : tensor.shape) {
-    if (size < 1 || size > kMaxDimension) fail_tensor(path, tensor, fmt::format("has a dimension of {}", size));
+    if (size < 1 || size > kMaxDimension)
+      fail_tensor(path, tensor, fmt::format("has a dimension of {}", size));
     if (size > kMaxWeights / weights) fail_tensor(path, tensor, "has an impossible number of weights");
     weights *= size;
   }
   const TypeInfo& info = type_info(tensor.type);
   if (tensor.columns() % info.block_weights != 0) {
     fail_tensor(path, tensor,
-                fmt::format("has rows of {} weights, but {} comes in blocks of {}", tensor.columns(), info.name,
-                            info.block_weights));
+                fmt::format("has rows of {} weights, but {} comes in blocks of {}", tensor.columns(),
+                            info.name, info.block_weights));
   }
 }
 

@@ -11,7 +11,8 @@
 
 namespace trivet {
 
-/// Sets `tensor.data` to its bytes, `offset` after the `data_start` of `file`. Checks the shape and the bounds.
+/// Sets `tensor.data` to its bytes, `offset` after the `data_start` of `file`. Checks the shape and the
+/// bounds.
 void place_tensor(Tensor& tensor, const std::filesystem::path& path, std::span<const std::byte> file,
                   uint64_t data_start, uint64_t offset);
 
