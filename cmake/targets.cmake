@@ -31,3 +31,12 @@ function(trivet_test name)
   target_link_libraries(test_${name} PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
+
+# trivet_skip_backend(NAME reason): an error if TRIVET_NAME is ON, and a note if it is AUTO.
+function(trivet_skip_backend name reason)
+  if(TRIVET_${name} STREQUAL AUTO)
+    message(STATUS "Trivet: not building the ${name} backend: ${reason}")
+  else()
+    message(FATAL_ERROR "TRIVET_${name} is ${TRIVET_${name}}, but ${reason}")
+  endif()
+endfunction()

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "device/layout.h"
 #include "device/memory.h"
@@ -24,6 +25,7 @@ struct DeviceInfo {
   std::string name;          ///< "CPU", "SYCL0", "CUDA1"
   std::string description;   ///< the maker's name for it
   std::string architecture;  ///< "sm_90", "avx2"
+  std::string driver;        ///< its version, if it has one
   DeviceKind kind = DeviceKind::Cpu;
   uint64_t memory = 0;
   uint64_t max_allocation = 0;
@@ -35,9 +37,20 @@ struct DeviceInfo {
   std::string pci_address;
 };
 
+/// A hardware-specific replacement for one of a backend's portable kernels.
+struct KernelVariant {
+  enum class Role : uint8_t { DecodeProduct, PromptProduct, PromptAttention };
+
+  std::string name;
+  Role role = Role::DecodeProduct;
+};
+
 struct StreamOptions {
   /// For the CPU backend; 0 takes one per physical core that the process may use.
   int threads = 0;
+  /// The names of the variants to use, where an empty list means portable kernels alone. Without a list, each
+  /// role takes its first variant.
+  std::optional<std::vector<std::string>> variants;
 };
 
 /// A device outlives its memory and its streams.
@@ -47,6 +60,8 @@ class Device {
 
   virtual const DeviceInfo& info() const = 0;
   virtual const Layout& layout() const = 0;
+  /// The variants that this device can run, the likely fastest first.
+  virtual std::vector<KernelVariant> kernel_variants() const { return {}; }
   /// Empty if the driver does not say.
   virtual std::optional<uint64_t> free_memory() = 0;
 

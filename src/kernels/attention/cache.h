@@ -1,0 +1,129 @@
+// How keys and values lie in a page.
+//
+// A page holds its KV heads in turn. A head has kPageTokens slots of kSize values, as halves, or as bytes
+// that are followed by a half-precision scale for each 32. Lanes move a slot in pieces of eight values.
+#pragma once
+
+#include "device/ops.h"
+#include "kernels/numbers.h"
+#include "kernels/reduce.h"
+
+namespace trivet::kernels {
+
+/// Kernels exist for three head sizes. A smaller head is filled with zeros.
+constexpr int padded_head_size(int head_size) { return head_size <= 64 ? 64 : round_up(head_size, 128); }
+
+/// Calls visit with the padded size as a std::integral_constant.
+template <class Visit>
+void with_head_size(int head_size, Visit visit) {
+  const int padded = padded_head_size(head_size);
+  if (padded == 64) return visit(std::integral_constant<int, 64>{});
+  if (padded == 128) return visit(std::integral_constant<int, 128>{});
+  visit(std::integral_constant<int, kMaxHeadSize>{});
+}
+
+constexpr int head_page_bytes(TensorType type, int size) {
+  return kPageTokens * (type == TensorType::F16 ? 2 * size : size + size / 16);
+}
+
+/// One KV head of a cache.
+template <Thread T, int kSize>
+class CacheHead {
+ public:
+  TRIVET_DEVICE CacheHead(const PagedCache& cache, int kv_heads, int head)
+      : first_page_(cache.pages + head * head_page_bytes(cache.type, kSize)),
+        page_stride_(kv_heads * head_page_bytes(cache.type, kSize)),
+        halves_(cache.type == TensorType::F16) {}
+
+  TRIVET_DEVICE void prefetch(int page) const {
+    T::prefetch(row_at(first_page_, page, page_stride_),
+                head_page_bytes(halves_ ? TensorType::F16 : TensorType::Q8_0, kSize));
+  }
+
+  /// A piece as it is stored, so that several loads can be in flight before any is converted.
+  TRIVET_DEVICE Words4 load(int page, int position, int piece) const {
+    const std::byte* memory = row_at(first_page_, page, page_stride_);
+    const int index = index_of(position, piece);
+    if (halves_) return element<Words4>(memory, index);
+    const auto codes = element<Words2>(memory, index);
+    return {{codes[0], codes[1], element<uint16_t>(memory + kPageTokens * kSize, index / 4), 0}};
+  }
+
+  /// The values of a loaded piece, times kCacheScale.
+  TRIVET_DEVICE Floats8 to_floats(const Words4& piece) const {
+    if (halves_) return from_halves<T>(piece);
+    const float scale = from_half<T>(piece[2]) * kCacheScale;
+    Floats8 values;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) values[i] = scale * signed_byte(piece[i / 4], i % 4);
+    return values;
+  }
+
+  TRIVET_DEVICE Words4 to_halves(const Words4& piece) const {
+    return halves_ ? piece : kernels::to_halves<T>(to_floats(piece), 1.0F);
+  }
+
+  /// A whole sub-group stores kSize values.
+  TRIVET_DEVICE void store(const T& t, int page, int position, const float* head) const {
+    std::byte* memory = row_at(first_page_, page, page_stride_);
+    for (int first = 0; first < kSize / 8; first += T::kLanes) {
+      const int piece = first + t.id() % T::kLanes;
+      const Floats8 values = load_eight(head, 8 * piece, kSize);
+      Peak peak;
+#pragma unroll
+      for (const float value : values) peak.add(value);
+      peak.share<4>(t);
+      if (piece >= kSize / 8) continue;
+      const int index = index_of(position, piece);
+      if (halves_) {
+        element<Words4>(memory, index) = kernels::to_halves<T>(values, kCacheScale);
+        continue;
+      }
+      element<Words2>(memory, index) = to_bytes<T>(values, peak.factor_to(127));
+      const auto scale = static_cast<uint16_t>(T::to_halves(peak.value() / 127, 0));
+      if (piece % 4 == 0) element<uint16_t>(memory + kPageTokens * kSize, index / 4) = scale;
+    }
+  }
+
+ private:
+  static constexpr int index_of(int position, int piece) {
+    return (position & (kPageTokens - 1)) * (kSize / 8) + piece;
+  }
+
+  std::byte* first_page_;
+  int page_stride_;
+  bool halves_;
+};
+
+/// A sequence's keys and values for one KV head.
+template <Thread T, int kSize>
+struct SequenceCache {
+  const int32_t* pages;
+  CacheHead<T, kSize> keys;
+  CacheHead<T, kSize> values;
+
+  TRIVET_DEVICE SequenceCache(const AttentionOp& op, int sequence, int kv_head)
+      : pages(row_at(op.batch.page_table, sequence, op.batch.page_table_stride)),
+        keys(op.keys, op.kv_heads, kv_head),
+        values(op.values, op.kv_heads, kv_head) {}
+
+  TRIVET_DEVICE int page_of(int position) const {
+    return pages[static_cast<uint32_t>(position) / kPageTokens];
+  }
+};
+
+/// The first position that a token at `position` sees.
+constexpr int first_visible(const AttentionOp& op, int position) {
+  return op.window > 0 ? std::max(0, position - op.window + 1) : 0;
+}
+
+/// What turns q . stored key into the exponent of two that softmax needs.
+constexpr float score_factor(const AttentionOp& op) { return op.scale * kLog2E / kCacheScale; }
+
+/// Head `head` of a token in q, k, v or the output.
+template <class Value>
+constexpr Value* head_at(Value* tokens, int token, int heads, int head, int head_size) {
+  return row_at(tokens, token, heads * head_size) + head * head_size;
+}
+
+}  // namespace trivet::kernels

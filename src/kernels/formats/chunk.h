@@ -1,0 +1,59 @@
+// How weights lie in GPU memory.
+//
+// A row is cut into chunks of 32 weights, and a lane reads one chunk at a time. The row is stored as planes,
+// each holding one piece of every chunk, so that neighbouring lanes read neighbouring memory.
+//
+// A format is a traits type with:
+//   kType                          its TensorType
+//   kRegisters                     the words in a Chunk
+//   row_bytes(chunks)              the size of a row, before padding
+//   pack(stored, columns, row)     on the host, from the file's form
+//   load<T>(row, chunks, index)    a Chunk, by loads alone, so that several can be in flight
+//   decode<T>(chunk, index)        an object whose four<T>(i) gives weights 4i to 4i + 3
+#pragma once
+
+#include <cstring>
+#include <utility>
+
+#include "format/blocks.h"
+#include "format/tensor_type.h"
+#include "kernels/numbers.h"
+
+namespace trivet::kernels {
+
+inline constexpr int kChunk = 32;
+
+constexpr int chunks_in(int columns) { return ceil_div(columns, kChunk); }
+
+template <class Format>
+constexpr int row_stride(int chunks) {
+  return round_up(Format::row_bytes(chunks), 16);
+}
+
+/// A decoded chunk of a quantized format: weight i = scale(i / 16) * code i + offset.
+template <bool kTwoScales, bool kWithOffset>
+struct Codes {
+  static constexpr bool kHasTwoScales = kTwoScales;
+  static constexpr bool kHasOffset = kWithOffset;
+
+  std::array<uint32_t, 8> words;  ///< four signed bytes each
+  std::array<float, kTwoScales ? 2 : 1> scales;
+  float offset = 0;
+
+  constexpr float scale(int half) const { return scales[kTwoScales ? half : 0]; }
+
+  template <Thread T>
+  TRIVET_DEVICE Floats4 four(int word) const {
+    Floats4 weights;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) weights[i] = T::fma(scale(word / 4), signed_byte(words[word], i), offset);
+    return weights;
+  }
+};
+
+template <class Format>
+concept Quantized = requires {
+  Format::Decoded::kHasOffset;
+};
+
+}  // namespace trivet::kernels

@@ -1,0 +1,36 @@
+// From a TensorType to its traits. A format listed here gets every kernel on every GPU backend.
+#pragma once
+
+#include "kernels/formats/floats.h"
+#include "kernels/formats/q4_0.h"
+#include "kernels/formats/q4_k.h"
+#include "kernels/formats/q5_0.h"
+#include "kernels/formats/q6_k.h"
+#include "kernels/formats/q8_0.h"
+
+namespace trivet::kernels {
+
+template <class... Formats>
+struct FormatList {
+  static_assert(sizeof...(Formats) == kTensorTypes.size(), "every TensorType needs its GPU traits");
+
+  template <class Visit>
+  static void visit(TensorType type, Visit& visitor) {
+    ((type == Formats::kType ? visitor(Formats{}) : void()), ...);
+  }
+};
+
+/// Calls visitor(Format{}) with the traits of `type`.
+template <class Visit>
+void with_format(TensorType type, Visit visitor) {
+  FormatList<F32, F16, BF16, Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K>::visit(type, visitor);
+}
+
+/// Published files mix some formats within one layer's queries, keys and values. The kernels of a format that
+/// names a Companion read that one too, which keeps such a layer to one launch.
+template <class Format>
+concept HasCompanion = requires {
+  typename Format::Companion;
+};
+
+}  // namespace trivet::kernels

@@ -1,0 +1,93 @@
+#include "kernels/gpu_ops.h"
+
+#include "base/fail.h"
+#include "kernels/product/matvec.h"
+
+namespace trivet::kernels {
+namespace {
+
+void check_limit(const char* what, int value, int limit) {
+  if (value > limit)
+    fail("internal error: an op has {} {}, but its workspace was planned for {}", value, what, limit);
+}
+
+class GpuOps final : public Ops {
+ public:
+  GpuOps(Queue& queue, const KernelTable& table, const OpLimits& limits, const Workspace& workspace)
+      : queue_(queue), table_(table), limits_(limits), workspace_(workspace) {}
+
+  void embed(const EmbedOp& op) override {
+    if (op.tokens > 0) table_.embed(queue_, op);
+  }
+
+  void gather(const GatherOp& op) override {
+    if (op.rows > 0) table_.gather(queue_, op);
+  }
+
+  void project(const ProjectOp& op) override {
+    Product product{.x = op.x,
+                    .tokens = op.tokens,
+                    .columns = op.projections[0].weights.columns,
+                    .norm = op.norm,
+                    .part_count = op.projection_count,
+                    .epilogue = op.accumulate ? Epilogue::Accumulate : Epilogue::Store};
+    for (int i = 0; i < op.projection_count; ++i) product.parts.at(i) = {op.projections.at(i)};
+    multiply(product);
+  }
+
+  void gated_project(const GatedProjectOp& op) override {
+    Product product{
+        .x = op.x, .tokens = op.tokens, .columns = op.gate.columns, .norm = op.norm, .part_count = 1};
+    product.parts[0] = {{.weights = op.gate, .out = op.out, .out_stride = op.out_stride}};
+    if (op.gate.type == op.up.type) {
+      product.epilogue = Epilogue::Gate;
+      product.up = op.up.data;
+    } else {
+      multiply(product);
+      product.parts[0].weights = op.up;
+      product.epilogue = Epilogue::ScaleByGate;
+    }
+    multiply(product);
+  }
+
+  void attention(const AttentionOp& op) override {
+    if (op.batch.tokens == 0) return;
+    check_limit("values in a head", op.head_size, kMaxHeadSize);
+    if (op.batch.longest_run == 1) return table_.decode_attention(queue_, op, workspace_);
+    table_.prepare_heads(queue_, op);
+    table_.prompt_attention(queue_, op);
+  }
+
+  void top_candidates(const TopCandidatesOp& op) override {
+    if (op.rows == 0) return;
+    check_limit("rows of logits", op.rows, limits_.sequences);
+    check_limit("logits in a row", op.vocabulary, limits_.vocabulary);
+    check_limit("candidates", op.count, std::min(TopCandidatesOp::kMaxCount, op.vocabulary));
+    table_.top_candidates(queue_, op, workspace_);
+  }
+
+ private:
+  void multiply(const Product& product) {
+    if (product.tokens == 0) return;
+    check_limit("tokens", product.tokens, limits_.tokens);
+    check_limit("columns", product.columns, limits_.columns);
+    if (suits_matvec(queue_, product)) return table_.matvec(queue_, product);
+    table_.matmul(queue_, product, workspace_);
+  }
+
+  Queue& queue_;
+  KernelTable table_;
+  OpLimits limits_;
+  Workspace workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Ops> create_gpu_ops(Stream& stream, Queue& queue, const KernelTable& table,
+                                    const OpLimits& limits, const Span& workspace) {
+  const Span used = workspace.slice(0, Workspace::bytes(limits));
+  stream.zero(Workspace::counters_in(used));
+  return std::make_unique<GpuOps>(queue, table, limits, Workspace::in(used));
+}
+
+}  // namespace trivet::kernels

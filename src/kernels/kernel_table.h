@@ -1,0 +1,51 @@
+// The launchers that a GPU backend's ops are made of.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "device/device.h"
+#include "kernels/product/product.h"
+#include "kernels/workspace.h"
+
+namespace trivet::kernels {
+
+struct KernelTable {
+  void (*embed)(Queue&, const EmbedOp&);
+  void (*gather)(Queue&, const GatherOp&);
+  void (*matvec)(Queue&, const Product&);
+  void (*matmul)(Queue&, const Product&, const Workspace&);
+  void (*decode_attention)(Queue&, const AttentionOp&, const Workspace&);
+  void (*prepare_heads)(Queue&, const AttentionOp&);
+  void (*prompt_attention)(Queue&, const AttentionOp&);
+  void (*top_candidates)(Queue&, const TopCandidatesOp&, const Workspace&);
+};
+
+/// The kernels that a device can run: a complete portable table, and replacements for some of its entries.
+class KernelSet {
+ public:
+  explicit KernelSet(const KernelTable& portable) : portable_(portable) {}
+
+  /// Variants of one role are added with the likely fastest first.
+  void add_matvec(std::string name, decltype(KernelTable::matvec) launcher);
+  void add_matmul(std::string name, decltype(KernelTable::matmul) launcher);
+  void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher);
+
+  std::vector<KernelVariant> variants() const;
+
+  /// The table for `StreamOptions::variants`. Without a list, TRIVET_KERNELS gives one if it is set.
+  KernelTable choose(const std::optional<std::vector<std::string>>& names) const;
+
+ private:
+  struct Entry {
+    KernelVariant variant;
+    std::function<void(KernelTable&)> install;
+  };
+
+  const Entry& find(const std::string& name) const;
+
+  KernelTable portable_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace trivet::kernels

@@ -1,0 +1,80 @@
+// Small conversions and functions that several kernels share.
+#pragma once
+
+#include "kernels/thread.h"
+
+namespace trivet::kernels {
+
+inline constexpr float kLog2E = 1.44269504F;
+
+/// Adding this rounds a small float to an integer, which the sum holds in its low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
+template <Thread T>
+TRIVET_DEVICE float from_half(uint32_t low_half) {
+  return T::from_halves(low_half)[0];
+}
+
+/// One of a word's four signed bytes.
+constexpr float signed_byte(uint32_t word, int index) {
+  return static_cast<float>(static_cast<int8_t>(word >> (8 * index)));
+}
+
+/// Rounds values * factor, which lie from -127 to 127, to signed bytes.
+template <Thread T>
+TRIVET_DEVICE Words2 to_bytes(const Floats8& values, float factor) {
+  Words2 words{};
+#pragma unroll
+  for (int i = 0; i < 8; ++i) {
+    words[i / 4] |= (std::bit_cast<uint32_t>(T::fma(values[i], factor, kRounder)) & 0xFFU) << (i % 4 * 8);
+  }
+  return words;
+}
+
+template <Thread T>
+TRIVET_DEVICE Words4 to_halves(const Floats8& values, float factor) {
+  Words4 words;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) words[i] = T::to_halves(values[2 * i] * factor, values[2 * i + 1] * factor);
+  return words;
+}
+
+template <Thread T>
+TRIVET_DEVICE Floats8 from_halves(const Words4& words) {
+  Floats8 values;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const Floats2 pair = T::from_halves(words[i]);
+    values[2 * i] = pair[0];
+    values[2 * i + 1] = pair[1];
+  }
+  return values;
+}
+
+/// Eight values of a row, from a multiple of 8. Those past its end are zero.
+TRIVET_DEVICE Floats8 load_eight(const float* row, int first, int columns) {
+  Floats8 values;
+  if (columns % 8 == 0 && first < columns) {
+    const auto* packs = reinterpret_cast<const Floats4*>(row + first);
+    const Floats4 low = packs[0];
+    const Floats4 high = packs[1];
+    values = {low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
+  } else {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) values[i] = first + i < columns ? row[first + i] : 0.0F;
+  }
+  return values;
+}
+
+template <Thread T>
+TRIVET_DEVICE float silu(float x) {
+  return x / (1.0F + T::exp2(-x * kLog2E));
+}
+
+/// What an RMS norm multiplies its input by, apart from its weight.
+template <Thread T>
+TRIVET_DEVICE float inverse_rms(float sum_of_squares, int count, float epsilon) {
+  return T::rsqrt(sum_of_squares / static_cast<float>(count) + epsilon);
+}
+
+}  // namespace trivet::kernels

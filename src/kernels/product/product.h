@@ -1,0 +1,98 @@
+// The one form in which kernels see ProjectOp and GatedProjectOp.
+#pragma once
+
+#include "device/ops.h"
+#include "kernels/formats/formats.h"
+
+namespace trivet::kernels {
+
+enum class Epilogue : uint8_t {
+  Store,
+  Accumulate,
+  Gate,         ///< out = silu(value) * (up * x), where `up` has the format of the only part
+  ScaleByGate,  ///< out = silu(out) * value, the second step for a gate and an up of different formats
+};
+
+/// A projection, and the work-groups that compute it.
+struct Part : Projection {
+  int first_group = 0;
+  int groups = 0;
+
+  TRIVET_DEVICE float* at(int token, int row) const { return row_at(out, token, out_stride) + row; }
+  TRIVET_DEVICE float bias_of(int row) const { return bias != nullptr ? bias[row] : 0.0F; }
+};
+
+struct Product {
+  const float* x = nullptr;
+  int tokens = 0;
+  int columns = 0;
+  RmsNorm norm;
+  std::array<Part, ProjectOp::kMaxProjections> parts;
+  int part_count = 0;
+  Epilogue epilogue = Epilogue::Store;
+  const std::byte* up = nullptr;
+
+  constexpr bool gated() const { return epilogue == Epilogue::Gate; }
+  constexpr bool reads_output() const {
+    return epilogue == Epilogue::Accumulate || epilogue == Epilogue::ScaleByGate;
+  }
+
+  /// Gives each part `groups_for(part)` work-groups, and returns their total.
+  template <class Count>
+  int assign_groups(Count groups_for) {
+    int total = 0;
+    for (int i = 0; i < part_count; ++i) {
+      parts[i].first_group = total;
+      parts[i].groups = groups_for(parts[i]);
+      total += parts[i].groups;
+    }
+    return total;
+  }
+
+  /// Indexes by constants alone: a variable index would move the kernel's arguments out of registers.
+  TRIVET_DEVICE Part part_of(int group) const {
+    Part part = parts[0];
+    if (part_count > 1 && group >= parts[1].first_group) part = parts[1];
+    if (part_count > 2 && group >= parts[2].first_group) part = parts[2];
+    return part;
+  }
+
+  /// What is stored for `value`. `other` is the up value if gated, the earlier output if that is read, or 0.
+  template <Thread T>
+  TRIVET_DEVICE float finish(float value, float other) const {
+    if (epilogue == Epilogue::Gate) return silu<T>(value) * other;
+    if (epilogue == Epilogue::ScaleByGate) return silu<T>(other) * value;
+    return value + other;
+  }
+};
+
+/// Calls launch(Format{}, product) for each set of parts that one format's kernels can read.
+template <class Launch>
+void for_each_format(Product rest, Launch launch) {
+  while (rest.part_count > 0) {
+    with_format(rest.parts[0].weights.type, [&]<class Format>(Format format) {
+      const Product all = rest;
+      Product taken = rest;
+      taken.part_count = rest.part_count = 0;
+      for (int i = 0; i < all.part_count; ++i) {
+        const TensorType type = all.parts[i].weights.type;
+        bool readable = type == Format::kType;
+        if constexpr (HasCompanion<Format>) readable = readable || type == Format::Companion::kType;
+        Product& chosen = readable ? taken : rest;
+        chosen.parts[chosen.part_count++] = all.parts[i];
+      }
+      launch(format, taken);
+    });
+  }
+}
+
+/// In a kernel of `Format`, calls kernel.run<F>(t, part) with the format that the work-group's part has.
+template <class Format, class Kernel, Thread T>
+TRIVET_DEVICE void run_part(const Kernel& kernel, const T& t, const Part& part) {
+  if constexpr (HasCompanion<Format>) {
+    if (part.weights.type != Format::kType) return kernel.template run<typename Format::Companion>(t, part);
+  }
+  kernel.template run<Format>(t, part);
+}
+
+}  // namespace trivet::kernels

@@ -1,0 +1,49 @@
+// Sums and maxima across threads. Each has a fixed order, so results repeat.
+#pragma once
+
+#include "kernels/thread.h"
+
+namespace trivet::kernels {
+
+/// The sum over each aligned run of kWidth lanes, given to all of them.
+template <int kWidth, Thread T, class Value>
+TRIVET_DEVICE Value sum_lanes(const T& t, Value value) {
+#pragma unroll
+  for (int mask = kWidth / 2; mask > 0; mask /= 2) {
+    value += std::bit_cast<Value>(t.shuffle_xor(std::bit_cast<uint32_t>(value), mask));
+  }
+  return value;
+}
+
+/// The largest magnitude among values. Unlike a float maximum, it keeps a NaN, which a scale then passes on.
+struct Peak {
+  uint32_t bits = 0;
+
+  TRIVET_DEVICE void add(float value) { bits = std::max(bits, std::bit_cast<uint32_t>(value) & 0x7FFFFFFFU); }
+
+  template <int kWidth, Thread T>
+  TRIVET_DEVICE void share(const T& t) {
+#pragma unroll
+    for (int mask = kWidth / 2; mask > 0; mask /= 2) bits = std::max(bits, t.shuffle_xor(bits, mask));
+  }
+
+  TRIVET_DEVICE float value() const { return std::bit_cast<float>(bits); }
+
+  /// The factor that brings the peak to `target`, or 0 if the peak is too small to have one.
+  TRIVET_DEVICE float factor_to(float target) const { return value() > 1e-34F ? target / value() : 0.0F; }
+};
+
+/// True in the last of `groups` work-groups to arrive, which then sees what the others wrote.
+/// The counter starts at zero and is left so. `flag` is local memory.
+template <Thread T>
+TRIVET_DEVICE bool arrives_last(const T& t, int* counter, int groups, int& flag) {
+  t.barrier();
+  if (t.id() == 0) {
+    flag = t.count(counter) == groups - 1 ? 1 : 0;
+    if (flag != 0) *counter = 0;
+  }
+  t.barrier();
+  return flag != 0;
+}
+
+}  // namespace trivet::kernels

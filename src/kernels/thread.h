@@ -1,0 +1,91 @@
+// What kernels are written in.
+//
+// A kernel is a copyable struct with a constant `kThreads`, the size of its work-groups, and a call operator
+// that takes the backend's thread context T. A kernel that sets `kWaitsItself` may start while the one before
+// it still runs, and calls `wait_for_previous` before it touches anything but weights.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/arithmetic.h"
+
+// A backend whose compiler needs device functions marked defines this first.
+#ifndef TRIVET_DEVICE
+#define TRIVET_DEVICE __attribute__((always_inline)) inline
+#endif
+
+namespace trivet::kernels {
+
+/// Values that move in one load or store.
+template <class Value, int kCount>
+struct alignas(sizeof(Value) * kCount) Pack {
+  std::array<Value, kCount> values;
+
+  constexpr Value& operator[](int i) { return values[i]; }
+  constexpr const Value& operator[](int i) const { return values[i]; }
+};
+
+using Words2 = Pack<uint32_t, 2>;
+using Words4 = Pack<uint32_t, 4>;
+using Floats2 = Pack<float, 2>;
+using Floats4 = Pack<float, 4>;
+using Floats8 = std::array<float, 8>;
+
+struct Grid {
+  int x = 1;
+  int y = 1;
+  int z = 1;
+};
+
+/// Where kernels are launched. Each backend derives its own.
+struct Queue {
+  int resident_groups = 1;  ///< how many large work-groups keep the device busy
+  size_t local_bytes = 0;   ///< the most local memory that a work-group can have
+};
+
+/// The primitives that a backend provides.
+template <class T>
+concept Thread = requires(const T t, uint32_t word, float real, const std::byte* memory, int* counter) {
+  { T::kLanes } -> std::convertible_to<int>;             // the width of a sub-group
+  { T::kMatvecThreads } -> std::convertible_to<int>;     // the work-group size for streaming weights
+  { T::kLoadRegisters } -> std::convertible_to<int>;     // the words that a lane may have in flight
+  { t.id() } -> std::same_as<int>;                       // within the work-group
+  { t.group() } -> std::same_as<Grid>;                   // the work-group's place in the grid
+  { t.local() } -> std::same_as<std::byte*>;             // local memory, aligned to 16 bytes
+  {t.barrier()};                                         // orders the group's local and global accesses
+  { t.shuffle_xor(word, 1) } -> std::same_as<uint32_t>;  // the whole sub-group takes part
+  { t.count(counter) } -> std::same_as<int>;             // atomic increment that acquires and releases
+  {t.wait_for_previous()};
+  { T::stream(memory) } -> std::same_as<Words4>;    // loads weights that are read once
+  {T::prefetch(memory, 16)};                        // asks for a range in the last-level cache
+  { T::dot4(word, word, 0) } -> std::same_as<int>;  // four signed bytes each, added to a sum
+  { T::from_halves(word) } -> std::same_as<Floats2>;
+  { T::to_halves(real, real) } -> std::same_as<uint32_t>;
+  { T::fma(real, real, real) } -> std::same_as<float>;
+  { T::exp2(real) } -> std::same_as<float>;
+  { T::rsqrt(real) } -> std::same_as<float>;
+  { T::cos_sin(real) } -> std::same_as<Floats2>;  // for angles from -pi to pi
+};
+
+template <class Value>
+TRIVET_DEVICE const Value& element(const std::byte* memory, int index) {
+  return reinterpret_cast<const Value*>(memory)[index];
+}
+
+template <class Value>
+TRIVET_DEVICE Value& element(std::byte* memory, int index) {
+  return reinterpret_cast<Value*>(memory)[index];
+}
+
+/// The start of a row of an array that may have more than 2^31 elements.
+template <class Value>
+constexpr Value* row_at(Value* rows, int row, int stride) {
+  return rows + static_cast<int64_t>(row) * stride;
+}
+
+}  // namespace trivet::kernels

@@ -1,0 +1,28 @@
+#include "kernels/workspace.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/arithmetic.h"
+
+namespace trivet::kernels {
+namespace {
+
+constexpr size_t kCounterBytes = Workspace::kSplitGroups * sizeof(int);
+
+}  // namespace
+
+Workspace Workspace::in(const Span& memory) { return {memory.as<int>(), memory.data + kCounterBytes}; }
+
+Span Workspace::counters_in(const Span& memory) { return memory.slice(0, kCounterBytes); }
+
+size_t Workspace::bytes(const OpLimits& limits) {
+  const size_t staged_row = sizeof(float) + sizeof(uint16_t) * round_up(limits.columns, kTileColumns);
+  const size_t staged = staged_row * round_up(limits.tokens, kTileTokens);
+  const size_t splits = sizeof(float) * kSplitGroups * kSplitFloats;
+  const size_t search_row = 1 + kSegments + shortlist_capacity(limits.vocabulary, TopCandidatesOp::kMaxCount);
+  const size_t search = sizeof(uint64_t) * search_row * limits.sequences;
+  return kCounterBytes + std::max({staged, splits, search});
+}
+
+}  // namespace trivet::kernels

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+
+#include "device/memory.h"
+#include "device/ops.h"
+
+namespace trivet::kernels {
+
+/// The device memory that ops pass between their own kernels.
+struct Workspace {
+  /// Matrix kernels read staged activations in whole tiles of at most this size.
+  static constexpr int kTileTokens = 256;
+  static constexpr int kTileColumns = 128;
+  /// The most work-groups that decode attention uses when it splits sequences, and the floats of each.
+  static constexpr int kSplitGroups = 512;
+  static constexpr int kSplitFloats = 4 * (kMaxHeadSize + 2);
+  /// The segments that a row of logits is searched in.
+  static constexpr int kSegments = 256;
+
+  /// Zero when the ops are created, and left so by each kernel.
+  int* counters = nullptr;
+  /// Holds nothing from one op to the next.
+  std::byte* scratch = nullptr;
+
+  static Workspace in(const Span& memory);
+  static Span counters_in(const Span& memory);
+  static size_t bytes(const OpLimits& limits);
+};
+
+/// The most logits of a row that can lie in `count` of its segments.
+constexpr int shortlist_capacity(int vocabulary, int count) {
+  return (vocabulary / Workspace::kSegments + 1) * count;
+}
+
+}  // namespace trivet::kernels
