@@ -1,0 +1,29 @@
+// The module that the program loads. It hands over to the module that suits the processor.
+#include "device/backend.h"
+
+#include "backends/cpu/instruction_set.h"
+#include "base/environment.h"
+#include "base/fail.h"
+#include "base/own_folder.h"
+#include "base/shared_library.h"
+
+namespace trivet::cpu {
+namespace {
+
+std::vector<std::unique_ptr<Device>> open_devices() {
+  const std::string_view name =
+      choose_instruction_set(instruction_sets(), environment_variable("TRIVET_CPU_ISA"));
+  const std::filesystem::path module = own_folder() / fmt::format("libtrivet-cpu-{}.so", name);
+  const Backend* backend =
+      reinterpret_cast<decltype(&trivet_backend)>(load_symbol(module, "trivet_backend"))();
+  if (backend->version != kBackendVersion) fail("{} is from another build; build it again", module.string());
+  return backend->open_devices();
+}
+
+}  // namespace
+}  // namespace trivet::cpu
+
+const trivet::Backend* trivet_backend() {
+  static constexpr trivet::Backend kBackend{trivet::kBackendVersion, trivet::cpu::open_devices};
+  return &kBackend;
+}

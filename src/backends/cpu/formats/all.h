@@ -1,0 +1,22 @@
+#pragma once
+
+#include "backends/cpu/formats/floats.h"
+#include "backends/cpu/formats/k_blocks.h"
+#include "backends/cpu/formats/small_blocks.h"
+
+namespace trivet::cpu {
+
+template <class... Format>
+struct FormatList {
+  static_assert(sizeof...(Format) == kTensorTypes.size(), "the CPU backend lacks a weight format");
+
+  /// Calls `work.operator()<Format>()` with the format of `type`.
+  template <class Work>
+  static void visit(TensorType type, const Work& work) {
+    ((type == Format::kType ? work.template operator()<Format>() : void()), ...);
+  }
+};
+
+using Formats = FormatList<F32, F16, BF16, Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K>;
+
+}  // namespace trivet::cpu

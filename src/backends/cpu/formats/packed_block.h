@@ -1,0 +1,91 @@
+// The layout of weights. A matrix is cut into strips of rows, and a strip holds its rows' blocks field by
+// field: a field of the file's block, of two or four bytes, lies beside the same field of the other rows.
+// So one load gives each lane that field of its own row, and a format decodes as it does in the file.
+#pragma once
+
+#include <cstddef>
+
+#include "backends/cpu/simd/byte_dot.h"
+#include "format/tensor_type.h"
+
+namespace trivet::cpu {
+
+inline constexpr int kStripVectors = 2;
+inline constexpr int kStripRows = kStripVectors * kLanes;
+
+/// The bytes of a block that hold 16-bit fields. All others hold 32-bit fields.
+struct ShortFields {
+  int begin = 0;
+  int end = 0;
+};
+
+/// How a quantized format's weights follow from its codes: weight = scale * (code - zero) - minimum.
+struct Coding {
+  int bits = 0;
+  int group = 32;  ///< the weights that share a scale and a minimum: 16 or 32
+  int zero = 0;
+  bool has_minimum = false;
+};
+
+/// One block of one vector of a strip's rows. Its members read the fields of all those rows.
+class PackedBlock {
+ public:
+  PackedBlock(const std::byte* block, int vector) : block_(block), first_row_(ptrdiff_t{vector} * kLanes) {}
+
+ protected:
+  /// `offset` is the field's place in the file's block.
+  const std::byte* field(ptrdiff_t offset, int bytes) const {
+    return block_ + offset * kStripRows + first_row_ * bytes;
+  }
+
+  Words word(int offset) const { return load<Words>(field(offset, 4)); }
+  Floats single(int offset) const { return load<Floats>(field(offset, 4)); }
+  Floats half(int offset) const { return load_halves(field(offset, 2)); }
+
+  /// From each byte of a word, moves `count` bits from bit `from` to bit `to`, and clears the others.
+  Words bits_of_bytes(int offset, int from, int count, int to = 0) const {
+    return move_bits(word(offset), from, to) & (((1U << count) - 1) * 0x01010101U << to);
+  }
+
+  /// The same for one byte of the 32-bit fields that start at `fields`.
+  Words bits_of_byte(int fields, int byte, int from, int count, int to = 0) const {
+    return move_bits(word(fields + byte / 4 * 4), byte % 4 * 8 + from, to) & (((1U << count) - 1) << to);
+  }
+
+  Ints signed_byte(int fields, int byte) const {
+    return std::bit_cast<Ints>(move_bits(word(fields + byte / 4 * 4), byte % 4 * 8, 24)) >> 24;
+  }
+
+ private:
+  static Words move_bits(Words bits, int from, int to) {
+    return from > to ? bits >> (from - to) : bits << (to - from);
+  }
+
+  const std::byte* block_;
+  ptrdiff_t first_row_;
+};
+
+/// The base of a format that GGUF files hold. The format gives kShortFields. A float format gives
+/// `weight()`. Any other gives kCoding, `codes(column)` for four columns, `scale(group)` and, if it has
+/// one, `minimum(group)`.
+template <TensorType kFileType>
+struct FileFormat : PackedBlock {
+  using PackedBlock::PackedBlock;
+
+  static constexpr TensorType kType = kFileType;
+  static constexpr int kWeights = type_info(kType).block_weights;
+  static constexpr int kBytes = type_info(kType).block_bytes;
+};
+
+template <class Format>
+concept Quantized = requires {
+  Format::kCoding;
+};
+
+/// The bytes that some columns, whole blocks, take in a strip.
+template <class Format>
+constexpr ptrdiff_t strip_bytes(int columns) {
+  return ptrdiff_t{columns / Format::kWeights} * Format::kBytes * kStripRows;
+}
+
+}  // namespace trivet::cpu

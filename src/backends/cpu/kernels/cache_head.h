@@ -1,0 +1,49 @@
+// The layout of cache pages. A page holds each head as square tiles of kPageTokens positions by as many
+// dimensions. Key tiles are [dimension][position] and value tiles [position][dimension], so that both of
+// attention's products sum over a tile's rows, and never across lanes.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "device/ops.h"
+
+namespace trivet::cpu {
+
+inline constexpr int kTileSide = kPageTokens;
+inline constexpr int kMaxHeadTiles = kMaxHeadSize / kTileSide;
+
+using TileRow = std::array<float, kTileSide>;
+using FloatTile = std::array<TileRow, kTileSide>;
+
+enum class CacheRole : uint8_t { Keys, Values };
+
+/// One head of one sequence in a PagedCache.
+class CacheHead {
+ public:
+  CacheHead(const AttentionOp& op, CacheRole role, int sequence, int kv_head);
+
+  /// `values` fills whole tiles, with zeros past the head's size.
+  void store(int position, const float* values) const;
+
+  /// `page` counts the sequence's pages.
+  const std::byte* tile(int page, int index) const { return address(page, index); }
+
+  /// Gives a tile's values times kCacheScale. Meanwhile asks memory for the tile `upcoming`.
+  void decode(const std::byte* tile, const std::byte* upcoming, FloatTile& out) const;
+
+ private:
+  std::byte* address(int page, int index) const {
+    return first_tile_ + page_table_[page] * page_bytes_ + index * tile_bytes_;
+  }
+
+  TensorType type_;
+  CacheRole role_;
+  int tiles_;
+  ptrdiff_t tile_bytes_;
+  ptrdiff_t page_bytes_;
+  std::byte* first_tile_;
+  const int32_t* page_table_;
+};
+
+}  // namespace trivet::cpu

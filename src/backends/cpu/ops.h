@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "base/thread_pool.h"
+#include "device/ops.h"
+
+namespace trivet::cpu {
+
+std::unique_ptr<Ops> create_ops(ThreadPool& pool, std::byte* workspace);
+
+}  // namespace trivet::cpu

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/thread_pool.h"
+#include "device/ops.h"
+
+namespace trivet::cpu {
+
+void top_candidates(const TopCandidatesOp& op, ThreadPool& pool);
+
+}  // namespace trivet::cpu
