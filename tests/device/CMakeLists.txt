@@ -1,0 +1,10 @@
+trivet_test(device trivet_test_support)
+
+# One module that works, one from another release and one whose hardware is absent.
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/modules)
+foreach(name sycl cuda cpu)
+  add_library(fake_${name} MODULE modules/${name}.cpp)
+  set_target_properties(fake_${name} PROPERTIES OUTPUT_NAME trivet-${name} LIBRARY_OUTPUT_DIRECTORY ${folder})
+  target_include_directories(fake_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  add_dependencies(test_device fake_${name})
+endforeach()

@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# What setup, test and lint share. Sourcing it moves to the repository's root.
+
+set -euo pipefail
+TRIVET_TOOLCHAINS=$(realpath -m "${TRIVET_TOOLCHAINS:-$(dirname "${BASH_SOURCE[0]}")/../.toolchains}")
+export TRIVET_TOOLCHAINS
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# Prints the comment at the top of the calling script.
+usage() { sed -n '2,/^$/s/^# \{0,1\}//p' "scripts/${0##*/}"; }
+
+wrong_usage() {
+  printf 'error: %s\n\n%s\n' "$*" "$(usage)" >&2
+  exit 2
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "This system has no apt. If a step fails, install its equivalents of: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing missing packages: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "sudo is missing; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+# need_build_packages [MORE...]
+need_build_packages() {
+  need_packages ca-certificates ccache cmake g++ ninja-build pkgconf libcli11-dev libcurl4-openssl-dev \
+    libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev nlohmann-json3-dev "$@"
+}
+
+need_test_packages() { need_build_packages libgmock-dev libgtest-dev spirv-tools "$@"; }
+
+# Debian has no conda client, but PyPI has the conda project's library, which can fetch one.
+need_micromamba() {
+  PATH=$PATH:$TRIVET_TOOLCHAINS/micromamba/bin
+  command -v micromamba >/dev/null && return
+  need_packages python3-venv
+  say "Installing micromamba into $TRIVET_TOOLCHAINS/micromamba"
+  local scratch=$TRIVET_TOOLCHAINS/bootstrap
+  python3 -m venv --clear "$scratch"
+  "$scratch/bin/pip" install --quiet py-rattler==0.28.0
+  "$scratch/bin/python" scripts/get_micromamba.py "$TRIVET_TOOLCHAINS/micromamba" "$scratch/cache"
+  rm -r "$scratch"
+}
+
+# need_environment NAME: brings scripts/environments/NAME.yml from conda-forge into $TRIVET_TOOLCHAINS/NAME.
+need_environment() {
+  local list=scripts/environments/$1.yml prefix=$TRIVET_TOOLCHAINS/$1 action=create
+  cmp -s "$list" "$prefix/installed.yml" && return
+  need_micromamba
+  say "Installing $list into $prefix"
+  [[ -d $prefix/conda-meta ]] && action=install
+  micromamba "$action" --yes --quiet --no-rc --root-prefix "$TRIVET_TOOLCHAINS/cache" --prefix "$prefix" --file "$list"
+  cp "$list" "$prefix/installed.yml"
+}
+
+need_sycl() { [[ -x $TRIVET_TOOLCHAINS/sycl/bin/icpx ]] || need_environment sycl; }
+
+# Sets TRIVET_PYTHON, unless the user has.
+need_python() {
+  [[ -n ${TRIVET_PYTHON:-} ]] && return
+  need_environment python
+  TRIVET_PYTHON=$TRIVET_TOOLCHAINS/python/bin/python
+}
+
+# build [CMAKE OPTIONS...]: every backend whose compiler is found, into build/.
+build() {
+  say "Building"
+  cmake --preset default -DTRIVET_CUDA=AUTO -DTRIVET_SYCL=AUTO "$@"
+  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}

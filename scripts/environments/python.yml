@@ -1,0 +1,14 @@
+# The tests' oracles and the Python linters. PyPI's PyTorch would bring gigabytes of CUDA libraries.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2.13
+  - transformers=5.17
+  - jinja2
+  - sentencepiece
+  - pytest=9
+  - ruff=0.16
+  - mypy=1.20
+  - pip
+  - pip:
+      - gguf==0.19.0

@@ -1,0 +1,5 @@
+# Intel's SYCL compiler, and its OpenCL runtime that makes the processor a SYCL device.
+channels: [conda-forge]
+dependencies:
+  - dpcpp_linux-64=2025.3.2
+  - intel-opencl-rt=2025.3.2

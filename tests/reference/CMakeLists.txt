@@ -1,0 +1,1 @@
+trivet_test(reference trivet_test_support)
