@@ -6,6 +6,11 @@ TRIVET_TOOLCHAINS=$(realpath -m "${TRIVET_TOOLCHAINS:-$(dirname "${BASH_SOURCE[0
 export TRIVET_TOOLCHAINS
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+build_packages=(ca-certificates ccache cmake g++ ninja-build pkgconf libcli11-dev libcurl4-openssl-dev
+  libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev nlohmann-json3-dev)
+# shellcheck disable=SC2034  # test and lint read it
+test_packages=("${build_packages[@]}" libgmock-dev libgtest-dev spirv-tools)
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {
@@ -40,14 +45,6 @@ need_packages() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
-
-# need_build_packages [MORE...]
-need_build_packages() {
-  need_packages ca-certificates ccache cmake g++ ninja-build pkgconf libcli11-dev libcurl4-openssl-dev \
-    libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev nlohmann-json3-dev "$@"
-}
-
-need_test_packages() { need_build_packages libgmock-dev libgtest-dev spirv-tools "$@"; }
 
 # Debian has no conda client, but PyPI has the conda project's library, which can fetch one.
 need_micromamba() {
