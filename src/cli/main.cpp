@@ -17,7 +17,11 @@ constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 
-void add_commands(CLI::App& app) { add_devices_command(app); }
+void add_commands(CLI::App& app) {
+  add_bench_command(app);
+  add_devices_command(app);
+  add_logits_command(app);
+}
 
 int run_command(std::span<char* const> given) {
   CLI::App app("Trivet runs language models on GPUs and on the CPU.", "trivet");

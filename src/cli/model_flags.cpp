@@ -5,11 +5,6 @@
 
 namespace trivet {
 
-// Lets the program link until format/hub.cpp is there.
-__attribute__((weak)) std::filesystem::path fetch_model(std::string_view, const Progress&) {
-  throw std::runtime_error("-hf is not built yet");
-}
-
 void ModelFlags::add_to(CLI::App& command) {
   CLI::Option* path = command.add_option("-m,--model", path_, "A GGUF file or a Hugging Face folder");
   path->type_name("PATH");

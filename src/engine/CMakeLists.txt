@@ -1,0 +1,1 @@
+trivet_layer(engine trivet_models trivet_text)

@@ -1,0 +1,1 @@
+trivet_layer(models trivet_device)

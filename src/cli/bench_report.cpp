@@ -1,0 +1,131 @@
+#include "cli/bench_report.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <utility>
+
+namespace trivet {
+namespace {
+
+using Row = nlohmann::ordered_json;
+
+double mean(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double sample_deviation(const std::vector<double>& values) {
+  if (values.size() < 2) return 0;
+  const double centre = mean(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - centre) * (value - centre);
+  return std::sqrt(squares / static_cast<double>(values.size() - 1));
+}
+
+std::string test_name(const BenchmarkCase& test) {
+  return (test.prompt > 0 ? fmt::format("pp{}", test.prompt) : fmt::format("tg{}", test.generated)) +
+         (test.depth > 0 ? fmt::format(" @ d{}", test.depth) : "") +
+         (test.sequences > 1 ? fmt::format(" x{}", test.sequences) : "");
+}
+
+std::string cache_name(TensorType type) { return type == TensorType::F16 ? "f16" : "q8_0"; }
+
+Row describe_setup(const Model& model, const Plan& plan, int threads) {
+  const StagePlan& last = plan.stages.back();
+  const DeviceInfo& device = last.target.device->info();
+  Row row;
+  row["model_filename"] = model.file().path.string();
+  row["model_type"] =
+      fmt::format("{} {:.2f}B", model.architecture(), static_cast<double>(model.parameter_count()) / 1e9);
+  row["model_size"] = model.stored_bytes();
+  row["model_n_params"] = model.parameter_count();
+  row["devices"] = device.name;
+  row["device_info"] = device.description;
+  row["n_gpu_layers"] = device.kind == DeviceKind::Cpu ? 0 : last.part.layers;
+  row["n_threads"] = threads;
+  row["n_ubatch"] = plan.capacity.micro_batch;
+  row["type_k"] = cache_name(plan.capacity.key_type);
+  row["type_v"] = cache_name(plan.capacity.value_type);
+  return row;
+}
+
+void print_markdown(const Row& row, bool is_first) {
+  constexpr std::string_view kLine = "| {:<12} | {:>10} | {:<6} | {:>3} | {:>20} | {:>20} | {:>9} |\n";
+  if (is_first) {
+    fmt::print(kLine, "model", "size", "device", "ngl", "test", "t/s", "bandwidth");
+    fmt::print("| {0:-<12} | {0:-<9}: | {0:-<6} | --: | {0:-<19}: | {0:-<19}: | {0:-<8}: |\n", "");
+  }
+  const Row& share = row["bandwidth_share"];
+  fmt::print(kLine, row["model_type"].get<std::string>(), format_bytes(row["model_size"]),
+             row["devices"].get<std::string>(), row["n_gpu_layers"].get<int>(),
+             row["test"].get<std::string>(),
+             fmt::format("{:.2f} ± {:.2f}", row["avg_ts"].get<double>(), row["stddev_ts"].get<double>()),
+             share.is_null() ? "" : fmt::format("{:.1f}%", 100 * share.get<double>()));
+}
+
+std::string csv_field(const Row& value) {
+  if (!value.is_string()) return value.is_null() ? "" : value.dump();
+  std::string field = "\"";
+  for (const char c : value.get<std::string>()) field.append(c == '"' ? 2 : 1, c);
+  return field + '"';
+}
+
+void print_csv(const Row& row, bool is_first) {
+  std::string names;
+  std::string fields;
+  for (const auto& item : row.items()) {
+    if (item.value().is_array()) continue;
+    names += "," + item.key();
+    fields += "," + csv_field(item.value());
+  }
+  if (is_first) fmt::print("{}\n", names.substr(1));
+  fmt::print("{}\n", fields.substr(1));
+}
+
+}  // namespace
+
+BenchReport::BenchReport(std::string format, const Model& model, const Plan& plan, int threads)
+    : format_(std::move(format)), model_(model), plan_(plan), threads_(threads) {}
+
+std::optional<double> BenchReport::bandwidth_share(const BenchmarkCase& test, double seconds) const {
+  const StagePlan& last = plan_.stages.back();
+  const double peak = last.target.device->info().peak_bandwidth;
+  if (test.generated == 0 || peak <= 0 || last.part.first_layer > 0) return std::nullopt;
+  return bytes_to_generate(model_, plan_.capacity, test) / seconds / peak;
+}
+
+void BenchReport::add(const BenchmarkCase& test, const std::vector<double>& seconds) {
+  std::vector<double> rates = seconds;
+  for (double& rate : rates) rate = static_cast<double>(test.timed_tokens()) / rate;
+
+  Row row = describe_setup(model_, plan_, threads_);
+  row["test"] = test_name(test);
+  row["n_prompt"] = test.prompt;
+  row["n_gen"] = test.generated;
+  row["n_depth"] = test.depth;
+  row["n_parallel"] = test.sequences;
+  row["avg_ns"] = std::llround(1e9 * mean(seconds));
+  row["stddev_ns"] = std::llround(1e9 * sample_deviation(seconds));
+  row["avg_ts"] = mean(rates);
+  row["stddev_ts"] = sample_deviation(rates);
+  row["bandwidth_share"] = nullptr;
+  if (const auto share = bandwidth_share(test, mean(seconds))) row["bandwidth_share"] = *share;
+  row["samples_ts"] = rates;
+
+  if (format_ == "md") print_markdown(row, json_rows_.empty());
+  if (format_ == "csv") print_csv(row, json_rows_.empty());
+  std::fflush(stdout);
+  json_rows_.push_back(row.dump(-1, ' ', false, Row::error_handler_t::replace));
+}
+
+void BenchReport::finish() const {
+  if (format_ != "json") return;
+  for (const std::string& row : json_rows_)
+    fmt::print("{}\n  {}", &row == json_rows_.data() ? "[" : ",", row);
+  fmt::print("\n]\n");
+}
+
+}  // namespace trivet

@@ -1,0 +1,27 @@
+// Times an engine by llama-bench's method.
+#pragma once
+
+#include <vector>
+
+#include "engine/engine.h"
+
+namespace trivet {
+
+/// Each of `sequences` holds `depth` tokens, and then takes a prompt or generates. The tokens are random.
+struct BenchmarkCase {
+  int prompt = 0;
+  int generated = 0;
+  int depth = 0;
+  int sequences = 1;
+
+  int64_t timed_tokens() const { return int64_t{sequences} * (prompt + generated); }
+  int64_t context() const { return timed_tokens() + int64_t{sequences} * depth; }
+};
+
+/// The seconds that each repetition takes, after a warm-up. Every generated token is waited for.
+std::vector<double> time_case(Engine& engine, const BenchmarkCase& test, int repetitions);
+
+/// The bytes that generating must read: in each step, the weights once and every sequence's keys and values.
+double bytes_to_generate(const Model& model, const Capacity& capacity, const BenchmarkCase& test);
+
+}  // namespace trivet

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/plan.h"
+#include "engine/sequence.h"
+
+namespace trivet {
+
+/// As a number of candidates: bring back whole rows of logits instead.
+inline constexpr int kAllLogits = 0;
+
+/// What a recording of a step fixes.
+struct StepShape {
+  int tokens = 0;
+  int sequences = 0;
+  int longest_run = 0;
+  int candidates = kAllLogits;
+
+  auto operator<=>(const StepShape&) const = default;
+};
+
+/// One trip through the layers, as the host plans it. The arrays are those of a RaggedBatch.
+struct Step {
+  explicit Step(const Capacity& capacity);
+
+  /// Adds `count` tokens of a sequence, from position `first`. Those from `first_output` on give logits.
+  void add_run(const Sequence& sequence, int first, int count, int first_output);
+  /// Pads a decode step to the next of a few sizes, so that few recordings serve all batches.
+  void pad_to_bucket(int max_sequences);
+  void clear();
+
+  /// Every run is one token, and gives logits.
+  bool is_decode() const { return shape.longest_run == 1 && output_rows.size() == page_lists.size(); }
+
+  StepShape shape;
+  /// The positions of the longest sequence, this step's included.
+  int depth = 0;
+  std::vector<Token> ids;
+  std::vector<int32_t> positions;
+  std::vector<int32_t> sequence_of;
+  std::vector<int32_t> run_starts;
+  std::vector<int32_t> output_rows;
+  /// One for each run that is not padding.
+  std::vector<std::span<const int32_t>> page_lists;
+
+ private:
+  void add_token(Token id, int position);
+  void end_run();
+};
+
+}  // namespace trivet

@@ -1,0 +1,65 @@
+#include "engine/target.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "device/buffer.h"
+
+namespace trivet {
+namespace {
+
+constexpr uint64_t kMiB = uint64_t{1} << 20;
+
+/// For the kernels' code, recordings, and the driver's own tables.
+uint64_t driver_share(uint64_t memory) { return std::min(memory / 16, 512 * kMiB); }
+
+/// For a desktop and its programs, where the driver does not say what they hold.
+uint64_t unreported_share(uint64_t memory) { return std::min(memory / 16, 1024 * kMiB); }
+
+}  // namespace
+
+Target target_of(Device& device) {
+  const DeviceInfo& info = device.info();
+  // Drivers that do not track free memory answer with nothing, zero or the total.
+  const uint64_t reported = device.free_memory().value_or(0);
+  const bool is_credible = reported > 0 && reported < info.memory;
+  const uint64_t free = is_credible ? reported : info.memory - unreported_share(info.memory);
+  // The operating system can make room in host memory, at the cost of other programs.
+  const bool is_hard_limit = is_credible && info.kind != DeviceKind::Cpu;
+  return {.name = info.name,
+          .device = &device,
+          .layout = &device.layout(),
+          .max_allocation = info.max_allocation > 0 ? info.max_allocation : info.memory,
+          .available = free - std::min(free, driver_share(info.memory)),
+          .limit = is_hard_limit ? reported : info.memory};
+}
+
+Target stated_target(uint64_t memory, const Layout& layout) {
+  return {.name = "GPU",
+          .layout = &layout,
+          .max_allocation = memory,
+          .available = memory - driver_share(memory),
+          .limit = memory};
+}
+
+Target probed(Target target, uint64_t wanted) {
+  std::vector<Buffer> held;
+  uint64_t given = 0;
+  uint64_t piece = std::min(target.max_allocation, wanted);
+  while (given < wanted && piece > wanted / 256) {
+    try {
+      held.emplace_back(*target.device, std::min(piece, wanted - given));
+      given += held.back().span().size;
+    } catch (const OutOfMemory&) {
+      piece /= 2;
+    }
+  }
+  if (!held.empty()) target.max_allocation = held.front().span().size;
+  if (given < wanted) {
+    target.limit = given;
+    target.available = given - driver_share(given);
+  }
+  return target;
+}
+
+}  // namespace trivet

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "device/device.h"
+
+namespace trivet {
+
+/// What planning needs to know of a device, which may be a real one or only a stated size.
+struct Target {
+  std::string name;
+  Device* device = nullptr;  ///< null for a stated size
+  const Layout* layout = nullptr;
+  uint64_t max_allocation = 0;
+  /// What a plan aims to stay within. It leaves room for the driver and for other programs.
+  uint64_t available = 0;
+  /// Beyond this, allocation is sure to fail. A plan goes past `available` only if nothing else fits.
+  uint64_t limit = 0;
+};
+
+Target target_of(Device& device);
+
+/// A GPU with `memory` bytes, all of them free.
+Target stated_target(uint64_t memory, const Layout& layout);
+
+/// For a device that refused an allocation: finds by trial how much of `wanted` it gives, and in what pieces.
+Target probed(Target target, uint64_t wanted);
+
+}  // namespace trivet

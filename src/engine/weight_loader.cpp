@@ -1,0 +1,136 @@
+#include "engine/weight_loader.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "base/file_pages.h"
+#include "device/buffer.h"
+
+namespace trivet {
+namespace {
+
+constexpr size_t kPieceBytes = size_t{512} << 10;
+constexpr size_t kBatchBytes = size_t{32} << 20;
+
+/// Cuts matrices into pieces that one thread packs within its cache.
+std::vector<WeightSlot> cut_into_pieces(std::span<const WeightSlot> slots, const Layout& layout) {
+  std::vector<WeightSlot> pieces;
+  for (const WeightSlot& slot : slots) {
+    const auto* rows = std::get_if<MatrixRows>(&slot.source);
+    if (rows == nullptr) {
+      pieces.push_back(slot);
+      continue;
+    }
+    const auto bytes_of = [&](int count) {
+      return layout.matrix_bytes(rows->tensor->type, count, static_cast<int>(rows->tensor->columns()));
+    };
+    const int step = static_cast<int>(ceil_div(kPieceBytes, bytes_of(Layout::kRowGroup))) * Layout::kRowGroup;
+    for (int row = 0; row < rows->count; row += step) {
+      const int count = std::min(step, rows->count - row);
+      pieces.push_back({slot.span.slice(bytes_of(row), bytes_of(count)),
+                        MatrixRows{rows->tensor, rows->first + row, count}});
+    }
+  }
+  return pieces;
+}
+
+/// Consecutive pieces, and where each lies in a staging buffer.
+struct Batch {
+  std::span<const WeightSlot> pieces;
+  std::vector<size_t> offsets;
+  size_t bytes = 0;
+};
+
+std::vector<Batch> gather_batches(std::span<const WeightSlot> pieces, size_t max_bytes) {
+  std::vector<Batch> batches;
+  for (const WeightSlot& piece : pieces) {
+    const size_t bytes = round_up(piece.span.size, kBufferAlignment);
+    if (batches.empty() || batches.back().bytes + bytes > max_bytes)
+      batches.push_back({.pieces = {&piece, 1}});
+    Batch& batch = batches.back();
+    batch.offsets.push_back(batch.bytes);
+    batch.pieces = {batch.pieces.data(), batch.offsets.size()};
+    batch.bytes += bytes;
+  }
+  return batches;
+}
+
+class Packer {
+ public:
+  Packer(const Layout& layout, ThreadPool& threads)
+      : layout_(layout), threads_(threads), scratch_(threads.size()) {}
+
+  /// Writes the pieces to `staging`, or straight to their slots if that is null.
+  void pack(const Batch& batch, std::byte* staging) {
+    threads_.parallel_for(static_cast<int>(batch.pieces.size()), [&](int i, int thread) {
+      const WeightSlot& piece = batch.pieces[i];
+      std::byte* to = staging != nullptr ? staging + batch.offsets[i] : piece.span.data;
+      if (const auto* rows = std::get_if<MatrixRows>(&piece.source)) {
+        pack_rows(*rows, to, scratch_[thread]);
+      } else if (const auto* tensor = std::get_if<const Tensor*>(&piece.source)) {
+        std::memcpy(to, (*tensor)->to_floats().data(), piece.span.size);
+      } else {
+        std::memcpy(to, std::get<std::span<const float>>(piece.source).data(), piece.span.size);
+      }
+    });
+  }
+
+ private:
+  void pack_rows(const MatrixRows& rows, std::byte* to, std::vector<std::byte>& scratch) const {
+    const Tensor& tensor = *rows.tensor;
+    const std::span<const std::byte> stored = tensor.read_rows(rows.first, rows.count, scratch);
+    layout_.pack_rows(tensor.type, rows.count, static_cast<int>(tensor.columns()), stored.data(), to);
+    file_pages_.drop(
+        tensor.data.subspan(rows.first * row_bytes(tensor.type, tensor.columns()), stored.size()));
+  }
+
+  const Layout& layout_;
+  ThreadPool& threads_;
+  std::vector<std::vector<std::byte>> scratch_;
+  FilePages file_pages_;
+};
+
+void upload(Device& device, std::span<const Batch> batches, Packer& packer,
+            const std::function<void(uint64_t)>& advance) {
+  const size_t bytes = std::ranges::max_element(batches, {}, &Batch::bytes)->bytes;
+  const std::array buffers{Buffer(device, bytes, MemoryKind::Pinned),
+                           Buffer(device, bytes, MemoryKind::Pinned)};
+  // Declared after the buffers, so that it finishes its copies before they go, whatever is thrown.
+  const std::unique_ptr<Stream> stream = device.create_stream({.threads = 1});
+  const std::array copied{stream->create_event(), stream->create_event()};
+  for (size_t n = 0; n < batches.size(); ++n) {
+    const Batch& batch = batches[n];
+    const Span& staging = buffers[n % 2].span();
+    copied[n % 2]->wait();
+    packer.pack(batch, staging.data);
+    for (size_t i = 0; i < batch.pieces.size(); ++i) {
+      stream->copy(staging.slice(batch.offsets[i], batch.pieces[i].span.size), batch.pieces[i].span);
+    }
+    copied[n % 2]->mark();
+    advance(batch.bytes);
+  }
+  stream->synchronize();
+}
+
+}  // namespace
+
+void load_weights(const Target& target, std::span<const WeightSlot> slots, ThreadPool& threads,
+                  const std::function<void(uint64_t bytes)>& advance) {
+  const std::vector<WeightSlot> pieces = cut_into_pieces(slots, *target.layout);
+  const std::vector<Batch> batches =
+      gather_batches(pieces, std::min<uint64_t>(kBatchBytes, target.max_allocation));
+  Packer packer(*target.layout, threads);
+  if (!target.device->info().shares_host_memory) {
+    upload(*target.device, batches, packer, advance);
+    return;
+  }
+  for (const Batch& batch : batches) {
+    packer.pack(batch, nullptr);
+    advance(batch.bytes);
+  }
+}
+
+}  // namespace trivet

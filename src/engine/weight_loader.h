@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <variant>
+
+#include "base/thread_pool.h"
+#include "engine/target.h"
+#include "format/model_file.h"
+
+namespace trivet {
+
+struct MatrixRows {
+  const Tensor* tensor = nullptr;
+  int first = 0;
+  int count = 0;
+};
+
+/// A place in device memory, and what belongs there: packed rows, a tensor as f32, or given values.
+struct WeightSlot {
+  Span span;
+  std::variant<MatrixRows, const Tensor*, std::span<const float>> source;
+};
+
+/// Streams weights from the file into their slots, and gives back the file's pages as it goes. Threads pack
+/// one staging buffer while the device copies from another. `advance` hears of each batch of bytes.
+void load_weights(const Target& target, std::span<const WeightSlot> slots, ThreadPool& threads,
+                  const std::function<void(uint64_t bytes)>& advance);
+
+}  // namespace trivet

@@ -1,0 +1,70 @@
+#include "models/hyperparameters.h"
+
+#include <climits>
+#include <cmath>
+
+#include "base/fail.h"
+#include "device/ops.h"
+
+namespace trivet {
+namespace {
+
+// Far beyond any real model, and small enough that no size overflows.
+constexpr int kMaxLayers = 4096;
+constexpr int kMaxHeads = 4096;
+constexpr int kMaxWidth = 1 << 20;
+constexpr int kMaxVocabulary = 1 << 24;
+
+void read_attention(Settings& settings, Hyperparameters& model) {
+  model.heads = settings.integer("attention.head_count", 1, kMaxHeads);
+  model.kv_heads = settings.integer("attention.head_count_kv", 1, model.heads, model.heads);
+  if (model.heads % model.kv_heads != 0) {
+    settings.refuse("attention.head_count_kv",
+                    fmt::format("is {}, which does not divide the {} heads", model.kv_heads, model.heads));
+  }
+  model.head_size = settings.integer("attention.key_length", 2, kMaxHeadSize, model.width / model.heads);
+  if (model.head_size % 2 != 0) {
+    settings.refuse("attention.key_length", fmt::format("is {}, but must be even", model.head_size));
+  }
+  if (settings.integer("attention.value_length", 1, INT_MAX, model.head_size) != model.head_size) {
+    settings.refuse("attention.value_length", "differs from the key length, which is not supported");
+  }
+  if (!settings.flag("attention.causal", true)) {
+    settings.refuse("attention.causal", "is false, so the model cannot generate text");
+  }
+  model.window = settings.integer("attention.sliding_window", 0, INT_MAX, 0);
+  model.attention_scale =
+      settings.positive("attention.scale", 1 / std::sqrt(static_cast<float>(model.head_size)));
+}
+
+int read_vocabulary(const ModelFile& file) {
+  const int64_t rows = file.tensor(kEmbeddingTensor).rows();
+  if (rows < 1 || rows > kMaxVocabulary) {
+    fail("tensor {} has {} rows, but must have 1 to {}; the file is damaged", kEmbeddingTensor, rows,
+         kMaxVocabulary);
+  }
+  return static_cast<int>(rows);
+}
+
+}  // namespace
+
+Hyperparameters read_hyperparameters(const ModelFile& file, std::string_view architecture) {
+  Settings settings(file.metadata, architecture);
+  if (settings.integer("expert_count", 0, INT_MAX, 0) > 0) {
+    settings.refuse("expert_count", "makes it a mixture of experts, which is not supported");
+  }
+  Hyperparameters model;
+  model.layers = settings.integer("block_count", 1, kMaxLayers);
+  model.width = settings.integer("embedding_length", 1, kMaxWidth);
+  model.feed_forward_width = settings.integer("feed_forward_length", 1, kMaxWidth);
+  model.trained_context = settings.integer("context_length", 1, INT_MAX);
+  model.norm_epsilon = settings.positive("attention.layer_norm_rms_epsilon");
+  model.vocabulary = read_vocabulary(file);
+  read_attention(settings, model);
+  model.rotation =
+      read_rotation(settings, model.head_size, model.trained_context, file.find(kRopeDivisorsTensor));
+  settings.refuse_unread();
+  return model;
+}
+
+}  // namespace trivet

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "format/metadata.h"
+
+namespace trivet {
+
+/// Reads and checks the metadata under an architecture's name, and remembers which keys were read.
+class Settings {
+ public:
+  Settings(const Metadata& metadata, std::string_view architecture);
+
+  /// A whole number from `least` to `most`. Without a fallback, the key must be there.
+  int integer(std::string_view key, int least, int most, std::optional<int> fallback = std::nullopt);
+  /// A finite number above 0. A stored 0 takes the fallback, as GGUF writers use it for "not set".
+  float positive(std::string_view key, std::optional<float> fallback = std::nullopt);
+  std::string text(std::string_view key, const std::string& fallback);
+  bool flag(std::string_view key, bool fallback);
+
+  /// Throws if a key that was never read could change the model's results.
+  void refuse_unread() const;
+  [[noreturn]] void refuse(std::string_view key, std::string_view reason) const;
+
+ private:
+  std::string read(std::string_view key);
+
+  const Metadata& metadata_;
+  std::string prefix_;
+  std::set<std::string, std::less<>> read_;
+};
+
+}  // namespace trivet

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "models/layer.h"
+#include "models/weight_reader.h"
+
+namespace trivet {
+
+/// The gated feed-forward network: down(silu(gate x) * up x).
+class SwiGlu final : public FeedForward {
+ public:
+  explicit SwiGlu(const WeightReader& weights);
+
+  void forward(const Pass& pass) const override;
+
+ private:
+  RmsNorm norm_;
+  GatedLinear gate_and_up_;
+  Linear down_;
+};
+
+}  // namespace trivet
