@@ -1,12 +1,14 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <chrono>
+#include <thread>
 
-#include "base/descriptor.h"
 #include "base/fail.h"
 
 namespace trivet {
@@ -26,6 +28,19 @@ void make_folder(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
   if (error) fail("cannot create the folder {}: {}", path.string(), error.message());
+}
+
+Descriptor open_to_append(const std::filesystem::path& path) {
+  return {path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW};
+}
+
+FileLock::FileLock(const std::filesystem::path& path, const std::function<void()>& waiting)
+    : file_(path, O_RDWR | O_CREAT | O_NOFOLLOW) {
+  while (flock(file_.number(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK && errno != EINTR) file_.fail_to("lock");
+    waiting();
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
 }
 
 }  // namespace trivet

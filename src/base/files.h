@@ -1,7 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
+
+#include "base/descriptor.h"
 
 namespace trivet {
 
@@ -10,5 +13,18 @@ std::string read_file(const std::filesystem::path& path);
 
 /// Creates a folder and its parents, where they are missing.
 void make_folder(const std::filesystem::path& path);
+
+/// Opens a file, or creates it, so that writes go to its end.
+Descriptor open_to_append(const std::filesystem::path& path);
+
+/// Keeps other processes from locking the same path, until this object or its process ends.
+class FileLock {
+ public:
+  /// Calls `waiting` a few times a second while another process has the lock.
+  FileLock(const std::filesystem::path& path, const std::function<void()>& waiting);
+
+ private:
+  Descriptor file_;
+};
 
 }  // namespace trivet

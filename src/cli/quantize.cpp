@@ -1,0 +1,46 @@
+#include "format/quantize.h"
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/commands.h"
+#include "cli/progress_bar.h"
+
+namespace trivet {
+namespace {
+
+struct QuantizeFlags {
+  std::string input;
+  std::string output;
+  std::string type;
+  int threads = 0;
+};
+
+void quantize(const QuantizeFlags& flags) {
+  const Recipe* recipe = find_recipe(flags.type);
+  if (recipe == nullptr) {
+    throw CLI::ValidationError(
+        "TYPE", fmt::format("Trivet cannot write '{}'; choose one of {}", flags.type, recipe_names()));
+  }
+  const ModelFile model = open_model(flags.input);
+  quantize_model(model, flags.output, *recipe, flags.threads, progress_bar());
+  std::error_code not_a_file;
+  const uint64_t size = std::filesystem::file_size(flags.output, not_a_file);
+  if (!not_a_file) log_info(fmt::format("wrote {} ({}, {})", flags.output, recipe->name, format_bytes(size)));
+}
+
+}  // namespace
+
+void add_quantize_command(CLI::App& app) {
+  const auto flags = std::make_shared<QuantizeFlags>();
+  CLI::App* command = app.add_subcommand("quantize", "Write a model as a GGUF file of another weight format");
+  command->add_option("IN", flags->input, "A GGUF file or a Hugging Face folder")->required();
+  command->add_option("OUT", flags->output, "The GGUF file to write")->required();
+  command->add_option("TYPE", flags->type, recipe_names())->required();
+  command->add_option("-t,--threads", flags->threads, "Threads (default: all cores)")
+      ->check(CLI::Range(0, 1024));
+  command->callback([flags] { quantize(*flags); });
+}
+
+}  // namespace trivet

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "format/hub/repository.h"
+
+namespace trivet::hub {
+
+/// One repository's folder in the Hugging Face cache, laid out as huggingface_hub does it:
+/// blobs/HASH holds the bytes, snapshots/COMMIT/PATH links to them, and refs/main names a commit.
+class Cache {
+ public:
+  Cache(const std::filesystem::path& root, std::string_view repository);
+
+  /// The one that refs/main names comes first, and then the newest.
+  std::vector<std::filesystem::path> snapshots() const;
+  std::filesystem::path snapshot(std::string_view commit) const { return folder_ / "snapshots" / commit; }
+  /// Where files that Trivet makes from a snapshot are kept.
+  std::filesystem::path products(const std::filesystem::path& snapshot) const {
+    return folder_ / "trivet" / snapshot.filename();
+  }
+
+  /// Brings a file into the snapshot of the repository's commit, unless it is there.
+  void add(const Repository& repository, std::string_view path, const Progress& progress) const;
+  void set_main(std::string_view commit) const;
+
+  /// Waits for other processes that work on the thing called `name`.
+  FileLock lock(std::string_view name, const Progress& progress) const;
+
+ private:
+  std::string main_commit() const;
+
+  std::filesystem::path folder_;
+  std::filesystem::path locks_;
+};
+
+/// The relative paths of the files that a snapshot has.
+std::vector<std::string> snapshot_paths(const std::filesystem::path& snapshot);
+
+}  // namespace trivet::hub

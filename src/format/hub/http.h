@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace trivet::hub {
+
+/// A failure that may pass: no connection, a broken one, or a busy server.
+class NetworkError : public Error {
+ public:
+  using Error::Error;
+};
+
+struct HttpRequest {
+  std::string url;
+  /// Goes only to the URL's own scheme, host and port, wherever that redirects to.
+  std::string token;
+  uint64_t first_byte = 0;
+  int timeout_seconds = 0;
+};
+
+struct HttpResponse {
+  long status = 0;
+  // Headers, empty where absent.
+  std::string link;
+  std::string error_code;
+
+  bool succeeded() const { return status == 200 || status == 206; }
+};
+
+/// Takes a body piece by piece, with each piece's place in the whole. A server may start at 0 whatever was
+/// asked.
+using BodySink = std::function<void(uint64_t offset, std::string_view piece)>;
+
+/// Follows redirects. `sink` sees only the body of a success.
+HttpResponse http_get(const HttpRequest& request, const BodySink& sink);
+
+/// Percent-encodes all but the slashes.
+std::string escape_path(std::string_view path);
+
+}  // namespace trivet::hub
