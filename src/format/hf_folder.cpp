@@ -127,6 +127,9 @@ ModelFile read_hf_folder(const std::filesystem::path& folder) {
   require_config(folder);
   const HfConfig config = read_hf_config(folder);
   ModelFile model = read_safetensors(folder);
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".json") model.sources.push_back(entry.path());
+  }
   model.metadata = config.metadata;
   model.metadata.set("general.name", model_name(folder));
 

@@ -43,7 +43,7 @@ struct ModelFile {
   std::vector<Tensor> tensors;
   /// Keeps the tensors' bytes alive.
   std::vector<std::shared_ptr<const void>> storage;
-  /// The files that hold the tensors.
+  /// The files that it is read from.
   std::vector<std::filesystem::path> sources;
 
   /// Takes over the tensors of another file of the same model.

@@ -1,0 +1,1 @@
+trivet_test(base trivet_base)

@@ -1,0 +1,1 @@
+trivet_test(format trivet_format)

@@ -1,0 +1,79 @@
+#include "base/files.h"
+
+#include <sys/stat.h>
+
+#include <optional>
+
+#include "base/file_test.h"
+#include "base/mapped_file.h"
+#include "base/output_file.h"
+
+namespace trivet {
+namespace {
+
+using Files = FileTest;
+
+TEST_F(Files, ReadBackWhatWasWritten) {
+  const std::string bytes = std::string(200'000, 'x') + '\0' + "end";
+  write_file(folder_ / "a", bytes);
+  EXPECT_EQ(read_file(folder_ / "a"), bytes);
+  const MappedFile mapped(folder_ / "a");
+  EXPECT_TRUE(std::ranges::equal(mapped.bytes(), std::as_bytes(std::span(bytes))));
+}
+
+TEST_F(Files, AnEmptyOneMaps) {
+  write_file(folder_ / "a", "");
+  EXPECT_TRUE(MappedFile(folder_ / "a").bytes().empty());
+}
+
+TEST_F(Files, FailuresNameThePathAndTheCause) {
+  EXPECT_ERROR(read_file(folder_ / "absent"), "absent: No such file");
+  EXPECT_ERROR(read_file(folder_), "Is a directory");
+  EXPECT_ERROR(write_file(folder_ / "absent" / "a", ""), "absent/a: No such file");
+  EXPECT_ERROR(write_file(folder_, ""), "Is a directory");
+  ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
+  EXPECT_ERROR(MappedFile(folder_ / "pipe"), "not a regular file");
+  EXPECT_ERROR(make_folder(folder_ / "pipe" / "a"), "cannot create the folder");
+}
+
+TEST_F(Files, AnOutputThatIsNotCommittedChangesNothing) {
+  write_file(folder_ / "a", "old");
+  {
+    OutputFile file(folder_ / "a");
+    file.write("new");
+    EXPECT_EQ(read_file(folder_ / "a"), "old");
+  }
+  EXPECT_EQ(read_file(folder_ / "a"), "old");
+  EXPECT_EQ(file_count(), 1);
+}
+
+TEST_F(Files, AnOutputThroughALinkReplacesItsTarget) {
+  write_file(folder_ / "a", "old");
+  std::filesystem::create_symlink("a", folder_ / "link");
+  write_file(folder_ / "link", "new");
+  EXPECT_EQ(read_file(folder_ / "a"), "new");
+  EXPECT_TRUE(is_symlink(folder_ / "link"));
+  EXPECT_EQ(file_count(), 2);
+}
+
+TEST_F(Files, AFullDiskIsNamed) { EXPECT_ERROR(write_file("/dev/full", "x"), "free some space"); }
+
+TEST_F(Files, AppendingKeepsWhatIsThere) {
+  write_file(folder_ / "a", "one ");
+  open_to_append(folder_ / "a").write(std::as_bytes(std::span(std::string_view("two"))));
+  EXPECT_EQ(read_file(folder_ / "a"), "one two");
+}
+
+TEST_F(Files, ALockWaitsForItsHolder) {
+  std::optional<FileLock> first;
+  first.emplace(folder_ / "lock", [] { ADD_FAILURE() << "nobody holds the lock"; });
+  int waits = 0;
+  const FileLock second(folder_ / "lock", [&] {
+    ++waits;
+    first.reset();
+  });
+  EXPECT_EQ(waits, 1);
+}
+
+}  // namespace
+}  // namespace trivet

@@ -1,0 +1,59 @@
+#include "format/recipe.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+namespace trivet {
+namespace {
+
+using enum TensorType;
+
+ModelFile model_of(int64_t layers) {
+  ModelFile model;
+  model.metadata.set("general.architecture", "llama");
+  model.metadata.set("llama.block_count", layers);
+  model.metadata.set("llama.attention.head_count", int64_t{64});
+  model.metadata.set("llama.attention.head_count_kv", int64_t{8});
+  return model;
+}
+
+TensorType type_for(std::string_view recipe, std::string name, int64_t columns = 256,
+                    const ModelFile& model = model_of(16)) {
+  return find_recipe(recipe)->type_for({.name = std::move(name), .shape = {columns, 8}}, model);
+}
+
+TEST(Recipe, Q4KMSpendsMoreOnOuterLayersAndEveryThird) {
+  for (const std::string matrix : {".attn_v.weight", ".ffn_down.weight"}) {
+    std::vector<int> wide;
+    for (int layer = 0; layer < 16; ++layer) {
+      if (type_for("Q4_K_M", "blk." + std::to_string(layer) + matrix) == Q6_K) wide.push_back(layer);
+    }
+    EXPECT_THAT(wide, testing::ElementsAre(0, 1, 4, 7, 10, 13, 14, 15));
+  }
+  EXPECT_EQ(type_for("q4_k_m", "blk.0.attn_q.weight"), Q4_K);
+  EXPECT_EQ(type_for("Q4_K_M", "blk.10.attn_v.weight", 256, model_of(80)), Q5_K);
+}
+
+TEST(Recipe, ATiedEmbeddingIsTreatedAsTheOutput) {
+  ModelFile untied = model_of(16);
+  untied.tensors.push_back({.name = "output.weight"});
+  EXPECT_EQ(type_for("Q4_0", "token_embd.weight"), Q6_K);
+  EXPECT_EQ(type_for("Q4_0", "token_embd.weight", 256, untied), Q4_0);
+  EXPECT_EQ(type_for("Q4_0", "output.weight", 256, untied), Q6_K);
+}
+
+TEST(Recipe, AwkwardRowsFallBack) {
+  EXPECT_EQ(type_for("Q4_K_M", "blk.2.ffn_up.weight", 576), Q5_0);
+  EXPECT_EQ(type_for("Q4_K_M", "output.weight", 576), Q8_0);
+  EXPECT_EQ(type_for("Q6_K", "blk.2.ffn_up.weight", 576), Q8_0);
+  EXPECT_EQ(type_for("Q4_K_M", "blk.2.ffn_up.weight", 40), F16);
+}
+
+TEST(Recipe, NormsAndRoutersStay) {
+  EXPECT_EQ(type_for("Q8_0", "blk.0.attn_q_norm.weight"), F32);
+  EXPECT_EQ(type_for("Q8_0", "blk.0.ffn_gate_inp.weight"), F32);
+  EXPECT_EQ(find_recipe("IQ4_XS"), nullptr);
+}
+
+}  // namespace
+}  // namespace trivet

@@ -1,0 +1,93 @@
+"""A Hugging Face hub on the loopback interface, with one repository and faults on request."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, quote, unquote, urlsplit
+
+REPOSITORY = "owner/model"
+FILES_PER_PAGE = 3
+
+
+def listing_entry(path, content):
+    git_hash = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    entry = {"type": "file", "path": path, "size": len(content), "oid": git_hash}
+    if path.endswith((".gguf", ".safetensors")):
+        entry["lfs"] = {"oid": hashlib.sha256(content).hexdigest(), "size": len(content), "pointerSize": 134}
+    return entry
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def answer(self, status, body=b"", headers=None, cut_at=None):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body[:cut_at])
+
+    def do_GET(self):
+        hub, url = self.server, urlsplit(self.path)
+        hub.tokens.append(self.headers["Authorization"])
+        if hub.refusal:
+            self.answer(hub.refusal[0], b"refused", hub.refusal[1])
+        elif url.path == f"/api/models/{REPOSITORY}/revision/main":
+            self.answer(200, json.dumps({"id": REPOSITORY, "sha": hub.commit}).encode())
+        elif url.path == f"/api/models/{REPOSITORY}/tree/{hub.commit}":
+            self.list_files(int(parse_qs(url.query).get("cursor", ["0"])[0]))
+        elif url.path.startswith(f"/{REPOSITORY}/resolve/"):
+            self.send_file(unquote(url.path.split("/", 5)[5]))
+        else:
+            self.answer(404)
+
+    do_HEAD = do_GET
+
+    def list_files(self, first):
+        hub, end = self.server, first + FILES_PER_PAGE
+        entries = [listing_entry(*file) | hub.listing_changes for file in hub.files.items()]
+        link = f'<{hub.url}{urlsplit(self.path).path}?recursive=true&cursor={end}>; rel="next"'
+        self.answer(200, json.dumps(entries[first:end]).encode(), {"Link": link} if end < len(entries) else {})
+
+    def send_file(self, path):
+        hub = self.server
+        if hub.storage:
+            location = f"{hub.storage.url}/{REPOSITORY}/resolve/main/{quote(path)}"
+            return self.answer(302, b"moved", {"Location": location})
+        entry = listing_entry(path, hub.files[path])
+        headers = {"ETag": f'"{entry.get("lfs", entry)["oid"]}"', "X-Repo-Commit": hub.commit}
+        content = hub.corrupt(hub.files[path])
+        first = int((self.headers["Range"] or "bytes=0-")[6:-1]) if hub.honours_ranges else 0
+        if self.command == "GET":
+            hub.downloads.append((path, first))
+        if first:
+            headers["Content-Range"] = f"bytes {first}-{len(content) - 1}/{len(content)}"
+        return self.answer(206 if first else 200, content[first:], headers, hub.cuts.pop(0) if hub.cuts else None)
+
+
+class MockHub(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.commit = "a" * 40
+        self.files = {}
+
+        # Faults.
+        self.refusal = None  # a status and headers, for every request
+        self.listing_changes = {}
+        self.corrupt = lambda content: content
+        self.cuts = []  # the next downloads break after this many bytes
+        self.honours_ranges = True
+        self.storage = None  # another MockHub, to which downloads are redirected
+
+        # What was asked.
+        self.tokens = []
+        self.downloads = []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def server_close(self):
+        self.shutdown()
+        super().server_close()

@@ -1,0 +1,154 @@
+"""`trivet quantize`, checked with the `gguf` package."""
+
+import resource
+import signal
+import subprocess
+
+import gguf
+import numpy as np
+import pytest
+from model_folders import Gguf, random_weights, write_folder
+
+UP, DOWN, OUTPUT = "blk.0.ffn_up.weight", "blk.0.ffn_down.weight", "output.weight"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_folder(tmp_path / "model")
+
+
+def write_gguf(path, data, raw_type=None, **options):
+    writer = gguf.GGUFWriter(path, "llama", **options)
+    writer.add_custom_alignment(256)
+    writer.add_uint16("test.small", 3)
+    writer.add_array("test.flags", [True, False])
+    writer.add_tensor(UP, data, raw_dtype=raw_type)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values, dtype=np.float64)))
+
+
+@pytest.mark.parametrize("name", ["F16", "BF16", "Q8_0", "Q4_0", "Q5_0", "Q4_K", "Q5_K", "Q6_K"])
+def test_random_blocks_decode_as_in_the_gguf_package(trivet, tmp_path, name):
+    kind = gguf.GGMLQuantizationType[name]
+    block_weights, block_bytes = gguf.GGML_QUANT_SIZES[kind]
+    blocks = np.random.default_rng(1).integers(0, 256, (4096, block_bytes), dtype=np.uint8)
+    with np.errstate(invalid="ignore"):
+        blocks = blocks[np.isfinite(gguf.dequantize(blocks, kind)).all(axis=1)][:1024].reshape(4, -1)
+    trivet("quantize", write_gguf(tmp_path / "no-extension", blocks, kind), tmp_path / "out.gguf", "F32")
+    found = Gguf(tmp_path / "out.gguf").weights[UP]
+    assert found.shape == (4, 256 * block_weights)
+    # Where the two sides round a product differently, they differ by an ulp of a block's largest weight.
+    expected = gguf.dequantize(blocks, kind).reshape(-1, block_weights)
+    error = np.abs(found.reshape(expected.shape) - expected)
+    assert (error <= 2**-22 * np.abs(expected).max(axis=1, keepdims=True)).all()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "types", "bits"),
+    [
+        ("Q4_0", ("Q4_0", "Q4_0", "Q6_K"), 4),
+        ("q4_k_m", ("Q4_K", "Q5_0", "Q6_K"), 4),
+        ("Q6_K", ("Q6_K", "Q8_0", "Q6_K"), 6),
+        ("Q8_0", ("Q8_0", "Q8_0", "Q8_0"), 8),
+        ("BF16", ("BF16", "BF16", "BF16"), 9),
+        ("F16", ("F16", "F16", "F16"), 12),
+    ],
+)
+def test_recipes(trivet, folder, tmp_path, recipe, types, bits):
+    trivet("quantize", folder, tmp_path / "exact.gguf", "F32")
+    trivet("quantize", folder, tmp_path / "out.gguf", recipe)
+    exact, model = Gguf(tmp_path / "exact.gguf"), Gguf(tmp_path / "out.gguf")
+    assert (model.types[UP], model.types[DOWN], model.types[OUTPUT]) == types
+    assert model.types["output_norm.weight"] == model.types["blk.0.attn_q.bias"] == "F32"
+    assert model.settings["general.file_type"] == gguf.LlamaFileType[f"MOSTLY_{recipe.upper()}"]
+    # Rounding to a grid that spans 2.5 deviations either way.
+    limit = 5 / 2**bits / np.sqrt(12)
+    for name, weights in exact.weights.items():
+        assert rms(model.weights[name] - weights) <= limit * rms(weights), name
+
+
+@pytest.mark.parametrize("recipe", ["Q4_0", "Q8_0"])
+def test_error_is_below_the_gguf_packages(trivet, folder, tmp_path, recipe):
+    weights = random_weights()["model.layers.0.mlp.up_proj.weight"].astype(np.float32)
+    kind = gguf.GGMLQuantizationType[recipe]
+    trivet("quantize", folder, tmp_path / "out.gguf", recipe)
+    theirs = gguf.dequantize(gguf.quantize(weights, kind), kind)
+    assert rms(Gguf(tmp_path / "out.gguf").weights[UP] - weights) < rms(theirs - weights)
+
+
+def test_threads_do_not_change_the_bytes(trivet, tmp_path):
+    weights = np.random.default_rng(1).normal(size=(5001, 256)).astype(np.float32)
+    source = write_gguf(tmp_path / "in.gguf", weights)
+    for threads in (1, 3):
+        trivet("quantize", source, tmp_path / f"{threads}.gguf", "Q4_K_M", "-t", threads)
+    assert (tmp_path / "1.gguf").read_bytes() == (tmp_path / "3.gguf").read_bytes()
+    assert rms(Gguf(tmp_path / "1.gguf").weights[UP] - weights) < 0.08
+
+
+def test_metadata_keeps_its_types(trivet, tmp_path):
+    source = write_gguf(tmp_path / "in.gguf", np.ones((2, 32), np.float32))
+    trivet("quantize", source, tmp_path / "out.gguf", "Q8_0")
+    before, after = (gguf.GGUFReader(path).fields for path in (source, tmp_path / "out.gguf"))
+    for key in ("test.small", "test.flags", "general.architecture"):
+        assert (after[key].types, after[key].contents()) == (before[key].types, before[key].contents())
+
+
+def test_a_big_endian_file_is_named(trivet, tmp_path):
+    source = write_gguf(tmp_path / "in.gguf", np.ones((2, 32), np.float32), endianess=gguf.GGUFEndian.BIG)
+    assert "big-endian" in trivet("quantize", source, tmp_path / "out.gguf", "F16", check=False).stderr
+
+
+def test_requantizing_warns(trivet, folder, tmp_path):
+    assert "warning" not in trivet("quantize", folder, tmp_path / "8.gguf", "Q8_0").stderr
+    assert "already quantized" in trivet("quantize", tmp_path / "8.gguf", tmp_path / "4.gguf", "Q4_0").stderr
+
+
+def test_an_unknown_type_is_wrong_usage(trivet, folder, tmp_path):
+    result = trivet("quantize", folder, tmp_path / "out.gguf", "IQ4_XS", check=False)
+    assert result.returncode == 2
+    assert "Q4_K_M" in result.stderr
+
+
+def test_the_input_is_never_overwritten(trivet, folder, tmp_path):
+    source = write_gguf(tmp_path / "in.gguf", np.ones((2, 32), np.float32))
+    (tmp_path / "link").symlink_to(source)
+    for model, output in [
+        (source, source),
+        (source, tmp_path / "link"),
+        (folder, folder / "model.safetensors"),
+        (folder, folder / "config.json"),
+    ]:
+        before = output.read_bytes()
+        assert "choose another name" in trivet("quantize", model, output, "Q8_0", check=False).stderr
+        assert output.read_bytes() == before
+
+
+@pytest.mark.parametrize(("weight", "message"), [(np.nan, "damaged"), (-np.inf, "damaged"), (1e9, "too large")])
+def test_impossible_weights_leave_the_old_output(trivet, tmp_path, weight, message):
+    weights = np.ones((2, 32), np.float32)
+    weights[1, 5] = weight
+    output = tmp_path / "out.gguf"
+    output.write_text("old")
+    error = trivet("quantize", write_gguf(tmp_path / "in.gguf", weights), output, "Q8_0", check=False).stderr
+    assert UP in error
+    assert message in error
+    assert output.read_text() == "old"
+
+
+@pytest.mark.parametrize(("handling", "status"), [(signal.SIG_IGN, 1), (signal.SIG_DFL, -signal.SIGXFSZ)])
+def test_a_run_that_fails_or_dies_midway_leaves_no_model(trivet, folder, tmp_path, handling, status):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, handling)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    command = [trivet.path, "quantize", folder, tmp_path / "out.gguf", "F32"]
+    assert subprocess.run(command, preexec_fn=limit_file_size, check=False).returncode == status
+    assert not list(tmp_path.glob("*.gguf"))
