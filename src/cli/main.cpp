@@ -20,6 +20,7 @@ constexpr int kWrongUsage = 2;
 void add_commands(CLI::App& app) {
   add_bench_command(app);
   add_devices_command(app);
+  add_quantize_command(app);
   add_logits_command(app);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 namespace trivet {
 namespace {
@@ -57,27 +58,28 @@ std::vector<float> llama3_divisors(const RopeSettings& rope, double base, int64_
   return divisors;
 }
 
-/// GGUF stores YaRN's magnitude as a multiple of the usual one, and transformers stores it whole.
-double relative_yarn_magnitude(const RopeSettings& rope, double factor) {
-  const auto magnitude = [&](double strength) { return 1 + 0.1 * strength * std::log(factor); };
-  if (rope["attention_factor"]) return rope.positive("attention_factor") / magnitude(1);
-  if (rope["mscale"].value_or(0.0) == 0 || rope["mscale_all_dim"].value_or(0.0) == 0) return 1;
-  return magnitude(rope.positive("mscale")) / magnitude(rope.positive("mscale_all_dim")) / magnitude(1);
+/// What multiplies the cosines and sines, where it is not the paper's 1 + 0.1 ln(factor).
+std::optional<double> yarn_magnitude(const RopeSettings& rope, double factor) {
+  if (rope["attention_factor"]) return rope.positive("attention_factor");
+  if (rope["mscale"].value_or(0.0) == 0 || rope["mscale_all_dim"].value_or(0.0) == 0) return std::nullopt;
+  const auto magnitude = [&](std::string_view key) {
+    return 1 + 0.1 * rope.positive(key) * std::log(factor);
+  };
+  return magnitude("mscale") / magnitude("mscale_all_dim");
 }
 
 void read_yarn(const RopeSettings& rope, int64_t context, HfConfig& config) {
   if (!rope["truncate"].value_or(true)) rope["truncate"].reject("which Trivet does not support");
-  if (rope.positive("beta_fast", 32) != 32) rope["beta_fast"].reject("but Trivet supports only 32");
-  if (rope.positive("beta_slow", 1) != 1) rope["beta_slow"].reject("but Trivet supports only 1");
   const int64_t original = rope.original_context(context);
   const double factor = rope.positive("factor", static_cast<double>(context) / static_cast<double>(original));
   if (factor < 1) rope["factor"].reject("but must be at least 1");
   config.set("rope.scaling.type", "yarn");
   config.set("rope.scaling.factor", factor);
   config.set("rope.scaling.original_context_length", original);
-  if (const double magnitude = relative_yarn_magnitude(rope, factor); magnitude != 1) {
-    config.set("rope.scaling.attn_factor", magnitude);
-  }
+  if (rope["beta_fast"]) config.set("rope.scaling.yarn_beta_fast", rope.positive("beta_fast"));
+  if (rope["beta_slow"]) config.set("rope.scaling.yarn_beta_slow", rope.positive("beta_slow"));
+  if (const auto magnitude = yarn_magnitude(rope, factor))
+    config.set("rope.scaling.yarn_attn_factor", *magnitude);
 }
 
 }  // namespace
