@@ -18,9 +18,12 @@ constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 
 void add_commands(CLI::App& app) {
+  add_run_command(app);
   add_bench_command(app);
   add_devices_command(app);
+  add_plan_command(app);
   add_quantize_command(app);
+  add_perplexity_command(app);
   add_logits_command(app);
 }
 

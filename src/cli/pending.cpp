@@ -1,13 +1,10 @@
-// Lets the program link until these two functions have their own files.
+// Lets the program link until the chat template has its own file.
 #include "base/fail.h"
-#include "format/hf_tokenizer.h"
-#include "format/hub.h"
+#include "text/chat_template.h"
 
+#ifdef TRIVET_PENDING_chat_template
 namespace trivet {
-#ifdef TRIVET_PENDING_hub
-std::filesystem::path fetch_model(std::string_view, const Progress&) { fail("-hf is not built yet"); }
-#endif
-#ifdef TRIVET_PENDING_hf_tokenizer
-void read_hf_tokenizer(const std::filesystem::path&, int64_t, Metadata&) {}
-#endif
+std::optional<ChatTemplate> ChatTemplate::of(const Metadata&) { fail("chat templates are not built yet"); }
+std::vector<Token> ChatTemplate::encode(const Tokenizer&, std::span<const ChatMessage>, const ChatOptions&) const { return {}; }
 }  // namespace trivet
+#endif

@@ -1,8 +1,9 @@
 #include "engine/benchmark.h"
 
 #include <algorithm>
-#include <chrono>
 #include <random>
+
+#include "base/stopwatch.h"
 
 namespace trivet {
 namespace {
@@ -48,10 +49,10 @@ std::vector<double> time_case(Engine& engine, const BenchmarkCase& test, int rep
   std::vector<double> seconds;
   for (int repetition = 0; repetition < repetitions; ++repetition) {
     workload.truncate(test.depth);
-    const auto start = std::chrono::steady_clock::now();
+    Stopwatch stopwatch;
     workload.extend(test.prompt);
     for (int token = 0; token < test.generated; ++token) workload.extend(1);
-    seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    seconds.push_back(stopwatch.lap());
   }
   return seconds;
 }

@@ -46,7 +46,7 @@ void check_options(const Planner& planner) {
 Placement as_asked(const Planner& planner) {
   const EngineOptions& options = planner.options();
   const Hyperparameters& sizes = planner.model().hyperparameters();
-  return {.context = options.context.value_or(std::min(sizes.trained_context, kDefaultContext)),
+  return {.context = options.context.value_or(default_context(planner.model())),
           .micro_batch = options.micro_batch.value_or(kDefaultMicroBatch),
           .device_layers = planner.device_is_host()
                                ? sizes.layers
@@ -83,6 +83,10 @@ void check_limits(const Planner& planner, const Placement& placement, const Plan
 }
 
 }  // namespace
+
+int default_context(const Model& model) {
+  return std::min(model.hyperparameters().trained_context, kDefaultContext);
+}
 
 Plan fit(const Model& model, const EngineOptions& options, const Target& device, const Target& host) {
   const Planner planner(model, options, device, host);

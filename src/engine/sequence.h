@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "text/tokenizer.h"
+#include "text/token.h"
 
 namespace trivet {
 

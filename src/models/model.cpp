@@ -80,8 +80,7 @@ uint64_t Model::parameter_count() const {
 
 uint64_t Model::stored_bytes() const {
   uint64_t bytes = 0;
-  for (const Tensor& tensor : file_.tensors)
-    bytes += tensor.rows() * row_bytes(tensor.type, tensor.columns());
+  for (const Tensor& tensor : file_.tensors) bytes += tensor.bytes();
   return bytes;
 }
 

@@ -1,0 +1,63 @@
+#include "cli/plan_report.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/log.h"
+
+namespace trivet {
+namespace {
+
+std::string describe(const StagePart& part) {
+  std::string text = part.embeds ? ", embedding" : "";
+  if (part.layers > 0)
+    text += fmt::format(", layers {}-{}", part.first_layer, part.first_layer + part.layers - 1);
+  if (part.outputs) text += ", output";
+  return text.substr(2);
+}
+
+}  // namespace
+
+void print_plan_table(const Model& model, const Plan& plan) {
+  fmt::print("{}, {:.2f}B parameters, {} layers; context {}, {} tokens a step\n\n", model.architecture(),
+             static_cast<double>(model.parameter_count()) / 1e9, model.hyperparameters().layers,
+             plan.capacity.context, plan.capacity.micro_batch);
+  constexpr std::string_view kLine = "{:<6} {:>10} {:>10} {:>10} {:>10} {:>10} {:>11}  {}\n";
+  fmt::print(kLine, "device", "weights", "KV cache", "scratch", "total", "available", "pinned host", "holds");
+  for (const auto& [target, part, use] : plan.stages) {
+    fmt::print(kLine, target.name, format_bytes(use.weights), format_bytes(use.kv_cache),
+               format_bytes(use.scratch), format_bytes(use.total()), format_bytes(target.available),
+               format_bytes(use.pinned()), describe(part));
+  }
+  if (!plan.notes.empty()) fmt::print("\n");
+  for (const std::string& note : plan.notes) fmt::print("note: {}\n", note);
+}
+
+void print_plan_json(const Model& model, const Plan& plan) {
+  nlohmann::ordered_json json;
+  json["architecture"] = model.architecture();
+  json["parameters"] = model.parameter_count();
+  json["layers"] = model.hyperparameters().layers;
+  json["context"] = plan.capacity.context;
+  json["micro_batch"] = plan.capacity.micro_batch;
+  for (const auto& [target, part, use] : plan.stages) {
+    nlohmann::ordered_json& device = json["devices"].emplace_back();
+    device["name"] = target.name;
+    device["embedding"] = part.embeds;
+    device["first_layer"] = part.first_layer;
+    device["layers"] = part.layers;
+    device["output"] = part.outputs;
+    device["weights"] = use.weights;
+    device["kv_cache"] = use.kv_cache;
+    device["scratch"] = use.scratch;
+    device["total"] = use.total();
+    device["available"] = target.available;
+    device["pinned"] = use.pinned();
+    device["allocations"] = use.slabs.size();
+  }
+  json["notes"] = plan.notes;
+  fmt::print("{}\n", json.dump(2));
+}
+
+}  // namespace trivet

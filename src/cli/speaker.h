@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "engine/generator.h"
+#include "text/tokenizer.h"
+
+namespace trivet {
+
+/// Writes the model's replies to standard output as they come, in whole characters.
+class Speaker {
+ public:
+  /// A raw completion goes on from its prompt. A chat reply starts afresh, with no space before it.
+  enum class Mode : uint8_t { Completion, Reply };
+
+  /// Below 0, `max_tokens` sets no limit.
+  Speaker(Engine& engine, const Tokenizer& tokenizer, const SamplerSettings& settings, int max_tokens,
+          Mode mode);
+
+  /// Gives the text that it wrote. Timings follow on standard error, and a warning if the context filled up.
+  std::string speak(std::span<const Token> prompt, std::function<bool()> is_cancelled = {});
+
+  int context() const { return context_; }
+  int max_tokens() const { return max_tokens_; }
+
+ private:
+  Generator generator_;
+  const Tokenizer& tokenizer_;
+  int context_;
+  int max_tokens_;
+  Mode mode_;
+};
+
+}  // namespace trivet
