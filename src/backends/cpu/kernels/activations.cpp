@@ -27,8 +27,8 @@ void round_group(const float* values, RoundedGroup& group) {
   const float first = sum_of_lanes(sums[0]);
   const float second = sum_of_lanes(sums[1]);
   group.scale = scale;
-  group.sum = scale * (first + second);
-  group.half_sums = {scale * first, scale * second};
+  group.negated_sum = -scale * (first + second);
+  group.negated_half_sums = {-scale * first, -scale * second};
 }
 
 }  // namespace

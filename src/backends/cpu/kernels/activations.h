@@ -19,8 +19,8 @@ struct RoundedGroup {
 
   std::array<int8_t, kColumns> codes;
   float scale;
-  float sum;
-  std::array<float, 2> half_sums;
+  float negated_sum;
+  std::array<float, 2> negated_half_sums;
 };
 
 using RoundedChunk = std::array<RoundedGroup, kChunkColumns / RoundedGroup::kColumns>;

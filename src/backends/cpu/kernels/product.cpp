@@ -17,8 +17,7 @@ enum class Source : uint8_t { Memory, Cache };
 
 /// Adds the products of one chunk of a strip.
 template <Quantized Format, int kTokens, Source kSource>
-[[gnu::flatten, gnu::noinline]] void add_chunk(const std::byte* weights, int columns, const RoundedChunk* x,
-                                               StripSums* __restrict sums) {
+[[gnu::flatten, gnu::noinline]] void add_chunk(const std::byte* weights, int columns, const RoundedChunk* x, StripSums* __restrict sums) {
   constexpr int kGroups = Format::kWeights / Format::kCoding.group;
   constexpr ptrdiff_t kBlockBytes = strip_bytes<Format>(Format::kWeights);
   for (int column = 0; column < columns; column += Format::kWeights, weights += kBlockBytes) {

@@ -62,16 +62,18 @@ void add_group_products(const std::array<Format, kStripVectors>& block, int grou
   }
 
   const StripSums scale{block[0].scale(group), block[1].scale(group)};
+  StripSums minimum{};
+  if constexpr (kCoding.has_minimum) minimum = {block[0].minimum(group), block[1].minimum(group)};
   for_each_sum<kTokens>([&](int token, int vector) {
     const RoundedGroup& inputs = x[token][x_group];
-    const Floats input_sum = splat(kCoding.group == 32 ? inputs.sum : inputs.half_sums[x_first / 16]);
+    const Floats negated_sum = splat(kCoding.group == 32 ? inputs.negated_sum : inputs.negated_half_sums[x_first / 16]);
     const Floats dot = to_floats(dots[token][vector].total());
     const Floats centered = kCoding.zero == 0
                                 ? dot * inputs.scale
-                                : multiply_add(dot, splat(inputs.scale), input_sum * float{-kCoding.zero});
+                                : multiply_add(dot, splat(inputs.scale), negated_sum * float{kCoding.zero});
     Floats sum = multiply_add(centered, scale[vector], sums[token][vector]);
-    if constexpr (kCoding.has_minimum) sum = multiply_add(-block[vector].minimum(group), input_sum, sum);
-    sums[token][vector] = sum;
+    if constexpr (kCoding.has_minimum) sum = multiply_add(minimum[vector], negated_sum, sum);
+    sums[token][vector] = settled(sum);
   });
 }
 

@@ -13,7 +13,7 @@ inline constexpr int kSignedByteZero = 128;
 template <int kBits>
 class ByteDot {
  public:
-  void add(int /*step*/, Words codes, Words x) { total_ = add_byte_products(total_, codes, x); }
+  void add(int /*step*/, Words codes, Words x) { total_ = settled(add_byte_products(total_, codes, x)); }
   Ints total() const { return total_; }
 
  private:
@@ -31,10 +31,10 @@ class ByteDot {
   /// Takes four more columns. `step` counts up from 0.
   void add(int step, Words codes, Words x) {
     if (step > 0 && step % kSafeSteps == 0) {
-      total_ = total();
+      total_ = settled(total());
       recent_ = Pairs{};
     }
-    recent_ += kBits == 8 ? multiply_signed_bytes(codes, x) : multiply_bytes(codes, x);
+    recent_ = settled(recent_ + (kBits == 8 ? multiply_signed_bytes(codes, x) : multiply_bytes(codes, x)));
   }
 
   Ints total() const { return total_ + add_pairs(recent_); }

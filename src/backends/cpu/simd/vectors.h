@@ -51,6 +51,18 @@ inline void store_up_to(int count, Floats value, float* to) {
 inline Floats splat(float value) { return value - Floats{}; }
 inline Words splat(uint32_t value) { return value - Words{}; }
 
+/// Has the compiler work out `value` here, in a register. GCC otherwise puts off the additions of a long
+/// sum until its end, and spills all their terms.
+template <class Vector>
+Vector settled(Vector value) {
+#if defined(__x86_64__)
+  asm volatile("" : "+v"(value));
+#elif defined(__aarch64__)
+  asm volatile("" : "+w"(value));
+#endif
+  return value;
+}
+
 inline Floats to_floats(Ints value) { return __builtin_convertvector(value, Floats); }
 inline Floats to_floats(Words small) { return to_floats(std::bit_cast<Ints>(small)); }
 
