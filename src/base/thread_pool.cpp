@@ -1,5 +1,6 @@
 #include "base/thread_pool.h"
 
+#include <algorithm>
 #include <chrono>
 #include <system_error>
 #include <utility>
@@ -40,20 +41,19 @@ bool spin_until(const Ready& ready) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) {
+ThreadPool::ThreadPool(int threads) : size_(threads == 0 ? usable_cores() : threads) {
   if (threads < 0) fail("the thread count is {}; give a positive count, or 0 for one per core", threads);
-  if (threads == 0) threads = usable_cores();
   try {
-    for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { work(thread); });
+    for (int thread = 1; thread < size_; ++thread) workers_.emplace_back([this, thread] { work(thread); });
   } catch (const std::system_error& error) {
     stop();
-    fail("cannot start {} threads ({}); ask for fewer", threads, error.what());
+    fail("cannot start {} threads ({}); ask for fewer", size_, error.what());
   }
 }
 
 ThreadPool::~ThreadPool() { stop(); }
 
-void ThreadPool::run(int count, const void* body, Call call) {
+void ThreadPool::run(int count, Sharing sharing, const void* body, Call call) {
   if (count <= 1 || workers_.empty()) {
     for (int item = 0; item < count; ++item) call(body, item, 0);
     return;
@@ -62,6 +62,7 @@ void ThreadPool::run(int count, const void* body, Call call) {
   call_ = call;
   count_ = count;
   unfinished_.store(count, std::memory_order_relaxed);
+  sharing_.store(sharing, std::memory_order_relaxed);
   unclaimed_ = count;
   if (sleepers_ > 0) wake_workers();
 
@@ -75,14 +76,28 @@ void ThreadPool::run(int count, const void* body, Call call) {
   }
 }
 
+/// Only advice: the loop may have moved on by the time of the claim.
+int ThreadPool::claim_size() const {
+  if (sharing_.load(std::memory_order_relaxed) == Sharing::OneByOne) return 1;
+  // Half an even share, so that a thread of half the speed still finishes in time.
+  return std::max(1, unclaimed_.load(std::memory_order_relaxed) / (2 * size_));
+}
+
+void ThreadPool::run_item(int item, int thread) {
+  try {
+    if (!failed_) call_(body_, item, thread);
+  } catch (...) {
+    if (!failed_.exchange(true)) failure_ = std::current_exception();
+  }
+}
+
 void ThreadPool::take_items(int thread) {
   int taken = 0;
-  for (int left = unclaimed_--; left > 0; left = unclaimed_--, ++taken) {
-    try {
-      if (!failed_) call_(body_, count_ - left, thread);
-    } catch (...) {
-      if (!failed_.exchange(true)) failure_ = std::current_exception();
-    }
+  while (true) {
+    const int wanted = claim_size();
+    const int left = unclaimed_.fetch_sub(wanted);
+    if (left <= 0) break;
+    for (int i = 0; i < std::min(wanted, left); ++i, ++taken) run_item(count_ - left + i, thread);
   }
   if (taken > 0 && (unfinished_ -= taken) == 0) unfinished_.notify_one();
 }

@@ -15,6 +15,7 @@ function(trivet_cpu_module name)
   # Products fuse only where the source says so, so that a token's bits do not depend on its batch.
   target_compile_options(trivet_cpu-${name} PRIVATE -ffp-contract=off ${ARGN})
   add_dependencies(trivet_cpu trivet_cpu-${name})
+  set_property(TARGET trivet_cpu APPEND PROPERTY INSTRUCTION_SETS ${name})
 endfunction()
 
 add_library(trivet_cpu_choice STATIC instruction_set.cpp)

@@ -17,17 +17,18 @@ enum class Source : uint8_t { Memory, Cache };
 
 /// Adds the products of one chunk of a strip.
 template <Quantized Format, int kTokens, Source kSource>
-[[gnu::flatten, gnu::noinline]] void add_chunk(const std::byte* weights, int columns, const RoundedChunk* x, StripSums* __restrict sums) {
+[[gnu::flatten, gnu::noinline]] void add_chunk(const std::byte* weights, int columns, const RoundedChunk* x,
+                                               StripSums* __restrict sums) {
   constexpr int kGroups = Format::kWeights / Format::kCoding.group;
   constexpr ptrdiff_t kBlockBytes = strip_bytes<Format>(Format::kWeights);
-  for (int column = 0; column < columns; column += Format::kWeights, weights += kBlockBytes) {
+  constexpr int kInputGroups = Format::kWeights / RoundedGroup::kColumns;
+  const ptrdiff_t end = Format::kWeights == kChunkColumns ? kInputGroups : columns / RoundedGroup::kColumns;
+  for (ptrdiff_t first = 0; first < end; first += kInputGroups, weights += kBlockBytes) {
     const std::array block{Format(weights, 0), Format(weights, 1)};
 #pragma GCC unroll 16
     for (int group = 0; group < kGroups; ++group) {
       if constexpr (kSource == Source::Memory) prefetch_share<kBlockBytes, kGroups>(weights, group);
-      const int x_group =
-          column / RoundedGroup::kColumns + group * Format::kCoding.group / RoundedGroup::kColumns;
-      add_group_products<kTokens>(block, group, x, x_group, sums);
+      add_group_products<kTokens>(block, group, x, first + group * kInputGroups / kGroups, sums);
     }
   }
 }

@@ -105,11 +105,12 @@ void project(const ProjectOp& op, ThreadPool& pool, std::byte* workspace) {
     patches += grids[i].size();
   }
   x.fill(op.x, op.norm, pool);
-  pool.parallel_for(patches, [&](int patch) {
+  const auto work = [&](int patch) {
     int i = 0;
     while (patch >= grids[i].size()) patch -= grids[i++].size();
     project_patch(op.projections[i], op.accumulate, x, grids[i][patch]);
-  });
+  };
+  pool.parallel_for(patches, work, ThreadPool::Sharing::InRuns);
 }
 
 void gated_project(const GatedProjectOp& op, ThreadPool& pool, std::byte* workspace) {
@@ -119,7 +120,8 @@ void gated_project(const GatedProjectOp& op, ThreadPool& pool, std::byte* worksp
   x.require(op.up.type);
   x.fill(op.x, op.norm, pool);
   const PatchGrid grid(op.gate.rows, op.tokens, pool.size());
-  pool.parallel_for(grid.size(), [&](int patch) { gate_patch(op, x, grid[patch]); });
+  const auto work = [&](int patch) { gate_patch(op, x, grid[patch]); };
+  pool.parallel_for(grid.size(), work, ThreadPool::Sharing::InRuns);
 }
 
 }  // namespace trivet::cpu

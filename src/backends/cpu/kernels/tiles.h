@@ -46,7 +46,7 @@ std::array<StripSums, kTokens> float_products(int steps, const Weights& weights,
 /// Adds the products of one group of a quantized block. `x[token][x_group]` covers the group's columns.
 template <int kTokens, class Format>
 void add_group_products(const std::array<Format, kStripVectors>& block, int group, const RoundedChunk* x,
-                        int x_group, StripSums* sums) {
+                        ptrdiff_t x_group, StripSums* sums) {
   constexpr Coding kCoding = Format::kCoding;
   const int first = group * kCoding.group;
   const int x_first = first % RoundedGroup::kColumns;
@@ -66,7 +66,8 @@ void add_group_products(const std::array<Format, kStripVectors>& block, int grou
   if constexpr (kCoding.has_minimum) minimum = {block[0].minimum(group), block[1].minimum(group)};
   for_each_sum<kTokens>([&](int token, int vector) {
     const RoundedGroup& inputs = x[token][x_group];
-    const Floats negated_sum = splat(kCoding.group == 32 ? inputs.negated_sum : inputs.negated_half_sums[x_first / 16]);
+    const Floats negated_sum =
+        splat(kCoding.group == 32 ? inputs.negated_sum : inputs.negated_half_sums[x_first / 16]);
     const Floats dot = to_floats(dots[token][vector].total());
     const Floats centered = kCoding.zero == 0
                                 ? dot * inputs.scale

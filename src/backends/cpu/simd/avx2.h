@@ -7,7 +7,7 @@
 
 namespace trivet::cpu {
 
-inline constexpr int kIntegerTileTokens = 5;
+inline constexpr int kIntegerTileTokens = 4;
 inline constexpr int kFloatTileTokens = 6;
 
 template <class Vector>
