@@ -3,3 +3,7 @@ pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8>=10.40)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 
 trivet_layer(text trivet_format PkgConfig::PCRE2 PkgConfig::UTF8PROC)
+
+# A template takes microseconds beside the model, and its interpreter is slow to optimize.
+file(GLOB jinja_sources CONFIGURE_DEPENDS jinja/*.cpp)
+set_source_files_properties(${jinja_sources} PROPERTIES COMPILE_OPTIONS -O1)

@@ -45,6 +45,8 @@ class ChatTemplate {
   std::string render_json(std::string_view messages, const ChatOptions& options = {}) const;
 
  private:
+  ChatTemplate(std::string_view source, std::string tool_source, const Metadata& metadata);
+
   struct Parts;
   std::shared_ptr<const Parts> parts_;
 };

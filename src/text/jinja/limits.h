@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/fail.h"
+
+// A template comes with a downloaded file, so it must not be able to overflow the stack or loop for ever.
+namespace trivet::jinja {
+
+/// Of tags and brackets in a template, and of lists and dictionaries in a value.
+constexpr int kMaxNesting = 100;
+/// Of tags, expressions and macro calls under way at once.
+constexpr int kMaxRecursion = 1000;
+/// Loop passes and macro calls in one rendering.
+constexpr int64_t kMaxSteps = 4'000'000;
+/// As in jinja2's sandbox.
+constexpr int64_t kMaxRange = 100'000;
+/// Of the output and of any one value, in which each item counts as kItemBytes more than its text.
+constexpr size_t kMaxBytes = size_t{64} << 20;
+constexpr size_t kItemBytes = 64;
+
+/// Throws if `count` things of `bytes` each are more than one value may hold.
+inline void check_size(size_t bytes, size_t count = 1) {
+  if (bytes != 0 && count > kMaxBytes / bytes)
+    fail("a text or a list is larger than {} MiB", kMaxBytes >> 20);
+}
+
+inline void check_nesting(int depth, int limit = kMaxNesting) {
+  if (depth > limit) fail("the nesting is deeper than {} levels", limit);
+}
+
+/// Counts one level of recursion while it lives.
+class Level {
+ public:
+  Level(int& depth, int limit) : depth_(depth) {
+    check_nesting(depth + 1, limit);
+    ++depth_;
+  }
+  Level(const Level&) = delete;
+  Level& operator=(const Level&) = delete;
+  ~Level() { --depth_; }
+
+ private:
+  int& depth_;
+};
+
+}  // namespace trivet::jinja
