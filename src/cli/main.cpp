@@ -25,6 +25,7 @@ void add_commands(CLI::App& app) {
   add_quantize_command(app);
   add_perplexity_command(app);
   add_logits_command(app);
+  add_tokenize_command(app);
 }
 
 int run_command(std::span<char* const> given) {

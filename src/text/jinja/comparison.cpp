@@ -60,8 +60,7 @@ bool compare(std::string_view operation, const Value& left, const Value& right) 
   if (operation == "!=") return !equal(left, right);
   if (operation == "in") return contains(right, left);
   if (operation == "not in") return !contains(right, left);
-  const bool strictly =
-      operation.front() == '<' ? less(left, right) : less(right, left);  // NOLINT(*-suspicious-call-argument)
+  const bool strictly = operation.front() == '<' ? less(left, right) : less(right, left);
   return strictly || (operation.back() == '=' && equal(left, right));
 }
 

@@ -5,7 +5,7 @@
 namespace trivet::jinja {
 
 void Dict::set(const Value& key, Value value) {
-  if (key.is_dict() || key.is_list(ListKind::List)) key.reject("a string, a number or a tuple as a key");
+  if (key.is_dict() || key.is_list(ListKind::Plain)) key.reject("a string, a number or a tuple as a key");
   if (const size_t known = position(key); known < size()) {
     entries_[known].second = std::move(value);
     return;

@@ -204,7 +204,7 @@ Expression ExpressionParser::collection() {
   }
   if (!at("[") && !at("{")) fail_expecting("a value");
   const bool is_list = next().spelling == "[";
-  Expression result{.kind = is_list ? Kind::List : Kind::Dict};
+  Expression result{.kind = is_list ? Kind::NewList : Kind::NewDict};
   while (has_item(is_list ? "]" : "}", result.operands.empty())) {
     result.add(expression());
     if (is_list) continue;

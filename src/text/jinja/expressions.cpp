@@ -68,11 +68,11 @@ Value Evaluator::evaluate(const Expression& expression, const SharedScope& scope
       break;
     case Kind::Variable:
       return scope->get(expression.name);
-    case Kind::List:
+    case Kind::NewList:
       return evaluate_operands(expression, scope);
     case Kind::Tuple:
       return {evaluate_operands(expression, scope), ListKind::Tuple};
-    case Kind::Dict:
+    case Kind::NewDict:
       return dict_of(evaluate_operands(expression, scope));
     case Kind::Attribute:
       return get_attribute(operand(0), expression.name);

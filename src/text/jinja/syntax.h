@@ -19,9 +19,9 @@ struct Expression {
   enum class Kind : uint8_t {
     Literal,      ///< `value`
     Variable,     ///< `name`
-    List,         ///< the operands
+    NewList,      ///< the operands
     Tuple,        ///< the operands
-    Dict,         ///< key, value, key, value...
+    NewDict,      ///< key, value, key, value...
     Attribute,    ///< subject.`name`
     Item,         ///< subject, key
     Slice,        ///< subject, start, stop, step

@@ -23,7 +23,6 @@ Value& Value::operator=(const Value& other) = default;
 Value& Value::operator=(Value&& other) noexcept = default;
 Value::~Value() = default;
 
-Value::Value(bool flag) : data_(flag) {}
 Value::Value(int64_t integer) : data_(integer) {}
 Value::Value(double real) : data_(real) {}
 Value::Value(std::string_view text) : Value(MarkedText(text)) {}

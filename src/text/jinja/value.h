@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -18,7 +19,7 @@ class Value;
 using List = std::vector<Value>;
 
 /// An iterator is what filters such as `select` give: it is true even when it is empty.
-enum class ListKind : uint8_t { List, Tuple, Iterator };
+enum class ListKind : uint8_t { Plain, Tuple, Iterator };
 
 /// What a value counts against the limits.
 struct Extent {
@@ -40,15 +41,15 @@ class Value {
   /// What `safe` and `escape` give. Text that is added to it gets escaped for HTML.
   static Value markup(MarkedText text);
 
-  // NOLINTBEGIN(google-explicit-constructor): a C++ value stands for its Python twin.
-  Value(bool flag);
+  // A C++ value stands for its Python twin.
+  template <std::same_as<bool> Bool>  // Not a pointer.
+  Value(Bool flag) : data_(flag) {}
   Value(int64_t integer);
   Value(double real);
   Value(MarkedText text);
-  Value(List items, ListKind kind = ListKind::List);
+  Value(List items, ListKind kind = ListKind::Plain);
   Value(Dict entries);
   Value(std::shared_ptr<Object> object);
-  // NOLINTEND(google-explicit-constructor)
   explicit Value(std::string_view text);
   explicit Value(const char* text) : Value(std::string_view(text)) {}
 
