@@ -50,7 +50,8 @@ struct Queue {
 
 /// The primitives that a backend provides.
 template <class T>
-concept Thread = requires(const T t, uint32_t word, float real, const std::byte* memory, int* counter) {
+concept Thread = requires(const T t, uint32_t word, float real, const std::byte* memory, const Words4* words,
+                          int* counter) {
   { T::kLanes } -> std::convertible_to<int>;             // the width of a sub-group
   { T::kMatvecThreads } -> std::convertible_to<int>;     // the work-group size for streaming weights
   { T::kLoadRegisters } -> std::convertible_to<int>;     // the words that a lane may have in flight
@@ -61,7 +62,7 @@ concept Thread = requires(const T t, uint32_t word, float real, const std::byte*
   { t.shuffle_xor(word, 1) } -> std::same_as<uint32_t>;  // the whole sub-group takes part
   { t.count(counter) } -> std::same_as<int>;             // atomic increment that acquires and releases
   {t.wait_for_previous()};
-  { T::stream(memory) } -> std::same_as<Words4>;    // loads weights that are read once
+  { T::stream(words) } -> std::same_as<Words4>;     // loads weights that are read once
   {T::prefetch(memory, 16)};                        // asks for a range in the last-level cache
   { T::dot4(word, word, 0) } -> std::same_as<int>;  // four signed bytes each, added to a sum
   { T::from_halves(word) } -> std::same_as<Floats2>;
@@ -73,12 +74,12 @@ concept Thread = requires(const T t, uint32_t word, float real, const std::byte*
 };
 
 template <class Value>
-TRIVET_DEVICE const Value& element(const std::byte* memory, int index) {
+constexpr const Value& element(const std::byte* memory, int index) {
   return reinterpret_cast<const Value*>(memory)[index];
 }
 
 template <class Value>
-TRIVET_DEVICE Value& element(std::byte* memory, int index) {
+constexpr Value& element(std::byte* memory, int index) {
   return reinterpret_cast<Value*>(memory)[index];
 }
 

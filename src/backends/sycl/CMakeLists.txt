@@ -1,0 +1,59 @@
+# CMake has one C++ compiler per project, so icpx builds this module through custom commands.
+if(NOT TRIVET_SYCL)
+  return()
+endif()
+
+find_program(TRIVET_ICPX icpx
+  HINTS $ENV{TRIVET_TOOLCHAINS}/sycl ${PROJECT_SOURCE_DIR}/.toolchains/sycl
+  PATHS $ENV{ONEAPI_ROOT}/compiler/latest /opt/intel/oneapi/compiler/latest
+  PATH_SUFFIXES bin)
+if(NOT TRIVET_ICPX)
+  trivet_skip_backend(SYCL "icpx was not found; scripts/setup --sycl installs it")
+  return()
+endif()
+message(STATUS "Trivet: building the SYCL backend with ${TRIVET_ICPX}")
+
+file(REAL_PATH ${TRIVET_ICPX} icpx)
+cmake_path(GET icpx PARENT_PATH toolchain)
+cmake_path(GET toolchain PARENT_PATH toolchain)
+
+# conda-forge's runtime needs a newer libstdc++ than Debian's, and the first one to be loaded serves the
+# whole process. So programs look for theirs in that toolchain.
+if(EXISTS ${toolchain}/lib/libstdc++.so.6)
+  set(CMAKE_BUILD_RPATH ${toolchain}/lib PARENT_SCOPE)
+endif()
+
+set(TRIVET_SYCL_FLAGS "" CACHE STRING "More flags for icpx, when it compiles and when it links")
+separate_arguments(extra_flags UNIX_COMMAND "${TRIVET_SYCL_FLAGS}")
+
+# The system's standard library, as the rest of the program has it. A device image for each kernel, so that
+# the driver compiles only those that a model needs. No fast maths, which would hide NaN.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name
+  OUTPUT_VARIABLE libgcc OUTPUT_STRIP_TRAILING_WHITESPACE)
+cmake_path(GET libgcc PARENT_PATH gcc_folder)
+set(flags --gcc-install-dir=${gcc_folder} -fsycl -fsycl-device-code-split=per_kernel -O2 -fp-model=precise
+  -fno-sycl-instrument-device-code ${extra_flags})
+
+set(objects)
+foreach(name device stream kernels_16 kernels_32)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
+  add_custom_command(OUTPUT ${name}.o
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${icpx} ${flags} -std=c++20 -DNDEBUG -fPIC -fvisibility=hidden
+      ${TRIVET_WARNINGS} -I${PROJECT_SOURCE_DIR}/src -MD -MF ${name}.d -c ${source} -o ${name}.o
+    DEPENDS ${source}
+    DEPFILE ${name}.d
+    COMMENT "Building SYCL object ${name}.o")
+  list(APPEND objects ${name}.o)
+endforeach()
+
+set(libraries trivet_kernels trivet_device trivet_base fmt::fmt)
+list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)
+set(module ${TRIVET_BACKEND_DIR}/libtrivet-sycl.so)
+file(MAKE_DIRECTORY ${TRIVET_BACKEND_DIR})
+add_custom_command(OUTPUT ${module}
+  COMMAND ${icpx} ${flags} -shared ${objects} ${library_files}
+    -Wl,--disable-new-dtags,-rpath,${toolchain}/lib -o ${module}
+  DEPENDS ${objects} ${library_files}
+  COMMENT "Linking the SYCL backend")
+add_custom_target(trivet_sycl ALL DEPENDS ${module})
+add_dependencies(trivet_backends trivet_sycl)

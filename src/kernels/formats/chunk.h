@@ -9,7 +9,8 @@
 //   row_bytes(chunks)              the size of a row, before padding
 //   pack(stored, columns, row)     on the host, from the file's form
 //   load<T>(row, chunks, index)    a Chunk, by loads alone, so that several can be in flight
-//   decode<T>(chunk, index)        an object whose four<T>(i) gives weights 4i to 4i + 3
+//   decode<T>(chunk, index)        an object whose four<T>(i) gives weights 4i to 4i + 3; only index % 8
+//   matters
 #pragma once
 
 #include <cstring>
@@ -23,11 +24,18 @@ namespace trivet::kernels {
 
 inline constexpr int kChunk = 32;
 
-constexpr int chunks_in(int columns) { return ceil_div(columns, kChunk); }
+constexpr int chunks_in(int columns) {
+  return static_cast<int>(ceil_div(static_cast<uint32_t>(columns), kChunk));
+}
 
 template <class Format>
 constexpr int row_stride(int chunks) {
-  return round_up(Format::row_bytes(chunks), 16);
+  return (Format::row_bytes(chunks) + 15) & ~15;
+}
+
+template <Thread T>
+TRIVET_DEVICE Words4 stream(const std::byte* plane, int index) {
+  return T::stream(&element<Words4>(plane, index));
 }
 
 /// A decoded chunk of a quantized format: weight i = scale(i / 16) * code i + offset.

@@ -52,7 +52,7 @@ struct FloatFormat {
     Chunk chunk;
 #pragma unroll
     for (int plane = 0; plane < kPlanes; ++plane)
-      chunk.planes[plane] = T::stream(row + 16 * (plane * chunks + index));
+      chunk.planes[plane] = stream<T>(row + 16 * plane * chunks, index);
     return chunk;
   }
 

@@ -27,7 +27,7 @@ struct Q4_0 {
 
   template <Thread T>
   static TRIVET_DEVICE Chunk load(const std::byte* row, int chunks, int index) {
-    return {T::stream(row + 16 * index), element<uint16_t>(row + 16 * chunks, index)};
+    return {stream<T>(row, index), element<uint16_t>(row + 16 * chunks, index)};
   }
 
   template <Thread T>

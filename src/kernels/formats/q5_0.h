@@ -30,7 +30,7 @@ struct Q5_0 {
 
   template <Thread T>
   static TRIVET_DEVICE Chunk load(const std::byte* row, int chunks, int index) {
-    return {T::stream(row + 16 * index), element<Bits>(row + 16 * chunks, index),
+    return {stream<T>(row, index), element<Bits>(row + 16 * chunks, index),
             element<uint16_t>(row + 20 * chunks, index)};
   }
 

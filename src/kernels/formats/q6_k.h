@@ -34,7 +34,7 @@ struct Q6_K {
 
   template <Thread T>
   static TRIVET_DEVICE Chunk load(const std::byte* row, int chunks, int index) {
-    return {T::stream(row + 16 * index), element<Words2>(row + 16 * chunks, index),
+    return {stream<T>(row, index), element<Words2>(row + 16 * chunks, index),
             element<uint16_t>(row + 24 * chunks, index), element<uint16_t>(row + 26 * chunks, index >> 3)};
   }
 

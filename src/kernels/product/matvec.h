@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "kernels/product/local_input.h"
-#include "kernels/product/product.h"
+#include "kernels/product/tile.h"
 
 namespace trivet::kernels {
 
@@ -18,7 +18,7 @@ struct MatvecTuning {
   int ahead;
 };
 
-/// Each work-group stages the input in local memory, and then streams a range of rows, one per sub-group.
+/// Each work-group stages the input in local memory, and then streams rows, a pair per sub-group.
 template <Thread T, class Input, class Format, int kTokens>
 struct Matvec {
   static constexpr int kThreads = T::kMatvecThreads;
@@ -26,7 +26,7 @@ struct Matvec {
   static constexpr int kSquareBytes = kTokens * kSubGroups * sizeof(float);
   static constexpr bool kWaitsItself = true;
   /// Leaves room for the next kernel's groups, which fetch their weights while this one runs.
-  static constexpr int kGroupsPerUnit = kTokens == 1 ? 2 : 1;
+  static constexpr int kGroupsPerUnit = kTokens == 1 ? T::kMatvecGroups : 1;
 
   Product product;
   MatvecTuning tuning;
@@ -42,61 +42,80 @@ struct Matvec {
   template <class F>
   TRIVET_DEVICE void run(const T& t, const Part& part) const {
     const int chunks = chunks_in(product.columns);
-    const int stride = row_stride<F>(chunks);
     const int lane = t.id() % T::kLanes;
-    const int rows_per_group = part.weights.rows / part.groups;
-    const int longer_groups = part.weights.rows % part.groups;
-    const int group = t.group().x - part.first_group;
-    const int begin = group * rows_per_group + std::min(group, longer_groups);
-    const int end = begin + rows_per_group + (group < longer_groups ? 1 : 0);
-    const auto prefetch_row = [&](int row) {
-      if (row >= end) return;
-      T::prefetch(row_at(part.weights.data, row, stride), stride);
-      if (product.gated()) T::prefetch(row_at(product.up, row, stride), stride);
+    const int pairs = pairs_in(product, part);
+    const int turn = part.groups * kSubGroups;
+    // Neighbouring pairs go to different work-groups, which evens out the last turn.
+    int pair = t.id() / T::kLanes * part.groups + t.group().x - part.first_group;
+    const auto rows_of = [&](int index) {
+      const RowPair rows = RowPair::at<1>(product, index, 0);
+      return Rows{rows.weights<F>(product, part, 0), rows.weights<F>(product, part, 1)};
+    };
+    const auto prefetch = [&](int index) {
+      if (index >= pairs) return;
+      for (const std::byte* row : rows_of(index)) T::prefetch(row, row_stride<F>(chunks));
     };
 
-    int row = begin + t.id() / T::kLanes;
-    const int turn_bytes = stride * (product.gated() ? 2 : 1);
-    const int before = ceil_div(tuning.before, turn_bytes);
-    const int after = ceil_div(tuning.after, turn_bytes);
-    if (lane < before) prefetch_row(row + lane * kSubGroups);
+    const int before = ceil_div(tuning.before, 2 * row_stride<F>(chunks));
+    const int after = ceil_div(tuning.after, 2 * row_stride<F>(chunks));
+    if (lane < before) prefetch(pair + lane * turn);
     if (t.id() == 0 && product.norm.weight != nullptr) {
       T::prefetch(reinterpret_cast<const std::byte*>(product.norm.weight), product.columns / 4 * 16);
     }
     Batch<F> batch;
-    if (row < end) batch.load(row_at(part.weights.data, row, stride), chunks, lane);
+    Rows rows = rows_of(pair);
+    if (T::kPreload && pair < pairs) batch.load(rows, chunks, lane);
 
     t.wait_for_previous();
-    if (lane >= before && lane < after) prefetch_row(row + lane * kSubGroups);
+    if (lane >= before && lane < after) prefetch(pair + lane * turn);
     const float factor = stage_input(t);
+    if (!T::kPreload && pair < pairs) batch.load(rows, chunks, lane);
 
-    for (; row < end; row += kSubGroups) {
-      if (tuning.ahead != 0 && lane == 0) prefetch_row(row + after * kSubGroups);
-      const bool stores = lane < tokens();
-      const float bias = part.bias_of(row);
-      float other = stores && product.reads_output() ? *part.at(lane, row) : 0.0F;
-      const std::byte* weights = row_at(part.weights.data, row, stride);
-      const std::byte* next = row + kSubGroups < end ? weights + kSubGroups * stride : nullptr;
-      const std::byte* up = product.gated() ? row_at(product.up, row, stride) : nullptr;
-      const float value = factor * multiply_row(t, batch, weights, product.gated() ? up : next) + bias;
-      if (product.gated()) other = factor * multiply_row(t, batch, up, next);
-      if (stores) *part.at(lane, row) = product.finish<T>(value, other);
+    for (; pair < pairs; pair += turn) {
+      if (tuning.ahead != 0 && lane == 0) prefetch(pair + after * turn);
+      // Even lanes store a token's first row, and odd lanes its second.
+      const int token = lane / 2;
+      const int row = product.gated() ? pair : 2 * pair + lane % 2;
+      const bool stores = token < tokens() && row < part.weights.rows && !(product.gated() && lane % 2 == 1);
+      const float bias = stores ? part.bias_of(row) : 0.0F;
+      const float earlier = stores && product.reads_output() ? *part.at(token, row) : 0.0F;
+
+      std::array<Floats2, kTokens> sums{};
+      for (int first = 0; first < chunks;) {
+        multiply(t, batch, first + lane, sums);
+        first += Batch<F>::kCount * T::kLanes;
+        if (first >= chunks) rows = rows_of(pair + turn);
+        if (first < chunks || pair + turn < pairs)
+          batch.load(rows, chunks, (first < chunks ? first : 0) + lane);
+      }
+      const float value = factor * own_sum(t, sums);
+      const float neighbour = std::bit_cast<float>(t.shuffle_xor(std::bit_cast<uint32_t>(value), 1));
+      if (stores)
+        *part.at(token, row) = product.finish<T>(value + bias, product.gated() ? neighbour : earlier);
     }
   }
 
+  static constexpr int pairs_in(const Product& product, const Part& part) {
+    return product.gated() ? part.weights.rows : ceil_div(part.weights.rows, 2);
+  }
+
  private:
+  using Rows = std::array<const std::byte*, 2>;
+
   /// The chunks that a lane has in flight.
   template <class F>
   struct Batch {
-    static constexpr int kCount = std::clamp(T::kLoadRegisters / F::kRegisters, 1, 4);
+    static constexpr int kCount = std::clamp(T::kLoadRegisters / (2 * F::kRegisters), 1, 4);
 
-    std::array<typename F::Chunk, kCount> slots;
+    std::array<std::array<typename F::Chunk, 2>, kCount> slots;
 
-    TRIVET_DEVICE void load(const std::byte* row, int chunks, int first) {
+    TRIVET_DEVICE void load(const Rows& rows, int chunks, int first) {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
         const int index = first + i * T::kLanes;
-        if (index < chunks) slots[i] = F::template load<T>(row, chunks, index);
+        if (index < chunks)
+          slots[i] = {F::template load<T>(rows[0], chunks, index),
+                      F::template load<T>(rows[1], chunks, index)};
       }
     }
   };
@@ -137,41 +156,47 @@ struct Matvec {
     }
     t.barrier();
     if (weight == nullptr) return 1;
-    const int token = std::min(t.id() % T::kLanes, tokens() - 1);
+    const int token = std::min(t.id() % T::kLanes / 2, tokens() - 1);
     float squares = 0;
 #pragma unroll
     for (int i = 0; i < kSubGroups; ++i) squares += element<float>(t.local(), token * kSubGroups + i);
     return inverse_rms<T>(squares, columns, product.norm.epsilon);
   }
 
-  /// Gives lane i the row's product with token i. `batch` holds the start of the row, and is left holding
-  /// the start of `next`, if there is one.
   template <class F>
-  TRIVET_DEVICE float multiply_row(const T& t, Batch<F>& batch, const std::byte* row,
-                                   const std::byte* next) const {
-    constexpr int kStep = Batch<F>::kCount * T::kLanes;
-    const int chunks = chunks_in(product.columns);
-    const int lane = t.id() % T::kLanes;
-    std::array<float, kTokens> sums{};
-    for (int first = 0; first < chunks; first += kStep) {
+  TRIVET_DEVICE void multiply(const T& t, const Batch<F>& batch, int first,
+                              std::array<Floats2, kTokens>& sums) const {
 #pragma unroll
-      for (int i = 0; i < Batch<F>::kCount; ++i) {
-        const int index = first + i * T::kLanes + lane;
-        if (index >= chunks) break;
-        const auto weights = F::template decode<T>(batch.slots[i], index);
+    for (int i = 0; i < Batch<F>::kCount; ++i) {
+      const int index = first + i * T::kLanes;
+      if (index >= chunks_in(product.columns)) break;
+      // All of a lane's chunks have the same place in their blocks, which the compiler can use.
+      const int place = t.id() % 8;
+#pragma unroll
+      for (int row = 0; row < 2; ++row) {
+        const auto weights = F::template decode<T>(batch.slots[i][row], place);
 #pragma unroll
         for (int token = 0; token < kTokens; ++token) {
-          if (token < tokens()) sums[token] += input(t, token).dot(weights, index);
+          if (token < tokens()) sums[token][row] += input(t, token).dot(weights, index);
         }
       }
-      const bool more = first + kStep < chunks;
-      if (more || next != nullptr) batch.load(more ? row : next, chunks, (more ? first + kStep : 0) + lane);
     }
+  }
+
+  /// Lane 2i + r gets the sub-group's total for token i and row r.
+  static TRIVET_DEVICE float own_sum(const T& t, const std::array<Floats2, kTokens>& sums) {
+    const bool odd = t.id() % 2 == 1;
     float own = 0;
 #pragma unroll
     for (int token = 0; token < kTokens; ++token) {
-      const float sum = sum_lanes<T::kLanes>(t, sums[token]);
-      if (lane == token) own = sum;
+      float sum = odd ? sums[token][1] : sums[token][0];
+      float sent = odd ? sums[token][0] : sums[token][1];
+#pragma unroll
+      for (int mask = 1; mask < T::kLanes; mask *= 2) {
+        sum += std::bit_cast<float>(t.shuffle_xor(std::bit_cast<uint32_t>(sent), mask));
+        sent = sum;
+      }
+      if (kTokens == 1 || t.id() % T::kLanes / 2 == token) own = sum;
     }
     return own;
   }
@@ -181,7 +206,7 @@ enum class Arithmetic : uint8_t { Integer, Float };
 
 inline MatvecTuning matvec_tuning() {
   static const MatvecTuning tuning = [] {
-    MatvecTuning v{2048, 4096, 0};
+    MatvecTuning v{4096, 8192, 0};
     if (const char* s = getenv("TV")) sscanf(s, "%d,%d,%d", &v.before, &v.after, &v.ahead);
     return v;
   }();
@@ -198,7 +223,7 @@ void launch_matvec(Queue& queue, Product product) {
   for (int i = 0; i < product.part_count; ++i) total += bytes_of(product.parts[i]);
   const int groups = product.assign_groups([&](const Part& part) {
     const auto share = static_cast<int>(queue.resident_groups * bytes_of(part) / total);
-    return std::clamp(share, 1, ceil_div(part.weights.rows, Kernel::kSubGroups));
+    return std::clamp(share, 1, ceil_div(Kernel::pairs_in(product, part), 4));
   });
   T::launch(queue, Kernel{product, matvec_tuning()}, {groups}, Kernel::local_bytes(product));
 }

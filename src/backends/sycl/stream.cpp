@@ -1,0 +1,98 @@
+#include "backends/sycl/stream.h"
+
+#include <optional>
+
+#include "backends/sycl/queue.h"
+#include "base/waiter.h"
+#include "kernels/gpu_ops.h"
+
+namespace trivet::sycl_backend {
+namespace {
+
+void rethrow_first(const sycl::exception_list& errors) {
+  for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
+}
+
+class SyclEvent final : public Event {
+ public:
+  explicit SyclEvent(SyclQueue& queue) : queue_(queue) {}
+
+  void mark() override {
+    queue_.guard("marking an event", [&] { event_ = queue_.queue.ext_oneapi_submit_barrier(); });
+  }
+
+  void wait() override {
+    if (!event_) return;
+    queue_.guard("running", [&] {
+      // A failed command has a negative status, which is none of the three that SYCL names.
+      waiter_.until([&] {
+        const auto status = event_->get_info<sycl::info::event::command_execution_status>();
+        return status != sycl::info::event_command_status::submitted &&
+               status != sycl::info::event_command_status::running;
+      });
+      event_->wait();
+      queue_.queue.throw_asynchronous();
+    });
+  }
+
+ private:
+  SyclQueue& queue_;
+  std::optional<sycl::event> event_;
+  Waiter waiter_;
+};
+
+class SyclStream final : public Stream {
+ public:
+  SyclStream(const Device& device, const sycl::context& context, const kernels::Queue& shape,
+             const kernels::KernelTable& table)
+      : Stream(device),
+        queue_{shape, device.info().name,
+               sycl::queue(context, context.get_devices().front(), rethrow_first,
+                           sycl::property::queue::in_order{})},
+        table_(table) {}
+
+  ~SyclStream() override {
+    try {
+      queue_.queue.wait();
+    } catch (const sycl::exception&) {
+      // A lost device has no work left to wait for.
+    }
+  }
+
+  void synchronize() override {
+    end_.mark();
+    end_.wait();
+  }
+
+  std::unique_ptr<Event> create_event() override { return std::make_unique<SyclEvent>(queue_); }
+
+  std::unique_ptr<Ops> create_ops(const OpLimits& limits, const Span& workspace) override {
+    return kernels::create_gpu_ops(*this, queue_, table_, limits, workspace);
+  }
+
+  std::unique_ptr<Recording> record(std::function<void()> work) override {
+    return std::make_unique<RepeatedWork>(std::move(work));
+  }
+
+ private:
+  void queue_copy(const Span& from, const Span& to) override {
+    queue_.guard("copying", [&] { queue_.queue.memcpy(to.data, from.data, from.size); });
+  }
+
+  void queue_zero(const Span& span) override {
+    queue_.guard("clearing memory", [&] { queue_.queue.memset(span.data, 0, span.size); });
+  }
+
+  SyclQueue queue_;
+  kernels::KernelTable table_;
+  SyclEvent end_{queue_};
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> create_stream(const Device& device, const sycl::context& context,
+                                      const kernels::Queue& shape, const kernels::KernelTable& table) {
+  return std::make_unique<SyclStream>(device, context, shape, table);
+}
+
+}  // namespace trivet::sycl_backend

@@ -1,0 +1,106 @@
+// SYCL's primitives, and its launch template.
+#pragma once
+
+#include "backends/sycl/queue.h"
+
+namespace trivet::sycl_backend {
+
+template <class T, class Kernel>
+struct Entry {
+  Kernel kernel;
+  sycl::local_accessor<kernels::Words4> local;
+
+  [[sycl::reqd_sub_group_size(T::kLanes)]] [[sycl::reqd_work_group_size(1, 1, Kernel::kThreads)]] void
+  operator()(sycl::nd_item<3> item) const {
+    T t;
+    t.item = &item;
+    t.memory =
+        reinterpret_cast<std::byte*>(local.template get_multi_ptr<sycl::access::decorated::no>().get());
+    kernel(t);
+  }
+};
+
+/// A context that changes a primitive derives from this, and passes itself as Self.
+template <class Self, int kWidth>
+struct BasicThread {
+  static constexpr int kLanes = kWidth;
+  static constexpr int kMatvecThreads = 256;
+  static constexpr bool kPreload = false;
+  static constexpr int kMatvecGroups = 2;
+  /// An Intel hardware thread has 4 KiB of registers for all its lanes.
+  static constexpr int kLoadRegisters = 256 / kWidth;
+
+  const sycl::nd_item<3>* item = nullptr;
+  std::byte* memory = nullptr;
+
+  int id() const { return static_cast<int>(item->get_local_id(2)); }
+
+  kernels::Grid group() const {
+    return {static_cast<int>(item->get_group(2)), static_cast<int>(item->get_group(1)),
+            static_cast<int>(item->get_group(0))};
+  }
+
+  std::byte* local() const { return memory; }
+  void barrier() const { item->barrier(sycl::access::fence_space::global_and_local); }
+
+  uint32_t shuffle_xor(uint32_t word, int mask) const {
+    return sycl::permute_group_by_xor(item->get_sub_group(), word, mask);
+  }
+
+  int count(int* counter) const {
+    using Counter = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device,
+                                     sycl::access::address_space::global_space>;
+    sycl::atomic_fence(sycl::memory_order::release, sycl::memory_scope::device);
+    const int before = Counter(*counter).fetch_add(1);
+    sycl::atomic_fence(sycl::memory_order::acquire, sycl::memory_scope::device);
+    return before;
+  }
+
+  /// An in-order queue never overlaps kernels.
+  void wait_for_previous() const {}
+  static void prefetch(const std::byte* /*memory*/, int /*bytes*/) {}
+
+  static kernels::Words4 stream(const kernels::Words4* weights) { return *weights; }
+
+  static int dot4(uint32_t a, uint32_t b, int sum) {
+#pragma unroll
+    for (int shift = 0; shift < 32; shift += 8)
+      sum += static_cast<int8_t>(a >> shift) * static_cast<int8_t>(b >> shift);
+    return sum;
+  }
+
+  static kernels::Floats2 from_halves(uint32_t word) {
+    const auto widen = [](uint32_t bits) -> float {
+      return sycl::bit_cast<sycl::half>(static_cast<uint16_t>(bits));
+    };
+    return {{widen(word), widen(word >> 16)}};
+  }
+
+  static uint32_t to_halves(float low, float high) {
+    const auto narrow = [](float value) -> uint32_t { return sycl::bit_cast<uint16_t>(sycl::half(value)); };
+    return narrow(low) | (narrow(high) << 16);
+  }
+
+  static float fma(float a, float b, float c) { return sycl::fma(a, b, c); }
+  static float exp2(float x) { return sycl::exp2(x); }
+  static float rsqrt(float x) { return sycl::rsqrt(x); }
+  static kernels::Floats2 cos_sin(float angle) { return {{sycl::cos(angle), sycl::sin(angle)}}; }
+
+  template <class Kernel>
+  static void launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes) {
+    const sycl::range<3> group(1, 1, Kernel::kThreads);
+    const sycl::nd_range<3> range(sycl::range<3>(grid.z, grid.y, grid.x) * group, group);
+    const size_t local_size = std::max<size_t>(1, ceil_div(local_bytes, sizeof(kernels::Words4)));
+    auto& own = static_cast<SyclQueue&>(queue);
+    own.guard("launching a kernel", [&] {
+      own.queue.submit([&](sycl::handler& handler) {
+        handler.parallel_for(range, Entry<Self, Kernel>{kernel, {local_size, handler}});
+      });
+    });
+  }
+};
+
+template <int kWidth>
+struct SyclThread : BasicThread<SyclThread<kWidth>, kWidth> {};
+
+}  // namespace trivet::sycl_backend
