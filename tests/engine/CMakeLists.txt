@@ -1,0 +1,1 @@
+trivet_test(engine trivet_engine trivet_kernels trivet_test_support)

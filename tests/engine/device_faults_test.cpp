@@ -1,0 +1,166 @@
+// The engine on a device that is small, slow to act, untruthful or lost.
+#include "engine/evaluation.h"
+#include "engine/faulty_device.h"
+#include "engine/generator.h"
+#include "engine/tiny_model.h"
+#include "support/compare.h"
+#include "support/devices.h"
+
+namespace trivet::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+class AllocationCapTest : public DeviceTest {};
+
+TEST_P(AllocationCapTest, SlicesLeaveTheLogitsAsTheyAre) {
+  // The embedding and output matrices take 4.6 MiB each, and the feed-forward ones 1.1 MiB.
+  const Model model(tiny_model(
+      {.architecture = "qwen2", .layers = 2, .width = 288, .feed_forward_width = 1003, .vocabulary = 4201}));
+  const std::vector<Token> tokens = random_tokens(9, 1, 4201);
+  const EngineOptions options{.micro_batch = 4};
+  Engine whole(model, device(), cpu(), options);
+
+  const uint64_t cap = std::max(200 * kKiB, whole.plan().stages[0].use.largest_scratch_buffer);
+  ASSERT_LT(cap, 4 * kMiB) << "no matrix would be sliced";
+  FaultyDevice gpu(device(), {.max_allocation = cap});
+  Engine sliced(model, gpu, cpu(), options);
+  ASSERT_EQ(sliced.plan().stages.size(), 1U);
+  EXPECT_EQ(sliced.plan().stages[0].target.name, "TEST0");
+  EXPECT_TRUE(same_bits(logits_of(sliced, tokens), logits_of(whole, tokens)));
+}
+
+TRIVET_ON_EVERY_DEVICE(AllocationCapTest);
+
+class DeviceFaults : public testing::Test {
+ protected:
+  /// About 4 MiB of weights.
+  const Model model_{tiny_model({.layers = 8, .width = 128, .feed_forward_width = 160})};
+  const std::vector<Token> tokens_ = random_tokens(33);
+  const EngineOptions options_{.micro_batch = 16};
+
+  void expect_right_logits(Engine& engine) {
+    Engine reference(model_, cpu(), cpu(), options_);
+    EXPECT_TRUE(same_bits(logits_of(engine, tokens_), logits_of(reference, tokens_)));
+  }
+};
+
+TEST_F(DeviceFaults, ThePlanIsWhatIsAllocated) {
+  FaultyDevice gpu(cpu(), {.max_allocation = 300 * kKiB});
+  const Engine engine(model_, gpu, cpu(), options_);
+  EXPECT_EQ(gpu.tally.device_bytes, engine.plan().stages.back().use.total());
+  EXPECT_EQ(gpu.tally.pinned_bytes, engine.plan().stages.back().use.pinned());
+}
+
+TEST_F(DeviceFaults, ANullAllocationGivesASmallerPlan) {
+  FaultyDevice gpu(cpu(), {.real_memory = 3 * kMiB});
+  Engine engine(model_, gpu, cpu(), options_);
+  ASSERT_EQ(engine.plan().stages.size(), 2U);
+  EXPECT_THAT(engine.plan().notes, Contains(HasSubstr("layers run on the CPU")));
+  expect_right_logits(engine);
+}
+
+TEST_F(DeviceFaults, FragmentedMemoryGivesSmallerSlabs) {
+  FaultyDevice gpu(cpu(), {.real_max_allocation = 700 * kKiB});
+  Engine engine(model_, gpu, cpu(), options_);
+  ASSERT_EQ(engine.plan().stages.size(), 1U);
+  EXPECT_EQ(engine.plan().stages[0].target.name, "TEST0");
+  expect_right_logits(engine);
+}
+
+TEST_F(DeviceFaults, ANullAllocationIsAnErrorIfTheFlagsLeaveNoChoice) {
+  FaultyDevice gpu(cpu(), {.real_memory = 3 * kMiB});
+  EXPECT_THAT([&] { Engine(model_, gpu, cpu(), {.no_cpu = true}); },
+              fails_with("needs", "TEST0", "available", "--no-cpu"));
+}
+
+TEST_F(DeviceFaults, ADeviceThatGivesNothingLeavesAllToTheCpu) {
+  FaultyDevice gpu(cpu(), {.real_memory = 0});
+  Engine engine(model_, gpu, cpu(), options_);
+  EXPECT_THAT(engine.plan().notes, Contains(HasSubstr("8 of 8 layers run on the CPU")));
+  expect_right_logits(engine);
+}
+
+TEST_F(DeviceFaults, ThePlanIsSoundWhateverIsSaidOfFreeMemory) {
+  using enum Faults::FreeMemory;
+  for (const Faults::FreeMemory answer : {True, Zero, Total, Unknown}) {
+    for (const uint64_t held_by_others : {uint64_t{0}, kMiB}) {
+      FaultyDevice gpu(cpu(),
+                       {.memory = 4 * kMiB, .free_memory = answer, .real_memory = 4 * kMiB - held_by_others});
+      Engine engine(model_, gpu, cpu(), options_);
+      ASSERT_EQ(engine.plan().stages.size(), 2U);
+      EXPECT_GT(gpu.tally.device_bytes, 2 * kMiB);
+      expect_right_logits(engine);
+    }
+  }
+}
+
+TEST_F(DeviceFaults, ScratchDoesNotGrowWithThePrompt) {
+  FaultyDevice gpu(cpu());
+  Engine engine(model_, gpu, cpu(), {.context = 1024, .micro_batch = 64});
+  const Tally loaded = gpu.tally;
+  logits_of(engine, random_tokens(1024));
+  EXPECT_EQ(gpu.tally.allocations, loaded.allocations);
+}
+
+TEST_F(DeviceFaults, GeneratingAllocatesNothingAndMovesFewBytes) {
+  FaultyDevice gpu(cpu());
+  Engine engine(model_, gpu, cpu(), {});
+  Generator generator(engine, {});
+  Tally before;
+  int count = 0;
+  generator.generate({.prompt = tokens_, .max_tokens = 65, .on_token = [&](Token) {
+                        if (count++ == 0) before = gpu.tally;
+                        return true;
+                      }});
+  EXPECT_EQ(gpu.tally.allocations, before.allocations);
+  EXPECT_EQ(gpu.tally.recordings, 1);
+  // One block for each of the 64 steps, and one entry for each of the two new pages.
+  EXPECT_EQ(gpu.tally.uploads - before.uploads, 64 + 2);
+  EXPECT_EQ(gpu.tally.uploaded_bytes - before.uploaded_bytes, 64U * 80 + 2 * 4);
+  EXPECT_EQ(gpu.tally.downloaded_bytes - before.downloaded_bytes, sizeof(Candidate) * 64 * 40);
+}
+
+TEST_F(DeviceFaults, WorkBetweenWaitsIsBounded) {
+  const auto most_queued = [&](const EngineOptions& options, int tokens) {
+    FaultyDevice gpu(cpu());
+    Engine engine(model_, gpu, cpu(), options);
+    gpu.tally.most_queued = 0;
+    Sequence sequence = engine.start_sequence();
+    engine.evaluate({&sequence, random_tokens(tokens)}, 1, [](const Prediction&) {});
+    return gpu.tally.most_queued;
+  };
+  EXPECT_LE(most_queued(options_, 256), most_queued(options_, 16));
+  EXPECT_GT(most_queued(options_, 16), 8 * 5);
+  // Two layers of five ops each, and the four ops and copies that begin or end a step.
+  EXPECT_LE(most_queued({.work_between_waits = 1}, 256), 2 * 5 + 4);
+}
+
+TEST_F(DeviceFaults, ALostDeviceIsAnErrorAndGivesNoToken) {
+  FaultyDevice gpu(cpu());
+  Engine engine(model_, gpu, cpu(), {});
+  Generator generator(engine, {});
+  int tokens = 0;
+  const auto on_token = [&](Token) {
+    gpu.faults.lost = ++tokens == 3;
+    return true;
+  };
+  EXPECT_THAT([&] { generator.generate({.prompt = tokens_, .on_token = on_token}); },
+              fails_with("TEST0 was lost"));
+  EXPECT_EQ(tokens, 3);
+}
+
+TEST_F(DeviceFaults, ACancelledLoadFinishesItsCopiesFirst) {
+  FaultyDevice gpu(cpu(), {.max_allocation = 300 * kKiB});
+  int reports = 0;
+  const Progress cancel = [&](std::string_view, uint64_t done, uint64_t total) {
+    EXPECT_LT(done, total);
+    EXPECT_GT(gpu.tally.queued, 0);
+    if (++reports == 3) throw Error("cancelled");
+  };
+  EXPECT_THAT([&] { Engine(model_, gpu, cpu(), options_, cancel); }, fails_with("cancelled"));
+}
+
+}  // namespace
+}  // namespace trivet::test

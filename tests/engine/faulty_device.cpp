@@ -1,0 +1,63 @@
+#include "engine/faulty_device.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/lazy_stream.h"
+
+namespace trivet::test {
+
+FaultyDevice::FaultyDevice(Device& inner, const Faults& initial_faults)
+    : faults(initial_faults),
+      inner_(inner),
+      info_{.name = "TEST0",
+            .kind = DeviceKind::DiscreteGpu,
+            .memory = faults.memory,
+            .max_allocation = faults.max_allocation} {}
+
+FaultyDevice::~FaultyDevice() {
+  EXPECT_EQ(tally.device_bytes + tally.pinned_bytes, 0U) << "memory was not released";
+}
+
+std::optional<uint64_t> FaultyDevice::free_memory() {
+  switch (faults.free_memory) {
+    case Faults::FreeMemory::True:
+      return faults.memory - tally.device_bytes - 1;  // A driver always holds a little.
+    case Faults::FreeMemory::Zero:
+      return 0;
+    case Faults::FreeMemory::Total:
+      return faults.memory;
+    case Faults::FreeMemory::Unknown:
+      break;
+  }
+  return std::nullopt;
+}
+
+std::byte* FaultyDevice::allocate(size_t bytes, MemoryKind kind) {
+  EXPECT_LE(bytes, faults.max_allocation)
+      << "a real device may give such a buffer, and then compute nonsense";
+  const bool is_full = tally.device_bytes + bytes > std::min(faults.memory, faults.real_memory);
+  if (kind == MemoryKind::Device && (is_full || bytes > faults.real_max_allocation)) return nullptr;
+
+  std::byte* data = inner_.allocate(bytes, kind);
+  if (data == nullptr) return nullptr;
+  // All bits set is a NaN in every float format, so a read before a write shows.
+  if (kind == MemoryKind::Pinned || inner_.info().shares_host_memory) std::memset(data, 0xFF, bytes);
+  (kind == MemoryKind::Device ? tally.device_bytes : tally.pinned_bytes) += bytes;
+  ++tally.allocations;
+  return data;
+}
+
+void FaultyDevice::release(std::byte* data, size_t bytes, MemoryKind kind) noexcept {
+  EXPECT_EQ(tally.queued, 0) << "memory was released while work was queued";
+  (kind == MemoryKind::Device ? tally.device_bytes : tally.pinned_bytes) -= bytes;
+  inner_.release(data, bytes, kind);
+}
+
+std::unique_ptr<Stream> FaultyDevice::create_stream(const StreamOptions& options) {
+  return create_lazy_stream(*this, inner_.create_stream(options));
+}
+
+}  // namespace trivet::test

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "device/device.h"
+
+namespace trivet::test {
+
+inline constexpr uint64_t kKiB = 1024;
+inline constexpr uint64_t kMiB = 1024 * kKiB;
+inline constexpr uint64_t kGiB = 1024 * kMiB;
+
+struct Faults {
+  enum class FreeMemory : uint8_t { True, Zero, Total, Unknown };
+
+  /// What the device says of itself.
+  uint64_t memory = 64 * kGiB;
+  uint64_t max_allocation = 64 * kGiB;
+  FreeMemory free_memory = FreeMemory::True;
+  /// What it gives, if that is less.
+  uint64_t real_memory = UINT64_MAX;
+  uint64_t real_max_allocation = UINT64_MAX;
+  /// Every wait throws from now on.
+  bool lost = false;
+};
+
+struct Tally {
+  uint64_t device_bytes = 0;
+  uint64_t pinned_bytes = 0;
+  int allocations = 0;
+  int recordings = 0;
+  int uploads = 0;
+  uint64_t uploaded_bytes = 0;
+  uint64_t downloaded_bytes = 0;
+  int embedded_tokens = 0;
+  /// Ops and copies that are queued and not yet waited for.
+  int queued = 0;
+  int most_queued = 0;
+};
+
+/// Presents another device as a discrete GPU with faults. Its streams do nothing until they are waited for.
+/// It fails the test if memory is released, or a copy's source changes, while work is still queued.
+class FaultyDevice final : public Device {
+ public:
+  explicit FaultyDevice(Device& inner, const Faults& initial_faults = {});
+  ~FaultyDevice() override;
+
+  const DeviceInfo& info() const override { return info_; }
+  const Layout& layout() const override { return inner_.layout(); }
+  std::optional<uint64_t> free_memory() override;
+  std::byte* allocate(size_t bytes, MemoryKind kind) override;
+  void release(std::byte* data, size_t bytes, MemoryKind kind) noexcept override;
+  std::unique_ptr<Stream> create_stream(const StreamOptions& options) override;
+
+  Device& inner() { return inner_; }
+
+  Faults faults;
+  Tally tally;
+
+ private:
+  Device& inner_;
+  DeviceInfo info_;
+};
+
+}  // namespace trivet::test

@@ -1,0 +1,146 @@
+// Plans for a model of a real size, from its header alone.
+#include "engine/fit.h"
+
+#include "engine/evaluation.h"
+#include "engine/faulty_device.h"
+#include "engine/tiny_model.h"
+#include "kernels/layout.h"
+
+namespace trivet::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Fit : public testing::Test {
+ protected:
+  Target gpu(uint64_t available) const {
+    return {.name = "GPU",
+            .layout = &layout_,
+            .max_allocation = 4 * kGiB,
+            .available = available,
+            .limit = available};
+  }
+  Plan plan(uint64_t available, const EngineOptions& options = {}) const {
+    return fit(model_, options, gpu(available), host_);
+  }
+  MemoryUse whole(const EngineOptions& options = {}) const {
+    return plan(64 * kGiB, options).stages.at(0).use;
+  }
+
+  const kernels::GpuLayout layout_;
+  const Model model_{large_header()};
+  const Target host_{"CPU", &cpu(), &cpu().layout(), 64 * kGiB, 64 * kGiB, 64 * kGiB};
+};
+
+/// Keys and values of 8 heads of 128 halves, in 36 layers.
+constexpr uint64_t kCacheBytesPerToken = 144 * kKiB;
+
+TEST_F(Fit, AModelThatFitsIsLeftAlone) {
+  const Plan result = plan(whole().total());
+  ASSERT_EQ(result.stages.size(), 1U);
+  EXPECT_THAT(result.notes, IsEmpty());
+  const MemoryUse& use = result.stages[0].use;
+  EXPECT_EQ(use.kv_cache, 4096 * kCacheBytesPerToken);
+  EXPECT_GE(use.weights, model_.stored_bytes());
+  EXPECT_LT(use.weights, model_.stored_bytes() / 100 * 104);
+  EXPECT_EQ(use.slabs.size(), 2U);
+  EXPECT_LE(use.largest_slab(), 4 * kGiB);
+}
+
+TEST_F(Fit, ScratchIsTheSameAt1kAnd64kTokensButForThePageTable) {
+  const uint64_t table_growth =
+      sizeof(int32_t) * (65536 - 2048) / kPageTokens;  // 1k and 2k round to one size
+  EXPECT_EQ(whole({.context = 65536}).scratch, whole({.context = 1024}).scratch + table_growth);
+}
+
+TEST_F(Fit, TheEmbeddingTableGoesFirst) {
+  const Plan result = plan(whole().total() - 1);
+  ASSERT_EQ(result.stages.size(), 2U);
+  EXPECT_EQ(result.stages[1].part.layers, 36);
+  EXPECT_EQ(result.capacity.context, 4096);
+  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("embedding table stays on the host")));
+}
+
+TEST_F(Fit, ThenTheContextShrinks) {
+  const uint64_t without_embedding = plan(whole().total() - 1).stages[1].use.total();
+  const Plan result = plan(without_embedding - 1000 * kCacheBytesPerToken);
+  EXPECT_EQ(result.stages[1].part.layers, 36);
+  EXPECT_EQ(result.capacity.context, 3072);
+  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("context is 3072 tokens instead of 4096")));
+}
+
+TEST_F(Fit, ThenAsFewLayersAsNeedBeGoToTheCpu) {
+  const Plan result = plan(3 * kGiB);
+  const int layers = result.stages.at(1).part.layers;
+  EXPECT_EQ(result.capacity.context, 1024);
+  EXPECT_EQ(result.stages[0].part.layers + layers, 36);
+  EXPECT_LE(result.stages[1].use.total(), 3 * kGiB);
+  EXPECT_THAT([&] { plan(3 * kGiB, {.gpu_layers = layers + 1}); }, fails_with("3.00 GiB available", "-ngl"));
+  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("layers run on the CPU"), HasSubstr("a smaller model")));
+}
+
+TEST_F(Fit, AStatedContextIsKeptAndTheAdviceWorks) {
+  const uint64_t available = 7 * kGiB;
+  const Plan result = plan(available, {.context = 32768});
+  EXPECT_EQ(result.capacity.context, 32768);
+  EXPECT_GT(result.stages[0].part.layers, 0);
+  const std::string advice = result.notes.back();
+  ASSERT_THAT(advice, AllOf(HasSubstr("-ctk q8_0 -ctv q8_0"), HasSubstr("-c ")));
+
+  const int context = std::stoi(advice.substr(advice.find("-c ") + 3));
+  EXPECT_EQ(plan(available, {.context = context}).stages.back().part.layers, 36);
+  const EngineOptions quantized{
+      .context = 32768, .key_type = TensorType::Q8_0, .value_type = TensorType::Q8_0};
+  EXPECT_EQ(plan(available, quantized).stages.back().part.layers, 36);
+}
+
+TEST_F(Fit, NamesAQuantizationThatWouldFit) {
+  const Model floats(
+      tiny_model({.type = TensorType::F16, .width = 1024, .feed_forward_width = 16384, .header_only = true}));
+  const Plan result = fit(floats, {.micro_batch = 8}, gpu(floats.stored_bytes() * 7 / 16), host_);
+  EXPECT_THAT(result.notes.back(), HasSubstr("a Q6_K quantization"));
+}
+
+TEST_F(Fit, NoCpuIsRefusedWithTheBytesNeededAndAvailable) {
+  EXPECT_THAT([&] { plan(kGiB, {.no_cpu = true}); },
+              fails_with("needs 4.", "1.00 GiB available", "--no-cpu"));
+  EXPECT_THAT([&] { plan(64 * kGiB, {.gpu_layers = 35, .no_cpu = true}); },
+              fails_with("--no-cpu", "-ngl 35"));
+  EXPECT_THAT([&] { fit(model_, {.no_cpu = true}, host_, host_); }, fails_with("the device is the CPU"));
+}
+
+TEST_F(Fit, BuffersOverTheAllocationCapShrinkUnlessStated) {
+  Target capped = gpu(64 * kGiB);
+  capped.max_allocation = whole().largest_scratch_buffer - 1;
+  EXPECT_LT(fit(model_, {.no_cpu = true}, capped, host_).capacity.micro_batch, 512);
+  EXPECT_THAT([&] { fit(model_, {.micro_batch = 512, .no_cpu = true}, capped, host_); },
+              fails_with("at once", "-ub"));
+}
+
+TEST_F(Fit, TooLittleHostMemoryIsAnError) {
+  Target small_host = host_;
+  small_host.available = small_host.limit = kGiB;
+  EXPECT_THAT([&] { fit(model_, {}, small_host, small_host); }, fails_with("on CPU", "1.00 GiB available"));
+  EXPECT_THAT([&] { fit(model_, {}, gpu(kGiB), small_host); }, fails_with("on CPU", "1.00 GiB available"));
+}
+
+TEST_F(Fit, ATiedOutputIsHeldOnce) {
+  const auto weights = [&](bool tied) {
+    return fit(Model(tiny_model({.vocabulary = 320, .tied = tied})), {}, gpu(kGiB), host_)
+        .stages[0]
+        .use.weights;
+  };
+  EXPECT_EQ(weights(false) - weights(true), layout_.matrix_bytes(TensorType::F32, 320, 64));
+}
+
+TEST_F(Fit, AQuantizedCacheNeedsWholeBlocks) {
+  EXPECT_THAT(
+      [&] { fit(Model(tiny_model({.head_size = 48})), {.key_type = TensorType::Q8_0}, gpu(kGiB), host_); },
+      fails_with("multiple of 32", "48"));
+}
+
+}  // namespace
+}  // namespace trivet::test

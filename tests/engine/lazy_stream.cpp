@@ -1,0 +1,130 @@
+#include "engine/lazy_stream.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+#include <vector>
+
+namespace trivet::test {
+namespace {
+
+class LazyStream final : public Stream {
+ public:
+  LazyStream(FaultyDevice& device, std::unique_ptr<Stream> inner)
+      : Stream(device), owner_(device), inner_(std::move(inner)) {}
+  ~LazyStream() override { run_until(end()); }
+
+  Tally& tally() { return owner_.tally; }
+  size_t end() const { return done_ + queue_.size(); }
+
+  void queue(std::function<void()> work) {
+    queue_.push_back(std::move(work));
+    tally().most_queued = std::max(tally().most_queued, ++tally().queued);
+  }
+
+  void wait_until(size_t position) {
+    run_until(position);
+    if (owner_.faults.lost) throw Error("TEST0 was lost");
+  }
+
+  void synchronize() override { wait_until(end()); }
+  std::unique_ptr<Event> create_event() override;
+  std::unique_ptr<Ops> create_ops(const OpLimits& limits, const Span& workspace) override;
+
+  std::unique_ptr<Recording> record(std::function<void()> work) override {
+    ++tally().recordings;
+    return std::make_unique<RepeatedWork>(std::move(work));
+  }
+
+ private:
+  Span as_inner(Span span) const {
+    span.device = &owner_.inner();
+    return span;
+  }
+
+  void run_until(size_t position) {
+    for (; done_ < position; ++done_, --tally().queued) {
+      if (!owner_.faults.lost) queue_.front()();
+      queue_.pop_front();
+    }
+    inner_->synchronize();
+  }
+
+  void queue_copy(const Span& from, const Span& to) override {
+    std::vector<std::byte> source;
+    if (from.kind == MemoryKind::Pinned) {
+      source.assign(from.data, from.data + from.size);
+      ++tally().uploads;
+    }
+    (from.kind == MemoryKind::Pinned ? tally().uploaded_bytes : tally().downloaded_bytes) += from.size;
+    queue([=, this] {
+      EXPECT_TRUE(std::equal(source.begin(), source.end(), from.data))
+          << "the source of a queued copy changed";
+      inner_->copy(as_inner(from), as_inner(to));
+    });
+  }
+
+  void queue_zero(const Span& span) override {
+    queue([=, this] { inner_->zero(as_inner(span)); });
+  }
+
+  FaultyDevice& owner_;
+  std::unique_ptr<Stream> inner_;
+  /// Kept here, since queued work may still need them when their wrapper is gone.
+  std::vector<std::unique_ptr<Ops>> inner_ops_;
+  std::deque<std::function<void()>> queue_;
+  size_t done_ = 0;
+};
+
+class LazyEvent final : public Event {
+ public:
+  explicit LazyEvent(LazyStream& stream) : stream_(stream) {}
+
+  void mark() override { position_ = stream_.end(); }
+  void wait() override { stream_.wait_until(position_); }
+
+ private:
+  LazyStream& stream_;
+  size_t position_ = 0;
+};
+
+class LazyOps final : public Ops {
+ public:
+  LazyOps(LazyStream& stream, Ops& inner) : stream_(stream), inner_(inner) {}
+
+  void embed(const EmbedOp& op) override {
+    if (op.first_id == 0) stream_.tally().embedded_tokens += op.tokens;
+    queue(&Ops::embed, op);
+  }
+  void gather(const GatherOp& op) override { queue(&Ops::gather, op); }
+  void project(const ProjectOp& op) override { queue(&Ops::project, op); }
+  void gated_project(const GatedProjectOp& op) override { queue(&Ops::gated_project, op); }
+  void attention(const AttentionOp& op) override { queue(&Ops::attention, op); }
+  void top_candidates(const TopCandidatesOp& op) override { queue(&Ops::top_candidates, op); }
+
+ private:
+  template <class Op>
+  void queue(void (Ops::*call)(const Op&), const Op& op) {
+    stream_.queue([&inner = inner_, call, op] { (inner.*call)(op); });
+  }
+
+  LazyStream& stream_;
+  Ops& inner_;
+};
+
+std::unique_ptr<Event> LazyStream::create_event() { return std::make_unique<LazyEvent>(*this); }
+
+std::unique_ptr<Ops> LazyStream::create_ops(const OpLimits& limits, const Span& workspace) {
+  inner_ops_.push_back(inner_->create_ops(limits, as_inner(workspace)));
+  return std::make_unique<LazyOps>(*this, *inner_ops_.back());
+}
+
+}  // namespace
+
+std::unique_ptr<Stream> create_lazy_stream(FaultyDevice& device, std::unique_ptr<Stream> inner) {
+  return std::make_unique<LazyStream>(device, std::move(inner));
+}
+
+}  // namespace trivet::test

@@ -1,0 +1,107 @@
+// What a model file must be, and how its settings are read.
+#include <cmath>
+
+#include "engine/evaluation.h"
+#include "engine/tiny_model.h"
+#include "support/compare.h"
+
+namespace trivet::test {
+namespace {
+
+using Entries = std::vector<std::pair<std::string, Metadata::Value>>;
+
+Model with_settings(const Entries& settings) {
+  ModelFile file = tiny_model({.layers = 1});
+  for (const auto& [key, value] : settings) file.metadata.set("llama." + key, value);
+  return Model(file);
+}
+
+Rotation rotation_with(const Entries& settings) { return with_settings(settings).hyperparameters().rotation; }
+
+TEST(Model, NamesAnUnknownArchitectureAndTheKnownOnes) {
+  EXPECT_THAT([] { Model(tiny_model({.architecture = "mamba"})); },
+              fails_with("'mamba'", "llama, qwen2, qwen3"));
+}
+
+TEST(Model, NamesASettingThatIsWrongOrWouldBeIgnored) {
+  const Entries refused{{"block_count", int64_t{0}},
+                        {"embedding_length", int64_t{1} << 40},
+                        {"feed_forward_length", std::vector<int64_t>{96}},
+                        {"attention.head_count", int64_t{-6}},
+                        {"attention.head_count_kv", int64_t{4}},
+                        {"attention.key_length", int64_t{33}},
+                        {"attention.key_length", int64_t{512}},
+                        {"attention.value_length", int64_t{16}},
+                        {"attention.layer_norm_rms_epsilon", std::nan("")},
+                        {"attention.causal", false},
+                        {"attention.sliding_window_pattern", int64_t{2}},
+                        {"attention.max_alibi_bias", 8.0},
+                        {"final_logit_softcapping", 30.0},
+                        {"expert_count", int64_t{8}},
+                        {"rope.dimension_count", int64_t{34}},
+                        {"rope.freq_base", -1.0},
+                        {"rope.scaling.type", std::string("longrope")}};
+  for (const auto& setting : refused) {
+    EXPECT_THAT([&] { with_settings({setting}); }, fails_with("llama." + setting.first));
+  }
+}
+
+TEST(Model, AcceptsSettingsThatChangeNothing) {
+  EXPECT_NO_THROW(with_settings({{"vocab_size", int64_t{301}},
+                                 {"expert_count", int64_t{0}},
+                                 {"attention.clamp_kqv", 0.0},
+                                 {"rope.scaling.factor", 0.0}}));
+}
+
+TEST(Model, NamesATensorThatIsMissingMisshapenOrUnused) {
+  const auto with_vector = [](const std::string& name, size_t size) {
+    ModelFile file = tiny_model();
+    set_vector(file, name, std::vector<float>(size, 1));
+    return [file] { Model{file}; };
+  };
+  EXPECT_THAT(with_vector("blk.1.ffn_norm.weight", 63), fails_with("blk.1.ffn_norm.weight", "[63]", "[64]"));
+  EXPECT_THAT(with_vector("blk.2.attn_k.weight", 64), fails_with("blk.2.attn_k.weight", "[64, 64]"));
+  EXPECT_THAT(with_vector("blk.0.attn_v.bias", 65), fails_with("blk.0.attn_v.bias"));
+  EXPECT_THAT(with_vector("rope_freqs.weight", 15), fails_with("rope_freqs.weight", "16 numbers"));
+  EXPECT_THAT(with_vector("blk.0.ffn_up.bias", 96), fails_with("blk.0.ffn_up.bias", "not supported"));
+  EXPECT_THAT(with_vector("blk.3.attn_norm.weight", 64), fails_with("blk.3.attn_norm.weight"));
+  EXPECT_THAT(with_vector("blk.0.ffn_up_exps.weight", 64), fails_with("mixture of experts"));
+  EXPECT_THAT([] { with_settings({{"block_count", int64_t{2}}}); }, fails_with("blk.1.attn_norm.weight"));
+}
+
+TEST(Model, ScalesRotationsLinearlyAndByDivisors) {
+  ModelFile file = tiny_model();
+  file.metadata.set("llama.rope.scaling.factor", 2.0);
+  file.metadata.set("llama.rope.dimension_count", int64_t{4});
+  set_vector(file, "rope_freqs.weight", {1, 8});
+  EXPECT_THAT(Model(file).hyperparameters().rotation.frequencies,
+              testing::ElementsAre(0.5F, testing::FloatEq(0.01F / 16)));
+}
+
+TEST(Model, YarnKeepsFastPairsAndSlowsSlowOnes) {
+  const Rotation plain = rotation_with({});
+  const Rotation yarn = rotation_with({{"rope.scaling.type", std::string("yarn")},
+                                       {"rope.scaling.factor", 4.0},
+                                       {"rope.scaling.original_context_length", int64_t{2048}}});
+  // Over 2048 positions, pair 4.03 turns 32 times and pair 10.05 once, so the ramp runs from 4 to 11.
+  for (const auto& [pair, ratio] : {std::pair{0, 1.0}, {4, 1.0}, {5, 1 - 0.75 / 7}, {11, 0.25}, {15, 0.25}}) {
+    EXPECT_NEAR(yarn.frequencies[pair] / plain.frequencies[pair], ratio, 1e-6) << pair;
+  }
+  EXPECT_NEAR(yarn.magnitude, 1.138629, 1e-6);
+}
+
+TEST(Model, ASlidingWindowHidesEarlierTokens) {
+  Engine engine(with_settings({{"attention.sliding_window", int64_t{4}}}), cpu(), cpu(), {});
+  std::vector<Token> tokens = random_tokens(5);
+  const std::vector<float> before = logits_of(engine, tokens);
+  ++tokens[0];
+  const std::vector<float> after = logits_of(engine, tokens);
+  const auto row = [](const std::vector<float>& logits, size_t index) {
+    return std::span(logits).subspan(index * 301, 301);
+  };
+  EXPECT_FALSE(same_bits(row(after, 3), row(before, 3)));
+  EXPECT_TRUE(same_bits(row(after, 4), row(before, 4)));
+}
+
+}  // namespace
+}  // namespace trivet::test
