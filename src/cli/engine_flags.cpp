@@ -100,6 +100,10 @@ Device& EngineFlags::device() {
 
 std::unique_ptr<Engine> EngineFlags::load(const Model& model) {
   auto engine = std::make_unique<Engine>(model, device(), cpu(), options_, progress_bar());
+  const StagePlan& last = engine->plan().stages.back();
+  const int layers = model.hyperparameters().layers;
+  log_info(fmt::format("[{}: {} of {} layers on {} ({}), context {}]", model.architecture(), last.part.layers,
+                       layers, last.target.name, last.target.device->info().description, engine->context()));
   for (const std::string& note : engine->plan().notes) log_info("note: " + note);
   return engine;
 }

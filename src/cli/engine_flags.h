@@ -26,7 +26,7 @@ class EngineFlags {
   Device& device();
   Device& cpu() { return devices_.find("CPU"); }
 
-  /// Loads behind a progress bar, and says what fitting did. The engine does not outlive this object.
+  /// Loads behind a progress bar, and says where the model went. The engine does not outlive this object.
   std::unique_ptr<Engine> load(const Model& model);
 
  private:

@@ -42,4 +42,9 @@ std::string SingleDashFormatter::make_option_name(const CLI::Option* option, boo
   return names.substr(1);
 }
 
+std::string SingleDashFormatter::make_option_opts(const CLI::Option* option) const {
+  const std::string value = option->get_type_size() > 0 ? " " + option->get_type_name() : "";
+  return option->get_required() ? value + " (required)" : value;
+}
+
 }  // namespace trivet

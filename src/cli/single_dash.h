@@ -15,6 +15,8 @@ std::vector<std::string> double_the_dashes(const CLI::App& app, std::span<char* 
 class SingleDashFormatter final : public CLI::Formatter {
  public:
   std::string make_option_name(const CLI::Option* option, bool is_positional) const override;
+  /// Leaves out the lists of excluded flags, which would show two dashes.
+  std::string make_option_opts(const CLI::Option* option) const override;
 };
 
 }  // namespace trivet

@@ -35,7 +35,7 @@ std::string smaller_weights(const Planner& planner, const Placement& placement) 
                              static_cast<double>(planner.model().parameter_count());
   const double fitting_bits = stored_bits * room / static_cast<double>(use.weights);
   for (const auto& [name, bits] : kQuantizations) {
-    if (bits <= fitting_bits) return fmt::format("a {} quantization", name);
+    if (bits <= fitting_bits && bits < stored_bits) return fmt::format("a {} quantization", name);
   }
   return "a smaller model";
 }

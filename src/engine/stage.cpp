@@ -21,9 +21,9 @@ Stage::Stage(const Model& model, const Capacity& capacity, const StagePlan& plan
       pace_(stream_->create_event()) {}
 
 void Stage::load(ThreadPool& threads, const std::function<void(uint64_t bytes)>& advance) {
+  load_weights(plan_.target, memory_.weight_slots(), threads, advance);
   for (const Span& cache : memory_.caches()) stream_->zero(cache);
   contents_.inputs.clear(*stream_);
-  load_weights(plan_.target, memory_.weight_slots(), threads, advance);
   wait();
 }
 

@@ -100,7 +100,9 @@ TEST_F(Fit, AStatedContextIsKeptAndTheAdviceWorks) {
 TEST_F(Fit, NamesAQuantizationThatWouldFit) {
   const Model floats(
       tiny_model({.type = TensorType::F16, .width = 1024, .feed_forward_width = 16384, .header_only = true}));
-  const Plan result = fit(floats, {.micro_batch = 8}, gpu(floats.stored_bytes() * 7 / 16), host_);
+  const MemoryUse use = fit(floats, {}, gpu(kGiB), host_).stages.at(0).use;
+  // Room for 7 of each weight's 16 bits.
+  const Plan result = fit(floats, {}, gpu(use.total() - use.weights * 9 / 16), host_);
   EXPECT_THAT(result.notes.back(), HasSubstr("a Q6_K quantization"));
 }
 
