@@ -43,13 +43,15 @@ struct KernelVariant {
 
   std::string name;
   Role role = Role::DecodeProduct;
+  /// False for one that can be checked, timed and asked for by name, but is no default.
+  bool preferred = true;
 };
 
 struct StreamOptions {
   /// For the CPU backend; 0 takes one per physical core that the process may use.
   int threads = 0;
   /// The names of the variants to use, where an empty list means portable kernels alone. Without a list, each
-  /// role takes its first variant.
+  /// role takes its first preferred variant.
   std::optional<std::vector<std::string>> variants;
 };
 

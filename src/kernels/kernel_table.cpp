@@ -23,18 +23,19 @@ std::optional<std::vector<std::string>> names_from_environment() {
 
 }  // namespace
 
-void KernelSet::add_matvec(std::string name, decltype(KernelTable::matvec) launcher) {
-  entries_.push_back(
-      {{std::move(name), Role::DecodeProduct}, [=](KernelTable& table) { table.matvec = launcher; }});
+void KernelSet::add_matvec(std::string name, decltype(KernelTable::matvec) launcher, bool preferred) {
+  entries_.push_back({{std::move(name), Role::DecodeProduct, preferred},
+                      [=](KernelTable& table) { table.matvec = launcher; }});
 }
 
-void KernelSet::add_matmul(std::string name, decltype(KernelTable::matmul) launcher) {
-  entries_.push_back(
-      {{std::move(name), Role::PromptProduct}, [=](KernelTable& table) { table.matmul = launcher; }});
+void KernelSet::add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred) {
+  entries_.push_back({{std::move(name), Role::PromptProduct, preferred},
+                      [=](KernelTable& table) { table.matmul = launcher; }});
 }
 
-void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher) {
-  entries_.push_back({{std::move(name), Role::PromptAttention},
+void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
+                                     bool preferred) {
+  entries_.push_back({{std::move(name), Role::PromptAttention, preferred},
                       [=](KernelTable& table) { table.prompt_attention = launcher; }});
 }
 
@@ -50,7 +51,9 @@ KernelTable KernelSet::choose(const std::optional<std::vector<std::string>>& nam
   if (const auto wanted = names ? names : names_from_environment()) {
     for (const std::string& name : *wanted) find(name).install(table);
   } else {
-    std::for_each(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) { entry.install(table); });
+    std::for_each(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {
+      if (entry.variant.preferred) entry.install(table);
+    });
   }
   return table;
 }

@@ -27,9 +27,10 @@ class KernelSet {
   explicit KernelSet(const KernelTable& portable) : portable_(portable) {}
 
   /// Variants of one role are added with the likely fastest first.
-  void add_matvec(std::string name, decltype(KernelTable::matvec) launcher);
-  void add_matmul(std::string name, decltype(KernelTable::matmul) launcher);
-  void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher);
+  void add_matvec(std::string name, decltype(KernelTable::matvec) launcher, bool preferred = true);
+  void add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred = true);
+  void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
+                            bool preferred = true);
 
   std::vector<KernelVariant> variants() const;
 
