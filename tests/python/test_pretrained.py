@@ -10,7 +10,7 @@ import pytest
 
 QUESTION = "What is the capital of France?"
 # Every Debian system has this English text.
-TEXT = Path("/usr/share/common-licenses/Apache-2.0")
+TEXT = Path("/usr/share/common-licenses/GPL-3")
 
 
 def llama_cpp(tool, *arguments):
@@ -44,7 +44,7 @@ def their_file(trivet, smollm, tmp_path_factory):
 def perplexity_flags(their_file):
     if not TEXT.exists():
         pytest.skip(f"this system has no {TEXT}")
-    return ["-m", their_file, "-f", TEXT, "-c", 256, "--chunks", 4]
+    return ["-m", their_file, "-f", TEXT, "-c", 256, "--chunks", 8]
 
 
 @pytest.fixture(scope="module")
