@@ -50,7 +50,9 @@ class Handler(BaseHTTPRequestHandler):
         hub, end = self.server, first + FILES_PER_PAGE
         entries = [listing_entry(*file) | hub.listing_changes for file in hub.files.items()]
         link = f'<{hub.url}{urlsplit(self.path).path}?recursive=true&cursor={end}>; rel="next"'
-        self.answer(200, json.dumps(entries[first:end]).encode(), {"Link": link} if end < len(entries) else {})
+        self.answer(
+            200, json.dumps(entries[first:end]).encode(), {"Link": link} if end < len(entries) else {}
+        )
 
     def send_file(self, path):
         hub = self.server
@@ -65,7 +67,9 @@ class Handler(BaseHTTPRequestHandler):
             hub.downloads.append((path, first))
         if first:
             headers["Content-Range"] = f"bytes {first}-{len(content) - 1}/{len(content)}"
-        return self.answer(206 if first else 200, content[first:], headers, hub.cuts.pop(0) if hub.cuts else None)
+        return self.answer(
+            206 if first else 200, content[first:], headers, hub.cuts.pop(0) if hub.cuts else None
+        )
 
 
 class MockHub(ThreadingHTTPServer):

@@ -79,8 +79,16 @@ def test_tensors_get_ggufs_names_and_order(convert, tmp_path, hf_class, architec
         ({"architectures": None, "model_type": "qwen2"}, "qwen2.block_count", LAYERS),
         ({"model_type": "mistral", "architectures": []}, "llama.attention.sliding_window", 4096),
         ({"architectures": ["MistralForCausalLM"], "sliding_window": 9}, "llama.attention.sliding_window", 9),
-        ({"architectures": ["MistralForCausalLM"], "sliding_window": None}, "llama.attention.sliding_window", None),
-        ({"architectures": ["Qwen2ForCausalLM"], "sliding_window": 9}, "qwen2.attention.sliding_window", None),
+        (
+            {"architectures": ["MistralForCausalLM"], "sliding_window": None},
+            "llama.attention.sliding_window",
+            None,
+        ),
+        (
+            {"architectures": ["Qwen2ForCausalLM"], "sliding_window": 9},
+            "qwen2.attention.sliding_window",
+            None,
+        ),
     ],
 )
 def test_settings(convert, tmp_path, config, key, value):

@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import gguf
 import huggingface_hub
@@ -89,7 +90,14 @@ def sha256(content):
 
 
 def test_the_quant_picks_the_file(client, hub, make_gguf):
-    names = ["m-Q4_K_M.gguf", "m-UD-Q4_K_M.gguf", "m-Q6_K_L.gguf", "m long.q6_k.gguf", "BF16.gguf", "model-f16.gguf"]
+    names = [
+        "m-Q4_K_M.gguf",
+        "m-UD-Q4_K_M.gguf",
+        "m-Q6_K_L.gguf",
+        "m long.q6_k.gguf",
+        "BF16.gguf",
+        "model-f16.gguf",
+    ]
     hub.files = {name: make_gguf(i)[MODEL] for i, name in enumerate(names)} | {"mmproj-F16.gguf": b"no"}
     quants = ["", ":UD-Q4_K_M", ":q6_k_l", ":Q6_K", ":BF16.gguf", ":F16"]
     assert [client.token_id(quant) for quant in quants] == list(range(6))
@@ -120,7 +128,7 @@ def test_a_new_commit_downloads_only_what_changed(client, hub, make_gguf):
 def test_huggingface_hub_reads_our_cache(client, hub):
     client.token_id()
     path = huggingface_hub.hf_hub_download(REPOSITORY, MODEL, cache_dir=client.cache, local_files_only=True)
-    assert os.readlink(path) == f"../../blobs/{sha256(hub.files[MODEL])}"
+    assert Path(path).readlink() == Path("../../blobs", sha256(hub.files[MODEL]))
     scan = huggingface_hub.scan_cache_dir(client.cache)
     assert not scan.warnings
     assert scan.size_on_disk == len(hub.files[MODEL])
@@ -208,7 +216,9 @@ def test_a_download_waits_for_the_lock(client, hub):
     env = {name: str(value) for name, value in (os.environ | client.env).items() if value is not None}
     with lock.open("w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
-        process = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
         assert "waiting for another process" in process.stderr.readline()
         assert not hub.downloads
     assert json.loads(process.communicate()[0]) == [1]
@@ -276,7 +286,9 @@ def test_a_strange_commit_writes_nothing(client, hub, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["model", "../model", "owner/..", "a/b/c", "a--b/c", "owner/model:", "a/b?c"])
+@pytest.mark.parametrize(
+    "name", ["model", "../model", "owner/..", "a/b/c", "a--b/c", "owner/model:", "a/b?c"]
+)
 def test_wrong_names_ask_nothing(client, hub, name):
     assert "OWNER/NAME" in client.error(name)
     assert not hub.tokens

@@ -130,7 +130,9 @@ def test_the_input_is_never_overwritten(trivet, folder, tmp_path):
         assert output.read_bytes() == before
 
 
-@pytest.mark.parametrize(("weight", "message"), [(np.nan, "damaged"), (-np.inf, "damaged"), (1e9, "too large")])
+@pytest.mark.parametrize(
+    ("weight", "message"), [(np.nan, "damaged"), (-np.inf, "damaged"), (1e9, "too large")]
+)
 def test_impossible_weights_leave_the_old_output(trivet, tmp_path, weight, message):
     weights = np.ones((2, 32), np.float32)
     weights[1, 5] = weight
