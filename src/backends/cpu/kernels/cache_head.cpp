@@ -1,7 +1,6 @@
 #include "backends/cpu/kernels/cache_head.h"
 
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/kernels/prefetch.h"
 #include "backends/cpu/kernels/rounding.h"
 #include "base/arithmetic.h"
 #include "base/fail.h"
@@ -31,9 +30,8 @@ struct HalfTile {
     put_position(entries, slot, role, halves);
   }
 
-  void decode(const std::byte* upcoming, FloatTile& out) const {
+  void decode(FloatTile& out) const {
     for (int row = 0; row < kTileSide; ++row) {
-      prefetch(upcoming + row * sizeof halves[0]);
 #pragma GCC unroll 8
       for (int i = 0; i < kTileSide; i += kLanes) store(load_halves(&halves[row][i]), &out[row][i]);
     }
@@ -57,12 +55,10 @@ struct ByteTile {
   }
 
   template <CacheRole kRole>
-  void decode(const std::byte* upcoming, FloatTile& out) const {
+  void decode(FloatTile& out) const {
     TileRow wide_scales;
     for (int i = 0; i < kTileSide; i += kLanes) store(load_halves(&scales[i]), &wide_scales[i]);
-    prefetch(upcoming);
     for (int row = 0; row < kTileSide; ++row) {
-      prefetch(upcoming + sizeof scales + row * sizeof codes[0]);
 #pragma GCC unroll 8
       for (int i = 0; i < kTileSide; i += kLanes) {
         const Floats scale =
@@ -111,13 +107,14 @@ void CacheHead::store(int position, const float* values) const {
   }
 }
 
-void CacheHead::decode(const std::byte* tile, const std::byte* upcoming, FloatTile& out) const {
+void CacheHead::decode(int page, int index, FloatTile& out) const {
+  const std::byte* tile = address(page, index);
   if (type_ == TensorType::F16) {
-    reinterpret_cast<const HalfTile*>(tile)->decode(upcoming, out);
+    reinterpret_cast<const HalfTile*>(tile)->decode(out);
   } else if (role_ == CacheRole::Keys) {
-    reinterpret_cast<const ByteTile*>(tile)->decode<CacheRole::Keys>(upcoming, out);
+    reinterpret_cast<const ByteTile*>(tile)->decode<CacheRole::Keys>(out);
   } else {
-    reinterpret_cast<const ByteTile*>(tile)->decode<CacheRole::Values>(upcoming, out);
+    reinterpret_cast<const ByteTile*>(tile)->decode<CacheRole::Values>(out);
   }
 }
 

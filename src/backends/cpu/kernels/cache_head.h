@@ -26,17 +26,15 @@ class CacheHead {
   /// `values` fills whole tiles, with zeros past the head's size.
   void store(int position, const float* values) const;
 
-  /// `page` counts the sequence's pages.
-  const std::byte* tile(int page, int index) const { return address(page, index); }
+  /// Gives a tile's values times kCacheScale.
+  void decode(int page, int index, FloatTile& out) const;
 
-  /// Gives a tile's values times kCacheScale. Meanwhile asks memory for the tile `upcoming`.
-  void decode(const std::byte* tile, const std::byte* upcoming, FloatTile& out) const;
-
- private:
+  /// Where a tile lies. `page` counts the sequence's pages.
   std::byte* address(int page, int index) const {
     return first_tile_ + page_table_[page] * page_bytes_ + index * tile_bytes_;
   }
 
+ private:
   TensorType type_;
   CacheRole role_;
   int tiles_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/cpu/kernels/prefetch.h"
 #include "backends/cpu/kernels/tiles.h"
 #include "backends/cpu/simd/math.h"
 #include "base/arithmetic.h"
@@ -12,15 +13,27 @@ namespace {
 
 constexpr float kHidden = -std::numeric_limits<float>::infinity();
 
-/// sums[query] += x[query][row] * tile[row], over `count` rows from `first`.
+/// Some rows of a decoded tile.
+struct TileRows {
+  const FloatTile& tile;
+  Positions rows;
+  const std::byte* upcoming;  ///< a tile in the cache, to be asked of memory while this one is used
+};
+
+/// sums[query] += x[query][row] * tile[row], over the rows.
 template <int kQueries>
-[[gnu::flatten, gnu::noinline]] void add_tile_products(const FloatTile& tile, int first, int count,
-                                                       const TileRow* x, TileRow* __restrict sums) {
+[[gnu::flatten, gnu::noinline]] void add_tile_products(const TileRows& source, const TileRow* x,
+                                                       TileRow* __restrict sums) {
+  constexpr ptrdiff_t kStepBytes = kStripRows * sizeof(uint16_t);
+  const int first = source.rows.begin;
   for (int column = 0; column < kTileSide; column += kStripRows) {
+    const std::byte* upcoming = source.upcoming + column / kStripRows * kTileSide * kStepBytes;
+    const auto entries = [&](int step, int vector) {
+      if (vector == 0) prefetch(upcoming + step * kStepBytes);
+      return load<Floats>(&source.tile[first + step][column + vector * kLanes]);
+    };
     const auto products = float_products<kQueries>(
-        count,
-        [&](int step, int vector) { return load<Floats>(&tile[first + step][column + vector * kLanes]); },
-        [&](int query, int step) { return x[query][first + step]; });
+        source.rows.end - first, entries, [&](int query, int step) { return x[query][first + step]; });
     for_each_sum<kQueries>([&](int query, int vector) {
       float* sum = &sums[query][column + vector * kLanes];
       store(load<Floats>(sum) + products[query][vector], sum);
@@ -28,10 +41,9 @@ template <int kQueries>
   }
 }
 
-void add_tile_products(const FloatTile& tile, int first, int count, int queries, const TileRow* x,
-                       TileRow* sums) {
+void add_tile_products(const TileRows& source, int queries, const TileRow* x, TileRow* sums) {
   in_tiles<kFloatTileTokens>(queries, [&]<int kQueries>(int query) {
-    add_tile_products<kQueries>(tile, first, count, x + query, sums + query);
+    add_tile_products<kQueries>(source, x + query, sums + query);
   });
 }
 
@@ -95,8 +107,9 @@ void QueryBlock::score_page(int page, Rows& scores) const {
   std::fill_n(scores.begin(), size_, TileRow{});
   alignas(Floats) FloatTile keys;
   for (int tile = 0; tile < tiles_; ++tile) {
-    keys_.decode(keys_.tile(page, tile), upcoming(keys_, page, tile), keys);
-    add_tile_products(keys, 0, kTileSide, size_, queries_[tile].data(), scores.data());
+    keys_.decode(page, tile, keys);
+    add_tile_products({keys, {0, kTileSide}, upcoming(CacheRole::Keys, page, tile)}, size_,
+                      queries_[tile].data(), scores.data());
   }
   for (int query = 0; query < size_; ++query) {
     const Positions slots = slots_of(visible_[query], page);
@@ -140,15 +153,20 @@ void QueryBlock::add_page_values(int page, const Rows& weights) {
   const Positions slots = slots_of(any_visible_, page);
   alignas(Floats) FloatTile values;
   for (int tile = 0; tile < tiles_; ++tile) {
-    values_.decode(values_.tile(page, tile), upcoming(values_, page, tile), values);
-    add_tile_products(values, slots.begin, slots.end - slots.begin, size_, weights.data(),
+    values_.decode(page, tile, values);
+    add_tile_products({values, slots, upcoming(CacheRole::Values, page, tile)}, size_, weights.data(),
                       outputs_[tile].data());
   }
 }
 
-/// The same tile of the next page, if that is needed.
-const std::byte* QueryBlock::upcoming(const CacheHead& head, int page, int tile) const {
-  return head.tile(std::min(page + 1, (any_visible_.end - 1) / kPageTokens), tile);
+/// The same tile of the page that is read next: a span's keys come first, and then its values.
+const std::byte* QueryBlock::upcoming(CacheRole role, int page, int tile) const {
+  const bool reading_keys = role == CacheRole::Keys;
+  const bool is_last = (page + 1) * kPageTokens >= any_visible_.end;
+  if (!is_last && (page + 1) % kSpanPages != 0)
+    return (reading_keys ? keys_ : values_).address(page + 1, tile);
+  if (!reading_keys) return keys_.address(is_last ? page : page + 1, tile);
+  return values_.address(std::max(page - page % kSpanPages, any_visible_.begin / kPageTokens), tile);
 }
 
 }  // namespace trivet::cpu

@@ -46,7 +46,7 @@ class QueryBlock {
   void score_page(int page, Rows& scores) const;
   void weigh_scores(int query, int pages);
   void add_page_values(int page, const Rows& weights);
-  const std::byte* upcoming(const CacheHead& head, int page, int tile) const;
+  const std::byte* upcoming(CacheRole role, int page, int tile) const;
 
   CacheHead keys_;
   CacheHead values_;
