@@ -67,8 +67,13 @@ TRIVET_DEVICE Floats8 load_eight(const float* row, int first, int columns) {
 }
 
 template <Thread T>
+TRIVET_DEVICE void prefetch_floats(const float* floats, int count) {
+  if (floats != nullptr) T::prefetch(reinterpret_cast<const std::byte*>(floats), count / 4 * 16);
+}
+
+template <Thread T>
 TRIVET_DEVICE float silu(float x) {
-  return x / (1.0F + T::exp2(-x * kLog2E));
+  return T::divide(x, 1.0F + T::exp2(-x * kLog2E));
 }
 
 /// What an RMS norm multiplies its input by, apart from its weight.

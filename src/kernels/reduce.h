@@ -30,7 +30,10 @@ struct Peak {
   TRIVET_DEVICE float value() const { return std::bit_cast<float>(bits); }
 
   /// The factor that brings the peak to `target`, or 0 if the peak is too small to have one.
-  TRIVET_DEVICE float factor_to(float target) const { return value() > 1e-34F ? target / value() : 0.0F; }
+  template <Thread T>
+  TRIVET_DEVICE float factor_to(float target) const {
+    return value() > 1e-34F ? T::divide(target, value()) : 0.0F;
+  }
 };
 
 /// True in the last of `groups` work-groups to arrive, which then sees what the others wrote.

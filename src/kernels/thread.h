@@ -68,6 +68,7 @@ concept Thread = requires(const T t, uint32_t word, float real, const std::byte*
   { T::from_halves(word) } -> std::same_as<Floats2>;
   { T::to_halves(real, real) } -> std::same_as<uint32_t>;
   { T::fma(real, real, real) } -> std::same_as<float>;
+  { T::divide(real, real) } -> std::same_as<float>;  // may give 0 for a divisor above 2^126
   { T::exp2(real) } -> std::same_as<float>;
   { T::rsqrt(real) } -> std::same_as<float>;
   { T::cos_sin(real) } -> std::same_as<Floats2>;  // for angles from -pi to pi

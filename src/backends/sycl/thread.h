@@ -25,8 +25,6 @@ template <class Self, int kWidth>
 struct BasicThread {
   static constexpr int kLanes = kWidth;
   static constexpr int kMatvecThreads = 256;
-  static constexpr bool kPreload = false;
-  static constexpr int kMatvecGroups = 2;
   /// An Intel hardware thread has 4 KiB of registers for all its lanes.
   static constexpr int kLoadRegisters = 256 / kWidth;
 
@@ -83,6 +81,7 @@ struct BasicThread {
 
   static float fma(float a, float b, float c) { return sycl::fma(a, b, c); }
   static float exp2(float x) { return sycl::exp2(x); }
+  static float divide(float a, float b) { return a / b; }
   static float rsqrt(float x) { return sycl::rsqrt(x); }
   static kernels::Floats2 cos_sin(float angle) { return {{sycl::cos(angle), sycl::sin(angle)}}; }
 

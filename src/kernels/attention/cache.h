@@ -79,7 +79,7 @@ class CacheHead {
         element<Words4>(memory, index) = kernels::to_halves<T>(values, kCacheScale);
         continue;
       }
-      element<Words2>(memory, index) = to_bytes<T>(values, peak.factor_to(127));
+      element<Words2>(memory, index) = to_bytes<T>(values, peak.factor_to<T>(127));
       const auto scale = static_cast<uint16_t>(T::to_halves(peak.value() / 127, 0));
       if (piece % 4 == 0) element<uint16_t>(memory + kPageTokens * kSize, index / 4) = scale;
     }

@@ -131,13 +131,11 @@ struct DecodeAttention {
       cache.keys.prefetch(cache.page_of(position));
       cache.values.prefetch(cache.page_of(position));
     }
-    const auto prefetch_floats = [&](int thread, const float* floats, int count) {
-      if (t.id() == thread && floats != nullptr)
-        T::prefetch(reinterpret_cast<const std::byte*>(floats), count / 4 * 16);
-    };
-    prefetch_floats(kPages, op.q_norm.weight, op.head_size);
-    prefetch_floats(kPages + 1, op.k_norm.weight, op.head_size);
-    prefetch_floats(kPages + 2, op.rope.frequencies, op.rope.dimensions / 2);
+    if (t.id() == T::kLanes) {
+      prefetch_floats<T>(op.q_norm.weight, op.head_size);
+      prefetch_floats<T>(op.k_norm.weight, op.head_size);
+      prefetch_floats<T>(op.rope.frequencies, op.rope.dimensions / 2);
+    }
   }
 
   /// Rotates the queries into local memory. The split that reads the new position stores it first; the
@@ -228,8 +226,7 @@ void decode_attention(Queue& queue, const AttentionOp& op, const Workspace& work
     using Kernel = DecodeAttention<T, size()>;
     static_assert(Partials<T, size()>::kFloats <= Workspace::kSplitFloats);
     const int bundles = op.kv_heads * Kernel::bundles_per_kv_head(op);
-    static const int per_unit = getenv("TA") ? atoi(getenv("TA")) : 2;
-    const int groups = std::min(per_unit * queue.resident_groups, Workspace::kSplitGroups);
+    const int groups = std::min(Kernel::kGroupsPerUnit * queue.resident_groups, Workspace::kSplitGroups);
     const int splits = std::clamp(groups / (bundles * op.batch.sequences), 1, kMostSplits);
     T::launch(queue, Kernel{op, workspace, splits}, {bundles, splits, op.batch.sequences},
               Kernel::kLocalBytes);

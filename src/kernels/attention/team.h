@@ -16,7 +16,7 @@ struct Team {
   static constexpr int kLanes = std::min(kSize / 8, T::kLanes);
   static constexpr int kPieces = kSize / 8 / kLanes;
   /// The positions that one step takes.
-  static constexpr int kKeys = std::max(1, T::kLoadRegisters / (8 * kPieces));
+  static constexpr int kKeys = std::clamp(T::kLoadRegisters / (8 * kPieces), 1, 4);
 
   using Share = std::array<Floats8, kPieces>;
 

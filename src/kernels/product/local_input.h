@@ -28,7 +28,7 @@ struct ByteInput {
 
   TRIVET_DEVICE void put(const T& t, int piece, const Floats8& values) const {
     const Peak peak = peak_of_chunk(t, values);
-    const Words2 codes = to_bytes<T>(values, peak.factor_to(127));
+    const Words2 codes = to_bytes<T>(values, peak.factor_to<T>(127));
     const int sum = sum_lanes<4>(t, T::dot4(codes[0], 0x01010101U, T::dot4(codes[1], 0x01010101U, 0)));
     const int chunk = piece / 4;
     if (chunk >= chunks) return;
@@ -71,7 +71,7 @@ struct HalfInput {
     const Peak peak = peak_of_chunk(t, values);
     const int chunk = piece / 4;
     if (chunk >= chunks) return;
-    element<Words4>(memory, piece % 4 * chunks + chunk) = to_halves<T>(values, peak.factor_to(kPeak));
+    element<Words4>(memory, piece % 4 * chunks + chunk) = to_halves<T>(values, peak.factor_to<T>(kPeak));
     if (piece % 4 == 0) element<float>(memory + 64 * chunks, chunk) = peak.value() / kPeak;
   }
 

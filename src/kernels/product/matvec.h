@@ -1,9 +1,6 @@
 // Products for decode, where reading the weights is all the cost.
 #pragma once
 
-#include <cstdio>
-#include <cstdlib>
-
 #include "kernels/product/local_input.h"
 #include "kernels/product/tile.h"
 
@@ -12,12 +9,6 @@ namespace trivet::kernels {
 /// The most tokens that Matvec multiplies in one pass over the weights.
 inline constexpr int kMatvecTokens = 4;
 
-struct MatvecTuning {
-  int before;
-  int after;
-  int ahead;
-};
-
 /// Each work-group stages the input in local memory, and then streams rows, a pair per sub-group.
 template <Thread T, class Input, class Format, int kTokens>
 struct Matvec {
@@ -25,11 +16,8 @@ struct Matvec {
   static constexpr int kSubGroups = kThreads / T::kLanes;
   static constexpr int kSquareBytes = kTokens * kSubGroups * sizeof(float);
   static constexpr bool kWaitsItself = true;
-  /// Leaves room for the next kernel's groups, which fetch their weights while this one runs.
-  static constexpr int kGroupsPerUnit = kTokens == 1 ? T::kMatvecGroups : 1;
 
   Product product;
-  MatvecTuning tuning;
 
   static size_t local_bytes(const Product& product) {
     return kSquareBytes + static_cast<size_t>(product.tokens) * Input::bytes(chunks_in(product.columns));
@@ -51,28 +39,16 @@ struct Matvec {
       const RowPair rows = RowPair::at<1>(product, index, 0);
       return Rows{rows.weights<F>(product, part, 0), rows.weights<F>(product, part, 1)};
     };
-    const auto prefetch = [&](int index) {
-      if (index >= pairs) return;
-      for (const std::byte* row : rows_of(index)) T::prefetch(row, row_stride<F>(chunks));
-    };
 
-    const int before = ceil_div(tuning.before, 2 * row_stride<F>(chunks));
-    const int after = ceil_div(tuning.after, 2 * row_stride<F>(chunks));
-    if (lane < before) prefetch(pair + lane * turn);
-    if (t.id() == 0 && product.norm.weight != nullptr) {
-      T::prefetch(reinterpret_cast<const std::byte*>(product.norm.weight), product.columns / 4 * 16);
-    }
+    if (t.id() == 0) prefetch_floats<T>(product.norm.weight, product.columns);
     Batch<F> batch;
     Rows rows = rows_of(pair);
-    if (T::kPreload && pair < pairs) batch.load(rows, chunks, lane);
+    if (pair < pairs) batch.load(rows, chunks, lane);
 
     t.wait_for_previous();
-    if (lane >= before && lane < after) prefetch(pair + lane * turn);
     const float factor = stage_input(t);
-    if (!T::kPreload && pair < pairs) batch.load(rows, chunks, lane);
 
     for (; pair < pairs; pair += turn) {
-      if (tuning.ahead != 0 && lane == 0) prefetch(pair + after * turn);
       // Even lanes store a token's first row, and odd lanes its second.
       const int token = lane / 2;
       const int row = product.gated() ? pair : 2 * pair + lane % 2;
@@ -90,8 +66,13 @@ struct Matvec {
       }
       const float value = factor * own_sum(t, sums);
       const float neighbour = std::bit_cast<float>(t.shuffle_xor(std::bit_cast<uint32_t>(value), 1));
-      if (stores)
-        *part.at(token, row) = product.finish<T>(value + bias, product.gated() ? neighbour : earlier);
+      if (!stores) continue;
+      if (product.gated()) {
+        *part.at(token, row) = silu<T>(value) * neighbour;
+      } else {
+        *part.at(token, row) =
+            product.epilogue == Epilogue::ScaleByGate ? silu<T>(earlier) * value : value + bias + earlier;
+      }
     }
   }
 
@@ -204,15 +185,6 @@ struct Matvec {
 
 enum class Arithmetic : uint8_t { Integer, Float };
 
-inline MatvecTuning matvec_tuning() {
-  static const MatvecTuning tuning = [] {
-    MatvecTuning v{4096, 8192, 0};
-    if (const char* s = getenv("TV")) sscanf(s, "%d,%d,%d", &v.before, &v.after, &v.ahead);
-    return v;
-  }();
-  return tuning;
-}
-
 template <Thread T, class Input, class Format, int kTokens>
 void launch_matvec(Queue& queue, Product product) {
   using Kernel = Matvec<T, Input, Format, kTokens>;
@@ -225,7 +197,7 @@ void launch_matvec(Queue& queue, Product product) {
     const auto share = static_cast<int>(queue.resident_groups * bytes_of(part) / total);
     return std::clamp(share, 1, ceil_div(Kernel::pairs_in(product, part), 4));
   });
-  T::launch(queue, Kernel{product, matvec_tuning()}, {groups}, Kernel::local_bytes(product));
+  T::launch(queue, Kernel{product}, {groups}, Kernel::local_bytes(product));
 }
 
 /// Whether the input of `product` fits into local memory, in either form.

@@ -56,14 +56,6 @@ struct Product {
     if (part_count > 2 && group >= parts[2].first_group) part = parts[2];
     return part;
   }
-
-  /// What is stored for `value`. `other` is the up value if gated, the earlier output if that is read, or 0.
-  template <Thread T>
-  TRIVET_DEVICE float finish(float value, float other) const {
-    if (epilogue == Epilogue::Gate) return silu<T>(value) * other;
-    if (epilogue == Epilogue::ScaleByGate) return silu<T>(other) * value;
-    return value + other;
-  }
 };
 
 /// Calls launch(Format{}, product) for each set of parts that one format's kernels can read.

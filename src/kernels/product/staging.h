@@ -66,7 +66,7 @@ struct StageInput {
       Floats8 values;
 #pragma unroll
       for (int i = 0; i < 8; ++i) values[i] = weighted(row, Order::column(unit, i / 2) + i % 2);
-      Order::put(staged, token, unit, to_halves<T>(values, peak.factor_to(kPeak)));
+      Order::put(staged, token, unit, to_halves<T>(values, peak.factor_to<T>(kPeak)));
     }
   }
 

@@ -25,37 +25,38 @@ struct RowPair {
     return row_at(matrix, row, row_stride<Format>(chunks_in(product.columns)));
   }
 
-  /// Stores the pair's sums for kCount tokens: sums[i] belongs to token_of(i). Earlier outputs are all read
-  /// before any is written, so that the reads overlap.
+  /// Stores the pair's sums for kCount tokens: sums[i] belongs to token_of(i), which rises with i. Earlier
+  /// outputs are all read before any is written, so that the reads overlap.
   template <Thread T, size_t kCount, class TokenOf>
-  TRIVET_DEVICE void store(const Product& product, const Part& part, const std::array<Floats2, kCount>& sums,
+  TRIVET_DEVICE void store(const Product& product, const Part& part, std::array<Floats2, kCount> sums,
                            TokenOf token_of) const {
-    const auto wanted = [&](int i, int row) {
-      return token_of(i) < product.tokens && row < part.weights.rows;
+    const std::array outputs{part.at(token_of(0), first), part.at(token_of(0), second)};
+    const std::array stored{first < part.weights.rows, second < part.weights.rows && !product.gated()};
+    const int tokens_left = product.tokens - token_of(0);
+    const std::array limits{stored[0] ? tokens_left : 0, stored[1] ? tokens_left : 0};
+    const auto each = [&](auto visit) {
+#pragma unroll
+      for (int i = 0; i < 2 * int{kCount}; ++i) visit(i / 2, i % 2);
     };
+    const auto each_output = [&](auto visit) {
+      each([&](int i, int row) {
+        const int offset = token_of(i) - token_of(0);
+        if (offset < limits[row]) visit(i, row, outputs[row][offset * part.out_stride]);
+      });
+    };
+
+    std::array<Floats2, kCount> earlier{};
+    if (product.reads_output()) each_output([&](int i, int row, float out) { earlier[i][row] = out; });
     if (product.gated()) {
 #pragma unroll
-      for (int i = 0; i < int{kCount}; ++i) {
-        if (wanted(i, first)) *part.at(token_of(i), first) = silu<T>(sums[i][0]) * sums[i][1];
-      }
-      return;
+      for (Floats2& pair : sums) pair[0] = silu<T>(pair[0]) * pair[1];
+    } else if (product.epilogue == Epilogue::ScaleByGate) {
+      each([&](int i, int row) { sums[i][row] *= silu<T>(earlier[i][row]); });
+    } else {
+      const std::array bias{stored[0] ? part.bias_of(first) : 0.0F, stored[1] ? part.bias_of(second) : 0.0F};
+      each([&](int i, int row) { sums[i][row] += bias[row] + earlier[i][row]; });
     }
-    std::array<Floats2, kCount> earlier{};
-    if (product.reads_output()) {
-#pragma unroll
-      for (int i = 0; i < 2 * int{kCount}; ++i) {
-        const int row = i % 2 == 0 ? first : second;
-        if (wanted(i / 2, row)) earlier[i / 2][i % 2] = *part.at(token_of(i / 2), row);
-      }
-    }
-    const int last = part.weights.rows - 1;
-    const Floats2 bias{{part.bias_of(std::min(first, last)), part.bias_of(std::min(second, last))}};
-#pragma unroll
-    for (int i = 0; i < 2 * int{kCount}; ++i) {
-      const int row = i % 2 == 0 ? first : second;
-      const float value = product.finish<T>(sums[i / 2][i % 2] + bias[i % 2], earlier[i / 2][i % 2]);
-      if (wanted(i / 2, row)) *part.at(token_of(i / 2), row) = value;
-    }
+    each_output([&](int i, int row, float& out) { out = sums[i][row]; });
   }
 };
 

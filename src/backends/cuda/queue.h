@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <string>
+#include <unordered_map>
+
+#include "kernels/thread.h"
+
+namespace trivet::cuda {
+
+/// Throws an Error that names the device, what was being done and CUDA's reason.
+void check(cudaError_t status, const std::string& device, const char* doing);
+
+struct CudaQueue : kernels::Queue {
+  std::string device_name;
+  int ordinal = 0;
+  cudaStream_t stream = nullptr;
+
+  /// Makes the device current on this thread. No code relies on a default device.
+  void select() const;
+
+  /// `argument` is the kernel's only one.
+  void launch(const void* entry, const void* argument, kernels::Grid grid, int threads, size_t local);
+
+ private:
+  /// For each kernel that has been set up: whether it was compiled to wait for the one before it.
+  std::unordered_map<const void*, bool> may_overlap_;
+};
+
+}  // namespace trivet::cuda

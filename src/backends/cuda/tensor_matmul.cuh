@@ -1,0 +1,158 @@
+// The product for prompts on tensor cores.
+//
+// Weights go from global memory straight into registers, where they are decoded to halves. A quad's lanes
+// take four neighbouring chunks, a slab of 128 columns, and each multiplication uses four weights of every
+// chunk. That shuffles the columns, which costs nothing: the input is staged in the same order.
+//
+// A Pipe brings the input through local memory and multiplies. It has kTokens, kWarps and kLocalBytes, and:
+//   Pipe(t, first slab, distance between slabs, slabs)
+//   begin(slab)               the slab's input is in local memory afterwards
+//   multiply(slab, half, fragments, sums)
+//   finish(sums)              the sums are complete afterwards
+#pragma once
+
+#include "backends/cuda/mma.cuh"
+#include "kernels/product/tile.h"
+
+namespace trivet::cuda {
+
+using kernels::Words4;
+
+inline constexpr int kSlabColumns = 128;
+inline constexpr int kSlabBytesPerToken = 2 * kSlabColumns;
+
+/// Slab by slab, then by eight tokens, then by unit. Eight tokens' units make the 8 x 8 tile that tensor
+/// cores read, and a slab's tokens lie in one range.
+struct SlabOrder {
+  static constexpr int kTileBytes = 128;
+  static constexpr int kEightTokensBytes = 8 * kSlabBytesPerToken;
+
+  static constexpr int column(int unit, int pair) {
+    return unit / 16 * kSlabColumns + pair * kernels::kChunk + unit % 16 * 2;
+  }
+
+  static TRIVET_DEVICE void put(const kernels::StagedInput& input, int token, int unit,
+                                const Words4& halves) {
+    std::byte* slab = kernels::row_at(input.halves, unit / 16, input.padded_tokens * kSlabBytesPerToken);
+    kernels::element<Words4>(slab + token / 8 * kEightTokensBytes + unit % 16 * kTileBytes, token % 8) =
+        halves;
+  }
+};
+
+/// Weights 4i to 4i + 3 of a chunk as halves, times kHalfWeightScale.
+template <class Format>
+TRIVET_DEVICE kernels::Words2 four_halves(const typename Format::Decoded& weights, int i) {
+  using T = CudaThread;
+  if constexpr (kernels::Quantized<Format>) {
+    // A byte under the exponent of 1024 is the half 1024 + byte. Codes with an offset are never negative.
+    constexpr bool kSigned = !Format::Decoded::kHasOffset;
+    constexpr float kScale = kernels::kHalfWeightScale<Format>;
+    const uint32_t bytes = kSigned ? weights.words[i] ^ 0x80808080U : weights.words[i];
+    const __half2 zero = T::as_halves(kSigned ? 0x64806480U : 0x64006400U);
+    const __half2 scale = __float2half2_rn(weights.scale(i / 4) * kScale);
+    const auto widen = [&](uint32_t selector) {
+      const __half2 codes = __hsub2(T::as_halves(__byte_perm(bytes, 0x64646464U, selector)), zero);
+      return T::as_word(kSigned ? __hmul2(codes, scale)
+                                : __hfma2(codes, scale, __float2half2_rn(weights.offset * kScale)));
+    };
+    return {{widen(0x4140), widen(0x4342)}};
+  } else if constexpr (Format::kType == TensorType::F16) {
+    // Adding zero makes this a new value. Given a mere copy, ptxas 13.0 moves the next slab's weights into
+    // its register while an asynchronous product still reads it.
+    const auto renew = [](uint32_t word) { return T::as_word(__hadd2(T::as_halves(word), T::as_halves(0))); };
+    return {{renew(weights.word(2 * i)), renew(weights.word(2 * i + 1))}};
+  } else {
+    const kernels::Floats4 four = weights.template four<T>(i);
+    return {{T::to_halves(four[0], four[1]), T::to_halves(four[2], four[3])}};
+  }
+}
+
+/// The grid is (token tiles, row tiles), so that the readers of the same weights run together.
+template <class Pipe, class Format>
+struct TensorMatmul {
+  using T = CudaThread;
+  static constexpr int kThreads = 32 * Pipe::kWarps;
+  static constexpr int kRows = 16 * Pipe::kWarps;
+  static constexpr int kLocalBytes = Pipe::kLocalBytes + sizeof(float) * Pipe::kTokens;
+  static constexpr int kGroupsPerUnit = Format::kRegisters <= 9 ? Pipe::kGroupsPerUnit : 1;
+  static constexpr bool kWaitsItself = true;
+
+  kernels::Product product;
+  kernels::StagedInput staged;
+
+  TRIVET_DEVICE void operator()(const T& t) const {
+    kernels::run_part<Format>(*this, t, product.part_of(t.group().y));
+  }
+
+  template <class F>
+  TRIVET_DEVICE void run(const T& t, const kernels::Part& part) const {
+    const int warp_in_part = (t.group().y - part.first_group) * Pipe::kWarps + t.id() / 32;
+    const auto rows = kernels::RowPair::at<8>(product, warp_in_part, t.id() % 32 / 4);
+    const std::byte* first_row = rows.template weights<F>(product, part, 0);
+    const std::byte* second_row = rows.template weights<F>(product, part, 1);
+    const int chunks = kernels::chunks_in(product.columns);
+    const int slabs = staged.padded_columns / kSlabColumns;
+    const int first_token = t.group().x * Pipe::kTokens;
+    // Past the row's end the last chunk is read again, and meets zeros.
+    const auto chunk_of = [&](int slab) { return std::min(4 * slab + t.id() % 4, chunks - 1); };
+
+    auto first = F::template load<T>(first_row, chunks, chunk_of(0));
+    auto second = F::template load<T>(second_row, chunks, chunk_of(0));
+    t.wait_for_previous();
+    float* scales = reinterpret_cast<float*>(t.local() + Pipe::kLocalBytes);
+    if (t.id() < Pipe::kTokens)
+      scales[t.id()] = staged.scales[first_token + t.id()] / kernels::kHalfWeightScale<F>;
+    Pipe pipe(t, staged.halves + first_token * kSlabBytesPerToken, staged.padded_tokens * kSlabBytesPerToken,
+              slabs);
+
+    std::array<Sums, Pipe::kTokens / 8> sums{};
+    for (int slab = 0; slab < slabs; ++slab) {
+      const auto upper = F::template decode<T>(first, chunk_of(slab));
+      const auto lower = F::template decode<T>(second, chunk_of(slab));
+      first = F::template load<T>(first_row, chunks, chunk_of(slab + 1));
+      second = F::template load<T>(second_row, chunks, chunk_of(slab + 1));
+      pipe.begin(slab);
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        std::array<Fragment, 4> fragments;
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          const kernels::Words2 a = four_halves<F>(upper, 4 * half + i);
+          const kernels::Words2 b = four_halves<F>(lower, 4 * half + i);
+          fragments[i] = {a[0], b[0], a[1], b[1]};
+        }
+        pipe.multiply(slab, half, fragments, sums);
+      }
+    }
+    pipe.finish(sums);
+    store(t, part, rows, sums, scales);
+  }
+
+ private:
+  TRIVET_DEVICE void store(const T& t, const kernels::Part& part, const kernels::RowPair& rows,
+                           const std::array<Sums, Pipe::kTokens / 8>& sums, const float* scales) const {
+    constexpr int kTiles = std::min(Pipe::kTokens / 8, 8);
+#pragma unroll
+    for (int first = 0; first < Pipe::kTokens / 8; first += kTiles) {
+      const auto offset_of = [&](int i) { return 8 * (first + i / 2) + t.id() % 4 * 2 + i % 2; };
+      std::array<kernels::Floats2, 2 * kTiles> values;
+#pragma unroll
+      for (int i = 0; i < 2 * kTiles; ++i) {
+        const float scale = scales[offset_of(i)];
+        values[i] = {{sums[first + i / 2][i % 2] * scale, sums[first + i / 2][2 + i % 2] * scale}};
+      }
+      rows.store<T>(product, part, values, [&](int i) { return t.group().x * Pipe::kTokens + offset_of(i); });
+    }
+  }
+};
+
+template <class Pipe, class Format>
+void launch_tensor_matmul(kernels::Queue& queue, kernels::Product product,
+                          const kernels::StagedInput& staged) {
+  using Kernel = TensorMatmul<Pipe, Format>;
+  const int row_tiles = kernels::assign_row_tiles(product, Kernel::kRows);
+  CudaThread::launch(queue, Kernel{product, staged}, {ceil_div(product.tokens, Pipe::kTokens), row_tiles},
+                     Kernel::kLocalBytes);
+}
+
+}  // namespace trivet::cuda

@@ -1,0 +1,116 @@
+// CUDA's primitives, and its launch template. A .cu file includes this before any kernel.
+#pragma once
+
+#define TRIVET_DEVICE __device__ __forceinline__
+
+#include <cuda_fp16.h>
+
+#include "backends/cuda/queue.h"
+
+namespace trivet::cuda {
+
+struct CudaThread {
+  static constexpr int kLanes = 32;
+  static constexpr int kMatvecThreads = 512;
+  static constexpr int kLoadRegisters = 64;
+
+  TRIVET_DEVICE int id() const { return static_cast<int>(threadIdx.x); }
+
+  TRIVET_DEVICE kernels::Grid group() const {
+    return {static_cast<int>(blockIdx.x), static_cast<int>(blockIdx.y), static_cast<int>(blockIdx.z)};
+  }
+
+  TRIVET_DEVICE std::byte* local() const {
+    extern __shared__ __align__(128) std::byte memory[];
+    return memory;
+  }
+
+  TRIVET_DEVICE void barrier() const { __syncthreads(); }
+  TRIVET_DEVICE uint32_t shuffle_xor(uint32_t word, int mask) const {
+    return __shfl_xor_sync(~0U, word, mask);
+  }
+
+  TRIVET_DEVICE int count(int* counter) const {
+    __threadfence();
+    const int before = atomicAdd(counter, 1);
+    __threadfence();
+    return before;
+  }
+
+  /// Also lets the next kernel start, so that at most two overlap.
+  TRIVET_DEVICE void wait_for_previous() const {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+  }
+
+  static TRIVET_DEVICE kernels::Words4 stream(const kernels::Words4* memory) {
+    kernels::Words4 words;
+    asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(memory));
+    return words;
+  }
+
+  /// `memory` and `bytes` are multiples of 16.
+  static TRIVET_DEVICE void prefetch([[maybe_unused]] const std::byte* memory, [[maybe_unused]] int bytes) {
+#if __CUDA_ARCH__ >= 900
+    if (bytes > 0) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(memory), "r"(bytes));
+#endif
+  }
+
+  static TRIVET_DEVICE int dot4(uint32_t a, uint32_t b, int sum) {
+    return __dp4a(static_cast<int>(a), static_cast<int>(b), sum);
+  }
+
+  static TRIVET_DEVICE __half2 as_halves(uint32_t word) { return reinterpret_cast<const __half2&>(word); }
+  static TRIVET_DEVICE uint32_t as_word(__half2 halves) { return reinterpret_cast<const uint32_t&>(halves); }
+
+  static TRIVET_DEVICE kernels::Floats2 from_halves(uint32_t word) {
+    const float2 pair = __half22float2(as_halves(word));
+    return {{pair.x, pair.y}};
+  }
+
+  static TRIVET_DEVICE uint32_t to_halves(float low, float high) {
+    return as_word(__floats2half2_rn(low, high));
+  }
+  static TRIVET_DEVICE float fma(float a, float b, float c) { return fmaf(a, b, c); }
+  static TRIVET_DEVICE float divide(float a, float b) { return __fdividef(a, b); }
+  static TRIVET_DEVICE float rsqrt(float x) { return rsqrtf(x); }
+  static TRIVET_DEVICE kernels::Floats2 cos_sin(float angle) { return {{__cosf(angle), __sinf(angle)}}; }
+
+  static TRIVET_DEVICE float exp2(float x) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+  }
+
+  template <class Kernel>
+  static void launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes);
+};
+
+/// How many of a kernel's work-groups must fit on one multiprocessor. It bounds their registers.
+template <class Kernel>
+constexpr int groups_per_unit() {
+  if constexpr (requires { Kernel::kGroupsPerUnit; }) return Kernel::kGroupsPerUnit;
+  return 1;
+}
+
+template <class Kernel>
+concept WaitsItself = Kernel::kWaitsItself;
+
+template <class Kernel, int kThreads, int kGroups>
+__global__ void __launch_bounds__(kThreads, kGroups) run_kernel(const __grid_constant__ Kernel kernel) {
+  const CudaThread t;
+  if constexpr (!WaitsItself<Kernel>) t.wait_for_previous();
+  kernel(t);
+}
+
+template <class Kernel>
+void CudaThread::launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes) {
+  const auto entry = run_kernel<Kernel, Kernel::kThreads, groups_per_unit<Kernel>()>;
+  static_cast<CudaQueue&>(queue).launch(reinterpret_cast<const void*>(entry), &kernel, grid, Kernel::kThreads,
+                                        local_bytes);
+}
+
+}  // namespace trivet::cuda

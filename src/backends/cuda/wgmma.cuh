@@ -1,0 +1,106 @@
+// Hopper's asynchronous instructions: products by four warps at once, and bulk copies.
+#pragma once
+
+#include "backends/cuda/mma.cuh"
+
+namespace trivet::cuda {
+
+/// Describes 8 x 8 tiles in local memory by their distances along the summed axis and across it.
+TRIVET_DEVICE uint64_t describe_tiles(const std::byte* first, uint64_t along, uint64_t across) {
+  return ((shared_address(first) & 0x3FFFFU) >> 4) | (along >> 4 << 16) | (across >> 4 << 32);
+}
+
+#define TRIVET_TILE(i) "+f"(sums[i][0]), "+f"(sums[i][1]), "+f"(sums[i][2]), "+f"(sums[i][3])
+#define TRIVET_FOUR_TILES(i) TRIVET_TILE(i), TRIVET_TILE(i + 1), TRIVET_TILE(i + 2), TRIVET_TILE(i + 3)
+
+/// Starts sums += a * b, for 32, 128 or 256 columns of b.
+TRIVET_DEVICE void wgmma(std::array<Sums, 4>& sums, const Fragment& a, uint64_t b) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16 {"
+      "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15 "
+      "}, {%16, %17, %18, %19}, %20, 1, 1, 1, 0;"
+      : TRIVET_FOUR_TILES(0)
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
+}
+
+TRIVET_DEVICE void wgmma(std::array<Sums, 16>& sums, const Fragment& a, uint64_t b) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {"
+      "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, "
+      "%21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, %38, %39, "
+      "%40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, "
+      "%59, %60, %61, %62, %63 "
+      "}, {%64, %65, %66, %67}, %68, 1, 1, 1, 0;"
+      : TRIVET_FOUR_TILES(0), TRIVET_FOUR_TILES(4), TRIVET_FOUR_TILES(8), TRIVET_FOUR_TILES(12)
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
+}
+
+TRIVET_DEVICE void wgmma(std::array<Sums, 32>& sums, const Fragment& a, uint64_t b) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {"
+      "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, "
+      "%21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, %38, %39, "
+      "%40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, "
+      "%59, %60, %61, %62, %63, %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, "
+      "%78, %79, %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, "
+      "%97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, "
+      "%113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127 "
+      "}, {%128, %129, %130, %131}, %132, 1, 1, 1, 0;"
+      : TRIVET_FOUR_TILES(0), TRIVET_FOUR_TILES(4), TRIVET_FOUR_TILES(8), TRIVET_FOUR_TILES(12),
+        TRIVET_FOUR_TILES(16), TRIVET_FOUR_TILES(20), TRIVET_FOUR_TILES(24), TRIVET_FOUR_TILES(28)
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
+}
+
+#undef TRIVET_FOUR_TILES
+#undef TRIVET_TILE
+
+/// Comes between writing registers and the products that read them.
+TRIVET_DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+
+/// Closes a batch of products, and waits until at most kPending batches still run.
+template <int kPending>
+TRIVET_DEVICE void wgmma_commit_and_wait() {
+  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned %0;" ::"n"(kPending)
+               : "memory");
+}
+
+/// Keeps the compiler from moving a register's use across this point.
+TRIVET_DEVICE void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
+TRIVET_DEVICE void pin(uint32_t& value) { asm volatile("" : "+r"(value)::"memory"); }
+
+/// A barrier in local memory. Its phases count from 0, and each ends when all arrivals and copies are in.
+struct AsyncBarrier {
+  uint64_t state;
+
+  TRIVET_DEVICE void start(int arrivals) {
+    asm volatile(
+        "mbarrier.init.shared::cta.b64 [%0], %1; fence.proxy.async.shared::cta;" ::"r"(shared_address(this)),
+        "r"(arrivals)
+        : "memory");
+  }
+
+  TRIVET_DEVICE void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+  }
+
+  /// Arrives, and starts a copy to local memory that the phase waits for too.
+  TRIVET_DEVICE void arrive_with_copy(std::byte* to, const std::byte* from, int bytes) {
+    asm volatile(
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %3;"
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];" ::"r"(
+            shared_address(this)),
+        "r"(shared_address(to)), "l"(from), "r"(bytes)
+        : "memory");
+  }
+
+  TRIVET_DEVICE void wait_for_phase(int phase) {
+    asm volatile(
+        "{ .reg .pred ended;\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
+        "@!ended bra again; }" ::"r"(shared_address(this)),
+        "r"(phase & 1)
+        : "memory");
+  }
+};
+
+}  // namespace trivet::cuda
