@@ -19,11 +19,19 @@ namespace fs = std::filesystem;
 namespace keys = tokenizer_keys;
 using Json = nlohmann::json;
 
+bool is_deeper_than(const Json& value, int levels) {
+  if (!value.is_structured()) return false;
+  return levels == 0 || std::any_of(value.begin(), value.end(),
+                                    [&](const Json& item) { return is_deeper_than(item, levels - 1); });
+}
+
 /// An empty object if there is no such file.
 Json read_object(const fs::path& path) {
   if (!fs::exists(path)) return Json::object();
   Json value = Json::parse(read_file(path), nullptr, /*allow_exceptions=*/false);
   if (!value.is_object()) fail("{} is not a JSON object, and may be cut short", path.filename().string());
+  // Copying and printing a value recurse.
+  if (is_deeper_than(value, 100)) fail("{} is nested too deeply", path.filename().string());
   return value;
 }
 

@@ -1,0 +1,154 @@
+#include "text/tokenizer.h"
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <iterator>
+#include <random>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "format/model_file.h"
+#include "format/tokenizer_keys.h"
+#include "text/small_stack.h"
+#include "text/tokenizer/merging.h"
+#include "text/toy_vocabulary.h"
+
+namespace trivet {
+namespace {
+
+namespace keys = tokenizer_keys;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr EncodeOptions kPlain{.add_bos = false, .parse_special = false};
+
+class Vectors : public testing::TestWithParam<const char*> {};
+
+TEST_P(Vectors, GiveTheirIdsAndDecodeBack) {
+  const char* folder = std::getenv("TRIVET_VOCAB_DIR");
+  if (folder == nullptr) GTEST_SKIP() << "TRIVET_VOCAB_DIR does not name llama.cpp's vocabulary vectors";
+  const std::string path = std::string(folder) + "/" + GetParam() + ".gguf";
+  const Tokenizer tokenizer(open_model(path).metadata);
+
+  constexpr std::string_view kEnd = "\n__ggml_vocab_test__\n";
+  std::string texts = read_file(path + ".inp");
+  std::istringstream answers(read_file(path + ".out"));
+  ASSERT_FALSE(texts.empty());
+  for (std::string line; std::getline(answers, line);) {
+    const std::string text = texts.substr(0, texts.find(kEnd));
+    texts.erase(0, text.size() + kEnd.size());
+    std::istringstream numbers(line);
+    const std::vector<Token> expected(std::istream_iterator<Token>(numbers), {});
+    EXPECT_EQ(tokenizer.encode(text, kPlain), expected) << text;
+    EXPECT_EQ(tokenizer.decode(expected), text);
+  }
+  EXPECT_EQ(texts, "");
+}
+
+INSTANTIATE_TEST_SUITE_P(Tokenizer, Vectors, testing::Values("gpt-2", "llama-spm", "phi-3"));
+
+class EveryKind : public testing::TestWithParam<std::string> {
+ protected:
+  Tokenizer tokenizer_{GetParam() == "spm" ? toy_sentence_piece() : toy_byte_level(GetParam())};
+};
+
+TEST_P(EveryKind, InvalidUtf8RoundTrips) {
+  constexpr std::string_view kBytes{"aa  \n1<\0\x80\xA0\xBD\xC3\xE4\xED\xF0\x9F\xFF", 17};
+  std::mt19937 random(1);
+  for (int round = 0; round < 1000; ++round) {
+    std::string text(random() % 20, ' ');
+    for (char& byte : text) byte = kBytes[random() % kBytes.size()];
+    ASSERT_EQ(tokenizer_.decode(tokenizer_.encode(text)), text);
+  }
+}
+
+// Quadratic work on any of these would take hours.
+TEST_P(EveryKind, MegabyteRunsNeedLittleStack) {
+  run_with_stack(256 << 10, [&] {
+    for (const char* unit : {"a", "A", " ", " \n", "7", "!", "中A", "\xFF", "<|user|", "\u0301\u0316"}) {
+      std::string text;
+      while (text.size() < 1'000'000) text += unit;
+      // NFC puts the marks in another order, so sizes are compared.
+      EXPECT_EQ(tokenizer_.decode(tokenizer_.encode(text)).size(), text.size()) << unit;
+    }
+  });
+}
+
+TEST_P(EveryKind, ControlTokensAreReadOnRequestAndUserDefinedOnesAlways) {
+  const std::string text = "<|user|><think>";
+  EXPECT_THAT(tokenizer_.encode(text, {.add_bos = false}), ElementsAre(kToyUser, kToyThink));
+  EXPECT_EQ(tokenizer_.decode(tokenizer_.encode(text)), "<think>");
+  EXPECT_EQ(tokenizer_.encode(text, kPlain).back(), kToyThink);
+  EXPECT_EQ(tokenizer_.decode(tokenizer_.encode(text, kPlain)), text);
+}
+
+INSTANTIATE_TEST_SUITE_P(Tokenizer, EveryKind,
+                         testing::Values("gpt-2", "smollm", "llama-bpe", "qwen2", "tekken", "spm"));
+
+TEST(Tokenizer, MergingLooksAtThreePairsASymbolAtMost) {
+  constexpr size_t kCount = 1'000'000;
+  std::vector<Symbol> symbols;
+  for (size_t i = 0; i < kCount; ++i) symbols.push_back({0, i, i + 1});
+  size_t looks = 0;
+  merge_symbols(symbols, [&](const Symbol& left, const Symbol& right) {
+    ++looks;
+    return std::optional<Merge>({static_cast<double>(right.end - left.start), 0});
+  });
+  ASSERT_EQ(symbols.size(), 1);
+  EXPECT_EQ(symbols[0].end, kCount);
+  EXPECT_LE(looks, 3 * kCount);
+}
+
+TEST(Tokenizer, AReplyLosesSentencePiecesSpaceAndNoOther) {
+  const Tokenizer pieces(toy_sentence_piece());
+  const Token word = pieces.encode("a", kPlain).at(0);
+  EXPECT_EQ(pieces.piece(word), " a");
+  EXPECT_EQ(pieces.first_piece(word), "a");
+  EXPECT_EQ(pieces.decode(std::vector{kToyBos, word, word}), "a a");
+
+  const Tokenizer bytes(toy_byte_level("qwen2"));
+  EXPECT_EQ(bytes.first_piece(bytes.encode(" ", kPlain).at(0)), " ");
+}
+
+TEST(Tokenizer, AddsTheEndsThatTheModelAsksFor) {
+  Metadata metadata = toy_byte_level("llama-bpe");
+  EXPECT_THAT(Tokenizer(metadata).encode(""), ElementsAre(kToyBos));
+  EXPECT_THAT(Tokenizer(metadata).encode("<s>"), ElementsAre(kToyBos));
+  metadata.set(keys::kAddBos, false);
+  metadata.set(keys::kAddEos, true);
+  EXPECT_THAT(Tokenizer(metadata).encode(""), ElementsAre(kToyEos));
+  EXPECT_THAT(Tokenizer(metadata).encode("", kPlain), ElementsAre());
+}
+
+TEST(Tokenizer, KnowsEveryEndOfAReply) {
+  Metadata metadata = toy_byte_level("qwen2");
+  metadata.set(keys::kEos, int64_t{10});
+  metadata.set(keys::kEndOfTurn, int64_t{11});
+  metadata.set(keys::kEndTokens, std::vector<int64_t>{12});
+  const Tokenizer tokenizer(metadata);
+  for (const Token token : {kToyEos, 10, 11, 12}) EXPECT_TRUE(tokenizer.ends_reply(token)) << token;
+  for (const Token token : {kToyBos, kToyUser, 13}) EXPECT_FALSE(tokenizer.ends_reply(token)) << token;
+}
+
+TEST(Tokenizer, NamesWhatIsWrongWithAVocabulary) {
+  const auto expect_refusal = [](Metadata metadata, const char* key, Metadata::Value value,
+                                 const char* cause) {
+    metadata.set(key, std::move(value));
+    EXPECT_THAT([&] { return Tokenizer(metadata); }, ThrowsMessage<Error>(HasSubstr(cause)));
+  };
+  const Metadata bytes = toy_byte_level("qwen2");
+  expect_refusal(bytes, keys::kSplitter, std::string("novel"), "splitter 'novel'");
+  expect_refusal(bytes, keys::kModel, std::string("bert"), "tokenizer 'bert'");
+  expect_refusal(bytes, keys::kModel, std::string("none"), "no tokenizer");
+  expect_refusal(bytes, keys::kBos, int64_t{9999}, "bos_token_id is 9999");
+  expect_refusal(bytes, keys::kTypes, std::vector<int64_t>{1}, "1 token types");
+  expect_refusal(bytes, keys::kMerges, std::vector<std::string>{"aa"}, "merge 'aa'");
+  expect_refusal(toy_sentence_piece(), keys::kScores, std::vector<double>{1}, "a score for each");
+  EXPECT_THAT([&] { Tokenizer(bytes).piece(9999); }, ThrowsMessage<Error>(HasSubstr("no token 9999")));
+}
+
+}  // namespace
+}  // namespace trivet
