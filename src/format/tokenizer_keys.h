@@ -29,7 +29,7 @@ constexpr const char* kToolTemplate = "tokenizer.chat_template.tool_use";
 
 // What a tokenizer.json can say and the standard keys cannot. Other engines pass over these.
 
-/// Every token that ends a reply.
+/// The tokens besides EOS that end a reply.
 constexpr const char* kEndTokens = "tokenizer.trivet.eos_token_ids";
 /// Flags that override those of the splitter's family.
 constexpr const char* kNfc = "tokenizer.trivet.nfc";
