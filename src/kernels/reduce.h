@@ -36,6 +36,16 @@ struct Peak {
   }
 };
 
+/// The peak of 32 values, of which four neighbouring lanes hold eight each.
+template <Thread T>
+TRIVET_DEVICE Peak peak_of_chunk(const T& t, const Floats8& values) {
+  Peak peak;
+#pragma unroll
+  for (const float value : values) peak.add(value);
+  peak.share<4>(t);
+  return peak;
+}
+
 /// True in the last of `groups` work-groups to arrive, which then sees what the others wrote.
 /// The counter starts at zero and is left so. `flag` is local memory.
 template <Thread T>

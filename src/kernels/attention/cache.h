@@ -68,20 +68,22 @@ class CacheHead {
     std::byte* memory = row_at(first_page_, page, page_stride_);
     for (int first = 0; first < kSize / 8; first += T::kLanes) {
       const int piece = first + t.id() % T::kLanes;
-      const Floats8 values = load_eight(head, 8 * piece, kSize);
-      Peak peak;
-#pragma unroll
-      for (const float value : values) peak.add(value);
-      peak.share<4>(t);
+      Floats8 values = load_eight(head, 8 * piece, kSize);
+      const Peak peak = peak_of_chunk(t, values);
       if (piece >= kSize / 8) continue;
       const int index = index_of(position, piece);
       if (halves_) {
         element<Words4>(memory, index) = kernels::to_halves<T>(values, kCacheScale);
         continue;
       }
-      element<Words2>(memory, index) = to_bytes<T>(values, peak.factor_to<T>(127));
-      const auto scale = static_cast<uint16_t>(T::to_halves(peak.value() / 127, 0));
-      if (piece % 4 == 0) element<uint16_t>(memory + kPageTokens * kSize, index / 4) = scale;
+      // Codes count the scale as it is stored. If that was rounded down, the peak may pass 127 of it.
+      const uint32_t scale = T::to_halves(peak.value() / 127, 0);
+      const float step = from_half<T>(scale);
+#pragma unroll
+      for (float& value : values) value = std::min(std::max(value, -127 * step), 127 * step);
+      element<Words2>(memory, index) = to_bytes<T>(values, step > 0 ? 1 / step : 0.0F);
+      if (piece % 4 == 0)
+        element<uint16_t>(memory + kPageTokens * kSize, index / 4) = static_cast<uint16_t>(scale);
     }
   }
 

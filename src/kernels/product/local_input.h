@@ -9,15 +9,6 @@
 
 namespace trivet::kernels {
 
-template <Thread T>
-TRIVET_DEVICE Peak peak_of_chunk(const T& t, const Floats8& values) {
-  Peak peak;
-#pragma unroll
-  for (const float value : values) peak.add(value);
-  peak.share<4>(t);
-  return peak;
-}
-
 /// Signed bytes, for packed integer dot products with a quantized format's codes.
 template <Thread T>
 struct ByteInput {
