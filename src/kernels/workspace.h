@@ -12,15 +12,17 @@ struct Workspace {
   /// Matrix kernels read staged activations in whole tiles of at most this size.
   static constexpr int kTileTokens = 256;
   static constexpr int kTileColumns = 128;
-  /// The most work-groups that decode attention uses when it splits sequences, and the floats of each.
+  /// Where work-groups share one result, there are at most so many of them, with so many bytes of partial
+  /// results in all.
   static constexpr int kSplitGroups = 512;
-  static constexpr int kSplitFloats = 4 * (kMaxHeadSize + 2);
+  static constexpr size_t kPartialBytes = size_t{9} << 20;
   /// The segments that a row of logits is searched in.
   static constexpr int kSegments = 256;
 
   /// Zero when the ops are created, and left so by each kernel.
   int* counters = nullptr;
-  /// Holds nothing from one op to the next.
+  /// These two hold nothing from one op to the next.
+  std::byte* partials = nullptr;
   std::byte* scratch = nullptr;
 
   static Workspace in(const Span& memory);

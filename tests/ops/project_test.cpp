@@ -73,6 +73,14 @@ TEST_P(Project, ManyTokens) {
   check({.matrices = {{Q4_K, 256}}, .columns = 1024, .tokens = 512, .accumulate = true});
 }
 
+// A large GPU picks its widest tiles only if narrower ones would overfill it. A processor has no such choice.
+TEST_P(Project, ManyRowsAndManyTokens) {
+  const bool is_gpu = device().info().kind < DeviceKind::Cpu;
+  for (const TensorType type : {Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K}) {
+    check({.matrices = {{type, is_gpu ? 5701 : 9}}, .columns = 512, .tokens = 257, .accumulate = true});
+  }
+}
+
 TEST_P(Project, SeveralProjectionsOfMixedFormats) {
   const std::vector<std::vector<MatrixShape>> mixes{
       {{Q4_K, 128}, {Q4_K, 32}, {Q6_K, 32}}, {{Q4_K, 45}, {Q4_K, 13}, {Q4_K, 13}},

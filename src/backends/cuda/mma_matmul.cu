@@ -67,7 +67,7 @@ class WarpPipe {
 void mma_matmul(kernels::Queue& queue, const kernels::Product& whole, const kernels::Workspace& workspace) {
   const auto staged = kernels::stage_input<CudaThread, SlabOrder>(queue, whole, workspace);
   kernels::for_each_format(whole, [&]<class Format>(Format, const kernels::Product& product) {
-    launch_tensor_matmul<WarpPipe, Format>(queue, product, staged);
+    launch_tensor_matmul<WarpPipe, Format>(queue, product, staged, workspace);
   });
 }
 

@@ -67,18 +67,23 @@ TRIVET_DEVICE kernels::Words2 four_halves(const typename Format::Decoded& weight
   }
 }
 
-/// The grid is (token tiles, row tiles), so that the readers of the same weights run together.
+/// The grid is (token tiles, row tiles, splits), so that the readers of the same weights run together. Where
+/// tiles are too few to fill the card, their slabs are split among several work-groups.
 template <class Pipe, class Format>
 struct TensorMatmul {
   using T = CudaThread;
   static constexpr int kThreads = 32 * Pipe::kWarps;
   static constexpr int kRows = 16 * Pipe::kWarps;
-  static constexpr int kLocalBytes = Pipe::kLocalBytes + sizeof(float) * Pipe::kTokens;
+  static constexpr int kLocalBytes = Pipe::kLocalBytes + sizeof(float) * Pipe::kTokens + sizeof(int);
   static constexpr int kGroupsPerUnit = Format::kRegisters <= 9 ? Pipe::kGroupsPerUnit : 1;
   static constexpr bool kWaitsItself = true;
 
+  using AllSums = std::array<Sums, Pipe::kTokens / 8>;
+
   kernels::Product product;
   kernels::StagedInput staged;
+  kernels::Workspace workspace;
+  int splits;
 
   TRIVET_DEVICE void operator()(const T& t) const {
     kernels::run_part<Format>(*this, t, product.part_of(t.group().y));
@@ -91,10 +96,15 @@ struct TensorMatmul {
     const std::byte* first_row = rows.template weights<F>(product, part, 0);
     const std::byte* second_row = rows.template weights<F>(product, part, 1);
     const int chunks = kernels::chunks_in(product.columns);
-    const int slabs = staged.padded_columns / kSlabColumns;
+    const int all_slabs = staged.padded_columns / kSlabColumns;
+    const int first_slab = all_slabs * t.group().z / splits;
+    const int slabs = all_slabs * (t.group().z + 1) / splits - first_slab;
+    const int slab_stride = staged.padded_tokens * kSlabBytesPerToken;
     const int first_token = t.group().x * Pipe::kTokens;
     // Past the row's end the last chunk is read again, and meets zeros.
-    const auto chunk_of = [&](int slab) { return std::min(4 * slab + t.id() % 4, chunks - 1); };
+    const auto chunk_of = [&](int slab) {
+      return std::min(4 * (first_slab + slab) + t.id() % 4, chunks - 1);
+    };
 
     auto first = F::template load<T>(first_row, chunks, chunk_of(0));
     auto second = F::template load<T>(second_row, chunks, chunk_of(0));
@@ -102,10 +112,10 @@ struct TensorMatmul {
     float* scales = reinterpret_cast<float*>(t.local() + Pipe::kLocalBytes);
     if (t.id() < Pipe::kTokens)
       scales[t.id()] = staged.scales[first_token + t.id()] / kernels::kHalfWeightScale<F>;
-    Pipe pipe(t, staged.halves + first_token * kSlabBytesPerToken, staged.padded_tokens * kSlabBytesPerToken,
-              slabs);
+    Pipe pipe(t, kernels::row_at(staged.halves, first_slab, slab_stride) + first_token * kSlabBytesPerToken,
+              slab_stride, slabs);
 
-    std::array<Sums, Pipe::kTokens / 8> sums{};
+    AllSums sums{};
     for (int slab = 0; slab < slabs; ++slab) {
       const auto upper = F::template decode<T>(first, chunk_of(slab));
       const auto lower = F::template decode<T>(second, chunk_of(slab));
@@ -125,12 +135,38 @@ struct TensorMatmul {
       }
     }
     pipe.finish(sums);
-    store(t, part, rows, sums, scales);
+    if (splits == 1 || add_splits(t, sums)) store(t, part, rows, sums, scales);
   }
 
  private:
+  /// True in the tile's last work-group to finish, whose sums are then the totals.
+  TRIVET_DEVICE bool add_splits(const T& t, AllSums& sums) const {
+    constexpr int kCount = Pipe::kTokens / 8;
+    const int tile = t.group().y * ceil_div(product.tokens, Pipe::kTokens) + t.group().x;
+    const auto partial = [&](int split, int i) -> kernels::Floats4& {
+      return kernels::element<kernels::Floats4>(workspace.partials,
+                                                ((tile * splits + split) * kCount + i) * kThreads + t.id());
+    };
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) partial(t.group().z, i) = {sums[i]};
+    int& flag = kernels::element<int>(t.local() + kLocalBytes, -1);
+    if (!kernels::arrives_last(t, workspace.counters + tile, splits, flag)) return false;
+
+    sums = {};
+#pragma unroll(kCount <= 4 ? 4 : 1)
+    for (int split = 0; split < splits; ++split) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        const kernels::Floats4 values = partial(split, i);
+#pragma unroll
+        for (int j = 0; j < 4; ++j) sums[i][j] += values[j];
+      }
+    }
+    return true;
+  }
+
   TRIVET_DEVICE void store(const T& t, const kernels::Part& part, const kernels::RowPair& rows,
-                           const std::array<Sums, Pipe::kTokens / 8>& sums, const float* scales) const {
+                           const AllSums& sums, const float* scales) const {
     constexpr int kTiles = std::min(Pipe::kTokens / 8, 8);
 #pragma unroll
     for (int first = 0; first < Pipe::kTokens / 8; first += kTiles) {
@@ -146,13 +182,27 @@ struct TensorMatmul {
   }
 };
 
+template <class Pipe>
+kernels::Grid grid_for(const kernels::Queue& queue, kernels::Product& product) {
+  constexpr int kFewestSlabs = 4;
+  constexpr int kMostSplits = 8;
+  constexpr int kRows = 16 * Pipe::kWarps;
+  constexpr int kPartials = kernels::Workspace::kPartialBytes / (sizeof(float) * kRows * Pipe::kTokens);
+  const int token_tiles = ceil_div(product.tokens, Pipe::kTokens);
+  const int row_tiles = kernels::assign_row_tiles(product, kRows);
+  const int groups =
+      std::min({queue.resident_groups * Pipe::kGroupsPerUnit, kPartials, kernels::Workspace::kSplitGroups});
+  const int splits =
+      std::min(groups / (token_tiles * row_tiles), product.columns / (kFewestSlabs * kSlabColumns));
+  return {token_tiles, row_tiles, std::clamp(splits, 1, kMostSplits)};
+}
+
 template <class Pipe, class Format>
-void launch_tensor_matmul(kernels::Queue& queue, kernels::Product product,
-                          const kernels::StagedInput& staged) {
+void launch_tensor_matmul(kernels::Queue& queue, kernels::Product product, const kernels::StagedInput& staged,
+                          const kernels::Workspace& workspace) {
   using Kernel = TensorMatmul<Pipe, Format>;
-  const int row_tiles = kernels::assign_row_tiles(product, Kernel::kRows);
-  CudaThread::launch(queue, Kernel{product, staged}, {ceil_div(product.tokens, Pipe::kTokens), row_tiles},
-                     Kernel::kLocalBytes);
+  const kernels::Grid grid = grid_for<Pipe>(queue, product);
+  CudaThread::launch(queue, Kernel{product, staged, workspace, grid.z}, grid, Kernel::kLocalBytes);
 }
 
 }  // namespace trivet::cuda

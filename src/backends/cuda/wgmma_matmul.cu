@@ -83,12 +83,13 @@ using NarrowPipe = WarpGroupPipe<32, 8, 2>;
 using MiddlePipe = WarpGroupPipe<128, 5, 1>;
 using WidePipe = WarpGroupPipe<256, 3, 1>;
 
-/// The time that a pipe takes, in units of one token of a tile. A tile costs about as much as 40 tokens more.
+/// Roughly how long a pipe takes. A slab costs as much as its tokens and 60 more, and the end of a tile as
+/// much as four slabs.
 template <class Pipe>
 int cost(const kernels::Queue& queue, kernels::Product product) {
-  const int tiles =
-      kernels::assign_row_tiles(product, 16 * Pipe::kWarps) * ceil_div(product.tokens, Pipe::kTokens);
-  return ceil_div(tiles, queue.resident_groups) * (Pipe::kTokens + 40);
+  const kernels::Grid grid = grid_for<Pipe>(queue, product);
+  const int waves = ceil_div(grid.x * grid.y * grid.z, queue.resident_groups);
+  return waves * (ceil_div(product.columns, kSlabColumns * grid.z) + 4) * (Pipe::kTokens + 60);
 }
 
 }  // namespace
@@ -97,14 +98,14 @@ void wgmma_matmul(kernels::Queue& queue, const kernels::Product& whole, const ke
   const auto staged = kernels::stage_input<CudaThread, SlabOrder>(queue, whole, workspace);
   kernels::for_each_format(whole, [&]<class Format>(Format, const kernels::Product& product) {
     const int middle = cost<MiddlePipe>(queue, product);
-    if (cost<NarrowPipe>(queue, product) < middle)
-      return launch_tensor_matmul<NarrowPipe, Format>(queue, product, staged);
+    if (product.tokens <= NarrowPipe::kTokens || cost<NarrowPipe>(queue, product) < middle)
+      return launch_tensor_matmul<NarrowPipe, Format>(queue, product, staged, workspace);
     // Float weights leave no registers for the wide tile.
     if constexpr (kernels::Quantized<Format>) {
       if (cost<WidePipe>(queue, product) < middle)
-        return launch_tensor_matmul<WidePipe, Format>(queue, product, staged);
+        return launch_tensor_matmul<WidePipe, Format>(queue, product, staged, workspace);
     }
-    launch_tensor_matmul<MiddlePipe, Format>(queue, product, staged);
+    launch_tensor_matmul<MiddlePipe, Format>(queue, product, staged, workspace);
   });
 }
 

@@ -205,7 +205,7 @@ struct DecodeAttention {
     const int slot = bundle.token * op.kv_heads * bundles_per_kv_head(op) + t.group().x;
     const int split = t.group().y;
     const Partials<T, kSize> shared{
-        &element<float>(workspace.scratch, slot * splits * Partials<T, kSize>::kFloats)};
+        &element<float>(workspace.partials, slot * splits * Partials<T, kSize>::kFloats)};
     for_each_output(t, bundle, [&](int query, int column) {
       const PartialSoftmax merged = team_results(t).merge(kTeams, query, column);
       shared.output(split, query, column) = merged.output;
@@ -224,7 +224,8 @@ void decode_attention(Queue& queue, const AttentionOp& op, const Workspace& work
   constexpr int kMostSplits = 32;
   with_head_size(op.head_size, [&](auto size) {
     using Kernel = DecodeAttention<T, size()>;
-    static_assert(Partials<T, size()>::kFloats <= Workspace::kSplitFloats);
+    static_assert(sizeof(float) * Partials<T, size()>::kFloats * Workspace::kSplitGroups <=
+                  Workspace::kPartialBytes);
     const int bundles = op.kv_heads * Kernel::bundles_per_kv_head(op);
     const int groups = std::min(Kernel::kGroupsPerUnit * queue.resident_groups, Workspace::kSplitGroups);
     const int splits = std::clamp(groups / (bundles * op.batch.sequences), 1, kMostSplits);

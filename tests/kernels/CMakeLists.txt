@@ -1,0 +1,1 @@
+trivet_test(kernels trivet_kernels)
