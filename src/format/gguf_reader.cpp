@@ -60,10 +60,10 @@ uint64_t read_alignment(const ModelFile& file) {
 
 TensorType read_tensor_type(HeaderReader& reader, std::string_view tensor) {
   const auto number = reader.number<uint32_t>();
-  std::string supported;
   for (const TypeInfo& info : kTensorTypes) {
     if (static_cast<uint32_t>(info.type) == number) return info.type;
   }
+  std::string supported;
   for (const TypeInfo& info : kTensorTypes) supported += fmt::format(" {}", info.name);
   const std::string format = number < kFormatNames.size()
                                  ? fmt::format("the weight format {}", kFormatNames.at(number))

@@ -48,10 +48,10 @@ RemoteFile read_entry(const JsonValue& entry) {
 /// The query of the next page's URL, or nothing. The rest is dropped, so that the token stays with our
 /// endpoint.
 std::string next_query(std::string_view link) {
-  const size_t end = link.rfind('>', link.find("rel=\"next\""));
-  if (link.find("rel=\"next\"") == std::string_view::npos || end == std::string_view::npos) return "";
-  const size_t start = link.rfind('?', end);
-  return start == std::string_view::npos ? "" : std::string(link.substr(start, end - start));
+  const size_t relation = link.find("rel=\"next\"");
+  if (relation == std::string_view::npos) return "";
+  const std::string_view url = link.substr(0, link.rfind('>', relation));
+  return std::string(url.substr(std::min(url.rfind('?'), url.size())));
 }
 
 }  // namespace
