@@ -1,0 +1,2 @@
+add_executable(bench_memory memory.cpp)
+target_link_libraries(bench_memory PRIVATE trivet_engine)
