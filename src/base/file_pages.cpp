@@ -1,14 +1,21 @@
 #include "base/file_pages.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <sstream>
 #include <string>
 
+#include "base/arithmetic.h"
+
 namespace trivet {
+namespace {
+
+/// Reading one byte can map this much around it, so no less is dropped.
+constexpr uintptr_t kLargestPage = uintptr_t{2} << 20;
+
+}  // namespace
 
 FilePages::FilePages() {
   std::ifstream maps("/proc/self/maps");
@@ -28,12 +35,13 @@ FilePages::FilePages() {
 
 void FilePages::drop(std::span<const std::byte> bytes) const {
   const auto start = reinterpret_cast<uintptr_t>(bytes.data());
-  const auto holds_them = [&](const auto& mapping) {
-    return mapping.first <= start && start + bytes.size() <= mapping.second;
-  };
-  if (std::ranges::none_of(mappings_, holds_them)) return;
-  const size_t lead = start % static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  madvise(const_cast<std::byte*>(bytes.data() - lead), lead + bytes.size(), MADV_DONTNEED);
+  const uintptr_t end = start + bytes.size();
+  for (const auto& [mapping_start, mapping_end] : mappings_) {
+    if (start < mapping_start || end > mapping_end) continue;
+    const uintptr_t from = std::max(start / kLargestPage * kLargestPage, mapping_start);
+    const uintptr_t to = std::min(round_up(end, kLargestPage), mapping_end);
+    madvise(const_cast<std::byte*>(bytes.data() - (start - from)), to - from, MADV_DONTNEED);
+  }
 }
 
 }  // namespace trivet

@@ -33,7 +33,7 @@ std::optional<int> parse_gpu_layers(const std::string& text) {
 
 /// A flag that scripts for llama.cpp may pass, and that must not be ignored.
 void add_refused(CLI::App& command, const std::string& names, const std::string& reason) {
-  const auto refuse = [flag = names.substr(names.rfind(',') + 1), reason](const std::string& /*value*/) {
+  const auto refuse = [flag = names.substr(0, names.find(',')), reason](const std::string& /*value*/) {
     throw CLI::ValidationError(flag, reason);
   };
   command.add_option_function<std::string>(names, refuse)->group("");

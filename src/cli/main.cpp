@@ -32,6 +32,7 @@ int run_command(std::span<char* const> given) {
   CLI::App app("Trivet runs language models on GPUs and on the CPU.", "trivet");
   app.formatter(std::make_shared<SingleDashFormatter>());
   app.get_formatter()->column_width(36);
+  app.failure_message(describe_wrong_usage);
   app.set_version_flag("--version", "trivet " TRIVET_VERSION);
   app.require_subcommand(0, 1);
   add_commands(app);

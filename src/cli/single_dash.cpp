@@ -33,6 +33,15 @@ std::vector<std::string> double_the_dashes(const CLI::App& app, std::span<char* 
   return result;
 }
 
+std::string describe_wrong_usage(const CLI::App* /*app*/, const CLI::Error& error) {
+  std::string message = "error:";
+  for (const std::string& word : CLI::detail::split(error.what(), ' ')) {
+    const bool is_doubled = word.starts_with("--") && is_single_dash(word.substr(1, word.find(':') - 1));
+    message += " " + word.substr(is_doubled ? 1 : 0);
+  }
+  return message + "\nRun with --help to see the flags.\n";
+}
+
 std::string SingleDashFormatter::make_option_name(const CLI::Option* option, bool is_positional) const {
   if (is_positional) return Formatter::make_option_name(option, is_positional);
   std::string names;

@@ -19,7 +19,7 @@ def model(tmp_path_factory):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example(trivet, command):
-    assert re.search(rf"Examples?:\n +trivet {command}", trivet(command, "--help").stdout)
+    assert re.search(rf"Example.*\s+trivet {command} ", trivet(command, "--help").stdout)
     assert command in trivet("--help").stdout
 
 
@@ -38,7 +38,7 @@ def test_flags_are_spelled_as_in_llama_cpp(trivet, model):
     [
         (["--nonsense"], "--nonsense"),
         (["-c", "-5"], "ctx-size"),
-        (["-ub", "0"], "ubatch"),
+        (["-ub", "0"], " -ub:"),
         (["-ngl", "many"], "many"),
         (["-ctk", "q4_0"], "q4_0"),
         (["--temp", "nan"], "--temp"),

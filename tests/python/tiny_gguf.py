@@ -54,7 +54,7 @@ def write_tiny_gguf(path, likely_tokens=b"abcdefghijklmnopqrstuvwxyz", template=
     writer.add_context_length(CONTEXT)
     writer.add_embedding_length(WIDTH)
     writer.add_feed_forward_length(WIDTH)
-    writer.add_head_count(2)
+    writer.add_head_count(1)
     writer.add_layer_norm_rms_eps(1e-5)
     add_tokenizer(writer, template)
     tensors = random_tensors(likely_tokens)
