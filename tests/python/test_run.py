@@ -72,7 +72,9 @@ def test_a_model_without_a_template_completes_but_does_not_chat(trivet, tmp_path
 
 
 def test_a_chat_evaluates_only_new_tokens(trivet, model):
-    result = trivet("run", "-m", model, *GREEDY, "-n", 10, input="one\ntwo\\\nlines\n/clear\none\n/exit\nlost\n")
+    result = trivet(
+        "run", "-m", model, *GREEDY, "-n", 10, input="one\ntwo\\\nlines\n/clear\none\n/exit\nlost\n"
+    )
     first, second, afresh = result.stdout.split()
     assert afresh == first
     # The second turn is the reply's last letter and "\nu:two\nlines\na:".
