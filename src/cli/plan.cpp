@@ -36,7 +36,7 @@ uint64_t parse_size(const std::string& text) {
 
 void plan(PlanFlags& flags) {
   const Model model = flags.engine.open_model();
-  const kernels::GpuLayout gpu_layout;
+  const kernels::GpuLayout gpu_layout{};
   const Target device =
       flags.vram ? stated_target(*flags.vram, gpu_layout) : target_of(flags.engine.device());
   const Plan plan = fit(model, flags.engine.options(), device, target_of(flags.engine.cpu()));

@@ -79,7 +79,8 @@ void Sampler::penalize(std::span<const Token> history) {
   recent_.assign(history.begin(), history.end());
   std::ranges::sort(recent_);
   for (auto& [id, logit] : candidates_) {
-    const auto count = static_cast<float>(std::ranges::equal_range(recent_, id).size());
+    const auto [first, end] = std::equal_range(recent_.begin(), recent_.end(), id);
+    const auto count = static_cast<float>(end - first);
     if (count == 0) continue;
     logit = logit > 0 ? logit / settings_.repeat_penalty : logit * settings_.repeat_penalty;
     logit -= count * settings_.frequency_penalty + settings_.presence_penalty;

@@ -65,7 +65,7 @@ bool Settings::flag(std::string_view key, bool fallback) { return metadata_.get_
 void Settings::refuse_unread() const {
   for (const auto& [name, entry] : metadata_.entries()) {
     if (!name.starts_with(prefix_) || is_switched_off(entry.value)) continue;
-    const std::string_view key = std::string_view(name).substr(prefix_.size());
+    const std::string key = name.substr(prefix_.size());
     if (read_.contains(key) || std::ranges::find(kHarmlessKeys, key) != kHarmlessKeys.end()) continue;
     refuse(key, "is not supported, and ignoring it could give wrong results");
   }

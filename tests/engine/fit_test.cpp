@@ -30,7 +30,7 @@ class Fit : public testing::Test {
     return plan(64 * kGiB, options).stages.at(0).use;
   }
 
-  const kernels::GpuLayout layout_;
+  const kernels::GpuLayout layout_{};
   const Model model_{large_header()};
   const Target host_{"CPU", &cpu(), &cpu().layout(), 64 * kGiB, 64 * kGiB, 64 * kGiB};
 };
