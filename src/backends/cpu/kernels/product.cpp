@@ -22,6 +22,7 @@ template <Quantized Format, int kTokens, Source kSource>
   constexpr int kGroups = Format::kWeights / Format::kCoding.group;
   constexpr ptrdiff_t kBlockBytes = strip_bytes<Format>(Format::kWeights);
   constexpr int kInputGroups = Format::kWeights / RoundedGroup::kColumns;
+  // For a block that fills the chunk, a constant end makes every offset into `x` a constant.
   const ptrdiff_t end = Format::kWeights == kChunkColumns ? kInputGroups : columns / RoundedGroup::kColumns;
   for (ptrdiff_t first = 0; first < end; first += kInputGroups, weights += kBlockBytes) {
     const std::array block{Format(weights, 0), Format(weights, 1)};
