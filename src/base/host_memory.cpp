@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <limits>
 #include <string>
@@ -23,9 +24,6 @@ uint64_t available_bytes(uint64_t otherwise) {
   return otherwise;
 }
 
-/// The system maps no empty range.
-size_t mapped_bytes(size_t bytes) { return std::max<size_t>(bytes, 1); }
-
 }  // namespace
 
 HostMemory host_memory() {
@@ -35,12 +33,15 @@ HostMemory host_memory() {
 }
 
 std::byte* allocate_pages(size_t bytes) {
-  void* data = mmap(nullptr, mapped_bytes(bytes), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (data == MAP_FAILED) return nullptr;
-  madvise(data, bytes, MADV_HUGEPAGE);  // Only advice: small pages work too.
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const size_t alignment = bytes >= kHugePage ? kHugePage : sysconf(_SC_PAGESIZE);
+  void* data = nullptr;
+  // Unlike mmap, this lets AddressSanitizer see a read past the end.
+  if (posix_memalign(&data, alignment, std::max<size_t>(bytes, 1)) != 0) return nullptr;
+  if (bytes >= kHugePage) madvise(data, bytes, MADV_HUGEPAGE);  // Only advice: small pages work too.
   return static_cast<std::byte*>(data);
 }
 
-void release_pages(std::byte* data, size_t bytes) noexcept { munmap(data, mapped_bytes(bytes)); }
+void release_pages(std::byte* data) noexcept { std::free(data); }
 
 }  // namespace trivet

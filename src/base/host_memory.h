@@ -13,8 +13,8 @@ struct HostMemory {
 /// The machine's memory, or less if the process's control group has a smaller limit.
 HostMemory host_memory();
 
-/// Zeroed whole pages, huge ones where the system has them. Null if there is no room.
+/// Memory that starts on a page, in huge pages where the system has them. Null if there is no room.
 std::byte* allocate_pages(size_t bytes);
-void release_pages(std::byte* data, size_t bytes) noexcept;
+void release_pages(std::byte* data) noexcept;
 
 }  // namespace trivet

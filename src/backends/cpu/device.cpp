@@ -52,8 +52,8 @@ class CpuDevice final : public Device {
     return bytes <= info_.max_allocation ? allocate_pages(bytes) : nullptr;
   }
 
-  void release(std::byte* data, size_t bytes, MemoryKind /*kind*/) noexcept override {
-    release_pages(data, bytes);
+  void release(std::byte* data, size_t /*bytes*/, MemoryKind /*kind*/) noexcept override {
+    release_pages(data);
   }
 
   std::unique_ptr<Stream> create_stream(const StreamOptions& options) override {

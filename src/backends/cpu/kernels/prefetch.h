@@ -19,8 +19,9 @@ inline void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
 template <ptrdiff_t kBytes, int kShares>
 void prefetch_share(const std::byte* weights, int share) {
   constexpr ptrdiff_t kLines = ceil_div(kBytes, kCacheLine);
+  const ptrdiff_t end = kLines * (share + 1) / kShares;
 #pragma GCC unroll 64
-  for (ptrdiff_t line = kLines * share / kShares; line < kLines * (share + 1) / kShares; ++line) {
+  for (ptrdiff_t line = kLines * share / kShares; line < end; ++line) {
     prefetch(weights + kPrefetchDistance + line * kCacheLine);
   }
 }
