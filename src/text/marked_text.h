@@ -14,11 +14,13 @@ class MarkedText {
   explicit MarkedText(std::string_view bytes, bool quoted = false) { append(bytes, quoted); }
 
   const std::string& bytes() const { return bytes_; }
+  std::string_view view() const { return bytes_; }
   size_t size() const { return bytes_.size(); }
   bool empty() const { return bytes_.empty(); }
 
   bool has_quoted(size_t start = 0, size_t count = std::string::npos) const {
-    return std::string_view(marks_).substr(start, count).find(kQuoted) != std::string_view::npos;
+    const std::string_view marks = marks_;
+    return marks.substr(start, count).find(kQuoted) != std::string_view::npos;
   }
 
   void append(std::string_view bytes, bool quoted = false) {

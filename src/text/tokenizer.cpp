@@ -87,7 +87,7 @@ std::vector<Token> Tokenizer::encode_marked(const MarkedText& text, bool add_bos
 std::string_view Tokenizer::piece(Token token) const {
   if (token < 0 || token >= size()) fail("there is no token {}: the vocabulary has {}", token, size());
   const size_t start = parts_->piece_starts[token];
-  return std::string_view(parts_->pieces).substr(start, parts_->piece_starts[token + 1] - start);
+  return {parts_->pieces.data() + start, parts_->piece_starts[token + 1] - start};
 }
 
 std::string_view Tokenizer::first_piece(Token token) const {

@@ -110,7 +110,7 @@ std::u32string codes_of(std::string_view text) {
 MarkedText translate(const MarkedText& text, const std::function<std::string(char32_t)>& replacement) {
   MarkedText result;
   for (size_t place = 0; place < text.size();) {
-    const std::string_view rest = std::string_view(text.bytes()).substr(place);
+    const std::string_view rest = text.view().substr(place);
     const Utf8Character character = first_character(rest);
     const std::string other = replacement(character.code);
     result.append(other.empty() ? rest.substr(0, character.size) : other,
@@ -166,7 +166,7 @@ List split_lines(const MarkedText& text, bool keep_ends) {
   List lines;
   size_t start = 0;
   for (size_t place = 0; place < text.size();) {
-    const std::string_view rest = std::string_view(text.bytes()).substr(place);
+    const std::string_view rest = text.view().substr(place);
     const Utf8Character character = first_character(rest);
     const size_t next = place + (rest.starts_with("\r\n") ? 2 : character.size);
     if (ends_line(character.code))
