@@ -126,7 +126,7 @@ struct Rope {
 
 /// Causal attention over a paged cache. Normalizes and rotates each head of q and k, stores k and v, and
 /// gives softmax(scale * q . k) * v over the positions up to each token's own.
-/// Query head h reads KV head h / (heads / kv_heads).
+/// Query head h reads KV head h / (heads / kv_heads). Queries and softmax weights keep at least 11 bits.
 struct AttentionOp {
   RaggedBatch batch;
   int heads = 0;

@@ -15,15 +15,15 @@ using testing::HasSubstr;
 class AllocationCapTest : public DeviceTest {};
 
 TEST_P(AllocationCapTest, SlicesLeaveTheLogitsAsTheyAre) {
-  // The embedding and output matrices take 4.6 MiB each, and the feed-forward ones 1.1 MiB.
+  // The embedding and output matrices take 12.1 MiB each, more than a GPU's workspace.
   const Model model(tiny_model(
-      {.architecture = "qwen2", .layers = 2, .width = 288, .feed_forward_width = 1003, .vocabulary = 4201}));
-  const std::vector<Token> tokens = random_tokens(9, 1, 4201);
+      {.architecture = "qwen2", .layers = 2, .width = 288, .feed_forward_width = 1003, .vocabulary = 11001}));
+  const std::vector<Token> tokens = random_tokens(9, 1, 11001);
   const EngineOptions options{.micro_batch = 4};
   Engine whole(model, device(), cpu(), options);
 
   const uint64_t cap = std::max(200 * kKiB, whole.plan().stages[0].use.largest_scratch_buffer);
-  ASSERT_LT(cap, 4 * kMiB) << "no matrix would be sliced";
+  ASSERT_LT(cap, 12 * kMiB) << "no matrix would be sliced";
   FaultyDevice gpu(device(), {.max_allocation = cap});
   Engine sliced(model, gpu, cpu(), options);
   ASSERT_EQ(sliced.plan().stages.size(), 1U);
