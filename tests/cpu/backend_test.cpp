@@ -4,9 +4,9 @@
 
 #include "backends/cpu/instruction_set.h"
 #include "base/environment.h"
+#include "checks/rigs/workbench.h"
 #include "support/compare.h"
 #include "support/devices.h"
-#include "support/workbench.h"
 
 namespace trivet::test {
 namespace {

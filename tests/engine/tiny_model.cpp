@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "support/random.h"
+#include "checks/rigs/random.h"
 
 namespace trivet::test {
 namespace {

@@ -1,9 +1,9 @@
-// AttentionOp. src/reference derives the tolerances.
+// AttentionOp. src/reference derives the tolerances, and a rig's `check` throws if one is exceeded.
 
 #include <algorithm>
 #include <cmath>
 
-#include "ops/attention_rig.h"
+#include "checks/rigs/attention_rig.h"
 #include "support/devices.h"
 
 namespace trivet::test {

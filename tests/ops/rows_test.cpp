@@ -2,9 +2,9 @@
 
 #include "reference/rows.h"
 
+#include "checks/rigs/workbench.h"
 #include "support/compare.h"
 #include "support/devices.h"
-#include "support/workbench.h"
 
 namespace trivet::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "checks/rigs/workbench.h"
 #include "support/compare.h"
 #include "support/devices.h"
-#include "support/workbench.h"
 
 namespace trivet::test {
 namespace {

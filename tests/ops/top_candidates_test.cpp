@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "checks/rigs/workbench.h"
 #include "support/devices.h"
-#include "support/workbench.h"
 
 namespace trivet::test {
 namespace {

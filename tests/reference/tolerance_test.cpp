@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "checks/rigs/random.h"
 #include "format/decode.h"
 #include "reference/project.h"
 #include "support/compare.h"
-#include "support/random.h"
 
 namespace trivet::test {
 namespace {

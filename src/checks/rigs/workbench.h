@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "checks/rigs/random.h"
 #include "device/buffer.h"
-#include "support/random.h"
 
-namespace trivet::test {
+namespace trivet {
 
 /// Values in device memory that a Workbench owns.
 template <class T>
@@ -17,10 +17,10 @@ struct DeviceArray {
   T* data() const { return span.as<T>(); }
 };
 
-/// The ops and the device memory of one test case.
+/// The ops and the device memory of one case.
 ///
 /// Inputs get allocations of their exact size, so that a sanitizer sees a stray read. Outputs and the
-/// workspace lie between guards, and every download fails the test if a guard has changed.
+/// workspace lie between guards, and every download throws a WrongResult if a guard has changed.
 class Workbench {
  public:
   /// The workspace starts full of NaNs.
@@ -42,6 +42,9 @@ class Workbench {
 
   /// Packs the rows for the device, in two pieces if there are enough, as a loader does.
   Matrix input(const StoredMatrix& stored);
+
+  /// A matrix that has the rows of `stored`, a multiple of Layout::kRowGroup, `times` over.
+  Matrix repeat(const StoredMatrix& stored, int times);
 
   /// Zeroed pages.
   PagedCache cache(TensorType type, int pages, int kv_heads, int head_size);
@@ -79,4 +82,4 @@ class Workbench {
   std::unique_ptr<Ops> ops_;
 };
 
-}  // namespace trivet::test
+}  // namespace trivet

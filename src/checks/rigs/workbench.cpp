@@ -1,12 +1,13 @@
-#include "support/workbench.h"
-
-#include <gtest/gtest.h>
+#include "checks/rigs/workbench.h"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <string>
 
-namespace trivet::test {
+#include "checks/rigs/wrong_result.h"
+
+namespace trivet {
 namespace {
 
 constexpr size_t kGuardBytes = 4 * kBufferAlignment;
@@ -26,8 +27,8 @@ Workbench::Workbench(Device& device, Stream& stream, const OpLimits& limits)
 Workbench::~Workbench() {
   try {
     stream_.synchronize();
-  } catch (const std::exception& error) {
-    ADD_FAILURE() << error.what();
+  } catch (const std::exception&) {
+    // A download reports failed work. This wait only keeps the memory alive for work that is still queued.
   }
 }
 
@@ -45,6 +46,14 @@ Matrix Workbench::input(const StoredMatrix& stored) {
   const Span weights = allocate(packed.size);
   copy_and_wait(packed, weights);
   return {weights.data, type, rows, columns};
+}
+
+Matrix Workbench::repeat(const StoredMatrix& stored, int times) {
+  const Matrix once = input(stored);
+  const Span piece = buffers_.back().span();
+  const Span whole = allocate(piece.size * times);
+  for (int i = 0; i < times; ++i) stream_.copy(piece, whole.slice(i * piece.size, piece.size));
+  return {whole.data, once.type, once.rows * times, once.columns};
 }
 
 PagedCache Workbench::cache(TensorType type, int pages, int kv_heads, int head_size) {
@@ -99,9 +108,9 @@ void Workbench::check_guards() {
   for (size_t i = 0; i < guards_.size(); ++i) {
     read(guards_[i], found);
     if (std::ranges::all_of(found, [](std::byte byte) { return byte == std::byte{kGuardByte}; })) continue;
-    ADD_FAILURE() << "an op wrote " << (i % 2 == 0 ? "before " : "past ")
-                  << (i < 2 ? "the workspace" : "output or cache number " + std::to_string(i / 2));
+    throw WrongResult(std::string("an op wrote ") + (i % 2 == 0 ? "before " : "past ") +
+                      (i < 2 ? "the workspace" : "output or cache number " + std::to_string(i / 2)));
   }
 }
 
-}  // namespace trivet::test
+}  // namespace trivet

@@ -1,15 +1,15 @@
-#include "ops/projection_test_base.h"
+#include "checks/rigs/projection_rig.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "checks/rigs/workbench.h"
+#include "checks/rigs/wrong_result.h"
 #include "reference/project.h"
-#include "support/compare.h"
-#include "support/workbench.h"
 
-namespace trivet::test {
+namespace trivet {
 namespace {
 
 using reference::Estimate;
@@ -110,15 +110,9 @@ std::string describe(const ProjectionCase& test) {
 
 }  // namespace
 
-void ProjectionTestBase::check(const ProjectionCase& test) {
-  // One fault tends to fail hundreds of cases.
-  constexpr int kMaxFailures = 12;
-  if (testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count() >= kMaxFailures)
-    return;
-
-  SCOPED_TRACE(describe(test));
-  Operands data = make_operands(test, random_);
-  Workbench bench(device(), stream(),
+void check_projection(Device& device, Stream& stream, const ProjectionCase& test, Random& random) {
+  Operands data = make_operands(test, random);
+  Workbench bench(device, stream,
                   {.tokens = test.tokens,
                    .sequences = 1,
                    .columns = test.columns,
@@ -131,7 +125,7 @@ void ProjectionTestBase::check(const ProjectionCase& test) {
   } else {
     bench.ops().project(project_op(test, data, OnDevice{bench}, out.data()));
   }
-  EXPECT_TRUE(matches(bench.download(out), expected_buffer(test, data), data.stride));
+  require_match(bench.download(out), expected_buffer(test, data), data.stride, describe(test));
 }
 
-}  // namespace trivet::test
+}  // namespace trivet

@@ -3,10 +3,10 @@
 #include <functional>
 #include <vector>
 
+#include "checks/rigs/workbench.h"
 #include "reference/attention.h"
-#include "support/workbench.h"
 
-namespace trivet::test {
+namespace trivet {
 
 struct AttentionCase {
   int kv_heads = 2;
@@ -49,7 +49,7 @@ class AttentionRig {
 
   AttentionRig(Device& device, Stream& stream, const AttentionCase& test);
 
-  /// Runs one step, and fails the test if the device strays from the definition.
+  /// Runs one step, and throws a WrongResult if the device strays from the definition.
   void check(const std::vector<SequenceRun>& runs);
   Outcome step(const std::vector<SequenceRun>& runs);
   /// Gives a sequence history, at a cost that is linear in its length.
@@ -89,4 +89,4 @@ class AttentionRig {
   reference::Attention definition_;
 };
 
-}  // namespace trivet::test
+}  // namespace trivet

@@ -1,4 +1,4 @@
-// Seeded test data that is the same with every standard library.
+// Seeded data that is the same with every standard library.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,7 @@
 
 #include "device/ops.h"
 
-namespace trivet::test {
+namespace trivet {
 
 /// Weights in their file form, in host memory.
 struct StoredMatrix {
@@ -46,4 +46,4 @@ class Random {
   uint64_t state_;
 };
 
-}  // namespace trivet::test
+}  // namespace trivet

@@ -1,4 +1,4 @@
-#include "ops/attention_rig.h"
+#include "checks/rigs/attention_rig.h"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
-#include "support/compare.h"
+#include "checks/rigs/wrong_result.h"
 
-namespace trivet::test {
+namespace trivet {
 namespace {
 
 constexpr auto kOnHost = [](const auto& values) { return values.empty() ? nullptr : values.data(); };
@@ -145,9 +145,9 @@ void AttentionRig::check(const std::vector<SequenceRun>& runs) {
                                                  : fmt::format(" {} after {}", tokens, lengths_.at(sequence));
     context += ',';
   }
-  SCOPED_TRACE(context);
+  context.pop_back();
   const auto [actual, expected] = step(runs);
-  EXPECT_TRUE(matches(actual, expected, test_.head_size));
+  require_match(actual, expected, test_.head_size, context);
 }
 
 void AttentionRig::extend(int sequence, int tokens) {
@@ -168,4 +168,4 @@ void AttentionRig::soil_pages() {
   std::ranges::fill(lengths_, test_.first_position);
 }
 
-}  // namespace trivet::test
+}  // namespace trivet

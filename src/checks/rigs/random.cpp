@@ -1,4 +1,4 @@
-#include "support/random.h"
+#include "checks/rigs/random.h"
 
 #include <cmath>
 #include <cstring>
@@ -6,7 +6,7 @@
 #include "base/half.h"
 #include "format/blocks.h"
 
-namespace trivet::test {
+namespace trivet {
 namespace {
 
 /// Fills `matrix` with random blocks. `unit` is the scale at which a block's weights have the wanted size.
@@ -103,4 +103,4 @@ StoredMatrix Random::matrix(TensorType type, int rows, int columns) {
   return result;
 }
 
-}  // namespace trivet::test
+}  // namespace trivet

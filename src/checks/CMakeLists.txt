@@ -1,0 +1,1 @@
+trivet_layer(checks trivet_reference)

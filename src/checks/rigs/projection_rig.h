@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "checks/rigs/random.h"
+#include "device/device.h"
+
+namespace trivet {
+
+struct MatrixShape {
+  TensorType type;
+  int rows;
+};
+
+/// Changes one token's activations, which start as normal values.
+using RowEdit = std::function<void(int token, std::span<float> x)>;
+
+struct ProjectionCase {
+  std::vector<MatrixShape> matrices;  ///< the projections, or gate and up
+  int columns = 256;
+  int tokens = 1;
+  bool gated = false;
+  bool norm = false;
+  bool bias = false;
+  bool accumulate = false;
+  int first_column = 0;  ///< where the outputs start in their common buffer
+  int gap = 0;           ///< untouched columns after each output
+  RowEdit edit;
+};
+
+/// Runs the case, and throws a WrongResult unless the whole output buffer is as the definition says.
+void check_projection(Device& device, Stream& stream, const ProjectionCase& test, Random& random);
+
+}  // namespace trivet
