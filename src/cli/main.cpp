@@ -21,6 +21,8 @@ void add_commands(CLI::App& app) {
   add_run_command(app);
   add_bench_command(app);
   add_devices_command(app);
+  add_doctor_command(app);
+  add_tune_command(app);
   add_plan_command(app);
   add_quantize_command(app);
   add_perplexity_command(app);

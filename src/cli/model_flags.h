@@ -12,6 +12,7 @@ class ModelFlags {
   /// `command` keeps references to this object.
   void add_to(CLI::App& command);
 
+  bool is_given() const { return !path_.empty() || !repository_.empty(); }
   /// The model's file or folder. With -hf, downloads it first if need be.
   std::filesystem::path resolve() const;
 

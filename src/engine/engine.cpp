@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "checks/self_check.h"
 #include "engine/fit.h"
+#include "engine/kernel_needs.h"
 #include "engine/stage.h"
 
 namespace trivet {
@@ -34,11 +36,15 @@ Engine::~Engine() = default;
 Plan Engine::allocate(const Model& model, Device& device, Device& cpu, const EngineOptions& options) {
   Target target = target_of(device);
   const Target host = target_of(cpu);
+  std::optional<std::vector<std::string>> variants;
   for (int attempt = 1;; ++attempt) {
     Plan plan = fit(model, options, target, host);
+    // The check needs some memory, so it comes before the stages take theirs.
+    if (!variants)
+      variants = choose_variants(*plan.stages.back().target.device, kernel_needs(model, options));
     try {
       for (const StagePlan& stage : plan.stages) {
-        stages_.push_back(std::make_unique<Stage>(model, plan.capacity, stage, options));
+        stages_.push_back(std::make_unique<Stage>(model, plan.capacity, stage, options, *variants));
       }
       return plan;
     } catch (const OutOfMemory&) {

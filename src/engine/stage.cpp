@@ -7,7 +7,7 @@
 namespace trivet {
 
 Stage::Stage(const Model& model, const Capacity& capacity, const StagePlan& plan,
-             const EngineOptions& options)
+             const EngineOptions& options, const std::vector<std::string>& variants)
     : sizes_(model.hyperparameters()),
       capacity_(capacity),
       plan_(plan),
@@ -16,7 +16,8 @@ Stage::Stage(const Model& model, const Capacity& capacity, const StagePlan& plan
       memory_(capacity, plan),
       contents_(model, capacity, plan.part, memory_),
       // A stage that only looks up embeddings has no work for a second thread.
-      stream_(plan.target.device->create_stream({.threads = plan.part.layers > 0 ? options.threads : 1})),
+      stream_(plan.target.device->create_stream(
+          {.threads = plan.part.layers > 0 ? options.threads : 1, .variants = variants})),
       ops_(stream_->create_ops(contents_.limits, contents_.workspace)),
       pace_(stream_->create_event()) {}
 

@@ -14,8 +14,9 @@ namespace trivet {
 /// before the next step.
 class Stage {
  public:
-  /// Allocates, but loads nothing. Throws OutOfMemory if the device has no room.
-  Stage(const Model& model, const Capacity& capacity, const StagePlan& plan, const EngineOptions& options);
+  /// Allocates, but loads nothing. Throws OutOfMemory if the device has no room. The CPU ignores `variants`.
+  Stage(const Model& model, const Capacity& capacity, const StagePlan& plan, const EngineOptions& options,
+        const std::vector<std::string>& variants);
 
   void load(ThreadPool& threads, const std::function<void(uint64_t bytes)>& advance);
 

@@ -1,25 +1,13 @@
 #include "kernels/kernel_table.h"
 
-#include <sstream>
+#include <algorithm>
 
-#include "base/environment.h"
-#include "base/fail.h"
+#include "device/variants.h"
 
 namespace trivet::kernels {
 namespace {
 
 using Role = KernelVariant::Role;
-
-std::optional<std::vector<std::string>> names_from_environment() {
-  const std::optional<std::string> list = environment_variable("TRIVET_KERNELS");
-  if (!list) return std::nullopt;
-  std::vector<std::string> names;
-  std::istringstream stream(*list);
-  for (std::string name; std::getline(stream, name, ',');) {
-    if (name != "portable") names.push_back(name);
-  }
-  return names;
-}
 
 }  // namespace
 
@@ -48,7 +36,7 @@ std::vector<KernelVariant> KernelSet::variants() const {
 
 KernelTable KernelSet::choose(const std::optional<std::vector<std::string>>& names) const {
   KernelTable table = portable_;
-  if (const auto wanted = names ? names : names_from_environment()) {
+  if (const auto wanted = names ? names : variants_from_environment()) {
     for (const std::string& name : *wanted) find(name).install(table);
   } else {
     std::for_each(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {
@@ -59,12 +47,7 @@ KernelTable KernelSet::choose(const std::optional<std::vector<std::string>>& nam
 }
 
 const KernelSet::Entry& KernelSet::find(const std::string& name) const {
-  std::string known = "portable";
-  for (const Entry& entry : entries_) {
-    if (entry.variant.name == name) return entry;
-    known += ", " + entry.variant.name;
-  }
-  fail("this device has no kernel variant '{}'; choose from: {}", name, known);
+  return entries_[index_of_variant(variants(), name)];
 }
 
 }  // namespace trivet::kernels

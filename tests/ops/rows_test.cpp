@@ -1,9 +1,6 @@
 // EmbedOp and GatherOp.
 
-#include "reference/rows.h"
-
-#include "checks/rigs/workbench.h"
-#include "support/compare.h"
+#include "checks/rigs/row_rigs.h"
 #include "support/devices.h"
 
 namespace trivet::test {
@@ -11,17 +8,6 @@ namespace {
 
 class Rows : public DeviceTest {
  protected:
-  Workbench make_bench(int tokens, int columns) {
-    return {device(),
-            stream(),
-            {.tokens = tokens,
-             .sequences = tokens,
-             .columns = columns,
-             .heads = 1,
-             .head_size = 2,
-             .vocabulary = 1}};
-  }
-
   /// The first and the last below `limit`, and random ones between.
   std::vector<int32_t> draw_indices(int count, int limit) {
     std::vector<int32_t> indices(count);
@@ -32,15 +18,7 @@ class Rows : public DeviceTest {
   }
 
   void check_embed(const StoredMatrix& table, int first_id, const std::vector<int32_t>& ids) {
-    const int tokens = static_cast<int>(ids.size());
-    std::vector<float> before = random_.normals(ids.size() * table.columns);
-    Workbench bench = make_bench(tokens, table.columns);
-    const DeviceArray<float> out = bench.output(before);
-    bench.ops().embed({bench.input(table), first_id, bench.input(ids).data(), tokens, out.data()});
-    EXPECT_TRUE(matches(bench.download(out),
-                        reference::embed({table.view(), first_id, ids.data(), tokens, before.data()}),
-                        table.columns))
-        << tokens << " tokens, " << table.columns << " columns of " << type_info(table.type).name;
+    EXPECT_NO_THROW(trivet::check_embed(device(), stream(), table, first_id, ids, random_));
   }
 
   Random random_;
@@ -67,14 +45,7 @@ TEST_P(Rows, GatherCopiesExactly) {
   constexpr int kInputRows = 41;
   for (const int columns : {1, 7, 576, 4099}) {
     for (const int rows : {1, 5, 67}) {
-      const std::vector<float> in = random_.normals(static_cast<size_t>(kInputRows) * columns);
-      const std::vector<int32_t> indices = draw_indices(rows, kInputRows);
-      Workbench bench = make_bench(rows, columns);
-      const DeviceArray<float> out = bench.output(std::vector<float>(indices.size() * columns));
-      bench.ops().gather({bench.input(in).data(), bench.input(indices).data(), rows, columns, out.data()});
-      EXPECT_TRUE(matches(bench.download(out), reference::gather({in.data(), indices.data(), rows, columns}),
-                          columns))
-          << rows << " rows of " << columns;
+      EXPECT_NO_THROW(check_gather(device(), stream(), draw_indices(rows, kInputRows), columns, random_));
     }
   }
 }

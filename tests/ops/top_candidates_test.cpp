@@ -1,10 +1,8 @@
-#include "reference/top_candidates.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "checks/rigs/workbench.h"
+#include "checks/rigs/row_rigs.h"
 #include "support/devices.h"
 
 namespace trivet::test {
@@ -15,31 +13,8 @@ constexpr int kMaxCount = TopCandidatesOp::kMaxCount;
 
 class TopCandidates : public DeviceTest {
  protected:
-  std::vector<Candidate> select(const std::vector<float>& logits, int vocabulary, int count) {
-    const int rows = static_cast<int>(logits.size()) / vocabulary;
-    Workbench bench(device(), stream(),
-                    {.tokens = rows,
-                     .sequences = rows,
-                     .columns = 1,
-                     .heads = 1,
-                     .head_size = 2,
-                     .vocabulary = vocabulary});
-    const auto out = bench.output(std::vector<Candidate>(static_cast<size_t>(rows) * count, {-1, 0}));
-    bench.ops().top_candidates({bench.input(logits).data(), rows, vocabulary, count, out.data()});
-    return bench.download(out);
-  }
-
   void check(const std::vector<float>& logits, int vocabulary, int count) {
-    const int rows = static_cast<int>(logits.size()) / vocabulary;
-    const std::vector<Candidate> actual = select(logits, vocabulary, count);
-    const std::vector<Candidate> expected =
-        reference::top_candidates({logits.data(), rows, vocabulary, count});
-    for (size_t i = 0; i < expected.size(); ++i) {
-      ASSERT_TRUE(actual[i].id == expected[i].id && actual[i].logit == expected[i].logit)
-          << "row " << i / count << ", candidate " << i % count << " of " << count << " among " << vocabulary
-          << " is id " << actual[i].id << " (" << actual[i].logit << "), not " << expected[i].id << " ("
-          << expected[i].logit << ")";
-    }
+    EXPECT_NO_THROW(check_top_candidates(device(), stream(), logits, vocabulary, count));
   }
 
   Random random_;
@@ -104,7 +79,8 @@ TEST_P(TopCandidates, NanOrInfinityComesFirstInItsRowAlone) {
         std::vector<float> logits = random_.normals(size_t{2} * kVocabulary);
         logits[id] = fault;
         logits[kVocabulary + 123] = 9;
-        const std::vector<Candidate> found = select(logits, kVocabulary, count);
+        const std::vector<Candidate> found =
+            select_candidates(device(), stream(), logits, kVocabulary, count);
         EXPECT_TRUE(std::isnan(found[0].logit) || found[0].logit == INFINITY)
             << fault << " at " << id << " gave " << found[0].logit;
         EXPECT_EQ(found[count].id, 123);

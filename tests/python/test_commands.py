@@ -9,7 +9,18 @@ import numpy as np
 import pytest
 from tiny_gguf import BOS, CONTEXT, LAYERS, WIDTH, write_tiny_gguf
 
-COMMANDS = ["run", "bench", "devices", "plan", "quantize", "perplexity", "tokenize", "logits"]
+COMMANDS = [
+    "run",
+    "bench",
+    "devices",
+    "doctor",
+    "tune",
+    "plan",
+    "quantize",
+    "perplexity",
+    "tokenize",
+    "logits",
+]
 
 
 @pytest.fixture(scope="module")

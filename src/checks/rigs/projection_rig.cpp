@@ -112,13 +112,7 @@ std::string describe(const ProjectionCase& test) {
 
 void check_projection(Device& device, Stream& stream, const ProjectionCase& test, Random& random) {
   Operands data = make_operands(test, random);
-  Workbench bench(device, stream,
-                  {.tokens = test.tokens,
-                   .sequences = 1,
-                   .columns = test.columns,
-                   .heads = 1,
-                   .head_size = 2,
-                   .vocabulary = 1});
+  Workbench bench(device, stream, product_limits(test.tokens, test.columns));
   const DeviceArray<float> out = bench.output(data.out);
   if (test.gated) {
     bench.ops().gated_project(gated_op(test, data, OnDevice{bench}, out.data()));

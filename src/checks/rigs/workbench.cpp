@@ -11,6 +11,8 @@ namespace trivet {
 namespace {
 
 constexpr size_t kGuardBytes = 4 * kBufferAlignment;
+/// Pinning is slow, so the staging buffer starts large enough for most cases.
+constexpr size_t kStagingBytes = size_t{1} << 20;
 constexpr int kGuardByte = 0xA5;
 /// As a float or a half it is a NaN, and as an integer -1.
 constexpr int kGarbageByte = 0xFF;
@@ -73,9 +75,8 @@ Span Workbench::allocate_guarded(size_t bytes) {
 }
 
 Span Workbench::staging(size_t bytes) {
-  // Pinning is slow, so the buffer starts large enough for most cases.
   if (bytes > staging_.span().size) {
-    staging_ = Buffer(device_, std::max(bytes, size_t{1} << 20), MemoryKind::Pinned);
+    staging_ = Buffer(device_, std::max(bytes, kStagingBytes), MemoryKind::Pinned);
   }
   return staging_.span().slice(0, bytes);
 }
@@ -86,9 +87,13 @@ void Workbench::copy_and_wait(const Span& from, const Span& to) {
 }
 
 void Workbench::fill(const Span& span, int byte) {
-  const Span host = staging(span.size);
+  const Span host = staging(std::min(span.size, kStagingBytes));
   std::memset(host.data, byte, host.size);
-  copy_and_wait(host, span);
+  for (size_t at = 0; at < span.size; at += host.size) {
+    const size_t size = std::min(host.size, span.size - at);
+    stream_.copy(host.slice(0, size), span.slice(at, size));
+  }
+  stream_.synchronize();
 }
 
 void Workbench::write(std::span<const std::byte> from, const Span& to) {

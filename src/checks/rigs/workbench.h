@@ -17,6 +17,11 @@ struct DeviceArray {
   T* data() const { return span.as<T>(); }
 };
 
+/// For the ops that work on a matrix or on rows.
+inline OpLimits product_limits(int tokens, int columns) {
+  return {.tokens = tokens, .sequences = 1, .columns = columns, .heads = 1, .head_size = 2, .vocabulary = 1};
+}
+
 /// The ops and the device memory of one case.
 ///
 /// Inputs get allocations of their exact size, so that a sanitizer sees a stray read. Outputs and the

@@ -1,0 +1,161 @@
+#include "checks/cases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "checks/rigs/attention_rig.h"
+#include "checks/rigs/large_product.h"
+#include "checks/rigs/projection_rig.h"
+#include "checks/rigs/row_rigs.h"
+#include "checks/rigs/wrong_result.h"
+
+namespace trivet {
+namespace {
+
+/// More than the deepest pipeline holds, which is 8 slabs of 128, so that every ring wraps.
+constexpr int kLongRow = 1536;
+
+/// Every way to finish a product, with rows and columns that fill no tile.
+void check_product_options(Device& device, Stream& stream, TensorType type, int tokens) {
+  const int block = type_info(type).block_weights;
+  const int columns = block == 1 ? 133 : std::max(block, 160);
+  Random random;
+  for (const ProjectionCase& test : {
+           ProjectionCase{.matrices = {{type, 37}, {type, 7}},
+          .columns = columns,
+          .tokens = tokens,
+          .norm = true,
+          .bias = true,
+          .first_column = 3,
+          .gap = 1},
+           ProjectionCase{.matrices = {{type, 33}}, .columns = columns, .tokens = tokens, .accumulate = true},
+           ProjectionCase{
+               .matrices = {{type, 19}, {type, 19}}, .tokens = tokens, .gated = true, .norm = true},
+       }) {
+    check_projection(device, stream, test, random);
+  }
+}
+
+void check_decode_product(Device& device, Stream& stream, TensorType type) {
+  for (const int tokens : {1, 3}) {
+    check_product_options(device, stream, type, tokens);
+    LargeProduct(type, kLongRow, tokens).check(device, stream, is_gpu(device.info()) ? 95 : 3, 1);
+  }
+}
+
+void check_prompt_product(Device& device, Stream& stream, TensorType type) {
+  check_product_options(device, stream, type, 19);
+  const LargeProduct product(type, kLongRow, 7);
+  product.check(device, stream, 2, 5);
+  if (!is_gpu(device.info())) return;
+  // A kernel splits its columns while tiles are few, as above, and widens its tiles once they overfill the
+  // GPU. With 78 to 132 multiprocessors, these sizes give CUDA's tiles of 32, 128 and 256 tokens, unsplit.
+  product.check(device, stream, 95, 5);
+  product.check(device, stream, 47, 33);
+  product.check(device, stream, 95, 33);
+}
+
+AttentionCase two_sequences(const HeadShape& head, int window) {
+  return {.head_size = head.size,
+          .key_type = head.key_type,
+          .value_type = head.value_type,
+          .window = window,
+          .sequences = 2,
+          .capacity = 96};
+}
+
+void check_prompt_attention(Device& device, Stream& stream, const HeadShape& head) {
+  for (const int window : {0, 9}) {
+    AttentionRig rig(device, stream, two_sequences(head, window));
+    rig.soil_pages();
+    rig.check({{0, 67}});
+    rig.check({{1, 3}, {0, 9}});
+  }
+}
+
+void check_decode_attention(Device& device, Stream& stream, const HeadShape& head) {
+  for (const int window : {0, 9}) {
+    AttentionRig rig(device, stream, two_sequences(head, window));
+    rig.extend(0, 70);
+    rig.check({{0, 1}});
+    rig.check({{1, 1}, {SequenceRun::kPadding}, {0, 1}});
+  }
+}
+
+void check_embedding(Device& device, Stream& stream, TensorType type) {
+  Random random;
+  check_embed(device, stream, random.matrix(type, 45, 768), 64, {63, 64, 0, 108, 109, 90}, random);
+}
+
+void check_gathering(Device& device, Stream& stream) {
+  Random random;
+  check_gather(device, stream, {40, 0, 7, 7, 19}, 577, random);
+}
+
+void check_selection(Device& device, Stream& stream) {
+  constexpr int kVocabulary = 50257;
+  const std::vector<float> logits = Random().normals(size_t{2} * kVocabulary, 5);
+  for (const int count : {1, 40}) check_top_candidates(device, stream, logits, kVocabulary, count);
+}
+
+std::string name_of(TensorType type) { return std::string(type_info(type).name); }
+
+std::string name_of(const HeadShape& head) {
+  return fmt::format("head {} {}/{}", head.size, name_of(head.key_type), name_of(head.value_type));
+}
+
+template <class Shape>
+std::vector<KernelCase> one_for_each(const std::vector<Shape>& shapes, auto check) {
+  std::vector<KernelCase> cases;
+  for (const Shape& shape : shapes) {
+    cases.push_back({name_of(shape), [=](Device& device, Stream& stream) { check(device, stream, shape); }});
+  }
+  return cases;
+}
+
+}  // namespace
+
+std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs) {
+  if (role == KernelRole::PromptAttention) return one_for_each(needs.heads, check_prompt_attention);
+  return one_for_each(needs.formats,
+                      role == KernelRole::DecodeProduct ? check_decode_product : check_prompt_product);
+}
+
+std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
+  std::vector<KernelSuite> suites{{"embedding", {}, one_for_each(needs.formats, check_embedding)}};
+  for (const KernelRole role : kKernelRoles) {
+    suites.push_back({std::string(role_name(role)), role, cases_for(role, needs)});
+  }
+  suites.push_back({"decode attention", {}, one_for_each(needs.heads, check_decode_attention)});
+  suites.push_back({"gather", {}, {{"F32", check_gathering}}});
+  suites.push_back({"top candidates", {}, {{"F32", check_selection}}});
+  return suites;
+}
+
+std::unique_ptr<Stream> stream_with(Device& device, std::string_view kernel) {
+  std::vector<std::string> variants;
+  if (kernel != kPortable) variants.emplace_back(kernel);
+  return device.create_stream({.variants = variants});
+}
+
+std::optional<Fault> find_fault(Device& device, std::string_view kernel, const KernelCase& test) {
+  try {
+    test.run(device, *stream_with(device, kernel));
+    return std::nullopt;
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const WrongResult& error) {
+    return Fault{true, fmt::format("gives wrong results for {}: {}", test.name, error.what())};
+  } catch (const std::exception& error) {
+    // A compiler's log can run to hundreds of lines.
+    constexpr size_t kMaxLength = 400;
+    std::string reason = std::string(error.what()).substr(0, kMaxLength);
+    std::ranges::replace(reason, '\n', ' ');
+    return Fault{false, fmt::format("does not run for {}: {}", test.name, reason)};
+  }
+}
+
+}  // namespace trivet

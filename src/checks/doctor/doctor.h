@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "checks/doctor/finding.h"
+#include "checks/doctor/machine.h"
+#include "checks/needs.h"
+#include "device/registry.h"
+
+namespace trivet {
+
+/// Takes each finding as soon as it is made, so that a crash in a driver leaves the report up to that point.
+using Report = std::function<void(std::string_view section, const Finding&)>;
+
+/// Runs `examine`, and reports what it throws as a failed check.
+void report_failure_of(std::string_view section, const Report& report, const std::function<void()>& examine);
+
+/// The sections "System", "Backends" and "Drivers".
+void examine_machine(const Machine& machine, DeviceRegistry& registry, const Report& report);
+
+/// The sections "Device", "Kernels", "Memory" and "Bandwidth". One that fails does not stop the next.
+void examine_device(Device& device, const KernelNeeds& needs, uint64_t memory_to_test, const Report& report);
+
+}  // namespace trivet

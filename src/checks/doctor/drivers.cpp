@@ -1,0 +1,151 @@
+#include "checks/doctor/drivers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/log.h"
+#include "checks/cases.h"
+
+namespace trivet {
+namespace {
+
+using enum Finding::Status;
+
+constexpr uint32_t kIntel = 0x8086;
+constexpr uint32_t kNvidia = 0x10DE;
+constexpr uint32_t kAmd = 0x1002;
+
+struct Problem {
+  std::string what;
+  std::string remedy;
+};
+
+using Diagnosis = std::optional<Problem>;
+
+Diagnosis node_problem(const Machine& machine, const std::string& node, const std::string& if_missing,
+                       const std::string& if_denied) {
+  if (!machine.has(node)) return Problem{fmt::format("/{} is missing", node), if_missing};
+  if (!machine.may_use(node)) return Problem{fmt::format("you may not open /{}", node), if_denied};
+  return std::nullopt;
+}
+
+Diagnosis intel_runtime_problem(const Machine& machine) {
+  const std::string remedy =
+      "install Intel's compute runtime (on Ubuntu: libze1, libze-intel-gpu1 and intel-opencl-icd)";
+  if (machine.has_library("intel-opencl/libigdrcl.so")) return std::nullopt;
+  if (!machine.has_library("libze_intel_gpu.so.1")) {
+    return Problem{"no user-space runtime was found (libze_intel_gpu.so.1)", remedy};
+  }
+  if (!machine.has_library("libze_loader.so.1")) {
+    return Problem{"the Level Zero loader was not found (libze_loader.so.1)", remedy};
+  }
+  return std::nullopt;
+}
+
+Diagnosis intel_problem(const Machine& machine, const Card& card) {
+  if (card.driver != "i915" && card.driver != "xe") {
+    return Problem{"it needs the kernel driver i915 or xe",
+                   "use Linux 6.2 or later for Arc A, and 6.12 or later for Arc B and Lunar Lake; install "
+                   "linux-firmware, and boot without nomodeset"};
+  }
+  if (card.render_node.empty()) {
+    return Problem{"its driver made no render node", "look for missing firmware in `sudo dmesg`"};
+  }
+  const Diagnosis node =
+      node_problem(machine, "dev/dri/" + card.render_node, "start the container with --device /dev/dri",
+                   "run `sudo usermod -aG render $USER` and log in again; give a container that group's "
+                   "number with --group-add");
+  return node ? node : intel_runtime_problem(machine);
+}
+
+Diagnosis nvidia_problem(const Machine& machine, const Card& card) {
+  if (card.driver != "nvidia") {
+    return Problem{"it needs the kernel driver nvidia",
+                   "install NVIDIA's driver and reboot; with Secure Boot, its module must be signed"};
+  }
+  for (const char* node : {"dev/nvidiactl", "dev/nvidia-uvm"}) {
+    if (Diagnosis problem = node_problem(
+            machine, node, "run `sudo nvidia-modprobe -u -c 0`, or start the container with --gpus all",
+            "join the group that owns it, often video, and log in again")) {
+      return problem;
+    }
+  }
+  if (machine.has_library("libcuda.so.1")) return std::nullopt;
+  return Problem{
+      "no user-space runtime was found (libcuda.so.1)",
+      "install the driver's CUDA library (on Debian: libcuda1), or start the container with --gpus all"};
+}
+
+Diagnosis problem_of(const Machine& machine, const Card& card) {
+  if (card.driver == "vfio-pci") {
+    return Problem{"it is reserved for a virtual machine",
+                   "unbind it from vfio-pci, or run Trivet in that machine"};
+  }
+  return card.vendor == kIntel ? intel_problem(machine, card) : nvidia_problem(machine, card);
+}
+
+/// Alchemist and Battlemage cards. Integrated GPUs have a small BAR by design.
+bool is_arc_card(const Card& card) {
+  return card.vendor == kIntel && (card.model >> 8 == 0x56 || card.model >> 8 == 0xE2);
+}
+
+bool lacks_resizable_bar(const Card& card) {
+  constexpr uint64_t kFixedBar = uint64_t{256} << 20;
+  return is_arc_card(card) && card.largest_bar > 0 && card.largest_bar <= kFixedBar;
+}
+
+Finding examine_card(const Machine& machine, const Card& card, std::span<const DeviceInfo> offered) {
+  const char* maker = card.vendor == kIntel ? "Intel" : card.vendor == kNvidia ? "NVIDIA" : "AMD";
+  const std::string title = fmt::format("{} {:04x}:{:04x}, {}", maker, card.vendor, card.model,
+                                        card.driver.empty() ? "no kernel driver" : "driver " + card.driver);
+  for (const DeviceInfo& device : offered) {
+    const auto lower = [](unsigned char c) { return std::tolower(c); };
+    if (std::ranges::equal(device.pci_address, card.address, {}, lower, lower)) {
+      return {Passed, card.address, fmt::format("{}: it is {}", title, device.name)};
+    }
+  }
+  if (card.vendor == kAmd) return {Fact, card.address, title + ": Trivet has no backend for AMD GPUs"};
+  if (const Diagnosis problem = problem_of(machine, card)) {
+    return {Warning, card.address, fmt::format("{}: {}", title, problem->what), problem->remedy};
+  }
+  return {Fact, card.address,
+          title + ": its driver and runtime are installed, but no device has its address"};
+}
+
+/// WSL2 hides the cards behind one node, and takes their drivers from Windows.
+Finding examine_wsl(const Machine& machine, std::span<const DeviceInfo> offered) {
+  if (std::ranges::any_of(offered, is_gpu)) return {Passed, "WSL2", "a GPU is offered through /dev/dxg"};
+  Diagnosis problem =
+      node_problem(machine, "dev/dxg",
+                   "use WSL 2, run `wsl --update`, and install the GPU's driver in Windows; give a "
+                   "container --device /dev/dxg and /usr/lib/wsl",
+                   "run `wsl --shutdown` in Windows, and start again");
+  if (!problem && !machine.has_library("libcuda.so.1")) {
+    problem = intel_runtime_problem(machine);
+    if (problem) problem->remedy = "for NVIDIA, update the driver in Windows; for Intel, " + problem->remedy;
+  }
+  if (problem) return {Warning, "WSL2", problem->what, problem->remedy};
+  return {Fact, "WSL2", "/dev/dxg and a runtime are there, but no backend offers a GPU"};
+}
+
+}  // namespace
+
+Findings examine_drivers(const Machine& machine, std::span<const DeviceInfo> offered) {
+  if (machine.is_wsl()) return {examine_wsl(machine, offered)};
+  Findings findings;
+  for (const Card& card : machine.cards()) {
+    if (card.vendor != kIntel && card.vendor != kNvidia && card.vendor != kAmd) continue;
+    findings.push_back(examine_card(machine, card, offered));
+    if (!lacks_resizable_bar(card)) continue;
+    findings.push_back({Warning, card.address,
+                        fmt::format("Resizable BAR is off: the host sees {} of the card's memory",
+                                    format_bytes(card.largest_bar)),
+                        "in the BIOS, turn on Above 4G Decoding and Resizable BAR, and turn off CSM"});
+  }
+  if (findings.empty()) findings.push_back({Fact, "PCI", "no Intel, NVIDIA or AMD GPU is listed"});
+  return findings;
+}
+
+}  // namespace trivet

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/access.h"
+
+namespace trivet {
+
+/// A display or 3D controller on the PCI bus.
+struct Card {
+  std::string address;  ///< "0000:03:00.0"
+  uint32_t vendor = 0;
+  uint32_t model = 0;
+  std::string driver;        ///< the kernel's, or empty
+  std::string render_node;   ///< "renderD128", or empty
+  uint64_t largest_bar = 0;  ///< the largest window onto its memory, or 0 if that is unknown
+};
+
+/// Reads a machine's files, and changes none. What cannot be read counts as absent.
+struct Machine {
+  /// The folder that holds `sys`, `dev`, `proc`, `etc` and `usr`. Other paths are relative to it.
+  std::filesystem::path root = "/";
+  std::function<bool(const std::filesystem::path&)> has_access = may_read_and_write;
+
+  bool has(const std::filesystem::path& path) const;
+  bool may_use(const std::filesystem::path& path) const { return has_access(root / path); }
+  /// Looks in LD_LIBRARY_PATH and in the usual folders.
+  bool has_library(std::string_view name) const;
+
+  std::vector<Card> cards() const;
+  std::string kernel_release() const;
+  std::string distribution() const;
+  bool is_wsl() const;
+};
+
+}  // namespace trivet

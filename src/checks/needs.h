@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "format/tensor_type.h"
+
+namespace trivet {
+
+struct HeadShape {
+  int size = 128;
+  TensorType key_type = TensorType::F16;
+  TensorType value_type = TensorType::F16;
+};
+
+/// What decides which kernels get compiled and run.
+struct KernelNeeds {
+  std::vector<TensorType> formats;  ///< of weights
+  std::vector<HeadShape> heads;
+};
+
+}  // namespace trivet

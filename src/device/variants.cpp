@@ -1,0 +1,42 @@
+#include "device/variants.h"
+
+#include <sstream>
+
+#include "base/environment.h"
+#include "base/fail.h"
+
+namespace trivet {
+
+std::string_view role_name(KernelRole role) {
+  switch (role) {
+    case KernelRole::DecodeProduct:
+      return "decode product";
+    case KernelRole::PromptProduct:
+      return "prompt product";
+    case KernelRole::PromptAttention:
+      break;
+  }
+  return "prompt attention";
+}
+
+std::optional<std::vector<std::string>> variants_from_environment() {
+  const std::optional<std::string> list = environment_variable("TRIVET_KERNELS");
+  if (!list) return std::nullopt;
+  std::vector<std::string> names;
+  std::istringstream stream(*list);
+  for (std::string name; std::getline(stream, name, ',');) {
+    if (name != kPortable) names.push_back(name);
+  }
+  return names;
+}
+
+size_t index_of_variant(const std::vector<KernelVariant>& variants, std::string_view name) {
+  std::string known(kPortable);
+  for (size_t i = 0; i < variants.size(); ++i) {
+    if (variants[i].name == name) return i;
+    known += ", " + variants[i].name;
+  }
+  fail("this device has no kernel variant '{}'; choose from: {}", name, known);
+}
+
+}  // namespace trivet

@@ -1,0 +1,18 @@
+#include "engine/kernel_needs.h"
+
+#include <algorithm>
+
+namespace trivet {
+
+KernelNeeds kernel_needs(const Model& model, const EngineOptions& options) {
+  KernelNeeds needs{.heads = {{model.hyperparameters().head_size, options.key_type, options.value_type}}};
+  for (const TypeInfo& format : kTensorTypes) {
+    const auto has_format = [&](const Tensor& tensor) {
+      return tensor.type == format.type && tensor.rows() > 1;
+    };
+    if (std::ranges::any_of(model.file().tensors, has_format)) needs.formats.push_back(format.type);
+  }
+  return needs;
+}
+
+}  // namespace trivet

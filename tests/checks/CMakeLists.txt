@@ -1,0 +1,1 @@
+trivet_test(checks trivet_test_support)
