@@ -97,7 +97,7 @@ void VariantDevice::release(std::byte* data, size_t bytes, MemoryKind kind) noex
 }
 
 std::unique_ptr<Stream> VariantDevice::create_stream(const StreamOptions& options) {
-  return std::make_unique<VariantStream>(*this, options.variants.value());
+  return std::make_unique<VariantStream>(*this, options.variants.value_or(std::vector<std::string>{}));
 }
 
 }  // namespace trivet::test
