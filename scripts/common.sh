@@ -79,9 +79,10 @@ need_python() {
   TRIVET_PYTHON=$TRIVET_TOOLCHAINS/python/bin/python
 }
 
-# build [CMAKE OPTIONS...]: every backend whose compiler is found, into build/.
+# build [CMAKE OPTIONS...]: every backend whose compiler is found, into build/. Compiling a folder's files
+# together is much quicker.
 build() {
   say "Building"
-  cmake --preset default -DTRIVET_CUDA=AUTO -DTRIVET_SYCL=AUTO "$@"
+  cmake --preset default -DCMAKE_UNITY_BUILD=ON -DTRIVET_CUDA=AUTO -DTRIVET_SYCL=AUTO "$@"
   cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 }

@@ -47,12 +47,14 @@ std::string Speaker::speak(std::span<const Token> prompt, std::function<bool()> 
   };
   Utf8Stream stream;
   int tokens = 0;
+  bool is_first = mode_ == Mode::Reply;
   const auto on_token = [&](Token token) {
-    const bool is_first = ++tokens == 1 && mode_ == Mode::Reply;
+    ++tokens;
     // Some models have more logits than tokens, to round up the size of the output matrix.
     if (token >= tokenizer_.size()) return true;
     if (tokenizer_.ends_reply(token)) return false;
     say(stream.push(is_first ? tokenizer_.first_piece(token) : tokenizer_.piece(token)));
+    is_first = is_first && tokenizer_.piece(token).empty();
     return true;
   };
   const GenerationReport report =

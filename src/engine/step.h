@@ -20,6 +20,7 @@ struct StepShape {
   int longest_run = 0;
   int candidates = kAllLogits;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 objects to the code that the compiler generates.
   auto operator<=>(const StepShape&) const = default;
 };
 
