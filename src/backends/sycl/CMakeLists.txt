@@ -1,3 +1,6 @@
+# What is decided from a device's description needs no SYCL, so it is built and tested everywhere.
+add_subdirectory(host)
+
 # CMake has one C++ compiler per project, so icpx builds this module through custom commands.
 if(NOT TRIVET_SYCL)
   return()
@@ -34,24 +37,33 @@ cmake_path(GET libgcc PARENT_PATH gcc_folder)
 set(flags --gcc-install-dir=${gcc_folder} -fsycl -fsycl-device-code-split=per_kernel -O2 -fp-model=precise
   -fno-sycl-instrument-device-code ${extra_flags})
 
+include(ahead_of_time.cmake)
+
 set(objects)
-foreach(name device stream kernels_16 kernels_32)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kernels)
+foreach(name device stream kernels/portable_8 kernels/portable_16 kernels/portable_32 kernels/portable_64
+    kernels/dp4a kernels/xmx_8 kernels/xmx_16 kernels/stand_ins)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
+  trivet_sycl_targets(${name} targets)
   add_custom_command(OUTPUT ${name}.o
-    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${icpx} ${flags} -std=c++20 -DNDEBUG -fPIC -fvisibility=hidden
-      ${TRIVET_WARNINGS} -I${PROJECT_SOURCE_DIR}/src -MD -MF ${name}.d -c ${source} -o ${name}.o
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${icpx} ${flags} ${targets} -std=c++20 -DNDEBUG -fPIC
+      -fvisibility=hidden ${TRIVET_WARNINGS} -I${PROJECT_SOURCE_DIR}/src -MD -MF ${name}.d -c ${source} -o ${name}.o
     DEPENDS ${source}
     DEPFILE ${name}.d
     COMMENT "Building SYCL object ${name}.o")
   list(APPEND objects ${name}.o)
 endforeach()
 
-set(libraries trivet_kernels trivet_device trivet_base fmt::fmt)
+add_library(trivet_sycl_kernel_set STATIC kernel_set.cpp)
+target_link_libraries(trivet_sycl_kernel_set PRIVATE trivet_kernels)
+
+set(libraries trivet_sycl_kernel_set trivet_sycl_host trivet_kernels trivet_device trivet_base fmt::fmt)
 list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)
+trivet_sycl_targets(module link_targets)
 set(module ${TRIVET_BACKEND_DIR}/libtrivet-sycl.so)
 file(MAKE_DIRECTORY ${TRIVET_BACKEND_DIR})
 add_custom_command(OUTPUT ${module}
-  COMMAND ${icpx} ${flags} -shared ${objects} ${library_files}
+  COMMAND ${icpx} ${flags} ${link_targets} -shared ${objects} ${library_files}
     -Wl,--disable-new-dtags,-rpath,${toolchain}/lib -o ${module}
   DEPENDS ${objects} ${library_files}
   COMMENT "Linking the SYCL backend")

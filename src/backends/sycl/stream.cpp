@@ -76,11 +76,23 @@ class SyclStream final : public Stream {
 
  private:
   void queue_copy(const Span& from, const Span& to) override {
+    check_context(from);
+    check_context(to);
     queue_.guard("copying", [&] { queue_.queue.memcpy(to.data, from.data, from.size); });
   }
 
   void queue_zero(const Span& span) override {
+    check_context(span);
     queue_.guard("clearing memory", [&] { queue_.queue.memset(span.data, 0, span.size); });
+  }
+
+  /// A card answers a pointer of another context with a false "out of memory", and the CPU device accepts it.
+  void check_context(const Span& span) const {
+    queue_.guard("checking a pointer", [&] {
+      if (sycl::get_pointer_type(span.data, queue_.queue.get_context()) != sycl::usm::alloc::unknown) return;
+      throw Error("internal error: " + queue_.device_name +
+                  " was given a foreign pointer, which its context did not allocate");
+    });
   }
 
   SyclQueue queue_;

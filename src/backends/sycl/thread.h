@@ -1,22 +1,32 @@
 // SYCL's primitives, and its launch template.
 #pragma once
 
+#include <cstring>
+
 #include "backends/sycl/queue.h"
 
 namespace trivet::sycl_backend {
 
+/// A kernel travels as plain words. icpx describes a struct that holds pointers by a type of its own making,
+/// in which a member that lies in a base class's padding is missing, and Intel's GPU compiler drops it.
+template <class Kernel>
+using KernelWords = std::array<uint64_t, sizeof(Kernel) / sizeof(uint64_t)>;
+
 template <class T, class Kernel>
 struct Entry {
-  Kernel kernel;
+  KernelWords<Kernel> kernel;
   sycl::local_accessor<kernels::Words4> local;
 
   [[sycl::reqd_sub_group_size(T::kLanes)]] [[sycl::reqd_work_group_size(1, 1, Kernel::kThreads)]] void
-  operator()(sycl::nd_item<3> item) const {
+  operator()([[maybe_unused]] sycl::nd_item<3> item) const {
+    // The host never calls this, and would take as long as the device to compile it.
+#ifdef __SYCL_DEVICE_ONLY__
     T t;
     t.item = &item;
     t.memory =
         reinterpret_cast<std::byte*>(local.template get_multi_ptr<sycl::access::decorated::no>().get());
-    kernel(t);
+    std::bit_cast<Kernel>(kernel)(t);
+#endif
   }
 };
 
@@ -32,6 +42,8 @@ struct BasicThread {
   std::byte* memory = nullptr;
 
   int id() const { return static_cast<int>(item->get_local_id(2)); }
+  /// Equals id() / kLanes, but the compiler knows that one register serves all lanes.
+  int sub_group() const { return static_cast<int>(item->get_sub_group().get_group_linear_id()); }
 
   kernels::Grid group() const {
     return {static_cast<int>(item->get_group(2)), static_cast<int>(item->get_group(1)),
@@ -90,10 +102,12 @@ struct BasicThread {
     const sycl::range<3> group(1, 1, Kernel::kThreads);
     const sycl::nd_range<3> range(sycl::range<3>(grid.z, grid.y, grid.x) * group, group);
     const size_t local_size = std::max<size_t>(1, ceil_div(local_bytes, sizeof(kernels::Words4)));
+    KernelWords<Kernel> words;
+    std::memcpy(words.data(), &kernel, sizeof words);
     auto& own = static_cast<SyclQueue&>(queue);
     own.guard("launching a kernel", [&] {
       own.queue.submit([&](sycl::handler& handler) {
-        handler.parallel_for(range, Entry<Self, Kernel>{kernel, {local_size, handler}});
+        handler.parallel_for(range, Entry<Self, Kernel>{words, {local_size, handler}});
       });
     });
   }
@@ -101,5 +115,11 @@ struct BasicThread {
 
 template <int kWidth>
 struct SyclThread : BasicThread<SyclThread<kWidth>, kWidth> {};
+
+/// Sub-groups of 16 on a device whose native width is 8, where a lane has only 64 registers.
+struct SmallRegisterThread : BasicThread<SmallRegisterThread, 16> {
+  static constexpr int kTeamQueries = 2;
+  static constexpr int kLoadRegisters = 8;
+};
 
 }  // namespace trivet::sycl_backend

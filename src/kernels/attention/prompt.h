@@ -24,7 +24,8 @@ struct QueryTile {
   }
 };
 
-/// Each team takes four tokens. All walk the same keys, which the device's cache then serves.
+/// Each team takes a token for each of its queries. All walk the same keys, which the device's cache then
+/// serves.
 template <Thread T, int kSize>
 struct PromptAttention {
   using OwnTeam = Team<T, kSize>;

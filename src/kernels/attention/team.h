@@ -8,11 +8,18 @@ namespace trivet::kernels {
 /// Below every real score, and finite, so that the difference of two is no NaN.
 inline constexpr float kNoScore = -1e38F;
 
-/// A team of neighbouring lanes shares the values of a head, and attends with four queries at once, so that a
-/// key is read once for all of them. Softmax is kept as a running maximum, and sums relative to it.
+/// Four, unless a thread context has registers for fewer and says so.
+template <Thread T>
+constexpr int team_queries() {
+  if constexpr (requires { T::kTeamQueries; }) return T::kTeamQueries;
+  return 4;
+}
+
+/// A team of neighbouring lanes shares the values of a head, and attends with several queries at once, so
+/// that a key is read once for all of them. Softmax is kept as a running maximum, and sums relative to it.
 template <Thread T, int kSize>
 struct Team {
-  static constexpr int kQueries = 4;
+  static constexpr int kQueries = team_queries<T>();
   static constexpr int kLanes = std::min(kSize / 8, T::kLanes);
   static constexpr int kPieces = kSize / 8 / kLanes;
   /// The positions that one step takes.
@@ -22,7 +29,7 @@ struct Team {
 
   std::array<Share, kQueries> queries;  ///< times score_factor
   std::array<Share, kQueries> outputs{};
-  std::array<float, kQueries> maxima{kNoScore, kNoScore, kNoScore, kNoScore};
+  std::array<float, kQueries> maxima = no_scores(std::make_index_sequence<kQueries>{});
   std::array<float, kQueries> totals{};
 
   /// The piece of a head that this lane holds in `outputs[...][i]`.
@@ -80,6 +87,11 @@ struct Team {
   }
 
  private:
+  template <size_t... kEach>
+  static constexpr std::array<float, kQueries> no_scores(std::index_sequence<kEach...> /*queries*/) {
+    return {(void(kEach), kNoScore)...};
+  }
+
   static TRIVET_DEVICE Share widen(const CacheHead<T, kSize>& head,
                                    const std::array<Words4, kPieces>& loaded) {
     Share share;

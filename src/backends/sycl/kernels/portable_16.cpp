@@ -4,8 +4,8 @@
 
 namespace trivet::sycl_backend {
 
-kernels::KernelTable kernels_32() {
-  return kernels::portable_kernels<SyclThread<32>, kernels::Arithmetic::Float>();
+kernels::KernelTable portable_16() {
+  return kernels::portable_kernels<SyclThread<16>, kernels::Arithmetic::Float>();
 }
 
 }  // namespace trivet::sycl_backend

@@ -1,0 +1,41 @@
+// Decode products in packed integer arithmetic.
+#pragma once
+
+#include "backends/sycl/kernels.h"
+#include "backends/sycl/thread.h"
+#include "kernels/product/matvec.h"
+
+// Only Intel's GPU compiler has this. It makes no dp4a of sycl::ext::oneapi::dot_acc, or of plain code.
+extern "C" SYCL_EXTERNAL int __builtin_IB_dp4a_ss(int sum, int a, int b);
+
+namespace trivet::sycl_backend {
+
+/// Sub-groups are 16 wide on every generation. Where that is the native width, a lane has twice the
+/// registers, and keeps twice the loads in flight.
+template <class Self, int kNativeWidth>
+struct DecodeThread : BasicThread<Self, 16> {
+  static constexpr int kLoadRegisters = 2 * kNativeWidth;
+};
+
+template <int kNativeWidth>
+struct Dp4aThread : DecodeThread<Dp4aThread<kNativeWidth>, kNativeWidth> {
+  static int dot4(uint32_t a, uint32_t b, int sum) {
+    return __builtin_IB_dp4a_ss(sum, static_cast<int>(a), static_cast<int>(b));
+  }
+};
+
+struct Dp4aStandIn : DecodeThread<Dp4aStandIn, 16> {};
+
+/// Float formats stay with the portable kernels, which are then not compiled twice.
+template <kernels::Thread T>
+void integer_matvec(kernels::Queue& queue, const kernels::Product& whole) {
+  kernels::for_each_format(whole, [&]<class Format>(Format, const kernels::Product& product) {
+    if constexpr (kernels::Quantized<Format>) {
+      kernels::matvec_of<T, kernels::ByteInput<T>, Format>(queue, product);
+    } else {
+      portable_16().matvec(queue, product);
+    }
+  });
+}
+
+}  // namespace trivet::sycl_backend

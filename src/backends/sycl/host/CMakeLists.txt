@@ -1,0 +1,1 @@
+trivet_layer(sycl_host trivet_device)

@@ -1,0 +1,108 @@
+#include "backends/sycl/host/profile.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "backends/sycl/host/generation.h"
+#include "base/environment.h"
+#include "base/fail.h"
+
+namespace trivet::sycl_backend {
+namespace {
+
+template <class Value>
+std::optional<Value> read_choice(const char* variable,
+                                 std::initializer_list<std::pair<std::string_view, Value>> choices) {
+  const std::optional<std::string> text = environment_variable(variable);
+  if (!text) return std::nullopt;
+  std::string names;
+  for (const auto& [name, value] : choices) {
+    if (name == *text) return value;
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
+  }
+  fail("{} is '{}'; choose from: {}", variable, *text, names);
+}
+
+bool has_width(const DeviceFacts& device, size_t width) {
+  return std::ranges::count(device.widths, width) > 0;
+}
+
+/// A GPU's narrowest sub-group is its native one, in which a lane has the most registers.
+int choose_width(const DeviceFacts& device, std::optional<int> wanted) {
+  const std::vector<int> widths = usable_widths(device);
+  if (!wanted) return !device.is_gpu() && has_width(device, 16) ? 16 : widths.front();
+  if (std::ranges::count(widths, *wanted) == 0)
+    fail("TRIVET_SYCL_WIDTH is {}, but a device has no sub-groups of that width; unset it", *wanted);
+  return *wanted;
+}
+
+/// An integrated GPU reads the host's memory, so the weights are written there once.
+Usm choose_memory(const DeviceFacts& device, std::optional<Usm> wanted) {
+  if (wanted == Usm::Shared && !device.has_shared_usm)
+    fail("TRIVET_SYCL_MEMORY is 'shared', but a device has no shared allocations; try 'host'");
+  if (wanted) return *wanted;
+  if (device.kind != DeviceKind::IntegratedGpu) return Usm::Device;
+  return device.has_shared_usm ? Usm::Shared : Usm::Host;
+}
+
+void fit_to_gpu(Profile& profile, const DeviceFacts& device) {
+  const Generation* known = find_generation(device);
+  const Generation generation = known != nullptr ? *known : Generation{.name = "unknown"};
+  profile.architecture = generation.name;
+
+  // A large work-group is 16 hardware threads of 16 lanes.
+  profile.resident_groups = std::max(1, device.compute_units * generation.threads_per_unit / 16);
+  if (generation.short_offsets) {
+    constexpr uint64_t kBelow4GiB = (uint64_t{4} << 30) - (1 << 16);
+    profile.max_allocation = std::min(profile.max_allocation, kBelow4GiB);
+  }
+
+  if (!device.is_intel_gpu() || profile.width > 16) return;
+  profile.dp4a = generation.has_dp4a ? Offer::Preferred : Offer::Optional;
+  // The runtime reports matrix units only for the architectures that it knows. They work at one width alone.
+  const bool has_units = device.has_matrix_units || generation.matrix_width == profile.width;
+  if (has_units && std::cmp_equal(profile.width, std::ranges::min(device.widths)))
+    profile.xmx = Offer::Preferred;
+}
+
+void fit_to_processor(Profile& profile, const DeviceFacts& device, const Overrides& overrides) {
+  profile.architecture = overrides.width ? fmt::format("cpu-width-{}", profile.width) : "cpu";
+  profile.resident_groups = device.compute_units;
+  if (profile.width <= 16)
+    profile.dp4a = profile.xmx = overrides.stand_ins ? Offer::StandIn : Offer::Optional;
+}
+
+}  // namespace
+
+Overrides Overrides::from_environment() {
+  return {
+      .width = read_choice<int>("TRIVET_SYCL_WIDTH", {{"8", 8}, {"16", 16}, {"32", 32}, {"64", 64}}),
+      .memory = read_choice<Usm>("TRIVET_SYCL_MEMORY",
+                                 {{"device", Usm::Device}, {"shared", Usm::Shared}, {"host", Usm::Host}}),
+      .stand_ins = read_choice<bool>("TRIVET_SYCL_STAND_INS", {{"on", true}, {"off", false}}).value_or(true)};
+}
+
+std::vector<int> usable_widths(const DeviceFacts& device) {
+  std::vector<int> widths;
+  // The kernels for a native width of 8 include some of 16.
+  if (has_width(device, 8) && has_width(device, 16)) widths.push_back(8);
+  for (const int width : {16, 32, 64}) {
+    if (has_width(device, width)) widths.push_back(width);
+  }
+  return widths;
+}
+
+Profile profile_of(const DeviceFacts& device, const Overrides& overrides) {
+  Profile profile{.width = choose_width(device, overrides.width),
+                  .memory = choose_memory(device, overrides.memory),
+                  .max_allocation = device.max_allocation};
+  if (device.is_gpu()) {
+    fit_to_gpu(profile, device);
+  } else {
+    fit_to_processor(profile, device, overrides);
+  }
+  return profile;
+}
+
+}  // namespace trivet::sycl_backend

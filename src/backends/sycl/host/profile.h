@@ -1,0 +1,43 @@
+// How a device is driven: kernels by its capabilities, and defaults by its generation.
+#pragma once
+
+#include <optional>
+
+#include "backends/sycl/host/facts.h"
+
+namespace trivet::sycl_backend {
+
+/// The kind of unified shared memory behind MemoryKind::Device.
+enum class Usm : uint8_t { Device, Shared, Host };
+
+struct Overrides {
+  std::optional<int> width;
+  std::optional<Usm> memory;
+  /// Without them the CPU device is offered Intel's own instructions, which it fails to build.
+  bool stand_ins = true;
+
+  /// From TRIVET_SYCL_WIDTH, TRIVET_SYCL_MEMORY and TRIVET_SYCL_STAND_INS.
+  static Overrides from_environment();
+};
+
+/// Whether a device has a kernel variant.
+enum class Offer : uint8_t { None, StandIn, Optional, Preferred };
+
+struct Profile {
+  std::string architecture;
+  /// The sub-group width to write for: 8, 16, 32 or 64.
+  int width = 16;
+  Offer dp4a = Offer::None;
+  Offer xmx = Offer::None;
+  Usm memory = Usm::Device;
+  uint64_t max_allocation = 0;
+  int resident_groups = 1;
+};
+
+/// The widths that have kernels and that the device runs, narrowest first.
+std::vector<int> usable_widths(const DeviceFacts& device);
+
+/// For a device with a usable width. Throws if it cannot do what `overrides` asks.
+Profile profile_of(const DeviceFacts& device, const Overrides& overrides = {});
+
+}  // namespace trivet::sycl_backend

@@ -1,0 +1,11 @@
+#include "backends/sycl/kernels.h"
+#include "backends/sycl/thread.h"
+#include "kernels/portable.h"
+
+namespace trivet::sycl_backend {
+
+kernels::KernelTable portable_32() {
+  return kernels::portable_kernels<SyclThread<32>, kernels::Arithmetic::Float>();
+}
+
+}  // namespace trivet::sycl_backend

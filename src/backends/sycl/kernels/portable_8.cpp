@@ -1,0 +1,15 @@
+#include "backends/sycl/kernels.h"
+#include "backends/sycl/thread.h"
+#include "kernels/portable.h"
+
+namespace trivet::sycl_backend {
+
+kernels::KernelTable portable_8() {
+  kernels::KernelTable table = portable_16();
+  table.matmul = kernels::matmul<SyclThread<8>>;
+  table.decode_attention = kernels::decode_attention<SmallRegisterThread>;
+  table.prompt_attention = kernels::prompt_attention<SmallRegisterThread>;
+  return table;
+}
+
+}  // namespace trivet::sycl_backend
