@@ -1,0 +1,22 @@
+trivet_test(sycl trivet_sycl_host trivet_test_support)
+if(NOT TARGET trivet_sycl)
+  return()
+endif()
+
+# trivet_sycl_ops(NAME FILTER variables...): part of the op suite on SYCL0, under other settings. The CPU device
+# takes seconds to compile a kernel, so only the default kernels and the stand-ins for 16 lanes get every format.
+function(trivet_sycl_ops name filter)
+  list(JOIN filter : filter)
+  add_test(NAME ops-sycl-${name} COMMAND test_ops --gtest_filter=${filter})
+  set_tests_properties(ops-sycl-${name} PROPERTIES ENVIRONMENT "TRIVET_TEST_DEVICES=SYCL0;${ARGN}")
+endfunction()
+
+set(products Project.EveryCombination*)
+set(attention Attention.Ragged* Attention.Windows* Attention.PromptLengths*)
+set(variants TRIVET_KERNELS=dp4a,xmx,xmx-attention)
+
+trivet_sycl_ops(variants-16 "${products};${attention};Project.Odd*;GatedProject.Odd*;Attention.Stale*" ${variants})
+trivet_sycl_ops(variants-8 "${products};${attention}" ${variants} TRIVET_SYCL_WIDTH=8)
+foreach(width 8 32 64)
+  trivet_sycl_ops(width-${width} "${products};${attention};TopCandidates.*" TRIVET_SYCL_WIDTH=${width})
+endforeach()
