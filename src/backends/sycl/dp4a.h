@@ -10,21 +10,23 @@ extern "C" SYCL_EXTERNAL int __builtin_IB_dp4a_ss(int sum, int a, int b);
 
 namespace trivet::sycl_backend {
 
-/// Sub-groups are 16 wide on every generation. Where that is the native width, a lane has twice the
-/// registers, and keeps twice the loads in flight.
-template <class Self, int kNativeWidth>
-struct DecodeThread : BasicThread<Self, 16> {
-  static constexpr int kLoadRegisters = 2 * kNativeWidth;
+/// At a device's native width a lane has 128 registers. At 16 on Alchemist it has half, and the product
+/// spills.
+template <class Self, int kWidth>
+struct DecodeThread : BasicThread<Self, kWidth> {
+  static constexpr int kMatvecThreads = 16 * kWidth;
+  static constexpr int kLoadRegisters = 32;
 };
 
-template <int kNativeWidth>
-struct Dp4aThread : DecodeThread<Dp4aThread<kNativeWidth>, kNativeWidth> {
+template <int kWidth>
+struct Dp4aThread : DecodeThread<Dp4aThread<kWidth>, kWidth> {
   static int dot4(uint32_t a, uint32_t b, int sum) {
     return __builtin_IB_dp4a_ss(sum, static_cast<int>(a), static_cast<int>(b));
   }
 };
 
-struct Dp4aStandIn : DecodeThread<Dp4aStandIn, 16> {};
+template <int kWidth>
+struct Dp4aStandIn : DecodeThread<Dp4aStandIn<kWidth>, kWidth> {};
 
 /// Float formats stay with the portable kernels, which are then not compiled twice.
 template <kernels::Thread T>

@@ -21,7 +21,8 @@ XmxKernels xmx(const Profile& profile) {
 kernels::KernelSet kernels_for(const Profile& profile) {
   kernels::KernelSet set(portable(profile.width));
   if (profile.dp4a != Offer::None) {
-    set.add_matvec("dp4a", profile.dp4a == Offer::StandIn ? dp4a_stand_in() : dp4a(profile.width),
+    set.add_matvec("dp4a",
+                   profile.dp4a == Offer::StandIn ? dp4a_stand_in(profile.width) : dp4a(profile.width),
                    profile.dp4a == Offer::Preferred);
   }
   if (profile.xmx != Offer::None) {

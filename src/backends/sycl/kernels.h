@@ -14,7 +14,7 @@ kernels::KernelTable portable_64();
 
 /// Decode products on Intel's dp4a instruction, for a native width of 8 or 16.
 decltype(kernels::KernelTable::matvec) dp4a(int width);
-decltype(kernels::KernelTable::matvec) dp4a_stand_in();
+decltype(kernels::KernelTable::matvec) dp4a_stand_in(int width);
 
 struct XmxKernels {
   decltype(kernels::KernelTable::matmul) matmul;

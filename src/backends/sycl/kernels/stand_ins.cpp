@@ -6,7 +6,9 @@
 
 namespace trivet::sycl_backend {
 
-decltype(kernels::KernelTable::matvec) dp4a_stand_in() { return integer_matvec<Dp4aStandIn>; }
+decltype(kernels::KernelTable::matvec) dp4a_stand_in(int width) {
+  return width == 8 ? integer_matvec<Dp4aStandIn<8>> : integer_matvec<Dp4aStandIn<16>>;
+}
 
 XmxKernels xmx_stand_in(int width) {
   if (width == 8) return {xmx_matmul<XmxStandIn<8>>, xmx_attention<XmxStandIn<8>>};

@@ -12,7 +12,7 @@
 namespace trivet::sycl_backend {
 
 /// A lane has registers for 64 outputs, so a larger head is cut into slices. Each slice has sub-groups of its
-/// own, which all compute the same scores. Queries, and a block of keys and values, lie in local memory.
+/// own, which all compute the same scores. Queries, and one step's keys and values, lie in local memory.
 template <kernels::Thread T, int kSize>
 struct XmxAttention {
   using Cache = kernels::SequenceCache<T, kSize>;
@@ -21,12 +21,10 @@ struct XmxAttention {
   static constexpr int kTokens = kThreads / (kSize / kSlice);
   /// A step takes as many keys as a tile has columns.
   static constexpr int kStepKeys = kTileColumns;
-  static constexpr int kBlockSteps = kSize > 128 ? 1 : 2;
-  static constexpr int kBlockKeys = kBlockSteps * kStepKeys;
   static constexpr int kPieces = kSize / 8;
   static constexpr int kQueryBytes = 2 * kSize * kTokens;
   static constexpr int kStepBytes = 2 * kSize * kStepKeys;
-  static constexpr int kLocalBytes = kQueryBytes + 2 * kBlockSteps * kStepBytes;
+  static constexpr int kLocalBytes = kQueryBytes + 2 * kStepBytes;
 
   using Scores = std::array<Sums, kStepKeys / kTileRows>;
 
@@ -34,6 +32,7 @@ struct XmxAttention {
     int position;
     float factor;  ///< from a product with the rounded query to an exponent of two
     float maximum = kernels::kNoScore;
+    float shrink = 0;  ///< brings the outputs to the new maximum
     float total = 0;
     std::array<Sums, kSlice / kTileRows> outputs{};
   };
@@ -52,15 +51,11 @@ struct XmxAttention {
 
     const int offset = std::min(t.id() % kTokens, tile.tokens - 1);
     Token token{tile.first_position + offset, put_query(t, tile.first_token + offset)};
-    for (int block = kernels::first_visible(op, tile.first_position); block <= last; block += kBlockKeys) {
+    for (int first = kernels::first_visible(op, tile.first_position); first <= last; first += kStepKeys) {
       t.barrier();
-      put_block(t, cache, block, last);
+      put_step(t, cache, first, last);
       t.barrier();
-#pragma nounroll
-      for (int step = 0; step < kBlockSteps && block + step * kStepKeys <= last_seen; ++step) {
-        const Column weights = to_weights(token, block + step * kStepKeys, multiply_keys(t, step));
-        multiply_values(t, step, weights, token);
-      }
+      if (first <= last_seen) multiply_values(t, to_weights(token, first, multiply_keys(t)), token);
     }
     if (t.id() % kTokens < tile.tokens) store(t, tile.first_token + offset, token);
   }
@@ -78,8 +73,8 @@ struct XmxAttention {
   }
 
   /// Transposed: a row of the tile is one column of a step's values.
-  static TRIVET_DEVICE std::byte* value_tile(const T& t, int step, int column) {
-    return t.local() + kQueryBytes + (kBlockSteps + step) * kStepBytes + column / kTileRows * kTileBytes;
+  static TRIVET_DEVICE std::byte* value_tile(const T& t, int column) {
+    return t.local() + kQueryBytes + kStepBytes + column / kTileRows * kTileBytes;
   }
 
   /// Writes this slice of a query, scaled to a peak of one so that no size overflows a half. Returns
@@ -103,42 +98,42 @@ struct XmxAttention {
 
   /// Positions past `last` repeat it, and are masked. Neighbouring lanes take neighbouring keys, so that they
   /// write neighbouring halves of the values.
-  static TRIVET_DEVICE void put_block(const T& t, const Cache& cache, int first, int last) {
-    const int key = t.id() % kBlockKeys;
+  static TRIVET_DEVICE void put_step(const T& t, const Cache& cache, int first, int last) {
+    const int key = t.id() % kStepKeys;
     const int position = std::min(first + key, last);
     const int page = cache.page_of(position);
 #pragma nounroll
-    for (int piece = t.id() / kBlockKeys; piece < kPieces; piece += kThreads / kBlockKeys) {
+    for (int piece = t.id() / kStepKeys; piece < kPieces; piece += kThreads / kStepKeys) {
       const kernels::Words4 stored_key = cache.keys.load(page, position, piece);
       const kernels::Words4 stored_value = cache.values.load(page, position, piece);
       kernels::element<kernels::Words4>(key_tile(t, key, 8 * piece), key % kTileRows * 2 + piece % 2) =
           cache.keys.to_halves(stored_key);
       const kernels::Words4 halves = cache.values.to_halves(stored_value);
-      std::byte* values = value_tile(t, key / kStepKeys, 8 * piece);
+      std::byte* values = value_tile(t, 8 * piece);
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
-        kernels::element<uint16_t>(values, i * kStepKeys + key % kStepKeys) =
+        kernels::element<uint16_t>(values, i * kStepKeys + key) =
             static_cast<uint16_t>(halves[i / 2] >> (i % 2 * 16));
       }
     }
   }
 
   /// With a constant bound Intel's compiler unrolls the loop, keeps the whole query in registers, and spills.
-  TRIVET_DEVICE Scores multiply_keys(const T& t, int step) const {
+  TRIVET_DEVICE Scores multiply_keys(const T& t) const {
     Scores scores{};
 #pragma nounroll
     for (int column = 0; column < op.head_size; column += kTileColumns) {
       const Column query = column_of(query_piece(t, column / 8), query_piece(t, column / 8 + 1));
 #pragma unroll
       for (int i = 0; i < kStepKeys / kTileRows; ++i) {
-        const auto keys = T::local_tile(key_tile(t, step * kStepKeys + i * kTileRows, column));
+        const auto keys = T::local_tile(key_tile(t, i * kTileRows, column));
         scores[i] = t.multiply_add(keys, query, scores[i]);
       }
     }
     return scores;
   }
 
-  /// Turns scores into softmax weights, and brings the token's sums to the new maximum.
+  /// Turns scores into softmax weights, and brings the token's total to the new maximum.
   TRIVET_DEVICE Column to_weights(Token& token, int first, const Scores& scores) const {
     std::array<float, kStepKeys> exponents;
     float maximum = token.maximum;
@@ -150,11 +145,9 @@ struct XmxAttention {
                             : -std::numeric_limits<float>::infinity();
       maximum = std::max(maximum, exponents[key]);
     }
-    const float shrink = T::exp2(token.maximum - maximum);
+    token.shrink = T::exp2(token.maximum - maximum);
     token.maximum = maximum;
-    token.total *= shrink;
-#pragma unroll
-    for (Sums& output : token.outputs) output *= shrink;
+    token.total *= token.shrink;
 
     Column weights;
 #pragma unroll
@@ -167,11 +160,14 @@ struct XmxAttention {
     return weights;
   }
 
-  static TRIVET_DEVICE void multiply_values(const T& t, int step, Column weights, Token& token) {
-    const std::byte* tiles = value_tile(t, step, first_column(t));
+  /// Shrinks each tile of outputs just before its product; shrinking all of them first spills.
+  static TRIVET_DEVICE void multiply_values(const T& t, Column weights, Token& token) {
+    const std::byte* tiles = value_tile(t, first_column(t));
 #pragma unroll
-    for (int i = 0; i < kSlice / kTileRows; ++i)
-      token.outputs[i] = t.multiply_add(T::local_tile(tiles + i * kTileBytes), weights, token.outputs[i]);
+    for (int i = 0; i < kSlice / kTileRows; ++i) {
+      token.outputs[i] =
+          t.multiply_add(T::local_tile(tiles + i * kTileBytes), weights, token.outputs[i] * token.shrink);
+    }
   }
 
   TRIVET_DEVICE void store(const T& t, int index, const Token& token) const {
