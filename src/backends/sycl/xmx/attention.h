@@ -21,7 +21,6 @@ struct XmxAttention {
   static constexpr int kTokens = kThreads / (kSize / kSlice);
   /// A step takes as many keys as a tile has columns.
   static constexpr int kStepKeys = kTileColumns;
-  static constexpr int kPieces = kSize / 8;
   static constexpr int kQueryBytes = 2 * kSize * kTokens;
   static constexpr int kStepBytes = 2 * kSize * kStepKeys;
   static constexpr int kLocalBytes = kQueryBytes + 2 * kStepBytes;
@@ -61,6 +60,9 @@ struct XmxAttention {
   }
 
  private:
+  /// Loops end here and not at kSize: with a constant bound, Intel's compiler unrolls them and spills.
+  TRIVET_DEVICE int used_columns() const { return round_up(op.head_size, kTileColumns); }
+
   static TRIVET_DEVICE int first_column(const T& t) { return t.sub_group() * T::kLanes / kTokens * kSlice; }
 
   static TRIVET_DEVICE kernels::Words4& query_piece(const T& t, int piece) {
@@ -88,8 +90,9 @@ struct XmxAttention {
 #pragma unroll
       for (const float value : values) peak.add(value);
     }
+    const int end = std::min(first_column(t) + kSlice, used_columns());
 #pragma nounroll
-    for (int column = first_column(t); column < first_column(t) + kSlice; column += 8) {
+    for (int column = first_column(t); column < end; column += 8) {
       query_piece(t, column / 8) =
           kernels::to_halves<T>(kernels::load_eight(q, column, op.head_size), peak.factor_to<T>(1));
     }
@@ -98,12 +101,12 @@ struct XmxAttention {
 
   /// Positions past `last` repeat it, and are masked. Neighbouring lanes take neighbouring keys, so that they
   /// write neighbouring halves of the values.
-  static TRIVET_DEVICE void put_step(const T& t, const Cache& cache, int first, int last) {
+  TRIVET_DEVICE void put_step(const T& t, const Cache& cache, int first, int last) const {
     const int key = t.id() % kStepKeys;
     const int position = std::min(first + key, last);
     const int page = cache.page_of(position);
 #pragma nounroll
-    for (int piece = t.id() / kStepKeys; piece < kPieces; piece += kThreads / kStepKeys) {
+    for (int piece = t.id() / kStepKeys; piece < used_columns() / 8; piece += kThreads / kStepKeys) {
       const kernels::Words4 stored_key = cache.keys.load(page, position, piece);
       const kernels::Words4 stored_value = cache.values.load(page, position, piece);
       kernels::element<kernels::Words4>(key_tile(t, key, 8 * piece), key % kTileRows * 2 + piece % 2) =
@@ -118,7 +121,6 @@ struct XmxAttention {
     }
   }
 
-  /// With a constant bound Intel's compiler unrolls the loop, keeps the whole query in registers, and spills.
   TRIVET_DEVICE Scores multiply_keys(const T& t) const {
     Scores scores{};
 #pragma nounroll
