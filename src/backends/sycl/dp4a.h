@@ -1,7 +1,6 @@
 // Decode products in packed integer arithmetic.
 #pragma once
 
-#include "backends/sycl/kernels.h"
 #include "backends/sycl/thread.h"
 #include "kernels/product/matvec.h"
 
@@ -28,16 +27,7 @@ struct Dp4aThread : DecodeThread<Dp4aThread<kWidth>, kWidth> {
 template <int kWidth>
 struct Dp4aStandIn : DecodeThread<Dp4aStandIn<kWidth>, kWidth> {};
 
-/// Float formats stay with the portable kernels, which are then not compiled twice.
 template <kernels::Thread T>
-void integer_matvec(kernels::Queue& queue, const kernels::Product& whole) {
-  kernels::for_each_format(whole, [&]<class Format>(Format, const kernels::Product& product) {
-    if constexpr (kernels::Quantized<Format>) {
-      kernels::matvec_of<T, kernels::ByteInput<T>, Format>(queue, product);
-    } else {
-      portable_16().matvec(queue, product);
-    }
-  });
-}
+inline constexpr auto kIntegerMatvec = kernels::matvec<T, kernels::Arithmetic::Integer>;
 
 }  // namespace trivet::sycl_backend

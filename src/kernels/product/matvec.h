@@ -207,28 +207,23 @@ inline bool suits_matvec(const Queue& queue, const Product& product) {
          kSpare + size_t{68} * chunks_in(product.columns) <= queue.local_bytes;
 }
 
-/// All tokens in one pass if their input fits into local memory, and else one by one.
-template <Thread T, class Input, class Format>
-void matvec_of(Queue& queue, const Product& product) {
-  if (product.tokens > 1 &&
-      Matvec<T, Input, Format, kMatvecTokens>::local_bytes(product) <= queue.local_bytes) {
-    return launch_matvec<T, Input, Format, kMatvecTokens>(queue, product);
-  }
-  for (int token = 0; token < product.tokens; ++token) {
-    Product one = product;
-    one.x = row_at(product.x, token, product.columns);
-    one.tokens = 1;
-    for (Part& part : one.parts) part.out = row_at(part.out, token, part.out_stride);
-    launch_matvec<T, Input, Format, 1>(queue, one);
-  }
-}
-
 /// Float formats always take float arithmetic.
 template <Thread T, Arithmetic kArithmetic>
 void matvec(Queue& queue, const Product& whole) {
   for_each_format(whole, [&]<class Format>(Format, const Product& product) {
     constexpr bool kInteger = kArithmetic == Arithmetic::Integer && Quantized<Format>;
-    matvec_of<T, std::conditional_t<kInteger, ByteInput<T>, HalfInput<T>>, Format>(queue, product);
+    using Input = std::conditional_t<kInteger, ByteInput<T>, HalfInput<T>>;
+    if (product.tokens > 1 &&
+        Matvec<T, Input, Format, kMatvecTokens>::local_bytes(product) <= queue.local_bytes) {
+      return launch_matvec<T, Input, Format, kMatvecTokens>(queue, product);
+    }
+    for (int token = 0; token < product.tokens; ++token) {
+      Product one = product;
+      one.x = row_at(product.x, token, product.columns);
+      one.tokens = 1;
+      for (Part& part : one.parts) part.out = row_at(part.out, token, part.out_stride);
+      launch_matvec<T, Input, Format, 1>(queue, one);
+    }
   });
 }
 

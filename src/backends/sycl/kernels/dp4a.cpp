@@ -1,9 +1,10 @@
 #include "backends/sycl/dp4a.h"
+#include "backends/sycl/kernels.h"
 
 namespace trivet::sycl_backend {
 
 decltype(kernels::KernelTable::matvec) dp4a(int width) {
-  return width == 8 ? integer_matvec<Dp4aThread<8>> : integer_matvec<Dp4aThread<16>>;
+  return width == 8 ? kIntegerMatvec<Dp4aThread<8>> : kIntegerMatvec<Dp4aThread<16>>;
 }
 
 }  // namespace trivet::sycl_backend

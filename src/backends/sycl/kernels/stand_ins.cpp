@@ -1,5 +1,6 @@
 // The Intel variants with plain code in place of Intel's instructions, so that the CPU device can run them.
 #include "backends/sycl/dp4a.h"
+#include "backends/sycl/kernels.h"
 #include "backends/sycl/xmx/attention.h"
 #include "backends/sycl/xmx/matmul.h"
 #include "backends/sycl/xmx/stand_in.h"
@@ -7,7 +8,7 @@
 namespace trivet::sycl_backend {
 
 decltype(kernels::KernelTable::matvec) dp4a_stand_in(int width) {
-  return width == 8 ? integer_matvec<Dp4aStandIn<8>> : integer_matvec<Dp4aStandIn<16>>;
+  return width == 8 ? kIntegerMatvec<Dp4aStandIn<8>> : kIntegerMatvec<Dp4aStandIn<16>>;
 }
 
 XmxKernels xmx_stand_in(int width) {
