@@ -81,6 +81,14 @@ void check_decode_attention(Device& device, Stream& stream, const HeadShape& hea
     rig.check({{0, 1}});
     rig.check({{1, 1}, {SequenceRun::kPadding}, {0, 1}});
   }
+  // A long sequence is split among work-groups, which must see each other's writes, and leave their counter
+  // ready for the next step.
+  const int depth = is_gpu(device.info()) ? 1000 : 140;
+  AttentionCase deep = two_sequences(head, 0);
+  deep.capacity = 1024;
+  AttentionRig rig(device, stream, deep);
+  rig.extend(0, depth);
+  for (int step = 0; step < 2; ++step) rig.check({{0, 1}});
 }
 
 void check_embedding(Device& device, Stream& stream, TensorType type) {

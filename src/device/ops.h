@@ -58,7 +58,8 @@ struct Projection {
 /// The matrices have equally many columns, and may differ in format. No output overlaps `x`.
 ///
 /// With quantized weights, a backend may round x to 8 bits, with a scale for each 32 to 256 values.
-/// Otherwise x and the weights keep at least 11 significant bits, relative to the largest value of a row.
+/// Otherwise x and the weights keep at least 11 significant bits, relative to the largest value of a row,
+/// provided that a row of weights has its largest between 2^-14 and 4,094, which is where halves reach.
 struct ProjectOp {
   static constexpr int kMaxProjections = 3;
 

@@ -109,15 +109,17 @@ void Engine::evaluate(std::span<const Run> runs, int candidates, const OnPredict
 }
 
 void Engine::run_in_steps(std::span<const Run> runs, int candidates, const OnPrediction& on_prediction) {
-  const Capacity& capacity = plan_.capacity;
+  int depth = 0;
+  for (const Run& run : runs) depth = std::max(depth, run.sequence->size());
+  const int most_tokens = stages_.back()->most_tokens(depth);
   for (int index = 0; const Run& run : runs) {
     const int end = run.sequence->size();
     for (int position = end - static_cast<int>(run.tokens.size()); position < end;) {
-      const int count = std::min(end - position, capacity.micro_batch - step_.shape.tokens);
+      const int count = std::min(end - position, most_tokens - step_.shape.tokens);
       step_.add_run(*run.sequence, position, count, end - run.predictions);
       step_runs_.push_back(index);
       position += count;
-      if (step_.shape.tokens == capacity.micro_batch || step_.shape.sequences == capacity.step_sequences()) {
+      if (step_.shape.tokens == most_tokens || step_.shape.sequences == plan_.capacity.step_sequences()) {
         finish_step(candidates, on_prediction);
       }
     }

@@ -82,19 +82,31 @@ void check_limits(const Planner& planner, const Placement& placement, const Plan
   }
 }
 
+/// Moving layers off an integrated GPU frees nothing, so both stages must fit the host together.
+void check_shared_memory(const Plan& plan, const Target& device, const Target& host) {
+  uint64_t needed = 0;
+  for (const StagePlan& stage : plan.stages) needed += stage.use.total() + stage.use.pinned();
+  if (needed <= host.limit) return;
+  throw OutOfMemory(fmt::format(
+      "the model needs {}, but {} and {} have {} between them; use a smaller -c, quantization or model",
+      format_bytes(needed), device.name, host.name, format_bytes(host.limit)));
+}
+
 }  // namespace
 
 int default_context(const Model& model) {
   return std::min(model.hyperparameters().trained_context, kDefaultContext);
 }
 
-Plan fit(const Model& model, const EngineOptions& options, const Target& device, const Target& host) {
+Plan fit(const Model& model, const EngineOptions& options, Target device, const Target& host) {
+  if (device.draws_on_host) device.available = std::min(device.available, host.available);
   const Planner planner(model, options, device, host);
   check_options(planner);
   const Placement asked = as_asked(planner);
   const Placement chosen = planner.fits(asked) ? asked : economize(planner, asked);
   Plan plan = planner.plan(chosen);
   check_limits(planner, chosen, plan);
+  if (device.draws_on_host) check_shared_memory(plan, device, host);
   plan.notes = describe_fitting(planner, asked, chosen);
   return plan;
 }

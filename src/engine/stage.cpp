@@ -53,10 +53,20 @@ Pass Stage::pass_over(const Span& residual, int tokens) const {
   return {ops_.get(), tokens, residual.as<float>(), contents_.activations};
 }
 
+uint64_t Stage::layer_work_per_token(int depth) const {
+  return weights_per_layer_ + uint64_t{2} * depth * sizes_.query_width();
+}
+
 int Stage::layers_between_waits(const Step& step) const {
-  const uint64_t attention = uint64_t{2} * step.depth * sizes_.query_width();
-  const uint64_t work_per_layer = step.shape.tokens * (weights_per_layer_ + attention);
+  const uint64_t work_per_layer = step.shape.tokens * layer_work_per_token(step.depth);
   return static_cast<int>(std::clamp<uint64_t>(work_between_waits_ / work_per_layer, 1, INT_MAX));
+}
+
+int Stage::most_tokens(int depth) const {
+  // A layer cannot be interrupted, and small steps are slow, so one layer may take a few times the usual
+  // work.
+  const uint64_t tokens = 4 * work_between_waits_ / layer_work_per_token(depth);
+  return static_cast<int>(std::clamp<uint64_t>(tokens, 1, capacity_.micro_batch));
 }
 
 void Stage::queue_layers(const StepShape& shape, int layers_between_waits) {

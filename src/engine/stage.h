@@ -23,6 +23,8 @@ class Stage {
   /// Takes the residual stream from the stage before. It crosses as a copy between the two devices' own
   /// pinned memory, since neither may touch the other's.
   void take_over(const Stage& previous, int tokens);
+  /// The most tokens for a step whose longest sequence has `depth` positions.
+  int most_tokens(int depth) const;
   /// Queues a step. For a decode step, that includes the results of all its rows.
   void run(const Step& step);
   /// Queues the results for some of a step's `output_rows`, at most `result_rows` of them.
@@ -36,6 +38,7 @@ class Stage {
  private:
   Pass pass_over(const Span& residual, int tokens) const;
   size_t residual_bytes(int tokens) const { return sizeof(float) * tokens * sizes_.width; }
+  uint64_t layer_work_per_token(int depth) const;
   int layers_between_waits(const Step& step) const;
   void queue_layers(const StepShape& shape, int layers_between_waits);
   void queue_head(const Pass& pass, int candidates);

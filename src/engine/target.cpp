@@ -31,7 +31,8 @@ Target target_of(Device& device) {
           .layout = &device.layout(),
           .max_allocation = info.max_allocation > 0 ? info.max_allocation : info.memory,
           .available = free - std::min(free, driver_share(info.memory)),
-          .limit = is_hard_limit ? reported : info.memory};
+          .limit = is_hard_limit ? reported : info.memory,
+          .draws_on_host = info.kind == DeviceKind::IntegratedGpu || info.kind == DeviceKind::EmulatedGpu};
 }
 
 Target stated_target(uint64_t memory, const Layout& layout) {

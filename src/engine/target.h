@@ -17,6 +17,8 @@ struct Target {
   uint64_t available = 0;
   /// Beyond this, allocation is sure to fail. A plan goes past `available` only if nothing else fits.
   uint64_t limit = 0;
+  /// Its memory is carved from the host's, as an integrated GPU's is.
+  bool draws_on_host = false;
 };
 
 Target target_of(Device& device);

@@ -99,7 +99,8 @@ void upload(Device& device, std::span<const Batch> batches, Packer& packer,
   const std::array buffers{Buffer(device, bytes, MemoryKind::Pinned),
                            Buffer(device, bytes, MemoryKind::Pinned)};
   // Declared after the buffers, so that it finishes its copies before they go, whatever is thrown.
-  const std::unique_ptr<Stream> stream = device.create_stream({.threads = 1});
+  const std::unique_ptr<Stream> stream =
+      device.create_stream({.threads = 1, .variants = std::vector<std::string>{}});
   const std::array copied{stream->create_event(), stream->create_event()};
   for (size_t n = 0; n < batches.size(); ++n) {
     const Batch& batch = batches[n];

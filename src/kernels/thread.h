@@ -2,7 +2,8 @@
 //
 // A kernel is a copyable struct with a constant `kThreads`, the size of its work-groups, and a call operator
 // that takes the backend's thread context T. A kernel that sets `kWaitsItself` may start while the one before
-// it still runs, and calls `wait_for_previous` before it touches anything but weights.
+// it still runs, and calls `wait_for_previous` before it touches anything that a kernel writes. Weights,
+// positions and page tables come by copies, so it may read those earlier.
 #pragma once
 
 #include <algorithm>

@@ -134,7 +134,19 @@ TEST_F(DeviceFaults, WorkBetweenWaitsIsBounded) {
   EXPECT_LE(most_queued(options_, 256), most_queued(options_, 16));
   EXPECT_GT(most_queued(options_, 16), 8 * 5);
   // Two layers of five ops each, and the four ops and copies that begin or end a step.
-  EXPECT_LE(most_queued({.work_between_waits = 1}, 256), 2 * 5 + 4);
+  EXPECT_LE(most_queued({.work_between_waits = 1 << 20}, 250), 2 * 5 + 4);
+}
+
+TEST_F(DeviceFaults, AStepShrinksIfOneLayerWouldBeTooMuchWork) {
+  const auto uploads = [&](const EngineOptions& options) {
+    FaultyDevice gpu(cpu());
+    Engine engine(model_, gpu, cpu(), options);
+    gpu.tally.uploads = 0;
+    logits_of(engine, random_tokens(250));
+    return gpu.tally.uploads;
+  };
+  // A token costs a layer over 200,000 multiplications, so a step takes at most 20. Each uploads its inputs.
+  EXPECT_GE(uploads({.work_between_waits = 1 << 20}), uploads({}) + 250 / 20);
 }
 
 TEST_F(DeviceFaults, ALostDeviceIsAnErrorAndGivesNoToken) {

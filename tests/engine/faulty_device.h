@@ -48,6 +48,7 @@ class FaultyDevice final : public Device {
 
   const DeviceInfo& info() const override { return info_; }
   const Layout& layout() const override { return inner_.layout(); }
+  std::vector<KernelVariant> kernel_variants() const override { return inner_.kernel_variants(); }
   std::optional<uint64_t> free_memory() override;
   std::byte* allocate(size_t bytes, MemoryKind kind) override;
   void release(std::byte* data, size_t bytes, MemoryKind kind) noexcept override;

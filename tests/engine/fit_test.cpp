@@ -56,6 +56,14 @@ TEST_F(Fit, ScratchIsTheSameAt1kAnd64kTokensButForThePageTable) {
   EXPECT_EQ(whole({.context = 65536}).scratch, whole({.context = 1024}).scratch + table_growth);
 }
 
+TEST_F(Fit, AnIntegratedGpuAndTheCpuShareOneMemory) {
+  const Target host{"CPU", &cpu(), &cpu().layout(), 4 * kGiB, 4 * kGiB, 4 * kGiB};
+  Target device = gpu(3 * kGiB);
+  EXPECT_EQ(fit(model_, {}, device, host).stages.size(), 2U);
+  device.draws_on_host = true;
+  EXPECT_THAT([&] { fit(model_, {}, device, host); }, fails_with("GPU and CPU have 4.00 GiB between them"));
+}
+
 TEST_F(Fit, TheEmbeddingTableGoesFirst) {
   const Plan result = plan(whole().total() - 1);
   ASSERT_EQ(result.stages.size(), 2U);

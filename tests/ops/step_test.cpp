@@ -14,7 +14,7 @@ namespace {
 constexpr int kWidth = 256;
 constexpr int kHeadSize = 64;
 constexpr int kHeads = kWidth / kHeadSize;
-constexpr int kVocabulary = 333;
+constexpr int kStepVocabulary = 333;
 constexpr int kCandidates = 4;
 constexpr int kMaxTokens = 40;
 constexpr int kPages = 40;
@@ -23,8 +23,8 @@ constexpr int kPages = 40;
 class Model {
  public:
   Model(Device& device, Stream& stream, TensorType type)
-      : bench_(device, stream, {kMaxTokens, 1, kWidth, kHeads, kHeadSize, kVocabulary}),
-        table_(bench_.input(random_.matrix(type, kVocabulary, kWidth))),
+      : bench_(device, stream, {kMaxTokens, 1, kWidth, kHeads, kHeadSize, kStepVocabulary}),
+        table_(bench_.input(random_.matrix(type, kStepVocabulary, kWidth))),
         wide_(bench_.input(random_.matrix(type, kWidth, kWidth))),
         narrow_(bench_.input(random_.matrix(type, kHeadSize, kWidth))) {
     std::vector<int32_t> pages(kPages);
@@ -37,7 +37,7 @@ class Model {
     std::vector<int32_t> positions(kMaxTokens);
     std::iota(positions.begin(), positions.end(), position);
     bench_.overwrite(positions_, positions);
-    for (int32_t& id : positions) id = id * 31 % kVocabulary;
+    for (int32_t& id : positions) id = id * 31 % kStepVocabulary;
     bench_.overwrite(ids_, positions);
     bench_.overwrite(run_starts_, {0, tokens});
     bench_.overwrite(last_token_, {tokens - 1});
@@ -73,8 +73,8 @@ class Model {
     ops.project({.x = x_,
                  .tokens = 1,
                  .norm = norm_,
-                 .projections = {{{table_, nullptr, logits_.data(), kVocabulary}}}});
-    ops.top_candidates({logits_.data(), 1, kVocabulary, kCandidates, candidates_.data()});
+                 .projections = {{{table_, nullptr, logits_.data(), kStepVocabulary}}}});
+    ops.top_candidates({logits_.data(), 1, kStepVocabulary, kCandidates, candidates_.data()});
   }
 
   /// The logits, and then the candidates' ids.
@@ -116,7 +116,7 @@ class Model {
   float* k_ = activations(kHeadSize);
   float* v_ = activations(kHeadSize);
   float* mixed_ = activations(kWidth);
-  DeviceArray<float> logits_ = bench_.output(std::vector<float>(kVocabulary));
+  DeviceArray<float> logits_ = bench_.output(std::vector<float>(kStepVocabulary));
   DeviceArray<Candidate> candidates_ = bench_.output(std::vector<Candidate>(kCandidates));
 };
 

@@ -1,6 +1,7 @@
 #include "backends/cuda/kernels.h"
 #include "backends/cuda/stream.h"
 #include "base/fail.h"
+#include "base/log.h"
 #include "device/backend.h"
 #include "kernels/layout.h"
 
@@ -29,12 +30,21 @@ DeviceInfo describe(int ordinal, const cudaDeviceProp& properties) {
                                      properties.pciDeviceID)};
 }
 
+int capability_of(const cudaDeviceProp& properties) { return 10 * properties.major + properties.minor; }
+
+/// The capability of the code that a card runs, or 0 if the build has none for it.
+int built_for(int capability) {
+  int best = 0;
+  for (const int built : {TRIVET_BUILT_CAPABILITIES}) best = built <= capability ? built : best;
+  return best;
+}
+
 kernels::KernelSet kernels_for(int capability) {
   kernels::KernelSet set(portable_kernels());
 #ifdef TRIVET_WITH_WGMMA
   if (capability == 90) set.add_matmul("wgmma", wgmma_matmul);
 #endif
-  if (capability >= 75) {
+  if (built_for(capability) >= 75) {
     set.add_matmul("mma", mma_matmul);
     set.add_prompt_attention("mma-attention", mma_attention);
   }
@@ -44,8 +54,7 @@ kernels::KernelSet kernels_for(int capability) {
 class CudaDevice final : public Device {
  public:
   CudaDevice(int ordinal, const cudaDeviceProp& properties)
-      : info_(describe(ordinal, properties)),
-        kernels_(kernels_for(10 * properties.major + properties.minor)) {
+      : info_(describe(ordinal, properties)), kernels_(kernels_for(capability_of(properties))) {
     queue_.resident_groups = properties.multiProcessorCount;
     queue_.local_bytes = properties.sharedMemPerBlockOptin;
     queue_.device_name = info_.name;
@@ -103,11 +112,20 @@ std::vector<std::unique_ptr<Device>> open_devices() {
     fail("{}; check nvidia-smi and CUDA_VISIBLE_DEVICES", cudaGetErrorString(status));
 
   std::vector<std::unique_ptr<Device>> devices;
+  std::string too_old;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal), "CUDA", "describing a device");
-    devices.push_back(std::make_unique<CudaDevice>(ordinal, properties));
+    if (built_for(capability_of(properties)) != 0) {
+      devices.push_back(std::make_unique<CudaDevice>(ordinal, properties));
+    } else {
+      too_old = fmt::format(
+          "CUDA{} ({}) is older than this build; add {} to TRIVET_CUDA_ARCHS, which below 75 needs CUDA 12",
+          ordinal, properties.name, capability_of(properties));
+    }
   }
+  if (devices.empty()) throw Error(too_old);
+  if (!too_old.empty()) log_warning(too_old);
   return devices;
 }
 

@@ -18,7 +18,8 @@ namespace trivet::cuda {
 
 using kernels::Words4;
 
-inline constexpr int kSlabColumns = 128;
+inline constexpr int kSlabColumns = 4 * kernels::kChunk;
+static_assert(kernels::Workspace::kTileColumns % kSlabColumns == 0);
 inline constexpr int kSlabBytesPerToken = 2 * kSlabColumns;
 
 /// Slab by slab, then by eight tokens, then by unit. Eight tokens' units make the 8 x 8 tile that tensor
@@ -74,7 +75,10 @@ struct TensorMatmul {
   using T = CudaThread;
   static constexpr int kThreads = 32 * Pipe::kWarps;
   static constexpr int kRows = 16 * Pipe::kWarps;
-  static constexpr int kLocalBytes = Pipe::kLocalBytes + sizeof(float) * Pipe::kTokens + sizeof(int);
+  /// Local memory holds the pipe, the tokens' scales and a flag.
+  static constexpr int kFlagOffset = Pipe::kLocalBytes + sizeof(float) * Pipe::kTokens;
+  static constexpr int kLocalBytes = kFlagOffset + sizeof(int);
+  static_assert(kernels::Workspace::kTileTokens % Pipe::kTokens == 0);
   static constexpr int kGroupsPerUnit = Format::kRegisters <= 9 ? Pipe::kGroupsPerUnit : 1;
   static constexpr bool kWaitsItself = true;
 
@@ -149,7 +153,7 @@ struct TensorMatmul {
     };
 #pragma unroll
     for (int i = 0; i < kCount; ++i) partial(t.group().z, i) = {sums[i]};
-    int& flag = kernels::element<int>(t.local() + kLocalBytes, -1);
+    int& flag = kernels::element<int>(t.local() + kFlagOffset, 0);
     if (!kernels::arrives_last(t, workspace.counters + tile, splits, flag)) return false;
 
     sums = {};

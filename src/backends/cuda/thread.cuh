@@ -45,11 +45,15 @@ struct CudaThread {
   }
 
   static TRIVET_DEVICE kernels::Words4 stream(const kernels::Words4* memory) {
+#if __CUDA_ARCH__ >= 750
     kernels::Words4 words;
     asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "l"(memory));
     return words;
+#else
+    return *memory;
+#endif
   }
 
   /// `memory` and `bytes` are multiples of 16.

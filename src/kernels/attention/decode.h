@@ -18,15 +18,18 @@ struct PartialSoftmax {
 /// totals.
 template <Thread T, int kSize>
 struct Partials {
-  static constexpr int kFloats = 4 * (kSize + 2);
+  static constexpr int kQueries = Team<T, kSize>::kQueries;
+  static constexpr int kFloats = kQueries * (kSize + 2);
 
   float* memory;
 
   TRIVET_DEVICE float& output(int index, int query, int column) const {
     return memory[index * kFloats + query * kSize + column];
   }
-  TRIVET_DEVICE float& maximum(int index, int query) const { return output(index, 4, query); }
-  TRIVET_DEVICE float& total(int index, int query) const { return output(index, 4, 4 + query); }
+  TRIVET_DEVICE float& maximum(int index, int query) const {
+    return memory[index * kFloats + kQueries * kSize + query];
+  }
+  TRIVET_DEVICE float& total(int index, int query) const { return maximum(index, kQueries + query); }
 
   TRIVET_DEVICE PartialSoftmax merge(int count, int query, int column) const {
     PartialSoftmax merged;

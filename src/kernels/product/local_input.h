@@ -48,6 +48,8 @@ struct ByteInput {
   }
 };
 
+constexpr int half_input_bytes(int chunks) { return round_up(68 * chunks, 16); }
+
 /// Halves, for float arithmetic with any format.
 template <Thread T>
 struct HalfInput {
@@ -56,7 +58,7 @@ struct HalfInput {
   std::byte* memory;
   int chunks;
 
-  static constexpr int bytes(int chunk_count) { return round_up(68 * chunk_count, 16); }
+  static constexpr int bytes(int chunk_count) { return half_input_bytes(chunk_count); }
 
   TRIVET_DEVICE void put(const T& t, int piece, const Floats8& values) const {
     const Peak peak = peak_of_chunk(t, values);

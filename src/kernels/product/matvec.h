@@ -202,9 +202,9 @@ void launch_matvec(Queue& queue, Product product) {
 
 /// Whether the input of `product` fits into local memory, in either form.
 inline bool suits_matvec(const Queue& queue, const Product& product) {
-  constexpr size_t kSpare = 1024;
+  constexpr size_t kSpare = 1024;  // for the norm's sums
   return product.tokens <= kMatvecTokens &&
-         kSpare + size_t{68} * chunks_in(product.columns) <= queue.local_bytes;
+         kSpare + half_input_bytes(chunks_in(product.columns)) <= queue.local_bytes;
 }
 
 /// Float formats always take float arithmetic.
