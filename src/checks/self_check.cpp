@@ -32,30 +32,10 @@ void check_new_cases(Device& device, const KernelVariant& variant, const KernelN
   }
 }
 
-/// All roles together, the first choice first.
-std::vector<KernelVariant> candidates(const std::vector<KernelVariant>& offered, const KernelRecord& record) {
-  std::vector<KernelVariant> result;
-  if (const auto names = variants_from_environment()) {
-    for (const std::string& name : *names)
-      result.insert(result.begin(), offered[index_of_variant(offered, name)]);
-    return result;
-  }
-  for (const KernelVariant& variant : offered) {
-    const auto winner = record.winners.find(variant.role);
-    const std::string tuned = winner != record.winners.end() ? winner->second : "";
-    if (variant.name == tuned) {
-      result.insert(result.begin(), variant);
-    } else if (variant.preferred && tuned != kPortable) {
-      result.push_back(variant);
-    }
-  }
-  return result;
-}
-
 std::vector<std::string> first_sound_ones(Device& device, const KernelNeeds& needs, KernelRecord& record) {
   std::vector<std::string> names;
   std::vector<KernelRole> filled;
-  for (const KernelVariant& variant : candidates(device.kernel_variants(), record)) {
+  for (const KernelVariant& variant : in_order_of_choice(device.kernel_variants(), record.winners)) {
     if (std::ranges::count(filled, variant.role) > 0 || !is_sound(device, variant, needs, record)) continue;
     names.push_back(variant.name);
     filled.push_back(variant.role);

@@ -6,6 +6,20 @@
 #include "base/fail.h"
 
 namespace trivet {
+namespace {
+
+std::optional<std::vector<std::string>> variants_from_environment() {
+  const std::optional<std::string> list = environment_variable("TRIVET_KERNELS");
+  if (!list) return std::nullopt;
+  std::vector<std::string> names;
+  std::istringstream stream(*list);
+  for (std::string name; std::getline(stream, name, ',');) {
+    if (name != kPortable) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
 
 std::string_view role_name(KernelRole role) {
   switch (role) {
@@ -19,17 +33,6 @@ std::string_view role_name(KernelRole role) {
   return "prompt attention";
 }
 
-std::optional<std::vector<std::string>> variants_from_environment() {
-  const std::optional<std::string> list = environment_variable("TRIVET_KERNELS");
-  if (!list) return std::nullopt;
-  std::vector<std::string> names;
-  std::istringstream stream(*list);
-  for (std::string name; std::getline(stream, name, ',');) {
-    if (name != kPortable) names.push_back(name);
-  }
-  return names;
-}
-
 size_t index_of_variant(const std::vector<KernelVariant>& variants, std::string_view name) {
   std::string known(kPortable);
   for (size_t i = 0; i < variants.size(); ++i) {
@@ -37,6 +40,26 @@ size_t index_of_variant(const std::vector<KernelVariant>& variants, std::string_
     known += ", " + variants[i].name;
   }
   fail("this device has no kernel variant '{}'; choose from: {}", name, known);
+}
+
+std::vector<KernelVariant> in_order_of_choice(const std::vector<KernelVariant>& offered,
+                                              const std::map<KernelRole, std::string>& winners) {
+  std::vector<KernelVariant> result;
+  if (const auto names = variants_from_environment()) {
+    for (const std::string& name : *names)
+      result.insert(result.begin(), offered[index_of_variant(offered, name)]);
+    return result;
+  }
+  for (const KernelVariant& variant : offered) {
+    const auto winner = winners.find(variant.role);
+    const std::string tuned = winner != winners.end() ? winner->second : "";
+    if (variant.name == tuned) {
+      result.insert(result.begin(), variant);
+    } else if (variant.preferred && tuned != kPortable) {
+      result.push_back(variant);
+    }
+  }
+  return result;
 }
 
 }  // namespace trivet

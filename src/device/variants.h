@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,10 +22,12 @@ inline constexpr std::string_view kPortable = "portable";
 /// "decode product"
 std::string_view role_name(KernelRole role);
 
-/// The variants that TRIVET_KERNELS names, if it is set.
-std::optional<std::vector<std::string>> variants_from_environment();
-
 /// Throws an Error that lists the choices, if none of `variants` has this name.
 size_t index_of_variant(const std::vector<KernelVariant>& variants, std::string_view name);
+
+/// The variants to use, for all roles together, the first choice first: those that TRIVET_KERNELS names, or
+/// else each role's tuned winner and then the preferred ones.
+std::vector<KernelVariant> in_order_of_choice(const std::vector<KernelVariant>& offered,
+                                              const std::map<KernelRole, std::string>& winners = {});
 
 }  // namespace trivet

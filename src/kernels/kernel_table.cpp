@@ -36,12 +36,12 @@ std::vector<KernelVariant> KernelSet::variants() const {
 
 KernelTable KernelSet::choose(const std::optional<std::vector<std::string>>& names) const {
   KernelTable table = portable_;
-  if (const auto wanted = names ? names : variants_from_environment()) {
-    for (const std::string& name : *wanted) find(name).install(table);
+  if (names) {
+    for (const std::string& name : *names) find(name).install(table);
   } else {
-    std::for_each(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {
-      if (entry.variant.preferred) entry.install(table);
-    });
+    const std::vector<KernelVariant> order = in_order_of_choice(variants());
+    std::for_each(order.rbegin(), order.rend(),
+                  [&](const KernelVariant& variant) { find(variant.name).install(table); });
   }
   return table;
 }

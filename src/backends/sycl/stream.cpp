@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backends/sycl/queue.h"
+#include "base/stopwatch.h"
 #include "base/waiter.h"
 #include "kernels/gpu_ops.h"
 
@@ -24,11 +25,16 @@ class SyclEvent final : public Event {
   void wait() override {
     if (!event_) return;
     queue_.guard("running", [&] {
-      // A failed command has a negative status, which is none of the three that SYCL names.
+      // OpenCL gives a failed command a negative status, but Level Zero calls it submitted for ever. So after
+      // longer than a driver lets work run, the blocking wait takes over, which reports the loss.
+      constexpr double kPatienceSeconds = 30;
+      Stopwatch stopwatch;
+      double waited = 0;
       waiter_.until([&] {
+        using Status = sycl::info::event_command_status;
         const auto status = event_->get_info<sycl::info::event::command_execution_status>();
-        return status != sycl::info::event_command_status::submitted &&
-               status != sycl::info::event_command_status::running;
+        waited += stopwatch.lap();
+        return (status != Status::submitted && status != Status::running) || waited > kPatienceSeconds;
       });
       event_->wait();
       queue_.queue.throw_asynchronous();
