@@ -7,8 +7,8 @@
 #include <list>
 
 #include "base/environment.h"
+#include "checks/rigs/workbench.h"
 #include "device/registry.h"
-#include "support/workbench.h"
 
 namespace trivet::test {
 namespace {
@@ -44,7 +44,7 @@ class SyclDevice : public testing::Test {
 
   /// The second of two rows of two values, by way of a kernel.
   static std::vector<float> gather_second_row(Device& device, Stream& stream) {
-    Workbench bench(device, stream, {.tokens = 1, .sequences = 1});
+    Workbench bench(device, stream, product_limits(1, 2));
     const auto in = bench.input(std::vector<float>{1, 2, 3, 4});
     const auto index = bench.input(std::vector<int32_t>{1});
     const auto out = bench.output(std::vector<float>(2));
@@ -62,7 +62,7 @@ TEST_F(SyclDevice, KernelsReadWhatTheHostWroteInPlace) {
     Device& device = open_with("TRIVET_SYCL_MEMORY", kind);
     ASSERT_TRUE(device.info().shares_host_memory);
     const auto stream = device.create_stream({});
-    Workbench bench(device, *stream, {.tokens = 1, .sequences = 1});
+    Workbench bench(device, *stream, product_limits(1, 2));
     const Buffer rows(device, 4 * sizeof(float), MemoryKind::Device);
     float* values = rows.span().as<float>();
     std::fill_n(values, 2, 7.0F);
@@ -93,7 +93,7 @@ TEST_F(SyclDevice, AnAllocationOverTheCapGivesNull) {
 TEST_F(SyclDevice, AVariantThatFailsToBuildThrowsAndLeavesTheDeviceUsable) {
   Device& device = open_with("TRIVET_SYCL_STAND_INS", "off");
   const auto stream = device.create_stream({.variants = std::vector<std::string>{"dp4a"}});
-  Workbench bench(device, *stream, {.tokens = 1, .sequences = 1, .columns = 32});
+  Workbench bench(device, *stream, product_limits(1, 32));
   const auto weights =
       bench.input(std::vector<std::byte>(device.layout().matrix_bytes(TensorType::Q8_0, 1, 32)));
   ProjectOp op{.x = bench.input(std::vector<float>(32)).data(), .tokens = 1};
