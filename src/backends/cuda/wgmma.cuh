@@ -57,11 +57,13 @@ TRIVET_DEVICE void wgmma(std::array<Sums, 32>& sums, const Fragment& a, uint64_t
 /// Comes between writing registers and the products that read them.
 TRIVET_DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-/// Closes a batch of products, and waits until at most kPending batches still run.
+/// Closes a batch of products.
+TRIVET_DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+/// Waits until at most kPending batches still run.
 template <int kPending>
-TRIVET_DEVICE void wgmma_commit_and_wait() {
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned %0;" ::"n"(kPending)
-               : "memory");
+TRIVET_DEVICE void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
 }
 
 /// Keeps the compiler from moving a register's use across this point.

@@ -48,12 +48,13 @@ class WarpGroupPipe {
 #pragma unroll
     for (int i = 0; i < 4; ++i)
       wgmma(sums, fragments[i], tiles + (4 * half + i) * (2 * SlabOrder::kTileBytes >> 4));
-    wgmma_commit_and_wait<1>();
+    wgmma_commit();
+    wgmma_wait<1>();
     if (half == 0 && slab > 0 && t_.id() % 32 == 0) emptied(slab - 1).arrive();
   }
 
   TRIVET_DEVICE void finish(AllSums& sums) const {
-    wgmma_commit_and_wait<0>();
+    wgmma_wait<0>();
 #pragma unroll
     for (int i = 0; i < kTokens / 2; ++i) pin(sums[i / 4][i % 4]);
   }
