@@ -10,7 +10,7 @@
 namespace trivet::sycl_backend {
 namespace {
 
-/// The compiler of release 22.43.24595 crashes on our kernels, or silently drops most of their code. Under
+/// The compiler of release 22.43.24595 crashes on our kernels. Under
 /// Level Zero that release is 1.3.24595: both versions end in the build number.
 bool has_broken_compiler(const DeviceFacts& device) {
   constexpr uint32_t kLastBrokenBuild = 24595;
