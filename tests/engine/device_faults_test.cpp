@@ -20,7 +20,8 @@ TEST_P(AllocationCapTest, SlicesLeaveTheLogitsAsTheyAre) {
       {.architecture = "qwen2", .layers = 2, .width = 288, .feed_forward_width = 1003, .vocabulary = 11001}));
   const std::vector<Token> tokens = random_tokens(9, 1, 11001);
   const EngineOptions options{.micro_batch = 4};
-  Engine whole(model, device(), cpu(), options);
+  FaultyDevice uncapped(device());
+  Engine whole(model, uncapped, cpu(), options);
 
   const uint64_t cap = std::max(200 * kKiB, whole.plan().stages[0].use.largest_scratch_buffer);
   ASSERT_LT(cap, 12 * kMiB) << "no matrix would be sliced";

@@ -40,6 +40,7 @@ struct Tally {
 };
 
 /// Presents another device as a discrete GPU with faults. Its streams do nothing until they are waited for.
+/// It offers the portable kernels alone.
 /// It fails the test if memory is released, or a copy's source changes, while work is still queued.
 class FaultyDevice final : public Device {
  public:
@@ -48,7 +49,6 @@ class FaultyDevice final : public Device {
 
   const DeviceInfo& info() const override { return info_; }
   const Layout& layout() const override { return inner_.layout(); }
-  std::vector<KernelVariant> kernel_variants() const override { return inner_.kernel_variants(); }
   std::optional<uint64_t> free_memory() override;
   std::byte* allocate(size_t bytes, MemoryKind kind) override;
   void release(std::byte* data, size_t bytes, MemoryKind kind) noexcept override;
