@@ -5,25 +5,20 @@
 #include "device/variants.h"
 
 namespace trivet::kernels {
-namespace {
-
-using Role = KernelVariant::Role;
-
-}  // namespace
 
 void KernelSet::add_matvec(std::string name, decltype(KernelTable::matvec) launcher, bool preferred) {
-  entries_.push_back({{std::move(name), Role::DecodeProduct, preferred},
+  entries_.push_back({{std::move(name), KernelRole::DecodeProduct, preferred},
                       [=](KernelTable& table) { table.matvec = launcher; }});
 }
 
 void KernelSet::add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred) {
-  entries_.push_back({{std::move(name), Role::PromptProduct, preferred},
+  entries_.push_back({{std::move(name), KernelRole::PromptProduct, preferred},
                       [=](KernelTable& table) { table.matmul = launcher; }});
 }
 
 void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
                                      bool preferred) {
-  entries_.push_back({{std::move(name), Role::PromptAttention, preferred},
+  entries_.push_back({{std::move(name), KernelRole::PromptAttention, preferred},
                       [=](KernelTable& table) { table.prompt_attention = launcher; }});
 }
 
