@@ -53,6 +53,11 @@ void check_prompt_product(Device& device, Stream& stream, TensorType type) {
   const LargeProduct product(type, kLongRow, 7);
   product.check(device, stream, 2, 5);
   if (!is_gpu(device.info())) return;
+  // CUDA has kernels for up to 8 and 16 tokens, whose work-groups take several bands of these rows.
+  for (const int eights : {1, 2}) {
+    check_product_options(device, stream, type, 7 * eights);
+    product.check(device, stream, 95, eights);
+  }
   // A kernel splits its columns while tiles are few, as above, and widens its tiles once they overfill the
   // GPU. With 78 to 132 multiprocessors, these sizes give CUDA's tiles of 32, 128 and 256 tokens, unsplit.
   product.check(device, stream, 95, 5);
@@ -103,7 +108,7 @@ AttentionCase two_sequences(const HeadShape& head, int window) {
           .sinks = window > 0 ? std::vector<float>{1, -2, 3, 0} : std::vector<float>{},
           .gated = window > 0,
           .sequences = 2,
-          .capacity = 96};
+          .capacity = 128};
 }
 
 void check_prompt_attention(Device& device, Stream& stream, const HeadShape& head) {
@@ -111,7 +116,7 @@ void check_prompt_attention(Device& device, Stream& stream, const HeadShape& hea
     AttentionRig rig(device, stream, two_sequences(head, window));
     rig.soil_pages();
     rig.check({{0, 67}});
-    rig.check({{1, 3}, {0, 9}});
+    rig.check({{1, 3}, {0, 31}});
   }
 }
 
@@ -121,6 +126,7 @@ void check_decode_attention(Device& device, Stream& stream, const HeadShape& hea
     rig.extend(0, 70);
     rig.check({{0, 1}});
     rig.check({{1, 1}, {SequenceRun::kPadding}, {0, 1}});
+    rig.check({{1, 2}, {0, 3}});
   }
   // A long sequence is split among work-groups, which must see each other's writes, and leave their counter
   // ready for the next step.
@@ -194,6 +200,7 @@ KernelSuite family_suite(std::string name, void (*check)(Device&, Stream&, int t
 
 std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs) {
   if (role == KernelRole::PromptAttention) return one_for_each(needs.heads, check_prompt_attention);
+  if (role == KernelRole::DecodeAttention) return one_for_each(needs.heads, check_decode_attention);
   const bool decodes = role == KernelRole::DecodeProduct;
   std::vector<KernelCase> cases =
       one_for_each(needs.formats, decodes ? check_decode_product : check_prompt_product);
@@ -210,7 +217,6 @@ std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
   for (const KernelRole role : kKernelRoles) {
     suites.push_back({std::string(role_name(role)), role, cases_for(role, needs)});
   }
-  suites.push_back({"decode attention", {}, one_for_each(needs.heads, check_decode_attention)});
   suites.push_back({"gather", {}, {{"F32", check_gathering}}});
   suites.push_back({"top candidates", {}, {{"F32", check_selection}}});
   if (!needs.expert_formats.empty()) {

@@ -46,11 +46,12 @@ double time_product(Device& device, Stream& stream, const Sizes& sizes, TensorTy
   return seconds / static_cast<double>(matrices.size());
 }
 
-double time_attention(Device& device, Stream& stream, const Sizes& sizes, const HeadShape& head) {
+/// For the last `tokens` tokens of a context.
+double time_attention(Device& device, Stream& stream, const Sizes& sizes, const HeadShape& head, int tokens,
+                      int context) {
   constexpr int kGroup = 4;
-  const int tokens = 2 * sizes.prompt;
   const int heads = kGroup * sizes.kv_heads;
-  const int pages = ceil_div(tokens, kPageTokens);
+  const int pages = ceil_div(context, kPageTokens);
   const size_t values = static_cast<size_t>(tokens) * sizes.kv_heads * head.size;
   Random random;
   Workbench bench(device, stream,
@@ -58,7 +59,7 @@ double time_attention(Device& device, Stream& stream, const Sizes& sizes, const 
   std::vector<int32_t> in_order(pages);
   std::iota(in_order.begin(), in_order.end(), 0);
   HostBatch batch;
-  batch.add_run(0, tokens, in_order);
+  batch.add_run(context - tokens, tokens, in_order);
   const AttentionOp op{.batch = batch.placed({&bench}),
                        .heads = heads,
                        .kv_heads = sizes.kv_heads,
@@ -100,7 +101,11 @@ double time_kernel(Device& device, KernelRole role, std::string_view kernel, con
   const std::unique_ptr<Stream> stream = stream_with(device, kernel);
   double seconds = 0;
   if (role == KernelRole::PromptAttention) {
-    for (const HeadShape& head : needs.heads) seconds += time_attention(device, *stream, sizes, head);
+    for (const HeadShape& head : needs.heads)
+      seconds += time_attention(device, *stream, sizes, head, 2 * sizes.prompt, 2 * sizes.prompt);
+  } else if (role == KernelRole::DecodeAttention) {
+    for (const HeadShape& head : needs.heads)
+      seconds += time_attention(device, *stream, sizes, head, 1, 16 * sizes.prompt);
   } else {
     const int tokens = role == KernelRole::DecodeProduct ? 1 : sizes.prompt;
     for (const TensorType type : needs.formats) seconds += time_product(device, *stream, sizes, type, tokens);

@@ -42,7 +42,7 @@ struct DeviceInfo {
 
 /// A hardware-specific replacement for one of a backend's portable kernels.
 struct KernelVariant {
-  enum class Role : uint8_t { DecodeProduct, PromptProduct, PromptAttention };
+  enum class Role : uint8_t { DecodeProduct, PromptProduct, PromptAttention, DecodeAttention };
 
   std::string name;
   Role role = Role::DecodeProduct;

@@ -24,9 +24,11 @@ std::string_view role_name(KernelRole role) {
     case KernelRole::PromptProduct:
       return "prompt product";
     case KernelRole::PromptAttention:
+      return "prompt attention";
+    case KernelRole::DecodeAttention:
       break;
   }
-  return "prompt attention";
+  return "decode attention";
 }
 
 size_t index_of_variant(const std::vector<KernelVariant>& variants, std::string_view name) {

@@ -14,7 +14,7 @@ namespace trivet {
 using KernelRole = KernelVariant::Role;
 
 inline constexpr std::array kKernelRoles{KernelRole::DecodeProduct, KernelRole::PromptProduct,
-                                         KernelRole::PromptAttention};
+                                         KernelRole::PromptAttention, KernelRole::DecodeAttention};
 
 /// What users and files call the kernel that no variant replaces.
 inline constexpr std::string_view kPortable = "portable";

@@ -59,7 +59,11 @@ class GpuOps final : public Ops {
     check_limit("values in a head", op.head_size, kMaxHeadSize);
     if (op.batch.longest_run == 1) return table_.decode_attention(queue_, op, workspace_);
     table_.prepare_heads(queue_, op);
-    table_.prompt_attention(queue_, op);
+    if (!has_short_runs(op)) return table_.prompt_attention(queue_, op);
+    AttentionOp prepared = op;
+    prepared.q_norm = {};
+    prepared.rope = {};
+    table_.decode_attention(queue_, prepared, workspace_);
   }
 
   void top_candidates(const TopCandidatesOp& op) override {
@@ -84,6 +88,13 @@ class GpuOps final : public Ops {
   RecurrentOps& recurrent() override { return *recurrent_; }
 
  private:
+  /// A prompt kernel gives such runs one work-group a head, however long their history, and leaves the rest
+  /// of the device idle. Steps that check guessed tokens are like this.
+  bool has_short_runs(const AttentionOp& op) const {
+    constexpr int kMostTokens = 32;
+    return op.batch.tokens <= kMostTokens && op.heads * op.batch.sequences < queue_.resident_groups;
+  }
+
   void multiply(const Product& product) {
     if (product.tokens == 0) return;
     check_limit("tokens", product.tokens, limits_.tokens);

@@ -25,6 +25,11 @@ void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::pro
                       [=](KernelTable& table) { table.prompt_attention = launcher; }});
 }
 
+void KernelSet::add_decode_attention(std::string name, decltype(KernelTable::decode_attention) launcher) {
+  entries_.push_back({{std::move(name), KernelRole::DecodeAttention},
+                      [=](KernelTable& table) { table.decode_attention = launcher; }});
+}
+
 std::vector<KernelVariant> KernelSet::variants() const {
   std::vector<KernelVariant> result;
   result.reserve(entries_.size());

@@ -42,6 +42,7 @@ class KernelSet {
   void add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred = true);
   void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
                             bool preferred = true);
+  void add_decode_attention(std::string name, decltype(KernelTable::decode_attention) launcher);
 
   std::vector<KernelVariant> variants() const;
 

@@ -179,6 +179,23 @@ TEST_P(Attention, DeepSequences) {
   }
 }
 
+// GPUs give these to the kernel for decode. With one head, so does a device of two units.
+TEST_P(Attention, ShortRunsAfterALongHistory) {
+  for (const auto& [group, window] : {std::pair{1, 0}, {1, 300}, {5, 0}}) {
+    AttentionRig rig = make_rig({.kv_heads = 1,
+                                 .group = group,
+                                 .window = window,
+                                 .magnitude = 1.2F,
+                                 .q_norm = true,
+                                 .gated = true,
+                                 .sequences = 2,
+                                 .capacity = 640});
+    rig.extend(0, 510);
+    for (const int tokens : {2, 17, 32, 33}) rig.check({{0, tokens}});
+    rig.check({{1, 4}, {0, 1}});
+  }
+}
+
 TEST_P(Attention, ManySequences) {
   constexpr int kSequences = 35;
   AttentionRig rig = make_rig({.kv_heads = 1, .sequences = kSequences, .capacity = 64});

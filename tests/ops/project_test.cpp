@@ -65,6 +65,16 @@ TEST_P(Project, ManyRows) {
   check({.matrices = {{Q8_0, 70001}}, .columns = 32, .norm = true});
 }
 
+// A work-group of CUDA's kernel for few tokens takes several bands of rows only if they overfill the GPU.
+TEST_P(Project, ManyRowsAndFewTokens) {
+  const int rows = device().info().kind < DeviceKind::Cpu ? 6701 : 9;
+  for (const int tokens : {5, 16}) {
+    check({.matrices = {{Q4_K, rows}, {Q4_K, 70}, {Q6_K, rows / 2}}, .tokens = tokens, .bias = true});
+    check({.matrices = {{Q8_0, rows}, {Q8_0, rows}}, .columns = 2080, .tokens = tokens, .gated = true});
+    check({.matrices = {{F16, rows}}, .columns = 1100, .tokens = tokens, .accumulate = true});
+  }
+}
+
 TEST_P(Project, ManyTokens) {
   for (const TypeInfo& format : kOneFormatPerKernel) {
     for (const int tokens : {129, 261})

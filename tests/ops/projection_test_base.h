@@ -11,7 +11,7 @@
 namespace trivet::test {
 
 /// One count for each kind of kernel: a vector, a few vectors, and tiles with a ragged edge.
-inline constexpr std::array kTokenCounts{1, 3, 8, 19, 70};
+inline constexpr std::array kTokenCounts{1, 3, 8, 13, 19, 70};
 
 class ProjectionTestBase : public DeviceTest {
  protected:

@@ -45,6 +45,7 @@ kernels::KernelSet kernels_for(int capability) {
   if (built_for(capability) >= 75) {
     set.add_matmul("mma", mma_matmul);
     set.add_prompt_attention("mma-attention", mma_attention);
+    set.add_decode_attention("mma-decode", mma_decode);
   }
   return set;
 }

@@ -1,6 +1,7 @@
 #include "backends/cuda/tensor_matmul.cuh"
 
 #include "backends/cuda/kernels.h"
+#include "backends/cuda/narrow_matmul.cuh"
 
 namespace trivet::cuda {
 namespace {
@@ -66,6 +67,7 @@ class WarpPipe {
 
 void mma_matmul(kernels::Queue& queue, const kernels::Product& whole, const kernels::Workspace& workspace) {
   const auto staged = kernels::stage_input<CudaThread, SlabOrder>(queue, whole, workspace);
+  if (suits_narrow_matmul(whole)) return narrow_matmul(queue, whole, staged);
   kernels::for_each_format(whole, [&]<class Format>(Format, const kernels::Product& product) {
     launch_tensor_matmul<WarpPipe, Format>(queue, product, staged, workspace);
   });

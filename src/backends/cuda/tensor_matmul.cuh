@@ -41,6 +41,15 @@ struct SlabOrder {
   }
 };
 
+/// A lane's part of multiplication i of a slab, from its chunks of two rows.
+template <class Format>
+TRIVET_DEVICE Fragment fragment_of(const typename Format::Decoded& upper,
+                                   const typename Format::Decoded& lower, int i) {
+  const kernels::Words2 a = four_halves<Format>(upper, i);
+  const kernels::Words2 b = four_halves<Format>(lower, i);
+  return {a[0], b[0], a[1], b[1]};
+}
+
 /// The grid is (token tiles, row tiles, splits), so that the readers of the same weights run together. Where
 /// tiles are too few to fill the card, their slabs are split among several work-groups.
 template <class Pipe, class Format>
@@ -105,11 +114,7 @@ struct TensorMatmul {
       for (int half = 0; half < 2; ++half) {
         std::array<Fragment, 4> fragments;
 #pragma unroll
-        for (int i = 0; i < 4; ++i) {
-          const kernels::Words2 a = four_halves<F>(upper, 4 * half + i);
-          const kernels::Words2 b = four_halves<F>(lower, 4 * half + i);
-          fragments[i] = {a[0], b[0], a[1], b[1]};
-        }
+        for (int i = 0; i < 4; ++i) fragments[i] = fragment_of<F>(upper, lower, 4 * half + i);
         pipe.multiply(slab, half, fragments, sums);
       }
     }

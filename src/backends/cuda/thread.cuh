@@ -33,9 +33,14 @@ struct CudaThread {
   }
 
   TRIVET_DEVICE int count(int* counter) const {
+#if __CUDA_ARCH__ >= 700
+    int before;
+    asm volatile("atom.acq_rel.gpu.global.add.s32 %0, [%1], 1;" : "=r"(before) : "l"(counter) : "memory");
+#else
     __threadfence();
     const int before = atomicAdd(counter, 1);
     __threadfence();
+#endif
     return before;
   }
 

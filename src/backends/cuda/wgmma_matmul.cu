@@ -2,6 +2,7 @@
 
 #include "backends/cuda/async_barrier.cuh"
 #include "backends/cuda/kernels.h"
+#include "backends/cuda/narrow_matmul.cuh"
 #include "backends/cuda/wgmma.cuh"
 
 namespace trivet::cuda {
@@ -102,6 +103,7 @@ int cost(const kernels::Queue& queue, kernels::Product product) {
 
 void wgmma_matmul(kernels::Queue& queue, const kernels::Product& whole, const kernels::Workspace& workspace) {
   const auto staged = kernels::stage_input<CudaThread, SlabOrder>(queue, whole, workspace);
+  if (suits_narrow_matmul(whole)) return narrow_matmul(queue, whole, staged);
   kernels::for_each_format(whole, [&]<class Format>(Format, const kernels::Product& product) {
     const int middle = cost<MiddlePipe>(queue, product);
     if (product.tokens <= NarrowPipe::kTokens || cost<NarrowPipe>(queue, product) < middle)

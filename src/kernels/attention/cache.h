@@ -26,6 +26,9 @@ constexpr int head_page_bytes(TensorType type, int size) {
   return kPageTokens * (type == TensorType::F16 ? 2 * size : size + size / 16);
 }
 
+template <Thread T, int kSize>
+struct SequenceCache;
+
 /// One KV head of a cache.
 template <Thread T, int kSize>
 class CacheHead {
@@ -88,6 +91,8 @@ class CacheHead {
   }
 
  private:
+  friend struct SequenceCache<T, kSize>;
+
   static constexpr int index_of(int position, int piece) {
     return (position & (kPageTokens - 1)) * (kSize / 8) + piece;
   }
@@ -111,6 +116,15 @@ struct SequenceCache {
 
   TRIVET_DEVICE int page_of(int position) const {
     return pages[static_cast<uint32_t>(position) / kPageTokens];
+  }
+
+  TRIVET_DEVICE bool holds_halves() const { return keys.halves_ && values.halves_; }
+
+  /// For a cache that holds halves: a copy of which the compiler knows so, and drops the code for bytes.
+  TRIVET_DEVICE SequenceCache known_as_halves() const {
+    SequenceCache copy = *this;
+    copy.keys.halves_ = copy.values.halves_ = true;
+    return copy;
   }
 };
 

@@ -5,46 +5,61 @@
 
 namespace trivet::kernels {
 
-/// A whole sub-group writes rope(norm(in)) to `out`, which may be `in`, and zeros up to `padded_size`.
-template <Thread T>
-TRIVET_DEVICE void prepare_head(const T& t, const float* in, int size, const RmsNorm& norm, const Rope& rope,
-                                int position, float* out, int padded_size) {
-  const int lane = t.id() % T::kLanes;
-  float factor = 1;
-  if (norm.weight != nullptr) {
-    float squares = 0;
-#pragma unroll 4
-    for (int i = lane; i < size; i += T::kLanes) squares = T::fma(in[i], in[i], squares);
-    factor = inverse_rms<T>(sum_lanes<T::kLanes>(t, squares), size, norm.epsilon);
-  }
-  const auto normed = [&](int i) { return norm.weight != nullptr ? in[i] * factor * norm.weight[i] : in[i]; };
+/// A head of q, k or v, and what it goes through.
+struct RawHead {
+  const float* values;
+  RmsNorm norm;
+  int rotated;
 
-#pragma unroll 2
-  for (int pair = lane; pair < padded_size / 2; pair += T::kLanes) {
-    const bool rotates = pair < rope.dimensions / 2;
-    const bool apart = rotates && rope.pairing == Rope::Pairing::Halves;
-    const int i = apart ? pair : 2 * pair;
-    const int j = apart ? pair + rope.dimensions / 2 : i + 1;
-    const float a = i < size ? normed(i) : 0.0F;
-    const float b = i < size ? normed(j) : 0.0F;
-    if (rotates) {
-      const Floats2 turn = rotation<T>(static_cast<float>(position) * rope.frequencies[pair]);
-      out[i] = (a * turn[0] - b * turn[1]) * rope.magnitude;
-      out[j] = (b * turn[0] + a * turn[1]) * rope.magnitude;
-    } else {
-      out[i] = a;
-      out[j] = b;
-    }
+  static TRIVET_DEVICE RawHead query(const AttentionOp& op, int token, int head) {
+    return {query_at(op, token, head), op.q_norm, op.rope.dimensions};
   }
-}
 
-/// Prepares a token's key, or its value, as kSize floats.
+  static TRIVET_DEVICE RawHead cached(const AttentionOp& op, bool key, int token, int kv_head) {
+    return {head_at(key ? op.k : op.v, token, op.kv_heads, kv_head, op.head_size),
+            key ? op.k_norm : RmsNorm{}, key ? op.rope.dimensions : 0};
+  }
+};
+
+/// A whole sub-group writes rope(norm(head)) to `out`, which may be the head itself, and zeros up to
+/// `padded_size`. All loads come first, so that they take one trip to memory.
 template <int kSize, Thread T>
-TRIVET_DEVICE void prepare_cached(const T& t, const AttentionOp& op, bool key, int token, int kv_head,
-                                  float* out) {
-  const float* in = head_at(key ? op.k : op.v, token, op.kv_heads, kv_head, op.head_size);
-  prepare_head(t, in, op.head_size, key ? op.k_norm : RmsNorm{}, key ? op.rope : Rope{},
-               op.batch.positions[token], out, kSize);
+TRIVET_DEVICE void prepare_head(const T& t, const AttentionOp& op, const RawHead& head, int position,
+                                float* out, int padded_size) {
+  constexpr int kPairs = ceil_div(kSize / 2, T::kLanes);
+  const auto pair_of = [&](int i) { return i * T::kLanes + t.id() % T::kLanes; };
+  const auto rotates = [&](int i) { return pair_of(i) < head.rotated / 2; };
+  const auto column_of = [&](int i, int second) {
+    const bool apart = rotates(i) && op.rope.pairing == Rope::Pairing::Halves;
+    return apart ? pair_of(i) + second * head.rotated / 2 : 2 * pair_of(i) + second;
+  };
+
+  std::array<float, 2 * kPairs> values;
+  std::array<float, 2 * kPairs> weights;
+  std::array<float, kPairs> frequencies;
+#pragma unroll
+  for (int i = 0; i < 2 * kPairs; ++i) {
+    const int column = column_of(i / 2, i % 2);
+    values[i] = column < op.head_size ? head.values[column] : 0.0F;
+    weights[i] = column < op.head_size && head.norm.weight != nullptr ? head.norm.weight[column] : 1.0F;
+    if (i < kPairs) frequencies[i] = rotates(i) ? op.rope.frequencies[pair_of(i)] : 0.0F;
+  }
+  float squares = 0;
+#pragma unroll
+  for (const float value : values) squares = T::fma(value, value, squares);
+  squares = sum_lanes<T::kLanes>(t, squares);
+  const float factor =
+      head.norm.weight != nullptr ? inverse_rms<T>(squares, op.head_size, head.norm.epsilon) : 1.0F;
+
+#pragma unroll
+  for (int i = 0; i < kPairs; ++i) {
+    const float a = values[2 * i] * factor * weights[2 * i];
+    const float b = values[2 * i + 1] * factor * weights[2 * i + 1];
+    const Floats2 turn = rotation<T>(static_cast<float>(position) * frequencies[i]);
+    if (2 * pair_of(i) >= padded_size) break;
+    out[column_of(i, 0)] = rotates(i) ? (a * turn[0] - b * turn[1]) * op.rope.magnitude : a;
+    out[column_of(i, 1)] = rotates(i) ? (b * turn[0] + a * turn[1]) * op.rope.magnitude : b;
+  }
 }
 
 /// The first kernel of a prompt's attention. One sub-group per head of a token: it rotates q in place, or
@@ -65,10 +80,10 @@ struct PrepareHeads {
     const bool cached = job >= op.heads && kv_head < op.kv_heads;
     float* head = &element<float>(t.local(), t.id() / T::kLanes * kSize);
     if (job < op.heads) {
-      float* q = query_at(op, token, job);
-      prepare_head(t, q, op.head_size, op.q_norm, op.rope, position, q, op.head_size);
+      prepare_head<kSize>(t, op, RawHead::query(op, token, job), position, query_at(op, token, job),
+                          op.head_size);
     } else if (cached) {
-      prepare_cached<kSize>(t, op, key, token, kv_head, head);
+      prepare_head<kSize>(t, op, RawHead::cached(op, key, token, kv_head), position, head, kSize);
     }
     t.barrier();
     if (!cached) return;

@@ -16,8 +16,8 @@ struct StagedInput {
   int padded_columns;
 };
 
-/// An order places a token's halves in units of eight: four pairs of neighbouring columns.
-/// This one keeps each token's columns together and in turn.
+/// An order places a token's halves in units of eight: four pairs of neighbouring columns. It repeats
+/// every 128 units. This one keeps each token's columns together and in turn.
 struct RowOrder {
   static constexpr int column(int unit, int pair) { return 8 * unit + 2 * pair; }
 
@@ -26,11 +26,15 @@ struct RowOrder {
   }
 };
 
-/// One work-group per token.
-template <Thread T, class Order>
+/// One work-group per token. A row of up to kHeld units a thread is read once, and a longer one twice.
+template <Thread T, class Order, int kGroupThreads>
 struct StageInput {
-  static constexpr int kThreads = 256;
+  static constexpr int kThreads = kGroupThreads;
   static constexpr int kSubGroups = kThreads / T::kLanes;
+  static constexpr int kHeld = 3;
+  static constexpr int kRound = kHeld * kThreads;
+  static constexpr int kGroupsPerUnit = 1024 / kThreads;
+  static constexpr bool kWaitsItself = true;
   /// Far from both ends of a half's range.
   static constexpr float kPeak = 1024;
 
@@ -42,41 +46,77 @@ struct StageInput {
 
   TRIVET_DEVICE void operator()(const T& t) const {
     const int token = t.group().x;
+    if (token == 0 && t.id() == 0) prefetch_floats<T>(norm.weight, columns);
+    t.wait_for_previous();
     const int source = sources != nullptr ? sources[token] : token;
     if (source == TokenGroups::kNoSource) return;
     const float* row = row_at(x, source, columns);
+    const int units = staged.padded_columns / 8;
+    const int last_round = (units - 1) / kRound * kRound;
+
+    Held held;
     float squares = 0;
     Peak peak;
-#pragma unroll 2
-    for (int first = 8 * t.id(); first < columns; first += 8 * kThreads) {
-      const Floats8 values = load_eight(row, first, columns);
-      const Floats8 weights =
-          norm.weight != nullptr ? load_eight(norm.weight, first, columns) : Floats8{1, 1, 1, 1, 1, 1, 1, 1};
+#pragma unroll 1
+    for (int first = 0; first <= last_round; first += kRound) {
+      squares += load_weighted(held, row, first + t.id());
 #pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        squares = T::fma(values[i], values[i], squares);
-        peak.add(values[i] * weights[i]);
-      }
+      for (int i = 0; i < 8 * kHeld; ++i) peak.add(held[i / 8][i % 8]);
     }
     share_across_group(t, squares, peak);
 
+#pragma unroll 1
+    for (int first = last_round; first >= 0; first -= kRound) {
+      if (first != last_round) load_weighted(held, row, first + t.id());
+#pragma unroll
+      for (int i = 0; i < kHeld; ++i) {
+        const int unit = first + i * kThreads + t.id();
+        if (unit < units) Order::put(staged, token, unit, to_halves<T>(held[i], peak.factor_to<T>(kPeak)));
+      }
+    }
     if (t.id() == 0) {
       const float factor = norm.weight != nullptr ? inverse_rms<T>(squares, columns, norm.epsilon) : 1.0F;
       staged.scales[token] = factor * peak.value() / kPeak;
     }
-#pragma unroll 2
-    for (int unit = t.id(); unit < staged.padded_columns / 8; unit += kThreads) {
-      Floats8 values;
-#pragma unroll
-      for (int i = 0; i < 8; ++i) values[i] = weighted(row, Order::column(unit, i / 2) + i % 2);
-      Order::put(staged, token, unit, to_halves<T>(values, peak.factor_to<T>(kPeak)));
-    }
   }
 
  private:
-  TRIVET_DEVICE float weighted(const float* row, int column) const {
-    if (column >= columns) return 0;
-    return norm.weight != nullptr ? row[column] * norm.weight[column] : row[column];
+  using Held = std::array<Floats8, kHeld>;
+
+  /// Loads a thread's units times the norm's weight, and returns their sum of squares before that.
+  TRIVET_DEVICE float load_weighted(Held& held, const float* row, int first_unit) const {
+    held = load(row, first_unit);
+    if (norm.weight == nullptr) return 0;
+    const Held weights = load(norm.weight, first_unit);
+    float squares = 0;
+#pragma unroll
+    for (int i = 0; i < 8 * kHeld; ++i) {
+      float& value = held[i / 8][i % 8];
+      squares = T::fma(value, value, squares);
+      value *= weights[i / 8][i % 8];
+    }
+    return squares;
+  }
+
+  TRIVET_DEVICE Held load(const float* row, int first_unit) const {
+    Held held{};
+    const auto each_pair = [&](auto visit) {
+#pragma unroll
+      for (int i = 0; i < 4 * kHeld; ++i) {
+        const int column = Order::column(first_unit, i % 4) + i / 4 * 8 * kThreads;
+        const Floats2 pair = column < columns ? visit(column) : Floats2{};
+        held[i / 4][i % 4 * 2] = pair[0];
+        held[i / 4][i % 4 * 2 + 1] = pair[1];
+      }
+    };
+    if (columns % 2 == 0) {
+      each_pair([&](int column) { return reinterpret_cast<const Floats2&>(row[column]); });
+    } else {
+      each_pair([&](int column) {
+        return Floats2{{row[column], column + 1 < columns ? row[column + 1] : 0.0F}};
+      });
+    }
+    return held;
   }
 
   static TRIVET_DEVICE void share_across_group(const T& t, float& squares, Peak& peak) {
@@ -96,13 +136,20 @@ struct StageInput {
 
 template <Thread T, class Order>
 StagedInput stage_input(Queue& queue, const Product& product, const Workspace& workspace) {
-  using Kernel = StageInput<T, Order>;
   const int padded_tokens = round_up(product.tokens, Workspace::kTileTokens);
   const StagedInput staged{reinterpret_cast<float*>(workspace.scratch),
                            workspace.scratch + sizeof(float) * padded_tokens, padded_tokens,
                            round_up(product.columns, Workspace::kTileColumns)};
-  T::launch(queue, Kernel{product.x, product.columns, product.norm, staged, product.groups.sources},
-            {product.tokens}, Kernel::kSubGroups * sizeof(Floats2));
+  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
+    T::launch(queue, kernel, {product.tokens}, Kernel::kSubGroups * sizeof(Floats2));
+  };
+  using Small = StageInput<T, Order, 128>;
+  using Large = StageInput<T, Order, T::kMatvecThreads>;
+  if (product.columns <= 8 * Small::kRound) {
+    launch(Small{product.x, product.columns, product.norm, staged, product.groups.sources});
+  } else {
+    launch(Large{product.x, product.columns, product.norm, staged, product.groups.sources});
+  }
   return staged;
 }
 
