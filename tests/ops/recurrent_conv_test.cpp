@@ -166,6 +166,13 @@ TEST_P(RecurrentConv, CarriesItsStateWithAndWithoutTiles) {
     check_conv({.type = type, .runs = few, .channels = channels});
 }
 
+// An H100 has a multiprocessor for each strip of these channels, and so paces them.
+TEST_P(RecurrentConv, TakesOneLongSequenceOfManyChannels) {
+  const int channels = device().info().kind == DeviceKind::DiscreteGpu ? 8196 : 68;
+  const RunsCase one{.lengths = {1101}, .slots = {1}, .resumes = {1}, .slot_count = 2};
+  for (const TensorType type : kValueTypes) check_conv({.type = type, .runs = one, .channels = channels});
+}
+
 TEST_P(RecurrentConv, PaddingAndStraySlotsTouchNothing) {
   const RunsCase padded{.lengths = {3, 40, 2, 40, 5, 1, 4}, .slots = kStraySlots, .pad_slot = 5};
   for (const bool channel_first : {false, true}) {

@@ -33,8 +33,7 @@ void launch_chunks(kernels::Queue& queue, const DeltaRuleOp& op) {
   const int bands = op.runs.sequences * op.shape.value_heads * ceil_div(op.shape.value_size, Scan::kRows);
   CudaThread::launch(queue, Prepare{{op, scratch}}, {chunk_tiles().count(op.runs) * op.shape.key_heads},
                      sizeof(typename Prepare::Memory));
-  // Work-groups that start early crowd onto whichever multiprocessors are free first, unless only one fits.
-  const size_t claimed = bands <= queue.resident_groups ? queue.local_bytes * 3 / 5 : 0;
+  const size_t claimed = bands <= queue.resident_groups ? kernels::lone_group_bytes(queue) : 0;
   CudaThread::launch(queue, Scan{{op, scratch}}, {bands}, std::max(claimed, sizeof(ChunkStages)));
 }
 

@@ -63,9 +63,16 @@ struct Post {
     const int token = t.group().x / slices;
     const int first = t.group().x % slices * kColumns;
     prefetch_columns(form, op.streams, op.update, token, t.id(), first, kColumns);
+    if (first == 0 && t.id() == 0) prefetch_gates(form, token);
     t.wait_for_previous();
     const int column = first + t.id() * Form::kValues;
     if (column < form.width) load_updated<T>(form, op.streams, op.update, token, column);
+  }
+
+  TRIVET_DEVICE void prefetch_gates(const Form& form, int token) const {
+    const FloatForm<T, Form> floats(op.shape);
+    floats.prefetch(op.update.post, int64_t{token} * form.count, form.count);
+    floats.prefetch(op.update.comb, int64_t{token} * form.count * form.count, form.count * form.count);
   }
 };
 

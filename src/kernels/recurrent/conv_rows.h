@@ -15,14 +15,18 @@ namespace trivet::kernels {
 ///   along it. Memory is fastest so, but SaveHistories must run first.
 /// - In whole sequences. A work-group has a narrow strip, and many batches at once. Threads pass their last
 ///   inputs on through local memory.
-template <Thread T, TensorType kType>
+///
+/// kPaced is for one sequence whose narrow strips each have a processor to themselves. They then keep in
+/// step, and can prefetch whole rows for each other, which is how memory is fastest.
+template <Thread T, TensorType kType, bool kPaced = false>
 struct ConvRows {
   static constexpr int kThreads = 256;
-  static constexpr int kGroupsPerUnit = 2;
+  static constexpr int kGroupsPerUnit = kPaced ? 1 : 2;
   static constexpr bool kWaitsItself = true;
-  static constexpr int kBatch = T::kLoadRegisters >= 32 ? 32 / value_bytes(kType) : 4;
+  static constexpr int kBatch = T::kLoadRegisters >= 32 ? (kPaced ? 16 : 32) / value_bytes(kType) : 4;
   /// The threads across a narrow strip, which is at least a cache line of each token.
   static constexpr int kNarrow = 16;
+  static constexpr int kPacedTokens = 1024;
   static constexpr int kWholeSequence = std::numeric_limits<int>::max();
 
   using Batch = std::array<Words4, kBatch>;
@@ -32,10 +36,18 @@ struct ConvRows {
   bool weight_quads = false;
 
   static void launch(Queue& queue, const ConvOp& conv) {
+    const int strips = ceil_div(conv.channels, 4 * kNarrow);
+    if constexpr (T::kLoadRegisters >= 64) {
+      // Only NVIDIA's cards prefetch. With fewer strips, their arithmetic is too slow for the smaller
+      // batches.
+      const bool fills = strips <= queue.resident_groups && strips >= queue.resident_groups * 15 / 16;
+      if (fills && conv.runs.sequences == 1 && conv.runs.tokens >= kPacedTokens)
+        return ConvRows<T, kType, true>::launch_whole(queue, conv);
+    }
     // Whole sequences save a launch, which counts while the op is short. They must be long enough to fill a
     // work-group, and wide enough to fill the device.
     const bool whole = conv.runs.tokens <= 8192 && conv.runs.tokens / conv.runs.sequences >= 128 &&
-                       ceil_div(conv.channels, 4 * kNarrow) >= queue.resident_groups * 2 / 3;
+                       strips >= queue.resident_groups * 2 / 3;
     if (whole) return launch_whole(queue, conv);
     // As few tiles as occupy the device.
     const int count = std::max(1, queue.resident_groups / ceil_div(conv.channels, 4 * kThreads));
@@ -44,9 +56,9 @@ struct ConvRows {
   }
 
   static void launch_whole(Queue& queue, const ConvOp& conv) {
+    const size_t local = kPaced ? lone_group_bytes(queue) : local_at(3, 0) * value_bytes(kType);
     T::launch(queue, ConvRows{conv, {kWholeSequence}, has_weight_quads(conv)},
-              {conv.runs.sequences * ceil_div(conv.channels, 4 * kNarrow)},
-              local_at(3, 0) * value_bytes(kType));
+              {conv.runs.sequences * ceil_div(conv.channels, 4 * kNarrow)}, local);
   }
 
   static void launch_tiles(Queue& queue, const ConvOp& conv, TimeTiles tiles) {
@@ -58,7 +70,7 @@ struct ConvRows {
   }
 
   TRIVET_DEVICE void operator()(const T& t) const {
-    const bool whole = tiles.size == kWholeSequence;
+    const bool whole = kPaced || tiles.size == kWholeSequence;
     const int across = whole ? kNarrow : kThreads;
     const int strips = ceil_div(op.channels, 4 * across);
     const int index = t.group().x / strips;
@@ -69,7 +81,9 @@ struct ConvRows {
     // Tiles wait later: SaveHistories has already waited, and writes only the state and the scratch memory.
     if (whole) {
       if (t.id() == 0) prefetch(index, first_channel);
+      prefetch_rows(t, strips, 0, 2 * step);
       t.wait_for_previous();
+      prefetch_rows(t, strips, 2 * step, step);
     }
     const TimeTile tile = tiles.find(op, index);
     if (tile.tokens <= 0) return t.wait_for_previous();
@@ -88,6 +102,7 @@ struct ConvRows {
     }
 
     for (int done = 0; done < tile.tokens; done += step, rest -= step, to += step * op.out.token_stride) {
+      prefetch_rows(t, strips, done + 3 * step, step);
       const Batch batch = next;
       from += step * op.x.token_stride;
       next = load_batch(from, rest - step);
@@ -99,6 +114,13 @@ struct ConvRows {
   TRIVET_DEVICE void prefetch(int sequence, int first_channel) const {
     if (first_channel == 0) prefetch_run<T>(op.runs, sequence);
     prefetch_filters<T>(op, first_channel, 4 * kNarrow);
+  }
+
+  /// The strips take turns.
+  TRIVET_DEVICE void prefetch_rows(const T& t, int strips, int first, int count) const {
+    const int row = t.id() * strips + t.group().x;
+    if (!kPaced || row >= std::min(count, op.runs.tokens - first)) return;
+    prefetch_values<T>(op.x.data, kType, (first + row) * op.x.token_stride, op.channels);
   }
 
   TRIVET_DEVICE Batch load_batch(int64_t from, int count) const {

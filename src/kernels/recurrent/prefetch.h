@@ -9,6 +9,10 @@ namespace trivet::kernels {
 /// Worth it only for a launch that is too small to keep the memory busy by itself.
 inline bool should_prefetch(const Queue& queue, int groups) { return groups <= 4 * queue.resident_groups; }
 
+/// Work-groups that start early crowd onto whichever processors are free first, unless each claims this much
+/// local memory.
+inline size_t lone_group_bytes(const Queue& queue) { return queue.local_bytes * 3 / 5; }
+
 /// For neighbouring values at any address.
 template <Thread T>
 TRIVET_DEVICE void prefetch_values(const void* data, TensorType type, int64_t first, int count) {
