@@ -273,6 +273,12 @@ TEST_P(Hyper, BatchesOfWidth4096) { check_batches({231, 4, 4096, BF16}, std::nul
 TEST_P(Hyper, BatchesOfWidth7168) { check_batches({150, 4, 7168, BF16}, BF16); }
 TEST_P(Hyper, BatchesOfWidth8192) { check_batches({145, 4, 8192, BF16}, std::nullopt); }
 
+// With seven clusters, a work-group owns 32 tokens or 33, and so has one batch of gates or two.
+TEST_P(Hyper, BatchesThatFillAWarpWithGates) {
+  const int tokens = GetParam().starts_with("CUDA") ? 3619 : 3;
+  check_pre({.shape = {tokens, 4, 1024, BF16}, .update = true, .in_place = true, .norm = F32});
+}
+
 TEST_P(Hyper, NoTokensTouchNothing) {
   Workbench bench = workbench();
   HyperOps& ops = bench.ops().hyper();

@@ -8,15 +8,16 @@ namespace trivet::cuda {
 namespace {
 
 /// Queues a ClusterPre, if the card can run it and it holds the width.
-template <class Tile, bool kUpdates>
-bool try_clusters(ClusterLauncher<ClusterPre<Tile, kUpdates>>& launcher, HyperPreOp op) {
-  static_assert(kClusterGroups <= kHyperScratchParts);
+template <class Tile>
+bool try_clusters(ClusterLauncher<ClusterPre<Tile>>& launcher, const HyperPreOp& op) {
   const int tokens = op.shape.tokens;
   const int group_columns = round_up(ceil_div(op.shape.width, kClusterGroups), 8);
   if (group_columns > Tile::kColumns || launcher.resident() == 0) return false;
   const int cluster_tokens = std::max(int{Tile::kTokens}, (tokens - 1) / launcher.resident() + 1);
-  op.sums = hyper_scratch_sums(op, kClusterGroups);
-  launcher.launch({op, group_columns, cluster_tokens, 1 / static_cast<float>(op.shape.width)},
+  const float inverse_width = 1 / static_cast<float>(op.shape.width);
+  const MeanSquare stream_mean{inverse_width / 4, op.rms_epsilon};
+  const MeanSquare output_mean{inverse_width, op.norm.epsilon};
+  launcher.launch({op, group_columns, cluster_tokens, stream_mean, output_mean},
                   (tokens - 1) / cluster_tokens + 1);
   return true;
 }
@@ -30,11 +31,8 @@ class ClusterKernels {
   bool try_queue(const HyperPreOp& op) { return try_clusters(narrow_, op) || try_clusters(wide_, op); }
 
  private:
-  /// An update needs some of the registers.
-  static constexpr int kHeldFragments = kUpdates ? 9 : 12;
-
-  ClusterLauncher<ClusterPre<HyperTile<16, kRowTiles, kHeldFragments>, kUpdates>> narrow_;
-  ClusterLauncher<ClusterPre<HyperTile<8, kRowTiles, kHeldFragments>, kUpdates>> wide_;
+  ClusterLauncher<ClusterPre<HyperTile<16, kRowTiles, kUpdates>>> narrow_;
+  ClusterLauncher<ClusterPre<HyperTile<8, kRowTiles, kUpdates>>> wide_;
 };
 
 class CudaHyperOps final : public kernels::hyper::PortableOps<CudaThread> {
@@ -44,9 +42,9 @@ class CudaHyperOps final : public kernels::hyper::PortableOps<CudaThread> {
  private:
   /// Below this, most threads of a cluster would be idle.
   static constexpr int kMinClusterWidth = 1024;
-  /// With fewer tokens, the portable kernels are sooner done: they spread the weights over all
-  /// multiprocessors.
-  static constexpr int kMinClusterTokens = 144;
+  /// With fewer values in a stream of all tokens, the portable kernels are sooner done: they spread the
+  /// weights over all multiprocessors.
+  static constexpr int64_t kMinClusterValues = 40 * 4096;
 
   void queue_pre(const HyperPreOp& op) override {
     if (!try_queue_clusters(op)) PortableOps::queue_pre(op);
@@ -60,7 +58,8 @@ class CudaHyperOps final : public kernels::hyper::PortableOps<CudaThread> {
     }
     const bool updates = op.update.x != nullptr;
     if (op.gates.post == nullptr) return !updates && head_.try_queue(op);
-    return op.shape.tokens >= kMinClusterTokens && (updates ? fused_.try_queue(op) : pre_.try_queue(op));
+    if (int64_t{op.shape.tokens} * op.shape.width < kMinClusterValues) return false;
+    return updates ? fused_.try_queue(op) : pre_.try_queue(op);
   }
 
   ClusterKernels<3, false> pre_;

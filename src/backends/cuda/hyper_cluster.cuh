@@ -1,76 +1,77 @@
 // Clusters of work-groups, which write to each other's local memory. They need compute capability 9.0.
 #pragma once
 
-#include "backends/cuda/mma.cuh"
+#include "backends/cuda/async_barrier.cuh"
 
 namespace trivet::cuda {
 
 /// The work-groups of a cluster. They lie along x.
 inline constexpr int kClusterGroups = 16;
 
-/// Orders all memory accesses of the cluster.
-TRIVET_DEVICE void cluster_barrier() {
-  asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+/// All threads of the cluster take part. It comes between opening a ClusterMail and using it.
+TRIVET_DEVICE void meet_cluster() {
+  asm volatile(
+      "fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed.aligned;"
+      "barrier.cluster.wait.aligned;" ::
+          : "memory");
 }
 
-/// In each round, the work-groups of a cluster write to everyone's Inbox. It takes no fence.
-///
-/// A group sends only when it has read the round before, for which it needs everyone's part. So nobody is two
-/// rounds ahead, and two inboxes suffice.
-template <class Inbox>
+/// Local memory in which, round after round, the work-groups of a cluster write to each other's Inbox. It
+/// takes no fence. Nobody may send before everyone has read the round that is kInboxes earlier.
+template <class Inbox, int kInboxes>
 class ClusterMail {
  public:
-  struct Local {
-    std::array<Inbox, 2> inboxes;
-    std::array<uint64_t, 2> signals;
-  };
-
-  /// All threads of the cluster take part.
-  TRIVET_DEVICE ClusterMail(const CudaThread& t, Local& local) : local_(local) {
-    if (t.id() < 2) asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(signal(t.id())) : "memory");
-    asm volatile(
-        "fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed.aligned;"
-        "barrier.cluster.wait.aligned;" ::
-            : "memory");
+  TRIVET_DEVICE void open() {
+    if (threadIdx.x < kInboxes) signals_[threadIdx.x].start(1);
   }
 
-  TRIVET_DEVICE const Inbox& inbox(unsigned round) const { return local_.inboxes[round % 2]; }
+  TRIVET_DEVICE const Inbox& inbox(unsigned round) const { return inboxes_[round % kInboxes]; }
 
   /// One thread calls this in each round, with the bytes that come from all groups.
-  TRIVET_DEVICE void expect(unsigned round, int bytes) const {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(signal(round)), "r"(bytes)
-                 : "memory");
-  }
-
-  /// `place` lies in the sender's own inbox, and stands for that of `group`.
-  TRIVET_DEVICE void send(unsigned round, int group, const kernels::Floats4& place,
-                          kernels::Floats4 values) const {
+  TRIVET_DEVICE void expect(unsigned round, int bytes) {
     asm volatile(
-        "{ .reg .b32 place, signal;"
-        "mapa.shared::cluster.u32 place, %0, %2; mapa.shared::cluster.u32 signal, %1, %2;"
-        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [place], {%3, %4, %5, %6}, "
-        "[signal]; }"
-        :
-        : "r"(shared_address(&place)), "r"(signal(round)), "r"(group), "f"(values[0]), "f"(values[1]),
-          "f"(values[2]), "f"(values[3])
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(&signal(round))),
+        "r"(bytes)
         : "memory");
   }
 
-  /// Returns when all of the round's bytes have come.
-  TRIVET_DEVICE void wait(unsigned round) const {
-    for (uint32_t full = 0; full == 0;) {
+  /// `place` lies in the sender's own inbox, and stands for that of `group`.
+  template <int kCount>
+  TRIVET_DEVICE void send(unsigned round, int group, const kernels::Pack<float, kCount>& place,
+                          kernels::Pack<float, kCount> values) {
+    const uint32_t to = address_in(group, &place);
+    const uint32_t done = address_in(group, &signal(round));
+    if constexpr (kCount == 2) {
+      asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0], {%2, %3}, [%1];"
+                   :
+                   : "r"(to), "r"(done), "f"(values[0]), "f"(values[1])
+                   : "memory");
+    } else {
       asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
-          : "=r"(full)
-          : "r"(signal(round)), "r"(round / 2 % 2)
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%2, %3, %4, %5}, [%1];"
+          :
+          : "r"(to), "r"(done), "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3])
           : "memory");
     }
   }
 
- private:
-  TRIVET_DEVICE uint32_t signal(unsigned round) const { return shared_address(&local_.signals[round % 2]); }
+  /// Gives the round's inbox, once all its bytes have come.
+  TRIVET_DEVICE const Inbox& receive(unsigned round) {
+    signal(round).wait_for_phase(static_cast<int>(round / kInboxes));
+    return inbox(round);
+  }
 
-  Local& local_;
+ private:
+  TRIVET_DEVICE AsyncBarrier& signal(unsigned round) { return signals_[round % kInboxes]; }
+
+  static TRIVET_DEVICE uint32_t address_in(int group, const void* own) {
+    uint32_t address = shared_address(own);
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(group));
+    return address;
+  }
+
+  std::array<Inbox, kInboxes> inboxes_;
+  std::array<AsyncBarrier, kInboxes> signals_;
 };
 
 /// Launches a kernel whose local memory is a Kernel::Local. It overlaps the kernel before it, as any other.

@@ -4,32 +4,10 @@
 // columns, which does no harm, since the weights are arranged alike.
 #pragma once
 
+#include "backends/cuda/hyper_layout.cuh"
 #include "backends/cuda/mma.cuh"
-#include "kernels/hyper/gates.h"
 
 namespace trivet::cuda {
-
-using BfloatStreams = kernels::hyper::FourStreams<CudaThread, TensorType::BF16>;
-
-/// What a work-group takes at once: a thread has eight columns of one token.
-template <int kTokensOfTile, int kRowTilesOfWeights, int kHeld>
-struct HyperTile {
-  static constexpr int kWarps = 16;
-  static constexpr int kHeldFragments = kHeld;          ///< of the weights, in the registers of a warp
-  static constexpr int kTokens = kTokensOfTile;         ///< 16 or 8
-  static constexpr int kRowTiles = kRowTilesOfWeights;  ///< of eight mixes: 3, or 1 for the head
-  static constexpr int kTokenThreads = 32 * kWarps / kTokens;
-  static constexpr int kColumns = 8 * kTokenThreads;
-
-  /// By token and stream. The padding keeps the loads of neighbouring quads in different banks.
-  using Values = std::array<std::array<kernels::Words4, 4 * kTokenThreads + 4>, kTokens>;
-
-  /// A token's products are followed by its squares. The padding keeps stores in different banks.
-  static constexpr int kSquares = 8 * kRowTiles;
-  struct WarpSums : std::array<std::array<float, kSquares + 4>, kTokens> {
-    float padding;
-  };
-};
 
 /// As `mma`, for bfloat16s. `b` holds two steps, of which this takes one.
 TRIVET_DEVICE void mma_bfloats(Sums& sums, const kernels::Words4& a, const kernels::Words4& b, int step) {
@@ -46,16 +24,17 @@ class StripWeights {
   using Words4 = kernels::Words4;
   static constexpr int kRowTiles = Tile::kRowTiles;
   static constexpr int kStreamStrips = Tile::kColumns / 32;
-  static constexpr int kStrips = 4 * kStreamStrips / Tile::kWarps;
+  static constexpr int kStrips = 4 * kStreamStrips / kProductWarps;
   static constexpr int kFragments = kStrips * 2 * kRowTiles;
-  static constexpr int kInRegisters = std::min(kFragments, Tile::kHeldFragments);
+  /// With more, a warp would spill registers.
+  static constexpr int kInRegisters = std::min(kFragments, 28);
 
   /// By tile of rows, and by step.
   using Strip = std::array<Words4, 2 * kRowTiles>;
 
  public:
   /// Local memory for the fragments that registers cannot hold.
-  using Overflow = std::array<std::array<Words4, 32 * Tile::kWarps>, std::max(1, kFragments - kInRegisters)>;
+  using Overflow = std::array<std::array<Words4, kProductThreads>, std::max(1, kFragments - kInRegisters)>;
 
   /// The work-group's columns start at `first`.
   TRIVET_DEVICE StripWeights(Overflow& overflow, const HyperPreOp& op, int first) : overflow_(overflow) {
@@ -70,34 +49,50 @@ class StripWeights {
     }
   }
 
-  /// Of eight tokens, from `first`.
-  TRIVET_DEVICE void multiply(const typename Tile::Values& values, int first,
-                              typename Tile::WarpSums& out) const {
-    const int quad = threadIdx.x % 32 / 4;
-    const int lane = threadIdx.x % 4;
-    std::array<Sums, kRowTiles> products{};
-    std::array<Sums, 2> squares{};
+  TRIVET_DEVICE void multiply(const typename Tile::Values& values, typename Tile::WarpSums& out) const {
+    std::array<OctetSums, Tile::kTokens / 8> sums{};
 #pragma unroll
     for (int s = 0; s < kStrips; ++s) {
-      const Words4 words = values[first + quad][4 * strip_index(s) + lane];
 #pragma unroll
-      for (int step = 0; step < 2; ++step) {
-        // The tokens times themselves have the squares on the diagonal.
-        mma_bfloats(squares[step], {words[0], words[2], words[1], words[3]}, words, step);
-#pragma unroll
-        for (int i = 0; i < kRowTiles; ++i)
-          mma_bfloats(products[i], fragment((s * kRowTiles + i) * 2 + step), words, step);
-      }
+      for (int i = 0; i < Tile::kTokens / 8; ++i)
+        add_strip(sums[i], s, values[8 * i + quad()][4 * strip_index(s) + lane()]);
     }
 #pragma unroll
-    for (int i = 0; i < 2 * kRowTiles; ++i) {
-      out[first + 2 * lane + i % 2][i / 2 * 8 + quad] = products[i / 2][i % 2] + products[i / 2][i % 2 + 2];
-    }
-    const float diagonal = quad % 2 == 0 ? squares[0][0] + squares[1][2] : squares[0][1] + squares[1][3];
-    if (lane == quad / 2) out[first + quad][Tile::kSquares] = diagonal;
+    for (int i = 0; i < Tile::kTokens / 8; ++i) store(sums[i], 8 * i, out);
   }
 
  private:
+  /// Of eight tokens.
+  struct OctetSums {
+    std::array<Sums, kRowTiles> products;
+    std::array<Sums, 2> squares;
+  };
+
+  static TRIVET_DEVICE int quad() { return static_cast<int>(threadIdx.x % 32 / 4); }
+  static TRIVET_DEVICE int lane() { return static_cast<int>(threadIdx.x % 4); }
+
+  TRIVET_DEVICE void add_strip(OctetSums& sums, int s, Words4 words) const {
+#pragma unroll
+    for (int step = 0; step < 2; ++step) {
+      // The tokens times themselves have the squares on the diagonal.
+      mma_bfloats(sums.squares[step], {words[0], words[2], words[1], words[3]}, words, step);
+#pragma unroll
+      for (int i = 0; i < kRowTiles; ++i)
+        mma_bfloats(sums.products[i], fragment((s * kRowTiles + i) * 2 + step), words, step);
+    }
+  }
+
+  static TRIVET_DEVICE void store(const OctetSums& sums, int first, typename Tile::WarpSums& out) {
+    const auto& [products, squares] = sums;
+#pragma unroll
+    for (int i = 0; i < 2 * kRowTiles; ++i) {
+      out[first + 2 * lane() + i % 2][i / 2 * 8 + quad()] =
+          products[i / 2][i % 2] + products[i / 2][i % 2 + 2];
+    }
+    const float diagonal = quad() % 2 == 0 ? squares[0][0] + squares[1][2] : squares[0][1] + squares[1][3];
+    if (lane() == quad() / 2) out[first + quad()][Tile::kSquares] = diagonal;
+  }
+
   TRIVET_DEVICE int strip_index(int s) const { return threadIdx.x / 32 * kStrips + s; }
 
   TRIVET_DEVICE Words4& overflown(int index) const { return overflow_[index - kInRegisters][threadIdx.x]; }
@@ -108,12 +103,11 @@ class StripWeights {
   /// Places beyond the weights repeat others. They meet zeros, or give sums that nobody reads.
   TRIVET_DEVICE Strip load(const HyperPreOp& op, int first, int strip) const {
     const BfloatStreams form(op.shape);
-    const int column =
-        std::min<int>(first + strip % kStreamStrips * 32 + threadIdx.x % 4 * 8, form.width - 8);
+    const int column = std::min(first + strip % kStreamStrips * 32 + lane() * 8, form.width - 8);
     Strip fragments;
 #pragma unroll
     for (int i = 0; i < kRowTiles; ++i) {
-      const int row = kRowTiles > 1 ? 8 * i + threadIdx.x % 32 / 4 : threadIdx.x / 4 % 4;
+      const int row = Tile::kHasGates ? 8 * i + quad() : quad() % 4;
       auto weights =
           form.read(op.weights, TensorType::F32, index_of(form, row, strip / kStreamStrips, column));
       const auto rounded = form.narrow(weights);

@@ -1,44 +1,47 @@
 // A whole HyperPreOp on four BF16 streams in one launch, which reads the streams once.
 //
 // The weights are too large for one multiprocessor, so a cluster shares out the columns, and each work-group
-// keeps its part. Tiles of tokens then pass through a pipeline. Tile i is
+// keeps its part. Tiles of tokens pass between two kinds of warps, which work side by side:
 //
-//     in step i - 1   loaded,
-//     in step i       updated, put in local memory, and multiplied,
-//     in step i + 1   added up over the cluster, and collapsed,
-//     in step i + 2   normalized.
+//     movers          load a tile into local memory, update it, and hand it over;
+//     product warps   multiply it, and send the sums to the cluster;
+//     movers          collapse it once they have handed over the next, and store it another tile later, when
+//                     the cluster has added up the squares for the norm.
 //
-// Post and comb come at the end, from the slabs of sums in the scratch.
+// The first product warp also makes post and comb, which nobody waits for.
 #pragma once
 
+#include "backends/cuda/hyper_gates.cuh"
+#include "backends/cuda/hyper_mma.cuh"
 #include "backends/cuda/hyper_sums.cuh"
 #include "backends/cuda/hyper_tiles.cuh"
 #include "kernels/hyper/collapse.h"
 
 namespace trivet::cuda {
 
-template <class Tile, bool kUpdates>
+template <class Tile>
 struct ClusterPre {
   using T = CudaThread;
   using Form = BfloatStreams;
-  using Mover = TileMover<Tile, kUpdates>;
+  using Mover = TileMover<Tile>;
+  using Output = typename Mover::Output;
 
-  static constexpr int kThreads = 32 * Tile::kWarps;
+  static constexpr int kThreads = kProductThreads + kMovers;
   static constexpr bool kWaitsItself = true;
-  /// How far the prefetch runs ahead.
-  static constexpr int kPrefetchTiles = 2;
 
   struct Local {
-    typename Mover::Local mover;  ///< the gates take its place at the end
-    alignas(16) std::array<Form::Values, Tile::kTokenThreads> norm_weight;
-    typename TileSums<Tile>::Local sums;
+    typename Mover::Local mover;
+    StreamSums<Tile> sums;
+    OutputSquares<Tile> output_squares;
+    typename RowGates<Tile>::Local gates;
     typename StripWeights<Tile>::Overflow weights;
   };
 
-  HyperPreOp op;  ///< its sums have a slab for each work-group of a cluster
+  HyperPreOp op;
   int group_columns;
   int cluster_tokens;
-  float inverse_width;
+  MeanSquare stream_mean;
+  MeanSquare output_mean;
 
   TRIVET_DEVICE void operator()([[maybe_unused]] const T& t) const {
 #if __CUDA_ARCH__ >= 900
@@ -47,94 +50,111 @@ struct ClusterPre {
     const GroupShare share{first_token, std::min(cluster_tokens, op.shape.tokens - first_token), first_column,
                            std::min(group_columns, op.shape.width - first_column)};
     prefetch_weights(t);
-    for (int tile = 0; tile < kPrefetchTiles; ++tile) prefetch(t, share, tile);
-    run_pipeline(t, share, kernels::element<Local>(t.local(), 0));
-    cluster_barrier();
-    if constexpr (Tile::kRowTiles > 1) write_gates(t, share);
+    prefetch_first_tile(t, share);
+    // The shuffle keeps the address in a register. Otherwise each use would wait for a special one.
+    auto& local =
+        *static_cast<Local*>(__cvta_shared_to_generic(__shfl_sync(~0U, shared_address(t.local()), 0)));
+    local.sums.open();
+    local.output_squares.open();
+    meet_cluster();
+    t.wait_for_previous();
+    if (t.id() < kProductThreads) {
+      multiply_tiles(share, local);
+    } else {
+      move_tiles(t, share, local);
+    }
 #endif
   }
 
-  TRIVET_DEVICE void run_pipeline(const T& t, const GroupShare& share, Local& local) const {
-    const TileSums<Tile> sums(t, local.sums);
-    Mover mover(op, share, local.mover);
-    t.wait_for_previous();
-    mover.load(0);
-    const kernels::hyper::PreGate<T> gate(op.gates, t.id() % 4);
-    const bool has_norm = op.norm.weight != nullptr;
-    if (has_norm && 8 * t.id() < share.columns) {
-      local.norm_weight[t.id()] = Form::read(op.norm.weight, op.norm.type, share.first_column + 8 * t.id());
-    }
+  TRIVET_DEVICE void multiply_tiles(const GroupShare& share, Local& local) const {
+    const RowGates<Tile> gates(op.gates, share, local.gates);
     const StripWeights<Tile> weights(local.weights, op, share.first_column);
-
-    const int tiles = ceil_div(share.tokens, int{Tile::kTokens});
-    Form::Values out{};
+    const int tiles = Tile::count(share.tokens);
 #pragma unroll 1
-    for (int step = 0; step <= (has_norm ? tiles + 1 : tiles); ++step) {
-      if (step > 0) {
-        t.barrier();
-        store_slab(t, mover, step - 1, sums.add_up());
+    for (int tile = 0;; ++tile) {
+      if (tile < tiles) {
+        take_over(tile);
+        weights.multiply(Mover::values(local.mover, tile), local.sums.of_warp());
+        meet_product_warps();
+        local.sums.add_up(tile);
       }
-      mover.stage(step);
-      mover.load(step + 1);
-      prefetch(t, share, step + kPrefetchTiles);
-      t.barrier();
-      if (step > 0) sums.send(step - 1);
-      if (step < tiles) {
-#pragma unroll
-        for (int i = 0; i < Tile::kTokens; i += 8) weights.multiply(mover.values(step), i, sums.of_warp());
-      }
-      if (step == 0) continue;
-      const kernels::hyper::Bundle<Form> streams = mover.staged(step - 1);
-      const TokenFactors factors = sums.receive(op, step - 1, inverse_width, gate);
-      if (has_norm) {
-        const Form::Values& weight = local.norm_weight[Mover::slot()];
-        mover.store(step - 2, kernels::hyper::normalized(out, factors.norm, weight));
-      }
-      out = kernels::hyper::collapsed<T>(Form(op.shape), factors.pre, streams);
-      if (has_norm) {
-        sums.put_output_squares(kernels::sum_of_squares<T>(out));
-      } else {
-        mover.store(step - 1, out);
-      }
+      if (gates.has_token(tile - 1))
+        gates.take(tile - 1, local.sums.of_own_row(tile - 1, gates.sum_index()), stream_mean);
+      if (tile == tiles) return;
+      meet_product_warps();
+      local.sums.send(tile);
     }
   }
 
-  /// The first cluster asks for the weights, a stream's part of a row at a time.
+  TRIVET_DEVICE void move_tiles(const T& t, const GroupShare& share, Local& local) const {
+    const Mover mover(op, share, local.mover);
+    const kernels::hyper::PreGate<T> gate(op.gates, t.id() % 4);
+    // The last of these loads comes after the wait for the norm's weight, so that it holds up nothing else.
+    for (int tile = 0; tile < Mover::kStages - 2; ++tile) mover.load(tile);
+    const Output norm_weight = mover.norm_weight();
+    mover.load(Mover::kStages - 2);
+
+    const bool has_norm = op.norm.weight != nullptr;
+    Output out{};
+    const auto store = [&](int tile) {
+      if (has_norm && tile >= 0) local.output_squares.wait(tile);
+      const float squares = local.output_squares.total(t, tile);
+      const float factor = has_norm ? output_mean.inverse_root(squares) : 1;
+#pragma unroll
+      for (int pack = 0; pack < Tile::kMoverPacks; ++pack)
+        mover.store(tile, pack, kernels::hyper::normalized(out[pack], factor, norm_weight[pack]));
+    };
+    const auto squares_of = [&](int pack) { return kernels::sum_of_squares<T>(out[pack]); };
+
+    const int tiles = Tile::count(share.tokens);
+#pragma unroll 1
+    for (int tile = -1; tile < tiles; ++tile) {
+      if (tile + 1 < tiles) {
+        mover.complete(tile + 1);
+        hand_over(tile + 1);
+      }
+      if (tile >= 0) {
+        const std::array<float, 4> pre = local.sums.pre(tile, gate, stream_mean);
+        store(tile - 1);
+#pragma unroll
+        for (int pack = 0; pack < Tile::kMoverPacks; ++pack)
+          out[pack] = kernels::hyper::collapsed<T>(Form(op.shape), pre, mover.get(tile, pack));
+        if (has_norm) local.output_squares.send(t, tile, tree_sum<Tile::kMoverPacks>(squares_of));
+      }
+      mover.load(tile + Mover::kStages);
+    }
+    store(tiles - 1);
+    Mover::drain();
+  }
+
+  static TRIVET_DEVICE void meet_product_warps() {
+    asm volatile("bar.sync 1, %0;" ::"n"(kProductThreads) : "memory");
+  }
+
+  /// The movers are at most two tiles ahead, so two barriers take turns.
+  static TRIVET_DEVICE void hand_over(int tile) {
+    asm volatile("bar.arrive %0, %1;" ::"r"(2 + (tile & 1)), "n"(kThreads) : "memory");
+  }
+
+  static TRIVET_DEVICE void take_over(int tile) {
+    asm volatile("bar.sync %0, %1;" ::"r"(2 + (tile & 1)), "n"(kThreads) : "memory");
+  }
+
+  /// The clusters take turns to ask for the weights, a stream's part of a row at a time.
   TRIVET_DEVICE void prefetch_weights(const T& t) const {
     const int row = t.id() / 32 * kClusterGroups + t.group().x;
-    if (t.id() % 32 == 0 && t.group().y == 0 && row < 4 * op.mixes()) {
+    if (t.id() % 32 == 0 && t.group().y == row % gridDim.y && row < 4 * op.mixes()) {
       kernels::prefetch_floats<T>(kernels::row_at(op.weights, row, op.shape.width), op.shape.width);
     }
   }
 
-  /// Each work-group asks for one token of the tile. In a wide tile, odd warps have the least to do.
-  TRIVET_DEVICE void prefetch(const T& t, const GroupShare& share, int tile) const {
-    const int row = tile * Tile::kTokens + t.group().x;
-    const bool takes_streams = t.id() == 32;
-    const bool takes_x = kUpdates && t.id() == 3 * 32;
-    if (!(takes_streams || takes_x) || t.group().x >= Tile::kTokens || row >= share.tokens) return;
-    const int values = takes_streams ? 4 * op.shape.width : op.shape.width;
-    Form::prefetch(takes_streams ? op.streams : op.update.x, int64_t{share.first_token + row} * values,
-                   values);
-  }
-
-  /// `sum` is the group's total of the token's sum number `slot`.
-  TRIVET_DEVICE void store_slab(const T& t, const Mover& mover, int tile, float sum) const {
-    const bool is_product = Mover::slot() < Tile::kSquares;
-    const int64_t row = int64_t{t.group().x} * op.shape.tokens + mover.token(tile);
-    float* place =
-        is_product ? op.sums.products + row * Tile::kSquares + Mover::slot() : op.sums.squares + row;
-    if (Tile::kRowTiles > 1 && mover.has_token(tile) && Mover::slot() <= Tile::kSquares) *place = sum;
-  }
-
-  TRIVET_DEVICE void write_gates(const T& t, const GroupShare& share) const {
-    using Gates = kernels::hyper::GateTile<T, Form>;
-    static_assert(Gates::bytes(4, kThreads) <= sizeof(Local::mover));
-    const int tokens = std::min(ceil_div(share.tokens, int{kClusterGroups}), int{kThreads});
-    for (int first = t.group().x * tokens; first < share.tokens; first += kClusterGroups * tokens) {
-      Gates{t, kThreads, 4, share.first_token + first, std::min(tokens, share.tokens - first)}.from_sums(op);
-      t.barrier();
-    }
+  /// Each work-group asks for one token of it. More tiles would hold up the weights.
+  TRIVET_DEVICE void prefetch_first_tile(const T& t, const GroupShare& share) const {
+    const int row = t.group().x;
+    if (t.id() != kProductThreads || row >= std::min(share.tokens, int{Tile::kTokens})) return;
+    const int64_t first = int64_t{share.first_token + row} * op.shape.width;
+    Form::prefetch(op.streams, 4 * first, 4 * op.shape.width);
+    if constexpr (Tile::kUpdates) Form::prefetch(op.update.x, first, op.shape.width);
   }
 };
 

@@ -1,102 +1,142 @@
-// Adds up the sums of a tile's tokens, over the warps of a work-group and then over a cluster.
+// Sums over the columns of a tile's tokens, which the work-groups of a cluster share out. A tile is a round
+// of mail, and both classes here are local memory.
 #pragma once
 
 #include "backends/cuda/hyper_cluster.cuh"
-#include "backends/cuda/hyper_mma.cuh"
+#include "backends/cuda/hyper_layout.cuh"
+#include "kernels/hyper/gates.h"
 #include "kernels/reduce.h"
 
 namespace trivet::cuda {
 
-/// What a round tells a token's threads.
-struct TokenFactors {
-  std::array<float, 4> pre;
-  float norm;  ///< for the thread's token in the tile before
-};
+/// Adds term(first) to term(first + kCount - 1) in a tree, which is quicker than a chain.
+template <int kCount, class Term>
+TRIVET_DEVICE float tree_sum(Term term, int first = 0) {
+  if constexpr (kCount == 1) {
+    return term(first);
+  } else {
+    return tree_sum<kCount / 2>(term, first) + tree_sum<kCount / 2>(term, first + kCount / 2);
+  }
+}
 
-/// In round i, the groups exchange each token's products for pre and its squares, from tile i, and the
-/// squares of the output from tile i - 1. A barrier must come before `add_up`, and another before `send`.
+/// The products and the squares of the streams. Every group gets those that pre needs, and group r gets all
+/// of the token in row r, for post and comb.
 template <class Tile>
-class TileSums {
-  static_assert(Tile::kWarps == kClusterGroups);
-  static constexpr int kSquares = Tile::kSquares;
-
-  /// For each token: four products, the squares of the streams and of the output, and two spare values.
-  /// The padding keeps the loads from different letters in different banks.
-  static constexpr int kLetterPacks = 2 * Tile::kTokens;
-  using Letter = std::array<kernels::Floats4, kLetterPacks + 2>;
-  using Mail = ClusterMail<std::array<Letter, kClusterGroups>>;
+class StreamSums {
+  using Floats4 = kernels::Floats4;
 
  public:
-  struct Local {
-    typename Mail::Local mail;
-    Letter letter;
-    std::array<typename Tile::WarpSums, Tile::kWarps> by_warp;
-  };
+  TRIVET_DEVICE void open() { mail_.open(); }
 
-  TRIVET_DEVICE TileSums(const CudaThread& t, Local& local) : t_(t), local_(local), mail_(t, local.mail) {}
+  TRIVET_DEVICE typename Tile::WarpSums& of_warp() { return by_warp_[threadIdx.x / 32]; }
 
-  TRIVET_DEVICE typename Tile::WarpSums& of_warp() const { return local_.by_warp[warp()]; }
-
-  /// The token's threads fill a place in the sums of every warp, so that they are added up with the others.
-  TRIVET_DEVICE void put_output_squares(float squares) const {
-    constexpr int kSharers = Tile::kTokenThreads / Tile::kWarps;
-    squares = kernels::sum_lanes<kSharers>(t_, squares);
-    const unsigned slot = threadIdx.x % Tile::kTokenThreads;
-    if (slot % kSharers == 0) local_.by_warp[slot / kSharers][token()][kSquares + 1] = squares;
+  /// Writes the letter, and sends each row to its owner. The first product warps have nothing to do.
+  TRIVET_DEVICE void add_up(int tile) {
+    const unsigned row = (kProductThreads - 1 - threadIdx.x) / 8;
+    const unsigned pack = threadIdx.x % 8;
+    if (row >= Tile::kTokens || pack >= kRowPacks) return;
+    std::array<Floats4, kProductWarps> terms;
+#pragma unroll
+    for (int warp = 0; warp < kProductWarps; ++warp)
+      terms[warp] = reinterpret_cast<const Floats4*>(&by_warp_[warp][row])[pack];
+    Floats4 sums;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) sums[i] = tree_sum<kProductWarps>([&](int warp) { return terms[warp][i]; });
+    if (pack == 0) letter_[row] = sums;
+    if (pack == kRowPacks - 1) reinterpret_cast<float*>(&letter_[Tile::kTokens])[row] = sums[0];
+    if (Tile::kHasGates) mail_.send(tile, row, mail_.inbox(tile).own_row[blockIdx.x][pack], sums);
   }
 
-  /// Writes the letter. The first warp of a token gets the group's total of its sum number `lane`.
-  TRIVET_DEVICE float add_up() const {
-    if (threadIdx.x % Tile::kTokenThreads > kSquares + 1) return 0;
-    const float sum =
-        total<Tile::kWarps>(&local_.by_warp[0][token()][lane()], sizeof(local_.by_warp[0]) / sizeof(float));
-    const bool is_square = lane() >= kSquares;
-    if (lane() < 4 || is_square) local_.letter[2 * token() + is_square][lane() % 4] = sum;
-    return sum;
+  /// The product warps must meet before `add_up`, and again before this.
+  TRIVET_DEVICE void send(int tile) {
+    if (threadIdx.x == 0) mail_.expect(tile, Tile::owns_row() ? sizeof(Inbox) : sizeof(Inbox::letters));
+    // A warp writes to one group at a time, since a store that goes to several groups is slow.
+    const unsigned pack = threadIdx.x % 32;
+    if (pack >= letter_.size()) return;
+    const Floats4 values = letter_[pack];
+#pragma unroll
+    for (int first = 0; first < kClusterGroups; first += kProductWarps)
+      mail_.send(tile, first + threadIdx.x / 32, mail_.inbox(tile).letters[blockIdx.x][pack], values);
   }
 
-  /// Warp i sends the letter to group i, since a store that goes to several groups is slow.
-  TRIVET_DEVICE void send(unsigned round) const {
-    if (threadIdx.x == 0) mail_.expect(round, kClusterGroups * kLetterPacks * sizeof(kernels::Floats4));
-    if (lane() >= kLetterPacks) return;
-    mail_.send(round, warp(), mail_.inbox(round)[t_.group().x][lane()], local_.letter[lane()]);
+  /// For a mover. `gate` is that of stream `slot % 4`.
+  TRIVET_DEVICE std::array<float, 4> pre(int tile, const kernels::hyper::PreGate<CudaThread>& gate,
+                                         const MeanSquare& mean) {
+    const auto& letters = mail_.receive(tile).letters;
+    const int place = Tile::slot() < 4 ? 4 * Tile::row() + Tile::slot() : 4 * Tile::kTokens + Tile::row();
+    const float sum = tree_sum<kClusterGroups>([&](int group) { return floats(letters[group])[place]; });
+    const float own = gate(sum * mean.inverse_root(from_slot(sum, 4)));
+    return {from_slot(own, 0), from_slot(own, 1), from_slot(own, 2), from_slot(own, 3)};
   }
 
-  /// `gate` is that of stream `lane % 4`.
-  TRIVET_DEVICE TokenFactors receive(const HyperPreOp& op, unsigned round, float inverse_width,
-                                     const kernels::hyper::PreGate<CudaThread>& gate) const {
-    mail_.wait(round);
-    // Lane k, and every eighth after it, adds up value k of the letters.
-    const auto* values = reinterpret_cast<const float*>(&mail_.inbox(round)[lane() / 8][2 * token()]);
-    float sum = total<kClusterGroups / 4>(values + lane() % 8, 4 * sizeof(Letter) / sizeof(float));
-    sum += __shfl_xor_sync(~0U, sum, 8);
-    sum += __shfl_xor_sync(~0U, sum, 16);
-
-    const float mix = sum * CudaThread::rsqrt(from_lane(sum, 4) * inverse_width / 4 + op.rms_epsilon);
-    const float norm = CudaThread::rsqrt(from_lane(sum, 5) * inverse_width + op.norm.epsilon);
-    const float pre = gate(mix);
-    return {{from_lane(pre, 0), from_lane(pre, 1), from_lane(pre, 2), from_lane(pre, 3)}, norm};
+  /// Product `k` of the token in the group's own row. After the products come its squares.
+  TRIVET_DEVICE float of_own_row(int tile, int k) {
+    const auto& parts = mail_.receive(tile).own_row;
+    return tree_sum<kClusterGroups>([&](int group) { return floats(parts[group])[k]; });
   }
 
  private:
-  TRIVET_DEVICE int warp() const { return static_cast<int>(threadIdx.x / 32); }
-  TRIVET_DEVICE int token() const { return static_cast<int>(threadIdx.x / Tile::kTokenThreads); }
-  TRIVET_DEVICE int lane() const { return static_cast<int>(threadIdx.x % 32); }
-  static TRIVET_DEVICE float from_lane(float value, int lane) { return __shfl_sync(~0U, value, lane); }
+  static constexpr int kRowPacks = Tile::kSquares / 4 + 1;
 
-  /// Adds in a tree, which is quicker than a chain.
-  template <int kCount>
-  static TRIVET_DEVICE float total(const float* terms, int stride) {
-    if constexpr (kCount == 1) {
-      return *terms;
-    } else {
-      return total<kCount / 2>(terms, stride) + total<kCount / 2>(terms + kCount / 2 * stride, stride);
-    }
+  /// Four products for each token, and then the squares of each.
+  using Letter = std::array<Floats4, Tile::kTokens + Tile::kTokens / 4>;
+
+  struct Inbox {
+    std::array<Letter, kClusterGroups> letters;
+    std::array<std::array<Floats4, kRowPacks>, kClusterGroups> own_row;
+  };
+
+  template <class Packs>
+  static TRIVET_DEVICE const float* floats(const Packs& packs) {
+    return reinterpret_cast<const float*>(&packs);
   }
 
-  const CudaThread& t_;
-  Local& local_;
-  Mail mail_;
+  static TRIVET_DEVICE float from_slot(float value, int slot) {
+    return __shfl_sync(~0U, value, slot, Tile::kTokenMovers);
+  }
+
+  /// A group sends tile i once it has read tile i - 2. So all have sent that one, and have read tile i - 4.
+  ClusterMail<Inbox, 4> mail_;
+  Letter letter_;
+  alignas(16) std::array<typename Tile::WarpSums, kProductWarps> by_warp_;
+};
+
+/// The squares of the output, for the norm. All movers send and receive them, tile by tile.
+template <class Tile>
+class OutputSquares {
+ public:
+  TRIVET_DEVICE void open() { mail_.open(); }
+
+  /// Takes those of the mover's own columns.
+  TRIVET_DEVICE void send(const CudaThread& t, int tile, float squares) {
+    if (t.id() == kProductThreads) mail_.expect(tile, sizeof(Inbox));
+    squares = kernels::sum_lanes<Tile::kTokenMovers>(t, squares);
+    OfWarp values;
+#pragma unroll
+    for (int i = 0; i < kWarpTokens; ++i) values[i] = __shfl_sync(~0U, squares, i * Tile::kTokenMovers);
+    const unsigned group = threadIdx.x % 32;
+    if (group < kClusterGroups) mail_.send(tile, group, mail_.inbox(tile)[warp()][blockIdx.x], values);
+  }
+
+  TRIVET_DEVICE void wait(int tile) { mail_.receive(tile); }
+
+  /// Gives those of the mover's token, after `wait`.
+  TRIVET_DEVICE float total(const CudaThread& t, int tile) const {
+    const OfWarp* parts = &mail_.inbox(tile)[warp()][Tile::slot()];
+    const float sum = tree_sum<kClusterGroups / Tile::kTokenMovers>(
+        [&](int i) { return parts[i * Tile::kTokenMovers][Tile::row() % kWarpTokens]; });
+    return kernels::sum_lanes<Tile::kTokenMovers>(t, sum);
+  }
+
+ private:
+  static constexpr int kWarpTokens = 32 / Tile::kTokenMovers;
+  using OfWarp = kernels::Pack<float, kWarpTokens>;
+  using Inbox = std::array<std::array<OfWarp, kClusterGroups>, kMovers / 32>;
+
+  static TRIVET_DEVICE int warp() { return Tile::row() / kWarpTokens; }
+
+  /// A mover sends tile i once it has read tile i - 1. So all have sent that one, and have read tile i - 2.
+  ClusterMail<Inbox, 2> mail_;
 };
 
 }  // namespace trivet::cuda

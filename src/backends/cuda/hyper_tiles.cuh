@@ -1,124 +1,180 @@
-// A thread's part in moving a cluster's tokens: from memory, through the update, into local memory, and out.
+// A mover's part in a cluster's tokens: from memory into local memory, through the update, and out.
+//
+// A scheduler has only one warp of movers, which so loses the time of every branch. What lies beyond the
+// tokens or the columns is therefore loaded as zeros, goes through the same arithmetic, and is not stored.
 #pragma once
 
-#include "backends/cuda/hyper_cluster.cuh"
-#include "backends/cuda/hyper_mma.cuh"
+#include "backends/cuda/hyper_layout.cuh"
+#include "backends/cuda/mma.cuh"
 #include "kernels/hyper/update.h"
 
 namespace trivet::cuda {
 
-/// The tokens of a cluster, and the columns of one of its work-groups.
-struct GroupShare {
-  int first_token;
-  int tokens;
-  int first_column;
-  int columns;
-};
-
-template <class Tile, bool kUpdates>
+template <class Tile>
 class TileMover {
   using Form = BfloatStreams;
   using Bundle = kernels::hyper::Bundle<Form>;
-  static constexpr int kGates = 4 + 16;  ///< post and comb
+  using Words4 = kernels::Words4;
+  static constexpr int kPacks = Tile::kMoverPacks;
+  static constexpr int kApart = Tile::kTokenMovers;  ///< from one of a mover's packs to the next
 
- public:
-  struct Local {
-    std::array<typename Tile::Values, 2> tiles;                                ///< the even and the odd
-    std::array<std::array<kernels::Floats4, kGates / 4>, Tile::kWarps> gates;  ///< of each warp's token
+  /// What a token's update needs besides the streams.
+  struct Update {
+    std::array<Words4, Tile::kStreamPacks> x;
+    std::array<Words4, 1 + 4> gates;  ///< post, and the rows of comb
   };
 
-  static TRIVET_DEVICE unsigned row() { return threadIdx.x / Tile::kTokenThreads; }
-  static TRIVET_DEVICE unsigned slot() { return threadIdx.x % Tile::kTokenThreads; }
+ public:
+  /// The tiles in local memory: one to collapse, one to multiply, and one on its way. A fourth pays only with
+  /// gates and no update, and does not fit beside wide weights.
+  static constexpr int kStages = Tile::kHasGates && !Tile::kUpdates && Tile::kTokens == 16 ? 4 : 3;
+
+  /// A mover's part of a token's output.
+  using Output = std::array<Form::Values, kPacks>;
+
+  struct Local {
+    std::array<typename Tile::Values, kStages> tiles;
+    std::array<std::array<Update, Tile::kTokens>, Tile::kUpdates ? kStages - 1 : 0> updates;
+  };
+
+  static TRIVET_DEVICE typename Tile::Values& values(Local& local, unsigned tile) {
+    return local.tiles[tile % kStages];
+  }
 
   TRIVET_DEVICE TileMover(const HyperPreOp& op, const GroupShare& share, Local& local)
       : op_(op),
         local_(local),
-        first_token_(share.first_token + row()),
-        token_tiles_(ceil_div(share.tokens - static_cast<int>(row()), int{Tile::kTokens})),
-        value_tiles_(static_cast<int>(8 * slot()) < share.columns ? token_tiles_ : 0),
-        column_(share.first_column + 8 * slot()) {
-    // Columns beyond the group's stay zero.
-    put(0, {});
-    put(1, {});
-  }
+        first_token_(share.first_token + Tile::row()),
+        first_pack_(share.first_column / 8 + Tile::slot()),
+        tiles_(ceil_div(share.tokens - Tile::row(), int{Tile::kTokens})),
+        packs_(std::max(0, ceil_div(share.columns / 8 - Tile::slot(), int{kApart}))) {}
 
-  TRIVET_DEVICE bool has_token(int tile) const { return tile < token_tiles_; }
-  TRIVET_DEVICE int token(int tile) const { return first_token_ + tile * Tile::kTokens; }
-
-  /// Starts a tile on its way into registers.
-  TRIVET_DEVICE void load(int tile) {
-    if (tile < value_tiles_) {
-      if constexpr (kUpdates) x_ = Form::load(op_.update.x, index(tile));
+  /// Starts a tile on its way to the place of one that is collapsed. Each tile is asked for once, in order.
+  TRIVET_DEVICE void load(int tile) const {
+    const int packs = packs_of(tile);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) streams_[i] = Form::load(op_.streams, index(tile, i));
+    for (int stream = 0; stream < 4; ++stream)
+      copy_packs(place(tile, stream), first_in<4>(op_.streams, tile, stream), packs);
+    if constexpr (Tile::kUpdates) {
+      copy_packs(&update(tile).x[Tile::slot()], first_in<1>(op_.update.x, tile), packs);
+      const int i = Tile::slot();
+      const float* gates = i == 0 ? kernels::row_at(op_.update.post, token(tile), 4)
+                                  : kernels::row_at(op_.update.comb, token(tile), 16) + 4 * (i - 1);
+      __syncwarp();
+      if (i <= 4) copy(shared_address(&update(tile).gates[i]), gates, tile < tiles_);
     }
-    const int lane = threadIdx.x % 32;
-    if (kUpdates && has_token(tile) && lane < kGates) {
-      gate_ = *(lane < 4 ? kernels::row_at(op_.update.post, token(tile), 4) + lane
-                         : kernels::row_at(op_.update.comb, token(tile), 16) + (lane - 4));
-    }
+    asm volatile("cp.async.commit_group;" ::: "memory");
   }
 
-  /// Updates the loaded tile, and puts it in the place of the one before the last.
-  TRIVET_DEVICE void stage(int tile) const {
-    auto* gates = reinterpret_cast<float*>(&local_.gates[threadIdx.x / 32]);
-    if constexpr (kUpdates) {
+  /// Waits for the mover's part of a tile, and updates it. All stages but one must have been asked for.
+  TRIVET_DEVICE void complete(int tile) const {
+    asm volatile("cp.async.wait_group %0;" ::"n"(kStages - 2) : "memory");
+    if constexpr (Tile::kUpdates) {
       __syncwarp();
-      if (threadIdx.x % 32 < kGates) gates[threadIdx.x % 32] = gate_;
-      __syncwarp();
-    }
-    if (tile >= value_tiles_) return;
-    Bundle bundle = streams_;
-    if constexpr (kUpdates) {
-      bundle = kernels::hyper::updated<CudaThread>(Form(op_.shape), {.post = gates, .comb = gates + 4}, 0, x_,
-                                                   bundle);
+      const std::array<Words4, 5> words = update(tile).gates;
+      const auto* gates = reinterpret_cast<const float*>(&words);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) Form::store(bundle[i], op_.update.out, index(tile, i));
+      for (int pack = 0; pack < kPacks; ++pack) {
+        const Bundle bundle = kernels::hyper::updated<CudaThread>(
+            Form(op_.shape), {.post = gates, .comb = gates + 4}, 0,
+            {update(tile).x[Tile::slot() + pack * kApart]}, get(tile, pack));
+#pragma unroll
+        for (int stream = 0; stream < 4; ++stream) {
+          place(tile, stream)[pack * kApart] = bundle[stream][0];
+          store_if(pack < packs_of(tile), first_in<4>(op_.update.out, tile, stream) + pack * kApart,
+                   bundle[stream][0]);
+        }
+      }
     }
-    put(tile, bundle);
   }
 
-  TRIVET_DEVICE const typename Tile::Values& values(unsigned tile) const { return local_.tiles[tile % 2]; }
+  /// The last loads bring only zeros, but must not outlive the local memory.
+  static TRIVET_DEVICE void drain() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
-  TRIVET_DEVICE Bundle staged(int tile) const {
+  TRIVET_DEVICE Bundle get(int tile, int pack) const {
     Bundle bundle;
 #pragma unroll
-    for (int stream = 0; stream < 4; ++stream) bundle[stream][0] = place(tile, stream);
+    for (int stream = 0; stream < 4; ++stream) bundle[stream][0] = place(tile, stream)[pack * kApart];
     return bundle;
   }
 
   /// The tile may be -1, which has nothing to store.
-  TRIVET_DEVICE void store(int tile, const Form::Values& out) const {
-    if (static_cast<unsigned>(tile) >= static_cast<unsigned>(value_tiles_)) return;
-    Form::store(Form::narrow(out), op_.out, index(tile));
+  TRIVET_DEVICE void store(int tile, int pack, const Form::Values& out) const {
+    store_if(pack < packs_of(tile), first_in<1>(op_.out, tile) + pack * kApart, Form::narrow(out)[0]);
+  }
+
+  /// Ones if there is no norm.
+  TRIVET_DEVICE Output norm_weight() const {
+    using enum TensorType;
+    // With the type chosen first, all loads are under way at once.
+    const auto read = [&](TensorType type) {
+      Output weight;
+#pragma unroll
+      for (int pack = 0; pack < kPacks; ++pack)
+        weight[pack] =
+            Form::read(op_.norm.weight, type, pack < packs_ ? 8 * (first_pack_ + pack * kApart) : 0);
+      return weight;
+    };
+    if (op_.norm.weight != nullptr) {
+      if (op_.norm.type == F32) return read(F32);
+      return op_.norm.type == F16 ? read(F16) : read(BF16);
+    }
+    Output ones;
+#pragma unroll
+    for (int i = 0; i < 8 * kPacks; ++i) ones[i / 8][i % 8] = 1;
+    return ones;
   }
 
  private:
-  TRIVET_DEVICE int64_t index(int tile) const { return int64_t{token(tile)} * op_.shape.width + column_; }
-
-  TRIVET_DEVICE int64_t index(int tile, int stream) const {
-    return int64_t{token(tile)} * (4 * op_.shape.width) + (stream * op_.shape.width + column_);
+  /// Copies 16 bytes, or else zeros.
+  static TRIVET_DEVICE void copy(uint32_t to, const void* from, bool exists) {
+    asm volatile(
+        "{ .reg .pred zeros; setp.eq.b32 zeros, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, zeros; }"
+        :
+        : "r"(to), "l"(from), "r"(int{exists})
+        : "memory");
   }
 
-  TRIVET_DEVICE kernels::Words4& place(unsigned tile, int stream) const {
-    return local_.tiles[tile % 2][row()][stream * Tile::kTokenThreads + slot()];
-  }
-
-  TRIVET_DEVICE void put(int tile, const Bundle& bundle) const {
+  static TRIVET_DEVICE void copy_packs(Words4* to, const Words4* from, int packs) {
 #pragma unroll
-    for (int stream = 0; stream < 4; ++stream) place(tile, stream) = bundle[stream][0];
+    for (int pack = 0; pack < kPacks; ++pack)
+      copy(shared_address(to) + pack * kApart * sizeof(Words4), from + pack * kApart, pack < packs);
+  }
+
+  static TRIVET_DEVICE void store_if(bool exists, Words4* to, const Words4& words) {
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v4.b32 [%1], {%2, %3, %4, %5}; }"
+                 :
+                 : "r"(int{exists}), "l"(to), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]));
+  }
+
+  TRIVET_DEVICE int token(int tile) const { return first_token_ + tile * Tile::kTokens; }
+  TRIVET_DEVICE int packs_of(unsigned tile) const {
+    return tile < static_cast<unsigned>(tiles_) ? packs_ : 0;
+  }
+
+  /// The mover's first pack of a tile, in an array that has kCount streams.
+  template <int kCount, class Void>
+  TRIVET_DEVICE auto* first_in(Void* array, int tile, int stream = 0) const {
+    using Pack = std::conditional_t<std::is_const_v<Void>, const Words4, Words4>;
+    const int packs = static_cast<unsigned>(op_.shape.width) / 8;
+    return kernels::row_at(static_cast<Pack*>(array) + first_pack_, token(tile), kCount * packs) +
+           stream * packs;
+  }
+
+  TRIVET_DEVICE Words4* place(int tile, int stream) const {
+    return &values(local_, tile)[Tile::row()][Tile::slot()] + stream * Tile::kStreamPacks;
+  }
+
+  TRIVET_DEVICE Update& update(unsigned tile) const {
+    return local_.updates[tile % (kStages - 1)][Tile::row()];
   }
 
   const HyperPreOp& op_;
   Local& local_;
   int first_token_;
-  int token_tiles_;  ///< the tiles in which the thread has a token
-  int value_tiles_;  ///< and columns of it
-  int column_;
-
-  Bundle streams_{};
-  Form::Stored x_{};
-  float gate_ = 0;
+  int first_pack_;
+  int tiles_;  ///< in which the mover has a token
+  int packs_;  ///< that it has of a token
 };
 
 }  // namespace trivet::cuda
