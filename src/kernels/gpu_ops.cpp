@@ -99,7 +99,8 @@ class GpuOps final : public Ops {
     if (product.tokens == 0) return;
     check_limit("tokens", product.tokens, limits_.tokens);
     check_limit("columns", product.columns, limits_.columns);
-    if (suits_matvec(queue_, product)) return table_.matvec(queue_, product);
+    const bool is_few = !table_.matmul_from_tokens || product.tokens < *table_.matmul_from_tokens;
+    if (is_few && suits_matvec(queue_, product)) return table_.matvec(queue_, product);
     table_.matmul(queue_, product, workspace_);
   }
 

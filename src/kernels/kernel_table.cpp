@@ -14,9 +14,12 @@ void KernelSet::add_matvec(std::string name, decltype(KernelTable::matvec) launc
                       }});
 }
 
-void KernelSet::add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred) {
-  entries_.push_back({{std::move(name), KernelRole::PromptProduct, preferred},
-                      [=](KernelTable& table) { table.matmul = launcher; }});
+void KernelSet::add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred,
+                           std::optional<int> from_tokens) {
+  entries_.push_back({{std::move(name), KernelRole::PromptProduct, preferred}, [=](KernelTable& table) {
+                        table.matmul = launcher;
+                        table.matmul_from_tokens = from_tokens;
+                      }});
 }
 
 void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,

@@ -29,6 +29,8 @@ struct KernelTable {
   Families families;
   /// Set by a variant of `matvec` whose arithmetic the experts' decode kernels should have too.
   void (*decode_experts)(Queue&, const MixExpertsOp&) = nullptr;
+  /// Set by a variant of `matmul` that beats `matvec` from so many tokens.
+  std::optional<int> matmul_from_tokens;
 };
 
 /// The kernels that a device can run: a complete portable table, and replacements for some of its entries.
@@ -39,7 +41,8 @@ class KernelSet {
   /// Variants of one role are added with the likely fastest first.
   void add_matvec(std::string name, decltype(KernelTable::matvec) launcher, bool preferred = true,
                   decltype(KernelTable::decode_experts) experts = nullptr);
-  void add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred = true);
+  void add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred = true,
+                  std::optional<int> from_tokens = {});
   void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
                             bool preferred = true);
   void add_decode_attention(std::string name, decltype(KernelTable::decode_attention) launcher);

@@ -38,12 +38,13 @@ int built_for(int capability) {
 }
 
 kernels::KernelSet kernels_for(int capability) {
+  constexpr int kTensorCoresFromTokens = 4;
   kernels::KernelSet set(portable_kernels());
 #ifdef TRIVET_WITH_WGMMA
-  if (capability == 90) set.add_matmul("wgmma", wgmma_matmul);
+  if (capability == 90) set.add_matmul("wgmma", wgmma_matmul, /*preferred=*/true, kTensorCoresFromTokens);
 #endif
   if (built_for(capability) >= 75) {
-    set.add_matmul("mma", mma_matmul);
+    set.add_matmul("mma", mma_matmul, /*preferred=*/true, kTensorCoresFromTokens);
     set.add_prompt_attention("mma-attention", mma_attention);
     set.add_decode_attention("mma-decode", mma_decode);
   }

@@ -2,6 +2,8 @@
 // rows, so that even a small matrix fills the card without sums that pass through global memory.
 #include "backends/cuda/narrow_matmul.cuh"
 
+#include <numeric>
+
 namespace trivet::cuda {
 namespace {
 
@@ -21,7 +23,7 @@ TRIVET_DEVICE kernels::RowPair rows_of(const CudaThread& t, const kernels::Produ
 template <class Format>
 class BandLoads {
  public:
-  using Decoded = std::array<typename Format::Decoded, 2>;
+  using Decoded = std::array<typename Format::Decoded, 2 * kTiles>;
 
   TRIVET_DEVICE BandLoads(const CudaThread& t, const kernels::Product& product, const kernels::Part& part)
       : t_(t),
@@ -34,15 +36,15 @@ class BandLoads {
       rows_[i] = rows_of(t_, product, band, i / 2).template weights<Format>(product, part, i % 2);
   }
 
-  TRIVET_DEVICE void load(int tile, int slab) {
+  TRIVET_DEVICE void load(int slab) {
 #pragma unroll
-    for (int i = 2 * tile; i < 2 * tile + 2; ++i)
-      loaded_[i] = format_.template load<CudaThread>(rows_[i], chunks_, chunk_of(slab));
+    for (int i = 0; i < 2 * kTiles; ++i)
+      loaded_[i] = format_.template load<SlabReader>(rows_[i], chunks_, chunk_of(slab));
   }
 
-  TRIVET_DEVICE Decoded decode(int tile, int slab) const {
-    return {format_.template decode<CudaThread>(loaded_[2 * tile], chunk_of(slab)),
-            format_.template decode<CudaThread>(loaded_[2 * tile + 1], chunk_of(slab))};
+  TRIVET_DEVICE Decoded decode(int slab) const {
+    const auto one = [&](int i) { return format_.template decode<CudaThread>(loaded_[i], chunk_of(slab)); };
+    return {one(0), one(1), one(2), one(3)};
   }
 
  private:
@@ -56,20 +58,22 @@ class BandLoads {
   std::array<typename Format::Chunk, 2 * kTiles> loaded_;
 };
 
-/// A work-group takes bands in turn, for up to kEights x 8 tokens.
+/// A work-group takes bands in turn, for up to kEights x 8 tokens. It may have a fraction of kThreads.
 template <class Format, int kEights>
 struct NarrowMatmul {
   using T = CudaThread;
-  /// Fewer warps have more registers each.
-  static constexpr int kWarps = Format::kRegisters <= 9 ? 16 : 8;
-  static constexpr int kThreads = 32 * kWarps;
+  /// Fewer threads have more registers each.
+  static constexpr int kThreads = Format::kRegisters > 9 ? 256 : kEights == 1 ? 512 : 384;
   static constexpr int kSums = kTiles * kEights;
-  /// The warps' sums for two bands, so that one barrier a band is enough.
-  static constexpr int kLocalBytes = 2 * kSums * kThreads * sizeof(Sums);
-  static constexpr bool kWaitsItself = true;
+  static constexpr int kFewestThreads = 128;
+  static_assert(32 * kSums <= kFewestThreads);
+  /// Its sums for two bands, so that one barrier a band is enough.
+  static constexpr int kLocalBytesPerThread = 2 * kSums * sizeof(Sums);
+  [[maybe_unused]] static constexpr bool kWaitsItself = true;
 
   kernels::Product product;
   kernels::StagedInput staged;
+  int warps;
 
   TRIVET_DEVICE void operator()(const T& t) const {
     kernels::run_part<Format>(*this, t, product.part_of(t.group().x));
@@ -83,26 +87,28 @@ struct NarrowMatmul {
     int band = t.group().x - part.first_group;
     BandLoads<F> weights(t, product, part);
     weights.aim(product, part, band);
-#pragma unroll
-    for (int tile = 0; tile < kTiles; ++tile) weights.load(tile, warp);
+    weights.load(warp);
     t.wait_for_previous();
+    Input input = load_input(t, std::min(warp, slabs - 1));
+    auto scales = reinterpret_cast<const kernels::Floats2&>(staged.scales[own_token(t)]);
+    scales = {{scales[0] / kernels::kHalfWeightScale<F>, scales[1] / kernels::kHalfWeightScale<F>}};
 
     for (int turn = 0; band < bands; band += part.groups, ++turn) {
       const int next_band = band + part.groups;
       AllSums sums{};
-      for (int slab = warp; slab < slabs; slab += kWarps) {
-        const Input input = load_input(t, slab);
-        const bool ends = slab + kWarps >= slabs;
+      for (int slab = warp; slab < slabs; slab += warps) {
+        const bool ends = slab + warps >= slabs;
+        const int next_slab = ends ? warp : slab + warps;
+        const auto decoded = weights.decode(slab);
         if (ends) weights.aim(product, part, next_band);
-#pragma unroll
-        for (int tile = 0; tile < kTiles; ++tile) {
-          const auto decoded = weights.decode(tile, slab);
-          if (!ends || next_band < bands) weights.load(tile, ends ? warp : slab + kWarps);
-          multiply<F>(decoded, input, &sums[tile * kEights]);
-        }
+        if (!ends || next_band < bands) weights.load(next_slab);
+        __syncwarp();  // keeps the compiler from putting the loads off
+        multiply<F>(decoded, input, sums);
+        // Loaded at the top, the input may share a scoreboard with the next weights, and so wait for them.
+        input = load_input(t, next_slab);
       }
-      auto* const shared = &kernels::element<kernels::Floats4>(t.local(), turn % 2 * kSums * kThreads);
-      store(t, part, band, sums, shared, 1 / kernels::kHalfWeightScale<F>);
+      auto* const shared = &kernels::element<kernels::Floats4>(t.local(), turn % 2 * kSums * 32 * warps);
+      store(t, part, band, sums, shared, scales);
     }
   }
 
@@ -110,6 +116,9 @@ struct NarrowMatmul {
   using AllSums = std::array<Sums, kSums>;
   /// A lane's word of each 8 x 8 tile of a slab.
   using Input = std::array<std::array<uint32_t, 16>, kEights>;
+
+  /// The first of the two that a lane stores.
+  static TRIVET_DEVICE int own_token(const T& t) { return t.id() / 32 % kEights * 8 + t.id() % 4 * 2; }
 
   TRIVET_DEVICE Input load_input(const T& t, int slab) const {
     const std::byte* tiles = kernels::row_at(staged.halves, slab, staged.padded_tokens * kSlabBytesPerToken);
@@ -122,52 +131,55 @@ struct NarrowMatmul {
 
   template <class F>
   static TRIVET_DEVICE void multiply(const typename BandLoads<F>::Decoded& weights, const Input& input,
-                                     Sums* sums) {
+                                     AllSums& sums) {
 #pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      const Fragment fragment = fragment_of<F>(weights[0], weights[1], i);
+    for (int i = 0; i < 8 * kTiles; ++i) {
+      const int step = i / kTiles;
+      const int tile = i % kTiles;
+      const Fragment fragment = fragment_of<F>(weights[2 * tile], weights[2 * tile + 1], step);
 #pragma unroll
       for (int eight = 0; eight < kEights; ++eight)
-        mma(sums[eight], fragment, input[eight][2 * i], input[eight][2 * i + 1]);
+        mma(sums[tile * kEights + eight], fragment, input[eight][2 * step], input[eight][2 * step + 1]);
     }
   }
 
   /// Warp i adds up every warp's sums[i], and stores them.
   TRIVET_DEVICE void store(const T& t, const kernels::Part& part, int band, const AllSums& sums,
-                           kernels::Floats4* shared, float factor) const {
+                           kernels::Floats4* shared, const kernels::Floats2& scales) const {
 #pragma unroll
-    for (int i = 0; i < kSums; ++i) shared[i * kThreads + t.id()] = {sums[i]};
+    for (int i = 0; i < kSums; ++i) shared[(t.id() / 32 * kSums + i) * 32 + t.id() % 32] = {sums[i]};
     const int own = t.id() / 32;
-    const int token = own % kEights * 8 + t.id() % 4 * 2;
-    const auto scales = reinterpret_cast<const kernels::Floats2&>(staged.scales[token]);
     t.barrier();
     if (own >= kSums) return;
     std::array<kernels::Floats2, 2> totals{};
-#pragma unroll
-    for (int warp = 0; warp < kWarps; ++warp) {
-      const kernels::Floats4 values = shared[own * kThreads + 32 * warp + t.id() % 32];
+#pragma unroll 4
+    for (int warp = 0; warp < warps; ++warp) {
+      const kernels::Floats4 values = shared[warp * kSums * 32 + t.id()];
 #pragma unroll
       for (int i = 0; i < 4; ++i) totals[i % 2][i / 2] += values[i];
     }
 #pragma unroll
-    for (int i = 0; i < 4; ++i) totals[i % 2][i / 2] *= scales[i % 2] * factor;
+    for (int i = 0; i < 4; ++i) totals[i % 2][i / 2] *= scales[i % 2];
+    const auto token_of = [&](int i) { return own_token(t) + i; };
     const kernels::RowPair rows = rows_of(t, product, band, own / kEights);
-    rows.store<T>(
-        product, part, totals, [&](int i) { return token + i; }, product.tokens);
+    rows.store<T>(product, part, totals, token_of, product.tokens);
   }
 };
 
-/// Takes no more work-groups than the number of turns needs. The next staging kernel can then wait on the
-/// multiprocessors that stay free, and holds up no work-group of the next product.
+/// Warps that meet at a barrier fall into step, and then all wait for memory at once. So a multiprocessor
+/// gets as many small work-groups as it can without a larger share of the bands.
 template <class Kernel>
 void launch_narrow(kernels::Queue& queue, kernels::Product product, const kernels::StagedInput& staged) {
   int bands = 0;
   for (int i = 0; i < product.part_count; ++i) bands += bands_in(product, product.parts[i]);
   // Each further part may round up by one.
-  const int turns = ceil_div(bands, std::max(1, queue.resident_groups - (product.part_count - 1)));
+  const int share = ceil_div(bands, std::max(1, queue.resident_groups - (product.part_count - 1)));
+  const int together = std::gcd(share, Kernel::kThreads / Kernel::kFewestThreads);
   const int groups = product.assign_groups(
-      [&](const kernels::Part& part) { return ceil_div(bands_in(product, part), turns); });
-  CudaThread::launch(queue, Kernel{product, staged}, {groups}, Kernel::kLocalBytes);
+      [&](const kernels::Part& part) { return ceil_div(bands_in(product, part), share / together); });
+  const int threads = Kernel::kThreads / together;
+  CudaThread::launch(queue, Kernel{product, staged, threads / 32}, {groups},
+                     threads * Kernel::kLocalBytesPerThread, threads);
 }
 
 }  // namespace

@@ -41,6 +41,11 @@ struct SlabOrder {
   }
 };
 
+/// A slab is half of a block of 256 weights, so a block's scales are read again.
+struct SlabReader : CudaThread {
+  static constexpr bool kRereadsScales = true;
+};
+
 /// A lane's part of multiplication i of a slab, from its chunks of two rows.
 template <class Format>
 TRIVET_DEVICE Fragment fragment_of(const typename Format::Decoded& upper,
@@ -94,8 +99,8 @@ struct TensorMatmul {
       return std::min(4 * (first_slab + slab) + t.id() % 4, chunks - 1);
     };
 
-    auto first = format.template load<T>(first_row, chunks, chunk_of(0));
-    auto second = format.template load<T>(second_row, chunks, chunk_of(0));
+    auto first = format.template load<SlabReader>(first_row, chunks, chunk_of(0));
+    auto second = format.template load<SlabReader>(second_row, chunks, chunk_of(0));
     t.wait_for_previous();
     float* scales = reinterpret_cast<float*>(t.local() + Pipe::kLocalBytes);
     if (t.id() < Pipe::kTokens)
@@ -107,8 +112,8 @@ struct TensorMatmul {
     for (int slab = 0; slab < slabs; ++slab) {
       const auto upper = format.template decode<T>(first, chunk_of(slab));
       const auto lower = format.template decode<T>(second, chunk_of(slab));
-      first = format.template load<T>(first_row, chunks, chunk_of(slab + 1));
-      second = format.template load<T>(second_row, chunks, chunk_of(slab + 1));
+      first = format.template load<SlabReader>(first_row, chunks, chunk_of(slab + 1));
+      second = format.template load<SlabReader>(second_row, chunks, chunk_of(slab + 1));
       pipe.begin(slab);
 #pragma unroll
       for (int half = 0; half < 2; ++half) {

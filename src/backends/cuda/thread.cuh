@@ -118,7 +118,8 @@ struct CudaThread {
   }
 
   template <class Kernel>
-  static void launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes);
+  static void launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes,
+                     int threads = Kernel::kThreads);
 };
 
 /// How many of a kernel's work-groups must fit on one multiprocessor. It bounds their registers.
@@ -146,9 +147,10 @@ __global__ void __launch_bounds__(kThreads, kGroups) run_kernel(const TRIVET_GRI
 }
 
 template <class Kernel>
-void CudaThread::launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes) {
+void CudaThread::launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes,
+                        int threads) {
   const auto entry = run_kernel<Kernel, Kernel::kThreads, groups_per_unit<Kernel>()>;
-  static_cast<CudaQueue&>(queue).launch(reinterpret_cast<const void*>(entry), &kernel, grid, Kernel::kThreads,
+  static_cast<CudaQueue&>(queue).launch(reinterpret_cast<const void*>(entry), &kernel, grid, threads,
                                         local_bytes);
 }
 

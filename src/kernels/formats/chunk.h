@@ -68,6 +68,13 @@ TRIVET_DEVICE Words4 stream(const std::byte* plane, int index) {
   return T::stream(&element<Words4>(plane, index));
 }
 
+/// Streams the scales of a block, unless the thread context says that they are worth caching.
+template <Thread T>
+TRIVET_DEVICE Words4 stream_scales(const std::byte* plane, int index) {
+  if constexpr (requires { T::kRereadsScales; }) return element<Words4>(plane, index);
+  return stream<T>(plane, index);
+}
+
 /// A decoded chunk of a quantized format: weight i = scale(i / 16) * code i + offset(i / 16).
 /// Codes that have an offset are never negative.
 template <bool kTwoScales, bool kWithOffset>

@@ -58,7 +58,7 @@ struct Q4_K {
 
   template <Thread T>
   static TRIVET_DEVICE Chunk load(const std::byte* row, int chunks, int index) {
-    return {stream<T>(row, index), {stream<T>(row + 16 * chunks, index >> 3)}};
+    return {stream<T>(row, index), {stream_scales<T>(row + 16 * chunks, index >> 3)}};
   }
 
   template <Thread T>

@@ -143,7 +143,7 @@ StagedInput stage_input(Queue& queue, const Product& product, const Workspace& w
   const auto launch = [&]<class Kernel>(const Kernel& kernel) {
     T::launch(queue, kernel, {product.tokens}, Kernel::kSubGroups * sizeof(Floats2));
   };
-  using Small = StageInput<T, Order, 128>;
+  using Small = StageInput<T, Order, 256>;
   using Large = StageInput<T, Order, T::kMatvecThreads>;
   if (product.columns <= 8 * Small::kRound) {
     launch(Small{product.x, product.columns, product.norm, staged, product.groups.sources});
