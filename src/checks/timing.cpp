@@ -19,11 +19,18 @@ struct Sizes {
   int kv_heads;
   /// Decoding goes through this many bytes of weights in turn, so that no cache holds them.
   size_t cold_bytes;
+  /// Likewise, it attends to this many positions.
+  int cold_depth;
 };
 
-constexpr Sizes kOnGpu{
-    .rows = 12288, .columns = 4096, .prompt = 512, .kv_heads = 8, .cold_bytes = size_t{128} << 20};
-constexpr Sizes kElsewhere{.rows = 128, .columns = 512, .prompt = 32, .kv_heads = 1, .cold_bytes = 1};
+constexpr Sizes kOnGpu{.rows = 12288,
+                       .columns = 4096,
+                       .prompt = 512,
+                       .kv_heads = 8,
+                       .cold_bytes = size_t{128} << 20,
+                       .cold_depth = 32768};
+constexpr Sizes kElsewhere{
+    .rows = 128, .columns = 512, .prompt = 32, .kv_heads = 1, .cold_bytes = 1, .cold_depth = 512};
 
 double time_product(Device& device, Stream& stream, const Sizes& sizes, TensorType type, int tokens) {
   Random random;
@@ -105,7 +112,7 @@ double time_kernel(Device& device, KernelRole role, std::string_view kernel, con
       seconds += time_attention(device, *stream, sizes, head, 2 * sizes.prompt, 2 * sizes.prompt);
   } else if (role == KernelRole::DecodeAttention) {
     for (const HeadShape& head : needs.heads)
-      seconds += time_attention(device, *stream, sizes, head, 1, 16 * sizes.prompt);
+      seconds += time_attention(device, *stream, sizes, head, 1, sizes.cold_depth);
   } else {
     const int tokens = role == KernelRole::DecodeProduct ? 1 : sizes.prompt;
     for (const TensorType type : needs.formats) seconds += time_product(device, *stream, sizes, type, tokens);

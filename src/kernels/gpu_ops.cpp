@@ -89,10 +89,13 @@ class GpuOps final : public Ops {
 
  private:
   /// A prompt kernel gives such runs one work-group a head, however long their history, and leaves the rest
-  /// of the device idle. Steps that check guessed tokens are like this.
+  /// of the device idle. Steps that check guessed tokens are like this. Decode reads the history once for
+  /// each token, so it wins only while that takes few turns of the device.
   bool has_short_runs(const AttentionOp& op) const {
     constexpr int kMostTokens = 32;
-    return op.batch.tokens <= kMostTokens && op.heads * op.batch.sequences < queue_.resident_groups;
+    constexpr int kHeadsPerUnit = 8;
+    return op.batch.tokens <= kMostTokens && op.heads * op.batch.sequences < queue_.resident_groups &&
+           op.heads * op.batch.tokens <= kHeadsPerUnit * queue_.resident_groups;
   }
 
   void multiply(const Product& product) {

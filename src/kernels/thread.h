@@ -2,8 +2,8 @@
 //
 // A kernel is a copyable struct with a constant `kThreads`, the size of its work-groups, and a call operator
 // that takes the backend's thread context T. A kernel that sets `kWaitsItself` may start while the one before
-// it still runs, and calls `wait_for_previous` before it touches anything that a kernel writes. Weights,
-// positions and page tables come by copies, so it may read those earlier.
+// it still runs, and calls `wait_for_previous` before it touches anything that a kernel writes. Weights
+// and the arrays of a RaggedBatch come by copies, so it may read those earlier.
 #pragma once
 
 #include <algorithm>
@@ -47,6 +47,7 @@ struct Grid {
 struct Queue {
   int resident_groups = 1;  ///< how many large work-groups keep the device busy
   size_t local_bytes = 0;   ///< the most local memory that a work-group can have
+  bool prefetches = false;  ///< whether `prefetch` does anything
 };
 
 /// The primitives that a backend provides.

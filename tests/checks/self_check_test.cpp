@@ -59,6 +59,13 @@ TEST_F(SelfCheck, AFaultOfTheWidestTilesAloneIsFoundOnAGpu) {
   EXPECT_THAT(messages_, HasSubstr("231 tokens"));
 }
 
+TEST_F(SelfCheck, AttentionForDecodeIsCheckedOnDecodeSteps) {
+  device_.variants = {{"wrong", KernelRole::DecodeAttention}, {"right", KernelRole::DecodeAttention}};
+  device_.flaws["wrong"] = {};
+  EXPECT_THAT(choose(), UnorderedElementsAre("right"));
+  EXPECT_THAT(messages_, HasSubstr("'wrong', which gives wrong results for head 32"));
+}
+
 TEST_F(SelfCheck, EachRoleFallsBackToThePortableKernel) {
   device_.flaws = {{"fast", {Throws}}, {"slow", {WritesPastTheEnd}}, {"dot", {}}, {"flash", {}}};
   EXPECT_THAT(choose(), IsEmpty());
@@ -131,7 +138,7 @@ TEST_F(SelfCheck, AStaleOrDamagedCacheIsRebuilt) {
   };
   for (const std::string& bad :
        {std::string(), std::string("[]"), std::string("\xFF\xFE"), good.substr(0, good.size() / 2),
-        with("\"version\": 1", "\"version\": 2"), with("\"build\": \"", "\"build\": \"0"),
+        with("\"version\": ", "\"version\": 9"), with("\"build\": \"", "\"build\": \"0"),
         with("\"fault\": \"\"", "\"fault\": 7"), with("\"winners\"", "\"losers\"")}) {
     write_file(cache().path(), bad);
     EXPECT_EQ(choose(), first);

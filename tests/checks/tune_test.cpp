@@ -60,7 +60,9 @@ TEST_F(Tune, TimingRunsTheKernelThatItNames) {
   EXPECT_GT(time_kernel(device_, KernelRole::DecodeProduct, "dot", needs_), 0);
   EXPECT_GT(time_kernel(device_, KernelRole::PromptProduct, "slow", needs_), 0);
   EXPECT_GT(time_kernel(device_, KernelRole::PromptAttention, kPortable, needs_), 0);
-  EXPECT_THAT(device_.ran, UnorderedElementsAre("dot Q4_K", "slow Q4_K", "portable F16"));
+  device_.variants.push_back({"sweep", KernelRole::DecodeAttention});
+  EXPECT_GT(time_kernel(device_, KernelRole::DecodeAttention, "sweep", needs_), 0);
+  EXPECT_THAT(device_.ran, UnorderedElementsAre("dot Q4_K", "slow Q4_K", "portable F16", "sweep F16"));
 }
 
 }  // namespace

@@ -38,9 +38,8 @@ class VariantOps final : public Ops {
 
   void attention(const AttentionOp& op) override {
     inner_->attention(op);
-    if (op.batch.longest_run == 1) return;
-    spoil(KernelRole::PromptAttention, op.keys.type, op.batch.tokens,
-          op.out + op.batch.tokens * op.heads * op.head_size - 1);
+    spoil(op.batch.longest_run == 1 ? KernelRole::DecodeAttention : KernelRole::PromptAttention, op.keys.type,
+          op.batch.tokens, op.out + op.batch.tokens * op.heads * op.head_size - 1);
   }
 
  private:

@@ -40,6 +40,14 @@ TEST(KernelSet, ReadsTheEnvironmentOnlyWithoutAList) {
   unsetenv("TRIVET_KERNELS");
 }
 
+TEST(KernelSet, OnlyTheChosenProductTakesTokensFromDecode) {
+  KernelSet set({.matmul = mark<0>});
+  set.add_matmul("plain", mark<1>);
+  set.add_matmul("narrow", mark<2>, /*preferred=*/true, /*from_tokens=*/4);
+  EXPECT_EQ(set.choose(Names{"narrow"}).matmul_from_tokens, 4);
+  EXPECT_EQ(set.choose(Names{"narrow", "plain"}).matmul_from_tokens, std::nullopt);
+}
+
 TEST(KernelSet, NamesTheChoicesForAnUnknownVariant) {
   EXPECT_THAT(
       [] { chosen_mark(Names{"third"}); },

@@ -17,9 +17,9 @@ class Attention : public DeviceTest {
  protected:
   AttentionRig make_rig(const AttentionCase& test) { return {device(), stream(), test}; }
 
-  /// A prompt, a reply, a second prompt and a second reply.
+  /// Two prompts and their replies, and then a run so short that a GPU gives it to the kernel for decode.
   static void converse(AttentionRig& rig) {
-    for (const int tokens : {37, 1, 29, 1}) rig.check({{0, tokens}});
+    for (const int tokens : {37, 1, 33, 1, 3}) rig.check({{0, tokens}});
   }
 
   void converse(const AttentionCase& test) {
@@ -103,7 +103,7 @@ TEST_P(Attention, Sinks) {
 
 TEST_P(Attention, AHugeSinkLeavesNothing) {
   AttentionRig rig = make_rig({.kv_heads = 1, .sinks = {200, 1e30F}});
-  for (const int tokens : {20, 1}) {
+  for (const int tokens : {33, 1}) {
     for (const float value : rig.step({{0, tokens}}).actual) ASSERT_LT(std::abs(value), 1e-20F);
   }
 }
@@ -114,6 +114,7 @@ TEST_P(Attention, ASinkCountsOnceInALongSequence) {
   rig.check({{0, 1}});
   rig.check({{1, 1}, kPadding, {0, 1}});
   rig.check({{0, 5}, {1, 3}});
+  rig.check({{0, 5}, {1, 30}});
 }
 
 TEST_P(Attention, Gates) {
@@ -138,7 +139,8 @@ TEST_P(Attention, LargePositions) {
 
 TEST_P(Attention, PromptLengthsAroundTiles) {
   for (const int tokens : {2, 15, 16, 17, 32, 33, 64, 65, 129, 261}) {
-    make_rig({.kv_heads = 1, .capacity = tokens}).check({{0, tokens}});
+    // Alone, the short ones may not reach the kernel for prompts.
+    make_rig({.kv_heads = 1, .sequences = 2, .capacity = std::max(tokens, 31)}).check({{0, tokens}, {1, 31}});
   }
 }
 
@@ -175,7 +177,7 @@ TEST_P(Attention, DeepSequences) {
       rig.check({{1, 1}, {0, 1}});
       rig.check({{0, 1}});
     }
-    rig.check({{0, 9}, {1, 1}});
+    rig.check({{0, 9}, {1, 24}});
   }
 }
 
@@ -191,7 +193,7 @@ TEST_P(Attention, ShortRunsAfterALongHistory) {
                                  .sequences = 2,
                                  .capacity = 640});
     rig.extend(0, 510);
-    for (const int tokens : {2, 17, 32, 33}) rig.check({{0, tokens}});
+    for (const int tokens : {2, 16, 32, 33}) rig.check({{0, tokens}});
     rig.check({{1, 4}, {0, 1}});
   }
 }
@@ -223,7 +225,7 @@ TEST_P(Attention, StaleInfinitiesPastTheEndDoNotMatter) {
     rig.soil_pages();
     rig.check({{1, 1}});
     converse(rig);
-    rig.check({{1, 18}, {0, 1}});
+    rig.check({{1, 18}, {0, 15}});
   }
 }
 
@@ -254,7 +256,7 @@ TEST_P(Attention, HugeQueriesAndKeys) {
 TEST_P(Attention, NanReachesTheOutput) {
   for (const TensorType type : {F16, Q8_0}) {
     for (const auto input : {&AttentionInputs::q, &AttentionInputs::k, &AttentionInputs::v}) {
-      for (const int tokens : {1, 20}) {
+      for (const int tokens : {1, 3, 33}) {
         AttentionRig rig = make_rig({.kv_heads = 1, .key_type = type, .value_type = type});
         rig.extend(0, 40);
         rig.edit = [input](AttentionInputs& inputs) { (inputs.*input).end()[-5] = NAN; };

@@ -55,6 +55,7 @@ CudaQueue queue_for(int ordinal, const cudaDeviceProp& properties) {
   CudaQueue queue;
   queue.resident_groups = properties.multiProcessorCount;
   queue.local_bytes = properties.sharedMemPerBlockOptin;
+  queue.prefetches = built_for(capability_of(properties)) >= 90;
   queue.ordinal = ordinal;
   return queue;
 }

@@ -8,7 +8,7 @@
 //     movers          collapse it once they have handed over the next, and store it another tile later, when
 //                     the cluster has added up the squares for the norm.
 //
-// The first product warp also makes post and comb, which nobody waits for.
+// The first product warp also makes post and comb, which the collapse does not need.
 #pragma once
 
 #include "backends/cuda/hyper_gates.cuh"

@@ -17,6 +17,7 @@ CudaQueue queue_for(int ordinal) {
   };
   queue.resident_groups = attribute(cudaDevAttrMultiProcessorCount);
   queue.local_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  queue.prefetches = attribute(cudaDevAttrComputeCapabilityMajor) >= 9;
   return queue;
 }
 

@@ -5,7 +5,6 @@
 #include <numeric>
 
 namespace trivet::cuda {
-namespace {
 
 /// A band is this many tiles of 16 rows, which share each load of the input.
 constexpr int kTiles = 2;
@@ -69,7 +68,7 @@ struct NarrowMatmul {
   static_assert(32 * kSums <= kFewestThreads);
   /// Its sums for two bands, so that one barrier a band is enough.
   static constexpr int kLocalBytesPerThread = 2 * kSums * sizeof(Sums);
-  [[maybe_unused]] static constexpr bool kWaitsItself = true;
+  static constexpr bool kWaitsItself = true;
 
   kernels::Product product;
   kernels::StagedInput staged;
@@ -181,8 +180,6 @@ void launch_narrow(kernels::Queue& queue, kernels::Product product, const kernel
   CudaThread::launch(queue, Kernel{product, staged, threads / 32}, {groups},
                      threads * Kernel::kLocalBytesPerThread, threads);
 }
-
-}  // namespace
 
 void narrow_matmul(kernels::Queue& queue, const kernels::Product& whole, const kernels::StagedInput& staged) {
   kernels::for_each_format(whole, [&]<class Format>(Format, const kernels::Product& product) {

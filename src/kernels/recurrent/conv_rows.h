@@ -38,10 +38,9 @@ struct ConvRows {
   static void launch(Queue& queue, const ConvOp& conv) {
     const int strips = ceil_div(conv.channels, 4 * kNarrow);
     if constexpr (T::kLoadRegisters >= 64) {
-      // Only NVIDIA's cards prefetch. With fewer strips, their arithmetic is too slow for the smaller
-      // batches.
+      // With fewer strips, the arithmetic is too slow for the smaller batches.
       const bool fills = strips <= queue.resident_groups && strips >= queue.resident_groups * 15 / 16;
-      if (fills && conv.runs.sequences == 1 && conv.runs.tokens >= kPacedTokens)
+      if (queue.prefetches && fills && conv.runs.sequences == 1 && conv.runs.tokens >= kPacedTokens)
         return ConvRows<T, kType, true>::launch_whole(queue, conv);
     }
     // Whole sequences save a launch, which counts while the op is short. They must be long enough to fill a
