@@ -50,8 +50,8 @@ struct DecodeAttention {
     if (begin > position) return;
 
     const bool decodes = op.batch.longest_run == 1;
-    const SequenceCache<T, kSize> cache(op, decodes ? bundle.token : op.batch.sequence_of[bundle.token],
-                                        bundle.kv_head);
+    const int sequence = decodes ? t.group().z : op.batch.sequence_of[bundle.token];
+    const SequenceCache<T, kSize> cache(op, sequence, bundle.kv_head);
     prefetch(t, cache, begin, last);
     t.wait_for_previous();
     prepare(t, bundle, cache, position, decodes && last == position);
