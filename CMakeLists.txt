@@ -24,7 +24,7 @@ else()
 endif()
 
 # A layer uses only those before it.
-foreach(layer base format text device link reference checks kernels library runtime backends/cpu backends/cuda backends/hip backends/sycl backends/mpi models engine api server cli)
+foreach(layer base format text chat device link reference checks kernels library runtime backends/cpu backends/cuda backends/hip backends/sycl backends/mpi models engine generation api server cli)
   if(TRIVET_ENGINE OR layer MATCHES "^(base|device|kernels|library|runtime|backends/(cpu|cuda|hip|sycl))$")
     add_subdirectory(src/${layer})
   endif()

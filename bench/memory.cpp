@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "device/registry.h"
-#include "engine/generator.h"
+#include "generation/generator.h"
 
 namespace trivet {
 namespace {

@@ -14,7 +14,7 @@ target_include_directories(trivet_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_
 target_compile_definitions(trivet_api PRIVATE TRIVET_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot.
 target_compile_options(trivet_api PRIVATE -O1)
-target_link_libraries(trivet_api PRIVATE trivet_engine)
+target_link_libraries(trivet_api PRIVATE trivet_generation)
 # It is never unloaded, because its modules stay and log through it.
 target_link_options(trivet_api PRIVATE
   LINKER:--no-undefined,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -3,7 +3,7 @@
 #include "api/arguments.h"
 #include "api/model.h"
 #include "api/sampling.h"
-#include "text/reply_parser.h"
+#include "chat/reply_parser.h"
 
 namespace trivet::api {
 namespace {

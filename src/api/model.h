@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "engine/device_choice.h"
-#include "engine/generator.h"
+#include "generation/generator.h"
 #include "text/tokenizer.h"
 
 /// What the C API's handle points to. Each member may refer to those before it.

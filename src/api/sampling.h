@@ -2,7 +2,7 @@
 
 #include <trivet/trivet.h>
 
-#include "engine/sampler.h"
+#include "generation/sampler.h"
 
 namespace trivet::api {
 

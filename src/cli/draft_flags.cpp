@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "engine/speculation/lookup_drafter.h"
+#include "generation/speculation/lookup_drafter.h"
 
 namespace trivet {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cli/engine_flags.h"
-#include "engine/speculation/model_drafter.h"
-#include "engine/speculation/speculator.h"
+#include "generation/speculation/model_drafter.h"
+#include "generation/speculation/speculator.h"
 
 namespace trivet {
 

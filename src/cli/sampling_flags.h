@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/sampler.h"
+#include "generation/sampler.h"
 
 namespace trivet {
 

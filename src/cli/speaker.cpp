@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "base/terminal.h"
-#include "text/reply_parser.h"
+#include "chat/reply_parser.h"
 
 namespace trivet {
 namespace {

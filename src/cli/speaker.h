@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "engine/generator.h"
+#include "generation/generator.h"
 #include "text/tokenizer.h"
 
 namespace trivet {

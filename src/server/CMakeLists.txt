@@ -1,6 +1,6 @@
 find_package(Boost 1.74 REQUIRED)
 
-trivet_layer(server trivet_engine Boost::headers Threads::Threads)
+trivet_layer(server trivet_generation Boost::headers Threads::Threads)
 # Its work is little beside the model's, and Boost.Beast is slow to optimize.
 target_compile_options(trivet_server PRIVATE -O1)
 

@@ -3,10 +3,10 @@
 #include <functional>
 #include <string>
 
-#include "engine/serving/scheduler.h"
+#include "chat/chat_format.h"
+#include "generation/scheduler.h"
 #include "server/access.h"
 #include "server/request_settings.h"
-#include "text/chat/chat_format.h"
 
 namespace trivet {
 

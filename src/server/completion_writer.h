@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "engine/serving/job.h"
+#include "chat/reply_reader.h"
+#include "generation/job.h"
 #include "server/http.h"
 #include "server/request_settings.h"
-#include "text/chat/reply_reader.h"
 
 namespace trivet {
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "engine/serving/job.h"
+#include "generation/job.h"
 #include "text/json.h"
 #include "text/tokenizer.h"
 

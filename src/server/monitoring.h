@@ -1,7 +1,7 @@
 // What the server says of itself.
 #pragma once
 
-#include "engine/serving/batcher.h"
+#include "generation/batcher.h"
 #include "server/http.h"
 
 namespace trivet {

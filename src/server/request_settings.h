@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/sampler.h"
+#include "generation/sampler.h"
 #include "text/json.h"
 
 namespace trivet {

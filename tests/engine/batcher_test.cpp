@@ -1,5 +1,5 @@
 // Continuous batching, a step at a time.
-#include "engine/serving/batcher.h"
+#include "generation/batcher.h"
 
 #include <cmath>
 

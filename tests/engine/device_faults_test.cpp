@@ -1,8 +1,8 @@
 // The engine on a device that is small, slow to act, untruthful or lost.
 #include "engine/evaluation.h"
 #include "engine/faulty_device.h"
-#include "engine/generator.h"
 #include "engine/tiny_model.h"
+#include "generation/generator.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

@@ -1,4 +1,4 @@
-#include "engine/generator.h"
+#include "generation/generator.h"
 
 #include "engine/evaluation.h"
 #include "engine/faulty_device.h"

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/serving/job.h"
+#include "generation/job.h"
 
 namespace trivet::test {
 

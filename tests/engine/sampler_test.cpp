@@ -1,4 +1,4 @@
-#include "engine/sampler.h"
+#include "generation/sampler.h"
 
 #include <algorithm>
 #include <cmath>

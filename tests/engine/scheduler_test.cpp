@@ -1,5 +1,5 @@
 // The scheduler's thread, and the threads that call it.
-#include "engine/serving/scheduler.h"
+#include "generation/scheduler.h"
 
 #include <thread>
 

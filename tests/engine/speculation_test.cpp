@@ -1,14 +1,14 @@
 // Guesses, right or wrong, leave a reply as it is.
 #include <fmt/format.h>
 
-#include "engine/generator.h"
 #include "engine/recorder.h"
-#include "engine/serving/batcher.h"
-#include "engine/speculation/lookup_drafter.h"
-#include "engine/speculation/model_drafter.h"
 #include "engine/test_cards.h"
 #include "engine/tiny_model.h"
 #include "format/tokenizer_keys.h"
+#include "generation/batcher.h"
+#include "generation/generator.h"
+#include "generation/speculation/lookup_drafter.h"
+#include "generation/speculation/model_drafter.h"
 
 namespace trivet::test {
 namespace {

@@ -1,7 +1,7 @@
 // What sequences keep beside pages, how they are saved, and how they share.
-#include "engine/generator.h"
 #include "engine/test_cards.h"
 #include "engine/tiny_model.h"
+#include "generation/generator.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

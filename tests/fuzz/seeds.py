@@ -95,9 +95,9 @@ TARGETS = {
     "jinja": (written_seeds("jinja"), ["text/jinja/*"]),
     "reply": (
         written_seeds("reply"),
-        ["text/chat/dialect.h", "text/chat/call_parser*", "text/harmony.h", "text/reply_parser*"],
+        ["chat/dialect.h", "text/chat/call_parser*", "text/harmony.h", "chat/reply_parser*"],
     ),
-    "schema": (written_seeds("schema"), ["text/chat/*", "text/grammar/*", "text/harmony.h"]),
+    "schema": (written_seeds("schema"), ["chat/*", "text/grammar/*", "text/harmony.h"]),
 }
 LARGE_NUMBERS = ["2147483647", "4294967296", "9223372036854775807", "-1", "1e308", "99999"]
 

@@ -1,6 +1,6 @@
-trivet_test(text trivet_text)
+trivet_test(text trivet_chat)
 
 # The Python tests compare this program's answers with those of jinja2, tokenizers and transformers.
 add_executable(text_probe probe/text_probe.cpp)
 target_compile_options(text_probe PRIVATE -O0)
-target_link_libraries(text_probe PRIVATE trivet_text)
+target_link_libraries(text_probe PRIVATE trivet_chat)

@@ -1,4 +1,4 @@
-#include "text/reply_parser.h"
+#include "chat/reply_parser.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

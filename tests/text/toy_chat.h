@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "text/chat/chat_format.h"
+#include "chat/chat_format.h"
 
 namespace trivet {
 

@@ -1,0 +1,1 @@
+trivet_layer(chat trivet_text)

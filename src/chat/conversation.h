@@ -1,0 +1,13 @@
+#pragma once
+
+#include "chat/dialect.h"
+#include "text/json.h"
+
+namespace trivet {
+
+/// A request's messages in the form that strict templates take: one system message at most and that first,
+/// every content a string, and a call's arguments an object. `tools` is the list on offer, which may be
+/// empty.
+Json messages_for_template(const Fields& request, const Json& tools, const Dialect& dialect);
+
+}  // namespace trivet

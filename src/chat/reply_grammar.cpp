@@ -1,0 +1,167 @@
+#include "chat/reply_grammar.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "chat/call_parser.h"
+#include "text/grammar/schema.h"
+#include "text/grammar/schema_facts.h"
+#include "text/harmony.h"
+
+namespace trivet {
+namespace {
+
+class ReplyGrammar {
+ public:
+  using Rule = Grammar::Rule;
+
+  ReplyGrammar(const GrammarVocabulary& vocabulary, CallSyntax syntax, const ToolOffer& offer)
+      : vocabulary_(vocabulary), syntax_(syntax), offer_(offer) {}
+
+  std::unique_ptr<TokenFilter> filter(Thinking thinking, const Json* answer_schema) {
+    std::vector<Rule> forms;
+    if (!offer_.must_call) forms.push_back(answer(answer_schema));
+    if (!offer_.tools.empty()) forms.push_back(grammar_.sequence({opening_of_calls(), calls()}));
+    const Rule root = after_reasoning(thinking, grammar_.choice(std::move(forms)));
+    return vocabulary_.filter(std::move(grammar_), root);
+  }
+
+ private:
+  template <class... Parts>
+  Rule markup(const Parts&... parts) {
+    std::string text;
+    (text.append(parts), ...);
+    return grammar_.literal(vocabulary_.markup(text));
+  }
+
+  /// The reader knows a tag by its text, so one that has a control token counts when it is spelled out too.
+  Rule until(std::string_view tag, Rule rest, bool may_end = false) {
+    const Rule spelled_out = grammar_.until(tag, rest, may_end);
+    if (vocabulary_.markup(tag) == tag) return spelled_out;
+    const Rule text_without_it = grammar_.until(tag, grammar_.choice({}), /*may_end=*/true);
+    return grammar_.choice({spelled_out, grammar_.sequence({text_without_it, markup(tag), rest})});
+  }
+
+  Rule any_text() { return grammar_.repeat(grammar_.byte(byte_range(0, 0xFE)), 0); }
+  Tags tags() const { return Dialect{syntax_}.call_tags(); }
+  bool has_tags() const { return !Dialect{syntax_}.has_one_call_per_message(); }
+
+  Rule after_reasoning(Thinking thinking, Rule body) {
+    if (syntax_ == CallSyntax::Harmony) {
+      const Rule rest = grammar_.sequence({markup(harmony::kStart, "assistant"), body});
+      return grammar_.choice(
+          {body, grammar_.sequence({markup(harmony::kChannel, "analysis", harmony::kMessage), any_text(),
+                                    markup(harmony::kEnd), rest})});
+    }
+    const Rule spaced = grammar_.sequence({grammar_.repeat(grammar_.byte(bytes_in(" \n")), 0, 2), body});
+    if (thinking == Thinking::Over) return spaced;
+    const Rule thought = until(kThinkClose, spaced);
+    return thinking == Thinking::Started
+               ? thought
+               : grammar_.choice({spaced, grammar_.sequence({markup(kThinkOpen), thought})});
+  }
+
+  /// Without a schema it is any text, in which a call must still be well formed.
+  Rule answer(const Json* schema) {
+    const Rule opening = syntax_ == CallSyntax::Harmony
+                             ? markup(harmony::kChannel, "final", harmony::kMessage)
+                             : grammar_.nothing();
+    if (schema != nullptr)
+      return grammar_.sequence({opening, SchemaCompiler(grammar_, *schema).value(*schema)});
+    if (has_tags()) return until(tags().open, calls(), /*may_end=*/true);
+    if (syntax_ == CallSyntax::Harmony) return grammar_.sequence({opening, any_text()});
+    return grammar_.sequence({grammar_.byte(byte_range(0x21, 0xFE).reset('{')), any_text()});
+  }
+
+  Rule opening_of_calls() { return has_tags() ? markup(tags().open) : grammar_.nothing(); }
+
+  /// From after the first opening tag.
+  Rule calls() {
+    std::vector<Rule> forms;
+    for (const Tool& tool : offer_.tools) {
+      if (offer_.chosen.empty() || tool.name == offer_.chosen) forms.push_back(call(tool));
+    }
+    const Rule one = grammar_.choice(std::move(forms));
+    if (!has_tags()) return one;
+    const Rule between =
+        syntax_ == CallSyntax::Dsml ? markup("\n") : markup("\n", tags().close, "\n", tags().open, "\n");
+    const Rule more = grammar_.repeat(grammar_.sequence({between, one}), 0,
+                                      offer_.allows_several ? Grammar::kUnlimited : 0);
+    return grammar_.sequence({markup("\n"), one, more, markup("\n", tags().close)});
+  }
+
+  Rule call(const Tool& tool) {
+    // Only a forced or a strict call is promised to meet its schema, so only then may the schema be refused.
+    const Json& parameters = offer_.must_call || tool.is_strict ? *tool.parameters : any_value();
+    SchemaCompiler compiler(grammar_, parameters);
+    const Json& schema = resolved(parameters, parameters);
+    switch (syntax_) {
+      case CallSyntax::TaggedXml:
+        return grammar_.sequence({markup(kXmlFunction.open, tool.name, ">\n"),
+                                  tagged_arguments(compiler, tool, schema), markup(kXmlFunction.close)});
+      case CallSyntax::Dsml:
+        return grammar_.sequence({markup(kDsmlFunction.open, tool.name, "\">\n"),
+                                  tagged_arguments(compiler, tool, schema), markup(kDsmlFunction.close)});
+      case CallSyntax::Harmony:
+        return grammar_.sequence({markup(harmony::kChannel, "commentary to=", kHarmonyFunctions, tool.name,
+                                         " ", harmony::kConstrain, "json", harmony::kMessage),
+                                  compiler.object(schema)});
+      case CallSyntax::TaggedJson:
+      case CallSyntax::BareJson:
+        break;
+    }
+    const char* const key = syntax_ == CallSyntax::BareJson ? "parameters" : "arguments";
+    return grammar_.sequence({grammar_.literal(fmt::format(R"({{"name": "{}", "{}": )", tool.name, key)),
+                              compiler.object(schema), grammar_.literal("}")});
+  }
+
+  Rule tagged_arguments(SchemaCompiler& compiler, const Tool& tool, const Json& schema) {
+    const Tags parameter = syntax_ == CallSyntax::Dsml ? kDsmlParameter : kXmlParameter;
+    const Rule any_text_to_the_end = until(parameter.close, grammar_.literal("\n"));
+    if (&schema == &any_value())
+      return grammar_.repeat(grammar_.sequence({markup(parameter.open), any_text_to_the_end}), 0);
+
+    std::vector<Rule> parts;
+    for (const auto& [name, member, is_required] : compiler.members(schema)) {
+      const bool is_text = is_plain_text(tool, *member);
+      const bool is_dsml = syntax_ == CallSyntax::Dsml;
+      const Rule opening = markup(parameter.open, name,
+                                  !is_dsml  ? ">\n"
+                                  : is_text ? R"(" string="true">)"
+                                            : R"(" string="false">)");
+      Rule rest = grammar_.sequence({is_text ? compiler.bare_string(*member) : compiler.value(*member),
+                                     markup(is_dsml ? "" : "\n", parameter.close, "\n")});
+      if (is_text && is_any_string(*member)) rest = any_text_to_the_end;
+      const Rule whole = grammar_.sequence({opening, rest});
+      parts.push_back(is_required ? whole : grammar_.optional(whole));
+    }
+    return grammar_.sequence(std::move(parts));
+  }
+
+  static bool is_any_string(const Json& schema) {
+    constexpr std::array kLimits{"$ref",      "anyOf",     "oneOf",   "enum",  "const",
+                                 "minLength", "maxLength", "pattern", "format"};
+    return std::ranges::none_of(kLimits, [&](const char* keyword) { return schema.contains(keyword); });
+  }
+
+  const GrammarVocabulary& vocabulary_;
+  CallSyntax syntax_;
+  const ToolOffer& offer_;
+  Grammar grammar_;
+};
+
+}  // namespace
+
+std::unique_ptr<TokenFilter> reply_filter(const GrammarVocabulary& vocabulary, CallSyntax syntax,
+                                          Thinking thinking, const ToolOffer& offer,
+                                          const Json* answer_schema) {
+  const bool limits_calls = !offer.tools.empty() && (offer.must_call || !offer.allows_several ||
+                                                     std::ranges::any_of(offer.tools, &Tool::is_strict));
+  if (answer_schema == nullptr && !limits_calls) return nullptr;
+  const Budget budget = schema_budget();
+  return ReplyGrammar(vocabulary, syntax, offer).filter(thinking, answer_schema);
+}
+
+}  // namespace trivet

@@ -1,0 +1,1 @@
+trivet_layer(generation trivet_engine trivet_chat)

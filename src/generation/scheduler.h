@@ -1,0 +1,58 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "generation/batcher.h"
+
+namespace trivet {
+
+/// A job is refused through no fault of its own: the queue is full, or the engine has failed.
+class Unavailable : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Runs a Batcher on a thread of its own. Any thread may call it.
+class Scheduler {
+ public:
+  /// No one else uses the engine meanwhile. Beside the jobs that run, so many may wait.
+  Scheduler(Engine& engine, int most_waiting, Speculator* speculator = nullptr);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  /// Cancels the jobs that are left.
+  ~Scheduler() = default;
+
+  /// Throws Unavailable, ContextFull, or an Error for a prompt that is empty or has an unknown token. If it
+  /// throws, the job's listener hears nothing.
+  void submit(Job job);
+
+  /// As of the last step.
+  ServingStats stats() const;
+  /// Why the engine stopped working, if it has. An idle engine's devices are checked every second.
+  std::optional<std::string> failure() const;
+
+ private:
+  void run(const std::stop_token& stop);
+  void take_arrivals(const std::stop_token& stop);
+  void break_down(const std::string& reason);
+
+  Engine& engine_;
+  int most_jobs_;
+  /// The thread's alone.
+  Batcher batcher_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any arrived_;
+  std::vector<Job> arrivals_;
+  ServingStats stats_;
+  std::optional<std::string> failure_;
+
+  std::jthread thread_;
+};
+
+}  // namespace trivet

@@ -1,0 +1,42 @@
+#include "generation/speculation/lookup_drafter.h"
+
+#include <algorithm>
+
+namespace trivet {
+namespace {
+
+/// Shorter ones are mostly chance.
+constexpr size_t kShortestMatch = 3;
+/// The search ends at one so long, which bounds its time in a text that repeats itself.
+constexpr size_t kLongestMatch = 64;
+
+struct Occurrence {
+  size_t end = 0;
+  size_t length = 0;
+};
+
+/// Of equally long ones, the latest.
+Occurrence longest_occurrence_of_end(std::span<const Token> text) {
+  Occurrence best;
+  for (size_t end = text.size() - 1; end > best.length && best.length < kLongestMatch; --end) {
+    const size_t most = std::min(end, kLongestMatch);
+    size_t length = 0;
+    while (length < most && text[end - 1 - length] == text[text.size() - 1 - length]) ++length;
+    if (length > best.length) best = {end, length};
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<Token> LookupDrafter::guess(std::span<const Token> text, int most) {
+  const auto [end, length] = longest_occurrence_of_end(text);
+  if (length < kShortestMatch) return {};
+  // A copy tends to go on for about as long again as it has lasted.
+  std::vector<Token> guesses(std::min<size_t>(length, most));
+  const std::span<const Token> period = text.subspan(end);
+  for (size_t i = 0; i < guesses.size(); ++i) guesses[i] = period[i % period.size()];
+  return guesses;
+}
+
+}  // namespace trivet

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "generation/speculation/drafter.h"
+
+namespace trivet {
+
+/// Finds the longest earlier occurrence of the text's end, and expects what followed it there.
+class LookupDrafter final : public Drafter {
+ public:
+  std::vector<Token> guess(std::span<const Token> text, int most) override;
+};
+
+}  // namespace trivet

@@ -1,0 +1,72 @@
+#include "generation/speculation/model_drafter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+#include "format/tokenizer_keys.h"
+
+namespace trivet {
+namespace {
+
+/// Where the best token is likely at all, the others add little to the sum of the probabilities.
+constexpr int kRivals = 10;
+
+/// The end of the text that fits in `room`. Its start moves in strides, as each move means reading it anew.
+std::span<const Token> end_that_fits(std::span<const Token> text, size_t room) {
+  return text.size() <= room ? text : text.subspan(round_up(text.size() - room, ceil_div(room, 2)));
+}
+
+}  // namespace
+
+ModelDrafter::ModelDrafter(std::unique_ptr<Engine> engine, float least_probability)
+    : engine_(std::move(engine)),
+      sequence_(engine_->start_sequence()),
+      least_probability_(least_probability) {}
+
+std::vector<Token> ModelDrafter::guess(std::span<const Token> text, int most) {
+  const int room = engine_->context() - engine_->most_guesses();
+  most = std::min(most, engine_->most_guesses());
+  if (most == 0) return {};
+  const std::span<const Token> end = end_that_fits(text, room);
+  std::vector<Token> known(end.begin(), end.end());
+  std::ranges::replace_if(
+      known, [&](Token token) { return token >= engine_->vocabulary(); }, 0);
+
+  sequence_.keep_common_prefix(std::span(known).first(known.size() - 1));
+  std::optional<Token> next = likely_after(std::span(known).subspan(sequence_.size()));
+  if (next && !engine_->can_take_back(most)) engine_->save(sequence_);
+  std::vector<Token> guesses;
+  while (next) {
+    guesses.push_back(*next);
+    next = std::ssize(guesses) < most ? likely_after({&guesses.back(), 1}) : std::nullopt;
+  }
+  return guesses;
+}
+
+std::optional<Token> ModelDrafter::likely_after(std::span<const Token> tokens) {
+  std::optional<Token> likely;
+  engine_->evaluate({&sequence_, tokens}, kRivals, [&](const Prediction& prediction) {
+    const Candidate best = prediction.candidates.front();
+    float total = 0;
+    for (const Candidate candidate : prediction.candidates) total += std::exp(candidate.logit - best.logit);
+    if (1 / total >= least_probability_) likely = best.id;
+  });
+  return likely;
+}
+
+void check_shared_vocabulary(const Metadata& draft, const Metadata& main) {
+  const auto& drafts = draft.get<std::vector<std::string>>(tokenizer_keys::kTokens);
+  const auto& mains = main.get<std::vector<std::string>>(tokenizer_keys::kTokens);
+  size_t same = 0;
+  for (size_t id = 0; id < std::min(drafts.size(), mains.size()); ++id)
+    same += drafts[id] == mains[id] ? 1 : 0;
+  // Models of one family differ in their special tokens and their padding.
+  if (same >= mains.size() / 10 * 9) return;
+  fail("its vocabulary has only {} of the main model's {} tokens; use a smaller model of the same family",
+       same, mains.size());
+}
+
+}  // namespace trivet

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/engine.h"
+#include "generation/speculation/drafter.h"
+
+namespace trivet {
+
+/// Takes the likeliest tokens of a smaller model.
+class ModelDrafter final : public Drafter {
+ public:
+  static constexpr float kDefaultLeastProbability = 0.6F;
+
+  /// It stops before a token that the model gives less than `least_probability`.
+  explicit ModelDrafter(std::unique_ptr<Engine> engine, float least_probability = kDefaultLeastProbability);
+
+  std::vector<Token> guess(std::span<const Token> text, int most) override;
+
+ private:
+  std::optional<Token> likely_after(std::span<const Token> tokens);
+
+  std::unique_ptr<Engine> engine_;
+  Sequence sequence_;
+  float least_probability_;
+};
+
+/// Throws unless the two models give nearly all tokens the same ids.
+void check_shared_vocabulary(const Metadata& draft, const Metadata& main);
+
+}  // namespace trivet
