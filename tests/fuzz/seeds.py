@@ -95,7 +95,7 @@ TARGETS = {
     "jinja": (written_seeds("jinja"), ["text/jinja/*"]),
     "reply": (
         written_seeds("reply"),
-        ["chat/dialect.h", "text/chat/call_parser*", "text/harmony.h", "chat/reply_parser*"],
+        ["chat/dialect.h", "chat/call_parser*", "text/harmony.h", "chat/reply_parser*"],
     ),
     "schema": (written_seeds("schema"), ["chat/*", "text/grammar/*", "text/harmony.h"]),
 }
