@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(trivet ${sources})
 target_compile_definitions(trivet PRIVATE TRIVET_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 is slow to optimize.

@@ -10,10 +10,10 @@
 #include "base/fail.h"
 #include "base/log.h"
 #include "base/own_folder.h"
-#include "cli/commands.h"
-#include "cli/completion.h"
-#include "cli/foreign_flags.h"
-#include "cli/single_dash.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/completion.h"
+#include "cli/flags/foreign_flags.h"
+#include "cli/flags/single_dash.h"
 #include "device/registry.h"
 
 namespace trivet {

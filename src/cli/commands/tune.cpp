@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "base/log.h"
-#include "cli/commands.h"
-#include "cli/model_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/model_flags.h"
 #include "device/registry.h"
 #include "engine/kernel_needs.h"
 

@@ -1,4 +1,4 @@
-#include "cli/prompt_file.h"
+#include "cli/flags/prompt_file.h"
 
 #include <fmt/core.h>
 

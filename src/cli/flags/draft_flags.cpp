@@ -1,4 +1,4 @@
-#include "cli/draft_flags.h"
+#include "cli/flags/draft_flags.h"
 
 #include <utility>
 

@@ -3,12 +3,12 @@
 #include <memory>
 #include <optional>
 
-#include "cli/chat.h"
-#include "cli/commands.h"
-#include "cli/draft_flags.h"
-#include "cli/engine_flags.h"
-#include "cli/prompt_file.h"
-#include "cli/sampling_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/draft_flags.h"
+#include "cli/flags/engine_flags.h"
+#include "cli/flags/prompt_file.h"
+#include "cli/flags/sampling_flags.h"
+#include "cli/terminal/chat.h"
 #include "engine/fit.h"
 
 namespace trivet {

@@ -1,4 +1,4 @@
-#include "cli/plan_report.h"
+#include "cli/reports/plan_report.h"
 
 #include <fmt/core.h>
 

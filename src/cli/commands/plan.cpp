@@ -1,9 +1,9 @@
 #include <memory>
 
-#include "cli/commands.h"
-#include "cli/engine_flags.h"
-#include "cli/plan_report.h"
-#include "cli/size_flag.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/engine_flags.h"
+#include "cli/flags/size_flag.h"
+#include "cli/reports/plan_report.h"
 #include "engine/fit.h"
 #include "kernels/layout.h"
 

@@ -5,9 +5,9 @@
 
 #include "base/comma_list.h"
 #include "base/log.h"
-#include "cli/commands.h"
-#include "cli/model_flags.h"
-#include "cli/prompt_file.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/model_flags.h"
+#include "cli/flags/prompt_file.h"
 #include "format/model_file.h"
 #include "text/tokenizer.h"
 

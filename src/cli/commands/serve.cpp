@@ -3,10 +3,10 @@
 #include <climits>
 #include <memory>
 
-#include "cli/commands.h"
-#include "cli/draft_flags.h"
-#include "cli/engine_flags.h"
-#include "cli/sampling_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/draft_flags.h"
+#include "cli/flags/engine_flags.h"
+#include "cli/flags/sampling_flags.h"
 #include "server/api.h"
 
 namespace trivet {

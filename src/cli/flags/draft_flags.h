@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "cli/engine_flags.h"
+#include "cli/flags/engine_flags.h"
 #include "generation/speculation/model_drafter.h"
 #include "generation/speculation/speculator.h"
 

@@ -5,11 +5,11 @@
 
 #include "base/fail.h"
 #include "checks/doctor/kernels.h"
-#include "cli/commands.h"
-#include "cli/device_flags.h"
-#include "cli/doctor_report.h"
-#include "cli/model_flags.h"
-#include "cli/size_flag.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/device_flags.h"
+#include "cli/flags/model_flags.h"
+#include "cli/flags/size_flag.h"
+#include "cli/reports/doctor_report.h"
 #include "engine/consistency.h"
 #include "engine/kernel_needs.h"
 

@@ -1,4 +1,4 @@
-#include "cli/speaker.h"
+#include "cli/terminal/speaker.h"
 
 #include <cstdio>
 #include <utility>

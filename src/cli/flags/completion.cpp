@@ -1,10 +1,10 @@
-#include "cli/completion.h"
+#include "cli/flags/completion.h"
 
 #include <algorithm>
 #include <string_view>
 #include <vector>
 
-#include "cli/single_dash.h"
+#include "cli/flags/single_dash.h"
 
 namespace trivet {
 namespace {

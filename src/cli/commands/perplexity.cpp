@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "base/fail.h"
-#include "cli/commands.h"
-#include "cli/engine_flags.h"
-#include "cli/prompt_file.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/engine_flags.h"
+#include "cli/flags/prompt_file.h"
 #include "text/tokenizer.h"
 
 namespace trivet {

@@ -1,4 +1,4 @@
-#include "cli/doctor_report.h"
+#include "cli/reports/doctor_report.h"
 
 #include <fmt/core.h>
 

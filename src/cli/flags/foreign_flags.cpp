@@ -1,4 +1,4 @@
-#include "cli/foreign_flags.h"
+#include "cli/flags/foreign_flags.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "cli/engine_flags.h"
+#include "cli/flags/engine_flags.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 
 #include "base/comma_list.h"
 #include "base/fail.h"
-#include "cli/plan_report.h"
-#include "cli/progress_bar.h"
+#include "cli/reports/plan_report.h"
+#include "cli/terminal/progress_bar.h"
 #include "engine/ranks/follower.h"
 
 namespace trivet {

@@ -1,6 +1,6 @@
-#include "cli/model_flags.h"
+#include "cli/flags/model_flags.h"
 
-#include "cli/progress_bar.h"
+#include "cli/terminal/progress_bar.h"
 #include "format/hub.h"
 #include "format/hub/settings.h"
 

@@ -3,9 +3,9 @@
 
 #include "base/fail.h"
 #include "base/processor.h"
-#include "cli/bench_report.h"
-#include "cli/commands.h"
-#include "cli/engine_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/engine_flags.h"
+#include "cli/reports/bench_report.h"
 
 namespace trivet {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "cli/device_flags.h"
-#include "cli/model_flags.h"
+#include "cli/flags/device_flags.h"
+#include "cli/flags/model_flags.h"
 #include "engine/engine.h"
 #include "engine/option_limits.h"
 #include "engine/ranks/leader.h"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cli/speaker.h"
+#include "cli/terminal/speaker.h"
 #include "text/chat_template.h"
 
 namespace trivet {

@@ -1,4 +1,4 @@
-#include "cli/chat.h"
+#include "cli/terminal/chat.h"
 
 #include <fmt/core.h>
 

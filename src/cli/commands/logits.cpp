@@ -4,8 +4,8 @@
 
 #include "base/arithmetic.h"
 #include "base/output_file.h"
-#include "cli/commands.h"
-#include "cli/engine_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/engine_flags.h"
 
 namespace trivet {
 namespace {

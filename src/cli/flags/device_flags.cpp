@@ -1,4 +1,4 @@
-#include "cli/device_flags.h"
+#include "cli/flags/device_flags.h"
 
 #include <fmt/core.h>
 

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
-#include "cli/commands.h"
-#include "cli/device_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags/device_flags.h"
 
 namespace trivet {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/single_dash.h"
+#include "cli/flags/single_dash.h"
 
 #include <algorithm>
 #include <array>

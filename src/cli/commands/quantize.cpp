@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "cli/commands.h"
-#include "cli/progress_bar.h"
+#include "cli/commands/commands.h"
+#include "cli/terminal/progress_bar.h"
 
 namespace trivet {
 namespace {
