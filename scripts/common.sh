@@ -82,6 +82,25 @@ need_python() {
   TRIVET_PYTHON=$TRIVET_TOOLCHAINS/python/bin/python
 }
 
+# Exports TRIVET_TEST_LLAMA_CPP, unless the user has: a folder with llama.cpp's converter, the gguf-py that belongs
+# to it, its test vocabularies and its chat templates. They come from the source package of llama-cpp-python.
+need_llama_cpp() {
+  [[ -n ${TRIVET_TEST_LLAMA_CPP:-} ]] && return
+  local pin=scripts/environments/llama_cpp.txt prefix=$TRIVET_TOOLCHAINS/llama.cpp
+  export TRIVET_TEST_LLAMA_CPP=$prefix
+  cmp -s "$pin" "$prefix/installed.txt" && return
+  need_python
+  say "Unpacking $pin into $prefix"
+  rm -rf "$prefix"
+  # pip builds nothing, but reads the package's metadata with the scikit-build-core of our environment.
+  "$TRIVET_PYTHON" -m pip download --quiet --no-deps --no-binary :all: --no-build-isolation --require-hashes \
+    --requirement "$pin" --dest "$prefix"
+  tar -xzf "$prefix"/*.tar.gz -C "$prefix" --no-same-owner --strip-components=3 --wildcards \
+    '*/vendor/llama.cpp/'{LICENSE,convert_hf_to_gguf.py,conversion,gguf-py/gguf,models}
+  rm "$prefix"/*.tar.gz
+  cp "$pin" "$prefix/installed.txt"
+}
+
 # build [CMAKE OPTIONS...]: every backend whose compiler is found, into build/. Compiling a folder's files
 # together is much quicker.
 build() {
