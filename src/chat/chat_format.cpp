@@ -16,42 +16,25 @@ std::string template_sources(const Metadata& metadata) {
          metadata.get_or<std::string>(tokenizer_keys::kToolTemplate, "");
 }
 
-const Json* answer_schema(const Fields& request) {
-  static const Json kAnyObject{{"type", "object"}};
-  if (request.find("response_format") == nullptr) return nullptr;
-  const Fields format = request.object("response_format");
-  const std::string type = format.text("type");
-  if (type == "text") return nullptr;
-  // llama-server takes a schema here too.
-  if (format.find("schema") != nullptr) return format.find("schema");
-  if (type == "json_object") return &kAnyObject;
-  if (type != "json_schema") format.refuse("type", "must be text, json_object or json_schema");
-  return &format.object("json_schema").required("schema");
-}
-
 /// With the members that templates take for granted.
-Json tools_for_template(const Fields& request, const ToolOffer& offer) {
+Json tools_for_template(const ToolOffer& offer) {
   Json tools = Json::array();
-  for (size_t i = 0; const Tool& tool : offer.tools) {
-    const std::string description = request.item("tools", i++).object("function").text("description", "");
+  for (const Tool& tool : offer.tools) {
     tools.push_back(
         {{"type", "function"},
          {"function",
-          {{"name", tool.name}, {"description", description}, {"parameters", *tool.parameters}}}});
+          {{"name", tool.name}, {"description", tool.description}, {"parameters", *tool.parameters}}}});
   }
   return tools;
 }
 
-Json template_variables(const Fields& request) {
+Json template_variables(const ChatRequest& request) {
   Json variables = Json::object();
-  if (const std::string effort = request.text("reasoning_effort", ""); !effort.empty()) {
+  if (const std::string& effort = request.reasoning_effort; !effort.empty()) {
     variables["enable_thinking"] = effort != "none";
     variables["reasoning_effort"] = effort == "none" || effort == "minimal" ? "low" : effort;
   }
-  if (const Json* more = request.find("chat_template_kwargs")) {
-    if (!more->is_object()) request.refuse("chat_template_kwargs", "must be a JSON object");
-    variables.update(*more);
-  }
+  if (!request.variables.empty()) variables.update(parse_json(request.variables));
   return variables;
 }
 
@@ -63,18 +46,19 @@ ChatFormat::ChatFormat(const Tokenizer& tokenizer, const Metadata& metadata)
       dialect_(Dialect::of(template_sources(metadata), tokenizer.has_harmony())),
       vocabulary_(tokenizer) {}
 
-PreparedChat ChatFormat::prepare(const Fields& request) const {
+PreparedChat ChatFormat::prepare(const ChatRequest& request) const {
   if (!template_) fail("the model has no chat template; use /v1/completions, or an instruction-tuned model");
-  ToolOffer offer = read_tool_offer(request);
-  const Json tools = tools_for_template(request, offer);
+  ToolOffer offer = request.offer;
+  const Json tools = tools_for_template(offer);
   Json variables = template_variables(request);
   if (dialect_.template_knows_tools && !tools.empty()) variables["tools"] = tools;
 
   PreparedChat chat;
-  chat.prompt = template_->encode_json(tokenizer_, json_text(messages_for_template(request, tools, dialect_)),
-                                       {.variables = json_text(variables)});
+  chat.prompt = template_->encode_json(
+      tokenizer_, json_text(messages_for_template(request.messages, tools, dialect_)),
+      {.add_generation_prompt = request.end != PromptEnd::Closed, .variables = json_text(variables)});
   const Thinking thinking = thinking_after(chat.prompt);
-  chat.filter = reply_filter(vocabulary_, dialect_.syntax, thinking, offer, answer_schema(request));
+  chat.filter = reply_filter(vocabulary_, dialect_.syntax, thinking, offer, request.answer_schema.get());
   chat.reader = dialect_.syntax == CallSyntax::Harmony
                     ? harmony_reader(tokenizer_, chat.prompt)
                     : tag_reader(tokenizer_, dialect_, thinking, std::move(offer));

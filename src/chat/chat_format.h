@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "chat/reply_reader.h"
+#include "chat/request.h"
 #include "text/chat_template.h"
 #include "text/grammar/grammar_filter.h"
 
@@ -18,15 +19,14 @@ struct PreparedChat {
   std::unique_ptr<TokenFilter> filter;
 };
 
-/// What one model makes of chat requests in OpenAI's form. Any thread may use it.
+/// What one model makes of chat requests. Any thread may use it.
 class ChatFormat {
  public:
   /// Keeps a reference to the tokenizer.
   ChatFormat(const Tokenizer& tokenizer, const Metadata& metadata);
 
-  /// Reads `messages`, `tools`, `tool_choice`, `parallel_tool_calls`, `response_format`, `reasoning_effort`
-  /// and `chat_template_kwargs`. Throws an Error that names what is wrong with them.
-  PreparedChat prepare(const Fields& request) const;
+  /// Throws if the model has no chat template, or a schema cannot be enforced.
+  PreparedChat prepare(const ChatRequest& request) const;
 
  private:
   Thinking thinking_after(std::span<const Token> prompt) const;

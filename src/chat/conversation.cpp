@@ -3,51 +3,26 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 
 namespace trivet {
 namespace {
 
-std::string content_of(const Fields& message) {
-  const Json* content = message.find("content");
-  if (content == nullptr || !content->is_array()) return message.text("content", message.text("refusal", ""));
-  std::string text;
-  for (size_t i = 0; i < content->size(); ++i) {
-    const Fields part = message.item("content", i);
-    const std::string type = part.text("type");
-    if (type != "text" && type != "refusal")
-      part.refuse("type", fmt::format("is '{}', but only text is supported", type));
-    text += (i > 0 ? "\n" : "") + part.text(type);
+Json message_of(const Message& message) {
+  constexpr std::array kRoles{"system", "user", "assistant", "tool"};
+  Json result{{"role", kRoles[static_cast<size_t>(message.role)]}, {"content", message.content}};
+  if (!message.name.empty()) result["name"] = message.name;
+  if (message.role == Role::Tool) result["tool_call_id"] = message.call_id;
+  if (!message.reasoning.empty()) result["reasoning_content"] = message.reasoning;
+  for (const PastCall& call : message.calls) {
+    Json arguments = call.arguments.empty() ? Json::object() : try_to_parse_json(call.arguments);
+    if (!arguments.is_object()) arguments = {{"arguments", call.arguments}};
+    result["tool_calls"].push_back({{"id", call.id},
+                                    {"type", "function"},
+                                    {"function", {{"name", call.name}, {"arguments", arguments}}}});
   }
-  return text;
-}
-
-Json call_of(const Fields& call) {
-  const Fields function = call.object("function");
-  const Json* given = function.find("arguments");
-  Json arguments = given == nullptr || *given == Json("") ? Json::object() : *given;
-  if (arguments.is_string()) arguments = try_to_parse_json(arguments.get<std::string>());
-  if (!arguments.is_object()) function.refuse("arguments", "must hold a JSON object");
-  return {{"id", call.text("id", "")},
-          {"type", "function"},
-          {"function", {{"name", function.text("name")}, {"arguments", arguments}}}};
-}
-
-Json message_of(const Fields& message) {
-  std::string role = message.text("role");
-  if (role == "developer") role = "system";
-  if (role != "system" && role != "user" && role != "assistant" && role != "tool") {
-    message.refuse("role", "must be system, developer, user, assistant or tool");
-  }
-  Json result{{"role", role}, {"content", content_of(message)}};
-  if (message.find("name") != nullptr) result["name"] = message.text("name");
-  if (role == "tool") result["tool_call_id"] = message.text("tool_call_id", "");
-  if (role != "assistant") return result;
-  const std::string reasoning = message.text("reasoning_content", message.text("reasoning", ""));
-  if (!reasoning.empty()) result["reasoning_content"] = reasoning;
-  for (size_t i = 0; i < message.list("tool_calls").size(); ++i)
-    result["tool_calls"].push_back(call_of(message.item("tool_calls", i)));
   return result;
 }
 
@@ -134,11 +109,9 @@ Json with_single_calls(const Json& messages, bool is_harmony) {
 
 }  // namespace
 
-Json messages_for_template(const Fields& request, const Json& tools, const Dialect& dialect) {
+Json messages_for_template(const std::vector<Message>& history, const Json& tools, const Dialect& dialect) {
   Json messages = Json::array();
-  for (size_t i = 0; i < request.list("messages").size(); ++i)
-    messages.push_back(message_of(request.item("messages", i)));
-  if (messages.empty()) request.refuse("messages", "must have at least one message");
+  for (const Message& message : history) messages.push_back(message_of(message));
   if (!dialect.template_knows_tools) messages = with_tools_as_text(std::move(messages), tools);
   if (dialect.has_one_call_per_message())
     messages = with_single_calls(messages, dialect.syntax == CallSyntax::Harmony);

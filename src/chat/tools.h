@@ -15,6 +15,7 @@ struct Tool {
   std::shared_ptr<const Json> parameters;
   /// Its calls must meet the schema even where none is forced.
   bool is_strict = false;
+  std::string description;
 };
 
 struct ToolCall {
@@ -37,7 +38,5 @@ struct ToolOffer {
   /// Null if there is none of this name.
   const Tool* find(std::string_view name) const;
 };
-
-ToolOffer read_tool_offer(const Fields& request);
 
 }  // namespace trivet

@@ -11,6 +11,7 @@
 #include "server/completion.h"
 #include "server/monitoring.h"
 #include "server/page.h"
+#include "server/protocols/openai_chat_request.h"
 #include "server/responses.h"
 #include "server/unsupported_fields.h"
 #include "text/field_error.h"
@@ -152,7 +153,7 @@ PreparedChat Api::prepare_text(const Fields& request) const {
 void Api::complete(const Fields& request, bool is_chat, const std::shared_ptr<Exchange>& exchange) {
   refuse_unsupported_fields(request, is_chat);
   const RequestSettings settings = read_settings(request, is_chat, options_.defaults());
-  PreparedChat prepared = is_chat ? chat_format_.prepare(request) : prepare_text(request);
+  PreparedChat prepared = is_chat ? chat_format_.prepare(read_openai_chat(request)) : prepare_text(request);
   if (settings.ignores_end && prepared.filter != nullptr)
     request.refuse("ignore_eos", "cannot be set for a reply in a fixed format");
   auto writer = std::make_shared<CompletionWriter>(tokenizer_, options_.model, settings,

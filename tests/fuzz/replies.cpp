@@ -63,10 +63,10 @@ class Cutter {
 
 Reply read_reply(const ToyFamily& toy, Thinking thinking, const Tokenizer& tokenizer,
                  std::span<const Token> tokens) {
-  static const ToolOffer kOffer =
-      read_tool_offer(Fields(parse_json(R"({"tools": [{"function": {"name": "f", "parameters":
-      {"properties": {"text": {"type": "string"}, "count": {"type": "integer"}, "any": {}}}}}]})"),
-                             ""));
+  static const ToolOffer kOffer{{Tool{
+      "f",
+      std::make_shared<const Json>(parse_json(
+          R"({"properties": {"text": {"type": "string"}, "count": {"type": "integer"}, "any": {}}})"))}}};
   if (tokenizer.has_harmony()) return read_whole_reply(*harmony_reader(tokenizer, {}), tokens);
   const Dialect dialect = Dialect::of(toy.metadata.get<std::string>(tokenizer_keys::kChatTemplate), false);
   return read_whole_reply(*tag_reader(tokenizer, dialect, thinking, kOffer), tokens);

@@ -1,4 +1,6 @@
 trivet_test(text trivet_chat)
+# The tests write their chats in OpenAI's form.
+target_sources(test_text PRIVATE ${PROJECT_SOURCE_DIR}/src/server/protocols/openai_chat_request.cpp)
 
 # The Python tests compare this program's answers with those of jinja2, tokenizers and transformers.
 add_executable(text_probe probe/text_probe.cpp)

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "format/tokenizer_keys.h"
+#include "server/protocols/openai_chat_request.h"
 #include "text/harmony.h"
 #include "text/toy_vocabulary.h"
 #include "text/utf8.h"
@@ -83,7 +84,7 @@ Metadata toy_chat_model(Family family, std::span<const std::string> words) {
 PreparedChat prepare_toy_chat(const ChatFormat& format, std::string_view fields) {
   Json request = parse_json(R"({"messages": [{"role": "user", "content": "Hi"}]})");
   request.update(parse_json(fields));
-  return format.prepare(Fields(request, ""));
+  return format.prepare(read_openai_chat(Fields(request, "")));
 }
 
 Reply read_whole_reply(ReplyReader& reader, std::span<const Token> tokens) {

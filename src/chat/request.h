@@ -1,0 +1,58 @@
+// What a front end asks of a chat model, in no protocol's terms.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "chat/tools.h"
+
+namespace trivet {
+
+enum class Role : uint8_t { System, User, Assistant, Tool };
+
+/// A tool call that the assistant made earlier in the conversation.
+struct PastCall {
+  /// Pairs the call with its result. May be empty.
+  std::string id;
+  std::string name;
+  /// Meant to be a JSON object, but any text will do.
+  std::string arguments;
+};
+
+struct Message {
+  Role role = Role::User;
+  std::string content;
+  /// Of the speaker, or of the tool that gave a result. May be empty.
+  std::string name;
+  /// These two are the assistant's.
+  std::string reasoning;
+  std::vector<PastCall> calls;
+  /// For a tool's result: the `id` of the call that it answers. May be empty.
+  std::string call_id;
+};
+
+enum class PromptEnd : uint8_t {
+  Reply,     ///< within the last message if that is the assistant's and has no calls; otherwise as NewReply
+  NewReply,  ///< with the opening of a new assistant turn
+  Closed,    ///< after the last message, with no turn open
+};
+
+struct ChatRequest {
+  /// At least one, in any order of roles: ChatFormat adapts them to the model's template.
+  std::vector<Message> messages;
+  ToolOffer offer;
+  /// The JSON schema that the answer must meet, or null.
+  std::shared_ptr<const Json> answer_schema;
+  /// Such as "none", "low" or "high". Empty leaves it to the template.
+  std::string reasoning_effort;
+  /// More variables for the template, as a JSON object. May be empty.
+  std::string variables;
+  PromptEnd end = PromptEnd::Reply;
+  /// A longer prompt is refused, without being tokenized whole.
+  size_t max_prompt_tokens = SIZE_MAX;
+};
+
+}  // namespace trivet
