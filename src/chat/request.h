@@ -46,6 +46,8 @@ struct ChatRequest {
   ToolOffer offer;
   /// The JSON schema that the answer must meet, or null.
   std::shared_ptr<const Json> answer_schema;
+  /// What errors call that schema: its path in the client's request.
+  std::string answer_schema_field;
   /// Such as "none", "low" or "high". Empty leaves it to the template.
   std::string reasoning_effort;
   /// More variables for the template, as a JSON object. May be empty.

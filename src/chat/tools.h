@@ -16,6 +16,8 @@ struct Tool {
   /// Its calls must meet the schema even where none is forced.
   bool is_strict = false;
   std::string description;
+  /// What errors call `parameters`: its path in the client's request.
+  std::string parameters_field;
 };
 
 struct ToolCall {
