@@ -12,7 +12,7 @@
 #include "base/own_folder.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/completion.h"
-#include "cli/flags/foreign_flags.h"
+#include "cli/flags/arguments.h"
 #include "cli/flags/single_dash.h"
 #include "device/registry.h"
 
@@ -35,6 +35,10 @@ void add_commands(CLI::App& app) {
   add_perplexity_command(app);
   add_logits_command(app);
   add_tokenize_command(app);
+  for (CLI::App* command : app.get_subcommands({})) {
+    // In llama-bench a repeated flag asks for one more test, so bench refuses it.
+    if (command->get_name() != "bench") let_last_setting_win(*command);
+  }
 }
 
 /// Loads no module, so a backend that is listed may still have no device.
@@ -60,14 +64,12 @@ int run_command(std::span<char* const> given) {
     return kSuccess;
   }
 
-  std::vector<std::string> arguments = double_the_dashes(app, given);
-  std::ranges::reverse(arguments);  // CLI11 takes them from the back.
   try {
+    std::vector<std::string> arguments = resolve_arguments(app, given);
+    std::ranges::reverse(arguments);  // CLI11 takes them from the back.
     app.parse(arguments);
   } catch (const CLI::ParseError& error) {
-    if (app.exit(error) == 0) return kSuccess;
-    advise_on_foreign_flags(given);
-    return kWrongUsage;
+    return app.exit(error) == 0 ? kSuccess : kWrongUsage;
   }
   if (app.get_subcommands().empty()) {
     log_info(app.help());

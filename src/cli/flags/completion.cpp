@@ -18,11 +18,11 @@ struct Position {
 
 Position position_after(const CLI::App& app, std::span<char* const> words) {
   Position at{&app};
-  for (const std::string& word : double_the_dashes(app, words)) {
+  for (const std::string word : words) {
     if (at.awaits_value != nullptr) {
       if (word != "=") at.awaits_value = nullptr;  // bash cuts --flag=value into three words.
     } else if (word.starts_with('-')) {
-      const CLI::Option* option = at.command->get_option_no_throw(word);
+      const CLI::Option* option = find_option(*at.command, word);
       if (option != nullptr && option->get_items_expected_min() > 0) at.awaits_value = option;
     } else {
       ++at.positionals;
@@ -77,6 +77,7 @@ std::string complete(const CLI::App& app, std::span<char* const> words) {
       offer(command->get_name(), command->get_description());
   } else {
     for (const CLI::Option* option : at.command->get_options()) {
+      if (option->get_group() == kNotInHelp) continue;
       for (const std::string& flag : spellings(*option)) offer(flag, option->get_description());
     }
   }

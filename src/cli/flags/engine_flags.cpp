@@ -29,6 +29,8 @@ std::optional<int> parse_gpu_layers(const std::string& text) {
   if (!CLI::detail::lexical_cast(text, layers)) {
     throw CLI::ValidationError("-ngl", fmt::format("'{}' is not a number, 'all' or 'auto'", text));
   }
+  // In llama.cpp, -1 is "auto" and -2 is "all".
+  if (layers == -1) return std::nullopt;
   return layers < 0 ? INT_MAX : layers;
 }
 
@@ -83,10 +85,6 @@ void EngineFlags::add_to(CLI::App& command) {
                  "The format of cached keys (default: f16)");
   add_cache_type(command, "--ctv,--cache-type-v", options_.value_type,
                  "The format of cached values (default: f16)");
-  command.add_option("--fa,--flash-attn")
-      ->description("Accepted; flash attention is always on")
-      ->expected(0, 1);
-
   command
       .add_option_function<int>(
           "--ncmoe,--n-cpu-moe", [this](int layers) { options_.host_expert_layers = layers; },

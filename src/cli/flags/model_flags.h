@@ -30,6 +30,7 @@ class ModelFlags {
  private:
   std::string path_;
   std::string repository_;
+  std::string file_;
 };
 
 }  // namespace trivet

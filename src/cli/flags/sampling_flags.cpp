@@ -44,7 +44,8 @@ void SamplingFlags::add_to(CLI::App& command) {
 SamplerSettings SamplingFlags::settings(const Metadata& metadata) const {
   SamplerSettings settings = SamplerSettings::recommended_by(metadata);
   for (const auto& state : stated_) state(settings);
-  settings.seed = seed_ == -1 ? std::random_device()() : static_cast<uint64_t>(seed_);
+  // llama.cpp's seeds have 32 bits, so it also prints and takes -1 as 4294967295.
+  settings.seed = seed_ == -1 || seed_ == UINT32_MAX ? std::random_device()() : static_cast<uint64_t>(seed_);
   return settings;
 }
 

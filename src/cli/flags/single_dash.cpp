@@ -7,9 +7,9 @@
 namespace trivet {
 namespace {
 
-constexpr auto kSingleDashFlags =
-    std::to_array<std::string_view>({"-cmoe", "-ctk", "-ctv", "-dev", "-devd", "-fa", "-hf", "-hfd", "-md",
-                                     "-mg", "-ncmoe", "-ngl", "-no-cnv", "-np", "-sm", "-sys", "-ts", "-ub"});
+constexpr auto kSingleDashFlags = std::to_array<std::string_view>(
+    {"-cmoe", "-cmoed", "-cnv", "-ctk", "-ctkd", "-ctv", "-ctvd", "-dev", "-devd", "-hf", "-hfd", "-hff", "-hft", "-md",
+     "-mg", "-ncmoe", "-ncmoed", "-ngl", "-ngld", "-no-cnv", "-np", "-rea", "-sm", "-st", "-sys", "-sysf", "-tb", "-td", "-ts", "-ub"});
 
 bool is_single_dash(std::string_view flag) {
   return std::ranges::find(kSingleDashFlags, flag) != kSingleDashFlags.end();
@@ -17,21 +17,10 @@ bool is_single_dash(std::string_view flag) {
 
 }  // namespace
 
-std::vector<std::string> double_the_dashes(const CLI::App& app, std::span<char* const> arguments) {
-  std::vector<std::string> result;
-  const CLI::App* command = &app;
-  bool is_value = false;
-  for (std::string argument : arguments) {
-    if (!is_value && is_single_dash(argument)) argument.insert(0, "-");
-    const CLI::Option* option =
-        !is_value && argument.starts_with('-') ? command->get_option_no_throw(argument) : nullptr;
-    is_value = option != nullptr && option->get_items_expected_min() > 0;
-    for (const CLI::App* subcommand : command->get_subcommands({})) {
-      if (subcommand->get_name() == argument) command = subcommand;
-    }
-    result.push_back(std::move(argument));
-  }
-  return result;
+std::string declared_name(const std::string& flag) { return is_single_dash(flag) ? "-" + flag : flag; }
+
+const CLI::Option* find_option(const CLI::App& command, const std::string& flag) {
+  return command.get_option_no_throw(declared_name(flag));
 }
 
 std::vector<std::string> spellings(const CLI::Option& option) {

@@ -2,14 +2,19 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <span>
 #include <string>
 #include <vector>
 
 namespace trivet {
 
-/// Gives such flags their second dash. Values of options stay as they are.
-std::vector<std::string> double_the_dashes(const CLI::App& app, std::span<char* const> arguments);
+/// The group of the rarer flags, which help and completion leave out.
+inline constexpr const char* kNotInHelp = "";
+
+/// The flag as commands declare it: such a flag gets its second dash.
+std::string declared_name(const std::string& flag);
+
+/// The option that the whole of `flag` names, or null.
+const CLI::Option* find_option(const CLI::App& command, const std::string& flag);
 
 /// An option's flags, as users type them.
 std::vector<std::string> spellings(const CLI::Option& option);
