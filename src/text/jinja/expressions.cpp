@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "text/jinja/access.h"
@@ -7,6 +8,7 @@
 #include "text/jinja/evaluator.h"
 #include "text/jinja/filters.h"
 #include "text/jinja/limits.h"
+#include "text/jinja/methods.h"
 #include "text/jinja/tests.h"
 
 namespace trivet::jinja {
@@ -58,6 +60,22 @@ void set_spare_arguments(const std::vector<std::string>& parameters, const Argum
     }
   }
   scope.set("kwargs", std::move(spare));
+}
+
+/// Runs `ns.items.append(x)` or `ns.items.pop()` on a namespace's list, as Kimi K2's templates do. Nothing if
+/// `method` is anything else.
+std::optional<Value> change_list_in_namespace(const Expression& method, const Arguments& arguments,
+                                              const Scope& scope) {
+  if (method.kind != Kind::Attribute || !changes_list(method.name)) return std::nullopt;
+  const Expression& member = method.operands.front();
+  if (member.kind != Kind::Attribute || member.operands.front().kind != Kind::Variable) return std::nullopt;
+  const Value owner = scope.get(member.operands.front().name);
+  auto* space = owner.is_object() ? dynamic_cast<Namespace*>(&owner.object()) : nullptr;
+  if (space == nullptr) return std::nullopt;
+  Value list = space->attribute(member.name);
+  Value result = change_list(list, method.name, arguments);
+  space->attributes.set(member.name, std::move(list));
+  return result;
 }
 
 }  // namespace
@@ -119,6 +137,8 @@ Value Evaluator::evaluate_call(const Expression& call, const SharedScope& scope)
   const Lease waiting_arguments(kItemBytes * (values.size() + arguments.positional.size()));
   if (call.kind == Kind::Filter) return apply_filter(call.name, values.front(), arguments);
   if (call.kind == Kind::Test) return apply_test(call.name, values.front(), arguments);
+  if (std::optional<Value> result = change_list_in_namespace(call.operands.front(), arguments, *scope))
+    return *std::move(result);
   return values.front().object().call(arguments);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/fail.h"
 #include "text/jinja/comparison.h"
@@ -67,6 +68,24 @@ Value find_method(const Value& subject, std::string_view name) {
   if (subject.is_dict()) return find_in(kDictMethods, kDictChangers, subject, name);
   if (subject.is_list()) return find_in(kListMethods, kListChangers, subject, name);
   return subject.is_text() ? find_in(string_methods(), {}, subject, name) : Value();
+}
+
+bool changes_list(std::string_view method) { return method == "append" || method == "pop"; }
+
+Value change_list(Value& list, std::string_view method, const Arguments& arguments) {
+  List items = list.list();
+  Value result = Value::none();
+  if (method == "append") {
+    items.push_back(arguments.only("object"));
+  } else {
+    const int64_t given = arguments.only("index").given_or(int64_t{-1}).integer();
+    const int64_t place = given < 0 ? given + std::ssize(items) : given;
+    if (place < 0 || place >= std::ssize(items)) fail("the list has no item {} to pop", given);
+    result = items[place];
+    items.erase(items.begin() + place);
+  }
+  list = std::move(items);
+  return result;
 }
 
 }  // namespace trivet::jinja
