@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "chat/reply_reader.h"
+#include "chat/dialect.h"
 #include "chat/request.h"
 #include "text/chat_template.h"
 #include "text/grammar/grammar_filter.h"
@@ -29,8 +29,6 @@ class ChatFormat {
   PreparedChat prepare(const ChatRequest& request) const;
 
  private:
-  Thinking thinking_after(std::span<const Token> prompt) const;
-
   const Tokenizer& tokenizer_;
   std::optional<ChatTemplate> template_;
   Dialect dialect_;

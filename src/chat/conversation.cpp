@@ -112,9 +112,8 @@ Json with_single_calls(const Json& messages, bool is_harmony) {
 Json messages_for_template(const std::vector<Message>& history, const Json& tools, const Dialect& dialect) {
   Json messages = Json::array();
   for (const Message& message : history) messages.push_back(message_of(message));
-  if (!dialect.template_knows_tools) messages = with_tools_as_text(std::move(messages), tools);
-  if (dialect.has_one_call_per_message())
-    messages = with_single_calls(messages, dialect.syntax == CallSyntax::Harmony);
+  if (!dialect.lists_tools()) messages = with_tools_as_text(std::move(messages), tools);
+  if (dialect.has_one_call_per_message()) messages = with_single_calls(messages, dialect.is_harmony());
   return with_merged_turns(std::move(messages));
 }
 

@@ -2,19 +2,19 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "chat/call_parser.h"
 #include "chat/reply_parser.h"
-#include "chat/reply_reader.h"
 
 namespace trivet {
 namespace {
 
-class PartReader final : public ReplyReader {
+class PartReader final : public WholeCallReader {
  public:
   explicit PartReader(ReplyParser parser) : parser_(std::move(parser)) {}
 
-  void push(Token token, Reply& reply) override { take(parser_.push(token), reply); }
+  void add(Token token, Reply& reply) override { take(parser_.push(token), reply); }
 
-  void finish(Reply& reply) override {
+  void add_rest(Reply& reply) override {
     take(parser_.finish(), reply);
     close_call(reply);
   }

@@ -45,8 +45,8 @@ class ReplyGrammar {
   }
 
   Rule any_text() { return grammar_.repeat(grammar_.byte(byte_range(0, 0xFE)), 0); }
-  Tags tags() const { return Dialect{syntax_}.call_tags(); }
-  bool has_tags() const { return !Dialect{syntax_}.has_one_call_per_message(); }
+  Tags tags() const { return call_tags(syntax_); }
+  bool has_tags() const { return syntax_ != CallSyntax::BareJson && syntax_ != CallSyntax::Harmony; }
 
   Rule after_reasoning(Thinking thinking, Rule body) {
     if (syntax_ == CallSyntax::Harmony) {
@@ -152,8 +152,6 @@ class ReplyGrammar {
   Grammar grammar_;
 };
 
-}  // namespace
-
 std::unique_ptr<TokenFilter> reply_filter(const GrammarVocabulary& vocabulary, CallSyntax syntax,
                                           Thinking thinking, const ToolOffer& offer,
                                           const Json* answer_schema) {
@@ -162,6 +160,15 @@ std::unique_ptr<TokenFilter> reply_filter(const GrammarVocabulary& vocabulary, C
   if (answer_schema == nullptr && !limits_calls) return nullptr;
   const Budget budget = schema_budget();
   return ReplyGrammar(vocabulary, syntax, offer).filter(thinking, answer_schema);
+}
+
+}  // namespace
+
+PreparedReply prepare_reply(const Dialect& dialect, const GrammarVocabulary& vocabulary,
+                            std::span<const Token> prompt, const ReplyRules& rules) {
+  return {dialect.reader(prompt, rules.offer, rules.continued),
+          reply_filter(vocabulary, dialect.syntax(), dialect.thinking_after(prompt), rules.offer,
+                       rules.answer_schema)};
 }
 
 }  // namespace trivet

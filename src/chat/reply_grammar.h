@@ -8,10 +8,26 @@
 
 namespace trivet {
 
-/// Keeps a reply, after any reasoning, to an answer that meets `answer_schema`, which may be null, or to
-/// calls that meet their tools' schemas. Null if the request leaves the reply free.
-std::unique_ptr<TokenFilter> reply_filter(const GrammarVocabulary& vocabulary, CallSyntax syntax,
-                                          Thinking thinking, const ToolOffer& offer,
-                                          const Json* answer_schema);
+/// What a request asks of its reply.
+struct ReplyRules {
+  ToolOffer offer;
+  /// Null if the answer is free.
+  const Json* answer_schema = nullptr;
+  /// What errors call that schema.
+  std::string answer_schema_field;
+  /// The text of a last assistant message, if the prompt ends with one for the reply to continue.
+  std::string continued;
+};
+
+struct PreparedReply {
+  std::unique_ptr<ReplyReader> reader;
+  /// Keeps the reply, after any reasoning, to an answer or to calls that meet their schemas. Null if the
+  /// rules leave it free.
+  std::unique_ptr<TokenFilter> filter;
+};
+
+/// The result keeps no reference to `rules`. Throws an Error that names what cannot be enforced.
+PreparedReply prepare_reply(const Dialect& dialect, const GrammarVocabulary& vocabulary,
+                            std::span<const Token> prompt, const ReplyRules& rules);
 
 }  // namespace trivet

@@ -1,42 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
-#include <span>
-#include <string>
 #include <vector>
 
-#include "chat/dialect.h"
-#include "chat/tools.h"
+#include "chat/reply_event.h"
 #include "text/tokenizer.h"
 
 namespace trivet {
 
-/// A reply, or some more of one. All its text is valid UTF-8.
-struct Reply {
-  std::string reasoning;
-  std::string answer;
-  std::vector<ToolCall> calls;
-
-  bool operator==(const Reply&) const = default;
+enum class ReplyEnd : uint8_t {
+  /// The model ended it.
+  Finished,
+  /// The token limit, a full context, a stop string or cancelling did.
+  CutShort,
 };
 
-/// Sorts a reply's tokens as they come, and adds them to `reply`. The whole does not depend on how the text
-/// is cut into tokens. A call is added once it is complete; one that is malformed or cut off stays text.
+/// Sorts a reply's tokens into reasoning, answer and calls as they come. What the events add up to does not
+/// depend on how the text is cut into tokens. `Dialect::reader` makes one for a chat.
 class ReplyReader {
  public:
   virtual ~ReplyReader() = default;
 
-  virtual void push(Token token, Reply& reply) = 0;
-  virtual void finish(Reply& reply) = 0;
+  /// Appends to `events`. The token lies within the vocabulary.
+  virtual void push(Token token, std::vector<ReplyEvent>& events) = 0;
+  /// Appends what was held back. Throws an Error if a finished reply breaks a schema that it had to meet.
+  virtual void finish(ReplyEnd end, std::vector<ReplyEvent>& events) = 0;
 };
 
-// These keep a reference to the tokenizer.
-
-/// For the continuation of a plain text.
+/// For the continuation of a plain text, all of which is the answer. Keeps a reference to the tokenizer.
 std::unique_ptr<ReplyReader> plain_reader(const Tokenizer& tokenizer);
-std::unique_ptr<ReplyReader> harmony_reader(const Tokenizer& tokenizer, std::span<const Token> prompt);
-/// For the other dialects.
-std::unique_ptr<ReplyReader> tag_reader(const Tokenizer& tokenizer, const Dialect& dialect, Thinking thinking,
-                                        ToolOffer offer);
 
 }  // namespace trivet

@@ -10,17 +10,17 @@
 namespace trivet {
 namespace {
 
-class TagReader final : public ReplyReader {
+class TagReader final : public WholeCallReader {
  public:
-  TagReader(const Tokenizer& tokenizer, const Dialect& dialect, Thinking thinking, ToolOffer offer)
+  TagReader(const Tokenizer& tokenizer, CallSyntax syntax, Thinking thinking, ToolOffer offer)
       : tokenizer_(tokenizer),
-        syntax_(dialect.syntax),
-        tags_(dialect.call_tags()),
+        syntax_(syntax),
+        tags_(call_tags(syntax)),
         offer_(std::move(offer)),
         state_(thinking == Thinking::Started ? &TagReader::read_reasoning : &TagReader::read_start),
         may_think_(thinking == Thinking::MayStart) {}
 
-  void push(Token token, Reply& reply) override {
+  void add(Token token, Reply& reply) override {
     // Some vocabularies have a tag, or a part of one, as a control token.
     const std::string_view control = tokenizer_.control_spelling(token);
     const bool is_tag =
@@ -30,7 +30,7 @@ class TagReader final : public ReplyReader {
     read(reply);
   }
 
-  void finish(Reply& reply) override {
+  void add_rest(Reply& reply) override {
     held_ += characters_.flush();
     is_over_ = true;
     read(reply);
@@ -164,9 +164,9 @@ class TagReader final : public ReplyReader {
 
 }  // namespace
 
-std::unique_ptr<ReplyReader> tag_reader(const Tokenizer& tokenizer, const Dialect& dialect, Thinking thinking,
+std::unique_ptr<ReplyReader> tag_reader(const Tokenizer& tokenizer, CallSyntax syntax, Thinking thinking,
                                         ToolOffer offer) {
-  return std::make_unique<TagReader>(tokenizer, dialect, thinking, std::move(offer));
+  return std::make_unique<TagReader>(tokenizer, syntax, thinking, std::move(offer));
 }
 
 }  // namespace trivet

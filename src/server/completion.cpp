@@ -14,7 +14,9 @@ Completion::Completion(const Tokenizer& tokenizer, const RequestSettings& settin
       exchange_(std::move(exchange)),
       stop_strings_(settings.stop) {}
 
-void Completion::take(const Reply& more) {
+void Completion::take(const std::vector<ReplyEvent>& events) {
+  Reply more;
+  for (const ReplyEvent& event : events) more.add(event);
   if (stop_strings_.has_stopped()) return;
   Reply& reply = unwritten_.reply;
   reply.reasoning += more.reasoning;
@@ -26,7 +28,7 @@ bool Completion::on_token(const Choice& choice) {
   // Some models have more logits than tokens, to round up the size of the output matrix.
   const bool is_known = choice.token < tokenizer_.size();
   if (is_known && tokenizer_.ends_reply(choice.token) && !settings_.ignores_end) return false;
-  Reply more;
+  std::vector<ReplyEvent> more;
   if (is_known) reader_->push(choice.token, more);
   take(more);
   if (settings_.top_logprobs) unwritten_.choices.push_back(choice);
@@ -41,8 +43,8 @@ bool Completion::on_token(const Choice& choice) {
 void Completion::on_end(const JobEnd& job_end) noexcept {
   JobEnd end = job_end;
   try {
-    Reply rest;
-    reader_->finish(rest);
+    std::vector<ReplyEvent> rest;
+    reader_->finish(end.stop == StopReason::EndOfReply ? ReplyEnd::Finished : ReplyEnd::CutShort, rest);
     take(rest);
   } catch (const std::exception& error) {
     end.error = error.what();

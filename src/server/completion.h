@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "chat/reply_reader.h"
 #include "server/completion_writer.h"
 #include "server/stop_strings.h"
 
@@ -19,7 +20,7 @@ class Completion final : public JobListener {
 
  private:
   /// Stop strings apply to the answer, and not to reasoning or calls.
-  void take(const Reply& more);
+  void take(const std::vector<ReplyEvent>& events);
 
   const Tokenizer& tokenizer_;
   RequestSettings settings_;

@@ -4,10 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "chat/reply_reader.h"
+#include "chat/reply.h"
 #include "generation/job.h"
 #include "server/http.h"
 #include "server/request_settings.h"
+#include "text/tokenizer.h"
 
 namespace trivet {
 

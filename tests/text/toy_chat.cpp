@@ -88,9 +88,11 @@ PreparedChat prepare_toy_chat(const ChatFormat& format, std::string_view fields)
 }
 
 Reply read_whole_reply(ReplyReader& reader, std::span<const Token> tokens) {
+  std::vector<ReplyEvent> events;
+  for (const Token token : tokens) reader.push(token, events);
+  reader.finish(ReplyEnd::Finished, events);
   Reply reply;
-  for (const Token token : tokens) reader.push(token, reply);
-  reader.finish(reply);
+  for (const ReplyEvent& event : events) reply.add(event);
   return reply;
 }
 

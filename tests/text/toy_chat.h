@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "chat/chat_format.h"
+#include "chat/reply.h"
 
 namespace trivet {
 
