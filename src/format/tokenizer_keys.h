@@ -27,6 +27,7 @@ constexpr const char* kPadding = "tokenizer.ggml.padding_token_id";
 constexpr const char* kAddBos = "tokenizer.ggml.add_bos_token";
 constexpr const char* kAddEos = "tokenizer.ggml.add_eos_token";
 constexpr const char* kAddSpace = "tokenizer.ggml.add_space_prefix";
+constexpr const char* kSuppressed = "tokenizer.ggml.suppress_tokens";
 constexpr const char* kChatTemplate = "tokenizer.chat_template";
 constexpr const char* kToolTemplate = "tokenizer.chat_template.tool_use";
 

@@ -118,12 +118,8 @@ HttpResponse Api::tokenize(const Fields& request) const {
 }
 
 HttpResponse Api::detokenize(const Fields& request) const {
-  std::string text;
-  for (const Token token : token_list(request, "tokens", request.list("tokens"))) {
-    text.append(text.empty() ? tokenizer_.first_piece(token) : tokenizer_.piece(token))
-        .append(tokenizer_.control_spelling(token));
-  }
-  return json_response({{"content", text}});
+  const std::vector<Token> tokens = token_list(request, "tokens", request.list("tokens"));
+  return json_response({{"content", tokenizer_.decode(tokens, {.spell_special = true})}});
 }
 
 std::vector<Token> Api::token_list(const Fields& request, std::string_view key, const Json& list) const {

@@ -1,5 +1,7 @@
 #include "text/tokenizer.h"
 
+#include <cstdint>
+
 #include "base/fail.h"
 #include "format/printable.h"
 #include "text/tokenizer/added_tokens.h"
@@ -31,6 +33,11 @@ bool has_text(TokenType type) {
   return type == TokenType::Normal || type == TokenType::UserDefined || type == TokenType::Byte;
 }
 
+std::optional<std::vector<Token>> if_within(size_t limit, std::vector<Token> tokens) {
+  if (tokens.size() > limit) return std::nullopt;
+  return tokens;
+}
+
 }  // namespace
 
 struct Tokenizer::Parts {
@@ -45,6 +52,35 @@ struct Tokenizer::Parts {
       if (has_text(vocabulary.type(token))) encoding->decode(token, pieces);
       piece_starts.push_back(pieces.size());
     }
+  }
+
+  /// The tokens of a text, or only the first of them if there are more than `limit`.
+  std::vector<Token> encode(std::string_view text, const IsQuoted& is_quoted, bool add_bos,
+                            size_t limit) const {
+    std::vector<Token> tokens;
+    for (size_t start = 0; start < text.size() && tokens.size() <= limit;) {
+      const std::optional<AddedTokens::Match> added = added_tokens.find(text, is_quoted, start);
+      const size_t end = added ? added->start : text.size();
+      if (end > start) encoding->encode(text.substr(start, end - start), start == 0, limit, tokens);
+      if (added) tokens.push_back(added->token);
+      start = added ? added->end : end;
+    }
+    const Token first = add_bos && adds_bos ? bos.value_or(kNoToken) : kNoToken;
+    if (first != kNoToken && (tokens.empty() || tokens.front() != first))
+      tokens.insert(tokens.begin(), first);
+    return tokens;
+  }
+
+  std::vector<Token> encode_plain(std::string_view text, EncodeOptions options, size_t limit) const {
+    const auto is_quoted = [&](size_t /*place*/) { return !options.parse_special; };
+    std::vector<Token> tokens = encode(text, is_quoted, options.add_bos, limit);
+    if (last && options.add_bos) tokens.push_back(*last);
+    return tokens;
+  }
+
+  std::vector<Token> encode_marked(const MarkedText& text, bool add_bos, size_t limit) const {
+    const auto is_quoted = [&](size_t place) { return text.has_quoted(place, 1); };
+    return encode(text.view(), is_quoted, add_bos, limit);
   }
 
   Vocabulary vocabulary;
@@ -65,24 +101,21 @@ Tokenizer& Tokenizer::operator=(Tokenizer&& other) noexcept = default;
 Tokenizer::~Tokenizer() = default;
 
 std::vector<Token> Tokenizer::encode(std::string_view text, EncodeOptions options) const {
-  std::vector<Token> tokens = encode_marked(MarkedText(text, !options.parse_special), options.add_bos);
-  if (const auto last = parts_->last; last && options.add_bos) tokens.push_back(*last);
-  return tokens;
+  return parts_->encode_plain(text, options, SIZE_MAX);
 }
 
 std::vector<Token> Tokenizer::encode_marked(const MarkedText& text, bool add_bos) const {
-  const std::string_view bytes = text.bytes();
-  std::vector<Token> tokens;
-  for (size_t start = 0; start < bytes.size();) {
-    const std::optional<Symbol> added = parts_->added_tokens.find(text, start);
-    const size_t end = added ? added->start : bytes.size();
-    if (end > start) parts_->encoding->encode(bytes.substr(start, end - start), start == 0, tokens);
-    if (added) tokens.push_back(added->token);
-    start = added ? added->end : end;
-  }
-  const Token first = add_bos && adds_bos() ? bos().value_or(kNoToken) : kNoToken;
-  if (first != kNoToken && (tokens.empty() || tokens.front() != first)) tokens.insert(tokens.begin(), first);
-  return tokens;
+  return parts_->encode_marked(text, add_bos, SIZE_MAX);
+}
+
+std::optional<std::vector<Token>> Tokenizer::encode_within(size_t limit, std::string_view text,
+                                                           EncodeOptions options) const {
+  return if_within(limit, parts_->encode_plain(text, options, limit));
+}
+
+std::optional<std::vector<Token>> Tokenizer::encode_marked_within(size_t limit, const MarkedText& text,
+                                                                  bool add_bos) const {
+  return if_within(limit, parts_->encode_marked(text, add_bos, limit));
 }
 
 std::string_view Tokenizer::piece(Token token) const {
@@ -96,12 +129,16 @@ std::string_view Tokenizer::first_piece(Token token) const {
   return bytes.substr(parts_->encoding->adds_space() && bytes.starts_with(' ') ? 1 : 0);
 }
 
-std::string Tokenizer::decode(std::span<const Token> tokens) const {
+std::string Tokenizer::decode(std::span<const Token> tokens, DecodeOptions options) const {
   std::string text;
   bool started = false;
   for (const Token token : tokens) {
     text += started ? piece(token) : first_piece(token);
-    started = started || !piece(token).empty();
+    const TokenType type = parts_->vocabulary.type(token);
+    if (options.spell_special && (type == TokenType::Control || type == TokenType::Unknown))
+      text += parts_->vocabulary.spelling(token);
+    // A lone space that was dropped starts the text too.
+    started = !text.empty() || started || !piece(token).empty();
   }
   return text;
 }
@@ -116,6 +153,7 @@ int Tokenizer::size() const { return parts_->vocabulary.size(); }
 std::optional<Token> Tokenizer::bos() const { return parts_->bos; }
 bool Tokenizer::adds_bos() const { return parts_->adds_bos; }
 bool Tokenizer::ends_reply(Token token) const { return parts_->vocabulary.ends_reply(token); }
+std::span<const Token> Tokenizer::suppressed_tokens() const { return parts_->vocabulary.suppressed(); }
 bool Tokenizer::has_harmony() const { return parts_->vocabulary.has_harmony(); }
 
 }  // namespace trivet

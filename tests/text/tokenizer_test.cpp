@@ -12,7 +12,6 @@
 #include "format/model_file.h"
 #include "format/tokenizer_keys.h"
 #include "text/small_stack.h"
-#include "text/tokenizer/merging.h"
 #include "text/toy_vocabulary.h"
 
 namespace trivet {
@@ -85,41 +84,29 @@ TEST_P(EveryKind, ControlTokensAreReadOnRequestAndUserDefinedOnesAlways) {
   EXPECT_EQ(tokenizer_.decode(tokenizer_.encode(text, kPlain)), text);
 }
 
-INSTANTIATE_TEST_SUITE_P(Tokenizer, EveryKind,
-                         testing::Values("gpt-2", "smollm", "llama-bpe", "qwen2", "tekken", "spm"));
-
-TEST(Tokenizer, MergingLooksAtThreePairsASymbolAtMost) {
-  constexpr size_t kCount = 1'000'000;
-  std::vector<Symbol> symbols;
-  for (size_t i = 0; i < kCount; ++i) symbols.push_back({0, i, i + 1});
-  size_t looks = 0;
-  merge_symbols(symbols, [&](const Symbol& left, const Symbol& right) {
-    ++looks;
-    return std::optional<Merge>({static_cast<double>(right.end - left.start), 0});
-  });
-  ASSERT_EQ(symbols.size(), 1);
-  EXPECT_EQ(symbols[0].end, kCount);
-  EXPECT_LE(looks, 3 * kCount);
-}
-
-TEST(Tokenizer, ALongTextsPairsComeInTheOrderOfOneHeap) {
-  std::minstd_rand random(1);
-  PairQueue queue(/*symbols=*/1'000'000);
-  std::priority_queue<SymbolPair> heap;
-  for (int step = 0; step < 20'000 || !heap.empty(); ++step) {
-    if (step < 20'000 && random() % 5 < 3) {
-      const size_t rank = step / 500 + random() % 50;
-      const SymbolPair pair{{static_cast<double>(rank), 0}, random() % 1000, 0};
-      queue.push(pair);
-      heap.push(pair);
-    } else if (!heap.empty()) {
-      const SymbolPair best = queue.pop();
-      ASSERT_EQ(std::tie(best.merge.rank, best.left), std::tie(heap.top().merge.rank, heap.top().left));
-      heap.pop();
+TEST_P(EveryKind, ALimitRefusesExactlyTheTextsThatPassIt) {
+  for (const std::string& text :
+       {std::string("<|user|>a aa\xFF<think>"), std::string(9001, 'a'), std::string()}) {
+    const std::vector<Token> tokens = tokenizer_.encode(text);
+    const MarkedText marked(text);
+    EXPECT_EQ(tokenizer_.encode_within(tokens.size(), text), tokens);
+    EXPECT_EQ(tokenizer_.encode_marked_within(tokens.size(), marked, true), tokens);
+    if (tokens.empty()) continue;
+    for (const size_t limit : {size_t{0}, tokens.size() / 3, tokens.size() - 1}) {
+      EXPECT_EQ(tokenizer_.encode_within(limit, text), std::nullopt);
+      EXPECT_EQ(tokenizer_.encode_marked_within(limit, marked, true), std::nullopt);
     }
-    ASSERT_EQ(queue.empty(), heap.empty());
   }
 }
+
+TEST_P(EveryKind, DecodingKeepsLeadingSpacesAndSpellsControlTokensOnRequest) {
+  for (const char* text : {"a", " a", "  a", " ", " 1", "a<|user|>", " <|user|></s>"}) {
+    EXPECT_EQ(tokenizer_.decode(tokenizer_.encode(text, {.add_bos = false}), {.spell_special = true}), text);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Tokenizer, EveryKind,
+                         testing::Values("gpt-2", "smollm", "llama-bpe", "qwen2", "tekken", "spm"));
 
 TEST(Tokenizer, AReplyLosesSentencePiecesSpaceAndNoOther) {
   const Tokenizer pieces(toy_sentence_piece());

@@ -20,10 +20,11 @@ AddedTokens::AddedTokens(const Vocabulary& vocabulary) {
   }
 }
 
-std::optional<Symbol> AddedTokens::find(const MarkedText& text, size_t start) const {
+std::optional<AddedTokens::Match> AddedTokens::find(std::string_view text, const IsQuoted& is_quoted,
+                                                    size_t start) const {
   for (; start < text.size(); ++start) {
-    if (!first_bytes_[static_cast<uint8_t>(text.bytes()[start])]) continue;
-    if (const auto symbol = match(text, start)) return symbol;
+    if (!first_bytes_[static_cast<uint8_t>(text[start])]) continue;
+    if (const auto found = match(text, is_quoted, start)) return found;
   }
   return std::nullopt;
 }
@@ -40,18 +41,19 @@ void AddedTokens::add(std::string_view spelling, Node leaf) {
   if (nodes_[node].token == kNoToken) nodes_[node] = leaf;
 }
 
-std::optional<Symbol> AddedTokens::match(const MarkedText& text, size_t start) const {
-  std::optional<Symbol> longest;
+std::optional<AddedTokens::Match> AddedTokens::match(std::string_view text, const IsQuoted& is_quoted,
+                                                     size_t start) const {
+  std::optional<Match> longest;
   size_t node = 0;
   bool has_quoted = false;
   for (size_t end = start + 1; end <= text.size(); ++end) {
-    const auto entry = edges_.find(edge(node, text.bytes()[end - 1]));
+    const auto entry = edges_.find(edge(node, text[end - 1]));
     if (entry == edges_.end()) break;
     node = entry->second;
     const auto [token, is_control] = nodes_[node];
-    has_quoted = has_quoted || text.has_quoted(end - 1, 1);
+    has_quoted = has_quoted || is_quoted(end - 1);
     if (token == kNoToken || (is_control && has_quoted)) continue;
-    longest = Symbol{token, start, end};
+    longest = Match{token, start, end};
   }
   return longest;
 }

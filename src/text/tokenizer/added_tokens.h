@@ -2,25 +2,35 @@
 
 #include <bitset>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <optional>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "text/marked_text.h"
-#include "text/tokenizer/merging.h"
 #include "text/tokenizer/vocabulary.h"
 
 namespace trivet {
+
+/// Whether the byte at this place of a text is quoted, as MarkedText defines it.
+using IsQuoted = std::function<bool(size_t)>;
 
 /// Finds the control and user-defined tokens in a text, which are matched by spelling before the rest
 /// is encoded.
 class AddedTokens {
  public:
+  struct Match {
+    Token token;
+    size_t start;
+    size_t end;
+  };
+
   explicit AddedTokens(const Vocabulary& vocabulary);
 
   /// The first at or after `start`, and of several there the longest. A control token counts only if
   /// none of its bytes is quoted.
-  std::optional<Symbol> find(const MarkedText& text, size_t start) const;
+  std::optional<Match> find(std::string_view text, const IsQuoted& is_quoted, size_t start) const;
 
  private:
   struct Node {
@@ -30,7 +40,7 @@ class AddedTokens {
 
   static size_t edge(size_t node, char byte) { return node * 256 + static_cast<uint8_t>(byte); }
   void add(std::string_view spelling, Node leaf);
-  std::optional<Symbol> match(const MarkedText& text, size_t start) const;
+  std::optional<Match> match(std::string_view text, const IsQuoted& is_quoted, size_t start) const;
 
   /// A trie, whose root is node 0.
   std::vector<Node> nodes_{1};

@@ -1,5 +1,6 @@
 #include "text/tokenizer/byte_level.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/log.h"
@@ -47,7 +48,7 @@ const SplitterFamily& family_of(const Metadata& metadata) {
   return splitter_family("gpt-2");
 }
 
-class ByteLevel final : public Encoding {
+class ByteLevel final : public Encoding, private MergeRules {
  public:
   ByteLevel(const Metadata& metadata, const Vocabulary& vocabulary, const SplitterFamily& family)
       : vocabulary_(vocabulary),
@@ -59,16 +60,26 @@ class ByteLevel final : public Encoding {
     for (size_t byte = 0; byte < byte_tokens_.size(); ++byte) {
       byte_tokens_[byte] = vocabulary.find(spell(std::string(1, static_cast<char>(byte))));
     }
+    for (const std::string_view stand_in : kStandIns) {
+      if (stand_in_.empty() && can_write(stand_in)) stand_in_ = stand_in;
+    }
   }
 
-  void encode(std::string_view text, bool /*starts_input*/, std::vector<Token>& tokens) const override {
-    while (!text.empty()) {
+  void encode(std::string_view text, bool /*starts_input*/, size_t limit,
+              std::vector<Token>& tokens) const override {
+    Merger merger(*this);
+    const Splitter::TakeWord take = [&](std::string_view word) {
+      encode_word(word, merger, limit - tokens.size(), tokens);
+      return tokens.size() <= limit;
+    };
+    while (!text.empty() && tokens.size() <= limit) {
       const std::string_view valid = text.substr(0, valid_utf8_prefix(text));
-      // A byte that is no part of a character is a word of its own.
       if (valid.empty()) {
-        encode_word(text.substr(0, 1), tokens);
+        take(text.substr(0, 1));  // A byte that is no part of a character is a word of its own.
+      } else if (nfc_) {
+        splitter_.split(to_nfc(valid), take);
       } else {
-        encode_words(nfc_ ? to_nfc(valid) : std::string(valid), tokens);
+        splitter_.split(valid, take);
       }
       text.remove_prefix(valid.empty() ? 1 : valid.size());
     }
@@ -97,23 +108,37 @@ class ByteLevel final : public Encoding {
   bool usually_adds_bos() const override { return adds_bos_; }
 
  private:
-  void encode_words(std::string_view text, std::vector<Token>& tokens) const {
-    for (const std::string_view word : splitter_.split(text)) encode_word(word, tokens);
+  Symbol first_symbol(std::string_view text) const override { return {byte_token(text.front()), 1}; }
+
+  std::optional<Merge> find_merge(Token left, Token right, std::string_view /*joined*/) const override {
+    return merges_.find_merge(left, right);
   }
 
-  void encode_word(std::string_view word, std::vector<Token>& tokens) const {
-    if (const Token whole = ignore_merges_ ? vocabulary_.find(spell(word)) : kNoToken; whole != kNoToken) {
+  Token byte_token(char byte) const { return byte_tokens_[static_cast<uint8_t>(byte)]; }
+
+  bool can_write(std::string_view bytes) const {
+    return std::ranges::none_of(bytes, [&](char byte) { return byte_token(byte) == kNoToken; });
+  }
+
+  /// SmolLM2 has no token for some control bytes. Its unknown token is no use here: that one ends a text.
+  std::string with_stand_ins(std::string_view word) const {
+    std::string result;
+    for (const char& byte : word) {
+      const bool is_missing = byte_token(byte) == kNoToken;
+      if (is_missing && stand_in_.empty()) fail_without_token(byte);
+      result += is_missing ? stand_in_ : std::string_view(&byte, 1);
+    }
+    return result;
+  }
+
+  void encode_word(std::string_view word, Merger& merger, size_t limit, std::vector<Token>& tokens) const {
+    const bool may_be_whole = ignore_merges_ && word.size() <= kMaxTokenBytes;
+    if (const Token whole = may_be_whole ? vocabulary_.find(spell(word)) : kNoToken; whole != kNoToken) {
       tokens.push_back(whole);
       return;
     }
-    std::vector<Symbol> symbols;
-    symbols.reserve(word.size());
-    for (size_t i = 0; i < word.size(); ++i) {
-      // SmolLM2 has no token for some control bytes. Hugging Face drops them, so the model never saw any.
-      const Token token = byte_tokens_[static_cast<uint8_t>(word[i])];
-      if (token != kNoToken) symbols.push_back({token, i, i + 1});
-    }
-    merge_symbols(symbols, merges_);
+    const auto symbols =
+        can_write(word) ? merger.merge(word, limit) : merger.merge(with_stand_ins(word), limit);
     for (const Symbol& symbol : symbols) tokens.push_back(symbol.token);
   }
 
@@ -121,6 +146,8 @@ class ByteLevel final : public Encoding {
   Splitter splitter_;
   MergeTable merges_;
   std::array<Token, 256> byte_tokens_{};
+  /// The first of kStandIns that the vocabulary can write.
+  std::string_view stand_in_;
   bool nfc_;
   bool ignore_merges_;
   bool adds_bos_;

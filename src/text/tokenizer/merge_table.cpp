@@ -38,8 +38,8 @@ MergeTable::MergeTable(std::span<const std::string> merges, const Vocabulary& vo
   }
 }
 
-std::optional<Merge> MergeTable::operator()(const Symbol& left, const Symbol& right) const {
-  const int32_t rank = find(left.token, right.token);
+std::optional<Merge> MergeTable::find_merge(Token left, Token right) const {
+  const int32_t rank = find(left, right);
   if (rank == HashIndex::kAbsent) return std::nullopt;
   return Merge{static_cast<double>(rank), rules_[rank].result};
 }

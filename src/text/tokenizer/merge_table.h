@@ -11,13 +11,13 @@
 
 namespace trivet {
 
-/// BPE's ranked list of merges, as a `find_merge` for `merge_symbols`.
+/// BPE's ranked list of merges.
 class MergeTable {
  public:
   /// Each merge is two spellings with a space between.
   MergeTable(std::span<const std::string> merges, const Vocabulary& vocabulary);
 
-  std::optional<Merge> operator()(const Symbol& left, const Symbol& right) const;
+  std::optional<Merge> find_merge(Token left, Token right) const;
 
  private:
   struct Rule {

@@ -2,60 +2,87 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
-#include <utility>
+#include <span>
+#include <string_view>
 #include <vector>
 
-#include "text/tokenizer/pair_queue.h"
+#include "text/token.h"
 
 namespace trivet {
 
-/// A token, and the bytes of the text that it covers.
+/// A token, and the number of bytes that it covers.
 struct Symbol {
   Token token;
-  size_t start;
-  size_t end;
+  uint32_t size;
+
+  bool operator==(const Symbol&) const = default;
+};
+
+struct Merge {
+  /// The lowest is made first.
+  double rank;
+  Token token;
+};
+
+/// What a vocabulary starts from, and which neighbours it joins.
+class MergeRules {
+ public:
+  virtual ~MergeRules() = default;
+
+  /// The unmerged symbol that starts a text: a byte or a character.
+  virtual Symbol first_symbol(std::string_view text) const = 0;
+  /// `joined` is the text of both tokens.
+  virtual std::optional<Merge> find_merge(Token left, Token right, std::string_view joined) const = 0;
 };
 
 /// Joins neighbours, the best pair first and of equals the leftmost, until no pair can be joined.
-/// `find_merge(left, right)` gives a std::optional<Merge>, and is called at most three times a symbol.
-template <class FindMerge>
-void merge_symbols(std::vector<Symbol>& symbols, const FindMerge& find_merge) {
-  if (symbols.size() < 2) return;
+///
+/// A word can be megabytes long, so it is merged a window at a time. The result is still exact, since a row
+/// of symbols is the right one if each two neighbours, merged alone, stay as they are. So a window starts a
+/// few symbols back, and is accepted if its first symbol is the one that was there.
+class Merger {
+ public:
+  explicit Merger(const MergeRules& rules, size_t window_bytes = 512)
+      : rules_(rules), window_bytes_(window_bytes) {}
 
-  struct Links {
+  /// The word's symbols, valid until the next call. If they are more than `limit`, the last may be missing.
+  std::span<const Symbol> merge(std::string_view word, size_t limit = SIZE_MAX);
+
+ private:
+  /// A symbol of the window, in a linked list. One that was joined to its left has no next.
+  struct Node {
+    Symbol symbol;
+    size_t start;
     size_t previous;
     size_t next;
   };
 
-  // A position past the last is "none". A symbol that was joined to its left has no next.
-  const size_t count = symbols.size();
-  std::vector<Links> links(count);
-  for (size_t i = 0; i < count; ++i) links[i] = {i == 0 ? count : i - 1, i + 1};
+  /// Two neighbours that can be joined.
+  struct Pair {
+    Merge merge;
+    size_t left;
+    /// Their size together. If that has changed by now, the pair is stale.
+    uint32_t size;
 
-  PairQueue pairs(count);
-  const auto offer = [&](size_t left) {
-    if (left == count || links[left].next == count) return;
-    const Symbol& right = symbols[links[left].next];
-    if (const std::optional<Merge> merge = find_merge(symbols[left], right))
-      pairs.push({*merge, left, right.end});
+    bool operator<(const Pair& other) const {
+      return merge.rank != other.merge.rank ? merge.rank > other.merge.rank : left > other.left;
+    }
   };
-  for (size_t left = 0; left < count; ++left) offer(left);
 
-  while (!pairs.empty()) {
-    const auto [merge, left, end] = pairs.pop();
-    const size_t right = links[left].next;
-    if (right == count || symbols[right].end != end) continue;
-    symbols[left] = {merge.token, symbols[left].start, end};
-    links[left].next = std::exchange(links[right].next, count);
-    if (links[left].next != count) links[links[left].next].previous = left;
-    offer(links[left].previous);
-    offer(left);
-  }
+  /// Extends `symbols_`, which cover `covered` bytes of the word, by a window. Returns the bytes now covered.
+  size_t extend(std::string_view word, size_t covered);
+  /// Fills `nodes_` with the merged symbols that start in the first `size` bytes. Returns where they end.
+  size_t merge_window(std::string_view text, size_t size);
+  void offer_pair(std::string_view text, size_t left);
 
-  size_t kept = 0;
-  for (size_t i = 0; i != count; i = links[i].next) symbols[kept++] = symbols[i];
-  symbols.resize(kept);
-}
+  const MergeRules& rules_;
+  size_t window_bytes_;
+  std::vector<Symbol> symbols_;
+  std::vector<Node> nodes_;
+  /// A heap, with the best pair on top.
+  std::vector<Pair> pairs_;
+};
 
 }  // namespace trivet

@@ -56,14 +56,33 @@ std::string compose(Codes& codes) {
   return text;
 }
 
+/// Decomposed text takes four bytes a character, so it is normalized in chunks. A chunk ends before a
+/// character that joins nothing to its left: an ASCII one, or a Han ideograph from U+5000 to U+9FFF.
+std::string_view first_chunk(std::string_view text) {
+  constexpr size_t kChunkBytes = 4096;
+  const auto stands_apart = [](uint8_t byte) { return byte < 0x80 || (byte >= 0xE5 && byte <= 0xE9); };
+  const std::string_view rest = text.substr(std::min(kChunkBytes, text.size()));
+  return {text.begin(), std::find_if(rest.begin(), rest.end(), stands_apart)};
+}
+
 }  // namespace
 
 std::string to_nfc(std::string_view text) {
   const auto is_low = [](char byte) { return static_cast<uint8_t>(byte) < kFirstMarkByte; };
-  if (std::all_of(text.begin(), text.end(), is_low)) return std::string(text);
-  Codes codes = decompose(text);
-  order_marks(codes);
-  return compose(codes);
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const std::string_view chunk = first_chunk(text);
+    text.remove_prefix(chunk.size());
+    if (std::all_of(chunk.begin(), chunk.end(), is_low)) {
+      result += chunk;
+      continue;
+    }
+    Codes codes = decompose(chunk);
+    order_marks(codes);
+    result += compose(codes);
+  }
+  return result;
 }
 
 }  // namespace trivet

@@ -50,7 +50,7 @@ uint8_t byte_of(std::string_view spelling) {
   return byte;
 }
 
-class SentencePiece final : public Encoding {
+class SentencePiece final : public Encoding, private MergeRules {
  public:
   SentencePiece(const Metadata& metadata, const Vocabulary& vocabulary)
       : vocabulary_(vocabulary),
@@ -59,23 +59,31 @@ class SentencePiece final : public Encoding {
     if (const auto* merges = metadata.find<std::vector<std::string>>(keys::kPieceMerges)) {
       merges_.emplace(*merges, vocabulary);
     }
-    byte_tokens_.fill(named_token(metadata, keys::kUnknown).value_or(kNoToken));
+    Token stand_in = named_token(metadata, keys::kUnknown).value_or(kNoToken);
+    for (const std::string_view spelling : kStandIns) {
+      if (stand_in == kNoToken) stand_in = vocabulary.find(spelling);
+    }
+    byte_tokens_.fill(stand_in);
     for (Token token = 0; token < vocabulary.size(); ++token) {
       if (vocabulary.type(token) == TokenType::Byte)
         byte_tokens_[byte_of(vocabulary.spelling(token))] = token;
     }
   }
 
-  void encode(std::string_view text, bool starts_input, std::vector<Token>& tokens) const override {
+  void encode(std::string_view text, bool starts_input, size_t limit,
+              std::vector<Token>& tokens) const override {
     std::string spelled(needs_space(text, starts_input) ? kSpace : "");
     for (const char& byte : text) spelled += byte == ' ' ? kSpace : std::string_view(&byte, 1);
 
-    for (const Symbol& symbol : merged_symbols(spelled)) {
+    Merger merger(*this);
+    std::string_view rest = spelled;
+    for (const Symbol& symbol : merger.merge(spelled, limit - tokens.size())) {
       if (symbol.token != kNoToken) {
         tokens.push_back(symbol.token);
-        continue;
+      } else {
+        for (const char byte : rest.substr(0, symbol.size)) tokens.push_back(byte_token(byte));
       }
-      for (size_t i = symbol.start; i < symbol.end; ++i) tokens.push_back(byte_token(spelled[i]));
+      rest.remove_prefix(symbol.size);
     }
   }
 
@@ -103,28 +111,21 @@ class SentencePiece final : public Encoding {
   }
 
   /// A character with no token of its own is left as a symbol with kNoToken.
-  std::vector<Symbol> merged_symbols(std::string_view text) const {
-    std::vector<Symbol> symbols;
-    for (size_t start = 0; start < text.size(); start = symbols.back().end) {
-      const size_t size = first_character(text.substr(start)).size;
-      symbols.push_back({vocabulary_.find(text.substr(start, size)), start, start + size});
-    }
-    if (merges_) {
-      merge_symbols(symbols, *merges_);
-      return symbols;
-    }
-    merge_symbols(symbols, [&](const Symbol& left, const Symbol& right) -> std::optional<Merge> {
-      const Token token = vocabulary_.find(text.substr(left.start, right.end - left.start));
-      if (token == kNoToken) return std::nullopt;
-      return Merge{-scores_[token], token};
-    });
-    return symbols;
+  Symbol first_symbol(std::string_view text) const override {
+    const size_t size = first_character(text).size;
+    return {vocabulary_.find(text.substr(0, size)), static_cast<uint32_t>(size)};
+  }
+
+  std::optional<Merge> find_merge(Token left, Token right, std::string_view joined) const override {
+    if (merges_) return merges_->find_merge(left, right);
+    const Token token = vocabulary_.find(joined);
+    if (token == kNoToken) return std::nullopt;
+    return Merge{-scores_[token], token};
   }
 
   Token byte_token(char byte) const {
     const Token token = byte_tokens_[static_cast<uint8_t>(byte)];
-    if (token == kNoToken)
-      fail("the model has no token for the text's byte 0x{:02X}", static_cast<uint8_t>(byte));
+    if (token == kNoToken) fail_without_token(byte);
     return token;
   }
 

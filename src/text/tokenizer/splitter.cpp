@@ -69,26 +69,25 @@ class Splitter::Pattern {
     pcre2_set_match_limit(context_.get(), std::numeric_limits<uint32_t>::max());
   }
 
-  /// Cuts each part into its matches and the gaps between them.
-  std::vector<std::string_view> cut(std::span<const std::string_view> parts) const {
-    const auto match = own(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-    const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
-    std::vector<std::string_view> words;
-    for (std::string_view rest : parts) {
-      while (!rest.empty() && search(rest, match.get())) {
-        if (bounds[0] > 0) words.push_back(rest.substr(0, bounds[0]));
-        words.push_back(rest.substr(bounds[0], bounds[1] - bounds[0]));
-        rest.remove_prefix(bounds[1]);
-      }
-      if (!rest.empty()) words.push_back(rest);
+  /// Gives `take` the matches and the gaps between them, until it returns false. Returns whether it went on.
+  template <class Take>
+  bool cut(std::string_view text, pcre2_match_data* match, const Take& take) const {
+    size_t done = 0;
+    while (done < text.size() && search(text, done, match)) {
+      // `take` may use `match` for the next pattern, so the bounds are copied.
+      const size_t start = pcre2_get_ovector_pointer(match)[0];
+      const size_t end = pcre2_get_ovector_pointer(match)[1];
+      if (start > done && !take(text.substr(done, start - done))) return false;
+      if (!take(text.substr(start, end - start))) return false;
+      done = end;
     }
-    return words;
+    return done == text.size() || take(text.substr(done));
   }
 
  private:
-  bool search(std::string_view text, pcre2_match_data* match) const {
+  bool search(std::string_view text, size_t start, pcre2_match_data* match) const {
     // The UTF check would read the whole rest of the text again for every word.
-    const int result = pcre2_match(code_.get(), units(text), text.size(), 0,
+    const int result = pcre2_match(code_.get(), units(text), text.size(), start,
                                    PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match, context_.get());
     if (result < PCRE2_ERROR_NOMATCH) fail_in_pcre2(result);
     return result >= 0;
@@ -103,10 +102,14 @@ Splitter::Splitter(std::span<const std::string_view> patterns)
 
 Splitter::~Splitter() = default;
 
-std::vector<std::string_view> Splitter::split(std::string_view text) const {
-  std::vector<std::string_view> words{text};
-  for (const Pattern& pattern : patterns_) words = pattern.cut(words);
-  return words;
+void Splitter::split(std::string_view text, const TakeWord& take) const {
+  const auto match = own(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  const std::function<bool(size_t, std::string_view)> cut_from = [&](size_t step, std::string_view part) {
+    if (step == patterns_.size()) return take(part);
+    return patterns_[step].cut(part, match.get(),
+                               [&](std::string_view smaller) { return cut_from(step + 1, smaller); });
+  };
+  cut_from(0, text);
 }
 
 }  // namespace trivet

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -12,8 +13,11 @@ class Splitter {
   explicit Splitter(std::span<const std::string_view> patterns);
   ~Splitter();
 
-  /// Views that cover `text`, which must be valid UTF-8.
-  std::vector<std::string_view> split(std::string_view text) const;
+  /// Returns whether to go on.
+  using TakeWord = std::function<bool(std::string_view)>;
+
+  /// Gives `take` the words that cover `text`, which must be valid UTF-8, in their order.
+  void split(std::string_view text, const TakeWord& take) const;
 
  private:
   class Pattern;

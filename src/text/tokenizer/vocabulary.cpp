@@ -25,8 +25,6 @@ Token checked_token(int64_t id, size_t count, std::string_view key) {
 }
 
 const std::vector<std::string>& read_spellings(const Metadata& metadata) {
-  // It bounds the work of matching at one place of a text. Real tokens reach about 1,000 bytes.
-  constexpr size_t kMaxTokenBytes = 4096;
   const auto& spellings = metadata.get<std::vector<std::string>>(keys::kTokens);
   if (std::ssize(spellings) > kMaxTokens)
     fail("the model has {} tokens, and the limit is {}; use another file", spellings.size(), kMaxTokens);
@@ -74,6 +72,10 @@ Vocabulary::Vocabulary(const Metadata& metadata)
   adopt_harmony();
   for (const Token token : reply_ends_) make_control(token);
   if (const auto bos = named_token(metadata, keys::kBos)) make_control(*bos);
+  for (const int64_t id : metadata.get_or<std::vector<int64_t>>(keys::kSuppressed, {})) {
+    // The list comes from the model's settings, so it may name padding rows past the last token.
+    if (id >= 0 && id < size()) suppressed_.push_back(static_cast<Token>(id));
+  }
 
   for (Token token = 0; token < size(); ++token) {
     const bool is_text = type(token) == TokenType::Normal || type(token) == TokenType::UserDefined;

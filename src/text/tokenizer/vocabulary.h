@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@
 #include "text/tokenizer/hash_index.h"
 
 namespace trivet {
+
+/// It bounds the work of matching at one place of a text. Real tokens reach about 1,000 bytes.
+inline constexpr size_t kMaxTokenBytes = 4096;
 
 /// The token that a key such as tokenizer.ggml.bos_token_id names. Throws if there is no such token.
 std::optional<Token> named_token(const Metadata& metadata, std::string_view key);
@@ -25,6 +29,7 @@ class Vocabulary {
   std::string_view spelling(Token token) const { return spellings_[token]; }
   TokenType type(Token token) const { return types_[token]; }
   bool ends_reply(Token token) const { return reply_ends_.contains(token); }
+  std::span<const Token> suppressed() const { return suppressed_; }
   /// Whether it has the control tokens of text/harmony.h.
   bool has_harmony() const { return has_harmony_; }
 
@@ -42,6 +47,7 @@ class Vocabulary {
   std::vector<std::string> spellings_;
   std::vector<TokenType> types_;
   std::set<Token> reply_ends_;
+  std::vector<Token> suppressed_;
   bool has_harmony_ = false;
   HashIndex index_;
 };
