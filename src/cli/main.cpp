@@ -11,8 +11,8 @@
 #include "base/log.h"
 #include "base/own_folder.h"
 #include "cli/commands/commands.h"
-#include "cli/flags/completion.h"
 #include "cli/flags/arguments.h"
+#include "cli/flags/completion.h"
 #include "cli/flags/single_dash.h"
 #include "device/registry.h"
 

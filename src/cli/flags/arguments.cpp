@@ -18,7 +18,9 @@ namespace {
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// "-" and "-1" do not.
-bool looks_like_flag(std::string_view word) { return word.size() > 1 && word[0] == '-' && !is_digit(word[1]); }
+bool looks_like_flag(std::string_view word) {
+  return word.size() > 1 && word[0] == '-' && !is_digit(word[1]);
+}
 
 /// A flag as it was typed, less any "=VALUE".
 struct TypedFlag {
@@ -69,7 +71,8 @@ class ArgumentResolver {
   void resolve_flag(const TypedFlag& flag) {
     if (const CLI::Option* option = find_option(*command_, flag.name)) return pass_on(flag, *option);
     if (command_ == &app_)
-      throw CLI::ValidationError(fmt::format("{} needs a command before it, such as run or serve", flag.name));
+      throw CLI::ValidationError(
+          fmt::format("{} needs a command before it, such as run or serve", flag.name));
     const LlamaCppFlag* row = find_llama_cpp_flag(command_->get_name(), flag.name);
     const bool is_ours = !commands_with(flag.name).empty();
     if (row == nullptr || (is_ours && row->kind == LlamaCppFlag::Kind::Refused)) refuse_unknown(flag.name);

@@ -21,12 +21,14 @@ constexpr std::string_view kNoCacheTuning = "the prompt cache is always on, in m
 constexpr std::string_view kNoServerPart = "the server has no such part or setting";
 constexpr std::string_view kNoBenchPart = "bench has no such test or setting";
 constexpr std::string_view kFixedMix = "TYPE alone chooses each tensor's format";
-constexpr std::string_view kFixedReasoning = "reasoning is always set apart from the answer, and is not cut short";
+constexpr std::string_view kFixedReasoning =
+    "reasoning is always set apart from the answer, and is not cut short";
 
 /// The first row that has a flag decides.
 constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     // llama-bench gives its switches a value.
-    {Value, "-nkvo --no-kv-offload -nopo --no-op-offload -embd --embeddings --delay", "0", kNoBenchPart, "bench"},
+    {Value, "-nkvo --no-kv-offload -nopo --no-op-offload -embd --embeddings --delay", "0", kNoBenchPart,
+     "bench"},
     {Value, "--repack", "1", "weights are always repacked", "bench"},
     {Value, "-mmp --mmap --no-host", "0 1", "its value is 0 or 1", "bench"},
     {Value, "-oe --output-err", "none", kNoBenchPart, "bench"},
@@ -34,7 +36,8 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Switch, "--allow-requantize", "", "", "quantize"},
     {Refused, "--pure --leave-output-tensor --output-tensor-type --token-embedding-type --tensor-type*", "",
      kFixedMix, "quantize"},
-    {Refused, "--imatrix --include-weights --exclude-weights", "", "there are no importance matrices", "quantize"},
+    {Refused, "--imatrix --include-weights --exclude-weights", "", "there are no importance matrices",
+     "quantize"},
     {Refused, "--prune-layers --keep-split --dry-run --max-buffer-size", "",
      "quantize always writes the whole model, as one file", "quantize"},
     {Switch, "--ids", "", "", "tokenize"},
@@ -65,7 +68,8 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {OptionalValue, "-fa --flash-attn", kOnOrAuto, "flash attention is always on"},
     {OptionalValue, "-co --color", "on off auto", "its value is on, off or auto"},
     {Value, "-fit --fit", "on enabled true 1", "fitting is always on, and keeps the values that you give"},
-    {Value, "-lm --load-mode", "auto none mmap", "weights are read and repacked; --mlock keeps them in memory"},
+    {Value, "-lm --load-mode", "auto none mmap",
+     "weights are read and repacked; --mlock keeps them in memory"},
     {Value, "-lzm --lazy-mode", "auto off", "all weights are read at the start"},
     {Value, "-np --parallel", "1 -1", "only serve and bench run several sequences"},
     {Value, "--log-colors", "off auto", "the log has no colours"},
@@ -90,7 +94,8 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Value, "--dynatemp-exp --mirostat-lr --mirostat-ent --adaptive-decay"},
     {Value, "--sampler-seq --sampling-seq", "edskypmxt ekpmt", kNoSuchSampler},
     {Value, "--samplers",
-     "penalties;dry;top_n_sigma;top_k;typ_p;top_p;min_p;xtc;temperature penalties;top_k;top_p;min_p;temperature",
+     "penalties;dry;top_n_sigma;top_k;typ_p;top_p;min_p;xtc;temperature "
+     "penalties;top_k;top_p;min_p;temperature",
      kNoSuchSampler},
     {Refused, "-l --logit-bias --ignore-eos --no-spec-draft-backend-sampling", "", kNoSuchSampler},
 
@@ -98,8 +103,10 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Refused, "--list-devices", "", "run `trivet devices`"},
     {Refused, "--version", "", "run `trivet --version`"},
     {Refused, "--completion-bash", "", "completion for bash, zsh and fish is installed with Trivet"},
-    {Refused, "-cl --cache-list -mu --model-url -dr --docker-repo --ple --shard --models-* --fim-* --gpt-oss-* "
-     "--vision-* --server-base", "", "a command works on the one model that -m or -hf names"},
+    {Refused,
+     "-cl --cache-list -mu --model-url -dr --docker-repo --ple --shard --models-* --fim-* --gpt-oss-* "
+     "--vision-* --server-base",
+     "", "a command works on the one model that -m or -hf names"},
     {Refused, "--lora* --control-vector*", "", "there are no adapters; merge yours into the model"},
     {Refused, "-mm -mmu -mmdev --mmproj* --image* --audio --video* --mtmd-* --media-* --tts-*", "",
      "models take and give only text"},
@@ -109,31 +116,40 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
      "the model's file alone gives its settings and its chat template"},
     {Refused, "--grammar* -j -jf --json-schema*", "", "the server takes a JSON schema in response_format"},
     {Refused, "--reasoning-* --no-reasoning-* --skip-chat-parsing", "", kFixedReasoning},
-    {Refused, "--context-shift", "", "a reply ends when the context is full, and a chat drops its oldest turns"},
+    {Refused, "--context-shift", "",
+     "a reply ends when the context is full, and a chat drops its oldest turns"},
     {Refused, "-e --escape", "", "backslashes are text; let the shell write a line break, as in $'a\\nb'"},
     {Refused, "-bf --binary-file", "", "a prompt is text; use -f"},
     {Refused, "-if --interactive-first -mli --multiline-input", "",
      "run chats when it has no prompt; paste a message of many lines, or type \\ before Enter"},
-    {Refused, "-o --output --output-file --display-prompt --verbose-prompt -sp --special -ptc --print-token-count",
-     "", "standard output has the result, and nothing else"},
+    {Refused,
+     "-o --output --output-file --display-prompt --verbose-prompt -sp --special -ptc --print-token-count", "",
+     "standard output has the result, and nothing else"},
     {Refused, "-v --verbose -lv --verbosity --log-* --no-show-timings", "",
      "notes and timings go to standard error, in one form; redirect that"},
-    {Refused, "-C -Cr -Cb -Crb -Cd -Crd -Cbd --cpu-mask* --cpu-range* --cpu-strict-* --prio-* --poll* --numa", "",
-     kNoScheduling},
-    {Refused, "-ot -otd --override-tensor* -nkvo --no-kv-offload --no-op-offload --moe-cache-*", "", kNoPlacement},
-    {Refused, "-nr --no-repack --check-tensors", "", "weights are always repacked, and logits checked for NaN"},
-    {Refused, "-fitt -fitc -fitp --fit-*", "", "fitting has no settings; give -c or -ngl, and see `trivet plan`"},
+    {Refused, "-C -Cr -Cb -Crb -Cd -Crd -Cbd --cpu-mask* --cpu-range* --cpu-strict-* --prio-* --poll* --numa",
+     "", kNoScheduling},
+    {Refused, "-ot -otd --override-tensor* -nkvo --no-kv-offload --no-op-offload --moe-cache-*", "",
+     kNoPlacement},
+    {Refused, "-nr --no-repack --check-tensors", "",
+     "weights are always repacked, and logits checked for NaN"},
+    {Refused, "-fitt -fitc -fitp --fit-*", "",
+     "fitting has no settings; give -c or -ngl, and see `trivet plan`"},
     {Refused, "-rpc --rpc", "", "mpirun spreads a model over machines"},
     {Refused, "--spec-* --draft-* -tbd --threads-batch-draft -lcs -lcd --lookup-cache-*", "", kNoDraftTuning},
-    {Refused, "-cram --cache-ram -ctxcp --ctx-checkpoints --swa-checkpoints -cms --checkpoint-min-step -sps "
-     "--slot-* --prompt-cache* --no-cache-*", "", kNoCacheTuning},
+    {Refused,
+     "-cram --cache-ram -ctxcp --ctx-checkpoints --swa-checkpoints -cms --checkpoint-min-step -sps "
+     "--slot-* --prompt-cache* --no-cache-*",
+     "", kNoCacheTuning},
     {Refused, "-nocb --no-cont-batching -no-kvu --no-kv-unified --kv-unified-per-slot", "",
      "requests always share one context and one batch"},
-    {Refused, "--ssl-* --api-prefix --cors-* -to --timeout", "", "put a reverse proxy in front of the server"},
+    {Refused, "--ssl-* --api-prefix --cors-* -to --timeout", "",
+     "put a reverse proxy in front of the server"},
     {Refused, "--api-key-file", "", "give the key in --api-key or TRIVET_API_KEY"},
-    {Refused, "--no-ui --no-webui --ui-* --webui-* --path --tools* --mcp-* -ag --agent --allow-unauthenticated-tools "
-     "--connect* --props --slots --tags --reuse-port --sse-ping-interval --spm-infill --no-prefill-assistant", "",
-     kNoServerPart},
+    {Refused,
+     "--no-ui --no-webui --ui-* --webui-* --path --tools* --mcp-* -ag --agent --allow-unauthenticated-tools "
+     "--connect* --props --slots --tags --reuse-port --sse-ping-interval --spm-infill --no-prefill-assistant",
+     "", kNoServerPart},
 });
 
 template <class Predicate>

@@ -16,7 +16,8 @@ void ModelFlags::add_to(CLI::App& command) {
   command.add_option("--hff,--hf-file", file_)->group(kNotInHelp)->needs("--hf-repo");
   command
       .add_option_function<std::string>(
-          "--hft,--hf-token", [](const std::string& token) { set_environment_variable("HF_TOKEN", token.c_str()); })
+          "--hft,--hf-token",
+          [](const std::string& token) { set_environment_variable("HF_TOKEN", token.c_str()); })
       ->group(kNotInHelp);
   command.add_flag_callback("--offline", [] { set_environment_variable("HF_HUB_OFFLINE", "1"); })
       ->group(kNotInHelp);
