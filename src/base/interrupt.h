@@ -11,7 +11,7 @@ class InterruptWatch {
   /// What Ctrl-C does to a read or a write that is waiting.
   enum class Waits : uint8_t { GoOn, Fail };
 
-  explicit InterruptWatch(Waits waits);
+  explicit InterruptWatch(Waits waits = Waits::GoOn);
   InterruptWatch(const InterruptWatch&) = delete;
   InterruptWatch& operator=(const InterruptWatch&) = delete;
   ~InterruptWatch();

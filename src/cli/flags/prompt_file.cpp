@@ -1,13 +1,26 @@
 #include "cli/flags/prompt_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "base/files.h"
+#include <chrono>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "base/environment.h"
+#include "base/fail.h"
+#include "base/input_stream.h"
 #include "base/log.h"
+#include "base/terminal.h"
 #include "base/text_file.h"
+#include "cli/terminal/line_editor.h"
 
 namespace trivet {
 namespace {
+
+constexpr const char* kStandardInput = "standard input";
+/// After so long a silence, the user is told what the program waits for.
+constexpr std::chrono::seconds kPatience{2};
 
 /// Where it does not, a carriage return may be meant.
 bool ends_all_lines_in_crlf(std::string_view text) {
@@ -18,12 +31,20 @@ bool ends_all_lines_in_crlf(std::string_view text) {
   return true;
 }
 
-}  // namespace
+/// `advice` ends the note that a slow input causes.
+std::string read_text(const InputStream& input, const std::string& name, size_t most_bytes,
+                      std::string_view advice) {
+  std::string bytes;
+  bool has_noted = false;
+  do {
+    if (bytes.size() > most_bytes) fail("{} is longer than the limit of {}", name, format_bytes(most_bytes));
+    if (!has_noted && !input.wait(kPatience)) {
+      log_info(fmt::format("note: waiting for {} to end{}", name, advice));
+      has_noted = true;
+    }
+  } while (input.read_into(bytes));
 
-std::string read_whole_prompt_file(const std::string& path) {
-  const std::string name = path == "-" ? "standard input" : path;
-  std::string text = decode_text(path == "-" ? read_standard_input() : read_file(path), name);
-  if (text.empty()) log_warning(fmt::format("{} is empty", name));
+  std::string text = decode_text(std::move(bytes), name);
   if (ends_all_lines_in_crlf(text)) std::erase(text, '\r');
   if (text.find('\r') != std::string::npos)
     log_warning(fmt::format("{} has line ends that are neither all LF nor all CRLF; they are kept", name));
@@ -32,10 +53,45 @@ std::string read_whole_prompt_file(const std::string& path) {
   return text;
 }
 
-std::string read_prompt_file(const std::string& path) {
-  std::string text = read_whole_prompt_file(path);
+/// Through the editor, since a terminal on its own cuts long lines.
+std::string read_typed_text() {
+  LineEditor editor;
+  log_info("Type or paste the text, and end it with Ctrl-D on an empty line.");
+  std::string text;
+  while (const std::optional<UserMessage> line = editor.read_message()) text += line->text + "\n";
+  if (editor.was_interrupted()) fail("interrupted");
+  return text;
+}
+
+std::string without_last_line_break(std::string text) {
   if (text.ends_with('\n')) text.pop_back();
   return text;
+}
+
+}  // namespace
+
+std::string read_whole_prompt_file(const std::string& path, size_t most_bytes) {
+  if (path == "-" && is_terminal(stdin)) return read_typed_text();
+  const std::string name = path == "-" ? kStandardInput : path;
+  std::string text = read_text(path == "-" ? InputStream() : InputStream(path), name, most_bytes, "");
+  if (text.empty()) log_warning(fmt::format("{} is empty", name));
+  return text;
+}
+
+std::string read_prompt_file(const std::string& path, size_t most_bytes) {
+  return without_last_line_break(read_whole_prompt_file(path, most_bytes));
+}
+
+std::string read_redirected_input(size_t most_bytes) {
+  if (!is_input_redirected()) return "";
+  const InputStream input;
+  // mpirun passes even a terminal on through a pipe, which then never ends.
+  if (environment_variable("OMPI_COMM_WORLD_SIZE") && !input.wait(kPatience)) {
+    log_info("note: mpirun has passed on no input, so the prompt has none; add `-f -` to wait for it");
+    return "";
+  }
+  return without_last_line_break(read_text(input, kStandardInput, most_bytes,
+                                           ", as it is part of the prompt; if it is not, add `< /dev/null`"));
 }
 
 }  // namespace trivet

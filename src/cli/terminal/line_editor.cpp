@@ -1,0 +1,183 @@
+#include "cli/terminal/line_editor.h"
+
+#include <histedit.h>
+
+#include <array>
+#include <clocale>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/terminal.h"
+
+namespace trivet {
+namespace {
+
+struct KeyBinding {
+  const char* keys;
+  const char* command;
+};
+
+/// Beside libedit's Emacs keys. Commands without a prefix are LineEditor's.
+constexpr auto kKeyBindings = std::to_array<KeyBinding>({
+    {"^M", "enter"},
+    {"^J", "enter"},
+    {"\\e[200~", "paste"},
+    {"^P", "older"},
+    {"\\e[A", "older"},
+    {"\\eOA", "older"},
+    {"^N", "newer"},
+    {"\\e[B", "newer"},
+    {"\\eOB", "newer"},
+    {"^I", "ed-insert"},
+    {"^R", "ed-redisplay"},
+    {"^W", "ed-delete-prev-word"},
+    {"\\e[3~", "ed-delete-next-char"},
+    {"\\e[1~", "ed-move-to-beg"},
+    {"\\e[4~", "ed-move-to-end"},
+    {"\\e[1;5D", "ed-prev-word"},
+    {"\\e[1;5C", "em-next-word"},
+    {"\\e[1;3D", "ed-prev-word"},
+    {"\\e[1;3C", "em-next-word"},
+    {"\\e[2~", "ed-redisplay"},
+    {"\\e[5~", "ed-redisplay"},
+    {"\\e[6~", "ed-redisplay"},
+});
+
+EditLine* start_libedit(std::FILE* screen) {
+  // libedit takes the encoding from the locale. Models read UTF-8, and under LANG=C terminals send it too.
+  if (std::setlocale(LC_CTYPE, "C.UTF-8") == nullptr) fail("the C library lacks the locale C.UTF-8");
+  EditLine* editor = el_init("trivet", stdin, screen, screen);
+  if (editor == nullptr) fail("cannot start the line editor");
+  // libedit sets the terminal's mode during a line (-d) and after it (-x). Both stay as RawTerminal has them.
+  for (const char* mode : {"-x", "-d"})
+    el_set(editor, EL_SETTY, mode, "-icanon", "-echo", "-iexten", "-icrnl", "-inlcr", "+noflsh", nullptr);
+  return editor;
+}
+
+}  // namespace
+
+LineEditor::LineEditor() : editor_(start_libedit(terminal_.screen()), el_end) {
+  EditLine* editor = editor_.get();
+  el_set(editor, EL_CLIENTDATA, this);
+  el_set(editor, EL_EDITOR, "emacs");
+  el_set(
+      editor, EL_PROMPT, +[](EditLine* /*editor*/) { return "> "; });
+  el_set(
+      editor, EL_GETCFN, +[](EditLine* asking, wchar_t* key) { return owner_of(asking).read_key(*key); });
+  add_command<&LineEditor::enter>("enter");
+  add_command<&LineEditor::paste>("paste");
+  add_command<&LineEditor::recall_older>("older");
+  add_command<&LineEditor::recall_newer>("newer");
+  for (const KeyBinding& binding : kKeyBindings)
+    el_set(editor, EL_BIND, binding.keys, binding.command, nullptr);
+}
+
+template <unsigned char (LineEditor::*Method)()>
+void LineEditor::add_command(const char* name) {
+  const auto call = [](EditLine* editor, int /*key*/) { return (owner_of(editor).*Method)(); };
+  el_set(editor_.get(), EL_ADDFN, name, "", +call);
+}
+
+LineEditor& LineEditor::owner_of(EditLine* editor) {
+  void* owner = nullptr;
+  el_get(editor, EL_CLIENTDATA, &owner);
+  return *static_cast<LineEditor*>(owner);
+}
+
+std::optional<UserMessage> LineEditor::read_message() {
+  while (true) {
+    const InterruptWatch watch;
+    watch_ = &watch;
+    shown_ = history_.size();
+    history_.emplace_back();
+    has_paste_ = false;
+    columns_ = terminal_columns(stdin);
+    RawTerminal::was_resumed();  // The prompt is drawn afresh anyway.
+
+    std::fputs("\n", terminal_.screen());
+    int length = 0;
+    const bool is_entered = el_gets(editor_.get(), &length) != nullptr;
+    watch_ = nullptr;
+    if (!is_entered) {
+      std::fputs("\n", terminal_.screen());
+      std::fflush(terminal_.screen());
+    }
+    UserMessage message{history_.back(), has_paste_};
+    if (message.text.empty()) history_.pop_back();
+    if (is_entered) return message;
+    was_interrupted_ = watch.interrupted();
+    if (message.text.empty() || !was_interrupted_) return std::nullopt;
+  }
+}
+
+void LineEditor::read_ahead() {
+  while (keyboard_.receive({})) continue;
+}
+
+int LineEditor::read_key(wchar_t& key) {
+  while (!watch_->interrupted() && !keyboard_.has_ended()) {
+    if (const std::optional<wchar_t> character = keyboard_.take_character()) {
+      key_before_last_ = std::exchange(last_key_, key = *character);
+      return 1;
+    }
+    keyboard_.receive(kInterruptCheck);
+    redraw_if_disturbed();
+  }
+  history_.back() = line();  // The up arrow brings back what Ctrl-C discards.
+  return 0;
+}
+
+void LineEditor::redraw_if_disturbed() {
+  const int columns = terminal_columns(stdin);
+  const bool is_resized = std::exchange(columns_, columns) != columns;
+  if (!RawTerminal::was_resumed() && !is_resized) return;
+  std::fputs("\n", terminal_.screen());
+  el_resize(editor_.get());
+  el_set(editor_.get(), EL_REFRESH);
+}
+
+/// Only a backslash that was just typed starts a new line, so a pasted one stays.
+unsigned char LineEditor::enter() {
+  if (key_before_last_ == L'\\') {
+    el_deletestr(editor_.get(), 1);
+    el_insertstr(editor_.get(), "\n");
+    return CC_REFRESH;
+  }
+  history_.back() = line();
+  return CC_NEWLINE;
+}
+
+unsigned char LineEditor::paste() {
+  has_paste_ = true;
+  // All at once, since drawing the line after each character would take quadratic time.
+  el_insertstr(editor_.get(), keyboard_.take_paste(*watch_).c_str());
+  return CC_REFRESH;
+}
+
+unsigned char LineEditor::recall_older() { return shown_ > 0 ? recall(shown_ - 1) : CC_ERROR; }
+
+unsigned char LineEditor::recall_newer() {
+  return shown_ + 1 < history_.size() ? recall(shown_ + 1) : CC_ERROR;
+}
+
+unsigned char LineEditor::recall(size_t index) {
+  history_[std::exchange(shown_, index)] = line();
+  const LineInfoW* info = el_wline(editor_.get());
+  const auto length = static_cast<int>(info->lastchar - info->buffer);
+  el_cursor(editor_.get(), length);
+  el_deletestr(editor_.get(), length);
+  el_insertstr(editor_.get(), history_[index].c_str());
+  return CC_REFRESH;
+}
+
+std::string LineEditor::line() const {
+  const LineInfoW* info = el_wline(editor_.get());
+  const std::wstring wide(info->buffer, info->lastchar);
+  std::string text(wide.size() * MB_CUR_MAX, '\0');
+  text.resize(std::wcstombs(text.data(), wide.c_str(), text.size()));
+  return text;
+}
+
+}  // namespace trivet
