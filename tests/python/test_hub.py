@@ -32,6 +32,14 @@ def test_the_quant_picks_the_file(client, hub, make_gguf):
     assert "one of BF16, Q4_K_M, Q6_K_L, f16, m-UD-Q4_K_M.gguf, q6_k" in client.error(f"{REPOSITORY}:Q8_0")
 
 
+def test_llama_cpps_flags_name_the_file_and_the_token(trivet, client, hub, make_gguf):
+    hub.files = {name: make_gguf(i)[MODEL] for i, name in enumerate(["m-Q4_K_M.gguf", "other.gguf"])}
+    command = ("tokenize", "-hfr", f"{REPOSITORY}:Q4_K_M", "-hff", "other.gguf", "-p", "x")
+    assert "not in the cache" in trivet(*command, "--offline", env=client.env, check=False).stderr
+    assert trivet(*command, "-hft", "hf_given", env=client.env).stdout == "[1]\n"
+    assert hub.tokens[0] == "Bearer hf_given"
+
+
 def test_a_lone_file_needs_no_quant(client, hub, make_gguf):
     hub.files = {"model-Q8_0.gguf": make_gguf(3)[MODEL]}
     assert client.token_id() == 3

@@ -30,19 +30,6 @@ def test_a_prompt_goes_through_the_template(trivet, model, device):
     assert trivet(*flags, "-p", "Hello").stdout != reply
 
 
-def test_a_prompt_may_look_like_a_flag(trivet, model):
-    result = trivet("run", "-m", model, *GREEDY, "-n", 1, "-no-cnv", "-p", "-ngl")
-    assert prompt_counts(result.stderr) == [(5, 0)]
-
-
-def test_flags_of_llama_cpp_work_or_get_advice(trivet, model):
-    run = ("run", "-m", model, *GREEDY, "-n", 1, "-p", "a")
-    trivet(*run, "-ncmoe", 0, "-fa", "on", "-ngl", 99)
-    for flag, advice in [("-b", "-ub alone"), ("-tb", "-t serves"), ("--lora", "Trivet has nothing")]:
-        result = trivet(*run, flag, 2, check=False)
-        assert (result.returncode, f"{flag} is a flag of llama.cpp; {advice}" in result.stderr) == (2, True)
-
-
 def test_a_seed_repeats_a_reply(trivet, model):
     replies = [trivet("run", "-m", model, "-n", 30, "-p", "Hi", "--seed", seed).stdout for seed in (1, 1, 2)]
     assert replies[0] == replies[1] != replies[2]

@@ -6,6 +6,9 @@
 
 #include "base/comma_list.h"
 #include "base/fail.h"
+#include "base/log_sink.h"
+#include "base/memory_lock.h"
+#include "cli/flags/single_dash.h"
 #include "cli/reports/plan_report.h"
 #include "cli/terminal/progress_bar.h"
 #include "engine/ranks/follower.h"
@@ -96,7 +99,37 @@ void EngineFlags::add_to(CLI::App& command) {
   command.add_flag_callback(
       "--no-mhc-fusion", [this] { model_options_.fuses_hyper_connections = false; },
       "Run the mixes of hyper-connections as separate ops");
-  command.parse_complete_callback([this] { join_ranks(); });
+  add_rare_flags(command);
+  command.parse_complete_callback([this] {
+    settle_batch_flags();
+    join_ranks();
+  });
+}
+
+void EngineFlags::add_rare_flags(CLI::App& command) {
+  command.add_option("-b,--batch-size", batch_)->check(CLI::Range(1, INT_MAX))->group(kNotInHelp);
+  command.add_option("--tb,--threads-batch", prompt_threads_)
+      ->check(CLI::Range(-1, kMaxThreads))
+      ->group(kNotInHelp);
+  command.add_flag("--mlock", locks_memory_)->group(kNotInHelp);
+  command.add_flag_callback("--log-disable", [] { redirect_log([](std::string_view /*line*/) {}); })
+      ->group(kNotInHelp);
+}
+
+void EngineFlags::settle_batch_flags() {
+  // llama.cpp cuts a prompt into batches, and those into steps, so all that shows of -b is a limit on -ub.
+  if (batch_ < options_.micro_batch.value_or(512)) options_.micro_batch = batch_;
+  if (prompt_threads_ > 0 && prompt_threads_ != options_.threads) {
+    if (options_.threads == 0) options_.threads = prompt_threads_;
+    log_info(fmt::format("note: -t and -tb are one setting, so prompts and replies both get {} threads",
+                         options_.threads));
+  }
+}
+
+std::unique_ptr<Engine> EngineFlags::load(const Model& model, const Hardware& hardware) const {
+  std::unique_ptr<Engine> engine = load_aloud(model, hardware, options_);
+  if (locks_memory_) lock_memory();
+  return engine;
 }
 
 void EngineFlags::join_ranks() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <climits>
 #include <memory>
 #include <optional>
 
@@ -38,16 +39,19 @@ class EngineFlags {
 
   /// The engine does not outlive this object.
   std::unique_ptr<Engine> load(const Model& model) { return load(model, hardware()); }
-  std::unique_ptr<Engine> load(const Model& model, const Hardware& hardware) const {
-    return load_aloud(model, hardware, options_);
-  }
+  std::unique_ptr<Engine> load(const Model& model, const Hardware& hardware) const;
 
  private:
+  void add_rare_flags(CLI::App& command);
+  void settle_batch_flags();
   void join_ranks();
 
   ModelFlags model_;
   ModelOptions model_options_;
   EngineOptions options_;
+  int batch_ = INT_MAX;
+  int prompt_threads_ = 0;
+  bool locks_memory_ = false;
   DeviceFlags devices_;
   std::unique_ptr<Network> network_;
   std::optional<Leader> leader_;

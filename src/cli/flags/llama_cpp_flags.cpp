@@ -114,7 +114,7 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Refused, "--rope-* --yarn-* -gaw --grp-attn-w", "", kNoRopeFlags},
     {Refused, "--override-kv --chat-template --chat-template-file --no-jinja --in-prefix* --in-suffix", "",
      "the model's file alone gives its settings and its chat template"},
-    {Refused, "--grammar* -j -jf --json-schema*", "", "the server takes a JSON schema in response_format"},
+    {Refused, "--grammar*", "", "there are JSON schemas instead: run's -j, and the server's response_format"},
     {Refused, "--reasoning-* --no-reasoning-* --skip-chat-parsing", "", kFixedReasoning},
     {Refused, "--context-shift", "",
      "a reply ends when the context is full, and a chat drops its oldest turns"},
