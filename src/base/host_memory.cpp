@@ -1,6 +1,7 @@
 #include "base/host_memory.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,12 +25,22 @@ uint64_t available_bytes(uint64_t otherwise) {
   return otherwise;
 }
 
+/// What `ulimit -v` still allows.
+uint64_t address_space_left() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return UINT64_MAX;
+  uint64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  return limit.rlim_cur - std::min<uint64_t>(limit.rlim_cur, pages * sysconf(_SC_PAGESIZE));
+}
+
 }  // namespace
 
 HostMemory host_memory() {
   const auto total = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const ControlGroupLimits limits = control_group_limits();
-  return {std::min(total, limits.memory), std::min(available_bytes(total), limits.free_memory)};
+  return {std::min(total, limits.memory),
+          std::min({available_bytes(total), limits.free_memory, address_space_left()})};
 }
 
 std::byte* allocate_pages(size_t bytes) {

@@ -10,7 +10,7 @@ struct HostMemory {
   uint64_t available = 0;  ///< without swapping
 };
 
-/// The machine's memory, or less if the process's control group has a smaller limit.
+/// The machine's memory, or less if the process's control group or `ulimit -v` has a smaller limit.
 HostMemory host_memory();
 
 /// Memory that starts on a page, in huge pages where the system has them. Null if there is no room.

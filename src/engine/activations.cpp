@@ -1,11 +1,20 @@
 #include "engine/activations.h"
 
+#include <cstdint>
+#include <numeric>
+
 #include "base/arithmetic.h"
 
 namespace trivet {
 
 ActivationLayout::ActivationLayout(const Hyperparameters& sizes) : widths_{sizes.width} {
   widths_.insert(widths_.end(), sizes.carried_widths.begin(), sizes.carried_widths.end());
+}
+
+int ActivationLayout::most_tokens() const {
+  // Half of what an `int` holds, which leaves room for alignment and checksums.
+  constexpr int64_t kMostValues = int64_t{1} << 30;
+  return static_cast<int>(kMostValues / std::accumulate(widths_.begin(), widths_.end(), int64_t{0}));
 }
 
 int ActivationLayout::start(int array, int tokens) const {

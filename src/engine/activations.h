@@ -20,6 +20,8 @@ class ActivationLayout {
   float* array(const Span& buffer, int index, int tokens) const {
     return buffer.as<float>() + start(index, tokens);
   }
+  /// The most tokens in a step. Ops and links count a step's values in an `int`.
+  int most_tokens() const;
   /// Of all arrays together.
   int values(int tokens) const { return start(arrays() - 1, tokens) + tokens * widths_.back(); }
 

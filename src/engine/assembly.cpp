@@ -66,7 +66,7 @@ class Assembler {
 
 Assembly assemble(const Model& model, const Hardware& hardware, const EngineOptions& options) {
   std::vector<Target> targets = hardware.targets(model);
-  const Target host = target_of(*hardware.cpu);
+  const Target host = hardware.host();
   Assembler assembler(model, hardware.leader, options);
   for (size_t attempt = 1;; ++attempt) {
     const Plan plan = fit(model, options, targets, host);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <new>
 #include <utility>
 
 #include "base/fail.h"
@@ -11,7 +12,9 @@
 namespace trivet {
 namespace {
 
-constexpr size_t kMostCheckpoints = 4;
+constexpr size_t kMostSnapshots = 4;
+/// What snapshots leave free, for the requests themselves.
+constexpr uint64_t kHostReserve = uint64_t{128} << 20;
 
 template <class Value>
 std::span<const Value> values_in(std::span<const std::byte> bytes) {
@@ -31,10 +34,12 @@ std::span<const float> Prediction::all_logits() const {
 
 Engine::Engine(const Model& model, const Hardware& hardware, const EngineOptions& options,
                const Progress& progress)
-    : Engine(model, assemble(model, hardware, options), options, progress) {}
+    : Engine(model, *hardware.cpu, assemble(model, hardware, options), options, progress) {}
 
-Engine::Engine(const Model& model, Assembly assembly, const EngineOptions& options, const Progress& progress)
-    : vocabulary_(model.hyperparameters().vocabulary),
+Engine::Engine(const Model& model, Device& cpu, Assembly assembly, const EngineOptions& options,
+               const Progress& progress)
+    : cpu_(cpu),
+      vocabulary_(model.hyperparameters().vocabulary),
       fixes_decode_batch_(options.fixes_decode_batch),
       plan_(std::move(assembly.plan)),
       meter_(model, options.work_between_waits),
@@ -71,19 +76,31 @@ int Engine::prompt_chunk() const {
 
 bool Engine::can_truncate_anywhere() const { return room_.rewind == INT_MAX; }
 
-void Engine::save(Sequence& sequence) {
-  auto& checkpoints = sequence.checkpoints_;
-  const int last_saved = checkpoints.empty() ? 0 : checkpoints.back()->size;
-  if (!has_slots() || sequence.size() == last_saved) return;
-  auto checkpoint = std::make_shared<const Sequence::Checkpoint>(checkpoint_of(sequence));
-  if (checkpoints.size() == kMostCheckpoints) checkpoints.erase(checkpoints.begin());
-  checkpoints.push_back(std::move(checkpoint));
+bool Engine::has_room_for_snapshot() const {
+  const auto taken = room_.snapshot_counter.use_count() - 1;
+  // Other programs may have grown since the plan was made.
+  return taken < plan_.snapshots.count &&
+         cpu_.free_memory().value_or(UINT64_MAX) >= plan_.snapshots.bytes_each + kHostReserve;
 }
 
-Sequence::Checkpoint Engine::checkpoint_of(const Sequence& sequence) {
-  Sequence::Checkpoint checkpoint{sequence.size(), sequence.furthest_};
-  for (const auto& stage : pipeline_.stages()) checkpoint.stages.push_back(stage->save_slot(sequence.slot()));
-  return checkpoint;
+bool Engine::save(Sequence& sequence) try {
+  auto& snapshots = sequence.snapshots_;
+  const int last_saved = snapshots.empty() ? 0 : snapshots.back()->size;
+  if (!has_slots() || sequence.size() == last_saved) return true;
+  while (snapshots.size() == kMostSnapshots || !has_room_for_snapshot()) {
+    if (snapshots.empty()) return false;
+    snapshots.erase(snapshots.begin());
+  }
+  snapshots.push_back(std::make_shared<const Sequence::Snapshot>(snapshot_of(sequence)));
+  return true;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+Sequence::Snapshot Engine::snapshot_of(const Sequence& sequence) {
+  Sequence::Snapshot snapshot{sequence.size(), sequence.furthest_, {}, room_.snapshot_counter};
+  for (const auto& stage : pipeline_.stages()) snapshot.stages.push_back(stage->save_slot(sequence.slot()));
+  return snapshot;
 }
 
 void Engine::own_last_page(Sequence& sequence) {
@@ -93,11 +110,11 @@ void Engine::own_last_page(Sequence& sequence) {
   for (const auto& stage : pipeline_.stages()) stage->copy_page(shared, sequence.pages_.back());
 }
 
-/// Without a checkpoint, clears it.
-void Engine::set_slot(Sequence& sequence, const Sequence::Checkpoint* checkpoint) {
+/// Restores the sequence's slot from `snapshot`, or zeroes it if that is null.
+void Engine::set_slot(Sequence& sequence, const Sequence::Snapshot* snapshot) {
   for (size_t index = 0; const auto& stage : pipeline_.stages()) {
     std::span<const std::byte> saved;
-    if (checkpoint != nullptr) saved = checkpoint->stages[index++];
+    if (snapshot != nullptr) saved = snapshot->stages[index++];
     stage->restore_slot(sequence.slot(), saved);
   }
   sequence.slot_is_stale_ = false;
@@ -105,7 +122,7 @@ void Engine::set_slot(Sequence& sequence, const Sequence::Checkpoint* checkpoint
 
 void Engine::refresh_slot(Sequence& sequence) {
   if (!room_.has_slots || !sequence.slot_is_stale_ || sequence.needs_slot()) return;
-  set_slot(sequence, sequence.checkpoints_.empty() ? nullptr : sequence.checkpoints_.back().get());
+  set_slot(sequence, sequence.snapshots_.empty() ? nullptr : sequence.snapshots_.back().get());
 }
 
 std::vector<LayerTrace> Engine::trace() const {
@@ -151,7 +168,7 @@ void Engine::check(std::span<const Run> runs) const {
   }
   if (!has_pages_for(runs)) {
     throw ContextFull(
-        fmt::format("the sequences together do not fit in the context of {}; raise -c", context()));
+        fmt::format("the sequences together do not fit in the context of {}; raise -c", plan_.capacity.pool));
   }
 }
 
@@ -161,6 +178,7 @@ void Engine::evaluate(std::span<const Run> runs, int candidates, const OnPredict
   }
   check(runs);
   for (const Run& run : runs) {
+    run.sequence->reserve(run.tokens.size());
     if (!run.tokens.empty()) own_last_page(*run.sequence);
   }
   for (const Run& run : runs) run.sequence->append(run.tokens);
@@ -178,9 +196,9 @@ void Engine::evaluate(std::span<const Run> runs, int candidates, const OnPredict
 void Engine::try_out(Sequence& sequence, std::span<const Token> tokens, int candidates,
                      const std::function<bool(const Prediction&)>& keeps_next) {
   const auto count = static_cast<int>(tokens.size());
-  // A stale slot is that of the sequence's last checkpoint, to which `truncate` returns by itself.
-  std::optional<Sequence::Checkpoint> start;
-  if (!can_take_back(count) && !sequence.slot_is_stale_) start = checkpoint_of(sequence);
+  // A stale slot is that of the sequence's last snapshot, to which `truncate` returns by itself.
+  std::optional<Sequence::Snapshot> start;
+  if (!can_take_back(count) && !sequence.slot_is_stale_) start = snapshot_of(sequence);
 
   int kept = sequence.size() + 1;
   evaluate({&sequence, tokens, count}, candidates, [&](const Prediction& prediction) {

@@ -55,8 +55,8 @@ class BadLogits : public Error {
   int run;
 };
 
-/// A model that is loaded and ready to evaluate tokens. It allocates all its memory at the start.
-/// One thread at a time may use it.
+/// A model that is loaded and ready to evaluate tokens. It allocates all its memory at the start, but for
+/// snapshots. One thread at a time may use it.
 class Engine {
  public:
   /// The hardware outlives the engine; the model need not.
@@ -70,6 +70,7 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
 
   const Plan& plan() const { return plan_; }
+  /// The most tokens in one sequence.
   int context() const { return plan_.capacity.context; }
   int vocabulary() const { return vocabulary_; }
   bool fixes_decode_batch() const { return fixes_decode_batch_; }
@@ -79,7 +80,7 @@ class Engine {
   /// How much of a long prompt to evaluate in one call: enough to keep every stage busy most of the time.
   int prompt_chunk() const;
 
-  Sequence start_sequence() { return {room_, context()}; }
+  Sequence start_sequence() { return Sequence(room_); }
 
   /// Appends each run to its sequence, in as many steps as that takes, and reports predictions in order:
   /// each as its best `candidates`, at most TopCandidatesOp::kMaxCount, or as kAllLogits.
@@ -91,6 +92,7 @@ class Engine {
 
   /// Evaluates the tokens together, and reports their predictions for as long as `keeps_next` says that the
   /// next token is wanted. The others are taken back: all of them, if the model has recurrent state.
+  /// Unless it `can_take_back` so many, it holds a snapshot meanwhile, for which the caller makes room.
   void try_out(Sequence& sequence, std::span<const Token> tokens, int candidates,
                const std::function<bool(const Prediction&)>& keeps_next);
 
@@ -100,31 +102,36 @@ class Engine {
   void check_devices();
   std::vector<LinkHealth> links() const { return pipeline_.links(); }
 
-  /// Whether the model has recurrent state or a window cache, so that only a checkpoint can be forked.
+  /// Whether the model has recurrent state or a window cache, so that only a snapshot can be forked.
   bool has_slots() const { return room_.has_slots; }
   /// Whether Sequence::truncate can stop anywhere. If not, `save` marks where it can.
   bool can_truncate_anywhere() const;
   /// Whether it can do so within the last few tokens.
   bool can_take_back(int tokens) const { return tokens <= room_.rewind; }
-  /// Copies the sequence's slot to the host. A sequence keeps its last few such checkpoints.
-  void save(Sequence& sequence);
+  /// Whether the plan allows another snapshot, and the host still has the memory for it.
+  bool has_room_for_snapshot() const;
+  /// Takes a snapshot: copies the sequence's slot to the host. A sequence keeps its last few, and gives up
+  /// its oldest for room. Returns false if there is still none, which only costs evaluating tokens again.
+  bool save(Sequence& sequence);
 
   /// With EngineOptions::traces, what each layer gave in the last step.
   std::vector<LayerTrace> trace() const;
 
  private:
-  Engine(const Model& model, Assembly assembly, const EngineOptions& options, const Progress& progress);
+  Engine(const Model& model, Device& cpu, Assembly assembly, const EngineOptions& options,
+         const Progress& progress);
   void load(int threads, const Progress& progress);
 
   void check(std::span<const Run> runs) const;
   void own_last_page(Sequence& sequence);
-  Sequence::Checkpoint checkpoint_of(const Sequence& sequence);
-  void set_slot(Sequence& sequence, const Sequence::Checkpoint* checkpoint);
+  Sequence::Snapshot snapshot_of(const Sequence& sequence);
+  void set_slot(Sequence& sequence, const Sequence::Snapshot* snapshot);
   void refresh_slot(Sequence& sequence);
   void run_in_steps(std::span<const Run> runs, int candidates, const OnPrediction& on_prediction);
   void report(const Step& step, Stage& last, const OnPrediction& on_prediction) const;
   Prediction prediction(const Step& step, int output, std::span<const std::byte> bytes) const;
 
+  Device& cpu_;
   int vocabulary_;
   bool fixes_decode_batch_;
   Plan plan_;

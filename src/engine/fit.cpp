@@ -1,12 +1,17 @@
 #include "engine/fit.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/log.h"
 #include "base/search.h"
 #include "device/buffer.h"
+#include "engine/activations.h"
 #include "engine/fit_notes.h"
+#include "engine/host_budget.h"
 #include "engine/option_checks.h"
 #include "engine/placement.h"
 #include "engine/work.h"
@@ -14,16 +19,12 @@
 namespace trivet {
 namespace {
 
-constexpr int kDefaultContext = 4096;
-/// A shorter context would spoil more than a few layers on the CPU do.
-constexpr int kLeastContext = 1024;
-constexpr int kDefaultMicroBatch = 512;
-
 Placement as_asked(const Planner& planner) {
   const EngineOptions& options = planner.options();
   const int layers = planner.model().hyperparameters().layers;
-  return {.context = options.context.value_or(default_context(planner.model())),
-          .micro_batch = options.micro_batch.value_or(kDefaultMicroBatch),
+  return {.context = context_goals(planner.model(), options).usual,
+          .micro_batch = options.micro_batch.value_or(std::min(
+              kDefaultMicroBatch, ActivationLayout(planner.model().hyperparameters()).most_tokens())),
           .device_layers =
               planner.devices_are_cpus() ? layers : std::min(options.gpu_layers.value_or(layers), layers),
           .key_type = options.key_type,
@@ -51,17 +52,20 @@ Placement with_fitting_experts(const Planner& planner, Placement placement) {
   return placement;
 }
 
-Placement with_wanted_context(const Planner& planner, Placement placement) {
-  const int least = placement.context;
-  if (!planner.options().context) placement.context = std::max(least, planner.options().wanted_context);
-  return planner.with_fitting_context(placement, least);
+/// Lets the cache take memory that is to spare. No weight moves for it.
+Placement with_grown_context(const Planner& planner, Placement placement, int most) {
+  const Plan before = planner.plan(placement);
+  const int least = std::exchange(placement.context, most);
+  return planner.with_fitting_context(placement, least, [&](const Placement& grown) {
+    return grows_modestly(before, planner.plan(grown), planner.host());
+  });
 }
 
 bool has_oversized_buffer(const StagePlan& stage) {
   return stage.use.largest_scratch_buffer > stage.target.max_allocation;
 }
 
-Placement economize(const Planner& planner, Placement placement) {
+Placement economize(const Planner& planner, Placement placement, const ContextGoals& goals) {
   const EngineOptions& options = planner.options();
   while (!options.micro_batch && placement.micro_batch > 1 &&
          has_oversized_buffer(planner.tightest(placement))) {
@@ -71,11 +75,11 @@ Placement economize(const Planner& planner, Placement placement) {
   placement.host_embedding = !planner.devices_are_cpus() && !planner.model().has_tied_output() &&
                              tightest.use.total() > tightest.target.available;
   if (may_move_experts(planner)) placement = with_fitting_experts(planner, placement);
-  if (!options.context) placement = planner.with_fitting_context(placement, kLeastContext);
+  placement = planner.with_fitting_context(placement, goals.least);
   if (!planner.devices_are_cpus() && !options.gpu_layers && !options.no_cpu) {
     while (!planner.fits(placement)) --placement.device_layers;
   }
-  return placement;
+  return planner.with_fitting_context(placement, goals.last_resort);
 }
 
 void check_limits(const Planner& planner, const Placement& placement, const Plan& plan) {
@@ -87,24 +91,6 @@ void check_limits(const Planner& planner, const Placement& placement, const Plan
         "{}; {}", describe_shortage(stage.use, target, target.limit),
         is_device ? describe_ways_out(planner, placement) : "use a smaller -c, quantization or model"));
   }
-}
-
-/// Experts in host memory and the parts of integrated GPUs must fit there together with the CPU's own part.
-void check_host_memory(const Plan& plan, const Target& host) {
-  uint64_t needed = 0;
-  std::string sharers;
-  for (const auto& [target, part, use] : plan.stages) {
-    if (target.rank != 0) continue;
-    const bool is_host = target.device == host.device;
-    needed += use.pinned() + (is_host || target.draws_on_host ? use.total() : 0);
-    if (target.draws_on_host) sharers += target.name + " and ";
-  }
-  if (needed <= host.limit) return;
-  throw OutOfMemory(fmt::format(
-      "the model needs {}{}; use a smaller -c, quantization or model", format_bytes(needed),
-      sharers.empty()
-          ? fmt::format(" of host memory, but there is {}", format_bytes(host.limit))
-          : fmt::format(", but {}{} have {} between them", sharers, host.name, format_bytes(host.limit))));
 }
 
 /// The first devices that hold the model as it was asked for, or all.
@@ -121,10 +107,6 @@ size_t devices_needed(const Planner& planner, const Target& host) {
 
 }  // namespace
 
-int default_context(const Model& model) {
-  return std::min(model.hyperparameters().trained_context, kDefaultContext);
-}
-
 Plan fit(const Model& model, const EngineOptions& options, std::vector<Target> devices, const Target& host) {
   for (Target& device : devices) {
     if (device.draws_on_host) device.available = std::min(device.available, host.available);
@@ -133,11 +115,15 @@ Plan fit(const Model& model, const EngineOptions& options, std::vector<Target> d
   check_options(on_all);
   const Planner planner(model, options, std::span(devices).first(devices_needed(on_all, host)), host);
   const Placement asked = as_asked(planner);
-  const Placement chosen =
-      planner.fits(asked) ? with_wanted_context(planner, asked) : economize(planner, asked);
+  const ContextGoals goals = context_goals(model, options);
+  Placement chosen = planner.fits(asked) ? asked : economize(planner, asked, goals);
+  if (chosen.context == goals.usual) chosen = with_grown_context(planner, chosen, goals.most);
   Plan plan = planner.plan(chosen);
   check_limits(planner, chosen, plan);
   check_host_memory(plan, host);
+  plan.snapshots = plan_snapshots(plan, host);
+  plan.longest_text = plan.capacity.context + 1;
+  if (!options.context) plan.longest_text = std::min(plan.longest_text, longest_context(model, options));
   plan.notes = describe_fitting(planner, asked, chosen);
   return plan;
 }

@@ -1,6 +1,6 @@
 #include "engine/fit_notes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <string_view>
@@ -115,7 +115,7 @@ std::vector<std::string> describe_fitting(const Planner& planner, const Placemen
     notes.push_back(fmt::format("the model leaves little of {}'s memory for anything else", device.name));
   }
   if (const int trained = planner.model().hyperparameters().trained_context;
-      chosen.context / planner.options().sequences > trained) {
+      planner.options().context.value_or(0) > trained) {
     notes.push_back(
         fmt::format("the model was trained on {} tokens, and may answer poorly beyond them", trained));
   }

@@ -18,11 +18,14 @@ struct Hardware {
   Device* cpu = nullptr;
   /// If set, each other rank's device follows these.
   Leader* leader = nullptr;
-  /// What another engine of this process holds, since not every driver tells.
-  std::vector<StagePlan> neighbours;
+  /// The plan of another engine of this process, such as a draft model's. Not every driver tells what that
+  /// holds, and the host does not count a cache or snapshots before they are used.
+  Plan neighbour;
 
   /// Of `devices` and the other ranks.
   std::vector<Target> targets(const Model& model) const;
+  /// Of `cpu`.
+  Target host() const;
 };
 
 }  // namespace trivet

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "engine/activations.h"
 #include "engine/work.h"
 #include "link/endpoint.h"
 
@@ -60,6 +61,10 @@ void check_options(const Planner& planner) {
   if (options.context.value_or(1) < 1 || options.micro_batch.value_or(1) < 1 || options.sequences < 1 ||
       options.gpu_layers.value_or(0) < 0) {
     fail("the context, the micro-batch and the number of sequences must be above 0, and -ngl at least 0");
+  }
+  if (const int most = ActivationLayout(sizes).most_tokens(); options.micro_batch.value_or(1) > most) {
+    fail("-ub is {}, but a model as wide as this one takes at most {} tokens in a step",
+         options.micro_batch.value_or(1), most);
   }
   check_split(planner);
   check_experts(planner);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/option_limits.h"
 #include "format/tensor_type.h"
 
 namespace trivet {
@@ -15,9 +16,17 @@ enum class SplitMode : uint8_t {
   Row,       ///< each device has a part of every layer
 };
 
+/// The only prompt that an engine will get.
+struct OneReply {
+  int prompt_tokens = 0;
+  /// Below 0 there is no limit.
+  int max_tokens = -1;
+};
+
 /// What is asked of an engine. A stated value is kept; fitting may lower one that is left empty.
 struct EngineOptions {
-  /// The tokens that the cache holds, for all sequences together.
+  /// The tokens that the cache holds, for all sequences together; one sequence may take them all. By default,
+  /// one may take the trained length, and the cache holds that for each, as far as memory is to spare.
   std::optional<int> context;
   /// The most tokens in one step.
   std::optional<int> micro_batch;
@@ -49,8 +58,9 @@ struct EngineOptions {
   bool traces = false;
   /// Pad every decode step to `sequences`, so that a token meets the same kernels whatever its company.
   bool fixes_decode_batch = false;
-  /// If `context` is empty, take up to so many tokens where they fit without giving up anything else.
-  int wanted_context = 0;
+  /// These two shape the default context, and mean nothing beside a stated one.
+  int most_context = kMaxContext;
+  std::optional<OneReply> one_reply;
   /// The most tokens that a step of speculative decoding guesses.
   int guesses = 0;
 };

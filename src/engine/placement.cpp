@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/search.h"
+#include "engine/context_goals.h"
 
 namespace trivet {
 namespace {
@@ -29,8 +30,10 @@ bool Planner::devices_are_cpus() const {
 }
 
 Capacity Planner::capacity(const Placement& placement) const {
-  Capacity capacity{.context = placement.context,
-                    .micro_batch = std::min(placement.micro_batch, placement.context),
+  const int context = std::min(placement.context, longest_context(model_, options_));
+  Capacity capacity{.context = context,
+                    .pool = placement.context,
+                    .micro_batch = std::min(placement.micro_batch, context),
                     .sequences = options_.sequences,
                     .key_type = placement.key_type,
                     .value_type = placement.value_type,
@@ -137,11 +140,13 @@ StagePlan Planner::tightest(const Placement& placement) const {
 
 bool Planner::fits(const Placement& placement) const { return has_room(tightest(placement)); }
 
-Placement Planner::with_fitting_context(Placement placement, int least) const {
-  if (placement.context <= least || fits(placement)) return placement;
+Placement Planner::with_fitting_context(Placement placement, int least,
+                                        const std::function<bool(const Placement&)>& test) const {
+  const auto will_do = [&] { return fits(placement) && (!test || test(placement)); };
+  if (placement.context <= least || will_do()) return placement;
   const int steps = last_that_holds(least / kContextStep, (placement.context - 1) / kContextStep, [&](int n) {
     placement.context = n * kContextStep;
-    return fits(placement);
+    return will_do();
   });
   placement.context = std::max(steps * kContextStep, least);
   return placement;

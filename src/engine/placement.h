@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -10,6 +11,7 @@ namespace trivet {
 
 /// The choices that decide how much memory a model takes, and where.
 struct Placement {
+  /// For all sequences together.
   int context = 0;
   int micro_batch = 0;
   /// The last so many layers run on the devices, with the output head if there are any.
@@ -46,8 +48,10 @@ class Planner {
   StagePlan tightest(const Placement& placement) const;
   /// Whether each device's part is within what it has available, in buffers that it can allocate.
   bool fits(const Placement& placement) const;
-  /// The placement with the largest context that fits, or with `least` if none from there on does.
-  Placement with_fitting_context(Placement placement, int least) const;
+  /// The placement with the largest context, up to its own, that fits and passes the test, if there is one.
+  /// It has `least` if none from there on does.
+  Placement with_fitting_context(Placement placement, int least,
+                                 const std::function<bool(const Placement&)>& test = {}) const;
 
  private:
   Capacity capacity(const Placement& placement) const;

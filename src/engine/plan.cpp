@@ -14,6 +14,8 @@ int Capacity::candidate_rows() const { return std::max(step_sequences(), 1 + gue
 
 int Capacity::pages_per_sequence() const { return ceil_div(context, kPageTokens); }
 
+int Capacity::pages() const { return ceil_div(pool, kPageTokens) + sequences - 1; }
+
 int Capacity::ring_pages() const {
   return static_cast<int>(
       std::min<int64_t>(ceil_div(int64_t{window} + micro_batch, kPageTokens) + 1, pages_per_sequence()));

@@ -12,7 +12,10 @@ namespace trivet {
 
 /// The sizes that every buffer follows from.
 struct Capacity {
+  /// The most tokens in one sequence.
   int context = 0;
+  /// The tokens that the cache holds for all sequences together. It is at least the context.
+  int pool = 0;
   int micro_batch = 0;
   int sequences = 0;
   int logit_rows = 0;  ///< how many are computed at once
@@ -28,8 +31,8 @@ struct Capacity {
   /// How many rows of logits can be searched for their best at once.
   int candidate_rows() const;
   int pages_per_sequence() const;
-  /// Enough however the context is shared out, though each sequence leaves its last page part empty.
-  int pages() const { return pages_per_sequence() + sequences - 1; }
+  /// Enough however the pool is shared out, though each sequence leaves its last page part empty.
+  int pages() const;
   /// What each sequence has of a window cache: enough for the window and one step.
   int ring_pages() const;
 };
@@ -75,10 +78,22 @@ struct StagePlan {
   MemoryUse use;
 };
 
+/// The most copies of a sequence's recurrent state and window cache that are kept in host memory.
+struct SnapshotPlan {
+  int count = 0;
+  uint64_t bytes_each = 0;
+
+  uint64_t total() const { return count * bytes_each; }
+};
+
 struct Plan {
   Capacity capacity;
   /// In the order in which they run.
   std::vector<StagePlan> stages;
+  SnapshotPlan snapshots;
+  /// The most tokens in a prompt and its reply. That can be one more than the context, since the last token
+  /// of a reply is never evaluated.
+  int longest_text = 0;
   /// What was given up so that the model fits, and how to avoid that. For the user to read.
   std::vector<std::string> notes;
 

@@ -26,10 +26,7 @@ SequenceRoom::SequenceRoom(const Plan& plan)
       pages(plan.capacity.pages()),
       slots(plan.capacity.sequences) {}
 
-Sequence::Sequence(SequenceRoom& room, int context) : room_(&room), slot_(room.has_slots ? -1 : 0) {
-  tokens_.reserve(context);
-  pages_.reserve(ceil_div(context, kPageTokens));
-}
+Sequence::Sequence(SequenceRoom& room) : room_(&room), slot_(room.has_slots ? -1 : 0) {}
 
 Sequence::Sequence(Sequence&& other) noexcept
     : room_(other.room_),
@@ -37,21 +34,34 @@ Sequence::Sequence(Sequence&& other) noexcept
       pages_(std::move(other.pages_)),
       slot_(std::exchange(other.slot_, -1)),
       furthest_(other.furthest_),
-      checkpoints_(std::move(other.checkpoints_)),
+      snapshots_(std::move(other.snapshots_)),
       slot_is_stale_(other.slot_is_stale_) {}
 
 void Sequence::truncate(int size) {
   size = std::clamp(size, 0, this->size());
-  if (size < this->size()) {
-    while (!checkpoints_.empty() && checkpoints_.back()->size > size) checkpoints_.pop_back();
-    if (size == 0 || (room_->has_slots && (slot_is_stale_ || furthest_ - size > room_->rewind))) {
-      size = checkpoints_.empty() ? 0 : checkpoints_.back()->size;
-      furthest_ = checkpoints_.empty() ? 0 : checkpoints_.back()->furthest;
-      slot_is_stale_ = true;
-    }
+  while (!snapshots_.empty() && snapshots_.back()->size > size) snapshots_.pop_back();
+  if (size < this->size() && room_->has_slots && (size == 0 || !can_rewind_slot_to(size))) {
+    return_to_last_snapshot();
+  } else {
+    drop_tokens_after(size);
   }
-  drop_tokens_after(size);
-  if (size == 0 && room_->has_slots && slot_ >= 0) room_->slots.give_back(std::exchange(slot_, -1));
+  if (this->size() == 0) release_slot();
+}
+
+bool Sequence::can_rewind_slot_to(int size) const {
+  return holds_slot() && !slot_is_stale_ && furthest_ - size <= room_->rewind;
+}
+
+void Sequence::return_to_last_snapshot() {
+  drop_tokens_after(snapshots_.empty() ? 0 : snapshots_.back()->size);
+  furthest_ = snapshots_.empty() ? 0 : snapshots_.back()->furthest;
+  slot_is_stale_ = true;
+}
+
+void Sequence::release_slot() {
+  if (!holds_slot()) return;
+  return_to_last_snapshot();
+  room_->slots.give_back(std::exchange(slot_, -1));
 }
 
 void Sequence::drop_tokens_after(int size) {
@@ -70,29 +80,21 @@ int Sequence::reach(int size) const {
   size = std::min(size, this->size());
   if (!room_->has_slots) return size;
   int reached = 0;
-  for (const auto& checkpoint : checkpoints_) reached = checkpoint->size <= size ? checkpoint->size : reached;
+  for (const auto& snapshot : snapshots_) reached = snapshot->size <= size ? snapshot->size : reached;
   return reached;
 }
 
 Sequence Sequence::fork(int size) const {
-  Sequence twin(*room_, 0);
+  Sequence twin(*room_);
   twin.tokens_.assign(tokens_.begin(), tokens_.begin() + reach(size));
   twin.pages_.assign(pages_.begin(), pages_.begin() + ceil_div(twin.size(), kPageTokens));
   for (const int32_t page : twin.pages_) room_->pages.share(page);
-  for (const auto& checkpoint : checkpoints_) {
-    if (checkpoint->size > twin.size()) break;
-    twin.checkpoints_.push_back(checkpoint);
-    twin.furthest_ = checkpoint->furthest;
+  for (const auto& snapshot : snapshots_) {
+    if (snapshot->size > twin.size()) break;
+    twin.snapshots_.push_back(snapshot);
+    twin.furthest_ = snapshot->furthest;
   }
   return twin;
-}
-
-size_t Sequence::checkpoint_bytes() const {
-  size_t bytes = 0;
-  for (const auto& checkpoint : checkpoints_) {
-    for (const std::vector<std::byte>& saved : checkpoint->stages) bytes += saved.size();
-  }
-  return bytes;
 }
 
 bool Sequence::must_copy_last_page() const {
@@ -103,6 +105,12 @@ int Sequence::pages_needed_for(int more_tokens) const {
   if (more_tokens == 0) return 0;
   return ceil_div(size() + more_tokens, kPageTokens) - static_cast<int>(pages_.size()) +
          (must_copy_last_page() ? 1 : 0);
+}
+
+void Sequence::reserve(size_t more_tokens) {
+  const size_t tokens = tokens_.size() + more_tokens;
+  if (tokens > tokens_.capacity()) tokens_.reserve(2 * tokens);
+  pages_.reserve(ceil_div(tokens_.capacity(), kPageTokens));
 }
 
 void Sequence::append(std::span<const Token> tokens) {

@@ -23,6 +23,9 @@ struct SequenceRoom {
   int rewind;
   Places pages;
   Places slots;
+  /// Every snapshot holds a copy, so its use count tells how many there are, however many sequences share
+  /// them.
+  std::shared_ptr<const int> snapshot_counter = std::make_shared<const int>();
 };
 
 /// The tokens that an engine has evaluated for one text, and where it keeps what it remembers of them.
@@ -44,13 +47,18 @@ class Sequence {
   /// Forgets from the first token on which it differs from `tokens`, as `truncate` does.
   void keep_common_prefix(std::span<const Token> tokens);
 
-  /// Another sequence with the first `size` tokens, or with as many of them as a checkpoint has if the model
+  /// Another sequence with the first `size` tokens, or with as many of them as a snapshot has if the model
   /// has slots. The two share pages until one of them writes there. It takes no slot until it goes on.
   Sequence fork(int size) const;
   /// The size that such a fork would have.
   int reach(int size) const;
-  /// Of host memory.
-  size_t checkpoint_bytes() const;
+  bool has_snapshot() const { return !snapshots_.empty(); }
+
+  bool holds_slot() const { return room_->has_slots && slot_ >= 0; }
+  /// Whether it holds a slot with which `truncate` can stop at `size`, without a snapshot.
+  bool can_rewind_slot_to(int size) const;
+  /// Returns to its last snapshot, or to its start, and frees its slot for another sequence.
+  void release_slot();
 
   /// How many free pages it takes to go on by so many tokens.
   int pages_needed_for(int more_tokens) const;
@@ -59,15 +67,19 @@ class Sequence {
   friend class Engine;
 
   /// The slot's bytes when the sequence had `size` tokens, for each stage.
-  struct Checkpoint {
+  struct Snapshot {
     int size = 0;
     int furthest = 0;
     std::vector<std::vector<std::byte>> stages;
+    std::shared_ptr<const int> counter;
   };
 
-  Sequence(SequenceRoom& room, int context);
+  explicit Sequence(SequenceRoom& room);
   bool must_copy_last_page() const;
   bool needs_slot() const { return slot_ < 0; }
+  /// Allocates what `append` will need, so that it cannot fail.
+  void reserve(size_t more_tokens);
+  void return_to_last_snapshot();
   void append(std::span<const Token> tokens);
   /// With their pages, and without regard to the slot.
   void drop_tokens_after(int size);
@@ -79,8 +91,8 @@ class Sequence {
   int slot_;
   /// The most tokens that the slot has seen.
   int furthest_ = 0;
-  std::vector<std::shared_ptr<const Checkpoint>> checkpoints_;
-  /// The slot has yet to be set to the last checkpoint, or to be cleared if there is none.
+  std::vector<std::shared_ptr<const Snapshot>> snapshots_;
+  /// The slot has yet to be set to the last snapshot, or to be cleared if there is none.
   bool slot_is_stale_ = true;
 };
 

@@ -32,7 +32,7 @@ Span StageMemory::take(size_t bytes, uint64_t& account) {
 
 Span StageMemory::take_cache(size_t bytes, uint64_t& kind) {
   kind += bytes;
-  return zeroed_.emplace_back(take(bytes, use_.kv_cache));
+  return take(bytes, use_.kv_cache);
 }
 
 Span StageMemory::take_host_experts(size_t bytes) {
@@ -102,7 +102,7 @@ KvCache StageMemory::kv_cache(int kv_heads, int head_size) {
 
 PagedCache StageMemory::ring(TensorType type, int kv_heads, int head_size) {
   const size_t bytes = capacity_.ring_pages() * layout_->page_bytes(type, kv_heads, head_size);
-  const Span span = take_cache(capacity_.sequences * bytes, use_.windows);
+  const Span span = zeroed_.emplace_back(take_cache(capacity_.sequences * bytes, use_.windows));
   slots_.add({.slots = span, .staging = pinned(bytes)});
   return {span.data, type};
 }
@@ -113,7 +113,7 @@ KvCache StageMemory::window_cache(int kv_heads, int head_size) {
 
 State StageMemory::state(size_t bytes) {
   const size_t slot_bytes = round_up(bytes, kBufferAlignment);
-  const Span span = take_cache(capacity_.sequences * slot_bytes, use_.state);
+  const Span span = zeroed_.emplace_back(take_cache(capacity_.sequences * slot_bytes, use_.state));
   slots_.add({span, pinned(slot_bytes), backs_up_state_ ? take(span.size, use_.scratch) : Span{}});
   return {span.data, slot_bytes};
 }

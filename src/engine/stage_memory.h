@@ -46,6 +46,7 @@ class StageMemory final : public ModelMemory {
   const std::vector<WeightSlot>& weight_slots() const { return weight_slots_; }
   /// What has to be zeroed before the first step.
   const std::vector<Span>& zeroed() const { return zeroed_; }
+  /// The arrays of pages. A page has to be zeroed before its first use.
   const std::vector<Span>& paged() const { return paged_; }
   const SlotStore& slots() const { return slots_; }
 

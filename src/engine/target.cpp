@@ -18,21 +18,26 @@ uint64_t unreported_share(uint64_t memory) { return std::min(memory / 16, 1024 *
 
 }  // namespace
 
+Target Target::without(uint64_t bytes) const {
+  Target rest = *this;
+  rest.available -= std::min(available, bytes);
+  rest.limit -= std::min(limit, bytes);
+  return rest;
+}
+
 Target target_of(Device& device, uint64_t held) {
   const DeviceInfo& info = device.info();
   // Drivers that do not track free memory answer with nothing, zero or the total.
   const uint64_t reported = device.free_memory().value_or(0);
-  const bool is_credible = reported > 0 && reported < info.memory;
+  const bool is_credible = info.kind == DeviceKind::Cpu || (reported > 0 && reported < info.memory);
   const uint64_t taken = std::min(info.memory, held + unreported_share(info.memory));
   const uint64_t free = is_credible ? reported : info.memory - taken;
-  // The operating system can make room in host memory, at the cost of other programs.
-  const bool is_hard_limit = is_credible && info.kind != DeviceKind::Cpu;
   return {.name = info.name,
           .device = &device,
           .layout = &device.layout(),
           .max_allocation = info.max_allocation > 0 ? info.max_allocation : info.memory,
           .available = free - std::min(free, driver_share(info.memory)),
-          .limit = is_hard_limit ? reported : info.memory,
+          .limit = is_credible ? reported : info.memory,
           .draws_on_host = info.kind == DeviceKind::IntegratedGpu || info.kind == DeviceKind::EmulatedGpu,
           .is_cpu = info.kind == DeviceKind::Cpu,
           .reads_pinned_memory = info.reads_pinned_memory,

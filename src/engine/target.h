@@ -15,7 +15,7 @@ struct Target {
   uint64_t max_allocation = 0;
   /// What a plan aims to stay within. It leaves room for the driver and for other programs.
   uint64_t available = 0;
-  /// Beyond this, allocation is sure to fail. A plan goes past `available` only if nothing else fits.
+  /// What is free, or all of it if the driver does not tell. A plan goes past `available` only if it must.
   uint64_t limit = 0;
   /// Its memory is carved from the host's, as an integrated GPU's is.
   bool draws_on_host = false;
@@ -24,6 +24,9 @@ struct Target {
   uint64_t memory = 0;
   /// The process that has the device.
   int rank = 0;
+
+  /// What is left when so many more bytes are taken.
+  Target without(uint64_t bytes) const;
 };
 
 /// `held` is what this process has allocated there already.

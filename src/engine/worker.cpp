@@ -1,5 +1,8 @@
 #include "engine/worker.h"
 
+#include <algorithm>
+
+#include "base/arithmetic.h"
 #include "device/checksum.h"
 
 namespace trivet {
@@ -21,13 +24,28 @@ Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& pl
 void Worker::load(ThreadPool& threads, const OnLoaded& on_loaded) {
   load_weights(plan_.target, memory_.weight_slots(), threads, on_loaded);
   for (const Span& span : memory_.zeroed()) stream_->zero(span);
+  zero_pages_through(0);
   stream_->zero(contents_.trace.device);
   contents_.inputs.clear(*stream_);
   stream_->synchronize();
 }
 
+/// Pages are handed out from the lowest, and zeroed only as they come into use. So start-up does not wait for
+/// a large cache, and the host gives no memory to the part of it that is never used.
+void Worker::zero_pages_through(int page) {
+  constexpr int kPagesAtOnce = 32;
+  if (page < zeroed_pages_) return;
+  const int end = std::min(round_up(page + 1, kPagesAtOnce), pages_);
+  for (const Span& pages : memory_.paged()) {
+    const size_t bytes = pages.size / pages_;
+    stream_->zero(pages.slice(zeroed_pages_ * bytes, (end - zeroed_pages_) * bytes));
+  }
+  zeroed_pages_ = end;
+}
+
 void Worker::accept(const Step& step) {
   stream_->synchronize();
+  for (const std::span<const int32_t> pages : step.page_lists) zero_pages_through(std::ranges::max(pages));
   contents_.inputs.write(step, *stream_);
   accepted_ = step.shape;
 }
@@ -90,6 +108,7 @@ std::span<const std::byte> Worker::logits(int row) {
 }
 
 void Worker::copy_page(int from, int to) {
+  zero_pages_through(to);
   for (const Span& pages : memory_.paged()) {
     const size_t bytes = pages.size / pages_;
     stream_->copy(pages.slice(from * bytes, bytes), pages.slice(to * bytes, bytes));

@@ -50,12 +50,15 @@ class Worker {
   std::vector<LayerTrace> trace();
 
  private:
+  void zero_pages_through(int page);
   void queue_head(const Pass& pass, int candidates);
   Mirrored results_place(int rows, int candidates) const;
   int trace_words(const StepShape& shape) const;
 
   int vocabulary_;
   int pages_;
+  /// The pages from this one on were never touched.
+  int zeroed_pages_ = 0;
   StagePlan plan_;
   StageMemory memory_;
   StageContents contents_;

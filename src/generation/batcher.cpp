@@ -1,15 +1,16 @@
 #include "generation/batcher.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
-#include "base/arithmetic.h"
+#include "base/stopwatch.h"
 
 namespace trivet {
 namespace {
 
-constexpr size_t kCachedSequencesPerSlot = 4;
-constexpr size_t kSpareCachedSequences = 16;
+/// A prompt is long while it has more than so many steps to go.
+constexpr int kLongPromptSteps = 4;
 
 }  // namespace
 
@@ -18,189 +19,125 @@ Batcher::Batcher(Engine& engine, Speculator* speculator)
       is_deterministic_(engine.fixes_decode_batch()),
       speculator_(is_deterministic_ ? nullptr : speculator),
       chunk_(engine.plan().capacity.micro_batch),
-      cache_(kSpareCachedSequences + kCachedSequencesPerSlot * engine.plan().capacity.sequences) {}
+      admission_(engine) {}
 
-void Batcher::step() {
-  retire();
-  while (!waiting_.empty() && try_to_admit(*waiting_.front())) {
-    running_.push_back(std::move(waiting_.front()));
-    waiting_.pop_front();
-  }
-  read_prompts();
-  if (!speculate()) evaluate(decode_turns());
-  retire();
+void Batcher::add(Job job) {
+  Tasks tasks;
+  tasks.emplace_back(std::move(job), engine_.plan().longest_text);
+  add(tasks);
 }
 
-void Batcher::end_all(const std::string& error) {
-  const auto end = [&](auto& tasks) {
-    for (const auto& task : tasks) {
-      if (!task->is_over) task->fail(error);
-      task->job.listener->on_end(task->end);
-    }
-    tasks.clear();
-  };
-  end(running_);
-  end(waiting_);
+void Batcher::step() {
+  admission_.collect_choices();
+  admission_.retire();
+  try {
+    admission_.admit();
+    advance();
+  } catch (const std::bad_alloc&) {
+    // The engine has taken back what it could not finish, so the next step does that again.
+    admission_.free_host_memory(std::current_exception());
+  }
+  admission_.retire();
 }
 
 ServingStats Batcher::stats() {
   ServingStats stats = counts_;
-  stats.running = static_cast<int>(running_.size());
-  stats.waiting = static_cast<int>(waiting_.size());
+  stats.running = static_cast<int>(admission_.running().size());
+  stats.waiting = admission_.waiting();
   stats.pages = engine_.plan().capacity.pages();
   stats.used_pages = stats.pages - engine_.free_pages();
-  stats.cached_pages = cache_.pages();
+  stats.cached_pages = admission_.cache().pages();
+  stats.cached_tokens = admission_.cached_tokens();
+  stats.generated_tokens = admission_.generated_tokens();
+  stats.preemptions = admission_.preemptions();
   stats.links = engine_.links();
-  if (speculator_ != nullptr) stats.guesses = speculator_->counts();
   return stats;
 }
 
-void Batcher::retire() {
-  const auto retire_from = [&](auto& tasks) {
-    for (const auto& task : tasks) {
-      if (!task->is_over && task->job.listener->is_cancelled()) task->finish(StopReason::Cancelled);
-      if (!task->is_over && task->job.max_tokens == 0) task->finish(StopReason::TokenLimit);
-      if (task->is_over && task->end.error.empty()) keep_for_reuse(*task);
-    }
-    std::erase_if(tasks, [](const auto& task) {
-      if (task->is_over) task->job.listener->on_end(task->end);
-      return task->is_over;
-    });
-  };
-  retire_from(running_);
-  retire_from(waiting_);
-}
-
-void Batcher::keep_for_reuse(Task& task) {
-  if (!task.sequence) return;
-  int size = task.evaluated();
-  if (is_deterministic_) {
-    size = std::min(size, task.prompt_size()) / chunk_ * chunk_;
-  } else if (task.is_over && size > kPageTokens) {
-    engine_.save(*task.sequence);
-  }
-  cache_.add(task.sequence->fork(size));
-}
-
-int Batcher::pages_promised() const {
-  int pages = 0;
-  // Each has a page to grow into as well, so that a newcomer is not put out again at once.
-  for (const auto& task : running_) {
-    if (task->sequence)
-      pages += task->sequence->pages_needed_for(task->size() - task->evaluated() + kPageTokens);
-  }
-  return pages;
-}
-
-int Batcher::pages_without_cache() const {
-  int pages = engine_.plan().capacity.pages();
-  for (const auto& task : running_) pages -= ceil_div(task->evaluated(), kPageTokens);
-  return pages;
-}
-
-bool Batcher::try_to_admit(Task& task) {
-  if (std::ssize(running_) == engine_.plan().capacity.sequences) return false;
-  // The last token is evaluated in any case, for its prediction.
-  const int reusable = is_deterministic_ ? (task.prompt_size() - 1) / chunk_ * chunk_ : task.size() - 1;
-  const PrefixCache::Match match = cache_.find(std::span(task.tokens).first(reusable));
-  const int reused = is_deterministic_ ? match.reach / chunk_ * chunk_ : match.reach;
-  Sequence sequence = reused > 0 ? match.sequence->fork(reused) : engine_.start_sequence();
-  const auto needed = [&] {
-    return sequence.pages_needed_for(task.size() - sequence.size()) + pages_promised();
-  };
-  // A task that has to wait anyway leaves the cache alone, where its own prefix may be.
-  const bool would_fit = running_.empty() || needed() <= pages_without_cache() - std::ssize(sequence.pages());
-  while (needed() > engine_.free_pages()) {
-    if (!would_fit || !cache_.evict()) return false;
-  }
-  if (!std::exchange(task.has_started, true)) {
-    task.end.cached_tokens = sequence.size();
-    counts_.cached_tokens += sequence.size();
-  }
-  task.sequence.emplace(std::move(sequence));
-  plan_checkpoints(task, match.common);
-  return true;
-}
-
-/// One for this chat's next turn, and one where the prompt parts from an earlier one, as others may too.
-void Batcher::plan_checkpoints(Task& task, int common) const {
-  task.checkpoints.clear();
-  if (!engine_.has_slots()) return;
-  for (int size : {common, task.prompt_size() - kReplyOpening}) {
-    if (is_deterministic_) size = size / chunk_ * chunk_;
-    const int last = task.checkpoints.empty() ? task.evaluated() : task.checkpoints.back();
-    if (size >= last + std::min(kPageTokens, chunk_)) task.checkpoints.push_back(size);
-  }
+void Batcher::advance() {
+  read_prompts();
+  Tasks& running = admission_.running();
+  Stopwatch stopwatch;
+  if (running.size() != 1 || !speculate(running.front())) evaluate(decode_turns());
+  decode_share_.add_decode_time(stopwatch.lap());
 }
 
 bool Batcher::is_decoding(const Task& task) const {
   return task.evaluated() >= task.prompt_size() && (is_deterministic_ || task.evaluated() + 1 == task.size());
 }
 
-std::vector<Batcher::Turn> Batcher::prompt_turns() const {
-  // While others wait for their next token, a prompt gets one step at a time.
-  const bool has_decoders =
-      std::ranges::any_of(running_, [&](const auto& task) { return is_decoding(*task); });
-  int budget = has_decoders || is_deterministic_ ? chunk_ : engine_.prompt_chunk();
+std::vector<Batcher::Turn> Batcher::decode_turns() {
   std::vector<Turn> turns;
-  for (const auto& task : running_) {
-    if (task->is_over || is_decoding(*task)) continue;
-    int end = std::min(is_deterministic_ ? task->prompt_size() : task->size(), task->evaluated() + budget);
-    const auto checkpoint = std::ranges::upper_bound(task->checkpoints, task->evaluated());
-    if (checkpoint != task->checkpoints.end()) end = std::min(end, *checkpoint);
-    turns.push_back({task.get(), end - task->evaluated()});
-    budget -= turns.back().tokens;
-    if (budget == 0 || is_deterministic_) break;
+  for (Task& task : admission_.running()) {
+    if (task.can_run() && is_decoding(task)) turns.push_back({&task, 1});
   }
   return turns;
 }
 
-/// Prompts that are read alone follow each other until they fill a micro-batch. Otherwise a burst of short
-/// ones would join the decode batch one step at a time.
 void Batcher::read_prompts() {
-  if (!is_deterministic_) return evaluate(prompt_turns());
-  for (int budget = chunk_; budget > 0;) {
-    const std::vector<Turn> turns = prompt_turns();
-    if (turns.empty()) return;
-    budget -= turns.front().tokens;
+  std::vector<Task*> readers;
+  std::vector<int> unread;
+  bool has_decoders = false;
+  for (Task& task : admission_.running()) {
+    if (task.can_run() && !is_decoding(task)) {
+      readers.push_back(&task);
+      unread.push_back((is_deterministic_ ? task.prompt_size() : task.size()) - task.evaluated());
+    } else if (task.can_run()) {
+      has_decoders = true;
+    }
+  }
+  if (readers.empty() || (has_decoders && decode_share_.is_owed())) return;
+
+  // While others wait for their next token, the prompts get one step at a time.
+  const int budget = has_decoders || is_deterministic_ ? chunk_ : engine_.prompt_chunk();
+  const std::vector<int> shares = share_prompt_budget(unread, budget, is_deterministic_);
+  std::vector<Turn> turns;
+  for (size_t i = 0; i < readers.size(); ++i) {
+    if (shares[i] > 0) turns.push_back({readers[i], readers[i]->tokens_until_snapshot(shares[i])});
+  }
+  Stopwatch stopwatch;
+  if (is_deterministic_) {
+    // The youngest first: it is in this step because it is short, and need not wait for the others.
+    for (size_t i = turns.size(); i-- > 0;) evaluate({turns[i]});
+  } else {
     evaluate(turns);
   }
+  decode_share_.add_prompt_time(std::ranges::max(unread) > kLongPromptSteps * chunk_ ? stopwatch.lap() : 0);
 }
 
-bool Batcher::speculate() {
-  if (speculator_ == nullptr || running_.size() != 1 || decode_turns().empty()) return false;
-  Task& task = *running_.front();
-  const std::vector<Token> draft =
-      speculator_->draft(engine_, task.tokens, task.job.max_tokens - task.end.generated_tokens);
+bool Batcher::speculate(Task& task) {
+  if (speculator_ == nullptr || !task.can_run() || !is_decoding(task)) return false;
+  if (std::exchange(guessed_for_, task.arrival) != task.arrival) {
+    speculator_->start_reply(/*may_reuse=*/task.job.cache_scope && task.job.cache_scope == guessed_scope_);
+    guessed_scope_ = task.job.cache_scope;
+  }
+  const std::vector<Token> draft = speculator_->draft(engine_, task.tokens, task.tokens_left());
   if (draft.empty()) return false;
   const Run run{&task.sequence.value(), draft};
   while (!engine_.has_pages_for({&run, 1})) {
-    if (!cache_.evict()) return false;
+    if (!admission_.cache().evict()) return false;
   }
+  if (!engine_.can_take_back(static_cast<int>(draft.size())) && !admission_.make_room_for_snapshot())
+    return false;
   try {
-    speculator_->check(engine_, *run.sequence, draft, task.chooser.candidates_wanted(),
-                       [&](const Prediction& prediction) {
-                         task.continue_with(prediction, engine_.context());
-                         ++counts_.generated_tokens;
-                         return task.is_over ? std::nullopt : std::optional(task.tokens.back());
-                       });
-  } catch (const BadLogits& error) {
-    task.fail(error.what());
+    const GuessCounts counts = check_guesses(
+        engine_, *run.sequence, draft, task.chooser.candidates_wanted(), [&](const Prediction& prediction) {
+          task.continue_with(prediction);
+          return task.can_run() ? std::optional(task.tokens.back()) : std::nullopt;
+        });
+    task.end.guesses += counts;
+    counts_.guesses += counts;
+  } catch (const BadLogits&) {
+    task.fail(std::current_exception());
+  } catch (const std::bad_alloc&) {
+    speculator_->stop_guessing();
   }
   return true;
 }
 
-std::vector<Batcher::Turn> Batcher::decode_turns() const {
-  std::vector<Turn> turns;
-  for (const auto& task : running_) {
-    if (!task->is_over && is_decoding(*task)) turns.push_back({task.get(), 1});
-  }
-  return turns;
-}
-
-/// Drops the turn of a task that has to make way.
 std::vector<Run> Batcher::runs_with_room(std::vector<Turn>& turns) {
-  for (;;) {
+  for (;; admission_.free_some_pages()) {
+    std::erase_if(turns, [](const Turn& turn) { return !turn.task->sequence; });
     std::vector<Run> runs;
     for (const auto [task, count] : turns) {
       // A task that is evaluated again predicts where it did before, so that its steps are the same.
@@ -210,12 +147,6 @@ std::vector<Run> Batcher::runs_with_room(std::vector<Turn>& turns) {
                       predicts ? 1 : 0});
     }
     if (engine_.has_pages_for(runs)) return runs;
-    if (cache_.evict()) continue;
-    std::erase_if(turns, [&](const Turn& turn) { return turn.task == running_.back().get(); });
-    running_.back()->sequence.reset();
-    waiting_.push_front(std::move(running_.back()));
-    running_.pop_back();
-    ++counts_.preemptions;
   }
 }
 
@@ -232,23 +163,18 @@ void Batcher::evaluate(std::vector<Turn> turns) {
   try {
     engine_.evaluate(runs, candidates, [&](const Prediction& prediction) {
       Task& task = *turns[prediction.run].task;
-      if (prediction.position + 1 < task.size()) return;  // It was chosen before the task made way.
-      task.continue_with(prediction, engine_.context());
-      ++counts_.generated_tokens;
+      // An earlier token was chosen before the task made way.
+      if (prediction.position + 1 == task.size()) task.continue_with(prediction);
     });
   } catch (const BadLogits& error) {
-    return turns[error.run].task->fail(error.what());
+    return turns[error.run].task->fail(std::current_exception());
   }
-  for (const Turn& turn : turns) after_turn(turn);
-}
-
-void Batcher::after_turn(const Turn& turn) {
-  Task& task = *turn.task;
-  const int before = task.evaluated() - turn.tokens;
-  counts_.prompt_tokens += std::clamp(task.prompt_size() - before, 0, turn.tokens);
-  if (std::ranges::count(task.checkpoints, task.evaluated()) > 0) engine_.save(task.sequence.value());
-  const bool has_read_prompt = before < task.prompt_size() && task.evaluated() >= task.prompt_size();
-  if (has_read_prompt && !task.is_over) keep_for_reuse(task);
+  for (const auto [task, count] : turns) {
+    const int of_prompt = std::clamp(task->prompt_size() - (task->evaluated() - count), 0, count);
+    task->end.prompt_tokens += of_prompt;
+    counts_.prompt_tokens += of_prompt;
+    admission_.after_evaluating(*task, count);
+  }
 }
 
 }  // namespace trivet

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <memory>
+#include <exception>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "generation/prefix_cache.h"
-#include "generation/task.h"
+#include "generation/admission.h"
+#include "generation/prompt_budget.h"
+#include "generation/speculation/speculator.h"
 
 namespace trivet {
 
@@ -27,8 +28,8 @@ struct ServingStats {
   std::vector<LinkHealth> links;
 };
 
-/// Continuous batching: jobs join and leave between steps. When pages run short, the cache of prefixes gives
-/// way first, and then the youngest job, which is evaluated again when there is room.
+/// Continuous batching: jobs join and leave between steps. Admission decides which of them run, and this
+/// class what each step evaluates.
 ///
 /// If the engine fixes its decode batch, it is deterministic. A token's bits depend on the shape of its step
 /// and on nothing else, so a prompt is then read alone, in chunks that start at multiples of the micro-batch,
@@ -39,48 +40,47 @@ class Batcher {
   /// the weights. A deterministic batcher does not use it.
   explicit Batcher(Engine& engine, Speculator* speculator = nullptr);
 
-  /// The job's prompt must be valid, and fit the context.
-  void add(Job job) { waiting_.push_back(std::make_unique<Task>(std::move(job))); }
-  bool is_idle() const { return running_.empty() && waiting_.empty(); }
+  const Engine& engine() const { return engine_; }
+
+  /// The job's prompt must have passed `check_prompt`.
+  void add(Job job);
+  /// The same for tasks that are made already. It takes all of them, and allocates nothing.
+  void add(Tasks& tasks) { admission_.enqueue(tasks); }
+  bool is_idle() const { return admission_.is_idle(); }
   /// Reads some of the prompts, and gives every other running job a token. Throws if the engine fails.
   void step();
-  /// Ends every job: with this error, or without one as cancelled.
-  void end_all(const std::string& error);
+  /// Ends every job: with this failure, or without one as cancelled.
+  void end_all(const std::exception_ptr& failure) { admission_.end_all(failure); }
+  void keep_latest_prefix_only() { admission_.cache().keep_sequences(1); }
 
   ServingStats stats();
 
  private:
+  /// A task's part of one call to the engine.
   struct Turn {
     Task* task;
     int tokens;
   };
 
-  void retire();
-  void keep_for_reuse(Task& task);
-  bool try_to_admit(Task& task);
-  void plan_checkpoints(Task& task, int common) const;
-  int pages_promised() const;
-  /// At least so many would be free if the cache were empty.
-  int pages_without_cache() const;
-
   bool is_decoding(const Task& task) const;
-  std::vector<Turn> prompt_turns() const;
+  std::vector<Turn> decode_turns();
+  void advance();
   void read_prompts();
   /// Returns false if there was nothing to guess.
-  bool speculate();
-  std::vector<Turn> decode_turns() const;
+  bool speculate(Task& task);
+  /// Drops the turns of tasks that have to make way.
   std::vector<Run> runs_with_room(std::vector<Turn>& turns);
   void evaluate(std::vector<Turn> turns);
-  void after_turn(const Turn& turn);
 
   Engine& engine_;
   bool is_deterministic_;
   Speculator* speculator_;
   int chunk_;
-  PrefixCache cache_;
-  std::deque<std::unique_ptr<Task>> waiting_;
-  /// The oldest first.
-  std::vector<std::unique_ptr<Task>> running_;
+  Admission admission_;
+  DecodeShare decode_share_;
+  /// The arrival and the cache scope of the task that the speculator last guessed for.
+  uint64_t guessed_for_ = 0;
+  std::optional<std::string> guessed_scope_;
   ServingStats counts_;
 };
 

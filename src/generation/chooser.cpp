@@ -6,6 +6,9 @@
 namespace trivet {
 namespace {
 
+/// The longest that the batch waits for one job's filter: less than a decode step of most models.
+constexpr std::chrono::milliseconds kFilterPatience{2};
+
 void add_logprobs(Choice& choice, std::span<const float> logits, std::span<const Candidate> best,
                   size_t count) {
   const float peak = best.front().logit;
@@ -19,10 +22,19 @@ void add_logprobs(Choice& choice, std::span<const float> logits, std::span<const
 
 }  // namespace
 
+Chooser::Chooser(const Job& job)
+    : sampler_(job.sampling, job.prompt.size()), filter_(job.filter.get()), top_logprobs_(job.top_logprobs) {
+  if (job.tokenizer == nullptr) return;
+  suppressed_.assign(job.tokenizer->suppressed_tokens().begin(), job.tokenizer->suppressed_tokens().end());
+  std::ranges::sort(suppressed_);
+}
+
+bool Chooser::is_suppressed(Token token) const { return std::ranges::binary_search(suppressed_, token); }
+
 int Chooser::candidates_wanted() const {
   const bool may_need_any = sampler_.candidates_needed() == kAllLogits && sampler_.can_use_candidates();
   const int needed = std::max(sampler_.candidates_needed(), top_logprobs_.value_or(0));
-  if (filter_ != nullptr || may_need_any || needed > SamplerSettings{}.top_k)
+  if (filter_ != nullptr || !suppressed_.empty() || may_need_any || needed > SamplerSettings{}.top_k)
     return TopCandidatesOp::kMaxCount;
   return needed <= 1 ? 1 : SamplerSettings{}.top_k;
 }
@@ -34,31 +46,62 @@ std::optional<Token> Chooser::choose_among(std::span<const Candidate> candidates
   Candidate worst{};
   for (const Candidate candidate : candidates) {
     worst = candidate;
-    if (filter_ == nullptr || filter_->allows(candidate.id)) shortlist_.push_back(candidate);
+    if (!is_suppressed(candidate.id) && (filter_ == nullptr || filter_->allows(candidate.id)))
+      shortlist_.push_back(candidate);
     if (needed != kAllLogits && std::ssize(shortlist_) == needed) break;
   }
   return sampler_.sample_among(shortlist_, worst, history);
 }
 
 Token Chooser::choose_from_all(std::span<const float> logits, std::span<const Token> history) {
-  if (filter_ == nullptr) return sampler_.sample({.logits = logits}, history);
+  if (filter_ == nullptr && suppressed_.empty()) return sampler_.sample({.logits = logits}, history);
   shortlist_.clear();
-  for (const Token id : filter_->allowed()) {
-    if (id < std::ssize(logits)) shortlist_.push_back({id, logits[id]});
+  const auto consider = [&](Token id) {
+    if (id < std::ssize(logits) && !is_suppressed(id)) shortlist_.push_back({id, logits[id]});
+  };
+  if (filter_ != nullptr) {
+    std::ranges::for_each(filter_->allowed(), consider);
+  } else {
+    for (Token id = 0; id < std::ssize(logits); ++id) consider(id);
   }
   if (shortlist_.empty())
     throw Error("no token of this model can continue the reply in the format that was asked for");
   return sampler_.sample({.candidates = shortlist_}, history);
 }
 
-Choice Chooser::choose(const Prediction& prediction, std::span<const Token> history) {
-  const std::optional<Token> token = choose_among(prediction.candidates, history);
+Choice Chooser::complete(std::optional<Token> token, const Prediction& prediction,
+                         std::span<const Token> history) {
   const std::span<const float> logits =
       token && !top_logprobs_ ? std::span<const float>() : prediction.all_logits();
   Choice choice{token ? *token : choose_from_all(logits, history)};
   if (filter_ != nullptr) filter_->accept(choice.token);
+  was_slow_ = filter_ != nullptr && Clock::now() - started_ > kFilterPatience;
   if (top_logprobs_) add_logprobs(choice, logits, prediction.candidates, *top_logprobs_);
   return choice;
+}
+
+std::optional<Choice> Chooser::choose(const Prediction& prediction, std::span<const Token> history) {
+  started_ = Clock::now();
+  const std::optional<Token> token = was_slow_ ? std::nullopt : choose_among(prediction.candidates, history);
+  if (token || filter_ == nullptr) return complete(token, prediction, history);
+  start_thread(prediction, history);
+  return std::nullopt;
+}
+
+void Chooser::start_thread(const Prediction& prediction, std::span<const Token> history) {
+  const std::span<const float> logits = prediction.all_logits();
+  logits_.assign(logits.begin(), logits.end());
+  candidates_.assign(prediction.candidates.begin(), prediction.candidates.end());
+  pending_ = std::async(std::launch::async, [this, history] {
+    const std::optional<Token> token = was_slow_ ? choose_among(candidates_, history) : std::nullopt;
+    return complete(token, {.candidates = candidates_, .logits = logits_}, history);
+  });
+}
+
+std::optional<Choice> Chooser::collect(bool is_idle) {
+  const Clock::time_point deadline = (is_idle ? Clock::now() : started_) + kFilterPatience;
+  if (pending_.wait_until(deadline) != std::future_status::ready) return std::nullopt;
+  return pending_.get();
 }
 
 }  // namespace trivet

@@ -1,33 +1,59 @@
 #pragma once
 
+#include <chrono>
+#include <future>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "generation/job.h"
 
 namespace trivet {
 
-/// Picks a job's tokens: samples among those that its filter allows. It asks for a whole row of logits only
-/// where the step's candidates will not do, and chooses the same either way.
+/// Picks a job's tokens: samples among those that its filter allows and the model's file does not suppress.
+/// It asks for a whole row of logits only where the step's candidates will not do, and chooses the same
+/// either way.
+///
+/// A filter may be slow, and the batch must not wait for it. So the choice is made on a thread of its own
+/// when the filter has to go through the whole vocabulary, or was slow for the token before.
 class Chooser {
  public:
   /// Keeps a reference to the job's filter.
-  explicit Chooser(const Job& job)
-      : sampler_(job.sampling, job.prompt.size()),
-        filter_(job.filter.get()),
-        top_logprobs_(job.top_logprobs) {}
+  explicit Chooser(const Job& job);
 
   /// How many candidates a step should bring for it: one of a few numbers, since each takes a recording.
   int candidates_wanted() const;
-  Choice choose(const Prediction& prediction, std::span<const Token> history);
+  /// Gives nothing if a thread has taken over. `history` must then stay as it is while the chooser is busy.
+  std::optional<Choice> choose(const Prediction& prediction, std::span<const Token> history);
+  bool is_busy() const { return pending_.valid(); }
+  /// The busy thread's choice, or nothing if it is not done. It waits a moment for a thread that has only
+  /// just started, or if the caller has nothing else to do. Throws what the filter threw.
+  std::optional<Choice> collect(bool is_idle);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  bool is_suppressed(Token token) const;
+  void start_thread(const Prediction& prediction, std::span<const Token> history);
   std::optional<Token> choose_among(std::span<const Candidate> candidates, std::span<const Token> history);
   Token choose_from_all(std::span<const float> logits, std::span<const Token> history);
+  /// `token` is what `choose_among` gave.
+  Choice complete(std::optional<Token> token, const Prediction& prediction, std::span<const Token> history);
 
   Sampler sampler_;
   TokenFilter* filter_;
+  /// In ascending order.
+  std::vector<Token> suppressed_;
   std::optional<int> top_logprobs_;
   std::vector<Candidate> shortlist_;
+
+  Clock::time_point started_;
+  bool was_slow_ = false;
+  /// The thread's copy of its prediction.
+  std::vector<Candidate> candidates_;
+  std::vector<float> logits_;
+  /// Last, since its destructor waits for the thread.
+  std::future<Choice> pending_;
 };
 
 }  // namespace trivet

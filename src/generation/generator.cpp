@@ -12,14 +12,6 @@ bool is_cancelled(const GenerationRequest& request) { return request.is_cancelle
 
 }  // namespace
 
-void check_prompt_fits(size_t tokens, int context) {
-  if (tokens <= static_cast<size_t>(context)) return;
-  throw ContextFull(
-      fmt::format("the prompt has {} tokens, but the context holds {}; shorten it, or raise -c above {} to "
-                  "leave room for a reply",
-                  tokens, context, tokens));
-}
-
 Generator::Generator(Engine& engine, const SamplerSettings& settings, Speculator* speculator)
     : engine_(engine), sequence_(engine.start_sequence()), sampler_(settings), speculator_(speculator) {
   // Runs point into the text while it grows.
@@ -42,14 +34,14 @@ GenerationReport Generator::generate(const GenerationRequest& request) {
   report.prompt_seconds = stopwatch.lap();
 
   const size_t after_prompt = text_.size();
-  const GuessCounts before = speculator_ != nullptr ? speculator_->counts() : GuessCounts{};
+  guesses_ = {};
   while (!stop_) {
     if (!speculate(request)) evaluate_rest(request);
   }
   report.stop = *stop_;
   report.later_tokens = static_cast<int>(text_.size() - after_prompt);
   report.later_seconds = stopwatch.lap();
-  if (speculator_ != nullptr) report.guesses = speculator_->counts() - before;
+  report.guesses = guesses_;
   return report;
 }
 
@@ -74,10 +66,11 @@ void Generator::evaluate_rest(const GenerationRequest& request) {
 
 bool Generator::speculate(const GenerationRequest& request) {
   if (speculator_ == nullptr || sequence_.size() + 1 < std::ssize(text_)) return false;
-  const std::vector<Token> draft = speculator_->draft(engine_, text_, tokens_left(request));
+  const std::vector<Token> draft = speculator_->draft(
+      engine_, text_, std::min<unsigned>(tokens_left(request), engine_.context() + 1 - text_.size()));
   if (draft.empty()) return false;
-  speculator_->check(engine_, sequence_, draft, sampler_.candidates_needed(),
-                     [&](const Prediction& prediction) { return choose(request, prediction); });
+  guesses_ += check_guesses(engine_, sequence_, draft, sampler_.candidates_needed(),
+                            [&](const Prediction& prediction) { return choose(request, prediction); });
   return true;
 }
 

@@ -5,16 +5,10 @@
 #include <span>
 
 #include "engine/engine.h"
-#include "generation/sampler.h"
+#include "generation/batcher.h"
 #include "generation/speculation/speculator.h"
 
 namespace trivet {
-
-/// A chat's next prompt repeats the last one but for the tokens that open the reply, which are at most so
-/// many.
-inline constexpr int kReplyOpening = 8;
-
-enum class StopReason : uint8_t { EndOfReply, TokenLimit, ContextFull, Cancelled };
 
 struct GenerationRequest {
   std::span<const Token> prompt;
@@ -67,9 +61,7 @@ class Generator {
   /// The prompt, and the reply so far.
   std::vector<Token> text_;
   std::optional<StopReason> stop_;
+  GuessCounts guesses_;
 };
-
-/// Throws ContextFull, with the remedy, unless the prompt fits.
-void check_prompt_fits(size_t tokens, int context);
 
 }  // namespace trivet

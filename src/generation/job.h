@@ -1,13 +1,16 @@
-// One request for a reply, as a scheduler sees it.
+// One request for a reply. The command line, the C API and the server all generate by running jobs.
 #pragma once
 
+#include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "generation/generator.h"
+#include "chat/reply_reader.h"
 #include "generation/sampler.h"
+#include "generation/speculation/guess_counts.h"
 #include "text/token_filter.h"
 
 namespace trivet {
@@ -19,24 +22,47 @@ struct Choice {
   std::vector<Candidate> top_logprobs;
 };
 
-struct JobEnd {
-  StopReason stop = StopReason::Cancelled;
-  /// If not empty, the job failed, and `stop` means nothing.
-  std::string error;
-  /// Of the prompt, those that were not evaluated.
-  int cached_tokens = 0;
-  int generated_tokens = 0;
+/// What one more token adds to a reply.
+struct JobOutput {
+  /// May be empty, as the reader and the stop strings hold back text that is not yet sure.
+  std::vector<ReplyEvent> events;
+  /// Missing from the last output, which has what was held back. A token that ends the reply is not reported.
+  std::optional<Choice> choice;
 };
 
-/// The scheduler's thread calls these between steps, so they must be quick.
+/// EndOfReply is an end token or a stop string.
+enum class StopReason : uint8_t { EndOfReply, TokenLimit, ContextFull, Cancelled };
+
+struct JobEnd {
+  StopReason stop = StopReason::Cancelled;
+  /// The stop string that ended the reply, or empty.
+  std::string stop_string;
+  /// If set, the job failed with this exception, and `stop` means nothing.
+  std::exception_ptr failure;
+  /// The prompt's tokens that came from the cache, and those that were evaluated.
+  int cached_tokens = 0;
+  int prompt_tokens = 0;
+  /// An end token counts.
+  int generated_tokens = 0;
+  /// From the job's admission to its first token, and from there to its end.
+  double prompt_seconds = 0;
+  double later_seconds = 0;
+  GuessCounts guesses;
+
+  /// The failure's message, or empty.
+  std::string error() const;
+};
+
+/// The batcher's thread calls these between steps, so they must be quick.
 class JobListener {
  public:
   virtual ~JobListener() = default;
 
-  /// Returns false if the token ends the reply. An exception fails this job alone.
-  virtual bool on_token(const Choice& choice) = 0;
-  /// Comes exactly once, and last.
-  virtual void on_end(const JobEnd& end) noexcept = 0;
+  /// An exception fails this job alone.
+  virtual void on_output(JobOutput output) = 0;
+  /// Comes exactly once, and last. An exception is dropped, as nobody is left to tell.
+  virtual void on_end(const JobEnd& end) = 0;
+  /// Asked after every token, and between the steps of a prompt.
   virtual bool is_cancelled() const noexcept = 0;
 };
 
@@ -45,11 +71,27 @@ struct Job {
   /// Below 0 there is no limit.
   int max_tokens = -1;
   SamplerSettings sampling;
-  /// May be null.
+  /// Says which tokens end a reply, and which ids are only padding. It outlives the job. Without it and the
+  /// reader, a job gives bare choices until it reaches a limit.
+  const Tokenizer* tokenizer = nullptr;
+  std::unique_ptr<ReplyReader> reader;
+  /// May be null. It may be called on another thread than the batcher's, but never on two at once.
   std::unique_ptr<TokenFilter> filter;
+  /// The answer ends before the first of these. They do not apply to reasoning or calls.
+  std::vector<std::string> stop_strings;
+  /// Go on past end tokens.
+  bool ignores_end = false;
   /// If set, each choice has its log-probability, and those of so many of the likeliest tokens.
   std::optional<int> top_logprobs;
+  /// Jobs share cached prefixes only if their scopes are equal, since a hit tells what another has sent.
+  /// Without a scope, a job takes nothing from the cache and leaves nothing there.
+  std::optional<std::string> cache_scope = "";
   std::shared_ptr<JobListener> listener;
 };
+
+/// Throws ContextFull, with the remedy, unless the prompt fits.
+void check_prompt_fits(size_t tokens, int context);
+/// Also throws an Error for a prompt that is empty or has an unknown token. Any thread may call it.
+void check_prompt(const Engine& engine, std::span<const Token> prompt);
 
 }  // namespace trivet

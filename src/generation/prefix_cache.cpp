@@ -1,13 +1,12 @@
 #include "generation/prefix_cache.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 #include <vector>
 
 namespace trivet {
 namespace {
-
-constexpr size_t kMostCheckpointBytes = size_t{2} << 30;
 
 int common_tokens(const Sequence& sequence, std::span<const Token> tokens) {
   return static_cast<int>(std::ranges::mismatch(sequence.tokens(), tokens).in2 - tokens.begin());
@@ -15,50 +14,79 @@ int common_tokens(const Sequence& sequence, std::span<const Token> tokens) {
 
 }  // namespace
 
-void PrefixCache::add(Sequence sequence) {
+void PrefixCache::add(const std::string& scope, Sequence sequence) {
   if (sequence.size() == 0) return;
-  // With slots, a shorter one stays unless the new one has a checkpoint where it ends.
-  sequences_.remove_if([&](const Sequence& kept) {
-    return sequence.reach(common_tokens(kept, sequence.tokens())) == kept.size();
-  });
-  sequences_.push_front(std::move(sequence));
   pages_.reset();
-
-  size_t count = 0;
-  size_t bytes = 0;
-  sequences_.remove_if([&](const Sequence& kept) {
-    bytes += kept.checkpoint_bytes();
-    return ++count > 1 && (count > most_sequences_ || bytes > kMostCheckpointBytes);
+  // With slots, a shorter one stays unless the new one has a snapshot where it ends.
+  entries_.remove_if([&](const Entry& kept) {
+    return kept.scope == scope &&
+           sequence.reach(common_tokens(kept.sequence, sequence.tokens())) == kept.sequence.size();
   });
+  entries_.push_front({scope, std::move(sequence)});
+  keep_sequences(most_sequences_);
 }
 
-PrefixCache::Match PrefixCache::find(std::span<const Token> prompt) {
+PrefixCache::Match PrefixCache::find(const std::string& scope, std::span<const Token> prompt) {
   Match match;
-  auto best = sequences_.end();
-  for (auto kept = sequences_.begin(); kept != sequences_.end(); ++kept) {
-    const int common = common_tokens(*kept, prompt);
+  for (auto kept = entries_.begin(); kept != entries_.end(); ++kept) {
+    if (kept->scope != scope) continue;
+    const int common = common_tokens(kept->sequence, prompt);
+    const int reach = kept->sequence.can_rewind_slot_to(common) ? common : kept->sequence.reach(common);
     match.common = std::max(match.common, common);
-    if (kept->reach(common) <= match.reach) continue;
-    match.sequence = &*kept;
-    match.reach = kept->reach(common);
-    best = kept;
+    if (reach <= match.reach) continue;
+    match.reach = reach;
+    match.entry = kept;
   }
-  if (best != sequences_.end()) sequences_.splice(sequences_.begin(), sequences_, best);
+  if (match.reach > 0) entries_.splice(entries_.begin(), entries_, match.entry);
   return match;
 }
 
+Sequence PrefixCache::take(const Match& match, int size) {
+  Sequence& kept = match.entry->sequence;
+  if (!kept.can_rewind_slot_to(size)) return kept.fork(size);
+  // The taker gets the slot, and the cache keeps what the snapshots cover.
+  pages_.reset();
+  if (Sequence rest = kept.fork(kept.size()); rest.size() > 0)
+    entries_.insert(match.entry, {match.entry->scope, std::move(rest)});
+  Sequence taken = std::move(kept);
+  entries_.erase(match.entry);
+  taken.truncate(size);
+  return taken;
+}
+
 bool PrefixCache::evict() {
-  if (sequences_.empty()) return false;
-  sequences_.pop_back();
+  if (entries_.empty()) return false;
+  keep_sequences(entries_.size() - 1);
+  return true;
+}
+
+bool PrefixCache::evict_snapshot() {
+  const auto oldest = std::find_if(entries_.rbegin(), entries_.rend(),
+                                   [](const Entry& kept) { return kept.sequence.has_snapshot(); });
+  if (oldest == entries_.rend()) return false;
+  entries_.erase(std::next(oldest).base());
   pages_.reset();
   return true;
+}
+
+void PrefixCache::keep_sequences(size_t most) {
+  for (; entries_.size() > most; pages_.reset()) entries_.pop_back();
+}
+
+void PrefixCache::keep_slots(int most) {
+  for (Entry& kept : entries_) {
+    if (!kept.sequence.holds_slot() || --most >= 0) continue;
+    kept.sequence.release_slot();
+    pages_.reset();
+  }
+  entries_.remove_if([](const Entry& kept) { return kept.sequence.size() == 0; });
 }
 
 int PrefixCache::pages() {
   if (pages_) return *pages_;
   std::vector<bool> is_held;
-  for (const Sequence& kept : sequences_) {
-    for (const size_t page : kept.pages()) {
+  for (const Entry& kept : entries_) {
+    for (const size_t page : kept.sequence.pages()) {
       is_held.resize(std::max(is_held.size(), page + 1));
       is_held[page] = true;
     }

@@ -1,6 +1,7 @@
 #include "generation/scheduler.h"
 
 #include <chrono>
+#include <new>
 #include <utility>
 
 #include "base/fail.h"
@@ -16,9 +17,10 @@ Scheduler::Scheduler(Engine& engine, int most_waiting, Speculator* speculator)
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void Scheduler::submit(Job job) {
-  if (job.prompt.empty()) fail("the prompt is empty, and this model has no start token; give it some text");
-  check_prompt_fits(job.prompt.size(), engine_.context());
-  engine_.check_tokens(job.prompt);
+  check_prompt(engine_, job.prompt);
+  // Made here, so that a lack of memory for it is the caller's trouble and not the batcher's.
+  Tasks arrival;
+  arrival.emplace_back(std::move(job), engine_.plan().longest_text);
 
   const std::scoped_lock lock(mutex_);
   if (failure_) throw Unavailable(*failure_);
@@ -26,7 +28,7 @@ void Scheduler::submit(Job job) {
     throw Unavailable(
         fmt::format("{} requests are running or waiting already; try again shortly", most_jobs_));
   }
-  arrivals_.push_back(std::move(job));
+  arrivals_.splice(arrivals_.end(), arrival);
   ++stats_.waiting;
   arrived_.notify_one();
 }
@@ -43,40 +45,44 @@ std::optional<std::string> Scheduler::failure() const {
 
 void Scheduler::run(const std::stop_token& stop) {
   try {
-    for (take_arrivals(stop); !stop.stop_requested(); take_arrivals(stop)) {
-      if (batcher_.is_idle()) {
-        engine_.check_devices();
-      } else {
-        batcher_.step();
-      }
-    }
-    batcher_.end_all("");
+    while (!stop.stop_requested()) run_once(stop);
+    const std::scoped_lock lock(mutex_);
+    batcher_.add(arrivals_);
   } catch (const std::exception& error) {
-    break_down(error.what());
+    break_down(error);
+    return batcher_.end_all(std::current_exception());
+  }
+  batcher_.end_all(nullptr);
+}
+
+void Scheduler::run_once(const std::stop_token& stop) {
+  take_arrivals(stop);
+  if (batcher_.is_idle()) {
+    engine_.check_devices();
+  } else {
+    batcher_.step();
   }
 }
 
 void Scheduler::take_arrivals(const std::stop_token& stop) {
-  ServingStats stats = batcher_.stats();
   std::unique_lock lock(mutex_);
-  stats.waiting += static_cast<int>(arrivals_.size());
-  stats_ = std::move(stats);
-  if (batcher_.is_idle())
-    arrived_.wait_for(lock, stop, std::chrono::seconds(1), [&] { return !arrivals_.empty(); });
-  for (Job& job : arrivals_) batcher_.add(std::move(job));
-  arrivals_.clear();
+  batcher_.add(arrivals_);
+  try {
+    stats_ = batcher_.stats();
+  } catch (const std::bad_alloc&) {
+    return;  // The figures can wait for the next step.
+  }
+  if (!batcher_.is_idle()) return;
+  arrived_.wait_for(lock, stop, std::chrono::seconds(1), [&] { return !arrivals_.empty(); });
+  batcher_.add(arrivals_);
 }
 
-void Scheduler::break_down(const std::string& reason) {
-  log_warning("the engine has stopped: " + reason);
-  {
-    const std::scoped_lock lock(mutex_);
-    failure_ = reason;
-    for (Job& job : arrivals_) batcher_.add(std::move(job));
-    arrivals_.clear();
-    stats_.running = stats_.waiting = 0;
-  }
-  batcher_.end_all(reason);
+void Scheduler::break_down(const std::exception& error) {
+  log_warning(fmt::format("the engine has stopped: {}", error.what()));
+  const std::scoped_lock lock(mutex_);
+  failure_ = error.what();
+  batcher_.add(arrivals_);
+  stats_.running = stats_.waiting = 0;
 }
 
 }  // namespace trivet

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <thread>
-#include <vector>
 
 #include "generation/batcher.h"
 
@@ -27,8 +26,7 @@ class Scheduler {
   /// Cancels the jobs that are left.
   ~Scheduler() = default;
 
-  /// Throws Unavailable, ContextFull, or an Error for a prompt that is empty or has an unknown token. If it
-  /// throws, the job's listener hears nothing.
+  /// Throws Unavailable, or what `check_prompt` throws. Then the job's listener hears nothing.
   void submit(Job job);
 
   /// As of the last step.
@@ -38,8 +36,9 @@ class Scheduler {
 
  private:
   void run(const std::stop_token& stop);
+  void run_once(const std::stop_token& stop);
   void take_arrivals(const std::stop_token& stop);
-  void break_down(const std::string& reason);
+  void break_down(const std::exception& error);
 
   Engine& engine_;
   int most_jobs_;
@@ -48,7 +47,7 @@ class Scheduler {
 
   mutable std::mutex mutex_;
   std::condition_variable_any arrived_;
-  std::vector<Job> arrivals_;
+  Tasks arrivals_;
   ServingStats stats_;
   std::optional<std::string> failure_;
 

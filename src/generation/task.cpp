@@ -1,28 +1,92 @@
 #include "generation/task.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace trivet {
 
-void Task::continue_with(const Prediction& prediction, int context) {
-  try {
-    const Choice choice = chooser.choose(prediction, tokens);
-    tokens.push_back(choice.token);
-    ++end.generated_tokens;
-    if (!job.listener->on_token(choice)) return finish(StopReason::EndOfReply);
-  } catch (const std::exception& error) {
-    return fail(error.what());
-  }
+Task::Task(Job taken, int longest_text)
+    : job(std::move(taken)),
+      tokens(job.prompt),
+      chooser(job),
+      longest_text_(longest_text),
+      stop_strings_(job.stop_strings) {}
+
+int Task::tokens_left() const {
+  const int room = longest_text_ - size();
+  return job.max_tokens < 0 ? room : std::min(room, job.max_tokens - end.generated_tokens);
+}
+
+int Task::tokens_until_snapshot(int most) const {
+  const auto next = std::ranges::upper_bound(snapshot_sizes, evaluated());
+  return next == snapshot_sizes.end() ? most : std::min(most, *next - evaluated());
+}
+
+bool Task::start() {
+  if (stopwatch_) return false;
+  stopwatch_.emplace();
+  end.cached_tokens = evaluated();
+  return true;
+}
+
+void Task::continue_with(const Prediction& prediction) try {
+  if (std::optional<Choice> choice = chooser.choose(prediction, tokens)) take(*std::move(choice));
+} catch (const std::exception&) {
+  fail(std::current_exception());
+}
+
+void Task::collect_choice(bool is_idle) try {
+  std::optional<Choice> choice = chooser.collect(is_idle);
+  if (choice && !is_over_) take(*std::move(choice));
+} catch (const std::exception&) {
+  fail(std::current_exception());
+}
+
+void Task::take(Choice choice) {
+  const Token token = choice.token;
+  tokens.push_back(token);
+  if (++end.generated_tokens == 1) end.prompt_seconds = stopwatch_.value().lap();
+  // Some models have more logits than tokens, to round up the size of the output matrix.
+  const bool is_known = job.tokenizer != nullptr && token < job.tokenizer->size();
+  if (is_known && job.tokenizer->ends_reply(token) && !job.ignores_end) return finish(StopReason::EndOfReply);
+
+  std::vector<ReplyEvent> events;
+  if (is_known && job.reader != nullptr) job.reader->push(token, events);
+  job.listener->on_output({stop_strings_.pass(std::move(events), /*is_last=*/false), std::move(choice)});
+  if (!stop_strings_.matched().empty()) return finish(StopReason::EndOfReply);
+  check_limits();
+}
+
+void Task::check_limits() {
+  if (is_over_) return;
   if (end.generated_tokens == job.max_tokens) return finish(StopReason::TokenLimit);
-  if (size() > context) finish(StopReason::ContextFull);
+  if (size() >= longest_text_) return finish(StopReason::ContextFull);
+  if (job.listener->is_cancelled()) finish(StopReason::Cancelled);
 }
 
-void Task::finish(StopReason stop) {
-  end.stop = stop;
-  is_over = true;
+void Task::finish(StopReason stop) noexcept try {
+  is_over_ = true;
+  if (stopwatch_) (end.generated_tokens > 0 ? end.later_seconds : end.prompt_seconds) = stopwatch_->lap();
+  if (job.reader != nullptr && stop_strings_.matched().empty()) {
+    std::vector<ReplyEvent> events;
+    job.reader->finish(stop == StopReason::EndOfReply ? ReplyEnd::Finished : ReplyEnd::CutShort, events);
+    events = stop_strings_.pass(std::move(events), /*is_last=*/true);
+    if (!events.empty()) job.listener->on_output({std::move(events)});
+  }
+  // A stop string may have lain in what the reader held back.
+  end.stop_string = stop_strings_.matched();
+  end.stop = end.stop_string.empty() ? stop : StopReason::EndOfReply;
+} catch (const std::exception&) {
+  fail(std::current_exception());
 }
 
-void Task::fail(std::string error) {
-  end.error = std::move(error);
-  is_over = true;
+void Task::fail(std::exception_ptr failure) noexcept {
+  end.failure = std::move(failure);
+  is_over_ = true;
+}
+
+void Task::report_end() noexcept try { job.listener->on_end(end); } catch (const std::exception&) {
+  return;
 }
 
 }  // namespace trivet

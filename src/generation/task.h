@@ -1,38 +1,75 @@
 #pragma once
 
+#include <cstdint>
+#include <exception>
+#include <list>
 #include <optional>
-#include <utility>
 #include <vector>
 
+#include "base/stopwatch.h"
 #include "generation/chooser.h"
 #include "generation/job.h"
+#include "generation/stop_strings.h"
 
 namespace trivet {
 
-/// A job, and how far it has come.
-struct Task {
-  explicit Task(Job taken) : job(std::move(taken)), chooser(job), tokens(job.prompt) {}
+/// A job, and how far it has come. It turns predictions into tokens, and tokens into the listener's events.
+/// Whatever the job's filter, reader or listener throws is caught here, and fails this job alone.
+class Task {
+ public:
+  /// The reply ends when it has `longest_text` tokens together with the prompt.
+  Task(Job taken, int longest_text);
 
   int prompt_size() const { return static_cast<int>(job.prompt.size()); }
   int size() const { return static_cast<int>(tokens.size()); }
   int evaluated() const { return sequence ? sequence->size() : 0; }
+  /// How many more tokens the reply may take.
+  int tokens_left() const;
+  bool is_over() const { return is_over_; }
+  /// Its next token is being chosen on another thread. Until `collect_choice` has it, the task sits out.
+  bool is_choosing() const { return chooser.is_busy(); }
+  bool can_run() const { return sequence && !is_over_ && !is_choosing(); }
+  /// How many of `most` more tokens can be evaluated before a snapshot is due.
+  int tokens_until_snapshot(int most) const;
 
+  /// Notes the first admission to the batch, with the sequence that the cache gave. False for a later one.
+  bool start();
   /// Takes the prediction that follows all of `tokens`.
-  void continue_with(const Prediction& prediction, int context);
-  void finish(StopReason stop);
-  void fail(std::string error);
+  void continue_with(const Prediction& prediction);
+  /// Takes the token from the other thread, if it is there. See Chooser::collect.
+  void collect_choice(bool is_idle);
+  /// Ends the reply if it has reached a limit or was cancelled.
+  void check_limits();
+  void fail(std::exception_ptr failure) noexcept;
+  /// Gives the listener what is left of the reply, for this reason.
+  void finish(StopReason stop) noexcept;
+  /// The last call, once it is over.
+  void report_end() noexcept;
 
   Job job;
-  Chooser chooser;
   /// The prompt, and the reply so far.
   std::vector<Token> tokens;
-  /// Those of them that are evaluated. Empty while the task waits.
+  /// After those two, so that its thread ends before they go.
+  Chooser chooser;
+  /// Those of the tokens that are evaluated. Empty while the task waits.
   std::optional<Sequence> sequence;
-  /// The sizes at which the sequence is to be saved.
-  std::vector<int> checkpoints;
-  bool has_started = false;
-  bool is_over = false;
+  /// The sizes at which the sequence is to get a snapshot, in ascending order.
+  std::vector<int> snapshot_sizes;
+  /// Counts up from task to task. The older has the first claim to pages.
+  uint64_t arrival = 0;
   JobEnd end;
+
+ private:
+  void take(Choice choice);
+
+  int longest_text_;
+  StopStrings stop_strings_;
+  /// Runs from the first admission.
+  std::optional<Stopwatch> stopwatch_;
+  bool is_over_ = false;
 };
+
+/// Tasks move between such lists without allocating, and stay at their addresses.
+using Tasks = std::list<Task>;
 
 }  // namespace trivet

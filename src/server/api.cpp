@@ -157,10 +157,13 @@ void Api::complete(const Fields& request, bool is_chat, const std::shared_ptr<Ex
   scheduler_.submit({.prompt = std::move(prepared.prompt),
                      .max_tokens = settings.max_tokens,
                      .sampling = settings.sampling,
+                     .tokenizer = &tokenizer_,
+                     .reader = std::move(prepared.reader),
                      .filter = std::move(prepared.filter),
+                     .stop_strings = settings.stop,
+                     .ignores_end = settings.ignores_end,
                      .top_logprobs = settings.top_logprobs,
-                     .listener = std::make_shared<Completion>(
-                         tokenizer_, settings, std::move(prepared.reader), std::move(writer), exchange)});
+                     .listener = std::make_shared<Completion>(settings, std::move(writer), exchange)});
 }
 
 }  // namespace trivet

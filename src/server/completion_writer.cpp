@@ -34,8 +34,8 @@ void CompletionWriter::write(Responder& responder, const Output& output) {
 }
 
 void CompletionWriter::finish(Responder& responder, const Output& output, const JobEnd& end) {
-  if (!end.error.empty()) {
-    HttpResponse failure = error_response(500, end.error);
+  if (end.failure) {
+    HttpResponse failure = error_response(500, end.error());
     if (!has_opened_) return responder.respond(std::move(failure));
     send_event(responder, failure.body);
     return responder.close_stream();

@@ -4,59 +4,13 @@
 #include <cmath>
 
 #include "checks/rigs/random.h"
-#include "engine/recorder.h"
+#include "engine/desk.h"
 #include "engine/test_cards.h"
-#include "engine/tiny_model.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
 namespace trivet::test {
 namespace {
-
-constexpr std::array kFamilies{"llama", "qwen35", "gpt-oss"};
-
-struct Desk {
-  Desk(const ModelFile& file, const Hardware& hardware, const EngineOptions& options)
-      : engine(Model(file), hardware, options) {}
-  Desk(const char* architecture, const EngineOptions& options)
-      : Desk(tiny_model({.architecture = architecture}), {{&cpu()}, &cpu()}, options) {}
-
-  std::shared_ptr<Recorder> add(const std::vector<Token>& prompt, int max_tokens) {
-    auto recorder = std::make_shared<Recorder>();
-    batcher.add(greedy_job(prompt, max_tokens, recorder));
-    return recorder;
-  }
-
-  void finish() {
-    while (!batcher.is_idle()) batcher.step();
-    EXPECT_EQ(batcher.stats().used_pages, batcher.stats().cached_pages) << "pages were leaked";
-  }
-
-  std::shared_ptr<Recorder> answer(const std::vector<Token>& prompt, int max_tokens) {
-    auto recorder = add(prompt, max_tokens);
-    finish();
-    return recorder;
-  }
-
-  Engine engine;
-  Batcher batcher{engine};
-};
-
-std::vector<Token> joined(std::vector<Token> first, const std::vector<Token>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-/// Each token must be the best, or as good as it within rounding, in one plain pass over the whole text.
-void expect_greedy(const char* architecture, const std::vector<Token>& prompt, const Recorder& reply) {
-  Engine engine(Model(tiny_model({.architecture = architecture})), cpu(), cpu(),
-                {.context = 512, .many_logits = true});
-  const std::vector<float> logits = logits_of(engine, joined(prompt, reply.tokens()));
-  for (size_t position = prompt.size() - 1; const Token token : reply.tokens()) {
-    const auto row = std::span(logits).subspan(position++ * engine.vocabulary(), engine.vocabulary());
-    ASSERT_NEAR(row[token], std::ranges::max(row), 0.02) << architecture << " at " << position;
-  }
-}
 
 TEST(Batcher, JobsThatOverfillTheCacheWaitOrAreRecomputedAndNoneIsLost) {
   for (const char* architecture : kFamilies) {
@@ -95,7 +49,7 @@ TEST(Batcher, ALaterTurnEvaluatesOnlyItsNewTokens) {
     EXPECT_EQ(evaluated_old_tokens(whole_turn), 1);
     // The template leaves out the reply's opening and its reasoning.
     EXPECT_LE(evaluated_old_tokens({first.begin(), first.end() - 3}), kReplyOpening);
-    // An edit in mid-prompt finds no checkpoint the first time, and leaves one for the next.
+    // An edit in mid-prompt finds no snapshot the first time, and leaves one for the next.
     const int edited = evaluated_old_tokens({first.begin(), first.begin() + 90});
     EXPECT_EQ(edited, desk.engine.has_slots() ? 90 : 0);
     EXPECT_EQ(evaluated_old_tokens(joined({first.begin(), first.begin() + 90}, {299})), 1);
@@ -150,7 +104,7 @@ TEST(Batcher, LogitsThatAreNotFiniteFailTheirOwnJobAlone) {
   Desk desk(file, {{&cpu()}, &cpu()}, {.sequences = 3});
   const std::array replies{desk.add({1, 2}, 8), desk.add({1, 300}, 8), desk.add({3, 4}, 8)};
   desk.finish();
-  EXPECT_THAT(replies[1]->end.get().error, testing::HasSubstr("NaN"));
+  EXPECT_THAT(replies[1]->end.get().error(), testing::HasSubstr("NaN"));
   EXPECT_EQ(replies[0]->tokens(), desk.answer({1, 2}, 8)->tokens());
   EXPECT_EQ(replies[2]->choices.size(), 8U);
 }

@@ -2,7 +2,7 @@
 #include "engine/evaluation.h"
 #include "engine/faulty_device.h"
 #include "engine/tiny_model.h"
-#include "generation/generator.h"
+#include "generation/generate.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
@@ -105,16 +105,33 @@ TEST_F(DeviceFaults, ScratchDoesNotGrowWithThePrompt) {
   EXPECT_EQ(gpu.tally.allocations, loaded.allocations);
 }
 
+TEST_F(DeviceFaults, PagesAreZeroedOnlyAsTheyComeIntoUse) {
+  const Model small(tiny_model({.layers = 1, .heads = 1, .kv_heads = 1}));
+  FaultyDevice gpu(cpu());  // Its memory starts as NaN.
+  Engine engine(small, gpu, cpu(), {.context = 1 << 16});
+  const uint64_t cache = engine.plan().sum(&MemoryUse::paged);
+  EXPECT_LT(gpu.tally.zeroed_bytes, cache / 16);
+
+  // The fork's copy of its last page is the first page that is not zeroed yet.
+  const std::vector<Token> tokens = random_tokens(1020);
+  Sequence parent = engine.start_sequence();
+  logits_of(engine, parent, tokens);
+  Sequence fork = parent.fork(1020);
+  const uint64_t before = gpu.tally.zeroed_bytes;
+  const std::vector<float> forks = logits_of(engine, fork, tokens_);
+  EXPECT_EQ(gpu.tally.zeroed_bytes - before, cache / 64);
+  EXPECT_TRUE(same_bits(forks, logits_of(engine, parent, tokens_)));
+}
+
 TEST_F(DeviceFaults, GeneratingAllocatesNothingAndMovesFewBytes) {
   FaultyDevice gpu(cpu());
   Engine engine(model_, gpu, cpu(), {});
-  Generator generator(engine, {});
+  Batcher batcher(engine);
   Tally before;
   int count = 0;
-  generator.generate({.prompt = tokens_, .max_tokens = 65, .on_token = [&](Token) {
-                        if (count++ == 0) before = gpu.tally;
-                        return true;
-                      }});
+  generate(batcher, {.prompt = tokens_, .max_tokens = 65}, [&](const JobOutput&) {
+    if (count++ == 0) before = gpu.tally;
+  });
   EXPECT_EQ(gpu.tally.allocations, before.allocations);
   EXPECT_EQ(gpu.tally.recordings, 1);
   // One block for each of the 64 steps, and one entry for each of the two new pages.
@@ -153,14 +170,10 @@ TEST_F(DeviceFaults, AStepShrinksIfOneLayerWouldBeTooMuchWork) {
 TEST_F(DeviceFaults, ALostDeviceIsAnErrorAndGivesNoToken) {
   FaultyDevice gpu(cpu());
   Engine engine(model_, gpu, cpu(), {});
-  Generator generator(engine, {});
+  Batcher batcher(engine);
   int tokens = 0;
-  const auto on_token = [&](Token) {
-    gpu.faults.lost = ++tokens == 3;
-    return true;
-  };
-  EXPECT_THAT([&] { generator.generate({.prompt = tokens_, .on_token = on_token}); },
-              fails_with("TEST0 was lost"));
+  const auto on_output = [&](const JobOutput&) { gpu.faults.lost = ++tokens == 3; };
+  EXPECT_THAT([&] { generate(batcher, {.prompt = tokens_}, on_output); }, fails_with("TEST0 was lost"));
   EXPECT_EQ(tokens, 3);
 }
 

@@ -38,6 +38,8 @@ struct Faults {
   uint64_t most_pinned = UINT64_MAX;
   /// Every wait throws from now on.
   bool lost = false;
+  /// The next so many copies to the host throw std::bad_alloc.
+  int failing_downloads = 0;
 
   /// The rest is for a device that stands on the CPU. It copies straight from other such devices.
   bool has_peers = false;
@@ -60,6 +62,7 @@ struct Tally {
   int uploads = 0;
   uint64_t uploaded_bytes = 0;
   uint64_t downloaded_bytes = 0;
+  uint64_t zeroed_bytes = 0;
   int embedded_tokens = 0;
   int peer_copies = 0;
   int gathers = 0;

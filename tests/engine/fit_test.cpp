@@ -1,6 +1,7 @@
 // Plans for a model of a real size, from its header alone.
 #include "engine/fit.h"
 
+#include "engine/draft_fit.h"
 #include "engine/evaluation.h"
 #include "engine/faulty_device.h"
 #include "engine/tiny_model.h"
@@ -26,7 +27,9 @@ class Fit : public testing::Test {
   Plan plan(uint64_t available, const EngineOptions& options = {}) const {
     return fit(model_, options, gpu(available), host_);
   }
-  MemoryUse whole(const EngineOptions& options = {}) const {
+  /// At the usual context, unless one is stated.
+  MemoryUse whole(EngineOptions options = {}) const {
+    options.most_context = kUsualContext;
     return plan(64 * kGiB, options).stages.at(0).use;
   }
 
@@ -68,7 +71,7 @@ TEST_F(Fit, TheEmbeddingTableGoesFirst) {
   const Plan result = plan(whole().total() - 1);
   ASSERT_EQ(result.stages.size(), 2U);
   EXPECT_EQ(result.stages[1].part.layers, 36);
-  EXPECT_EQ(result.capacity.context, 4096);
+  EXPECT_GE(result.capacity.context, 4096);
   EXPECT_THAT(result.notes, ElementsAre(HasSubstr("embedding table stays on the host")));
 }
 
@@ -156,8 +159,8 @@ TEST_F(Fit, UnequalDevicesAreFilledBeforeTheCpuGetsALayer) {
 }
 
 TEST_F(Fit, ARowSplitHoldsEachLayerAndItsCacheOnce) {
-  const Plan result =
-      fit(model_, {.split = SplitMode::Row, .tensor_split = {3, 1}}, std::vector(2, gpu(8 * kGiB)), host_);
+  const Plan result = fit(model_, {.context = 4096, .split = SplitMode::Row, .tensor_split = {3, 1}},
+                          std::vector(2, gpu(8 * kGiB)), host_);
   EXPECT_EQ(result.stages.at(1).use.kv_cache, 4096 * kCacheBytesPerToken / 4);
   EXPECT_EQ(result.sum(&MemoryUse::kv_cache), whole().kv_cache);
   EXPECT_LT(result.sum(&MemoryUse::weights), whole().weights / 100 * 101);
@@ -176,6 +179,102 @@ TEST_F(Fit, ASplitThatCannotBeIsRefused) {
         fit(model_, {.no_cpu = true, .tensor_split = {30, 1}}, std::vector(2, gpu(3 * kGiB)), host_);
       },
       fails_with("3.00 GiB available", "another -ts"));
+}
+
+TEST_F(Fit, TheDefaultContextIsTheTrainedLengthAsFarAsItFits) {
+  const int trained = model_.hyperparameters().trained_context;
+  EXPECT_EQ(plan(64 * kGiB).capacity.context, trained);
+  const Plan result =
+      fit(model_, {}, std::vector(2, gpu(whole().total() + 6100 * kCacheBytesPerToken)), host_);
+  EXPECT_EQ(result.capacity.context, 9984);
+  EXPECT_EQ(result.stages.size(), 1U) << "neither the host nor the second GPU gets weights for its sake";
+  EXPECT_THAT(result.notes, IsEmpty());
+}
+
+TEST_F(Fit, OnlyAStatedContextLetsASequencePassTheTrainedLength) {
+  const int trained = model_.hyperparameters().trained_context;
+  const Plan pooled = plan(64 * kGiB, {.sequences = 4});
+  EXPECT_EQ(pooled.capacity.pool, 4 * trained);
+  EXPECT_EQ(pooled.capacity.context, trained);
+  EXPECT_EQ(pooled.longest_text, trained);
+  const Plan stated = plan(64 * kGiB, {.context = 2 * trained, .sequences = 4});
+  EXPECT_EQ(stated.capacity.context, 2 * trained);
+  EXPECT_THAT(stated.notes, ElementsAre(HasSubstr("trained on")));
+}
+
+TEST_F(Fit, TheDefaultContextLeavesMostOfTheHostsSpareMemory) {
+  Target host = host_;
+  host.available = host.limit = 12 * kGiB;
+  Target integrated = gpu(64 * kGiB);
+  integrated.draws_on_host = true;
+  for (const Target& device : {host, integrated}) {
+    const Plan result = fit(model_, {.sequences = 4}, device, host);
+    const MemoryUse& use = result.stages.at(0).use;
+    EXPECT_GT(result.capacity.context, 16384);
+    EXPECT_LT(use.kv_cache, (host.available - use.weights) / 2);
+  }
+}
+
+TEST_F(Fit, OneReplyTakesWhatItNeeds) {
+  const auto for_reply = [&](uint64_t available, OneReply reply, std::optional<int> gpu_layers = {}) {
+    return plan(available, {.gpu_layers = gpu_layers, .one_reply = reply});
+  };
+  EXPECT_EQ(for_reply(64 * kGiB, {100, 50}).capacity.context, 150);
+  EXPECT_EQ(for_reply(64 * kGiB, {100, -1}).capacity.context, model_.hyperparameters().trained_context);
+  const Plan moved = for_reply(whole().total(), {20000, 50});
+  EXPECT_EQ(moved.capacity.context, 20050);
+  EXPECT_GT(moved.stages.at(0).part.layers, 0);
+  // With every layer on the GPU, a shorter reply is better than none.
+  EXPECT_THAT(for_reply(whole().total(), {4000, -1}, 99).capacity.context,
+              AllOf(testing::Gt(4256), testing::Lt(8096)));
+}
+
+TEST_F(Fit, SnapshotsGetAShareOfWhatTheHostHasLeft) {
+  const Model recurrent(tiny_model({.architecture = "qwen35"}));
+  const auto with_spare = [&](uint64_t bytes) {
+    Target host = host_;
+    host.available = fit(recurrent, {}, gpu(kGiB), host_).stages.at(0).use.pinned() + bytes;
+    return fit(recurrent, {}, gpu(kGiB), host);
+  };
+  const Plan ample = with_spare(kGiB);
+  EXPECT_EQ(ample.snapshots.count, 8);
+  EXPECT_EQ(ample.snapshots.bytes_each, ample.sum(&MemoryUse::state));
+  EXPECT_EQ(with_spare(12 * ample.snapshots.bytes_each).snapshots.count, 3);
+  EXPECT_EQ(with_spare(0).snapshots.count, 0);
+  EXPECT_EQ(plan(64 * kGiB).snapshots.total(), 0U);
+}
+
+TEST_F(Fit, ADraftModelIsCountedAndGivesWay) {
+  const Model small(
+      tiny_model({.type = TensorType::F16, .width = 2048, .feed_forward_width = 16384, .header_only = true}));
+  const auto both = [&](uint64_t available, const EngineOptions& options = {}) {
+    return fit_with_draft({model_, options, {gpu(available)}}, {small, {}, {gpu(available)}}, host_);
+  };
+  const PlansWithDraft roomy = both(7 * kGiB);
+  ASSERT_TRUE(roomy.draft);
+  EXPECT_LE(roomy.main.head().use.total() + roomy.draft.value().head().use.total(), 7 * kGiB);
+  for (const EngineOptions& options :
+       {EngineOptions{}, {.context = 4096}, {.context = 4096, .no_cpu = true}}) {
+    const PlansWithDraft tight = both(whole().total(), options);
+    EXPECT_FALSE(tight.draft);
+    EXPECT_EQ(tight.main.head().use.total(), whole().total());
+    EXPECT_THAT(tight.main.notes, ElementsAre(HasSubstr("draft model is left out")));
+  }
+}
+
+TEST_F(Fit, TheHostsLimitIsWhatIsFree) {
+  const Target host = target_of(cpu());
+  EXPECT_LE(host.available, host.limit);
+  EXPECT_LT(host.limit, host.memory);
+}
+
+TEST_F(Fit, AStepOfTheWidestModelDoesNotOverflow) {
+  const Model wide(tiny_model({.layers = 1, .width = 1 << 20, .context = 8192, .header_only = true}));
+  Target huge = gpu(1024 * kGiB);
+  huge.max_allocation = huge.available;
+  EXPECT_GE(fit(wide, {.micro_batch = 1024}, huge, host_).head().use.scratch, 4 * kGiB);
+  for (const int tokens : {2048, 4096})
+    EXPECT_THAT([&] { fit(wide, {.micro_batch = tokens}, huge, host_); }, fails_with("-ub", "at most 1024"));
 }
 
 TEST_F(Fit, ATiedOutputIsHeldOnce) {

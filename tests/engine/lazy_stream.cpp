@@ -72,6 +72,10 @@ class LazyStream final : public Stream {
   }
 
   void queue_copy(const Span& from, const Span& to) override {
+    if (to.kind == MemoryKind::Pinned && owner_.faults.failing_downloads > 0) {
+      --owner_.faults.failing_downloads;
+      throw std::bad_alloc();
+    }
     std::vector<std::byte> source;
     if (from.kind == MemoryKind::Pinned) {
       source.assign(from.data, from.data + from.size);
@@ -96,6 +100,7 @@ class LazyStream final : public Stream {
   }
 
   void queue_zero(const Span& span) override {
+    tally().zeroed_bytes += span.size;
     queue([=, this] { inner_->zero(as_inner(span)); });
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <future>
 #include <memory>
 #include <vector>
@@ -12,13 +13,15 @@ namespace trivet::test {
 /// Notes what a job is told. `end` makes that visible to another thread.
 class Recorder final : public JobListener {
  public:
-  bool on_token(const Choice& choice) override {
-    choices.push_back(choice);
+  void on_output(JobOutput output) override {
+    events.insert(events.end(), output.events.begin(), output.events.end());
+    if (!output.choice) return;
+    choices.push_back(*output.choice);
     if (++count == cancel_after) cancelled = true;
-    return true;
+    if (after_token) after_token();
   }
 
-  void on_end(const JobEnd& job_end) noexcept override { promise_.set_value(job_end); }
+  void on_end(const JobEnd& job_end) override { promise_.set_value(job_end); }
   bool is_cancelled() const noexcept override { return cancelled; }
 
   bool has_ended() const { return end.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
@@ -36,6 +39,8 @@ class Recorder final : public JobListener {
   }
 
   std::vector<Choice> choices;
+  std::vector<ReplyEvent> events;
+  std::function<void()> after_token;
   std::atomic<int> count = 0;
   std::atomic<bool> cancelled = false;
   int cancel_after = 0;

@@ -22,14 +22,13 @@ std::shared_ptr<Recorder> submit(Scheduler& scheduler, const std::vector<Token>&
 /// Holds the scheduler's thread in its first token until it is opened.
 class Gate final : public JobListener {
  public:
-  bool on_token(const Choice& /*choice*/) override {
+  void on_output(JobOutput /*output*/) override {
     entered.set_value();
     opened.get_future().wait();
     if (then) then();
-    return false;
   }
 
-  void on_end(const JobEnd& /*end*/) noexcept override {}
+  void on_end(const JobEnd& /*end*/) override {}
   bool is_cancelled() const noexcept override { return false; }
 
   std::promise<void> entered;
@@ -40,7 +39,7 @@ class Gate final : public JobListener {
 std::shared_ptr<Gate> hold(Scheduler& scheduler) {
   auto gate = std::make_shared<Gate>();
   const std::future<void> entered = gate->entered.get_future();
-  scheduler.submit({.prompt = {1}, .listener = gate});
+  scheduler.submit({.prompt = {1}, .max_tokens = 1, .listener = gate});
   entered.wait();
   return gate;
 }
@@ -90,7 +89,7 @@ TEST(Scheduler, ALostDeviceFailsEveryJobAndAllThatFollow) {
   const std::array replies{submit(scheduler, {2}, 3), submit(scheduler, {3}, 3)};
   gate->then = [&] { gpu.faults.lost = true; };
   gate->opened.set_value();
-  for (const auto& reply : replies) EXPECT_EQ(reply->end.get().error, "TEST0 was lost");
+  for (const auto& reply : replies) EXPECT_EQ(reply->end.get().error(), "TEST0 was lost");
   EXPECT_EQ(scheduler.failure(), "TEST0 was lost");
   EXPECT_THROW(submit(scheduler, {2}, 3), Unavailable);
 }

@@ -1,12 +1,14 @@
 // Guesses, right or wrong, leave a reply as it is.
 #include <fmt/format.h>
 
+#include <cmath>
+#include <utility>
+
 #include "engine/recorder.h"
 #include "engine/test_cards.h"
 #include "engine/tiny_model.h"
 #include "format/tokenizer_keys.h"
-#include "generation/batcher.h"
-#include "generation/generator.h"
+#include "generation/generate.h"
 #include "generation/speculation/lookup_drafter.h"
 #include "generation/speculation/model_drafter.h"
 
@@ -33,6 +35,22 @@ class Seer final : public Drafter {
   std::vector<Token> text_;
 };
 
+/// Fails as it is told to, and counts how it is used.
+class Fumbler final : public Drafter {
+ public:
+  std::vector<Token> guess(std::span<const Token> /*text*/, int /*most*/) override {
+    ++guesses;
+    if (failure) std::rethrow_exception(failure);
+    return {-1};
+  }
+
+  void forget() override { ++forgotten; }
+
+  std::exception_ptr failure;
+  int guesses = 0;
+  int forgotten = 0;
+};
+
 class Speculation : public testing::Test {
  protected:
   static Model model_of(const char* architecture) {
@@ -42,11 +60,11 @@ class Speculation : public testing::Test {
   /// The prompt with its reply.
   std::vector<Token> text_of(Engine& engine, Speculator* speculator, int max_tokens = 70) {
     std::vector<Token> text = prompt_;
-    const auto on_token = [&](Token token) {
-      text.push_back(token);
-      return std::ssize(text) != last_size_;
-    };
-    report_ = Generator(engine, sampling_, speculator).generate({prompt_, max_tokens, on_token});
+    Batcher batcher(engine, speculator);
+    report_ = generate(
+        batcher, {.prompt = prompt_, .max_tokens = max_tokens, .sampling = sampling_},
+        [&](const JobOutput& output) { text.push_back(output.choice.value().token); },
+        [&] { return std::ssize(text) == last_size_; });
     return text;
   }
 
@@ -56,11 +74,11 @@ class Speculation : public testing::Test {
     return speculator;
   }
 
-  const std::vector<Token> prompt_ = random_tokens(40);
+  std::vector<Token> prompt_ = random_tokens(40);
   const EngineOptions options_{.context = 160, .micro_batch = 16, .guesses = 6};
   SamplerSettings sampling_{.repeat_penalty = 1.2F, .top_k = 5, .seed = 3};
   int last_size_ = 0;
-  GenerationReport report_;
+  JobEnd report_;
 };
 
 TEST_F(Speculation, TheSameSeedGivesTheSameReply) {
@@ -86,6 +104,8 @@ TEST_F(Speculation, WorksAcrossSplits) {
     const std::vector<Token> plain = text_of(engine, nullptr);
     Speculator speculator = with(std::make_unique<Seer>(plain, 9));
     EXPECT_EQ(text_of(engine, &speculator), plain);
+    EXPECT_GT(report_.guesses.right, 20U);
+    EXPECT_GT(report_.guesses.made, report_.guesses.right);
   }
 }
 
@@ -109,7 +129,7 @@ TEST_F(Speculation, StopsWhereThePlainReplyDoes) {
   EXPECT_EQ(report_.stop, StopReason::TokenLimit);
   last_size_ = 51;
   EXPECT_EQ(text_of(engine, &speculator).size(), 51U);
-  EXPECT_EQ(report_.stop, StopReason::EndOfReply);
+  EXPECT_EQ(report_.stop, StopReason::Cancelled);
 }
 
 TEST_F(Speculation, AModelGuessesItsOwnGreedyReplyAndRecoversFromAnother) {
@@ -167,6 +187,64 @@ TEST_F(Speculation, TheBatcherGuessesForAJobThatRunsAlone) {
   }
 }
 
+TEST_F(Speculation, ADrafterThatThrowsIsAskedAgainOnlyForTheNextReply) {
+  Engine engine(model_of("llama"), cpu(), cpu(), options_);
+  const std::vector<Token> plain = text_of(engine, nullptr, 9);
+  auto owned = std::make_unique<Fumbler>();
+  Fumbler& drafter = *owned;
+  Speculator speculator = with(std::move(owned));
+  for (const auto& failure :
+       {std::make_exception_ptr(std::bad_alloc()), std::make_exception_ptr(Error("lost"))}) {
+    drafter.failure = failure;
+    EXPECT_EQ(text_of(engine, &speculator, 9), plain);
+    EXPECT_EQ(std::exchange(drafter.guesses, 0), 1);
+  }
+}
+
+TEST_F(Speculation, ADraftModelWithANanGuessesAgainForAnotherText) {
+  Engine engine(model_of("llama"), cpu(), cpu(), options_);
+  sampling_ = {.temperature = 0};
+  ModelFile file = tiny_model({.kv_heads = 1});
+  std::vector<float> table = file.tensors.front().to_floats();
+  table[300 * 64] = std::nanf("");
+  file.tensors.front().data = std::as_bytes(std::span(table));
+  Speculator speculator =
+      with(std::make_unique<ModelDrafter>(std::make_unique<Engine>(Model(file), cpu(), cpu(), options_), 0));
+  for (const Token token : {300, 7}) {
+    prompt_[20] = token;
+    const std::vector<Token> plain = text_of(engine, nullptr, 12);
+    EXPECT_EQ(text_of(engine, &speculator, 12), plain);
+    EXPECT_EQ(report_.guesses.right > 0, token != 300);
+  }
+}
+
+TEST_F(Speculation, ADrafterRemembersATextOnlyWithinItsCacheScope) {
+  Engine engine(model_of("llama"), cpu(), cpu(), options_);
+  auto owned = std::make_unique<Fumbler>();
+  Fumbler& drafter = *owned;
+  Speculator speculator = with(std::move(owned));
+  Batcher batcher(engine, &speculator);
+  const auto forgets = [&](const std::optional<std::string>& scope) {
+    generate(batcher, {.prompt = prompt_, .max_tokens = 4, .cache_scope = scope}, [](const JobOutput&) {});
+    return std::exchange(drafter.forgotten, 0) > 0;
+  };
+  forgets("ann");
+  EXPECT_FALSE(forgets("ann"));
+  EXPECT_TRUE(forgets("bob"));
+  EXPECT_TRUE(forgets(std::nullopt));
+  EXPECT_TRUE(forgets(std::nullopt));
+}
+
+TEST_F(Speculation, RecurrentStateGetsNoGuessesWithoutRoomForASnapshot) {
+  FaultyDevice host(cpu());
+  Engine engine(model_of("qwen35"), host, host, options_);
+  const std::vector<Token> plain = text_of(engine, nullptr, 20);
+  Speculator speculator = with(std::make_unique<Seer>(plain, 1000));
+  host.faults.memory = host.tally.device_bytes + kMiB;
+  EXPECT_EQ(text_of(engine, &speculator, 20), plain);
+  EXPECT_EQ(report_.guesses.made, 0U);
+}
+
 TEST(Lookup, ContinuesTheLongestAndLatestOccurrenceOfTheEnd) {
   const auto guess = [](std::vector<Token> text, int most = 8) { return LookupDrafter().guess(text, most); };
   EXPECT_THAT(guess({1}), IsEmpty());
@@ -195,7 +273,7 @@ TEST(DraftModel, ItsMemoryCountsWhereTheDriverReportsNone) {
   const Model model(tiny_model());
   const Engine draft(model, gpu, cpu(), {});
   const Hardware alone{{&gpu}, &cpu()};
-  const Hardware beside{{&gpu}, &cpu(), nullptr, draft.plan().stages};
+  const Hardware beside{{&gpu}, &cpu(), nullptr, draft.plan()};
   EXPECT_EQ(alone.targets(model)[0].available - beside.targets(model)[0].available,
             draft.plan().head().use.total());
 }

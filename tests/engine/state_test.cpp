@@ -1,7 +1,6 @@
 // What sequences keep beside pages, how they are saved, and how they share.
 #include "engine/test_cards.h"
 #include "engine/tiny_model.h"
-#include "generation/generator.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
@@ -18,7 +17,7 @@ class StateTest : public DeviceTest {
   const EngineOptions options_{.context = 512, .micro_batch = 20, .sequences = 3, .many_logits = true};
 };
 
-TEST_P(StateTest, ASequenceReturnsToItsCheckpointAndGoesOnAsBefore) {
+TEST_P(StateTest, ASequenceReturnsToItsSnapshotAndGoesOnAsBefore) {
   for (const char* architecture : {"qwen35", "gpt-oss"}) {
     SCOPED_TRACE(architecture);
     Engine engine(Model(tiny_model({.architecture = architecture})), device(), cpu(), options_);
@@ -131,19 +130,6 @@ TEST(State, OneSequenceTooManyIsRefused) {
   Sequence first = engine.start_sequence();
   logits_of(engine, first, random_tokens(3));
   EXPECT_THAT([&] { logits_of(engine, random_tokens(3)); }, fails_with("1 sequences", "-np"));
-}
-
-TEST(State, AChatGoesOnFromTheEndOfItsLastPrompt) {
-  Engine engine(Model(tiny_model({.architecture = "qwen35"})), cpu(), cpu(), {});
-  Generator generator(engine, {});
-  std::vector<Token> prompt = random_tokens(100);
-  const auto reused = [&] {
-    return generator.generate({prompt, 20, [](Token) { return true; }}).reused_tokens;
-  };
-  EXPECT_EQ(reused(), 0);
-  prompt.resize(97);  // The template drops the opening of the reply, and its reasoning.
-  prompt.resize(150, 7);
-  EXPECT_EQ(reused(), 100 - kReplyOpening);
 }
 
 TEST(State, ARowSplitPutsItBackBeforeItDoesAStepAgain) {

@@ -1,10 +1,10 @@
 #include <memory>
 
 #include "cli/commands/commands.h"
+#include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/size_flag.h"
 #include "cli/reports/plan_report.h"
-#include "engine/fit.h"
 #include "kernels/layout.h"
 
 namespace trivet {
@@ -12,6 +12,7 @@ namespace {
 
 struct PlanFlags {
   EngineFlags engine;
+  DraftFlags draft;
   std::optional<uint64_t> vram;
   bool json = false;
 };
@@ -21,8 +22,7 @@ void plan(PlanFlags& flags) {
   const kernels::GpuLayout gpu_layout{};
   const std::vector<Target> devices = flags.vram ? std::vector{stated_target(*flags.vram, gpu_layout)}
                                                  : flags.engine.hardware().targets(model);
-  const Plan plan = fit(model, flags.engine.options(), devices, target_of(flags.engine.cpu()));
-  (flags.json ? print_plan_json : print_plan_table)(model, plan);
+  (flags.json ? print_plan_json : print_plan_table)(model, flags.draft.plan(model, flags.engine, devices));
 }
 
 }  // namespace
@@ -32,6 +32,11 @@ void add_plan_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("plan", "Show where a model would go and its bytes, without loading it");
   flags->engine.add_to(*command);
+  flags->draft.add_to(*command);
+  command
+      ->add_option("--np,--parallel", flags->engine.options().sequences,
+                   "Plan for a server with so many requests at once (default: 1)")
+      ->check(CLI::Range(1, kMaxSequences).description(""));
   command
       ->add_option_function<std::string>(
           "--vram", [flags](const std::string& text) { flags->vram = parse_size("--vram", text); },

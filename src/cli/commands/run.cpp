@@ -54,7 +54,7 @@ void run(RunFlags& flags) {
     messages.push_back({"user", *flags.prompt});
     prompt = format ? format->encode(tokenizer, messages) : tokenizer.encode(*flags.prompt);
     // Before the weights load, so that the refusal comes at once.
-    check_prompt_fits(prompt.size(), flags.engine.options().context.value_or(default_context(model)));
+    check_prompt_fits(prompt.size(), longest_context(model, flags.engine.options()));
   }
 
   Hardware hardware = flags.engine.hardware();

@@ -12,10 +12,6 @@
 namespace trivet {
 namespace {
 
-/// Agents send long prompts. On the CPU, memory that the cache takes is missed by other programs.
-constexpr int kWantedContext = 32768;
-constexpr int kWantedCpuContext = 8192;
-
 struct ServeFlags {
   EngineFlags engine;
   SamplingFlags sampling;
@@ -38,10 +34,6 @@ void serve(ServeFlags& flags) {
 
   Hardware hardware = flags.engine.hardware();
   const std::unique_ptr<Speculator> speculator = flags.draft.load(model, flags.engine, hardware);
-  EngineOptions& options = flags.engine.options();
-  const int most = hardware.devices.front() == hardware.cpu ? kWantedCpuContext : kWantedContext;
-  options.wanted_context = static_cast<int>(
-      std::min<int64_t>(int64_t{model.hyperparameters().trained_context} * options.sequences, most));
   const std::unique_ptr<Engine> engine = flags.engine.load(model, hardware);
 
   if (flags.api.model.empty()) flags.api.model = flags.engine.model_name();

@@ -1,8 +1,12 @@
 #include "cli/flags/draft_flags.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/fail.h"
+#include "base/log.h"
+#include "device/buffer.h"
+#include "engine/fit.h"
 #include "generation/speculation/lookup_drafter.h"
 
 namespace trivet {
@@ -44,34 +48,71 @@ void DraftFlags::add_to(CLI::App& command) {
       ->check(CLI::Range(0.0, 1.0).description(""));
 }
 
+Model DraftFlags::open(const Model& main) const try {
+  Model model(open_model(model_.resolve()));
+  check_shared_vocabulary(model.file().metadata, main.file().metadata);
+  return model;
+} catch (const Error& error) {
+  fail("the draft model: {}", error.what());
+}
+
+EngineOptions DraftFlags::options_for(const Model& draft, const EngineOptions& mains) const {
+  EngineOptions options = own_;
+  options.micro_batch = mains.micro_batch;
+  options.no_cpu = mains.no_cpu;
+  if (options.threads == 0) options.threads = mains.threads;
+  options.guesses = most_guesses_;
+  // It reads the end of a longer text, so it leaves the spare memory to the main model.
+  options.most_context = kUsualContext;
+  if (mains.context) options.context = std::min(*mains.context, draft.hyperparameters().trained_context);
+  return options;
+}
+
+PlansWithDraft DraftFlags::plan_both(const Model& main, const Model& draft, EngineFlags& flags,
+                                     const std::vector<Target>& devices) const {
+  const Target device = device_.empty() ? devices.front() : target_of(flags.device(device_));
+  return fit_with_draft({main, flags.options(), devices},
+                        {draft, options_for(draft, flags.options()), {device}}, target_of(flags.cpu()));
+}
+
+PlansWithDraft DraftFlags::plan(const Model& main, EngineFlags& flags,
+                                const std::vector<Target>& devices) const {
+  if (is_given()) flags.options().guesses = most_guesses_;
+  if (model_.is_given()) return plan_both(main, open(main), flags, devices);
+  return {fit(main, flags.options(), devices, target_of(flags.cpu())), std::nullopt};
+}
+
 std::unique_ptr<Speculator> DraftFlags::load(const Model& main, EngineFlags& flags,
                                              Hardware& hardware) const {
   if (!is_given()) return nullptr;
   flags.options().guesses = most_guesses_;
   auto speculator = std::make_unique<Speculator>();
   if (looks_up_) speculator->add(std::make_unique<LookupDrafter>());
-  if (model_.is_given()) {
-    std::unique_ptr<Engine> engine = load_model(main, flags, hardware);
-    hardware.neighbours = engine->plan().stages;
+  if (!model_.is_given()) return speculator;
+  if (std::unique_ptr<Engine> engine = load_model(main, flags, hardware)) {
+    hardware.neighbour = engine->plan();
     speculator->add(std::make_unique<ModelDrafter>(std::move(engine), least_probability_));
+  } else {
+    log_info(fmt::format("note: {}", kDraftLeftOut));
+    if (!looks_up_) flags.options().guesses = 0;
   }
   return speculator;
 }
 
 std::unique_ptr<Engine> DraftFlags::load_model(const Model& main, EngineFlags& flags,
-                                               const Hardware& hardware) const try {
-  const Model model(open_model(model_.resolve()));
-  check_shared_vocabulary(model.file().metadata, main.file().metadata);
-  const EngineOptions& mains = flags.options();
-  EngineOptions options{.micro_batch = mains.micro_batch,
-                        .no_cpu = mains.no_cpu,
-                        .threads = mains.threads,
-                        .guesses = most_guesses_};
-  if (mains.context) options.context = std::min(*mains.context, model.hyperparameters().trained_context);
+                                               const Hardware& hardware) const {
+  const Model draft = open(main);
+  if (!plan_both(main, draft, flags, hardware.targets(main)).draft) return nullptr;
   Device& device = device_.empty() ? *hardware.devices.front() : flags.device(device_);
-  return load_aloud(model, {{&device}, hardware.cpu}, options, "draft, ");
-} catch (const Error& error) {
-  fail("the draft model: {}", error.what());
+  try {
+    return load_aloud(draft, {{&device}, hardware.cpu}, options_for(draft, flags.options()), "draft, ");
+  } catch (const OutOfMemory&) {
+    return nullptr;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  } catch (const Error& error) {
+    fail("the draft model: {}", error.what());
+  }
 }
 
 }  // namespace trivet

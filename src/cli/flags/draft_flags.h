@@ -3,8 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "cli/flags/engine_flags.h"
+#include "engine/draft_fit.h"
 #include "generation/speculation/model_drafter.h"
 #include "generation/speculation/speculator.h"
 
@@ -17,16 +19,25 @@ class DraftFlags {
   void add_to(CLI::App& command);
 
   bool is_given() const { return looks_up_ || model_.is_given(); }
-  /// Null without the flags. Call it before the main model loads: it loads the draft model, and tells the
-  /// main one's options and hardware of that.
+  /// Plans the main model for `devices`, and the draft model too if there is one. Loads nothing.
+  PlansWithDraft plan(const Model& main, EngineFlags& flags, const std::vector<Target>& devices) const;
+  /// Null without the flags. Call it before the main model loads: it loads the draft model if there is room,
+  /// and tells the main one's options and hardware of that.
   std::unique_ptr<Speculator> load(const Model& main, EngineFlags& flags, Hardware& hardware) const;
 
  private:
+  Model open(const Model& main) const;
+  EngineOptions options_for(const Model& draft, const EngineOptions& mains) const;
+  PlansWithDraft plan_both(const Model& main, const Model& draft, EngineFlags& flags,
+                           const std::vector<Target>& devices) const;
+  /// Null if it has to give way.
   std::unique_ptr<Engine> load_model(const Model& main, EngineFlags& flags, const Hardware& hardware) const;
 
   bool looks_up_ = false;
   ModelFlags model_;
   std::string device_;
+  /// What is stated for the draft model alone.
+  EngineOptions own_;
   int most_guesses_ = 16;
   float least_probability_ = ModelDrafter::kDefaultLeastProbability;
 };

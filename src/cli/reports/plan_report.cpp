@@ -1,6 +1,6 @@
 #include "cli/reports/plan_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -21,35 +21,27 @@ std::string describe(const StagePart& part) {
   return text.substr(2);
 }
 
-}  // namespace
+constexpr std::string_view kPlanLine = "{:<6} {:>10} {:>10} {:>10} {:>10} {:>10} {:>11}  {}\n";
 
-std::string describe_layers(const StagePart& part) {
-  const std::string share =
-      part.sharers() > 1 ? fmt::format("{:.0f}% of ", 100 * fraction_of(part.share)) : "";
-  return fmt::format("{}layers {}-{}", share, part.first_layer, part.first_layer + part.layers - 1);
-}
-
-void print_plan_table(const Model& model, const Plan& plan) {
-  fmt::print("{}, {:.2f}B parameters, {} layers; context {}, {} tokens a step\n\n", model.architecture(),
-             static_cast<double>(model.parameter_count()) / 1e9, model.hyperparameters().layers,
-             plan.capacity.context, plan.capacity.micro_batch);
-  constexpr std::string_view kLine = "{:<6} {:>10} {:>10} {:>10} {:>10} {:>10} {:>11}  {}\n";
-  fmt::print(kLine, "device", "weights", "KV cache", "scratch", "total", "available", "pinned host", "holds");
+void print_stages(const Plan& plan, std::string_view role) {
   for (const auto& [target, part, use] : plan.stages) {
-    fmt::print(kLine, target.name, format_bytes(use.weights), format_bytes(use.kv_cache),
+    fmt::print(kPlanLine, target.name, format_bytes(use.weights), format_bytes(use.kv_cache),
                format_bytes(use.scratch), format_bytes(use.total()), format_bytes(target.available),
-               format_bytes(use.pinned()), describe(part));
+               format_bytes(use.pinned()), fmt::format("{}{}", role, describe(part)));
   }
-  if (!plan.notes.empty()) fmt::print("\n");
-  for (const std::string& note : plan.notes) fmt::print("note: {}\n", note);
 }
 
-void print_plan_json(const Model& model, const Plan& plan) {
+void print_snapshots(const Plan& plan, std::string_view role) {
+  const SnapshotPlan& snapshots = plan.snapshots;
+  if (snapshots.bytes_each == 0) return;
+  fmt::print("\n{}snapshots: up to {} of {} each, {} of host memory\n", role, snapshots.count,
+             format_bytes(snapshots.bytes_each), format_bytes(snapshots.total()));
+}
+
+nlohmann::ordered_json plan_json(const Plan& plan) {
   nlohmann::ordered_json json;
-  json["architecture"] = model.architecture();
-  json["parameters"] = model.parameter_count();
-  json["layers"] = model.hyperparameters().layers;
   json["context"] = plan.capacity.context;
+  json["cache_tokens"] = plan.capacity.pool;
   json["micro_batch"] = plan.capacity.micro_batch;
   for (const auto& [target, part, use] : plan.stages) {
     nlohmann::ordered_json& device = json["devices"].emplace_back();
@@ -68,7 +60,43 @@ void print_plan_json(const Model& model, const Plan& plan) {
     device["host_experts"] = use.host_experts;
     device["allocations"] = use.slabs.size();
   }
+  json["snapshots"] = {{"count", plan.snapshots.count}, {"total", plan.snapshots.total()}};
   json["notes"] = plan.notes;
+  return json;
+}
+
+}  // namespace
+
+std::string describe_layers(const StagePart& part) {
+  const std::string share =
+      part.sharers() > 1 ? fmt::format("{:.0f}% of ", 100 * fraction_of(part.share)) : "";
+  return fmt::format("{}layers {}-{}", share, part.first_layer, part.first_layer + part.layers - 1);
+}
+
+void print_plan_table(const Model& model, const PlansWithDraft& plans) {
+  const Capacity& capacity = plans.main.capacity;
+  fmt::print("{}, {:.2f}B parameters, {} layers; context {}{}, {} tokens a step\n\n", model.architecture(),
+             static_cast<double>(model.parameter_count()) / 1e9, model.hyperparameters().layers,
+             capacity.context,
+             capacity.pool > capacity.context ? fmt::format(" in a cache of {}", capacity.pool) : "",
+             capacity.micro_batch);
+  fmt::print(kPlanLine, "device", "weights", "KV cache", "scratch", "total", "available", "pinned host",
+             "holds");
+  print_stages(plans.main, "");
+  if (plans.draft) print_stages(*plans.draft, "draft: ");
+  print_snapshots(plans.main, "");
+  if (plans.draft) print_snapshots(*plans.draft, "draft ");
+  if (!plans.main.notes.empty()) fmt::print("\n");
+  for (const std::string& note : plans.main.notes) fmt::print("note: {}\n", note);
+}
+
+void print_plan_json(const Model& model, const PlansWithDraft& plans) {
+  nlohmann::ordered_json json;
+  json["architecture"] = model.architecture();
+  json["parameters"] = model.parameter_count();
+  json["layers"] = model.hyperparameters().layers;
+  json.update(plan_json(plans.main));
+  if (plans.draft) json["draft"] = plan_json(*plans.draft);
   fmt::print("{}\n", json.dump(2));
 }
 

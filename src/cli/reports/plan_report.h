@@ -1,13 +1,13 @@
 #pragma once
 
-#include "engine/plan.h"
+#include "engine/draft_fit.h"
 
 namespace trivet {
 
 /// "layers 0-17", or "25% of layers 0-35".
 std::string describe_layers(const StagePart& part);
 
-void print_plan_table(const Model& model, const Plan& plan);
-void print_plan_json(const Model& model, const Plan& plan);
+void print_plan_table(const Model& model, const PlansWithDraft& plans);
+void print_plan_json(const Model& model, const PlansWithDraft& plans);
 
 }  // namespace trivet

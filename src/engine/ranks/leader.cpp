@@ -28,7 +28,10 @@ void send_if_possible(Network& network, int rank, Request kind) noexcept {
 class RemoteStage final : public Stage, private Endpoint {
  public:
   RemoteStage(Network& network, const StagePlan& plan, const Capacity& capacity)
-      : network_(network), rank_(plan.target.rank), name_(plan.target.name) {
+      : network_(network),
+        rank_(plan.target.rank),
+        name_(plan.target.name),
+        slot_bytes_((plan.use.state + plan.use.windows) / capacity.sequences) {
     MessageWriter start = request(Request::Start, capacity);
     put_part(start, plan.part);
     tell(start);
@@ -55,7 +58,12 @@ class RemoteStage final : public Stage, private Endpoint {
 
   std::span<const std::byte> logits(int row) override { return ask(request(Request::Logits, row)); }
   void copy_page(int from, int to) override { tell(request(Request::CopyPage, from, to)); }
-  std::vector<std::byte> save_slot(int slot) override { return ask(request(Request::SaveSlot, slot)); }
+
+  std::vector<std::byte> save_slot(int slot) override {
+    // A failure to allocate must come before the question, or its answer would be taken for the next one's.
+    answer_.reserve(slot_bytes_);
+    return ask(request(Request::SaveSlot, slot));
+  }
 
   void restore_slot(int slot, std::span<const std::byte> saved) override {
     tell(request(Request::RestoreSlot, slot).put_list(saved));
@@ -90,6 +98,7 @@ class RemoteStage final : public Stage, private Endpoint {
   Network& network_;
   int rank_;
   std::string name_;
+  size_t slot_bytes_;
   std::vector<std::byte> answer_;
   std::vector<std::byte> results_;
 };

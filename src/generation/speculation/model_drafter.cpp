@@ -37,7 +37,8 @@ std::vector<Token> ModelDrafter::guess(std::span<const Token> text, int most) {
 
   sequence_.keep_common_prefix(std::span(known).first(known.size() - 1));
   std::optional<Token> next = likely_after(std::span(known).subspan(sequence_.size()));
-  if (next && !engine_->can_take_back(most)) engine_->save(sequence_);
+  // The first guess is not evaluated, so it needs no snapshot to come back to.
+  if (next && !engine_->can_take_back(most) && !engine_->save(sequence_)) most = 1;
   std::vector<Token> guesses;
   while (next) {
     guesses.push_back(*next);

@@ -16,6 +16,7 @@ class ModelDrafter final : public Drafter {
   explicit ModelDrafter(std::unique_ptr<Engine> engine, float least_probability = kDefaultLeastProbability);
 
   std::vector<Token> guess(std::span<const Token> text, int most) override;
+  void forget() override { sequence_.truncate(0); }
 
  private:
   std::optional<Token> likely_after(std::span<const Token> tokens);

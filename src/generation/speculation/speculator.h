@@ -1,7 +1,6 @@
 // Speculative decoding: one step evaluates the last token together with guesses at the next ones.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -9,42 +8,45 @@
 
 #include "engine/engine.h"
 #include "generation/speculation/drafter.h"
+#include "generation/speculation/guess_counts.h"
 
 namespace trivet {
 
-struct GuessCounts {
-  uint64_t made = 0;
-  uint64_t right = 0;
+/// Asks drafters for guesses. A drafter that throws gives no guess for the rest of that reply.
+class Speculator {
+ public:
+  /// Drafters are asked in the order in which they were added, until one has a guess.
+  void add(std::unique_ptr<Drafter> drafter) { drafters_.push_back({std::move(drafter)}); }
 
-  GuessCounts operator-(const GuessCounts& earlier) const {
-    return {made - earlier.made, right - earlier.right};
-  }
+  /// Unless `may_reuse` is set, the drafters forget the texts before, so that their speed tells nothing of
+  /// them.
+  void start_reply(bool may_reuse);
+  /// Until the next reply starts.
+  void stop_guessing();
+  /// The last token of `text` with guesses after it, or nothing if there are none. The reply may take
+  /// `tokens_left` more tokens.
+  std::vector<Token> draft(const Engine& engine, std::span<const Token> text, int tokens_left);
+
+ private:
+  struct Source {
+    std::unique_ptr<Drafter> drafter;
+    bool is_stopped = false;
+    bool has_warned = false;
+
+    std::vector<Token> guess(std::span<const Token> text, int most);
+  };
+
+  std::vector<Source> drafters_;
 };
 
+/// Evaluates a draft on the sequence that holds the rest of its text, which may afterwards lack more than the
+/// last chosen token. `choose` samples the token that follows the text so far, or gives nothing to stop
+/// there.
+///
 /// Every token is sampled from the model's own prediction, as it would be without guesses. A guess that
 /// equals the sampled token only means that the next prediction is already there. So the distribution of
 /// replies is unchanged.
-class Speculator {
- public:
-  /// Samples the token that follows the text so far. Gives nothing if the reply ends with that.
-  using Choose = std::function<std::optional<Token>(const Prediction&)>;
-
-  /// Drafters are asked in the order in which they were added, until one has a guess.
-  void add(std::unique_ptr<Drafter> drafter) { drafters_.push_back(std::move(drafter)); }
-
-  /// The last token of `text` with guesses after it, or nothing if there are none. The reply may take
-  /// `tokens_left` more tokens, or any number if that is below 0.
-  std::vector<Token> draft(const Engine& engine, std::span<const Token> text, int tokens_left);
-  /// Evaluates a draft on the sequence that holds the rest of its text, and chooses at least one token.
-  /// The sequence may then lack more than the last of them.
-  void check(Engine& engine, Sequence& sequence, std::span<const Token> draft, int candidates,
-             const Choose& choose);
-
-  const GuessCounts& counts() const { return counts_; }
-
- private:
-  std::vector<std::unique_ptr<Drafter>> drafters_;
-  GuessCounts counts_;
-};
+GuessCounts check_guesses(Engine& engine, Sequence& sequence, std::span<const Token> draft, int candidates,
+                          const std::function<std::optional<Token>(const Prediction&)>& choose);
 
 }  // namespace trivet

@@ -1,0 +1,192 @@
+#include "generation/admission.h"
+
+#include <algorithm>
+#include <iterator>
+#include <new>
+#include <utility>
+
+#include "base/arithmetic.h"
+
+namespace trivet {
+namespace {
+
+constexpr size_t kCachedSequencesPerSlot = 4;
+constexpr size_t kSpareCachedSequences = 16;
+
+void move_in_order(Tasks& from, Tasks::iterator task, Tasks& to) {
+  to.splice(std::ranges::upper_bound(to, task->arrival, {}, &Task::arrival), from, task);
+}
+
+}  // namespace
+
+Admission::Admission(Engine& engine)
+    : engine_(engine),
+      grain_(engine.fixes_decode_batch() ? engine.plan().capacity.micro_batch : 1),
+      cache_(kSpareCachedSequences + kCachedSequencesPerSlot * engine.plan().capacity.sequences) {}
+
+void Admission::enqueue(Tasks& arrivals) {
+  for (Task& task : arrivals) task.arrival = ++arrivals_;
+  may_admit_ = may_admit_ || !arrivals.empty();
+  waiting_.splice(waiting_.end(), arrivals);
+}
+
+void Admission::admit() {
+  if (!may_admit_) return;
+  for (auto task = waiting_.begin(); task != waiting_.end();) {
+    if (std::ssize(running_) == engine_.plan().capacity.sequences) break;
+    if (!task->is_choosing() && try_to_admit(*task)) {
+      move_in_order(waiting_, task++, running_);
+    } else {
+      ++task;
+    }
+  }
+  may_admit_ = false;
+}
+
+bool Admission::try_to_admit(Task& task) {
+  PrefixCache::Match match;
+  if (task.job.cache_scope) {
+    // The last token is evaluated in any case, for its prediction.
+    const int reusable = (engine_.fixes_decode_batch() ? task.prompt_size() : task.size()) - 1;
+    match = cache_.find(*task.job.cache_scope, std::span(task.tokens).first(reusable / grain_ * grain_));
+  }
+  const int reused = match.reach / grain_ * grain_;
+  // A task that has to wait anyway leaves the cache alone, where its own prefix may be.
+  const int new_pages = ceil_div(task.size(), kPageTokens) - reused / kPageTokens;
+  if (new_pages + pages_promised() > engine_.free_pages() && !fits_beside_elders(task)) return false;
+
+  Sequence sequence = reused > 0 ? cache_.take(match, reused) : engine_.start_sequence();
+  while (sequence.pages_needed_for(task.size() - sequence.size()) + pages_promised() > engine_.free_pages()) {
+    if (cache_.evict()) continue;
+    if (running_.empty() || running_.back().arrival < task.arrival) break;
+    preempt_youngest();
+  }
+  cache_.keep_slots(engine_.plan().capacity.sequences - static_cast<int>(running_.size()) - 1);
+  plan_snapshots(task, sequence.size(), match.common);
+  task.sequence.emplace(std::move(sequence));
+  if (task.start()) cached_tokens_ += task.end.cached_tokens;
+  return true;
+}
+
+int Admission::pages_promised() const {
+  int pages = 0;
+  // Each has a page to grow into as well, so that a newcomer is not put out again at once.
+  for (const Task& task : running_)
+    pages += task.sequence.value().pages_needed_for(task.size() - task.evaluated() + kPageTokens);
+  return pages;
+}
+
+bool Admission::fits_beside_elders(const Task& task) const {
+  int pages = ceil_div(task.size(), kPageTokens);
+  for (const Task& other : running_) {
+    if (other.arrival < task.arrival) pages += ceil_div(other.size() + kPageTokens, kPageTokens);
+  }
+  return pages <= engine_.plan().capacity.pages();
+}
+
+void Admission::preempt_youngest() {
+  running_.back().sequence.reset();
+  move_in_order(running_, std::prev(running_.end()), waiting_);
+  ++preemptions_;
+  may_admit_ = true;
+}
+
+void Admission::free_some_pages() {
+  if (!cache_.evict()) preempt_youngest();
+}
+
+void Admission::free_host_memory(const std::exception_ptr& failure) {
+  if (cache_.evict()) return cache_.keep_sequences(0);
+  if (!is_idle()) (running_.empty() ? waiting_.front() : running_.back()).fail(failure);
+}
+
+/// Plans one snapshot where the prompt parts from an earlier one, since later prompts may part there too, and
+/// one near its end, for the chat's next turn.
+void Admission::plan_snapshots(Task& task, int reused, int common) const {
+  task.snapshot_sizes.clear();
+  if (engine_.plan().snapshots.count == 0 || !task.job.cache_scope) return;
+  const int least_gain = std::min(kPageTokens, engine_.plan().capacity.micro_batch);
+  for (const int wanted : {common, task.prompt_size() - kReplyOpening}) {
+    const int size = wanted / grain_ * grain_;
+    const int last = task.snapshot_sizes.empty() ? reused : task.snapshot_sizes.back();
+    if (size >= last + least_gain) task.snapshot_sizes.push_back(size);
+  }
+}
+
+bool Admission::make_room_for_snapshot() {
+  while (!engine_.has_room_for_snapshot()) {
+    if (!cache_.evict_snapshot()) return false;
+  }
+  return true;
+}
+
+void Admission::save(Task& task) {
+  if (!engine_.has_slots()) return;
+  make_room_for_snapshot();
+  engine_.save(task.sequence.value());
+}
+
+void Admission::after_evaluating(Task& task, int tokens) {
+  if (std::ranges::count(task.snapshot_sizes, task.evaluated()) > 0) save(task);
+  const bool has_read_prompt =
+      task.evaluated() - tokens < task.prompt_size() && task.evaluated() >= task.prompt_size();
+  if (has_read_prompt && !task.is_over()) keep_for_reuse(task);
+}
+
+void Admission::keep_for_reuse(Task& task) try {
+  if (!task.sequence || !task.job.cache_scope) return;
+  const std::string& scope = *task.job.cache_scope;
+  may_admit_ = true;
+  if (engine_.fixes_decode_batch() || !task.is_over()) {
+    const int size = std::min(task.evaluated(), task.prompt_size()) / grain_ * grain_;
+    return cache_.add(scope, task.sequence->fork(size));
+  }
+  if (task.evaluated() > kPageTokens) save(task);
+  cache_.add(scope, *std::move(task.sequence));
+} catch (const std::bad_alloc&) {
+  cache_.keep_sequences(0);
+}
+
+void Admission::collect_choices() {
+  for (Tasks* tasks : {&running_, &waiting_}) {
+    for (Task& task : *tasks) {
+      if (!task.is_choosing()) continue;
+      task.collect_choice(/*is_idle=*/std::ranges::none_of(running_, &Task::can_run));
+      may_admit_ = may_admit_ || !task.sequence;
+    }
+  }
+}
+
+uint64_t Admission::generated_tokens() const {
+  uint64_t tokens = retired_tokens_;
+  for (const Tasks* tasks : {&running_, &waiting_}) {
+    for (const Task& task : *tasks) tokens += task.end.generated_tokens;
+  }
+  return tokens;
+}
+
+void Admission::retire() {
+  for (Tasks* tasks : {&running_, &waiting_}) {
+    tasks->remove_if([&](Task& task) {
+      task.check_limits();
+      if (!task.is_over() || task.is_choosing()) return false;
+      if (!task.end.failure) keep_for_reuse(task);
+      task.report_end();
+      retired_tokens_ += task.end.generated_tokens;
+      may_admit_ = true;
+      return true;
+    });
+  }
+}
+
+void Admission::end_all(const std::exception_ptr& failure) {
+  for (Tasks* tasks : {&running_, &waiting_}) {
+    for (Task& task : *tasks) {
+      if (!task.is_over()) failure ? task.fail(failure) : task.finish(StopReason::Cancelled);
+      task.report_end();
+    }
+    tasks->clear();
+  }
+}
+
+}  // namespace trivet

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+
+#include "generation/prefix_cache.h"
+#include "generation/task.h"
+
+namespace trivet {
+
+/// A chat's next prompt repeats the last one but for the tokens that open the reply, which are at most so
+/// many.
+inline constexpr int kReplyOpening = 8;
+
+/// Shares out the engine's pages, slots and snapshots among running tasks, waiting tasks and cached prefixes.
+///
+/// The older task has the first claim to pages. A younger one runs ahead of it on pages that it cannot use
+/// yet, and is preempted once it can: put back to wait, and later evaluated again. Cached prefixes give way
+/// first.
+class Admission {
+ public:
+  explicit Admission(Engine& engine);
+
+  /// The oldest first.
+  Tasks& running() { return running_; }
+  int waiting() const { return static_cast<int>(waiting_.size()); }
+  bool is_idle() const { return running_.empty() && waiting_.empty(); }
+  PrefixCache& cache() { return cache_; }
+  uint64_t cached_tokens() const { return cached_tokens_; }
+  uint64_t generated_tokens() const;
+  uint64_t preemptions() const { return preemptions_; }
+
+  /// Takes all of `arrivals`.
+  void enqueue(Tasks& arrivals);
+  /// Starts the waiting tasks that there is room for.
+  void admit();
+  /// Gives tasks the tokens that were chosen for them on other threads.
+  void collect_choices();
+  /// Ends the tasks that are over or cancelled, and caches what they evaluated.
+  void retire();
+  /// Ends every task: with this failure, or without one as cancelled.
+  void end_all(const std::exception_ptr& failure);
+
+  /// Takes a snapshot or caches the prompt, if one is due now that the task has evaluated `tokens` more.
+  void after_evaluating(Task& task, int tokens);
+  /// Evicts a cached prefix, or if there is none, preempts the youngest running task.
+  void free_some_pages();
+  /// Evicts cached prefixes until the engine may take a snapshot. False if that did not help.
+  bool make_room_for_snapshot();
+  /// For when an allocation has failed: empties the cache, or if it is empty, fails the youngest task.
+  void free_host_memory(const std::exception_ptr& failure);
+
+ private:
+  bool try_to_admit(Task& task);
+  /// The pages that the running tasks will still take for the tokens that they have.
+  int pages_promised() const;
+  /// Whether the task would fit if the cache were empty and the younger tasks were preempted.
+  bool fits_beside_elders(const Task& task) const;
+  void preempt_youngest();
+  void plan_snapshots(Task& task, int reused, int common) const;
+  void save(Task& task);
+  void keep_for_reuse(Task& task);
+
+  Engine& engine_;
+  /// Only multiples of this many tokens of a prompt are reused: 1, or in deterministic mode the micro-batch.
+  int grain_;
+  PrefixCache cache_;
+  /// Both are in the order of arrival.
+  Tasks running_;
+  Tasks waiting_;
+  /// Whether anything has happened since the last look at the waiting tasks that could let one in.
+  bool may_admit_ = false;
+  uint64_t arrivals_ = 0;
+  uint64_t cached_tokens_ = 0;
+  uint64_t retired_tokens_ = 0;
+  uint64_t preemptions_ = 0;
+};
+
+}  // namespace trivet

@@ -1,0 +1,44 @@
+#include "generation/generate.h"
+
+#include <utility>
+
+namespace trivet {
+namespace {
+
+class CallbackListener final : public JobListener {
+ public:
+  CallbackListener(const std::function<void(const JobOutput&)>& on_output,
+                   const std::function<bool()>& is_cancelled)
+      : on_output_(on_output), is_cancelled_(is_cancelled) {}
+
+  void on_output(JobOutput output) override { on_output_(output); }
+  void on_end(const JobEnd& job_end) override { end = job_end; }
+  bool is_cancelled() const noexcept override { return is_cancelled_ && is_cancelled_(); }
+
+  JobEnd end;
+
+ private:
+  const std::function<void(const JobOutput&)>& on_output_;
+  const std::function<bool()>& is_cancelled_;
+};
+
+}  // namespace
+
+JobEnd generate(Batcher& batcher, Job job, const std::function<void(const JobOutput&)>& on_output,
+                const std::function<bool()>& is_cancelled) {
+  check_prompt(batcher.engine(), job.prompt);
+  const auto listener = std::make_shared<CallbackListener>(on_output, is_cancelled);
+  job.listener = listener;
+  batcher.add(std::move(job));
+  try {
+    while (!batcher.is_idle()) batcher.step();
+  } catch (...) {
+    batcher.end_all(std::current_exception());
+    throw;
+  }
+  batcher.keep_latest_prefix_only();
+  if (listener->end.failure) std::rethrow_exception(listener->end.failure);
+  return listener->end;
+}
+
+}  // namespace trivet

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "generation/batcher.h"
+
+namespace trivet {
+
+/// Runs one job to its end, in the calling thread, on a batcher that has no other. The two callbacks take the
+/// place of the job's listener; `is_cancelled` may be empty, and must not throw. The batcher keeps this job's
+/// tokens for the next prompt to start from, and forgets earlier ones.
+///
+/// Throws what `check_prompt` throws, and whatever made the job fail, an exception from `on_output` included.
+JobEnd generate(Batcher& batcher, Job job, const std::function<void(const JobOutput&)>& on_output,
+                const std::function<bool()>& is_cancelled = {});
+
+}  // namespace trivet

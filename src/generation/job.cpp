@@ -1,0 +1,34 @@
+#include "generation/job.h"
+
+#include <new>
+
+#include "base/fail.h"
+
+namespace trivet {
+
+std::string JobEnd::error() const {
+  if (!failure) return "";
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::bad_alloc&) {
+    return "out of memory";
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+void check_prompt_fits(size_t tokens, int context) {
+  if (tokens <= static_cast<size_t>(context)) return;
+  throw ContextFull(
+      fmt::format("the prompt has {} tokens, but the context holds {}; shorten it, or raise -c above {} to "
+                  "leave room for a reply",
+                  tokens, context, tokens));
+}
+
+void check_prompt(const Engine& engine, std::span<const Token> prompt) {
+  if (prompt.empty()) fail("the prompt is empty, and this model has no start token; give it some text");
+  check_prompt_fits(prompt.size(), engine.context());
+  engine.check_tokens(prompt);
+}
+
+}  // namespace trivet
