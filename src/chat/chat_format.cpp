@@ -1,61 +1,42 @@
 #include "chat/chat_format.h"
 
-#include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/fail.h"
-#include "chat/conversation.h"
 #include "chat/reply_grammar.h"
+#include "chat/tool_names.h"
 
 namespace trivet {
-namespace {
-
-/// With the members that templates take for granted.
-Json tools_for_template(const ToolOffer& offer) {
-  Json tools = Json::array();
-  for (const Tool& tool : offer.tools) {
-    tools.push_back(
-        {{"type", "function"},
-         {"function",
-          {{"name", tool.name}, {"description", tool.description}, {"parameters", *tool.parameters}}}});
-  }
-  return tools;
-}
-
-Json template_variables(const ChatRequest& request) {
-  Json variables = Json::object();
-  if (const std::string& effort = request.reasoning_effort; !effort.empty()) {
-    variables["enable_thinking"] = effort != "none";
-    variables["reasoning_effort"] = effort == "none" || effort == "minimal" ? "low" : effort;
-  }
-  if (!request.variables.empty()) variables.update(parse_json(request.variables));
-  return variables;
-}
-
-}  // namespace
 
 ChatFormat::ChatFormat(const Tokenizer& tokenizer, const Metadata& metadata)
     : tokenizer_(tokenizer),
       template_(ChatTemplate::of(metadata)),
       dialect_(tokenizer, template_),
-      vocabulary_(tokenizer) {}
+      vocabulary_(tokenizer) {
+  if (template_) writer_.emplace(*template_, dialect_);
+}
 
 PreparedChat ChatFormat::prepare(const ChatRequest& request) const {
-  if (!template_) fail("the model has no chat template; use /v1/completions, or an instruction-tuned model");
-  ToolOffer offer = request.offer;
-  const Json tools = tools_for_template(offer);
-  Json variables = template_variables(request);
-  if (dialect_.lists_tools() && !tools.empty()) variables["tools"] = tools;
+  if (!writer_) fail("the model has no chat template; use /v1/completions, or an instruction-tuned model");
+  if (request.messages.empty()) fail("a chat needs at least one message");
+  check_chat_size(tokenizer_, request, dialect_.think_tags().close);
 
-  PreparedChat chat;
-  chat.prompt = template_->encode_json(
-      tokenizer_, json_text(messages_for_template(request.messages, tools, dialect_)),
-      {.add_generation_prompt = request.end != PromptEnd::Closed, .variables = json_text(variables)});
-  PreparedReply reply =
-      prepare_reply(dialect_, vocabulary_, chat.prompt,
-                    {std::move(offer), request.answer_schema.get(), request.answer_schema_field});
-  chat.reader = std::move(reply.reader);
-  chat.filter = std::move(reply.filter);
-  return chat;
+  const ToolNames names(request.offer.tools);
+  ToolOffer offer = request.offer;
+  offer.chosen = names.alias(offer.chosen);
+  for (Tool& tool : offer.tools) tool.name = names.alias(tool.name);
+  History history = request.messages;
+  for (Message& message : history) {
+    if (message.role == Role::Tool) message.name = names.alias(message.name);
+    for (PastCall& call : message.calls) call.name = names.alias(call.name);
+  }
+
+  PromptText text = writer_->write(std::move(history), offer.tools, request);
+  std::vector<Token> prompt = encode_prompt(tokenizer_, text.text, request.max_prompt_tokens);
+  PreparedReply reply = prepare_reply(dialect_, vocabulary_, prompt,
+                                      {std::move(offer), request.answer_schema.get(),
+                                       request.answer_schema_field, std::move(text.continued)});
+  return {std::move(prompt), names.restoring(std::move(reply.reader)), std::move(reply.filter)};
 }
 
 }  // namespace trivet

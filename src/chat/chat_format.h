@@ -4,9 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "chat/dialect.h"
+#include "chat/prompt/prompt_writer.h"
+#include "chat/prompt_limit.h"
+#include "chat/reply_reader.h"
 #include "chat/request.h"
-#include "text/chat_template.h"
 #include "text/grammar/grammar_filter.h"
 
 namespace trivet {
@@ -24,14 +25,23 @@ class ChatFormat {
  public:
   /// Keeps a reference to the tokenizer.
   ChatFormat(const Tokenizer& tokenizer, const Metadata& metadata);
+  ChatFormat(const ChatFormat&) = delete;
+  ChatFormat& operator=(const ChatFormat&) = delete;
+  ~ChatFormat() = default;
 
-  /// Throws if the model has no chat template, or a schema cannot be enforced.
+  bool has_template() const { return template_.has_value(); }
+  const Dialect& dialect() const { return dialect_; }
+
+  /// Throws PromptTooLong, or an Error if the model has no chat template, the template refuses even the
+  /// mended request, or a schema cannot be enforced.
   PreparedChat prepare(const ChatRequest& request) const;
 
  private:
   const Tokenizer& tokenizer_;
   std::optional<ChatTemplate> template_;
   Dialect dialect_;
+  /// Empty if there is no template.
+  std::optional<PromptWriter> writer_;
   GrammarVocabulary vocabulary_;
 };
 

@@ -76,11 +76,15 @@ struct ChatTemplate::Parts {
   std::string tool_source;
 
   MarkedText render(const Value& messages, const ChatOptions& options) const {
+    return render(messages, extra_variables(options.variables), options.add_generation_prompt);
+  }
+
+  MarkedText render(const Value& messages, const Dict& more_variables, bool add_generation_prompt) const {
     Dict all = variables;
-    for (const auto& [name, value] : extra_variables(options.variables)) all.set(name, value);
+    for (const auto& [name, value] : more_variables) all.set(name, value);
     all.set("messages", messages);
-    all.set("add_generation_prompt", options.add_generation_prompt);
-    const bool uses_tools = !tool_source.empty() && !all.find("tools")->is_none();
+    all.set("add_generation_prompt", add_generation_prompt);
+    const bool uses_tools = !tool_source.empty() && all.find("tools")->is_true();
     const jinja::Block tool_statements = uses_tools ? parse_template(tool_source) : jinja::Block();
     try {
       return jinja::Evaluator::render(uses_tools ? tool_statements : statements, all);
@@ -121,6 +125,11 @@ std::string ChatTemplate::render(std::span<const ChatMessage> messages, const Ch
 
 std::string ChatTemplate::render_json(std::string_view messages, const ChatOptions& options) const {
   return parts_->render(messages_value(messages), options).bytes();
+}
+
+MarkedText ChatTemplate::render_values(const Value& messages, const Dict& variables,
+                                       bool add_generation_prompt) const {
+  return parts_->render(messages, variables, add_generation_prompt);
 }
 
 }  // namespace trivet

@@ -12,6 +12,11 @@
 
 namespace trivet {
 
+namespace jinja {
+class Dict;
+class Value;
+}  // namespace jinja
+
 struct ChatMessage {
   std::string role;
   std::string content;
@@ -43,6 +48,10 @@ class ChatTemplate {
   /// The prompt as text, for people to read.
   std::string render(std::span<const ChatMessage> messages, const ChatOptions& options = {}) const;
   std::string render_json(std::string_view messages, const ChatOptions& options = {}) const;
+
+  /// For a caller that has made the template's values itself, and will tokenize the prompt.
+  MarkedText render_values(const jinja::Value& messages, const jinja::Dict& variables,
+                           bool add_generation_prompt) const;
 
  private:
   ChatTemplate(std::string_view source, std::string tool_source, const Metadata& metadata);

@@ -40,10 +40,10 @@ class Fields {
   Fields item(std::string_view key, size_t index) const;
 
   [[noreturn]] void refuse(std::string_view key, std::string_view reason) const;
-
- private:
+  /// What errors call the member.
   std::string path_of(std::string_view key) const;
 
+ private:
   const Json& object_;
   std::string path_;
 };

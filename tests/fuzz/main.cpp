@@ -18,7 +18,8 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   const std::map<std::string_view, decltype(chosen_target)> targets{
       {"--target=gguf", fuzz::gguf},           {"--target=safetensors", fuzz::safetensors},
       {"--target=tokenizer", fuzz::tokenizer}, {"--target=jinja", fuzz::jinja},
-      {"--target=reply", fuzz::reply},         {"--target=schema", fuzz::schema}};
+      {"--target=reply", fuzz::reply},         {"--target=schema", fuzz::schema},
+      {"--target=request", fuzz::request}};
   for (const char* argument : std::span(*arguments, *count)) {
     if (targets.contains(argument)) chosen_target = targets.at(argument);
   }

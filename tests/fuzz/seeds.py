@@ -98,6 +98,7 @@ TARGETS = {
         ["chat/dialect.h", "chat/call_parser*", "text/harmony.h", "chat/reply_parser*"],
     ),
     "schema": (written_seeds("schema"), ["chat/*", "text/grammar/*", "text/harmony.h"]),
+    "request": (written_seeds("request"), ["server/protocols/openai_[cm]*", "chat/prompt/*"]),
 }
 LARGE_NUMBERS = ["2147483647", "4294967296", "9223372036854775807", "-1", "1e308", "99999"]
 

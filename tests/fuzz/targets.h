@@ -19,5 +19,7 @@ void jinja(std::string_view input);
 void reply(std::string_view input);
 /// A digit that names a family, and the sections a chat request and a reply to match.
 void schema(std::string_view input);
+/// A digit that names a family, and the body of a chat request.
+void request(std::string_view input);
 
 }  // namespace trivet::fuzz

@@ -136,6 +136,7 @@ FAILURES = {
     "{{ nothing.x }}": "'nothing' is undefined",
     "\n\n{{ 'a' + d.x }}": "line 3: a dictionary has no 'x'",
     "{{ 'a' + messages[2].content }}": "None",
+    "{% set ns = namespace(n=[]) %}{{ ns.n.pop() }}": "no item -1",
     "{{ n.append(1) }}": "'append' would change a list",
     "{{ 1 // 0 }}": "division by zero",
     "{{ 1 < 'a' }}": "a string",

@@ -107,3 +107,11 @@ def test_from_json_reads_arguments_that_come_as_text(trivet):
     as_text = {"function": {"arguments": json.dumps(CALL["function"]["arguments"])}}
     requests = [chat_request([{"tool_calls": [call]}], READS_ARGUMENTS) for call in (CALL, as_text)]
     assert probe(trivet, requests) == [{"text": "｜citydays[1, null]"}] * 2
+
+
+def test_a_list_in_a_namespace_may_serve_as_a_queue(trivet):
+    template = (
+        "{% set ns = namespace(ids=[1]) %}{% for i in [2, 3] %}{% set _ = ns.ids.append(i) %}{% endfor %}"
+        "{{ ns.ids.pop(0) }} {{ ns.ids.pop() }} {{ ns.ids }}"
+    )
+    assert probe(trivet, [chat_request([], template)]) == [{"text": "1 3 [2]"}]

@@ -1,80 +1,70 @@
 #include "server/protocols/openai_chat_request.h"
 
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
+#include <utility>
+
+#include "server/protocols/openai_messages.h"
+#include "text/client_json.h"
 
 namespace trivet {
 namespace {
 
-std::string read_content(const Fields& message) {
-  const Json* content = message.find("content");
-  if (content == nullptr || !content->is_array()) return message.text("content", message.text("refusal", ""));
-  std::string text;
-  for (size_t i = 0; i < content->size(); ++i) {
-    const Fields part = message.item("content", i);
-    const std::string type = part.text("type");
-    if (type != "text" && type != "refusal")
-      part.refuse("type", fmt::format("is '{}', but only text is supported", type));
-    text += (i > 0 ? "\n" : "") + part.text(type);
-  }
-  return text;
+/// For a tool without parameters, clients write nothing, true, "", [] or {}. Some put the schema in a string.
+SharedJson read_parameters(const Fields& function, const char* key) {
+  static const SharedJson kNone = share_json({{"type", "object"}, {"properties", Json::object()}});
+  const Json* given = function.find(key);
+  if (given == nullptr || given->empty() || given->is_boolean() || *given == "") return kNone;
+  SharedJson schema = share_json(given->is_string() ? try_to_parse_json(given->get<std::string>()) : *given);
+  if (!schema->is_object()) function.refuse(key, "must be a JSON schema");
+  return schema;
 }
 
-PastCall read_call(const Fields& call) {
-  const Fields function = call.object("function");
-  const Json* given = function.find("arguments");
-  return {call.text("id", ""), function.text("name"),
-          given == nullptr || given->is_string() ? function.text("arguments", "") : json_text(*given)};
-}
-
-Role read_role(const Fields& message) {
-  const std::string role = message.text("role");
-  if (role == "system" || role == "developer") return Role::System;
-  if (role == "user") return Role::User;
-  if (role == "assistant") return Role::Assistant;
-  if (role != "tool") message.refuse("role", "must be system, developer, user, assistant or tool");
-  return Role::Tool;
-}
-
-Message read_message(const Fields& fields) {
-  Message message{read_role(fields), read_content(fields), fields.text("name", "")};
-  if (message.role == Role::Tool) message.call_id = fields.text("tool_call_id", "");
-  if (message.role != Role::Assistant) return message;
-  message.reasoning = fields.text("reasoning_content", fields.text("reasoning", ""));
-  for (size_t i = 0; i < fields.list("tool_calls").size(); ++i)
-    message.calls.push_back(read_call(fields.item("tool_calls", i)));
-  return message;
-}
-
+/// Some clients leave out the member "function", and put its members in the entry itself.
 Tool read_tool(const Fields& entry) {
-  if (entry.text("type", "function") != "function") entry.refuse("type", "must be 'function'");
-  const Fields function = entry.object("function");
-  const std::string name = function.text("name");
-  if (name.empty() || name.find_first_of(" \t\r\n\"\\<>") != std::string::npos)
-    function.refuse("name", "must be a word, without spaces, quotes or angle brackets");
-  const Json* parameters = function.find("parameters");
-  if (parameters != nullptr && !parameters->is_object())
-    function.refuse("parameters", "must be a JSON schema");
-  const Json none{{"type", "object"}, {"properties", Json::object()}};
-  return {name, std::make_shared<const Json>(parameters != nullptr ? *parameters : none),
-          function.flag("strict", false), function.text("description", "")};
+  const Fields function = entry.find("function") != nullptr ? entry.object("function") : entry;
+  const char* const key = function.find("input_schema") != nullptr ? "input_schema" : "parameters";
+  const Json* description = function.find("description");
+  Tool tool{.name = function.text("name"),
+            .parameters = read_parameters(function, key),
+            .is_strict = function.flag("strict", false),
+            .parameters_field = function.path_of(key)};
+  if (tool.name.empty()) function.refuse("name", "is empty");
+  if (description != nullptr)
+    tool.description = description->is_string() ? description->get<std::string>() : json_text(*description);
+  return tool;
+}
+
+std::vector<Tool> read_tools(const Fields& body) {
+  std::vector<Tool> tools;
+  for (size_t i = 0; i < body.list("tools").size(); ++i) {
+    const Fields entry = body.item("tools", i);
+    const std::string type = entry.text("type", "function");
+    if (type == "function" || entry.find("function") != nullptr) {
+      tools.push_back(read_tool(entry));
+    } else if (type == "custom") {
+      entry.refuse("type", "must be 'function'");
+    }
+    // The rest, such as web search, would run on the server. The model is not told of them.
+  }
+  return tools;
 }
 
 ToolOffer read_tool_offer(const Fields& body) {
-  ToolOffer offer{.allows_several = body.flag("parallel_tool_calls", true)};
-  for (size_t i = 0; i < body.list("tools").size(); ++i)
-    offer.tools.push_back(read_tool(body.item("tools", i)));
-
+  ToolOffer offer{.tools = read_tools(body), .allows_several = body.flag("parallel_tool_calls", true)};
   const Json* choice = body.find("tool_choice");
-  if (choice == nullptr || *choice == "auto") return offer;
-  if (*choice == "none") return {};
-  if (choice->is_object()) {
-    offer.chosen = body.object("tool_choice").object("function").text("name");
+  if (choice == nullptr) return offer;
+  const Fields named = choice->is_object() ? body.object("tool_choice") : body;
+  if (named.find("allowed_tools") != nullptr)
+    named.refuse("allowed_tools", "is not supported; leave the others out of 'tools'");
+  const std::string mode = choice->is_object() ? named.text("type", "function") : body.text("tool_choice");
+  if (mode == "auto" || mode.empty()) return offer;
+  if (mode == "none") return {};
+  if (mode == "function" && choice->is_object()) {
+    offer.chosen = (named.find("function") != nullptr ? named.object("function") : named).text("name");
     if (offer.find(offer.chosen) == nullptr)
       body.refuse("tool_choice", "names a function that is not among the tools");
     offer.allows_several = false;
-  } else if (*choice != "required") {
+  } else if (mode != "required" && mode != "any") {
     body.refuse("tool_choice", "must be 'none', 'auto', 'required' or a function");
   }
   if (offer.tools.empty()) body.refuse("tool_choice", "asks for a call, but there are no tools");
@@ -82,32 +72,43 @@ ToolOffer read_tool_offer(const Fields& body) {
   return offer;
 }
 
-const Json* find_answer_schema(const Fields& body) {
-  static const Json kAnyObject{{"type", "object"}};
-  if (body.find("response_format") == nullptr) return nullptr;
+void read_answer_schema(const Fields& body, ChatRequest& request) {
+  if (body.find("response_format") == nullptr) return;
   const Fields format = body.object("response_format");
   const std::string type = format.text("type");
-  if (type == "text") return nullptr;
-  // llama-server takes a schema here too.
-  if (format.find("schema") != nullptr) return format.find("schema");
-  if (type == "json_object") return &kAnyObject;
-  if (type != "json_schema") format.refuse("type", "must be text, json_object or json_schema");
-  return &format.object("json_schema").required("schema");
+  if (type == "text") return;
+  if (type != "json_object" && type != "json_schema")
+    format.refuse("type", "must be text, json_object or json_schema");
+  // llama-server takes a schema right here too.
+  const Fields holder =
+      type == "json_schema" && format.find("schema") == nullptr ? format.object("json_schema") : format;
+  const bool is_any_object = type == "json_object" && holder.find("schema") == nullptr;
+  request.answer_schema = share_json(is_any_object ? Json{{"type", "object"}} : holder.required("schema"));
+  request.answer_schema_field = holder.path_of("schema");
+}
+
+/// A last assistant message is continued, as in llama-server, unless one of vLLM's two flags says otherwise.
+PromptEnd read_prompt_end(const Fields& body, const Message& last) {
+  const bool is_open = last.role == Role::Assistant && last.calls.empty();
+  const bool opens_turn = body.flag("add_generation_prompt", !is_open);
+  if (!is_open && !opens_turn)
+    body.refuse("add_generation_prompt",
+                "can be false only if the last message is the assistant's, without calls");
+  return body.flag("continue_final_message", !opens_turn) ? PromptEnd::Reply : PromptEnd::NewReply;
 }
 
 }  // namespace
 
 ChatRequest read_openai_chat(const Fields& body) {
-  ChatRequest request{.offer = read_tool_offer(body), .reasoning_effort = body.text("reasoning_effort", "")};
-  for (size_t i = 0; i < body.list("messages").size(); ++i)
-    request.messages.push_back(read_message(body.item("messages", i)));
-  if (request.messages.empty()) body.refuse("messages", "must have at least one message");
-  if (const Json* schema = find_answer_schema(body))
-    request.answer_schema = std::make_shared<const Json>(*schema);
+  ChatRequest request{.messages = read_openai_messages(body),
+                      .offer = read_tool_offer(body),
+                      .reasoning_effort = body.text("reasoning_effort", "")};
+  read_answer_schema(body, request);
   if (const Json* variables = body.find("chat_template_kwargs")) {
     if (!variables->is_object()) body.refuse("chat_template_kwargs", "must be a JSON object");
     request.variables = json_text(*variables);
   }
+  request.end = read_prompt_end(body, request.messages.back());
   return request;
 }
 

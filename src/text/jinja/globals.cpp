@@ -28,21 +28,22 @@ Value raise_exception(const Arguments& arguments) {
   throw Refusal(to_text(arguments.only("message")).bytes());
 }
 
-Value strftime_now(const Arguments& arguments) {
-  const Value format = arguments.only("format");
+Value strftime_now(const Arguments& arguments) { return format_now(arguments.only("format").text()); }
+
+}  // namespace
+
+MarkedText format_now(const MarkedText& format) {
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   localtime_r(&now, &local);
   // No field's text is over 32 times as long as its name.
-  const size_t room = 32 * format.text().size() + 1;
+  const size_t room = 32 * format.size() + 1;
   check_size(room);
   spend_on_characters(room);
   std::string text(room, '\0');
   text.resize(std::strftime(text.data(), text.size(), format.bytes().c_str(), &local));
-  return MarkedText(text, format.text().has_quoted());
+  return MarkedText(text, format.has_quoted());
 }
-
-}  // namespace
 
 const Dict& global_functions() {
   static const Dict kFunctions = [] {

@@ -15,6 +15,9 @@ class Refusal : public Error {
 /// The functions that every template can call, but for `namespace`, which belongs to a rendering.
 const Dict& global_functions();
 
+/// The local time, as `strftime` writes it.
+MarkedText format_now(const MarkedText& format);
+
 /// Python's dict(...).
 Dict make_dict(const Arguments& arguments);
 

@@ -20,10 +20,14 @@ class Builder final : public nlohmann::json_sax<nlohmann::json> {
   bool boolean(bool flag) override { return add(flag); }
   bool number_integer(int64_t number) override { return add(number); }
   bool number_unsigned(uint64_t number) override {
-    if (number > std::numeric_limits<int64_t>::max()) return add(static_cast<double>(number));
+    if (number > std::numeric_limits<int64_t>::max())
+      return add(Value::long_number(static_cast<double>(number), std::to_string(number)));
     return add(static_cast<int64_t>(number));
   }
-  bool number_float(double number, const std::string& /*text*/) override { return add(number); }
+  bool number_float(double number, const std::string& text) override {
+    const bool may_lose_digits = text.size() > std::numeric_limits<double>::digits10;
+    return add(may_lose_digits ? Value::long_number(number, text) : number);
+  }
   bool string(std::string& text) override { return add(input_text(text, open_.back().key)); }
   bool binary(binary_t& /*bytes*/) override { return false; }
 

@@ -10,7 +10,7 @@ namespace trivet::jinja {
 /// for a `role` or a `type` that is a plain word: templates build "<|user|>" out of those.
 Value input_text(std::string_view text, std::string_view key = "");
 
-/// Python's json.loads, with strings as `input_text` marks them.
+/// Python's json.loads, with strings as `input_text` marks them. Long numbers keep their digits.
 Value from_json(std::string_view json);
 
 }  // namespace trivet::jinja

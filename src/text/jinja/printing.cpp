@@ -79,6 +79,7 @@ MarkedText repr(const Value& value) {
   if (value.is_dict()) return repr_of_dict(value.dict());
   if (value.is_bool()) return MarkedText(value.is_true() ? "True" : "False");
   if (value.is_integer()) return MarkedText(std::to_string(value.integer()));
+  if (value.digits() != nullptr) return MarkedText(*value.digits());
   if (value.is_real()) return MarkedText(repr_of_real(value.number()));
   if (value.is_object()) return enclosed("<", MarkedText(value.type_name()), ">");
   return MarkedText(value.is_none() ? "None" : "Undefined");

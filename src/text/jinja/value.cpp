@@ -36,7 +36,7 @@ Value& Value::operator=(Value&& other) noexcept = default;
 Value::~Value() = default;
 
 Value::Value(int64_t integer) : data_(integer) {}
-Value::Value(double real) : data_(real) {}
+Value::Value(double real) : data_(Real{real}) {}
 Value::Value(std::string_view text) : Value(MarkedText(text)) {}
 
 Value::Value(MarkedText text) : extent_{.bytes = text.size()} {
@@ -86,6 +86,13 @@ Value Value::markup(MarkedText text) {
   return value;
 }
 
+Value Value::long_number(double nearest, std::string digits) {
+  Value value;
+  value.extent_.bytes = digits.size();
+  value.data_ = Real{nearest, share(std::move(digits), value.extent_.bytes)};
+  return value;
+}
+
 bool Value::is_given() const { return !is_undefined() || std::get<Undefined>(data_).reason != nullptr; }
 
 bool Value::is_true() const {
@@ -103,7 +110,7 @@ int64_t Value::integer() const {
 
 double Value::number() const {
   if (!is_number()) reject("a number");
-  return is_real() ? std::get<double>(data_) : static_cast<double>(integer());
+  return is_real() ? std::get<Real>(data_).number : static_cast<double>(integer());
 }
 
 const MarkedText& Value::text() const {

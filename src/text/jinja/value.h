@@ -40,6 +40,8 @@ class Value {
   static Value none();
   /// What `safe` and `escape` give. Text that is added to it gets escaped for HTML.
   static Value markup(MarkedText text);
+  /// A number with more digits than a double holds. It computes as `nearest`, and is printed as `digits`.
+  static Value long_number(double nearest, std::string digits);
 
   // A C++ value stands for its Python twin.
   template <std::same_as<bool> Bool>  // Not a pointer.
@@ -64,7 +66,7 @@ class Value {
   bool is_bool() const { return holds<bool>(); }
   /// As in Python, True and False are integers.
   bool is_integer() const { return holds<int64_t>() || is_bool(); }
-  bool is_real() const { return holds<double>(); }
+  bool is_real() const { return holds<Real>(); }
   bool is_number() const { return is_integer() || is_real(); }
   bool is_text() const { return holds<Text>(); }
   bool is_markup() const { return is_text() && std::get<Text>(data_).is_markup; }
@@ -86,6 +88,8 @@ class Value {
   const Dict& dict() const;
   Object& object() const;
 
+  /// Null unless this is a `long_number`.
+  const std::string* digits() const { return is_real() ? std::get<Real>(data_).digits.get() : nullptr; }
   ListKind list_kind() const { return std::get<Items>(data_).kind; }
   /// For an optional argument: `fallback` if this was left out or is None.
   Value given_or(const Value& fallback) const;
@@ -100,6 +104,10 @@ class Value {
     std::shared_ptr<const std::string> reason;
   };
   struct None {};
+  struct Real {
+    double number;
+    std::shared_ptr<const std::string> digits;
+  };
   struct Text {
     std::shared_ptr<const MarkedText> text;
     bool is_markup;
@@ -114,7 +122,7 @@ class Value {
     return std::holds_alternative<T>(data_);
   }
 
-  std::variant<Undefined, None, bool, int64_t, double, Text, Items, std::shared_ptr<const Dict>,
+  std::variant<Undefined, None, bool, int64_t, Real, Text, Items, std::shared_ptr<const Dict>,
                std::shared_ptr<Object>>
       data_;
   Extent extent_;

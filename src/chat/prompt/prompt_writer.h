@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "chat/prompt/renderer.h"
+#include "chat/request.h"
+
+namespace trivet {
+
+struct PromptText {
+  MarkedText text;
+  /// If the reply is to continue the last message: that message's text, with which the prompt ends.
+  std::string continued;
+};
+
+/// Writes the prompts for one model, with the mends that its template needs. Any thread may use it.
+class PromptWriter {
+ public:
+  /// Keeps references to both.
+  PromptWriter(const ChatTemplate& chat_template, const Dialect& dialect);
+
+  /// `history` and `tools` stand for the request's own. Throws if no mend makes the template take them.
+  PromptText write(History history, std::span<const Tool> tools, const ChatRequest& request) const;
+
+ private:
+  Renderer renderer_;
+  Mends without_tools_;
+  Mends with_tools_;
+};
+
+}  // namespace trivet

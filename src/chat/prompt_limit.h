@@ -1,0 +1,28 @@
+// Refuses a prompt that is longer than the context, in little time and memory however long it is.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+#include "chat/request.h"
+#include "text/tokenizer.h"
+
+namespace trivet {
+
+class PromptTooLong : public Error {
+ public:
+  /// Without `tokens`, counting stopped early.
+  PromptTooLong(std::optional<size_t> tokens, size_t limit);
+};
+
+/// Tokenizes a prompt in which control tokens count only where they are not quoted, or throws PromptTooLong.
+std::vector<Token> encode_prompt(const Tokenizer& tokenizer, const MarkedText& text, size_t limit);
+/// Likewise for a plain text.
+std::vector<Token> encode_prompt(const Tokenizer& tokenizer, std::string_view text, size_t limit);
+
+/// Throws PromptTooLong if the request's texts alone are far over its limit, which saves rendering them.
+void check_chat_size(const Tokenizer& tokenizer, const ChatRequest& request, std::string_view think_close);
+
+}  // namespace trivet
