@@ -5,6 +5,7 @@
 
 #include "format/tokenizer_keys.h"
 #include "server/protocols/openai_chat_request.h"
+#include "text/client_json.h"
 #include "text/harmony.h"
 #include "text/toy_vocabulary.h"
 #include "text/utf8.h"
@@ -83,7 +84,7 @@ Metadata toy_chat_model(Family family, std::span<const std::string> words) {
 
 PreparedChat prepare_toy_chat(const ChatFormat& format, std::string_view fields) {
   Json request = parse_json(R"({"messages": [{"role": "user", "content": "Hi"}]})");
-  request.update(parse_json(fields));
+  request.update(*parse_client_json(fields, "messages"));
   return format.prepare(read_openai_chat(Fields(request, "")));
 }
 
