@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/mapped_file.h"
+#include "format/conventions/fp8.h"
 #include "format/gguf.h"
 #include "format/gguf_metadata.h"
 #include "format/printable.h"
@@ -64,6 +65,8 @@ TensorType read_tensor_type(HeaderReader& reader, std::string_view tensor) {
     if (static_cast<uint32_t>(info.type) == number) return info.type;
   }
   if (number == static_cast<uint32_t>(kIndexType.type)) return kIndexType.type;
+  // Bytes, until the tensor has its place in the file.
+  if (number == kFp8TypeNumber) return kByteType.type;
   std::string supported;
   for (const TypeInfo& info : kTensorTypes) supported += fmt::format(" {}", info.name);
   const std::string format = number < kFormatNames.size()
@@ -100,6 +103,7 @@ void read_tensors(HeaderReader& reader, uint64_t count, std::span<const std::byt
       fail_damaged(file.path, fmt::format("tensor '{}' is not aligned", printable(tensor.name)));
     }
     place_tensor(tensor, file.path, bytes, data_start, offsets[i]);
+    if (tensor.type == kByteType.type) tensor = fp8_as_f16(tensor);
   }
   check_distinct(file.tensors, file.path);
 }

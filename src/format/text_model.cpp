@@ -1,9 +1,13 @@
 #include "format/text_model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
+
+#include "base/fail.h"
+#include "format/conventions/foreign_keys.h"
+#include "format/conventions/sibling_scales.h"
 
 namespace trivet {
 namespace {
@@ -19,6 +23,8 @@ bool has_tensors(const ModelFile& model, std::string_view prefix) {
 
 void drop_vision(ModelFile& model) {
   for (const std::string_view prefix : {"v.", "mm."}) erase_tensors(model, prefix);
+  // DeepSeek-V4 routes an image's tokens with a bias of their own.
+  model.take_all(".exp_probs_b_vl.");
   std::vector<std::string> keys;
   const std::string vision = model.key("vision");
   for (const auto& [key, entry] : model.metadata.entries()) {
@@ -45,6 +51,10 @@ void drop_prediction_blocks(ModelFile& model) {
   const auto extra = model.metadata.get_or<int64_t>(model.key("nextn_predict_layers"), 0);
   if (extra < 1 || extra >= blocks || extra > std::ssize(model.tensors)) return;
   model.metadata.erase(model.key("nextn_predict_layers"));
+  if (!has_tensors(model, "blk.0.")) {
+    fail("{} holds only a model's multi-token prediction (MTP) block; name the whole model's file",
+         model.path.string());
+  }
 
   const std::string first = fmt::format("blk.{}.", blocks - extra);
   const bool is_counted = has_tensors(model, first + "nextn.") || !has_tensors(model, first);
@@ -59,8 +69,10 @@ void drop_prediction_blocks(ModelFile& model) {
 }  // namespace
 
 ModelFile text_model(ModelFile model) {
+  check_foreign_keys(model);
   drop_vision(model);
   drop_prediction_blocks(model);
+  fold_sibling_scales(model);
   model.index_tensors();
   return model;
 }

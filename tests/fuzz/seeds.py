@@ -86,7 +86,10 @@ def written_seeds(name):
 
 # Each target's seeds, and the sources whose string literals make its dictionary.
 TARGETS = {
-    "gguf": (gguf_seeds(), ["format/gguf*", "format/ollama*", "format/text_model*", "models/**/*.cpp"]),
+    "gguf": (
+        gguf_seeds(),
+        ["format/gguf*", "format/ollama*", "format/text_model*", "format/conventions/*", "models/**/*.cpp"],
+    ),
     "safetensors": (folder_seeds(), ["format/hf_[!t]*", "format/safetensors*"]),
     "tokenizer": (
         [*gguf_vocabularies(), *folder_vocabularies()],
