@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <string>
 
 namespace trivet {
 namespace {
@@ -13,9 +12,8 @@ bool holds_experts(const Tensor& tensor) { return tensor.name.ends_with("_exps.w
 
 double share_read(const Model& model, const Tensor& tensor) {
   if (!holds_experts(tensor)) return 1;
-  const int64_t used =
-      model.file().metadata.get_or<int64_t>(std::string(model.architecture()) + ".expert_used_count", 1);
-  return static_cast<double>(used) / static_cast<double>(tensor.shape.back());
+  return static_cast<double>(model.hyperparameters().chosen_experts) /
+         static_cast<double>(tensor.shape.back());
 }
 
 bool has_experts(const Model& model) { return std::ranges::any_of(model.file().tensors, holds_experts); }

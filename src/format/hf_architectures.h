@@ -34,8 +34,6 @@ struct HfArchitecture {
   void (*convert)(const HfConfig& config, ModelFile& model) = nullptr;
   /// The `quant_method` that `convert` understands, if any.
   std::string_view quantization;
-  /// YaRN's `truncate`. GGUF has no key for it, so each architecture has one value.
-  bool truncates_yarn = true;
 
   // What transformers assumes where config.json is silent.
   int64_t default_context = 32768;
@@ -114,7 +112,6 @@ inline constexpr std::array kHfArchitectures{
                    .read_settings = read_gpt_oss_settings,
                    .convert = convert_gpt_oss,
                    .quantization = "mxfp4",
-                   .truncates_yarn = false,
                    .default_context = 131072,
                    .default_head_size = 64,
                    .default_window = 128,

@@ -69,16 +69,13 @@ std::optional<double> yarn_magnitude(const RopeSettings& rope, double factor) {
 }
 
 void read_yarn(const RopeSettings& rope, int64_t context, HfConfig& config) {
-  if (const bool usual = config.architecture->truncates_yarn; rope["truncate"].value_or(true) != usual) {
-    rope["truncate"].reject(usual ? "which Trivet does not support in this architecture"
-                                  : "but this architecture needs it to be false");
-  }
   const int64_t original = rope.original_context(context);
   const double factor = rope.positive("factor", static_cast<double>(context) / static_cast<double>(original));
   if (factor < 1) rope["factor"].reject("but must be at least 1");
   config.set("rope.scaling.type", "yarn");
   config.set("rope.scaling.factor", factor);
   config.set("rope.scaling.original_context_length", original);
+  config.set("rope.scaling.yarn_truncate", rope["truncate"].value_or(true));
   if (rope["beta_fast"]) config.set("rope.scaling.yarn_beta_fast", rope.positive("beta_fast"));
   if (rope["beta_slow"]) config.set("rope.scaling.yarn_beta_slow", rope.positive("beta_slow"));
   if (const auto magnitude = yarn_magnitude(rope, factor))

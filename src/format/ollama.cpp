@@ -6,11 +6,8 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "format/damage.h"
 #include "format/expert_tensors.h"
-#include "format/printable.h"
 #include "format/tensor_placement.h"
-#include "format/tensor_views.h"
 #include "format/tokenizer_keys.h"
 
 namespace trivet {
@@ -51,12 +48,44 @@ void name_splitter(Metadata& metadata, const std::string& splitter) {
   }
 }
 
+/// Ollama repeats the key length as `head_dim`. Its converter derives the rotated dimensions from the model's
+/// width without looking at that, though a Llama always rotates whole heads.
+void apply_head_dim(Metadata& metadata) {
+  constexpr std::string_view kHeadDimKey = "llama.attention.head_dim";
+  const auto head_size = metadata.get_or<int64_t>(kHeadDimKey, 0);
+  // If the two differ, the key stays, and the model refuses it.
+  if (head_size < 1 || metadata.get_or("llama.attention.key_length", head_size) != head_size) return;
+  metadata.erase(kHeadDimKey);
+  metadata.set("llama.attention.key_length", head_size);
+  const auto heads = metadata.get_or<int64_t>("llama.attention.head_count", 0);
+  const auto width = metadata.get_or<int64_t>("llama.embedding_length", 0);
+  if (heads > 0 && metadata.get_or<int64_t>("llama.rope.dimension_count", 0) == width / heads)
+    metadata.set("llama.rope.dimension_count", head_size);
+}
+
 void normalize_llama(Metadata& metadata) {
   constexpr size_t kEndOfTurn = 128009;
   const auto* tokens = metadata.find<std::vector<std::string>>(tokenizer_keys::kTokens);
   const bool is_llama3 =
       tokens != nullptr && tokens->size() > kEndOfTurn && (*tokens)[kEndOfTurn] == "<|eot_id|>";
   if (is_llama3) name_splitter(metadata, "llama-bpe");
+}
+
+/// Ollama has its own name for `expert_weights_norm`, and may leave the experts' widths to their tensors.
+void normalize_experts(ModelFile& model) {
+  Metadata& metadata = model.metadata;
+  const std::string ollamas_key = model.key("norm_top_k_prob");
+  const std::string usual_key = model.key("expert_weights_norm");
+  // If the two differ, Ollama's stays, and the model refuses it.
+  if (const bool* norm = metadata.find<bool>(ollamas_key);
+      norm != nullptr && metadata.get_or(usual_key, *norm) == *norm) {
+    rename_key(metadata, ollamas_key, usual_key);
+  }
+  for (const auto& [key, tensor] : {std::pair{"expert_feed_forward_length", "blk.0.ffn_down_exps.weight"},
+                                    {"expert_shared_feed_forward_length", "blk.0.ffn_down_shexp.weight"}}) {
+    const Tensor* down = model.find(tensor);
+    if (down != nullptr && !metadata.contains(model.key(key))) metadata.set(model.key(key), down->columns());
+  }
 }
 
 /// The KV heads may be listed by layer, with 0 for those of the delta net.
@@ -75,8 +104,8 @@ void normalize_qwen35(ModelFile& model) {
     fail("{} keeps its delta net's value heads in an order that Trivet does not read; convert it again",
          model.path.string());
   }
-  for (const std::string_view key : {"ssm.v_head_reordered", "mrope_sections", "rope.mrope_section",
-                                     "rope.mrope_interleaved", "norm_top_k_prob"}) {
+  for (const std::string_view key :
+       {"ssm.v_head_reordered", "mrope_sections", "rope.mrope_section", "rope.mrope_interleaved"}) {
     metadata.erase(model.key(key));
   }
   const std::string sections_key = model.key("rope.dimension_sections");
@@ -85,32 +114,8 @@ void normalize_qwen35(ModelFile& model) {
     metadata.set(sections_key, Integers{(*sections)[0], (*sections)[1], (*sections)[2], 0});
   }
   collapse_kv_heads(model);
+  normalize_experts(model);
   rename_endings(model, ".ssm_dt", ".ssm_dt.bias");
-}
-
-/// Early files have one tensor for queries, keys and values.
-void split_qkv(ModelFile& model) {
-  constexpr std::string_view kFused = ".attn_qkv.";
-  const auto size = [&](std::string_view key) {
-    return std::clamp<int64_t>(model.metadata.get<int64_t>(model.key(key)), 1, 1 << 20);
-  };
-  for (const Tensor& fused : model.take_all(kFused)) {
-    const int64_t queries = size("attention.head_count") * size("attention.key_length");
-    const int64_t keys = size("attention.head_count_kv") * size("attention.key_length");
-    if (fused.shape.size() > 2 || fused.shape.back() != queries + 2 * keys) {
-      fail_damaged(model.path,
-                   fmt::format("tensor '{}' does not match the model's heads", printable(fused.name)));
-    }
-    int64_t first = 0;
-    for (const auto& [name, count] :
-         {std::pair{".attn_q.", queries}, {".attn_k.", keys}, {".attn_v.", keys}}) {
-      const IndexMap source = [first](int64_t index) { return first + index; };
-      const Tensor part = fused.shape.size() == 1 ? pick_columns(widen(fused), count, source)
-                                                  : pick_rows(fused, {fused.columns(), count}, source);
-      model.tensors.push_back(renamed(part, fused.name_with(kFused, name)));
-      first += count;
-    }
-  }
 }
 
 void rename_architecture(ModelFile& model, const std::string& name) {
@@ -132,7 +137,6 @@ void normalize_gptoss(ModelFile& model) {
   }};
   rename_architecture(model, "gpt-oss");
   for (const auto& [from, to] : kEndings) rename_endings(model, from, to);
-  split_qkv(model);
   split_gate_up(model, GateUpOrder::Alternating);
   check_names(model.tensors, model.path);
 
@@ -140,10 +144,7 @@ void normalize_gptoss(ModelFile& model) {
   name_splitter(metadata, "gpt-4o");
   if (!metadata.contains(model.key("rope.scaling.type")))
     metadata.set(model.key("rope.scaling.type"), "yarn");
-  if (!metadata.contains(model.key("expert_feed_forward_length"))) {
-    const Tensor& down = model.tensor("blk.0.ffn_down_exps.weight");
-    metadata.set(model.key("expert_feed_forward_length"), down.columns());
-  }
+  normalize_experts(model);
 }
 
 }  // namespace
@@ -151,7 +152,9 @@ void normalize_gptoss(ModelFile& model) {
 void normalize_ollama(ModelFile& model) {
   const auto architecture = model.metadata.get_or<std::string>("general.architecture", "");
   if (architecture == "llama") normalize_llama(model.metadata);
+  if (architecture == "llama") apply_head_dim(model.metadata);
   if (architecture == "qwen35" || architecture == "qwen35moe") normalize_qwen35(model);
+  if (architecture == "qwen3moe") normalize_experts(model);
   if (architecture == "gptoss") normalize_gptoss(model);
   if (const Integers* ends = find_list(model.metadata, "tokenizer.ggml.eos_token_ids")) {
     model.metadata.set(tokenizer_keys::kEndTokens, *ends);

@@ -1,10 +1,12 @@
 #include "models/gated_delta_net.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 namespace trivet {
 namespace {
@@ -72,15 +74,16 @@ GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Style& style) {
   if (own.shape.key_heads == 0) return;
 
   const int width = weights.hyperparameters().width;
-  const auto branch = [&](std::string_view name, int outputs, const std::vector<Range>& rows) {
-    return Branch{weights.linear(name, width, outputs, {.rows = rows}),
-                  weights.memory().activations(name, outputs)};
+  const auto branches = [&](std::string_view fused, const FusablePart& first, const FusablePart& second) {
+    const std::vector<Linear> linears = weights.fusable_linears(fused, width, {first, second});
+    return std::pair(Branch{linears[0], weights.memory().activations(first.name, first.outputs)},
+                     Branch{linears[1], weights.memory().activations(second.name, second.outputs)});
   };
   norm_ = weights.norm("attn_norm", width);
-  channels_ = branch("attn_qkv", channel_count(whole), own.channels);
-  gate_ = branch("attn_gate", value_width(whole), own.values);
-  decay_ = branch("ssm_alpha", whole.value_heads, own.value_heads);
-  strength_ = branch("ssm_beta", whole.value_heads, own.value_heads);
+  std::tie(channels_, gate_) = branches("attn_qkv_gate", {"attn_qkv", channel_count(whole), own.channels},
+                                        {"attn_gate", value_width(whole), own.values});
+  std::tie(strength_, decay_) = branches("ssm_beta_alpha", {"ssm_beta", whole.value_heads, own.value_heads},
+                                         {"ssm_alpha", whole.value_heads, own.value_heads});
   output_ = weights.linear("ssm_out", value_width(whole), width, {.columns = own.values});
   slots_ = weights.memory().limits().slots;
   prepare_conv(weights, style, own);

@@ -12,12 +12,19 @@ namespace trivet {
 inline constexpr std::string_view kEmbeddingTensor = "token_embd.weight";
 inline constexpr std::string_view kRopeDivisorsTensor = "rope_freqs.weight";
 
+struct HeadCounts {
+  int heads = 0;
+  int kv_heads = 0;
+};
+
 struct Hyperparameters {
   int layers = 0;
   int width = 0;  ///< of the residual stream
-  int heads = 0;
-  int kv_heads = 0;
+  int heads = 0;  ///< the most that any layer has
+  /// For each layer, in a model with SelfAttention. A layer of another kind may have none.
+  std::vector<HeadCounts> layer_heads;
   int head_size = 0;
+  int chosen_experts = 0;  ///< the most that a token takes in any layer
   int vocabulary = 0;
   int trained_context = 0;
   int window = 0;  ///< 0 if attention sees every earlier position
@@ -32,7 +39,6 @@ struct Hyperparameters {
   std::string row_split_obstacle;
 
   int query_width() const { return heads * head_size; }
-  int kv_width() const { return kv_heads * head_size; }
 };
 
 // These throw if a value is out of range.
@@ -43,5 +49,7 @@ Hyperparameters read_hyperparameters(Settings& settings, const ModelFile& file);
 void read_attention(Settings& settings, const ModelFile& file, Hyperparameters& model,
                     YarnRamp ramp = YarnRamp::Truncated);
 int read_width(Settings& settings, std::string_view key);
+/// A width for each layer.
+std::vector<int> read_widths(Settings& settings, std::string_view key, int layers);
 
 }  // namespace trivet

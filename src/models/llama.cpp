@@ -1,5 +1,6 @@
-// Llama 2 to 3.2, Mistral and SmolLM2.
+// Llama 2 to 3.2, Mistral, Mixtral and SmolLM2.
 #include "models/architectures.h"
+#include "models/mixture.h"
 #include "models/self_attention.h"
 #include "models/swiglu.h"
 
@@ -7,11 +8,19 @@ namespace trivet {
 
 LayerBuilder llama(Settings& settings, const ModelFile& file, Hyperparameters& model) {
   read_attention(settings, file, model);
-  const int hidden = read_width(settings, "feed_forward_length");
   // GGUF orders the rows of q and k so that the two values of a rotated pair are neighbours.
   const SelfAttention::Style style{.pairing = Rope::Pairing::Adjacent};
+  if (settings.integer("expert_count", 0, kMaxExperts, 0) > 0) {
+    const auto mixtures = MixtureOfExperts::read_styles(settings, model, {}, "feed_forward_length");
+    return [=](const WeightReader& weights) {
+      return Layer{std::make_unique<SelfAttention>(weights, style),
+                   std::make_unique<MixtureOfExperts>(weights, mixtures[weights.layer()])};
+    };
+  }
+  const std::vector<int> hidden = read_widths(settings, "feed_forward_length", model.layers);
   return [=](const WeightReader& weights) {
-    return Layer{std::make_unique<SelfAttention>(weights, style), std::make_unique<SwiGlu>(weights, hidden)};
+    return Layer{std::make_unique<SelfAttention>(weights, style),
+                 std::make_unique<SwiGlu>(weights, hidden[weights.layer()])};
   };
 }
 

@@ -1,6 +1,7 @@
 #include "models/mixture.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "models/expert_banks.h"
 
@@ -49,13 +50,41 @@ RouteOp read_router(const WeightReader& weights, const Style& style) {
   };
 }
 
+Routing read_routing(Settings& settings, MixtureOfExperts::Gating usual) {
+  using enum MixtureOfExperts::Gating;
+  constexpr std::string_view kGatingKey = "expert_gating_func";
+  const int stated = settings.integer(kGatingKey, 0, static_cast<int>(SqrtSoftplus), 0);
+  const auto gating = stated == 0 ? usual : static_cast<MixtureOfExperts::Gating>(stated);
+  if (gating == Sigmoid) settings.refuse(kGatingKey, "is 2, for a sigmoid, which is not supported");
+
+  const int groups = settings.integer("expert_group_count", 0, INT_MAX, 0);
+  if (settings.integer("expert_group_used_count", 0, INT_MAX, groups) < groups && groups > 1)
+    settings.refuse("expert_group_used_count",
+                    "limits a token to some groups of experts, which is not supported");
+
+  // A softmax over the chosen experts sums to 1, whatever the flag says.
+  return {.score = gating == SqrtSoftplus ? Routing::Score::SqrtSoftplus : Routing::Score::Softmax,
+          .normalizes = settings.flag("expert_weights_norm", true) || gating == SoftmaxOfChosen,
+          .scale = settings.positive("expert_weights_scale", 1)};
+}
+
 }  // namespace
 
-Style MixtureOfExperts::read_style(Settings& settings) {
-  const int experts = settings.integer("expert_count", 1, kMaxExperts);
-  return {.experts = experts,
-          .chosen = settings.integer("expert_used_count", 1, std::min(experts, kMaxChosenExperts)),
-          .hidden = read_width(settings, "expert_feed_forward_length")};
+std::vector<Style> MixtureOfExperts::read_styles(Settings& settings, Hyperparameters& model, Style style,
+                                                 std::string_view hidden_key) {
+  style.experts = settings.integer("expert_count", 1, kMaxExperts);
+  style.routing = read_routing(settings, style.gating);
+  const std::vector<int> chosen = settings.integers_by_layer("expert_used_count", model.layers, 1,
+                                                             std::min(style.experts, kMaxChosenExperts));
+  const std::vector<int> hidden = read_widths(settings, hidden_key, model.layers);
+  model.chosen_experts = std::ranges::max(chosen);
+
+  std::vector<Style> styles(model.layers, style);
+  for (int layer = 0; layer < model.layers; ++layer) {
+    styles[layer].chosen = chosen[layer];
+    styles[layer].hidden = hidden[layer];
+  }
+  return styles;
 }
 
 MixtureOfExperts::MixtureOfExperts(const WeightReader& weights, const Style& style)

@@ -14,13 +14,17 @@ namespace trivet {
 /// take.
 class MixtureOfExperts final : public FeedForward {
  public:
+  /// How the router's logits become scores. The values are GGUF's numbers for `expert_gating_func`.
+  enum class Gating : uint8_t { Softmax = 1, Sigmoid = 2, SoftmaxOfChosen = 3, SqrtSoftplus = 4 };
+
   struct Style {
     int experts = 0;
     int chosen = 0;
     int hidden = 0;
-    int shared_hidden = 0;          ///< 0 if there is no shared expert
-    bool gates_shared = false;      ///< by the sigmoid of `ffn_gate_inp_shexp`
-    std::string norm = "ffn_norm";  ///< the tensor of the norm before it, or empty
+    int shared_hidden = 0;            ///< 0 if there is no shared expert
+    bool gates_shared = false;        ///< by the sigmoid of `ffn_gate_inp_shexp`
+    Gating gating = Gating::Softmax;  ///< unless the file names another
+    std::string norm = "ffn_norm";    ///< the tensor of the norm before it, or empty
     Routing routing;
     ExpertActivation activation;
     bool has_biases = false;       ///< the router and the routed experts' three matrices
@@ -28,8 +32,9 @@ class MixtureOfExperts final : public FeedForward {
     bool has_table = false;        ///< `ffn_gate_tid2eid` names each token's experts
   };
 
-  /// Reads `experts`, `chosen` and `hidden`.
-  static Style read_style(Settings& settings);
+  /// For each layer: `style`, with `experts`, `chosen`, `hidden` and `routing` from the settings.
+  static std::vector<Style> read_styles(Settings& settings, Hyperparameters& model, Style style,
+                                        std::string_view hidden_key = "expert_feed_forward_length");
 
   MixtureOfExperts(const WeightReader& weights, const Style& style);
 

@@ -5,6 +5,7 @@
 
 #include "base/comma_list.h"
 #include "base/fail.h"
+#include "format/printable.h"
 #include "format/text_model.h"
 
 namespace trivet {
@@ -67,11 +68,12 @@ void Model::check_tensors() const {
   for (int index = 0; index < hyperparameters_.layers; ++index) layer(index, roll);
   output_head(roll);
   for (const Tensor& tensor : file_.tensors) {
-    if (roll.contains(tensor) || tensor.name == kRopeDivisorsTensor) continue;
+    if (roll.contains(tensor)) continue;
+    if (tensor.name == kRopeDivisorsTensor && hyperparameters_.rotation.has_divisors) continue;
     fail(
         "tensor {} is not supported in a {} model, and ignoring it could give wrong results; use another "
         "model or file",
-        tensor.name, architecture());
+        printable(tensor.name), architecture());
   }
 }
 
@@ -101,7 +103,8 @@ Layer Model::layer(int index, ModelMemory& memory, const Share& share) const {
 OutputHead Model::output_head(ModelMemory& memory) const {
   const WeightReader weights(file_, hyperparameters_, memory);
   const RmsNorm norm = weights.norm("output_norm", hyperparameters_.width);
-  if (has_tied_output()) return {norm, {embedding(memory)}};
+  if (has_tied_output())
+    return {norm, {embedding(memory), weights.bias("output", hyperparameters_.vocabulary)}};
   return {norm, weights.linear("output", hyperparameters_.width, hyperparameters_.vocabulary)};
 }
 

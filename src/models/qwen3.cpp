@@ -7,10 +7,11 @@ namespace trivet {
 
 LayerBuilder qwen3(Settings& settings, const ModelFile& file, Hyperparameters& model) {
   read_attention(settings, file, model);
-  const int hidden = read_width(settings, "feed_forward_length");
+  const std::vector<int> hidden = read_widths(settings, "feed_forward_length", model.layers);
   const SelfAttention::Style style{.pairing = Rope::Pairing::Halves, .norms_heads = true};
   return [=](const WeightReader& weights) {
-    return Layer{std::make_unique<SelfAttention>(weights, style), std::make_unique<SwiGlu>(weights, hidden)};
+    return Layer{std::make_unique<SelfAttention>(weights, style),
+                 std::make_unique<SwiGlu>(weights, hidden[weights.layer()])};
   };
 }
 

@@ -7,13 +7,14 @@ namespace trivet {
 
 LayerBuilder qwen35moe(Settings& settings, const ModelFile& file, Hyperparameters& model) {
   const MixerBuilder mixer = qwen35_mixers(settings, file, model);
-  MixtureOfExperts::Style mixture = MixtureOfExperts::read_style(settings);
-  mixture.norm = "post_attention_norm";
-  mixture.shared_hidden = read_width(settings, "expert_shared_feed_forward_length");
-  mixture.gates_shared = true;
+  const auto mixtures = MixtureOfExperts::read_styles(
+      settings, model,
+      {.shared_hidden = read_width(settings, "expert_shared_feed_forward_length"),
+       .gates_shared = true,
+       .norm = "post_attention_norm"});
   settings.ignore("feed_forward_length");
   return [=](const WeightReader& weights) {
-    return Layer{mixer(weights), std::make_unique<MixtureOfExperts>(weights, mixture)};
+    return Layer{mixer(weights), std::make_unique<MixtureOfExperts>(weights, mixtures[weights.layer()])};
   };
 }
 

@@ -9,13 +9,12 @@ namespace trivet {
 LayerBuilder qwen3moe(Settings& settings, const ModelFile& file, Hyperparameters& model) {
   read_attention(settings, file, model);
   const SelfAttention::Style attention{.pairing = Rope::Pairing::Halves, .norms_heads = true};
-  MixtureOfExperts::Style mixture = MixtureOfExperts::read_style(settings);
-  mixture.routing.normalizes = settings.flag("expert_weights_norm", true);
+  const auto mixtures = MixtureOfExperts::read_styles(settings, model, {});
   // Files give the width of a dense layer, though they have none.
   settings.ignore("feed_forward_length");
   return [=](const WeightReader& weights) {
     return Layer{std::make_unique<SelfAttention>(weights, attention),
-                 std::make_unique<MixtureOfExperts>(weights, mixture)};
+                 std::make_unique<MixtureOfExperts>(weights, mixtures[weights.layer()])};
   };
 }
 

@@ -1,6 +1,7 @@
 #include "models/rotation.h"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cmath>
 #include <numbers>
@@ -10,28 +11,55 @@
 namespace trivet {
 namespace {
 
+constexpr std::string_view kOriginalContextKey = "rope.scaling.original_context_length";
+constexpr std::string_view kFastTurnsKey = "rope.scaling.yarn_beta_fast";
+constexpr std::string_view kSlowTurnsKey = "rope.scaling.yarn_beta_slow";
+constexpr std::string_view kTruncateKey = "rope.scaling.yarn_truncate";
+constexpr std::string_view kExtrapolationKey = "rope.scaling.yarn_ext_factor";
+constexpr std::string_view kMagnitudeKey = "rope.scaling.yarn_attn_factor";
+constexpr std::string_view kLogMultiplierKey = "rope.scaling.yarn_log_multiplier";
+/// Without YaRN, these mean nothing.
+constexpr std::array kYarnKeys{kOriginalContextKey, kFastTurnsKey, kSlowTurnsKey,    kTruncateKey,
+                               kExtrapolationKey,   kMagnitudeKey, kLogMultiplierKey};
+
+/// What multiplies the cosines and sines: the paper's 1 + 0.1 ln(factor), unless the file says otherwise.
+float yarn_magnitude(Settings& settings, float factor) {
+  const float growth = 0.1F * std::log(std::max(factor, 1.0F));
+  // transformers calls it `mscale_all_dim`. With 1, as in Mistral's models, the magnitude is 1.
+  const float log_multiplier = settings.real(kLogMultiplierKey, 0);
+  if (log_multiplier < 0) settings.refuse(kLogMultiplierKey, "is below 0");
+  const float usual = (1 + growth) / (1 + log_multiplier * growth);
+  const float stated = settings.positive(kMagnitudeKey, usual);
+  // llama.cpp's converter fills this key from `attention_factor`, which is the magnitude, and also from
+  // vLLM's `attn_factor`, which transformers ignores. That one gives itself away by being the usual value's
+  // inverse.
+  return std::abs(stated * usual - 1) < 1e-4F ? usual : stated;
+}
+
 /// YaRN (Peng et al., 2023) slows the slow pairs by `factor`, keeps the fast ones, and blends those between.
 void apply_yarn(Rotation& rotation, Settings& settings, double base, float factor, int trained_context,
                 YarnRamp ramp) {
   const auto pairs = static_cast<double>(rotation.frequencies.size());
-  const int context = settings.integer("rope.scaling.original_context_length", 1, INT_MAX, trained_context);
+  const int stated_context = settings.integer(kOriginalContextKey, 0, INT_MAX, 0);
+  const int context = stated_context > 0 ? stated_context : trained_context;
   const auto pair_that_turns = [&](double turns) {
     return pairs * std::log(context / (turns * 2 * std::numbers::pi)) / std::log(base);
   };
-  const double fast = pair_that_turns(settings.positive("rope.scaling.yarn_beta_fast", 32));
-  const double slow = pair_that_turns(settings.positive("rope.scaling.yarn_beta_slow", 1));
-  const double first = std::max(ramp == YarnRamp::Truncated ? std::floor(fast) : fast, 0.0);
-  const double last = std::min(ramp == YarnRamp::Truncated ? std::ceil(slow) : slow, 2 * pairs - 1);
+  const double fast = pair_that_turns(settings.positive(kFastTurnsKey, 32));
+  const double slow = pair_that_turns(settings.positive(kSlowTurnsKey, 1));
+  const bool truncates = settings.flag(kTruncateKey, ramp == YarnRamp::Truncated);
+  const double first = std::max(truncates ? std::floor(fast) : fast, 0.0);
+  const double last = std::min(truncates ? std::ceil(slow) : slow, 2 * pairs - 1);
   const double span = last == first ? 0.001 : last - first;
+  // How far the fast pairs keep their speed. With 0, all pairs are slowed.
+  const double extrapolation = settings.real(kExtrapolationKey, 1);
+  if (extrapolation < 0 || extrapolation > 1) settings.refuse(kExtrapolationKey, "must be from 0 to 1");
   for (size_t i = 0; i < rotation.frequencies.size(); ++i) {
-    const double slowed = std::clamp((static_cast<double>(i) - first) / span, 0.0, 1.0);
+    const double on_ramp = std::clamp((static_cast<double>(i) - first) / span, 0.0, 1.0);
+    const double slowed = std::lerp(1.0, on_ramp, extrapolation);
     rotation.frequencies[i] *= static_cast<float>(1 - slowed + slowed / factor);
   }
-  rotation.magnitude =
-      settings.positive("rope.scaling.yarn_attn_factor", factor > 1 ? 1 + 0.1F * std::log(factor) : 1);
-  if (settings.positive("rope.scaling.yarn_ext_factor", 1) != 1) {
-    settings.refuse("rope.scaling.yarn_ext_factor", "is supported only as 1");
-  }
+  rotation.magnitude = yarn_magnitude(settings, factor);
 }
 
 void divide(std::vector<float>& frequencies, const Tensor& tensor) {
@@ -45,7 +73,8 @@ void divide(std::vector<float>& frequencies, const Tensor& tensor) {
 }
 
 float read_base(Settings& settings, std::string_view key) {
-  const float base = settings.positive(key, 10000);
+  // 0 is not "the default": Ollama writes it when it fails to find the base in config.json.
+  const float base = settings.real(key, 10000);
   if (base <= 1) settings.refuse(key, fmt::format("is {}, but must be above 1", base));
   return base;
 }
@@ -70,6 +99,7 @@ Rotation read_rotation(Settings& settings, int head_size, int trained_context, c
   Rotation rotation = read_plain_rotation(settings, head_size, base_key);
   const std::string scaling = settings.text("rope.scaling.type", "linear");
   const float factor = settings.positive("rope.scaling.factor", settings.positive("rope.scale_linear", 1));
+  for (const std::string_view key : kYarnKeys) settings.ignore(key);
   if (scaling == "linear") {
     for (float& frequency : rotation.frequencies) frequency /= factor;
   } else if (scaling == "yarn") {
@@ -79,7 +109,8 @@ Rotation read_rotation(Settings& settings, int head_size, int trained_context, c
                     fmt::format("is '{}', but only linear and yarn are supported", scaling));
   }
   rotation.magnitude *= settings.positive("rope.scaling.attn_factor", 1);
-  if (divisors != nullptr) divide(rotation.frequencies, *divisors);
+  rotation.has_divisors = divisors != nullptr;
+  if (rotation.has_divisors) divide(rotation.frequencies, *divisors);
   return rotation;
 }
 

@@ -10,14 +10,18 @@
 namespace trivet {
 
 inline constexpr std::string_view kRopeBaseKey = "rope.freq_base";
+/// The base in the layers with a sliding window, where it differs.
+inline constexpr std::string_view kWindowRopeBaseKey = "rope.freq_base_swa";
 
 /// The numbers of a rotary position embedding.
 struct Rotation {
   std::vector<float> frequencies;  ///< one for each rotated pair
   float magnitude = 1;
+  bool has_divisors = false;  ///< whether a tensor of the file has gone into the frequencies
 };
 
-/// Where YaRN's blend of slowed and unslowed pairs starts and ends. GGUF has no key for it.
+/// Where YaRN's blend of slowed and unslowed pairs starts and ends. Older files lack the key for it, so each
+/// architecture has a default.
 enum class YarnRamp : uint8_t {
   Truncated,  ///< widened to whole pairs
   Exact,

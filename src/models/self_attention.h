@@ -23,6 +23,8 @@ class SelfAttention final : public Mixer {
     bool gated = false;
     bool has_sinks = false;
     Reach reach = Reach::Window;
+    /// In place of the model's, if not null. It must last until the weights are loaded.
+    const Rotation* rotation = nullptr;
   };
 
   SelfAttention(const WeightReader& weights, Style style);

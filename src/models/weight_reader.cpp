@@ -20,6 +20,14 @@ std::string shape_text(const std::vector<int64_t>& shape) {
   return text;
 }
 
+/// The part's rows in a fused tensor, where it starts at row `first`.
+std::vector<Range> fused_rows(const FusablePart& part, int first) {
+  std::vector<Range> rows = part.rows;
+  if (rows.empty()) rows.push_back({0, part.outputs});
+  for (Range& range : rows) range.first += first;
+  return rows;
+}
+
 }  // namespace
 
 WeightReader::WeightReader(const ModelFile& file, const Hyperparameters& hyperparameters, ModelMemory& memory,
@@ -61,11 +69,35 @@ SlicedMatrix WeightReader::matrix(std::string_view name, int inputs, int outputs
   return memory_.matrix(part, memory_.max_slice_rows(part));
 }
 
+const float* WeightReader::bias(std::string_view name, int outputs, const std::vector<Range>& rows) const {
+  const std::string full_name = fmt::format("{}.bias", name);
+  if (find(full_name) == nullptr) return nullptr;
+  return memory_.floats({&tensor(full_name, {outputs}), {.columns = rows}});
+}
+
 Linear WeightReader::linear(std::string_view name, int inputs, int outputs, const Cut& cut) const {
-  const std::string bias = fmt::format("{}.bias", name);
-  const bool has_bias = find(bias) != nullptr && (cut.columns.empty() || cut.columns.front().first == 0);
-  return {matrix(name, inputs, outputs, cut),
-          has_bias ? memory_.floats({&tensor(bias, {outputs}), {.columns = cut.rows}}) : nullptr};
+  const bool takes_bias = cut.columns.empty() || cut.columns.front().first == 0;
+  return {matrix(name, inputs, outputs, cut), takes_bias ? bias(name, outputs, cut.rows) : nullptr};
+}
+
+std::vector<Linear> WeightReader::fusable_linears(std::string_view fused, int inputs,
+                                                  std::initializer_list<FusablePart> parts) const {
+  const bool has_fused_weight = find(fmt::format("{}.weight", fused)) != nullptr;
+  const bool has_fused_bias = find(fmt::format("{}.bias", fused)) != nullptr;
+  int outputs = 0;
+  for (const FusablePart& part : parts) outputs += part.outputs;
+
+  std::vector<Linear> linears;
+  int first = 0;
+  for (const FusablePart& part : parts) {
+    const std::vector<Range> rows = fused_rows(part, first);
+    linears.push_back(
+        {has_fused_weight ? matrix(fused, inputs, outputs, {.rows = rows})
+                          : matrix(part.name, inputs, part.outputs, {.rows = part.rows}),
+         has_fused_bias ? bias(fused, outputs, rows) : bias(part.name, part.outputs, part.rows)});
+    first += part.outputs;
+  }
+  return linears;
 }
 
 GatedLinear WeightReader::gated_linear(std::string_view gate, std::string_view up, int inputs, int outputs,

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "models/hyperparameters.h"
 #include "models/linear.h"
@@ -9,6 +11,13 @@
 #include "models/share.h"
 
 namespace trivet {
+
+/// One of several matrices with the same input, which a file may have fused into one tensor.
+struct FusablePart {
+  std::string_view name;
+  int outputs = 0;
+  std::vector<Range> rows;  ///< those to take, or none for all
+};
 
 /// Finds tensors by name, checks their shapes, and gives them a place in memory.
 /// Names leave out the prefix, such as "blk.3.", and the ending ".weight" or ".bias". Sizes are the whole
@@ -35,8 +44,15 @@ class WeightReader {
 
   RmsNorm norm(std::string_view name, int width) const;
   SlicedMatrix matrix(std::string_view name, int inputs, int outputs, const Cut& cut = {}) const;
+  /// Null if the file has none. An empty list takes all `rows`.
+  const float* bias(std::string_view name, int outputs, const std::vector<Range>& rows = {}) const;
   /// With a bias, if the file has one. Of the parts that are cut by columns, the one with column 0 has it.
   Linear linear(std::string_view name, int inputs, int outputs, const Cut& cut = {}) const;
+  /// As `linear` for each part. The file has them under their own names, or one after the other in the rows
+  /// of `fused`; and the same goes for their biases. A part of a fused tensor is a range of its rows, not a
+  /// copy.
+  std::vector<Linear> fusable_linears(std::string_view fused, int inputs,
+                                      std::initializer_list<FusablePart> parts) const;
   GatedLinear gated_linear(std::string_view gate, std::string_view up, int inputs, int outputs,
                            const Cut& cut = {}) const;
 

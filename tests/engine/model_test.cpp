@@ -26,7 +26,7 @@ TEST(Model, NamesAnUnknownArchitectureAndTheKnownOnes) {
 TEST(Model, NamesASettingThatIsWrongOrWouldBeIgnored) {
   const Entries refused{{"block_count", int64_t{0}},
                         {"embedding_length", int64_t{1} << 40},
-                        {"feed_forward_length", std::vector<int64_t>{96}},
+                        {"feed_forward_length", std::vector<int64_t>{}},
                         {"attention.head_count", int64_t{-6}},
                         {"attention.head_count_kv", int64_t{4}},
                         {"attention.key_length", int64_t{33}},
@@ -37,7 +37,13 @@ TEST(Model, NamesASettingThatIsWrongOrWouldBeIgnored) {
                         {"attention.sliding_window_pattern", int64_t{2}},
                         {"attention.max_alibi_bias", 8.0},
                         {"final_logit_softcapping", 30.0},
-                        {"expert_count", int64_t{8}},
+                        {"expert_count", int64_t{-8}},
+                        {"attention.head_dim", int64_t{7}},
+                        {"attention.rope_pattern", std::vector<int64_t>{0}},
+                        {"logit_scale", 0.0},
+                        {"unheard_of", false},
+                        {"unheard_of", int64_t{0}},
+                        {"rope.freq_base", 0.0},
                         {"rope.dimension_count", int64_t{34}},
                         {"rope.freq_base", -1.0},
                         {"rope.scaling.type", std::string("longrope")}};
@@ -49,6 +55,16 @@ TEST(Model, NamesASettingThatIsWrongOrWouldBeIgnored) {
 TEST(Model, AcceptsSettingsThatChangeNothing) {
   EXPECT_NO_THROW(with_settings({{"vocab_size", int64_t{301}},
                                  {"expert_count", int64_t{0}},
+                                 {"expert_used_count", int64_t{0}},
+                                 {"feed_forward_length", std::vector<int64_t>{96}},
+                                 {"attention.layer_norm_epsilon", 1e-5},
+                                 {"attention.rope_pattern", std::vector<int64_t>{1}},
+                                 {"embedding_length_out", int64_t{64}},
+                                 {"logit_scale", 1.0},
+                                 {"nextn_predict_layers", int64_t{0}},
+                                 {"rope.mrope_section", std::vector<int64_t>{4, 6, 6}},
+                                 {"rope.scaling.finetuned", false},
+                                 {"rope.scaling.yarn_truncate", false},
                                  {"attention.clamp_kqv", 0.0},
                                  {"rope.scaling.factor", 0.0}}));
 }
@@ -70,6 +86,13 @@ TEST(Model, NamesATensorThatIsMissingMisshapenOrUnused) {
   EXPECT_THAT([] { with_settings({{"block_count", int64_t{2}}}); }, fails_with("blk.1.attn_output.weight"));
 }
 
+TEST(Model, RefusesRopeDivisorsThatItWouldNotRead) {
+  ModelFile file = tiny_model({.architecture = "deepseek4", .kv_heads = 1});
+  EXPECT_NO_THROW(Model{file});
+  set_vector(file, "rope_freqs.weight", std::vector<float>(8, 2));
+  EXPECT_THAT([&] { Model{file}; }, fails_with("rope_freqs.weight", "not supported"));
+}
+
 TEST(Model, ScalesRotationsLinearlyAndByDivisors) {
   ModelFile file = tiny_model();
   file.metadata.set("llama.rope.scaling.factor", 2.0);
@@ -89,6 +112,26 @@ TEST(Model, YarnKeepsFastPairsAndSlowsSlowOnes) {
     EXPECT_NEAR(yarn.frequencies[pair] / plain.frequencies[pair], ratio, 1e-6) << pair;
   }
   EXPECT_NEAR(yarn.magnitude, 1.138629, 1e-6);
+}
+
+Rotation yarn_with(const std::string& key, double value) {
+  return rotation_with({{"rope.scaling.type", std::string("yarn")},
+                        {"rope.scaling.factor", 4.0},
+                        {"rope.scaling." + key, value}});
+}
+
+TEST(Model, YarnTakesItsMagnitudeFromTheFile) {
+  EXPECT_FLOAT_EQ(yarn_with("yarn_attn_factor", 0.9).magnitude, 0.9F);
+  EXPECT_FLOAT_EQ(yarn_with("yarn_log_multiplier", 1).magnitude, 1);
+  EXPECT_NEAR(yarn_with("yarn_log_multiplier", 0).magnitude, 1.138629, 1e-6);
+  // vLLM's `attn_factor`, as DeepSeek-R1-0528-Qwen3-8B has it.
+  EXPECT_NEAR(yarn_with("yarn_attn_factor", 0.8782488562869419).magnitude, 1.138629, 1e-6);
+}
+
+TEST(Model, YarnWithoutExtrapolationSlowsEveryPair) {
+  EXPECT_THAT(
+      yarn_with("yarn_ext_factor", 0).frequencies,
+      testing::Pointwise(testing::FloatEq(), rotation_with({{"rope.scaling.factor", 4.0}}).frequencies));
 }
 
 TEST(Model, ASlidingWindowHidesEarlierTokens) {

@@ -42,7 +42,7 @@ DELTA_KEYS = {
     "attention.head_count_kv": [0, 1],
 }
 DELTA = (
-    "attn_qkv.weight=4,12 attn_gate.weight=4,4 ssm_alpha.weight=4 ssm_beta.weight=4 ssm_out.weight=4,4 "
+    "attn_qkv_gate.weight=4,16 ssm_beta_alpha.weight=4,2 ssm_out.weight=4,4 "
     "ssm_conv1d.weight=4,12 ssm_dt=1 ssm_a=1 ssm_norm.weight=4 post_attention_norm.weight=4 "
 )
 OLLAMA_GPT_OSS = (
@@ -55,9 +55,11 @@ GGUF_MODELS = {
     "qwen3": ({}, ATTENTION + HEAD_NORMS + DENSE + "ffn_norm.weight=4 /rope_freqs.weight=2"),
     "qwen2": (
         {"block_count": 2, "nextn_predict_layers": 1, "vision.depth": 1},
-        ATTENTION + DENSE + "ffn_norm.weight=4 attn_q.bias=4 /v.a=256 /blk.1.nextn.a=32",
+        ATTENTION
+        + DENSE
+        + "ffn_norm.weight=4 attn_q.bias=4 attn_q.scale=1 attn_q.input_scale=1 /v.a=256 /blk.1.nextn.a=32",
     ),
-    "qwen3moe": (EXPERT_KEYS, ATTENTION + HEAD_NORMS + EXPERTS + "ffn_norm.weight=4"),
+    "qwen3moe": (EXPERT_KEYS, ATTENTION + HEAD_NORMS + EXPERTS + "ffn_norm.weight=4 ffn_down_exps.scale=2"),
     "qwen35": (DELTA_KEYS, DELTA + DENSE),
     "gptoss": ({**EXPERT_KEYS, "attention.sliding_window": 2}, OLLAMA_GPT_OSS),
     "deepseek4": (DEEPSEEK_KEYS, DEEPSEEK),

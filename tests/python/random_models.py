@@ -234,6 +234,14 @@ def run_logits(trivet, model, tokens, folder, *flags):
     return np.load(output)
 
 
+def several(device, count):
+    """The flags that present a device as several."""
+    if device == "CPU":
+        return ["--device", ",".join(["CPU"] * count)]
+    names = [f"{device.rstrip('0123456789')}{index}" for index in range(count)]
+    return ["--device", ",".join(names), "--virtual-devices", count]
+
+
 def save_in_mxfp4(folder):
     """Saves a gpt-oss with packed experts, and returns the model that transformers unpacks from them."""
     model = build(config_of("gpt-oss"))

@@ -95,7 +95,6 @@ def test_mxfp4_checkpoints_decode_as_in_transformers(trivet, tmp_path):
         ("qwen35", {"quantization_config": {"quant_method": "mxfp4"}}, "mxfp4"),
         ("gpt-oss", {"layer_types": ["full_attention"] * 3}, "layer_types.0"),
         ("gpt-oss", {"swiglu_limit": 10}, "swiglu_limit"),
-        ("gpt-oss", {"rope_parameters": {"rope_type": "yarn", "factor": 32}}, "truncate"),
     ],
 )
 def test_settings_that_do_not_fit_are_refused(trivet, tmp_path, name, changes, message):

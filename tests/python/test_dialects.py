@@ -1,44 +1,10 @@
 """GGUF files as Ollama and other converters write them: one file for each quirk, with the same logits."""
 
-import functools
-
-import gguf
 import numpy as np
 import pytest
+from gguf_variants import TOKENS, Contents, plain_files
 from model_folders import Gguf
-from random_models import build, config_of, run_logits
-from tiny_gguf import write_out
-
-TOKENS = list(range(5, 300, 7))
-
-
-class Contents:
-    """A file's keys, without the architecture's name, and its tensors."""
-
-    def __init__(self, path):
-        file = Gguf(path)
-        self.architecture = file.settings["general.architecture"]
-        prefix = f"{self.architecture}."
-        self.keys = {
-            key.removeprefix(prefix): value for key, value in file.settings.items() if key.startswith(prefix)
-        }
-        self.tokenizer = {"model": "none"}
-        self.tensors = file.weights
-        self.blocks = [f"blk.{layer}." for layer in range(self.keys["block_count"])]
-
-    def rename(self, old, new):
-        assert any(old in name for name in self.tensors)
-        self.tensors = {name.replace(old, new): values for name, values in self.tensors.items()}
-
-    def write(self, path):
-        writer = gguf.GGUFWriter(path, self.architecture)
-        for prefix, keys in ((self.architecture, self.keys), ("tokenizer.ggml", self.tokenizer)):
-            for key, value in keys.items():
-                writer.add_key_value(f"{prefix}.{key}", value, gguf.GGUFValueType.get_type(value))
-        for name, values in self.tensors.items():
-            writer.add_tensor(name, np.ascontiguousarray(values, np.float32))
-        write_out(writer)
-        return path
+from random_models import run_logits
 
 
 def three_rope_sections(file):
@@ -101,6 +67,28 @@ def gate_and_up_in_halves(file):
     fuse(file, ["ffn_gate_exps", "ffn_up_exps"], "ffn_gate_up_exps", lambda parts: np.concatenate(parts, 1))
 
 
+def qkv_with_biases_apart(file):
+    for block in file.blocks:
+        parts = [file.tensors.pop(f"{block}attn_{part}.weight") for part in "qkv"]
+        file.tensors[f"{block}attn_qkv.weight"] = np.concatenate(parts)
+
+
+def ollamas_expert_keys(file):
+    file.keys["norm_top_k_prob"] = file.keys.pop("expert_weights_norm")
+    del file.keys["expert_feed_forward_length"]
+
+
+def lists_by_layer(file):
+    """They go on for an MTP block."""
+    for key in [
+        "attention.head_count",
+        "attention.head_count_kv",
+        "expert_used_count",
+        "expert_feed_forward_length",
+    ]:
+        file.keys[key] = [file.keys[key]] * (len(file.blocks) + 1)
+
+
 def gptoss_name(file):
     file.architecture = "gptoss"
 
@@ -114,7 +102,11 @@ def gptoss_tensor_names(file):
 
 def gptoss_missing_keys(file):
     gptoss_name(file)
-    del file.keys["rope.scaling.type"], file.keys["expert_feed_forward_length"]
+    del (
+        file.keys["rope.scaling.type"],
+        file.keys["rope.scaling.yarn_truncate"],
+        file.keys["expert_feed_forward_length"],
+    )
 
 
 def gptoss_fused_qkv(file):
@@ -132,6 +124,8 @@ def gptoss_gate_and_up_in_turn(file):
 
 
 QUIRKS = {
+    "qwen2": [qkv_with_biases_apart],
+    "qwen3moe": [ollamas_expert_keys, lists_by_layer],
     "qwen35": [three_rope_sections, kv_heads_by_layer, dt_without_bias, vision_tower, mtp_tensors],
     "qwen35moe": [spare_keys, mtp_block, mtp_block_stripped, mtp_block_uncounted, gate_and_up_in_halves],
     "gpt-oss": [
@@ -146,18 +140,7 @@ QUIRKS = {
 
 @pytest.fixture(scope="module")
 def plain(trivet, tmp_path_factory):
-    """Gives a model's file without quirks, and its logits."""
-
-    @functools.cache
-    def make(name):
-        folder = tmp_path_factory.mktemp(name)
-        build(config_of(name)).save_pretrained(folder)
-        trivet("quantize", folder, folder / "plain.gguf", "F32")
-        return folder / "plain.gguf", run_logits(
-            trivet, folder / "plain.gguf", TOKENS, folder, "--device", "CPU"
-        )
-
-    return make
+    return plain_files(trivet, tmp_path_factory)
 
 
 @pytest.mark.parametrize(("name", "quirk"), [(name, quirk) for name in QUIRKS for quirk in QUIRKS[name]])
@@ -166,6 +149,16 @@ def test_a_quirk_changes_no_logit(trivet, plain, tmp_path, name, quirk):
     file = Contents(path)
     quirk(file)
     blob = file.write(tmp_path / "sha256-0123abcd")
+    np.testing.assert_array_equal(run_logits(trivet, blob, TOKENS, tmp_path, "--device", "CPU"), expected)
+
+
+@pytest.mark.parametrize("head_size", [16, 48])
+def test_ollamas_llama_rotates_whole_heads(trivet, plain, tmp_path, head_size):
+    """Its rope.dimension_count is the width over the heads, even where head_dim says otherwise."""
+    path, expected = plain("llama", head_dim=head_size)
+    file = Contents(path)
+    file.keys |= {"attention.head_dim": head_size, "rope.dimension_count": 128 // 4}
+    blob = file.write(tmp_path / "blob")
     np.testing.assert_array_equal(run_logits(trivet, blob, TOKENS, tmp_path, "--device", "CPU"), expected)
 
 
@@ -201,7 +194,8 @@ def test_quantize_keeps_what_generation_passes_over(trivet, plain, tmp_path):
     ("key", "value", "message"),
     [
         ("ssm.v_head_reordered", False, "value heads in an order"),
-        ("attention.head_count_kv", [0, 1, 0, 2], "head_count_kv"),
+        ("attention.head_count_kv", [1, 0, 0, 2], "head_count_kv is 0 in layer 1"),
+        ("attention.head_count_kv", [0, 1, 0, 2], "blk.1.attn_k.weight has the shape"),
         ("ssm.time_step_rank", 5, "is 5, but must be a multiple of 2"),
         ("ssm.inner_size", 191, "is 191, but must be a multiple of 24"),
         ("ssm.conv_kernel", 5, "must be from 2 to 4"),

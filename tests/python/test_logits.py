@@ -14,6 +14,7 @@ from random_models import (
     errors_by_token,
     logits_of,
     run_logits,
+    several,
 )
 
 PATHS = {"prefill": 512, "chunked": 20, "decode": 1}
@@ -23,14 +24,6 @@ ONE_OF_EACH_ARCHITECTURE = ["llama3", "qwen2", "qwen3", "qwen3moe", "qwen35", "q
 @pytest.fixture(scope="module")
 def oracle_of(tmp_path_factory):
     return functools.cache(lambda name: Oracle.of(build(config_of(name)), tmp_path_factory.mktemp(name)))
-
-
-def several(device, count):
-    """The flags that present a device as several."""
-    if device == "CPU":
-        return ["--device", ",".join(["CPU"] * count)]
-    names = [f"{device.rstrip('0123456789')}{index}" for index in range(count)]
-    return ["--device", ",".join(names), "--virtual-devices", count]
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -19,8 +19,8 @@ constexpr int kMostRank = 1 << 14;
 void refuse_forks(const ModelFile& file) {
   const auto refuse = [](std::string_view missing) {
     fail(
-        "this deepseek4 file has no {}, so it comes from a fork of llama.cpp or holds only the draft block; "
-        "use a whole model as llama.cpp's own converter writes it",
+        "this deepseek4 file has no {}, so it comes from a fork of llama.cpp; "
+        "use the model as llama.cpp's own converter writes it",
         missing);
   };
   for (const char* key : {"deepseek4.attention.compress_ratios", "deepseek4.attention.output_group_count",
@@ -38,19 +38,10 @@ void require(Settings& settings, std::string_view key, int wanted) {
   if (value != wanted) settings.refuse(key, fmt::format("is {}, but must be {}", value, wanted));
 }
 
-/// One number stands for all layers. A list may go on past them, for a draft block.
-std::vector<double> read_by_layer(Settings& settings, std::string_view key, int layers) {
-  std::vector<double> values = settings.numbers(key);
-  if (values.size() != 1 && std::ssize(values) < layers)
-    settings.refuse(key, fmt::format("has {} values, but the model has {} layers", values.size(), layers));
-  values.resize(layers, double{values.front()});
-  return values;
-}
-
 std::vector<int> read_ratios(Settings& settings, int layers) {
   constexpr std::string_view kKey = "attention.compress_ratios";
   std::vector<int> ratios;
-  for (const double ratio : read_by_layer(settings, kKey, layers)) {
+  for (const double ratio : settings.numbers_by_layer(kKey, layers)) {
     if (ratio != 0 && ratio != kSparseRatio && ratio != kHeavyRatio)
       settings.refuse(kKey, fmt::format("holds {}, but only 0, {} and {} are supported", ratio, kSparseRatio,
                                         kHeavyRatio));
@@ -61,7 +52,6 @@ std::vector<int> read_ratios(Settings& settings, int layers) {
 
 AttentionConfig read_attention_config(Settings& settings, Hyperparameters& model) {
   model.heads = settings.integer("attention.head_count", 1, kMostHeads);
-  model.kv_heads = 1;
   model.head_size = settings.multiple("attention.key_length", kEntryGranule, kMaxEntrySize);
   require(settings, "attention.head_count_kv", 1);
   require(settings, "attention.value_length", model.head_size);
@@ -84,31 +74,29 @@ AttentionConfig read_attention_config(Settings& settings, Hyperparameters& model
 }
 
 std::vector<double> read_limits(Settings& settings, int layers) {
-  const std::vector<double> limits = read_by_layer(settings, "swiglu_clamp_exp", layers);
-  if (!settings.numbers("swiglu_clamp_shexp").empty() &&
-      read_by_layer(settings, "swiglu_clamp_shexp", layers) != limits)
+  const std::vector<double> limits = settings.numbers_by_layer("swiglu_clamp_exp", layers);
+  if (settings.contains("swiglu_clamp_shexp") &&
+      settings.numbers_by_layer("swiglu_clamp_shexp", layers) != limits)
     settings.refuse("swiglu_clamp_shexp", "differs from swiglu_clamp_exp, which is not supported");
   return limits;
 }
 
-std::vector<MixtureOfExperts::Style> read_expert_styles(Settings& settings, int layers) {
-  constexpr int kSqrtSoftplus = 4;  // GGUF's number for it
-  require(settings, "expert_gating_func", kSqrtSoftplus);
-  MixtureOfExperts::Style style = MixtureOfExperts::read_style(settings);
+std::vector<MixtureOfExperts::Style> read_expert_styles(Settings& settings, Hyperparameters& model) {
+  constexpr auto kGating = MixtureOfExperts::Gating::SqrtSoftplus;
+  require(settings, "expert_gating_func", static_cast<int>(kGating));
+  if (!settings.contains("expert_weights_scale")) settings.refuse("expert_weights_scale", "is missing");
   settings.ignore("feed_forward_length");
-  style.shared_hidden = style.hidden * settings.integer("expert_shared_count", 0, kMaxChosenExperts);
-  style.norm.clear();
-  style.routing = {.score = Routing::Score::SqrtSoftplus,
-                   .normalizes = settings.flag("expert_weights_norm", true),
-                   .scale = settings.positive("expert_weights_scale")};
+  const int shared_experts = settings.integer("expert_shared_count", 0, kMaxChosenExperts);
   const int hashed_layers = settings.integer("hash_layer_count", 0, INT_MAX);
+  const std::vector<double> limits = read_limits(settings, model.layers);
 
-  std::vector<MixtureOfExperts::Style> styles;
-  for (const double limit : read_limits(settings, layers)) {
-    style.has_table = std::ssize(styles) < hashed_layers;
+  auto styles = MixtureOfExperts::read_styles(settings, model, {.gating = kGating, .norm = ""});
+  for (int layer = 0; layer < model.layers; ++layer) {
+    MixtureOfExperts::Style& style = styles[layer];
+    style.shared_hidden = style.hidden * shared_experts;
+    style.has_table = layer < hashed_layers;
     style.has_choice_bias = !style.has_table;
-    style.activation.limit = limit > 0 ? static_cast<float>(limit) : INFINITY;
-    styles.push_back(style);
+    style.activation.limit = limits[layer] > 0 ? static_cast<float>(limits[layer]) : INFINITY;
   }
   return styles;
 }
@@ -127,7 +115,7 @@ StreamConfig read_stream_config(Settings& settings, int width) {
 Config read_config(Settings& settings, const ModelFile& file, Hyperparameters& model) {
   refuse_forks(file);
   return {read_attention_config(settings, model), read_stream_config(settings, model.width),
-          read_expert_styles(settings, model.layers)};
+          read_expert_styles(settings, model)};
 }
 
 }  // namespace trivet::deepseek
