@@ -1,11 +1,12 @@
 """Drives llama.cpp in a process of its own, since it brings its own `gguf` package and aborts on errors.
 
-llama_cpp_oracle.py convert CHECKOUT FOLDER OUT.gguf
+llama_cpp_oracle.py convert CHECKOUT '[["FOLDER", "--outfile", "OUT.gguf"], ...]'
 llama_cpp_oracle.py logits LIBLLAMA FILE.gguf 1,2,3 OUT.npy [TOKENS_A_STEP]
 """
 
 import ctypes
-import runpy
+import json
+import logging
 import sys
 
 import numpy as np
@@ -20,20 +21,35 @@ class Opaque(ctypes.Structure):
     _fields_ = [("words", ctypes.c_uint64 * 128)]
 
 
-def convert(checkout, folder, output):
+def convert(checkout, commands):
     sys.path[:0] = [checkout, f"{checkout}/gguf-py"]
-    from conversion import base, gpt_oss, qwen
+    import convert_hf_to_gguf as converter
+    import gguf
+    from conversion import base, deepseek, gpt_oss, llama, qwen
+
+    assert gguf.__file__.startswith(checkout), "the converter needs the gguf package that came with it"
+    logging.basicConfig(level=logging.WARNING)
 
     # The test models have no tokenizer.
     def no_vocabulary(model):
         model.gguf_writer.add_tokenizer_model("none")
         model.gguf_writer.add_vocab_size(model.hparams["vocab_size"])
 
-    for model_class in (base.TextModel, gpt_oss.GptOssModel, qwen.Qwen3MoeModel):
+    for model_class in (
+        base.TextModel,
+        gpt_oss.GptOssModel,
+        llama.LlamaModel,
+        qwen.Qwen2Model,
+        qwen.Qwen3MoeModel,
+    ):
         model_class.set_vocab = no_vocabulary
-    script = f"{checkout}/convert_hf_to_gguf.py"
-    sys.argv = [script, folder, "--outfile", output, "--outtype", "f32"]
-    runpy.run_path(script, run_name="__main__")
+    for arguments in json.loads(commands):
+        # The converter keeps --mtp and --no-mtp in the model's class.
+        for model_class in (qwen.Qwen3_5TextModel, qwen.Qwen3_5MoeTextModel, deepseek.DeepseekV4Model):
+            model_class.mtp_only = model_class.no_mtp = False
+        print("converting", *arguments, file=sys.stderr)
+        sys.argv[1:] = arguments
+        converter.main()
 
 
 def logits(library, file, tokens, output, step="1"):
