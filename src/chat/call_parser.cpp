@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "text/grammar/schema.h"
-#include "text/grammar/schema_facts.h"
+#include "text/grammar/json/values.h"
+#include "text/grammar/schema/schema.h"
 
 namespace trivet {
 namespace {
@@ -41,26 +41,19 @@ class CallCursor {
   bool has_failed_ = false;
 };
 
-std::set<std::string> types_of_parameter(const Tool* tool, const std::string& name) {
-  const Json& schema = tool != nullptr ? *tool->parameters : any_value();
-  try {
-    const Budget budget = schema_budget();
-    const bool is_listed = schema.contains("properties") && schema["properties"].contains(name);
-    return possible_types(schema, is_listed ? schema["properties"][name] : any_value());
-  } catch (const Error&) {
-    return possible_types(schema, any_value());  // A schema that is not enforced may have any flaw.
-  }
+JsonTypes types_of_parameter(const Tool* tool, const std::string& name) {
+  return tool != nullptr ? Schema(*tool->parameters, "").member_types(name) : JsonTypes::all();
 }
 
 /// XML does not say whether 42 is a number or a text, so the tool's schema does.
-Json xml_value(std::string text, const std::set<std::string>& types) {
+Json xml_value(std::string text, JsonTypes types) {
   if (text.starts_with('\n')) text.erase(0, 1);
   if (text.ends_with('\n')) text.pop_back();
-  if (types == std::set<std::string>{"string"}) return text;
+  if (types == JsonTypes{JsonType::String}) return text;
   // The template writes earlier calls with Python's spellings, and the model follows it.
   const std::map<std::string, Json> python{{"True", true}, {"False", false}, {"None", nullptr}};
   const Json value = python.contains(text) ? python.at(text) : try_to_parse_json(text);
-  const bool suits = types.contains(type_of(value)) || (!value.is_discarded() && !types.contains("string"));
+  const bool suits = !value.is_discarded() && (types.has(type_of(value)) || !types.has(JsonType::String));
   return suits ? value : Json(text);
 }
 
@@ -114,10 +107,6 @@ std::vector<ToolCall> parse_calls(std::string_view text, CallSyntax syntax, cons
   while (cursor.skip(is_xml ? kXmlFunction.open : kDsmlFunction.open))
     calls.push_back(is_xml ? xml_call(cursor, offer) : dsml_call(cursor));
   return cursor.is_at_end() ? calls : std::vector<ToolCall>();
-}
-
-bool is_plain_text(const Tool& tool, const Json& parameter) {
-  return possible_types(*tool.parameters, parameter) == std::set<std::string>{"string"};
 }
 
 }  // namespace trivet

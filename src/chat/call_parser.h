@@ -11,9 +11,6 @@ namespace trivet {
 /// The calls in the text between a syntax's tags. Empty if that text is malformed.
 std::vector<ToolCall> parse_calls(std::string_view text, CallSyntax syntax, const ToolOffer& offer);
 
-/// Whether XML and DSML calls write this parameter of a tool as plain text, and not as JSON.
-bool is_plain_text(const Tool& tool, const Json& parameter);
-
 std::unique_ptr<ReplyReader> harmony_reader(const Tokenizer& tokenizer, std::span<const Token> prompt);
 std::unique_ptr<ReplyReader> tag_reader(const Tokenizer& tokenizer, CallSyntax syntax, Thinking thinking,
                                         ToolOffer offer);

@@ -6,8 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "chat/call_parser.h"
-#include "text/grammar/schema.h"
-#include "text/grammar/schema_facts.h"
+#include "text/grammar/schema/compiler.h"
 #include "text/harmony.h"
 
 namespace trivet {
@@ -69,7 +68,8 @@ class ReplyGrammar {
                              ? markup(harmony::kChannel, "final", harmony::kMessage)
                              : grammar_.nothing();
     if (schema != nullptr)
-      return grammar_.sequence({opening, SchemaCompiler(grammar_, *schema).value(*schema)});
+      return grammar_.sequence(
+          {opening, SchemaCompiler(grammar_, std::make_shared<Schema>(*schema, "response_format")).value()});
     if (has_tags()) return until(tags().open, calls(), /*may_end=*/true);
     if (syntax_ == CallSyntax::Harmony) return grammar_.sequence({opening, any_text()});
     return grammar_.sequence({grammar_.byte(byte_range(0x21, 0xFE).reset('{')), any_text()});
@@ -94,56 +94,38 @@ class ReplyGrammar {
 
   Rule call(const Tool& tool) {
     // Only a forced or a strict call is promised to meet its schema, so only then may the schema be refused.
-    const Json& parameters = offer_.must_call || tool.is_strict ? *tool.parameters : any_value();
-    SchemaCompiler compiler(grammar_, parameters);
-    const Json& schema = resolved(parameters, parameters);
+    SchemaCompiler compiler(grammar_, offer_.must_call || tool.is_strict
+                                          ? std::make_shared<Schema>(*tool.parameters, tool.parameters_field)
+                                          : Schema::any());
     switch (syntax_) {
       case CallSyntax::TaggedXml:
-        return grammar_.sequence({markup(kXmlFunction.open, tool.name, ">\n"),
-                                  tagged_arguments(compiler, tool, schema), markup(kXmlFunction.close)});
+        return grammar_.sequence({markup(kXmlFunction.open, tool.name, ">\n"), tagged_arguments(compiler),
+                                  markup(kXmlFunction.close)});
       case CallSyntax::Dsml:
-        return grammar_.sequence({markup(kDsmlFunction.open, tool.name, "\">\n"),
-                                  tagged_arguments(compiler, tool, schema), markup(kDsmlFunction.close)});
+        return grammar_.sequence({markup(kDsmlFunction.open, tool.name, "\">\n"), tagged_arguments(compiler),
+                                  markup(kDsmlFunction.close)});
       case CallSyntax::Harmony:
         return grammar_.sequence({markup(harmony::kChannel, "commentary to=", kHarmonyFunctions, tool.name,
                                          " ", harmony::kConstrain, "json", harmony::kMessage),
-                                  compiler.object(schema)});
+                                  compiler.arguments()});
       case CallSyntax::TaggedJson:
       case CallSyntax::BareJson:
         break;
     }
     const char* const key = syntax_ == CallSyntax::BareJson ? "parameters" : "arguments";
     return grammar_.sequence({grammar_.literal(fmt::format(R"({{"name": "{}", "{}": )", tool.name, key)),
-                              compiler.object(schema), grammar_.literal("}")});
+                              compiler.arguments(), grammar_.literal("}")});
   }
 
-  Rule tagged_arguments(SchemaCompiler& compiler, const Tool& tool, const Json& schema) {
-    const Tags parameter = syntax_ == CallSyntax::Dsml ? kDsmlParameter : kXmlParameter;
-    const Rule any_text_to_the_end = until(parameter.close, grammar_.literal("\n"));
-    if (&schema == &any_value())
-      return grammar_.repeat(grammar_.sequence({markup(parameter.open), any_text_to_the_end}), 0);
-
-    std::vector<Rule> parts;
-    for (const auto& [name, member, is_required] : compiler.members(schema)) {
-      const bool is_text = is_plain_text(tool, *member);
-      const bool is_dsml = syntax_ == CallSyntax::Dsml;
-      const Rule opening = markup(parameter.open, name,
-                                  !is_dsml  ? ">\n"
-                                  : is_text ? R"(" string="true">)"
-                                            : R"(" string="false">)");
-      Rule rest = grammar_.sequence({is_text ? compiler.bare_string(*member) : compiler.value(*member),
-                                     markup(is_dsml ? "" : "\n", parameter.close, "\n")});
-      if (is_text && is_any_string(*member)) rest = any_text_to_the_end;
-      const Rule whole = grammar_.sequence({opening, rest});
-      parts.push_back(is_required ? whole : grammar_.optional(whole));
-    }
-    return grammar_.sequence(std::move(parts));
-  }
-
-  static bool is_any_string(const Json& schema) {
-    constexpr std::array kLimits{"$ref",      "anyOf",     "oneOf",   "enum",  "const",
-                                 "minLength", "maxLength", "pattern", "format"};
-    return std::ranges::none_of(kLimits, [&](const char* keyword) { return schema.contains(keyword); });
+  Rule tagged_arguments(SchemaCompiler& compiler) {
+    const bool is_dsml = syntax_ == CallSyntax::Dsml;
+    const Tags parameter = is_dsml ? kDsmlParameter : kXmlParameter;
+    const auto argument = [&](Rule name, Rule value, bool is_bare) {
+      const char* const dsml_kind = is_bare ? R"(" string="true">)" : R"(" string="false">)";
+      return grammar_.sequence({markup(parameter.open), name, markup(is_dsml ? dsml_kind : ">\n"), value,
+                                markup(is_dsml ? "" : "\n", parameter.close, "\n")});
+    };
+    return compiler.tagged_arguments({argument, grammar_.nothing(), ">", std::string(parameter.close)});
   }
 
   const GrammarVocabulary& vocabulary_;

@@ -16,6 +16,8 @@ class Budget {
   Budget& operator=(const Budget&) = delete;
   ~Budget();
 
+  int64_t work_spent() const { return work_; }
+
  private:
   friend void spend(size_t work);
   friend class Lease;

@@ -18,6 +18,10 @@ ByteSet bytes_in(std::string_view members) {
   return bytes;
 }
 
+Grammar::Grammar() {
+  for (int byte = 0; byte < 256; ++byte) add(ByteSet().set(byte));
+}
+
 Grammar::Rule Grammar::add(Node node) {
   constexpr size_t kMostRules = 300'000;
   if (nodes_.size() == kMostRules) fail("the schema is too large: it takes more than {} rules", kMostRules);
@@ -26,21 +30,10 @@ Grammar::Rule Grammar::add(Node node) {
 }
 
 Grammar::Rule Grammar::literal(std::string_view text) {
+  spend_on_characters(text.size());
   std::vector<Rule> parts;
-  for (const char& c : text) parts.push_back(byte(bytes_in({&c, 1})));
-  return sequence(std::move(parts));
-}
-
-Grammar::Rule Grammar::wide_character() {
-  const auto range = [&](uint8_t first, uint8_t last) { return byte(byte_range(first, last)); };
-  const Rule tail = range(0x80, 0xBF);
-  // Unicode's table of well-formed sequences, which leaves out long forms and surrogates.
-  return choice({sequence({range(0xC2, 0xDF), tail}), sequence({range(0xE0, 0xE0), range(0xA0, 0xBF), tail}),
-                 sequence({byte(byte_range(0xE1, 0xEF).reset(0xED)), tail, tail}),
-                 sequence({range(0xED, 0xED), range(0x80, 0x9F), tail}),
-                 sequence({range(0xF0, 0xF0), range(0x90, 0xBF), tail, tail}),
-                 sequence({range(0xF1, 0xF3), tail, tail, tail}),
-                 sequence({range(0xF4, 0xF4), range(0x80, 0x8F), tail, tail})});
+  for (const char c : text) parts.push_back(static_cast<uint8_t>(c));
+  return parts.size() == 1 ? parts.front() : sequence(std::move(parts));
 }
 
 Grammar::Rule Grammar::until(std::string_view marker, Rule rest, bool may_end) {

@@ -1,12 +1,37 @@
 #include "text/grammar/grammar_filter.h"
 
 #include <algorithm>
+#include <bit>
+#include <map>
 #include <utility>
 
 #include "base/error.h"
 #include "text/grammar/matcher.h"
 
 namespace trivet {
+namespace {
+
+/// Filters run on the thread that serves every request. So a filter earns this much work with each token, can
+/// save up to the larger amount, and fails its own request when it has none left.
+constexpr int64_t kWorkForEachToken = 40'000;
+constexpr int64_t kMostSavedWork = 4'000'000;
+
+constexpr size_t kMasksToKeep = 64;
+
+std::vector<std::string> spellings_of(const Tokenizer& tokenizer) {
+  std::vector<std::string> spellings(tokenizer.size());
+  for (Token token = 0; token < tokenizer.size(); ++token) {
+    if (tokenizer.ends_reply(token)) continue;
+    if (const std::string_view control = tokenizer.control_spelling(token); !control.empty()) {
+      spellings[token] = kControlMark + std::string(control);
+    } else if (tokenizer.piece(token).find(kControlMark) == std::string_view::npos) {
+      spellings[token] = tokenizer.piece(token);
+    }
+  }
+  return spellings;
+}
+
+}  // namespace
 
 class GrammarVocabulary::Filter final : public TokenFilter {
  public:
@@ -18,34 +43,102 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   bool allows(Token token) override {
     if (token >= vocabulary_.tokenizer_.size()) return false;
     if (vocabulary_.tokenizer_.ends_reply(token)) return matcher_.is_complete(state_);
-    return !vocabulary_.spellings_[token].empty() && after(token) != Matcher::kDead;
+    const Account account(*this);
+    return !vocabulary_.spellings_[token].empty() && after(token, /*is_chosen=*/false) != Matcher::kDead;
   }
 
   std::vector<Token> allowed() override {
-    const Budget budget = schema_budget();
+    const Account account(*this);
+    const Mask& mask = mask_of_state();
+    std::vector<uint64_t> bits = mask.sure;
+    for (const Token token : mask.guarded) {
+      if (after(token, /*is_chosen=*/false) != Matcher::kDead) add(token, bits);
+    }
+    size_t count = 0;
+    for (const uint64_t word : bits) count += std::popcount(word);
+    if (count == 0 && !fault_.empty()) throw Error(fault_);
     std::vector<Token> tokens;
-    if (matcher_.is_complete(state_)) tokens = vocabulary_.ends_;
-    // The states after each byte of the last spelling, up to the first that is dead.
-    std::vector<Matcher::State> path{state_};
-    for (const auto [token, common] : vocabulary_.sorted_) {
-      path.resize(std::min<size_t>(path.size(), common + 1));
-      const std::string& spelling = vocabulary_.spellings_[token];
-      while (path.back() != Matcher::kDead && path.size() <= spelling.size()) {
-        path.push_back(matcher_.next(path.back(), spelling[path.size() - 1]));
-      }
-      if (path.back() != Matcher::kDead) tokens.push_back(token);
+    tokens.reserve(count);
+    for (size_t word = 0; word < bits.size(); ++word) {
+      for (uint64_t rest = bits[word]; rest != 0; rest &= rest - 1)
+        tokens.push_back(static_cast<Token>(64 * word + std::countr_zero(rest)));
     }
     return tokens;
   }
 
-  void accept(Token token) override { state_ = matcher_.tidy(after(token)); }
+  void accept(Token token) override {
+    saved_work_ = std::min(saved_work_ + kWorkForEachToken, kMostSavedWork);
+    const Account account(*this);
+    fault_.clear();
+    const Matcher::State state = after(token, /*is_chosen=*/true);
+    if (state == Matcher::kDead) throw Error(fault_.empty() ? "the reply has left its grammar" : fault_);
+    state_ = state;
+    settled_ = text_.size();
+    if (matcher_.is_crowded()) {
+      state_ = matcher_.keep_only(state_);
+      masks_.clear();
+    }
+  }
 
  private:
-  Matcher::State after(Token token) {
-    const Budget budget = schema_budget();
+  /// While it lives, the thread's work comes out of the filter's savings.
+  class Account {
+   public:
+    explicit Account(Filter& filter)
+        : saved_work_(filter.saved_work_), budget_("the schema is too costly: the next token", saved_work_) {}
+    ~Account() { saved_work_ -= budget_.work_spent(); }
+
+   private:
+    int64_t& saved_work_;
+    Budget budget_;
+  };
+
+  /// The tokens that a state allows.
+  struct Mask {
+    /// A bit for each token.
+    std::vector<uint64_t> sure;
+    /// Those that pass a guard, and so depend on the text too.
+    std::vector<Token> guarded;
+  };
+
+  static void add(Token token, std::vector<uint64_t>& bits) { bits[token / 64] |= uint64_t{1} << token % 64; }
+
+  const Mask& mask_of_state() {
+    if (const auto known = masks_.find(state_); known != masks_.end()) return known->second;
+    Mask mask{std::vector<uint64_t>(vocabulary_.spellings_.size() / 64 + 1)};
+    for (const Token token : vocabulary_.ends_) {
+      if (matcher_.is_complete(state_)) add(token, mask.sure);
+    }
+    // By depth: the state before the node's byte, and whether the way there passed a guard.
+    std::vector<std::pair<Matcher::State, bool>> path(vocabulary_.trie_.height + 1, {state_, false});
+    const std::vector<TokenTrie::Node>& nodes = vocabulary_.trie_.nodes;
+    for (size_t index = 0; index < nodes.size();) {
+      const TokenTrie::Node& node = nodes[index];
+      const Matcher::State state = matcher_.next(path[node.depth].first, node.byte);
+      index = state == Matcher::kDead ? node.skip : index + 1;
+      if (state == Matcher::kDead) continue;
+      const bool is_guarded = path[node.depth].second || matcher_.passed_masking_guard(state);
+      path[node.depth + 1] = {state, is_guarded};
+      if (node.token >= 0) is_guarded ? mask.guarded.push_back(node.token) : add(node.token, mask.sure);
+    }
+    if (masks_.size() == kMasksToKeep) masks_.clear();
+    return masks_[state_] = std::move(mask);
+  }
+
+  /// Leaves the token's bytes at the end of `text_`. Only a chosen token faces the guards that mask none.
+  Matcher::State after(Token token, bool is_chosen) {
+    const Matcher::GuardTest holds = [this, is_chosen](const Guard& guard) {
+      if (!is_chosen && !guard.masks_tokens) return true;
+      std::optional<std::string> fault = guard.fault(text_, settled_);
+      if (fault) fault_ = *fault;
+      return !fault;
+    };
+    text_.resize(settled_);
     Matcher::State state = state_;
     for (const char byte : vocabulary_.spellings_[token]) {
-      if (state != Matcher::kDead) state = matcher_.next(state, byte);
+      text_ += byte;
+      state = matcher_.next(state, byte, holds);
+      if (state == Matcher::kDead) break;
     }
     return state;
   }
@@ -53,25 +146,19 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   const GrammarVocabulary& vocabulary_;
   Matcher matcher_;
   Matcher::State state_;
+  std::map<Matcher::State, Mask> masks_;
+  /// The reply so far is the first `settled_` bytes.
+  std::string text_;
+  size_t settled_ = 0;
+  /// Of the last guard that failed.
+  std::string fault_;
+  int64_t saved_work_ = kMostSavedWork;
 };
 
 GrammarVocabulary::GrammarVocabulary(const Tokenizer& tokenizer)
-    : tokenizer_(tokenizer), spellings_(tokenizer.size()) {
+    : tokenizer_(tokenizer), spellings_(spellings_of(tokenizer)), trie_(spellings_) {
   for (Token token = 0; token < tokenizer.size(); ++token) {
-    if (tokenizer.ends_reply(token)) {
-      ends_.push_back(token);
-    } else if (const std::string_view control = tokenizer.control_spelling(token); !control.empty()) {
-      spellings_[token] = kControlMark + std::string(control);
-    } else if (tokenizer.piece(token).find(kControlMark) == std::string_view::npos) {
-      spellings_[token] = tokenizer.piece(token);
-    }
-    if (!spellings_[token].empty()) sorted_.push_back({token, 0});
-  }
-  std::ranges::sort(sorted_, {}, [&](Entry entry) -> const std::string& { return spellings_[entry.token]; });
-  for (size_t i = 1; i < sorted_.size(); ++i) {
-    const std::string& spelling = spellings_[sorted_[i].token];
-    sorted_[i].common = static_cast<int>(
-        std::ranges::mismatch(spelling, spellings_[sorted_[i - 1].token]).in1 - spelling.begin());
+    if (tokenizer.ends_reply(token)) ends_.push_back(token);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "text/grammar/grammar.h"
+#include "text/grammar/token_trie.h"
 #include "text/token_filter.h"
 #include "text/tokenizer.h"
 
@@ -24,17 +25,10 @@ class GrammarVocabulary {
  private:
   class Filter;
 
-  struct Entry {
-    Token token;
-    /// How many bytes it shares with the entry before it.
-    int common;
-  };
-
   const Tokenizer& tokenizer_;
   /// By token. Empty for one that no grammar allows, or that ends a reply.
   std::vector<std::string> spellings_;
-  /// In the order of their spellings, which makes a trie of them.
-  std::vector<Entry> sorted_;
+  TokenTrie trie_;
   std::vector<Token> ends_;
 };
 
