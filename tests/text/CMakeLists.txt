@@ -7,3 +7,9 @@ target_sources(test_text PRIVATE ../../src/server/protocols/openai_chat_request.
 add_executable(text_probe probe/text_probe.cpp)
 target_compile_options(text_probe PRIVATE -O0)
 target_link_libraries(text_probe PRIVATE trivet_chat)
+
+# They compare this one's with those of jsonschema.
+add_executable(schema_probe probe/schema_probe.cpp toy_vocabulary.cpp)
+target_include_directories(schema_probe PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_options(schema_probe PRIVATE -O1)
+target_link_libraries(schema_probe PRIVATE trivet_text)
