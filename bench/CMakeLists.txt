@@ -6,3 +6,6 @@ target_link_libraries(bench_experts PRIVATE trivet_checks)
 
 add_executable(bench_formats formats.cpp)
 target_link_libraries(bench_formats PRIVATE trivet_checks)
+
+add_executable(bench_schemas schemas.cpp)
+target_link_libraries(bench_schemas PRIVATE trivet_text)
