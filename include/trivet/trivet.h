@@ -46,7 +46,7 @@ typedef struct {
   size_t size;
   const char* path;    /* a GGUF file or a Hugging Face folder */
   const char* devices; /* as `trivet devices` names them: "CPU", "CUDA0,CUDA1". Default: the best */
-  int32_t context;     /* in tokens. Default: the trained length, at most 4096 */
+  int32_t context;     /* in tokens. Default: the trained length, as far as it fits */
   int32_t micro_batch; /* the most tokens in one step. Default: 512 */
   int32_t threads;     /* Default: one per core */
   int32_t gpu_layers;  /* Default: as many as fit */
@@ -130,7 +130,7 @@ enum { TRIVET_ANSWER = 0, TRIVET_REASONING = 1, TRIVET_TOOL_CALL = 2 };
 typedef struct {
   trivet_text text;      /* whole characters, at least one */
   const char* recipient; /* of a tool call, whose arguments are the text; else "" */
-  int32_t kind;          /* only gpt-oss's format sets reasoning and tool calls apart from the answer */
+  int32_t kind;          /* a chat's reasoning comes apart from its answer; only gpt-oss's has tool calls */
 } trivet_piece;
 
 typedef struct {

@@ -1,9 +1,11 @@
 #include <climits>
+#include <string>
+#include <utility>
 
 #include "api/arguments.h"
 #include "api/model.h"
 #include "api/sampling.h"
-#include "chat/reply_parser.h"
+#include "generation/generate.h"
 
 namespace trivet::api {
 namespace {
@@ -23,11 +25,6 @@ class Turn {
   trivet_model& model_;
 };
 
-int32_t piece_kind(ReplyPart::Kind kind) {
-  if (kind == ReplyPart::Kind::Reasoning) return TRIVET_REASONING;
-  return kind == ReplyPart::Kind::ToolCall ? TRIVET_TOOL_CALL : TRIVET_ANSWER;
-}
-
 int32_t stop_code(StopReason reason) {
   switch (reason) {
     case StopReason::EndOfReply:
@@ -42,70 +39,58 @@ int32_t stop_code(StopReason reason) {
   return TRIVET_STOP_CANCELLED;
 }
 
-/// Turns tokens into pieces for the callback, until the caller cancels.
-class Reply {
+/// Gives a reply's events to the callback as pieces, until the caller cancels.
+class PieceSender {
  public:
-  Reply(const Tokenizer& tokenizer, std::span<const Token> prompt, const trivet_generate_args& args)
-      : tokenizer_(tokenizer),
-        args_(args),
-        parser_(args.chat != 0 ? ReplyParser(tokenizer, prompt) : ReplyParser(tokenizer)) {}
+  explicit PieceSender(const trivet_generate_args& args) : args_(args) {}
 
-  /// Returns false if the reply ends here.
-  bool push(Token token) {
-    if (is_cancelled()) return false;
-    ++tokens_;
-    // Some models have more logits than tokens.
-    if (token >= tokenizer_.size()) return true;
-    if (tokenizer_.ends_reply(token)) return false;
-    deliver(parser_.push(token));
-    return true;
-  }
-
-  void finish() {
-    if (!was_cancelled_) deliver(parser_.finish());
+  void send(const ReplyEvent& event) {
+    using Kind = ReplyEvent::Kind;
+    if (event.kind == Kind::CallStart) recipient_ = event.text;
+    if (event.kind == Kind::CallStart || event.text.empty() || is_cancelled()) return;
+    trivet_piece piece{
+        .text = {event.text.c_str(), event.text.size()}, .recipient = "", .kind = TRIVET_ANSWER};
+    if (event.kind == Kind::Reasoning) piece.kind = TRIVET_REASONING;
+    if (event.kind == Kind::CallArguments) {
+      piece.kind = TRIVET_TOOL_CALL;
+      piece.recipient = recipient_.c_str();
+    }
+    was_cancelled_ = args_.on_piece(args_.user, &piece) != 0;
   }
 
   bool is_cancelled() { return was_cancelled_ = was_cancelled_ || is_requested(args_.cancellation); }
   bool was_cancelled() const { return was_cancelled_; }
-  int tokens() const { return tokens_; }
 
  private:
-  void deliver(const ReplyPart& part) {
-    if (part.text.empty()) return;
-    const trivet_piece piece{.text = {part.text.c_str(), part.text.size()},
-                             .recipient = part.recipient.c_str(),
-                             .kind = piece_kind(part.kind)};
-    was_cancelled_ = args_.on_piece(args_.user, &piece) != 0;
-  }
-
-  const Tokenizer& tokenizer_;
   const trivet_generate_args& args_;
-  ReplyParser parser_;
-  int tokens_ = 0;
+  std::string recipient_;
   bool was_cancelled_ = false;
 };
 
-trivet_report generate(trivet_model& model, const trivet_generate_args& args) {
+trivet_report generate_reply(trivet_model& model, const trivet_generate_args& args) {
   const std::span<const Token> prompt = array(args.prompt.data, args.prompt.count, "prompt");
   if (prompt.empty()) refuse(TRIVET_BAD_VALUE, "the prompt has no tokens");
   failing_as(TRIVET_BAD_VALUE, [&] { model.engine.check_tokens(prompt); });
   required(args.on_piece, "on_piece");
   const int max_tokens = in_range(args.max_tokens, 0, INT_MAX, "max_tokens");
-  const SamplerSettings sampling = read_sampling(args.sampling, model.metadata());
+  Job job{.prompt = {prompt.begin(), prompt.end()},
+          .max_tokens = max_tokens > 0 ? max_tokens : -1,
+          .sampling = read_sampling(args.sampling, model.metadata()),
+          .tokenizer = &model.tokenizer,
+          .reader =
+              args.chat != 0 ? model.chat_format().dialect().reader(prompt) : plain_reader(model.tokenizer)};
 
   const Turn turn(model);
-  model.generator.set_sampling(sampling);
-  Reply reply(model.tokenizer, prompt, args);
-  const GenerationReport report =
-      model.generator.generate({.prompt = prompt,
-                                .max_tokens = max_tokens > 0 ? max_tokens : -1,
-                                .on_token = [&](Token token) { return reply.push(token); },
-                                .is_cancelled = [&] { return reply.is_cancelled(); }});
-  reply.finish();
-  return {.stop = stop_code(reply.was_cancelled() ? StopReason::Cancelled : report.stop),
-          .reused_tokens = report.reused_tokens,
-          .prompt_tokens = report.prompt_tokens,
-          .reply_tokens = reply.tokens()};
+  PieceSender sender(args);
+  const auto on_output = [&](const JobOutput& output) {
+    for (const ReplyEvent& event : output.events) sender.send(event);
+  };
+  const JobEnd end =
+      generate(model.batcher, std::move(job), on_output, [&] { return sender.is_cancelled(); });
+  return {.stop = stop_code(sender.was_cancelled() ? StopReason::Cancelled : end.stop),
+          .reused_tokens = end.cached_tokens,
+          .prompt_tokens = end.prompt_tokens,
+          .reply_tokens = end.generated_tokens};
 }
 
 }  // namespace
@@ -115,7 +100,7 @@ trivet_status trivet_generate(trivet_model* model, const trivet_generate_args* a
   using namespace trivet::api;
   return call("generate", [&] {
     if (report != nullptr) write_struct({}, report, "report");
-    const trivet_report outcome = generate(required(model, "model"), read_struct(args, "args"));
+    const trivet_report outcome = generate_reply(required(model, "model"), read_struct(args, "args"));
     if (report != nullptr) write_struct(outcome, report, "report");
   });
 }

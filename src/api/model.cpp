@@ -50,8 +50,14 @@ trivet_model::trivet_model(const trivet_load_args& args, EngineOptions options)
     : model(failing_as(TRIVET_BAD_VALUE, [&] { return Model(open_model(args.path)); })),
       tokenizer(failing_as(TRIVET_BAD_VALUE, [&] { return Tokenizer(metadata()); })),
       engine(model, choose_hardware(args.devices, devices, options), options, progress_for(args)),
-      generator(engine, {}) {
+      batcher(engine) {
   for (const std::string& note : engine.plan().notes) log_info("note: " + note);
+}
+
+const ChatFormat& trivet_model::chat_format() const {
+  const std::lock_guard lock(chat_format_mutex_);
+  if (!chat_format_) failing_as(TRIVET_BAD_VALUE, [&] { chat_format_.emplace(tokenizer, metadata()); });
+  return *chat_format_;
 }
 
 trivet_status trivet_load(const trivet_load_args* args, trivet_model** model) {

@@ -1,11 +1,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <string_view>
 #include <vector>
 
 #include "api/arguments.h"
 #include "api/model.h"
-#include "text/chat_template.h"
 #include "text/utf8_stream.h"
 
 namespace trivet::api {
@@ -22,21 +22,22 @@ const T* hand_over(std::span<const T> values) {
 
 trivet_tokens hand_over_tokens(std::span<const Token> tokens) { return {hand_over(tokens), tokens.size()}; }
 
-std::vector<ChatMessage> read_messages(std::span<const trivet_message> given) {
-  std::vector<ChatMessage> messages;
+Role read_role(std::string_view name) {
+  if (name == "system" || name == "developer") return Role::System;
+  if (name == "user") return Role::User;
+  if (name == "assistant") return Role::Assistant;
+  if (name == "tool") return Role::Tool;
+  refuse(TRIVET_BAD_VALUE, "the role '{}' is not system, user or assistant", name);
+}
+
+std::vector<Message> read_messages(std::span<const trivet_message> given) {
+  std::vector<Message> messages;
   for (const auto& [role, content] : given) {
     if (role == nullptr || content == nullptr)
       refuse(TRIVET_BAD_VALUE, "the role or the content of message {} is NULL", messages.size());
-    messages.push_back({role, content});
+    messages.push_back({.role = read_role(role), .content = content});
   }
   return messages;
-}
-
-std::vector<Token> encode_chat(const trivet_model& model, std::span<const ChatMessage> messages,
-                               const char* variables) {
-  const std::optional<ChatTemplate> format = ChatTemplate::of(model.metadata());
-  if (!format) fail("the model has no chat template; make a prompt with trivet_tokenize");
-  return format->encode(model.tokenizer, messages, {.variables = variables != nullptr ? variables : ""});
 }
 
 }  // namespace
@@ -79,8 +80,13 @@ trivet_status trivet_chat_prompt(const trivet_model* model, const trivet_message
   return call("chat_prompt", [&] {
     required(prompt, "prompt") = {};
     const trivet_model& loaded = required(model, "model");
-    const std::vector<ChatMessage> chat = read_messages(array(messages, count, "messages"));
-    *prompt =
-        hand_over_tokens(failing_as(TRIVET_BAD_VALUE, [&] { return encode_chat(loaded, chat, variables); }));
+    ChatRequest request;
+    request.messages = read_messages(array(messages, count, "messages"));
+    request.variables = variables != nullptr ? variables : "";
+    request.end = PromptEnd::NewReply;
+    const ChatFormat& format = loaded.chat_format();
+    if (!format.has_template())
+      refuse(TRIVET_BAD_VALUE, "the model has no chat template; make a prompt with trivet_tokenize");
+    *prompt = hand_over_tokens(failing_as(TRIVET_BAD_VALUE, [&] { return format.prepare(request).prompt; }));
   });
 }

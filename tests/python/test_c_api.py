@@ -77,6 +77,16 @@ def test_pieces_are_whole_characters(tmp_path):
     assert (report.stop, report.reply_tokens) == (api.STOP_END, len(words) + 1)
 
 
+def test_a_chats_reasoning_comes_apart_from_its_answer(tmp_path):
+    kinds = []
+    on_piece = api.OnPiece(
+        lambda _, piece: kinds.append((piece.contents.kind, piece.contents.text.bytes)) or 0
+    )
+    with Model(write_scripted_gguf(tmp_path / "a.gguf", [b"<think>", b"Hm", b"</think>", b"Yes"])) as model:
+        model.generate(model.chat_prompt([(b"user", b"Hi")]), chat=1, on_piece=on_piece)
+    assert kinds == [(1, len("Hm")), (0, len("Yes"))]
+
+
 def test_a_longer_prompt_reuses_the_last(model):
     pieces, _ = model.generate(PROMPT, max_tokens=10)
     rest, report = model.generate([*PROMPT, *"".join(pieces[:4]).encode()], max_tokens=6)
@@ -176,6 +186,7 @@ def test_bad_arguments_leave_the_model_usable(model):
         ("flags is 4", lambda: model.tokenize("a", 4)),
         ("token -1", lambda: model.detokenize([-1])),
         ("message 0 is NULL", lambda: model.chat_prompt([(b"user", None)])),
+        ("role 'narrator'", lambda: model.chat_prompt([(b"narrator", b"Hi")])),
         ("JSON", lambda: model.chat_prompt([(b"user", b"Hi")], b"{")),
         ("no tokens", lambda: model.generate([])),
         (f"id {VOCABULARY}", lambda: model.generate([VOCABULARY])),
