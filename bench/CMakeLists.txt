@@ -1,5 +1,5 @@
 add_executable(bench_memory memory.cpp)
-target_link_libraries(bench_memory PRIVATE trivet_engine)
+target_link_libraries(bench_memory PRIVATE trivet_generation)
 
 add_executable(bench_experts experts.cpp)
 target_link_libraries(bench_experts PRIVATE trivet_checks)

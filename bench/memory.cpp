@@ -1,12 +1,13 @@
 // Sets a model's memory plan against what the driver reports, over ten greedy runs in one process.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <numeric>
+#include <utility>
 
 #include "base/fail.h"
 #include "device/registry.h"
-#include "generation/generator.h"
+#include "generation/generate.h"
 
 namespace trivet {
 namespace {
@@ -30,15 +31,14 @@ std::string resident_memory() {
   return word;
 }
 
-std::vector<Token> generate(Engine& engine) {
-  std::vector<Token> prompt(64);
-  std::iota(prompt.begin(), prompt.end(), 1);
+std::vector<Token> greedy_reply(Engine& engine) {
+  Job job{.prompt = std::vector<Token>(64), .max_tokens = kTokens, .sampling = {.temperature = 0}};
+  std::iota(job.prompt.begin(), job.prompt.end(), 1);
   std::vector<Token> reply;
-  const auto keep = [&](Token token) {
-    reply.push_back(token);
-    return true;
-  };
-  Generator(engine, {.temperature = 0}).generate({.prompt = prompt, .max_tokens = kTokens, .on_token = keep});
+  Batcher batcher(engine);
+  generate(batcher, std::move(job), [&](const JobOutput& output) {
+    if (output.choice) reply.push_back(output.choice->token);
+  });
   return reply;
 }
 
@@ -53,7 +53,7 @@ void measure(const char* path, const char* device_name) {
   fmt::print("| run | device MiB | host KiB | tokens | as in run 1 |\n|--:|--:|--:|--:|---|\n");
   std::vector<Token> first;
   for (int run = 1; run <= kRuns; ++run) {
-    const std::vector<Token> reply = generate(engine);
+    const std::vector<Token> reply = greedy_reply(engine);
     if (run == 1) first = reply;
     fmt::print("| {} | {:.1f} | {} | {} | {} |\n", run, in_mib(free_at_start - free_memory(device)),
                resident_memory(), reply.size(), reply == first ? "yes" : "no");

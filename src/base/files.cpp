@@ -32,10 +32,6 @@ std::string read_to_end(const Descriptor& file) {
 
 std::string read_file(const std::filesystem::path& path) { return read_to_end({path, O_RDONLY}); }
 
-std::string read_standard_input() {
-  return read_to_end({"standard input", "read", [] { return dup(STDIN_FILENO); }});
-}
-
 void make_folder(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);

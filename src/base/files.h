@@ -12,9 +12,6 @@ namespace trivet {
 /// All the bytes of a file or a pipe.
 std::string read_file(const std::filesystem::path& path);
 
-/// All that is left of it.
-std::string read_standard_input();
-
 /// Creates a folder and its parents, where they are missing.
 void make_folder(const std::filesystem::path& path);
 

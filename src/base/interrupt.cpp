@@ -9,11 +9,11 @@ std::atomic<bool> was_interrupted = false;
 
 }  // namespace
 
-InterruptWatch::InterruptWatch(Waits waits) {
+InterruptWatch::InterruptWatch() {
   was_interrupted = false;
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { was_interrupted = true; };
-  action.sa_flags = waits == Waits::GoOn ? SA_RESTART : 0;
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, &previous_);
 }
 

@@ -5,7 +5,8 @@ import signal
 import subprocess
 
 import pytest
-from tiny_gguf import write_tiny_gguf
+from server_models import write_scripted_gguf
+from tiny_gguf import CONTEXT, write_tiny_gguf
 
 GREEDY = ("--device", "CPU", "--temp", 0)
 
@@ -84,6 +85,30 @@ def test_a_full_chat_says_what_it_forgets(trivet, model):
     assert len(result.stdout.split()) == 3
     assert result.stderr.count("goes on without that message") == 1
     assert result.stderr.count("no longer sees the 2 oldest messages") == 1
+
+
+def test_a_long_message_displaces_as_few_exchanges_as_it_must(trivet, model):
+    """An exchange has 8 tokens, and a prompt may have 255."""
+    result = trivet("run", "-m", model, *GREEDY, "-n", 1, "-c", 256, input="a\n" * 20 + "x" * 190)
+    assert re.findall(r"the (\d+) oldest", result.stderr) == ["26"]
+    assert sum(prompt_counts(result.stderr)[-1]) == len("_u:\na:") + 190 + 7 * 8
+
+
+def test_reasoning_is_kept_apart_from_the_answer(trivet, tmp_path):
+    words = [b"<think>", b"Hmm", b"</think>", b"Yes"]
+    model = write_scripted_gguf(tmp_path / "thinks.gguf", words)
+    result = trivet("run", "-m", model, *GREEDY, input="one\ntwo\n")
+    assert (result.stdout, result.stderr.count("[thinking] Hmm\n")) == ("Yes\nYes\n", 2)
+    assert sum(prompt_counts(result.stderr)[1]) == len("_u:one\na:Yes\nu:two\na:")
+
+
+def test_one_reply_takes_no_more_context_than_it_needs(trivet, model):
+    def context(*flags):
+        return int(
+            re.search(r"context (\d+)", trivet("run", "-m", model, *GREEDY, "-n", 1, *flags).stderr)[1]
+        )
+
+    assert context("-p", "Hello") < context() == CONTEXT
 
 
 def test_ctrl_c_stops_a_reply_and_then_leaves(trivet, model):

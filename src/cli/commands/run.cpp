@@ -1,14 +1,24 @@
-#include <fmt/core.h>
-
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "base/fail.h"
+#include "base/terminal.h"
+#include "base/text_file.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/prompt_file.h"
+#include "cli/flags/prompt_flags.h"
 #include "cli/flags/sampling_flags.h"
+#include "cli/flags/single_dash.h"
+#include "cli/flags/template_flags.h"
 #include "cli/terminal/chat.h"
+#include "cli/terminal/line_editor.h"
+#include "cli/terminal/piped_input.h"
 #include "engine/fit.h"
 
 namespace trivet {
@@ -18,62 +28,116 @@ struct RunFlags {
   EngineFlags engine;
   SamplingFlags sampling;
   DraftFlags draft;
-  std::optional<std::string> prompt;
-  std::optional<std::string> prompt_file;
-  std::optional<std::string> system_prompt;
+  PromptFlags texts;
+  TemplateFlags chat_template;
+  ReplySettings reply;
+  std::shared_ptr<const Json> answer_schema;
   bool raw = false;
-  int max_tokens = -1;
+  bool keeps_chatting = false;
+  bool single_turn = false;
+
+  bool chats() const { return !raw && !single_turn && (keeps_chatting || !texts.has_prompt()); }
 };
 
-std::optional<ChatTemplate> chat_template(const RunFlags& flags, const Metadata& metadata) {
-  if (flags.raw) return std::nullopt;
-  std::optional<ChatTemplate> format = ChatTemplate::of(metadata);
-  if (format) return format;
-  if (!flags.prompt || flags.system_prompt) {
-    throw Error(
-        "the model has no chat template; use an instruction-tuned model, or complete a text with -no-cnv -p "
-        "TEXT");
-  }
-  log_info("note: the model has no chat template, so it continues the prompt as plain text");
-  return std::nullopt;
+/// What every request starts with.
+ChatRequest opening_request(const RunFlags& flags) {
+  ChatRequest request;
+  if (const std::optional<std::string> system = flags.texts.read_system_message())
+    request.messages.push_back({.role = Role::System, .content = *system});
+  request.answer_schema = flags.answer_schema;
+  request.answer_schema_field = "--json-schema";
+  request.reasoning_effort = flags.chat_template.reasoning_effort();
+  request.variables = flags.chat_template.variables();
+  return request;
 }
 
-void run(RunFlags& flags) {
-  if (flags.prompt_file) flags.prompt = read_prompt_file(*flags.prompt_file);
-  if (flags.raw && !flags.prompt)
-    throw CLI::ValidationError("-no-cnv needs a text to continue, from -p or -f");
-  const Model model = flags.engine.open_model();
-  const Metadata& metadata = model.file().metadata;
-  const Tokenizer tokenizer(metadata);
-  const std::optional<ChatTemplate> format = chat_template(flags, metadata);
+void require_chat_template(const Metadata& metadata) {
+  if (ChatTemplate::of(metadata)) return;
+  fail(
+      "the model has no chat template; use an instruction-tuned model, or complete a text with -no-cnv -p "
+      "TEXT");
+}
 
-  std::vector<ChatMessage> messages;
-  if (flags.system_prompt) messages.push_back({"system", *flags.system_prompt});
-  std::vector<Token> prompt;
-  if (flags.prompt) {
-    messages.push_back({"user", *flags.prompt});
-    prompt = format ? format->encode(tokenizer, messages) : tokenizer.encode(*flags.prompt);
-    // Before the weights load, so that the refusal comes at once.
-    check_prompt_fits(prompt.size(), longest_context(model, flags.engine.options()));
-  }
-
+/// Loads the weights, and gives `use` a speaker for them.
+template <class Use>
+void with_speaker(RunFlags& flags, const Model& model, const Tokenizer& tokenizer, const Use& use) {
   Hardware hardware = flags.engine.hardware();
   const std::unique_ptr<Speculator> speculator = flags.draft.load(model, flags.engine, hardware);
   const std::unique_ptr<Engine> engine = flags.engine.load(model, hardware);
-  Generator generator(*engine, flags.sampling.settings(metadata), speculator.get());
-  Speaker speaker(generator, tokenizer, flags.max_tokens,
-                  format ? Speaker::Mode::Reply : Speaker::Mode::Completion);
-  if (flags.prompt) {
-    speaker.speak(prompt);
-  } else {
-    chat(speaker, tokenizer, *format, messages);
-  }
+  Batcher batcher(*engine, speculator.get());
+  flags.reply.sampling = flags.sampling.settings(model.file().metadata);
+  flags.reply.is_chat = flags.chats();
+  Speaker speaker(batcher, tokenizer, flags.reply);
+  use(speaker);
 }
 
-CLI::Option* add_text(CLI::App& command, const char* names, std::optional<std::string>& text,
-                      const char* help) {
-  return command.add_option_function<std::string>(
-      names, [&text](const std::string& given) { text = given; }, help);
+std::string read_only_prompt(const RunFlags& flags) {
+  if (std::optional<std::string> prompt = flags.texts.read_prompt(/*takes_input=*/true))
+    return *std::move(prompt);
+  if (flags.single_turn && is_terminal(stdin))
+    return LineEditor().read_message().value_or(UserMessage()).text;
+  throw CLI::ValidationError(flags.raw ? "-no-cnv" : "-st", "needs a text, from -p, -f or standard input");
+}
+
+void answer_once(RunFlags& flags) {
+  ChatRequest request = opening_request(flags);
+  const std::string prompt = read_only_prompt(flags);
+  const Model model = flags.engine.open_model();
+  const Metadata& metadata = model.file().metadata;
+  const Tokenizer tokenizer(metadata);
+
+  // The prompt is made before the weights load, so that one that is too long is refused at once.
+  request.max_prompt_tokens = static_cast<size_t>(longest_context(model, flags.engine.options()));
+  if (!request.messages.empty() || request.answer_schema) require_chat_template(metadata);
+  std::optional<ChatFormat> format;
+  PreparedChat prepared;
+  if (!flags.raw && ChatTemplate::of(metadata)) {
+    request.messages.push_back({.role = Role::User, .content = prompt});
+    prepared = format.emplace(tokenizer, metadata).prepare(request);
+  } else {
+    if (!flags.raw)
+      log_info("note: the model has no chat template, so it continues the prompt as plain text");
+    prepared = {encode_prompt(tokenizer, prompt, request.max_prompt_tokens), plain_reader(tokenizer)};
+  }
+  flags.engine.options().one_reply =
+      OneReply{static_cast<int>(prepared.prompt.size()), flags.reply.max_tokens};
+  with_speaker(flags, model, tokenizer, [&](Speaker& speaker) { speaker.speak(std::move(prepared)); });
+}
+
+void hold_chat(RunFlags& flags) {
+  ChatRequest opening = opening_request(flags);
+  std::optional<std::string> first_message = flags.texts.read_prompt(/*takes_input=*/false);
+  // The editor starts before the model loads, as the user may type or paste meanwhile.
+  std::unique_ptr<ChatInput> input;
+  if (is_terminal(stdin)) {
+    input = std::make_unique<LineEditor>();
+  } else {
+    input = std::make_unique<PipedInput>(kMaxPromptBytes);
+  }
+
+  const Model model = flags.engine.open_model();
+  const Metadata& metadata = model.file().metadata;
+  const Tokenizer tokenizer(metadata);
+  require_chat_template(metadata);
+  const ChatFormat format(tokenizer, metadata);
+  with_speaker(flags, model, tokenizer, [&](Speaker& speaker) {
+    Chat chat(*input, speaker, format, std::move(opening));
+    if (first_message) chat.answer(*std::move(first_message));
+    chat.run();
+  });
+}
+
+void add_schema_flags(CLI::App& command, std::shared_ptr<const Json>& schema) {
+  const auto set = [&schema](const std::string& text) {
+    schema = std::make_shared<Json>(try_to_parse_json(text));
+    if (schema->is_discarded()) throw CLI::ValidationError("--json-schema", "the schema is not valid JSON");
+  };
+  CLI::Option* text = command.add_option_function<std::string>("-j,--json-schema", set)->group(kNotInHelp);
+  command
+      .add_option_function<std::string>("--jf,--json-schema-file",
+                                        [set](const std::string& path) { set(read_text_file(path)); })
+      ->excludes(text)
+      ->group(kNotInHelp);
 }
 
 }  // namespace
@@ -81,22 +145,25 @@ CLI::Option* add_text(CLI::App& command, const char* names, std::optional<std::s
 void add_run_command(CLI::App& app) {
   const auto flags = std::make_shared<RunFlags>();
   CLI::App* command = app.add_subcommand("run", "Answer a prompt, or chat");
-  CLI::Option* prompt = add_text(*command, "-p,--prompt", flags->prompt, "Answer this, and exit");
-  add_text(*command, "-f,--file", flags->prompt_file, "Take the prompt from a file; - is standard input")
-      ->type_name("FILE")
-      ->excludes(prompt);
-  CLI::Option* system =
-      add_text(*command, "--sys,--system-prompt", flags->system_prompt, "The system message");
+  flags->texts.add_to(*command);
+  command->add_flag("-i,--cnv,--conversation,--interactive", flags->keeps_chatting)->group(kNotInHelp);
+  command->add_flag("--st,--single-turn", flags->single_turn)->group(kNotInHelp);
+  add_schema_flags(*command, flags->answer_schema);
   command->add_flag("--no-cnv,--no-conversation", flags->raw, "Continue the prompt, with no chat template")
-      ->excludes(system);
-  command->add_option("-n,--n-predict", flags->max_tokens, "The most tokens in a reply (default: no limit)");
+      ->excludes("--sys", "--sysf", "--cnv", "--json-schema", "--jf");
+  command->add_option("-n,--n-predict", flags->reply.max_tokens,
+                      "The most tokens in a reply (default: no limit)");
+  command->add_option("-r,--reverse-prompt", flags->reply.stop_strings)
+      ->allow_extra_args(false)
+      ->group(kNotInHelp);
+  flags->chat_template.add_to(*command);
   flags->engine.add_to(*command);
   flags->sampling.add_to(*command);
   flags->draft.add_to(*command);
   command->footer(
-      "With neither -p nor -f, it chats.\n\n"
+      "Piped input goes before -p and -f. With neither of them, it chats.\n\n"
       "Example:\n  trivet run -hf HuggingFaceTB/SmolLM2-135M-Instruct -p \"Why is the sky blue?\"");
-  command->callback([flags] { run(*flags); });
+  command->callback([flags] { (flags->chats() ? hold_chat : answer_once)(*flags); });
 }
 
 }  // namespace trivet

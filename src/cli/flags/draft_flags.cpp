@@ -1,10 +1,13 @@
 #include "cli/flags/draft_flags.h"
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <utility>
 
 #include "base/fail.h"
 #include "base/log.h"
+#include "cli/flags/single_dash.h"
 #include "device/buffer.h"
 #include "engine/fit.h"
 #include "generation/speculation/lookup_drafter.h"
@@ -13,6 +16,26 @@ namespace trivet {
 namespace {
 
 constexpr int kMaxGuesses = 64;
+
+void add_draft_engine_flags(CLI::App& command, EngineOptions& options) {
+  const std::array added{
+      command.add_option_function<std::string>(
+          "--ngld,--gpu-layers-draft,--n-gpu-layers-draft,--spec-draft-ngl",
+          [&options](const std::string& text) { options.gpu_layers = parse_gpu_layers("-ngld", text); }),
+      add_cache_type(command, "--ctkd,--cache-type-k-draft,--spec-draft-type-k", options.key_type, ""),
+      add_cache_type(command, "--ctvd,--cache-type-v-draft,--spec-draft-type-v", options.value_type, ""),
+      command
+          .add_option_function<int>("--td,--threads-draft,--spec-draft-threads",
+                                    [&options](int threads) { options.threads = std::max(threads, 0); })
+          ->check(CLI::Range(-1, kMaxThreads)),
+      command
+          .add_option_function<int>("--ncmoed,--n-cpu-moe-draft,--spec-draft-n-cpu-moe,--spec-draft-ncmoe",
+                                    [&options](int layers) { options.host_expert_layers = layers; })
+          ->check(CLI::Range(0, INT_MAX)),
+      command.add_flag_callback("--cmoed,--cpu-moe-draft,--spec-draft-cpu-moe",
+                                [&options] { options.host_expert_layers = INT_MAX; })};
+  for (CLI::Option* option : added) option->group(kNotInHelp);
+}
 
 }  // namespace
 
@@ -46,6 +69,7 @@ void DraftFlags::add_to(CLI::App& command) {
           "--draft-p-min,--spec-draft-p-min", least_probability_,
           fmt::format("The draft model's least probability for a guess (default: {})", least_probability_))
       ->check(CLI::Range(0.0, 1.0).description(""));
+  add_draft_engine_flags(command, own_);
 }
 
 Model DraftFlags::open(const Model& main) const try {

@@ -16,27 +16,6 @@
 namespace trivet {
 namespace {
 
-void add_cache_type(CLI::App& command, const std::string& names, TensorType& type, const std::string& help) {
-  const auto set = [&type](const std::string& name) {
-    type = name == "f16" ? TensorType::F16 : TensorType::Q8_0;
-  };
-  command.add_option_function<std::string>(names, set, help)
-      ->transform(CLI::IsMember({"f16", "q8_0"}, CLI::ignore_case).description(""))
-      ->type_name("f16|q8_0");
-}
-
-std::optional<int> parse_gpu_layers(const std::string& text) {
-  if (text == "auto") return std::nullopt;
-  if (text == "all") return INT_MAX;
-  int layers = 0;
-  if (!CLI::detail::lexical_cast(text, layers)) {
-    throw CLI::ValidationError("-ngl", fmt::format("'{}' is not a number, 'all' or 'auto'", text));
-  }
-  // In llama.cpp, -1 is "auto" and -2 is "all".
-  if (layers == -1) return std::nullopt;
-  return layers < 0 ? INT_MAX : layers;
-}
-
 std::string describe_placement(const Model& model, const Plan& plan) {
   const int layers = model.hyperparameters().layers;
   std::vector<const StagePlan*> named;
@@ -57,6 +36,28 @@ std::string describe_placement(const Model& model, const Plan& plan) {
 }
 
 }  // namespace
+
+CLI::Option* add_cache_type(CLI::App& command, const std::string& names, TensorType& type,
+                            const std::string& help) {
+  const auto set = [&type](const std::string& name) {
+    type = name == "f16" ? TensorType::F16 : TensorType::Q8_0;
+  };
+  return command.add_option_function<std::string>(names, set, help)
+      ->transform(CLI::IsMember({"f16", "q8_0"}, CLI::ignore_case).description(""))
+      ->type_name("f16|q8_0");
+}
+
+std::optional<int> parse_gpu_layers(const char* flag, const std::string& text) {
+  if (text == "auto") return std::nullopt;
+  if (text == "all") return INT_MAX;
+  int layers = 0;
+  if (!CLI::detail::lexical_cast(text, layers)) {
+    throw CLI::ValidationError(flag, fmt::format("'{}' is not a number, 'all' or 'auto'", text));
+  }
+  // In llama.cpp, -1 is "auto" and -2 is "all".
+  if (layers == -1) return std::nullopt;
+  return layers < 0 ? INT_MAX : layers;
+}
 
 void EngineFlags::add_to(CLI::App& command) {
   model_.add_to(command);
@@ -80,7 +81,7 @@ void EngineFlags::add_to(CLI::App& command) {
   command
       .add_option_function<std::string>(
           "--ngl,--gpu-layers,--n-gpu-layers",
-          [this](const std::string& text) { options_.gpu_layers = parse_gpu_layers(text); },
+          [this](const std::string& text) { options_.gpu_layers = parse_gpu_layers("-ngl", text); },
           "Layers on the GPU (default: as many as fit)")
       ->type_name("INT|all");
   command.add_flag("--no-cpu", options_.no_cpu, "Fail rather than place layers on the CPU");
@@ -118,7 +119,7 @@ void EngineFlags::add_rare_flags(CLI::App& command) {
 
 void EngineFlags::settle_batch_flags() {
   // llama.cpp cuts a prompt into batches, and those into steps, so all that shows of -b is a limit on -ub.
-  if (batch_ < options_.micro_batch.value_or(512)) options_.micro_batch = batch_;
+  if (batch_ < options_.micro_batch.value_or(kDefaultMicroBatch)) options_.micro_batch = batch_;
   if (prompt_threads_ > 0 && prompt_threads_ != options_.threads) {
     if (options_.threads == 0) options_.threads = prompt_threads_;
     log_info(fmt::format("note: -t and -tb are one setting, so prompts and replies both get {} threads",

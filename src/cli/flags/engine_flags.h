@@ -15,6 +15,12 @@ namespace trivet {
 
 inline constexpr int kMaxSequences = 1024;
 
+/// Declares a flag such as -ctk. `command` keeps a reference to `type`.
+CLI::Option* add_cache_type(CLI::App& command, const std::string& names, TensorType& type,
+                            const std::string& help);
+/// The value of a `flag` such as -ngl: nothing for "auto", and INT_MAX for "all".
+std::optional<int> parse_gpu_layers(const char* flag, const std::string& text);
+
 /// Loads behind a progress bar, and says where the model went, after `role`.
 std::unique_ptr<Engine> load_aloud(const Model& model, const Hardware& hardware, const EngineOptions& options,
                                    std::string_view role = {});

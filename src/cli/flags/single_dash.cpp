@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <utility>
 
 namespace trivet {
 namespace {
@@ -39,6 +40,12 @@ std::string describe_wrong_usage(const CLI::App* /*app*/, const CLI::Error& erro
     message += " " + word.substr(is_doubled ? 1 : 0);
   }
   return message + "\nRun with --help to see the flags.\n";
+}
+
+std::string SingleDashFormatter::make_group(std::string group, bool is_positional,
+                                            std::vector<const CLI::Option*> options) const {
+  return group == kNotInHelp ? ""
+                             : Formatter::make_group(std::move(group), is_positional, std::move(options));
 }
 
 std::string SingleDashFormatter::make_option_name(const CLI::Option* option, bool is_positional) const {

@@ -7,8 +7,9 @@
 
 namespace trivet {
 
-/// The group of the rarer flags, which help and completion leave out.
-inline constexpr const char* kNotInHelp = "";
+/// The group of the rarer flags, which help and completion leave out. CLI11's own hidden group would also
+/// keep their names out of errors.
+inline constexpr const char* kNotInHelp = "rare";
 
 /// The flag as commands declare it: such a flag gets its second dash.
 std::string declared_name(const std::string& flag);
@@ -25,6 +26,8 @@ std::string describe_wrong_usage(const CLI::App* app, const CLI::Error& error);
 /// Help that shows such flags with one dash.
 class SingleDashFormatter final : public CLI::Formatter {
  public:
+  std::string make_group(std::string group, bool is_positional,
+                         std::vector<const CLI::Option*> options) const override;
   std::string make_option_name(const CLI::Option* option, bool is_positional) const override;
   /// Leaves out the lists of excluded flags, which would show two dashes.
   std::string make_option_opts(const CLI::Option* option) const override;

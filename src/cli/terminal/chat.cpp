@@ -1,111 +1,81 @@
 #include "cli/terminal/chat.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <iostream>
 #include <optional>
-#include <utility>
 
 #include "base/interrupt.h"
+#include "base/log.h"
 #include "base/terminal.h"
-#include "base/text_file.h"
 
 namespace trivet {
-namespace {
 
-/// Nothing at the end of the input, or after Ctrl-C. A backslash at the end of a line continues it.
-std::optional<std::string> read_message() {
-  const InterruptWatch watch(InterruptWatch::Waits::Fail);
-  const auto show = [](const char* text) {
-    if (is_terminal(stdin)) std::fputs(text, stderr);
-  };
-  std::string message;
-  show("\n> ");
-  for (std::string line; std::getline(std::cin, line) && !watch.interrupted(); show("  ")) {
-    if (!is_terminal(stdin)) line = decode_text(std::move(line), "a message on standard input");
-    if (line.ends_with('\r')) line.pop_back();
-    message += line;
-    if (!line.ends_with('\\')) return message;
-    message.back() = '\n';
+void Chat::run() {
+  if (is_terminal(stdin))
+    log_info(
+        "Ctrl-C stops a reply. \\ before Enter starts a new line. /clear starts afresh, and /exit leaves.");
+  while (std::optional<UserMessage> message = input_.read_message()) {
+    const auto is_command = [&](const char* name) { return !message->has_paste && message->text == name; };
+    if (is_command("/exit")) return;
+    if (is_command("/clear")) {
+      history_.clear();
+    } else if (!message->text.empty()) {
+      answer(std::move(message->text));
+    }
   }
-  show("\n");
-  return message.empty() || watch.interrupted() ? std::nullopt : std::optional(message);
 }
 
-class Conversation {
- public:
-  Conversation(Speaker& speaker, const Tokenizer& tokenizer, const ChatTemplate& format,
-               std::vector<ChatMessage> opening)
-      : speaker_(speaker),
-        tokenizer_(tokenizer),
-        format_(format),
-        opening_size_(opening.size()),
-        messages_(std::move(opening)) {}
+void Chat::answer(std::string text) try {
+  const InterruptWatch watch;
+  Message question{.role = Role::User, .content = std::move(text)};
+  Reply reply = speaker_.speak(make_room_for(question), [&] {
+    input_.read_ahead();
+    return watch.interrupted();
+  });
+  // The template decides whether the model sees its earlier reasoning.
+  Message answered{
+      .role = Role::Assistant, .content = std::move(reply.answer), .reasoning = std::move(reply.reasoning)};
+  history_.push_back({std::move(question), std::move(answered)});
+} catch (const PromptTooLong& error) {
+  log_warning(fmt::format("{}. The chat goes on without that message", error.what()));
+}
 
-  void clear() { messages_.resize(opening_size_); }
+PreparedChat Chat::prepare(size_t dropped, const Message& question, int most_tokens) const {
+  ChatRequest request = opening_;
+  for (size_t index = dropped; index < history_.size(); ++index)
+    request.messages.insert(request.messages.end(), {history_[index].question, history_[index].reply});
+  request.messages.push_back(question);
+  request.max_prompt_tokens = static_cast<size_t>(most_tokens);
+  return format_.prepare(request);
+}
 
-  /// Changes nothing if it throws.
-  void answer(std::string question) {
-    const InterruptWatch watch(InterruptWatch::Waits::GoOn);
-    std::vector<ChatMessage> messages = messages_;
-    messages.push_back({"user", std::move(question)});
-    const std::vector<Token> prompt = prompt_that_fits(messages);
-    messages.push_back({"assistant", speaker_.speak(prompt, [&] { return watch.interrupted(); })});
-    messages_ = std::move(messages);
-  }
+PreparedChat Chat::make_room_for(const Message& question) {
+  const int context = speaker_.context();
+  const int reply_room =
+      speaker_.max_tokens() < 0 ? context / 4 : std::min(speaker_.max_tokens(), context / 4);
+  // On its own, a question may take the whole context.
+  size_t enough = history_.size();
+  PreparedChat prepared = prepare(enough, question, context);
 
- private:
-  /// Takes the oldest exchanges out of `messages` until there is room for a reply.
-  std::vector<Token> prompt_that_fits(std::vector<ChatMessage>& messages) const {
-    const int quarter = speaker_.context() / 4;
-    const auto most =
-        static_cast<size_t>(speaker_.context() -
-                            (speaker_.max_tokens() < 0 ? quarter : std::min(speaker_.max_tokens(), quarter)));
-    std::vector<Token> prompt = format_.encode(tokenizer_, messages);
-    int forgotten = 0;
-    for (; prompt.size() > most && messages.size() > opening_size_ + 1; forgotten += 2) {
-      const auto oldest = messages.begin() + static_cast<ptrdiff_t>(opening_size_);
-      messages.erase(oldest, oldest + 2);
-      prompt = format_.encode(tokenizer_, messages);
-    }
-    check_prompt_fits(prompt.size(), speaker_.context());
-    if (forgotten > 0) {
-      log_warning(
-          fmt::format("the context of {} tokens is filling up, so the model no longer sees the {} oldest "
-                      "messages; a larger -c keeps more",
-                      speaker_.context(), forgotten));
-    }
-    return prompt;
-  }
-
-  Speaker& speaker_;
-  const Tokenizer& tokenizer_;
-  const ChatTemplate& format_;
-  size_t opening_size_;
-  std::vector<ChatMessage> messages_;
-};
-
-}  // namespace
-
-void chat(Speaker& speaker, const Tokenizer& tokenizer, const ChatTemplate& format,
-          std::vector<ChatMessage> opening) {
-  if (is_terminal(stdin)) {
-    log_info("Ctrl-C stops a reply. End a line with \\ to go on. /clear starts afresh, and /exit leaves.");
-  }
-  Conversation conversation(speaker, tokenizer, format, std::move(opening));
-  while (const std::optional<std::string> message = read_message()) {
-    if (*message == "/exit") return;
+  // A search for the fewest exchanges to drop. It tries 0 and 1 first, which is what most turns need.
+  for (size_t least = 0; least < enough;) {
+    const size_t dropped = least < 2 ? least : (least + enough) / 2;
     try {
-      if (*message == "/clear") {
-        conversation.clear();
-      } else if (!message->empty()) {
-        conversation.answer(*message);
-      }
-    } catch (const ContextFull& error) {
-      log_warning(fmt::format("{}. The chat goes on without that message", error.what()));
+      prepared = prepare(dropped, question, context - reply_room);
+      enough = dropped;
+    } catch (const PromptTooLong&) {
+      least = dropped + 1;
     }
   }
+  if (enough > 0) {
+    history_.erase(history_.begin(), history_.begin() + static_cast<ptrdiff_t>(enough));
+    log_warning(
+        fmt::format("the context of {} tokens is filling up, so the model no longer sees the {} oldest "
+                    "messages; a larger -c keeps more",
+                    context, 2 * enough));
+  }
+  return prepared;
 }
 
 }  // namespace trivet

@@ -57,6 +57,13 @@ std::optional<wchar_t> Keyboard::take_character() {
   return character;
 }
 
+std::string Keyboard::take_plain_text() {
+  const auto is_plain = [](unsigned char c) { return c == '\t' || (c >= ' ' && c != '\x7f' && c != '\\'); };
+  const size_t start = start_;
+  while (start_ < received_.size() && is_plain(received_[start_])) ++start_;
+  return received_.substr(start, start_ - start);
+}
+
 std::string Keyboard::take_paste(const InterruptWatch& watch) {
   size_t end = received_.find(kPasteEnd, start_);
   while (end == std::string::npos && !has_ended_ && !watch.interrupted()) {

@@ -24,6 +24,8 @@ class Keyboard {
 
   /// The next character of those that were received.
   std::optional<wchar_t> take_character();
+  /// The next characters that were received, up to a backslash or a control character other than a tab.
+  std::string take_plain_text();
   /// After the mark that starts a paste: waits for the one that ends it, and gives the text between them with
   /// Unix line ends. Ctrl-C ends the wait.
   std::string take_paste(const InterruptWatch& watch);

@@ -14,36 +14,30 @@
 namespace trivet {
 namespace {
 
-struct KeyBinding {
-  const char* keys;
+struct KeyBindings {
   const char* command;
+  std::array<const char*, 4> keys;
 };
 
 /// Beside libedit's Emacs keys. Commands without a prefix are LineEditor's.
-constexpr auto kKeyBindings = std::to_array<KeyBinding>({
-    {"^M", "enter"},
-    {"^J", "enter"},
-    {"\\e[200~", "paste"},
-    {"^P", "older"},
-    {"\\e[A", "older"},
-    {"\\eOA", "older"},
-    {"^N", "newer"},
-    {"\\e[B", "newer"},
-    {"\\eOB", "newer"},
-    {"^I", "ed-insert"},
-    {"^R", "ed-redisplay"},
-    {"^W", "ed-delete-prev-word"},
-    {"\\e[3~", "ed-delete-next-char"},
-    {"\\e[1~", "ed-move-to-beg"},
-    {"\\e[4~", "ed-move-to-end"},
-    {"\\e[1;5D", "ed-prev-word"},
-    {"\\e[1;5C", "em-next-word"},
-    {"\\e[1;3D", "ed-prev-word"},
-    {"\\e[1;3C", "em-next-word"},
-    {"\\e[2~", "ed-redisplay"},
-    {"\\e[5~", "ed-redisplay"},
-    {"\\e[6~", "ed-redisplay"},
+constexpr auto kKeyBindings = std::to_array<KeyBindings>({
+    {"enter", {"^M"}},
+    {"ed-newline", {"^J"}},
+    {"paste", {"\\e[200~"}},
+    {"tab", {"^I"}},
+    {"older", {"^P", "\\e[A", "\\eOA"}},
+    {"newer", {"^N", "\\e[B", "\\eOB"}},
+    {"ed-delete-prev-word", {"^W"}},
+    {"ed-delete-next-char", {"\\e[3~"}},
+    {"ed-move-to-beg", {"\\e[1~"}},
+    {"ed-move-to-end", {"\\e[4~"}},
+    {"ed-prev-word", {"\\e[1;5D", "\\e[1;3D"}},
+    {"em-next-word", {"\\e[1;5C", "\\e[1;3C"}},
+    {"ed-ignore", {"^R", "\\e[2~", "\\e[5~", "\\e[6~"}},  // Also Insert, Page Up and Page Down.
 });
+
+/// Makes libedit move below the text and return. The keyboard's own line feeds are passed on as Enter.
+constexpr wchar_t kEndEditing = L'\n';
 
 EditLine* start_libedit(std::FILE* screen) {
   // libedit takes the encoding from the locale. Models read UTF-8, and under LANG=C terminals send it too.
@@ -65,13 +59,20 @@ LineEditor::LineEditor() : editor_(start_libedit(terminal_.screen()), el_end) {
   el_set(
       editor, EL_PROMPT, +[](EditLine* /*editor*/) { return "> "; });
   el_set(
-      editor, EL_GETCFN, +[](EditLine* asking, wchar_t* key) { return owner_of(asking).read_key(*key); });
+      editor, EL_GETCFN, +[](EditLine* asking, wchar_t* key) {
+        *key = owner_of(asking).read_key();
+        return 1;
+      });
   add_command<&LineEditor::enter>("enter");
   add_command<&LineEditor::paste>("paste");
   add_command<&LineEditor::recall_older>("older");
   add_command<&LineEditor::recall_newer>("newer");
-  for (const KeyBinding& binding : kKeyBindings)
-    el_set(editor, EL_BIND, binding.keys, binding.command, nullptr);
+  add_command<&LineEditor::tab>("tab");
+  for (const KeyBindings& bindings : kKeyBindings) {
+    for (const char* keys : bindings.keys) {
+      if (keys != nullptr) el_set(editor, EL_BIND, keys, bindings.command, nullptr);
+    }
+  }
 }
 
 template <unsigned char (LineEditor::*Method)()>
@@ -98,15 +99,12 @@ std::optional<UserMessage> LineEditor::read_message() {
 
     std::fputs("\n", terminal_.screen());
     int length = 0;
-    const bool is_entered = el_gets(editor_.get(), &length) != nullptr;
+    if (el_gets(editor_.get(), &length) == nullptr) std::fputs("\n", terminal_.screen());
+    std::fflush(terminal_.screen());
     watch_ = nullptr;
-    if (!is_entered) {
-      std::fputs("\n", terminal_.screen());
-      std::fflush(terminal_.screen());
-    }
     UserMessage message{history_.back(), has_paste_};
     if (message.text.empty()) history_.pop_back();
-    if (is_entered) return message;
+    if (std::exchange(is_entered_, false)) return message;
     was_interrupted_ = watch.interrupted();
     if (message.text.empty() || !was_interrupted_) return std::nullopt;
   }
@@ -116,17 +114,17 @@ void LineEditor::read_ahead() {
   while (keyboard_.receive({})) continue;
 }
 
-int LineEditor::read_key(wchar_t& key) {
+wchar_t LineEditor::read_key() {
   while (!watch_->interrupted() && !keyboard_.has_ended()) {
-    if (const std::optional<wchar_t> character = keyboard_.take_character()) {
-      key_before_last_ = std::exchange(last_key_, key = *character);
-      return 1;
+    if (const std::optional<wchar_t> key = keyboard_.take_character()) {
+      key_before_last_ = std::exchange(last_key_, *key);
+      return *key == kEndEditing ? L'\r' : *key;
     }
     keyboard_.receive(kInterruptCheck);
     redraw_if_disturbed();
   }
   history_.back() = line();  // The up arrow brings back what Ctrl-C discards.
-  return 0;
+  return kEndEditing;
 }
 
 void LineEditor::redraw_if_disturbed() {
@@ -146,7 +144,16 @@ unsigned char LineEditor::enter() {
     return CC_REFRESH;
   }
   history_.back() = line();
-  return CC_NEWLINE;
+  is_entered_ = true;
+  el_wpush(editor_.get(), std::wstring(1, kEndEditing).c_str());
+  return CC_NORM;
+}
+
+/// libedit redraws the whole line after a tab. In a paste without marks, that would be for each of them.
+unsigned char LineEditor::tab() {
+  read_ahead();
+  el_insertstr(editor_.get(), ("\t" + keyboard_.take_plain_text()).c_str());
+  return CC_REFRESH;
 }
 
 unsigned char LineEditor::paste() {

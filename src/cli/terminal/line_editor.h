@@ -33,11 +33,11 @@ class LineEditor final : public ChatInput {
   void add_command(const char* name);
   static LineEditor& owner_of(editline* editor);
 
-  /// Returns 1 with a key, and 0 at the end of the input or after Ctrl-C.
-  int read_key(wchar_t& key);
+  wchar_t read_key();
   void redraw_if_disturbed();
 
   unsigned char enter();
+  unsigned char tab();
   unsigned char paste();
   unsigned char recall_older();
   unsigned char recall_newer();
@@ -58,6 +58,7 @@ class LineEditor final : public ChatInput {
   wchar_t last_key_ = 0;
   wchar_t key_before_last_ = 0;
   bool has_paste_ = false;
+  bool is_entered_ = false;
 };
 
 }  // namespace trivet

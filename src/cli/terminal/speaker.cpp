@@ -1,11 +1,14 @@
 #include "cli/terminal/speaker.h"
 
+#include <fmt/format.h>
+
 #include <cstdio>
-#include <utility>
+#include <optional>
 
 #include "base/fail.h"
+#include "base/log.h"
 #include "base/terminal.h"
-#include "chat/reply_parser.h"
+#include "generation/generate.h"
 
 namespace trivet {
 namespace {
@@ -18,27 +21,22 @@ void write_now(std::string_view text) {
 /// Shows the answer on standard output, and reasoning and tool calls on standard error.
 class ReplyView {
  public:
-  void show(const ReplyPart& part) {
-    if (part.text.empty()) return;
-    const bool is_new = std::exchange(message_, part.message) != part.message;
-    if (is_new) end_aside();
-    if (part.kind == ReplyPart::Kind::Answer) {
-      const std::string text = (is_new && !answer_.empty() ? "\n\n" : "") + part.text;
-      write_now(text);
-      answer_ += text;
-      return;
+  void show(const ReplyEvent& event) {
+    using Kind = ReplyEvent::Kind;
+    const bool is_new = std::exchange(last_kind_, event.kind) != event.kind;
+    if (is_new && event.kind != Kind::CallArguments) end_aside();
+    if (event.kind == Kind::Answer || event.kind == Kind::CallAbandoned) {
+      write_now(event.text);
+    } else if (event.kind == Kind::CallStart) {
+      write_aside("[calls " + event.text + ", which trivet run does not offer] ");
+    } else if (event.kind != Kind::CallEnd) {
+      write_aside((is_new && event.kind == Kind::Reasoning ? "[thinking] " : "") + event.text);
     }
-    if (is_new && part.kind == ReplyPart::Kind::Reasoning) write_aside("[thinking] ");
-    if (is_new && part.kind == ReplyPart::Kind::ToolCall)
-      write_aside("[calls " + part.recipient + ", which trivet run does not offer] ");
-    write_aside(part.text);
   }
 
-  /// Ends the lines, and gives the answer.
-  std::string close() {
+  void end_lines() {
     end_aside();
     write_now("\n");
-    return std::move(answer_);
   }
 
  private:
@@ -54,47 +52,52 @@ class ReplyView {
 
   bool dims_ = is_terminal(stderr);
   bool is_aside_ = false;
-  int message_ = -1;
-  std::string answer_;
+  ReplyEvent::Kind last_kind_ = ReplyEvent::Kind::Answer;
 };
 
-void log_report(const GenerationReport& report, int tokens, int context) {
-  if (report.stop == StopReason::ContextFull) {
+void log_job_end(const JobEnd& end, int context) {
+  if (end.stop == StopReason::ContextFull) {
     log_warning(
         fmt::format("the reply was cut off because the context of {} tokens is full; raise -c", context));
   }
   const auto rate = [](int count, double seconds) {
-    return count > 0 ? fmt::format(" at {:.1f} t/s", count / seconds) : "";
+    return count > 0 && seconds > 0 ? fmt::format(" at {:.1f} t/s", count / seconds) : "";
   };
-  const auto [guesses, right] = report.guesses;
-  log_info(fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}]", report.prompt_tokens,
-                       rate(report.prompt_tokens, report.prompt_seconds),
-                       report.reused_tokens > 0 ? fmt::format(", {} reused", report.reused_tokens) : "",
-                       tokens, rate(report.later_tokens, report.later_seconds),
+  const auto [guesses, right] = end.guesses;
+  // The first token of a reply comes with the prompt's last step.
+  log_info(fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}]", end.prompt_tokens,
+                       rate(end.prompt_tokens, end.prompt_seconds),
+                       end.cached_tokens > 0 ? fmt::format(", {} reused", end.cached_tokens) : "",
+                       end.generated_tokens, rate(end.generated_tokens - 1, end.later_seconds),
                        guesses > 0 ? fmt::format(", {} of {} guesses right", right, guesses) : "",
-                       report.stop == StopReason::Cancelled ? ", stopped" : ""));
+                       end.stop == StopReason::Cancelled ? ", stopped" : ""));
 }
 
 }  // namespace
 
-std::string Speaker::speak(std::span<const Token> prompt, std::function<bool()> is_cancelled) {
-  ReplyParser parser = mode_ == Mode::Reply ? ReplyParser(tokenizer_, prompt) : ReplyParser(tokenizer_);
+Reply Speaker::speak(PreparedChat prepared, const std::function<bool()>& is_cancelled) {
+  Job job{.prompt = std::move(prepared.prompt),
+          .max_tokens = settings_.max_tokens,
+          .sampling = settings_.sampling,
+          .tokenizer = &tokenizer_,
+          .reader = std::move(prepared.reader),
+          .filter = std::move(prepared.filter),
+          .stop_strings = settings_.stop_strings};
+  if (!settings_.is_chat) job.cache_scope = std::nullopt;
+  ++settings_.sampling.seed;  // A question that is asked again gets another reply.
+
+  Reply reply;
   ReplyView view;
-  int tokens = 0;
-  const auto on_token = [&](Token token) {
-    ++tokens;
-    // Some models have more logits than tokens, to round up the size of the output matrix.
-    if (token >= tokenizer_.size()) return true;
-    if (tokenizer_.ends_reply(token)) return false;
-    view.show(parser.push(token));
-    return true;
+  const auto on_output = [&](const JobOutput& output) {
+    for (const ReplyEvent& event : output.events) {
+      view.show(event);
+      reply.add(event);
+    }
   };
-  const GenerationReport report =
-      generator_.generate({prompt, max_tokens_, on_token, std::move(is_cancelled)});
-  view.show(parser.finish());
-  std::string answer = view.close();
-  log_report(report, tokens, context());
-  return answer;
+  const JobEnd end = generate(batcher_, std::move(job), on_output, is_cancelled);
+  view.end_lines();
+  log_job_end(end, context());
+  return reply;
 }
 
 }  // namespace trivet

@@ -1,36 +1,42 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "generation/generator.h"
-#include "text/tokenizer.h"
+#include "chat/chat_format.h"
+#include "chat/reply.h"
+#include "generation/batcher.h"
 
 namespace trivet {
 
-/// Writes the model's replies as they come, in whole characters: the answer to standard output, and any
-/// reasoning that its chat format sets apart to standard error.
+struct ReplySettings {
+  SamplerSettings sampling;
+  /// Below 0 there is no limit.
+  int max_tokens = -1;
+  std::vector<std::string> stop_strings;
+  /// Whether a later prompt may start from a reply's tokens.
+  bool is_chat = false;
+};
+
+/// Generates replies, and writes them as they come: the answer to standard output, and reasoning to standard
+/// error.
 class Speaker {
  public:
-  /// A raw completion goes on from its prompt. A chat reply starts afresh, with no space before it.
-  enum class Mode : uint8_t { Completion, Reply };
+  Speaker(Batcher& batcher, const Tokenizer& tokenizer, ReplySettings settings)
+      : batcher_(batcher), tokenizer_(tokenizer), settings_(std::move(settings)) {}
 
-  /// Below 0, `max_tokens` sets no limit.
-  Speaker(Generator& generator, const Tokenizer& tokenizer, int max_tokens, Mode mode)
-      : generator_(generator), tokenizer_(tokenizer), max_tokens_(max_tokens), mode_(mode) {}
+  /// Timings follow the reply on standard error, and a warning if the context filled up.
+  Reply speak(PreparedChat prepared, const std::function<bool()>& is_cancelled = {});
 
-  /// Gives the answer. Timings follow on standard error, and a warning if the context filled up.
-  std::string speak(std::span<const Token> prompt, std::function<bool()> is_cancelled = {});
-
-  int context() const { return generator_.context(); }
-  int max_tokens() const { return max_tokens_; }
+  int context() const { return batcher_.engine().context(); }
+  int max_tokens() const { return settings_.max_tokens; }
 
  private:
-  Generator& generator_;
+  Batcher& batcher_;
   const Tokenizer& tokenizer_;
-  int max_tokens_;
-  Mode mode_;
+  ReplySettings settings_;
 };
 
 }  // namespace trivet
