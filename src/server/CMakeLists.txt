@@ -5,7 +5,7 @@ trivet_layer(server trivet_generation Boost::headers Threads::Threads)
 target_compile_options(trivet_server PRIVATE -O1)
 
 # The chat page's files, as the entries of an array.
-file(GLOB page_files CONFIGURE_DEPENDS page/*)
+file(GLOB page_files CONFIGURE_DEPENDS page/files/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
 set(entries "")
 foreach(path IN LISTS page_files)

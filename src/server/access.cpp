@@ -1,11 +1,10 @@
 #include "server/access.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/ascii.h"
-#include "server/responses.h"
 
 namespace trivet {
 namespace {
@@ -46,30 +45,36 @@ std::string_view key_of(const HttpRequest& request) {
 
 }  // namespace
 
-std::optional<HttpResponse> AccessRules::screen(const HttpRequest& request, bool needs_key,
-                                                Headers& headers) const {
+std::optional<Failure> AccessRules::check_source(const HttpRequest& request, Headers& headers) const {
   const std::string_view host = request.header("host");
   if (!host.empty() && !is_own_host(without_port(host), takes_any_address) &&
       !is_listed(hosts, without_port(host)) && !is_listed(hosts, host)) {
-    return error_response(
-        403, fmt::format("the host '{}' is not allowed; start the server with --allow-host", host));
+    return Failure{403,
+                   fmt::format("the host '{}' is not allowed; start the server with --allow-host", host)};
   }
   const std::string_view origin = request.header("origin");
   const bool is_foreign = !origin.empty() && origin != fmt::format("http://{}", host) &&
                           origin != fmt::format("https://{}", host);
   if (is_foreign && !is_listed(origins, origin)) {
-    return error_response(
-        403, fmt::format("pages from '{}' are not allowed; start the server with --allow-origin", origin));
+    return Failure{
+        403, fmt::format("pages from '{}' are not allowed; start the server with --allow-origin", origin)};
   }
   if (is_foreign) headers = {{"Access-Control-Allow-Origin", std::string(origin)}, {"Vary", "Origin"}};
-  if (request.method == "OPTIONS") {
-    return HttpResponse{.headers = {{"Access-Control-Allow-Methods", "GET, POST"},
-                                    {"Access-Control-Allow-Headers",
-                                     std::string(request.header("access-control-request-headers"))}}};
-  }
-  if (!needs_key || api_key.empty() || is_same_secret(key_of(request), api_key)) return std::nullopt;
-  return error_response(401, "the API key is missing or wrong; send it as 'Authorization: Bearer KEY'",
-                        {.code = "invalid_api_key"});
+  return std::nullopt;
+}
+
+std::optional<Failure> AccessRules::check_key(const HttpRequest& request) const {
+  const auto is_given = [&](const std::string& key) {
+    return !key.empty() && is_same_secret(key_of(request), key);
+  };
+  if (api_keys.empty() || std::ranges::count_if(api_keys, is_given) > 0) return std::nullopt;
+  return Failure{.status = 401,
+                 .message = "the API key is missing or wrong; send it as 'Authorization: Bearer KEY'",
+                 .code = "invalid_api_key"};
+}
+
+std::string AccessRules::client_of(const HttpRequest& request) const {
+  return fmt::format("{} {}", api_keys.empty() ? request.peer : "", key_of(request));
 }
 
 }  // namespace trivet

@@ -4,7 +4,7 @@
 #include "engine/evaluation.h"
 #include "engine/faulty_device.h"
 #include "engine/tiny_model.h"
-#include "server/api.h"
+#include "server/router.h"
 #include "text/toy_vocabulary.h"
 
 namespace trivet::test {
@@ -19,15 +19,15 @@ class PlainExchange final : public Exchange, private Responder {
 
  private:
   void respond(HttpResponse response) override { answer.set_value(std::move(response)); }
-  void open_stream(HttpResponse head) override { respond(std::move(head)); }
+  void open_stream(HttpResponse head, std::string /*ping*/) override { respond(std::move(head)); }
   void write(std::string_view /*bytes*/) override {}
   void close_stream() override {}
 };
 
-HttpResponse answer_to(Api& api, const HttpRequest& request) {
+HttpResponse answer_to(Router& router, const HttpRequest& request) {
   const auto exchange = std::make_shared<PlainExchange>();
   std::future<HttpResponse> answer = exchange->answer.get_future();
-  api.handle(request, exchange);
+  router.handle(request, exchange);
   return answer.get();
 }
 
@@ -39,11 +39,12 @@ TEST(Health, FailsOnceADeviceIsLost) {
   const HttpRequest health{"GET", "/health"};
   const HttpRequest completion{"POST", "/v1/completions", {}, R"({"prompt": "a", "max_tokens": 2})"};
   gpu.faults.lost = true;
-  Api api(engine, tokenizer, vocabulary, {.defaults = [] { return RequestSettings{}; }});
+  ServedModel model(engine, tokenizer, vocabulary, {.sampling = [] { return SamplerSettings{}; }});
+  Router router(model, {});
 
-  EXPECT_THAT(answer_to(api, completion).body, testing::HasSubstr("TEST0 was lost"));
+  EXPECT_THAT(answer_to(router, completion).body, testing::HasSubstr("TEST0 was lost"));
   for (const HttpRequest& request : {health, completion}) {
-    const HttpResponse response = answer_to(api, request);
+    const HttpResponse response = answer_to(router, request);
     EXPECT_EQ(response.status, 503);
     EXPECT_THAT(response.body, testing::HasSubstr("TEST0 was lost"));
   }

@@ -48,7 +48,7 @@ class Answer(NamedTuple):
         assert (self.status, self.headers["Content-Type"]) == (200, "text/event-stream"), self.body
         *events, last, rest = self.body.decode().split("\n\n")
         assert (last, rest) == ("data: [DONE]", "")
-        return [json.loads(event.removeprefix("data: ")) for event in events]
+        return [json.loads(event.removeprefix("data: ")) for event in events if event != ": ping"]
 
     def refusal(self, status):
         """The message of an error in OpenAI's shape."""

@@ -30,6 +30,43 @@ def server(trivet, tmp_path_factory):
         yield server
 
 
+def joined_calls(events):
+    """A call's first part has its id and name, and the later ones only more of its arguments."""
+    calls = []
+    for event in events:
+        for part in event["choices"][0]["delta"].get("tool_calls", []):
+            assert ("id" in part) == ("name" in part["function"]) == (part["index"] == len(calls))
+            if "id" in part:
+                calls.append(part)
+            else:
+                calls[part["index"]]["function"]["arguments"] += part["function"]["arguments"]
+    return calls
+
+
+def test_arguments_stream_in_parts_and_a_call_that_breaks_off_is_text(trivet, tmp_path):
+    script = [b'<tool_call>\n{"name": "f", "arguments": {"x": "', b"one ", b"two ", b"three"]
+    text = b"".join(script).decode()
+    with serve(trivet, write_scripted_gguf(tmp_path / "script.gguf", script)) as server:
+        choice = server.chat(HELLO, tools=TOOLS)["choices"][0]
+        events = server.ask(CHAT, {"messages": HELLO, "tools": TOOLS, "stream": True}).events()
+    assert choice["message"] == {"role": "assistant", "content": text, "refusal": None}
+    deltas = [event["choices"][0]["delta"] for event in events]
+    assert sum("tool_calls" in delta for delta in deltas) > 1
+    assert "".join(delta.get("content") or "" for delta in deltas) == text
+    (call,) = joined_calls(events)
+    with pytest.raises(json.JSONDecodeError):
+        json.loads(call["function"]["arguments"])
+    assert choice["finish_reason"] == events[-1]["choices"][0]["finish_reason"] == "stop"
+
+
+def test_a_body_with_half_a_character_is_read(server):
+    def prompt_tokens(text):
+        body = b'{"messages": [{"role": "user", "content": "' + text + b'"}], "max_tokens": 1}'
+        return server.ask(CHAT, body).json()["usage"]["prompt_tokens"]
+
+    assert prompt_tokens(rb"a\ud83d") == prompt_tokens(b"a\xe4\xbd") == prompt_tokens("a\ufffd".encode())
+
+
 def test_reasoning_calls_and_split_characters_are_the_same_streamed_and_not(trivet, tmp_path):
     with serve(trivet, write_scripted_gguf(tmp_path / "script.gguf", SCRIPT)) as server:
         reply = server.chat(HELLO, tools=TOOLS)
@@ -38,7 +75,7 @@ def test_reasoning_calls_and_split_characters_are_the_same_streamed_and_not(triv
     streamed = {
         key: "".join(delta.get(key) or "" for delta in deltas) for key in ("content", "reasoning_content")
     }
-    streamed["tool_calls"] = [call for delta in deltas for call in delta.get("tool_calls", [])]
+    streamed["tool_calls"] = joined_calls(events)
     for message in (message_of(reply), streamed):
         assert (message["reasoning_content"], message["content"]) == ("Hm.", "One 😀.")
         assert [json.loads(call["function"]["arguments"]) for call in message["tool_calls"]] == [{"x": 1}, {}]
@@ -135,7 +172,10 @@ def test_metrics_count_tokens(server):
 
 def test_bad_logits_fail_the_request(trivet, tmp_path):
     with serve(trivet, write_tiny_gguf(tmp_path / "nan.gguf", poisoned=True)) as server:
-        assert "NaN" in server.ask(CHAT, {"messages": HELLO, "stream": True}).refusal(500)
+        assert "NaN" in server.ask(CHAT, {"messages": HELLO}).refusal(500)
+        stream = server.ask(CHAT, {"messages": HELLO, "stream": True})
+    assert stream.status == 200
+    assert "NaN" in json.loads(stream.body.removeprefix(b"data: "))["error"]["message"]
 
 
 def test_a_port_in_use_is_named(trivet, server):

@@ -29,7 +29,6 @@ REFUSED = {
     "verbosity": ("medium", "low"),
     "web_search_options": (None, {}),
     "typical_p": (1.0, 0.5),
-    "add_generation_prompt": (True, False),
     "guided_choice": (None, ["yes", "no"]),
 }
 WITHOUT_EFFECT = {
@@ -103,7 +102,9 @@ def test_a_messages_name_and_refusal_reach_the_template(server):
         ({"messages": []}, "messages"),
         ({"messages": [{"role": "king"}]}, "messages[0].role"),
         ({"messages": [user([{"type": "image_url"}])]}, "messages[0].content[0].type"),
-        ({"messages": [{"role": "assistant", "function_call": {"name": "f"}}]}, "messages[0].function_call"),
+        ({"messages": [{"role": "assistant", "tool_calls": 5}]}, "messages[0].tool_calls"),
+        ({"tools": [{"function": {"name": "f", "parameters": 5}}]}, "tools[0].function.parameters"),
+        ({"add_generation_prompt": False}, "add_generation_prompt"),
         ({"temperature": "hot"}, "temperature"),
         ({"max_tokens": 2**70}, "max_tokens"),
         ({"stop": [1]}, "stop"),

@@ -7,7 +7,8 @@
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/sampling_flags.h"
-#include "server/api.h"
+#include "server/http/server.h"
+#include "server/router.h"
 
 namespace trivet {
 namespace {
@@ -16,10 +17,10 @@ struct ServeFlags {
   EngineFlags engine;
   SamplingFlags sampling;
   DraftFlags draft;
-  ApiOptions api{.most_waiting = 128};
+  ServingOptions serving{.most_waiting = 128};
+  RouterOptions routing;
   std::string host = "127.0.0.1";
   int port = 8080;
-  int max_tokens = -1;
 };
 
 void serve(ServeFlags& flags) {
@@ -36,22 +37,25 @@ void serve(ServeFlags& flags) {
   const std::unique_ptr<Speculator> speculator = flags.draft.load(model, flags.engine, hardware);
   const std::unique_ptr<Engine> engine = flags.engine.load(model, hardware);
 
-  if (flags.api.model.empty()) flags.api.model = flags.engine.model_name();
-  flags.api.speculator = speculator.get();
-  flags.api.access.hosts.push_back(flags.host);
-  flags.api.access.takes_any_address = !server.is_on_loopback();
-  flags.api.defaults = [&] {
-    return RequestSettings{.sampling = flags.sampling.settings(metadata), .max_tokens = flags.max_tokens};
-  };
-  Api api(*engine, tokenizer, metadata, flags.api);
-  if (!server.is_on_loopback() && flags.api.access.api_key.empty()) {
+  if (flags.serving.name.empty()) flags.serving.name = flags.engine.model_name();
+  flags.serving.speculator = speculator.get();
+  flags.serving.sampling = [&] { return flags.sampling.settings(metadata); };
+  ServedModel served(*engine, tokenizer, metadata, flags.serving);
+  AccessRules& access = flags.routing.access;
+  access.hosts.push_back(flags.host);
+  access.takes_any_address = !server.is_on_loopback();
+  Router router(served, flags.routing);
+  if (!server.is_on_loopback() && access.api_keys.empty()) {
     log_warning("anyone who can reach this machine can use the server; give it an --api-key");
   }
-  server.run(api);
+  server.run(router);
 }
 
 void add_access_flags(CLI::App& command, AccessRules& access) {
-  command.add_option("--api-key", access.api_key, "The key that clients must send")
+  command
+      .add_option_function<std::string>(
+          "--api-key", [&access](const std::string& key) { access.api_keys = {key}; },
+          "The key that clients must send")
       ->envname("TRIVET_API_KEY")
       ->check(
           [](const std::string& key) { return key.empty() ? "is empty, which would let everyone in" : ""; });
@@ -76,16 +80,17 @@ void add_serve_command(CLI::App& app) {
   command->add_option("--np,--parallel", options.sequences, "Requests that run at once (default: 4)")
       ->check(CLI::Range(1, kMaxSequences).description(""));
   command
-      ->add_option("--max-queue", flags->api.most_waiting,
+      ->add_option("--max-queue", flags->serving.most_waiting,
                    "Requests that may wait beside them (default: 128)")
       ->check(CLI::Range(0, 1 << 20).description(""));
-  command->add_option("-a,--alias", flags->api.model, "The model's name for clients");
+  command->add_option("-a,--alias", flags->serving.name, "The model's name for clients");
   command
-      ->add_option("-n,--n-predict", flags->max_tokens, "The most tokens in a reply, unless the request says")
+      ->add_option("-n,--n-predict", flags->serving.max_tokens,
+                   "The most tokens in a reply, unless the request says")
       ->check(CLI::Range(-1, INT_MAX).description(""));
   command->add_flag("--deterministic", options.fixes_decode_batch,
                     "Make a reply's bits depend on its request alone");
-  add_access_flags(*command, flags->api.access);
+  add_access_flags(*command, flags->routing.access);
   for (const char* always_on : {"--jinja", "--metrics"})
     command->add_flag(always_on)->description("Accepted; it is always on");
   flags->engine.add_to(*command);

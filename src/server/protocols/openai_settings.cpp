@@ -1,16 +1,17 @@
-#include "server/request_settings.h"
+#include "server/protocols/openai_settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 #include <nlohmann/json.hpp>
+
+#include "server/protocols/openai_unsupported.h"
 
 namespace trivet {
 namespace {
 
 constexpr size_t kMostStopStrings = 32;
 constexpr size_t kLongestStopString = 1024;
-constexpr int kMostLogprobs = 20;
 
 SamplerSettings read_sampling(const Fields& request, SamplerSettings settings) {
   const auto read = [&](const char* key, float& setting, double least, double most) {
@@ -43,8 +44,10 @@ std::vector<std::string> read_stop_strings(const Fields& request) {
   const Json* stop = request.find("stop");
   if (stop == nullptr) return {};
   std::vector<std::string> strings;
-  for (const Json& entry : stop->is_array() ? *stop : Json::array({*stop})) {
-    if (!entry.is_string() || entry.get_ref<const std::string&>().size() > kLongestStopString ||
+  // Anything but a container is a range of itself.
+  for (const Json& entry : *stop) {
+    if (stop->is_object() || !entry.is_string() ||
+        entry.get_ref<const std::string&>().size() > kLongestStopString ||
         strings.size() == kMostStopStrings) {
       request.refuse("stop", fmt::format("must be a string or up to {} of them, each of at most {} bytes",
                                          kMostStopStrings, kLongestStopString));
@@ -54,27 +57,19 @@ std::vector<std::string> read_stop_strings(const Fields& request) {
   return strings;
 }
 
-std::optional<int> read_logprobs(const Fields& request, bool is_chat) {
-  if (!is_chat) return request.integer("logprobs", 0, kMostLogprobs);
-  const auto count = static_cast<int>(request.integer("top_logprobs", 0, kMostLogprobs).value_or(0));
-  if (request.flag("logprobs", false)) return count;
-  if (count > 0) request.refuse("top_logprobs", "needs 'logprobs' to be true");
-  return std::nullopt;
-}
-
 }  // namespace
 
-RequestSettings read_settings(const Fields& request, bool is_chat, const RequestSettings& defaults) {
-  const bool has_stream_options = request.find("stream_options") != nullptr;
-  return {
-      .is_chat = is_chat,
-      .sampling = read_sampling(request, defaults.sampling),
-      .max_tokens = read_max_tokens(request, defaults.max_tokens),
-      .stop = read_stop_strings(request),
-      .top_logprobs = read_logprobs(request, is_chat),
-      .ignores_end = request.flag("ignore_eos", false),
-      .streams = request.flag("stream", false),
-      .streams_usage = has_stream_options && request.object("stream_options").flag("include_usage", false)};
+Job read_openai_job(const Fields& body, const RouteRequest& request) {
+  refuse_unsupported_fields(body);
+  Job job = request.model.new_job();
+  job.sampling = read_sampling(body, job.sampling);
+  job.max_tokens = read_max_tokens(body, job.max_tokens);
+  job.stop_strings = read_stop_strings(body);
+  job.ignores_end = body.flag("ignore_eos", false);
+  // The first is vLLM's, and the second llama-server's.
+  job.cache_scope = request.cache_scope(body.text("cache_salt", ""));
+  if (!body.flag("cache_prompt", true)) job.cache_scope.reset();
+  return job;
 }
 
 }  // namespace trivet

@@ -9,6 +9,9 @@
 
 namespace trivet {
 
+/// How many of the likeliest tokens a request may ask for.
+inline constexpr int kMostLogprobs = 20;
+
 Json chat_logprobs(const Tokenizer& tokenizer, std::span<const Choice> choices);
 /// `offset` counts the characters before the tokens, and is moved past them.
 Json text_logprobs(const Tokenizer& tokenizer, std::span<const Choice> choices, size_t& offset);

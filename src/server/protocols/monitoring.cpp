@@ -1,14 +1,23 @@
-#include "server/monitoring.h"
+#include "server/protocols/monitoring.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "server/responses.h"
+#include "server/protocols/openai_errors.h"
 
 namespace trivet {
 
-HttpResponse metrics_response(const ServingStats& stats, const Plan& plan) {
+RouteAnswer get_health(const RouteRequest& request) {
+  const ServedModel& model = request.model;
+  const std::optional<std::string> failure = model.scheduler().failure();
+  return failure ? openai_error({503, *failure}) : json_response({{"status", "ok"}});
+}
+
+RouteAnswer get_metrics(const RouteRequest& request) {
+  const ServedModel& model = request.model;
+  const ServingStats stats = model.scheduler().stats();
+  const Plan& plan = model.plan();
   std::string text;
   const auto describe = [&](std::string_view name, std::string_view help) {
     text += fmt::format("# HELP trivet_{0} {1}\n# TYPE trivet_{0} {2}\n", name, help,
@@ -41,11 +50,14 @@ HttpResponse metrics_response(const ServingStats& stats, const Plan& plan) {
     text += fmt::format("trivet_link_damaged_transfers_total{{link=\"{}\",index=\"{}\"}} {}\n", link.name,
                         index++, link.damaged_transfers);
   }
-  return {200, "text/plain; version=0.0.4; charset=utf-8", text};
+  return HttpResponse{200, "text/plain; version=0.0.4; charset=utf-8", text};
 }
 
-HttpResponse status_response(const std::string& model, const ServingStats& stats, const Plan& plan) {
-  Json status{{"model", model},           {"context", plan.capacity.context}, {"running", stats.running},
+RouteAnswer get_status(const RouteRequest& request) {
+  const ServedModel& model = request.model;
+  const ServingStats stats = model.scheduler().stats();
+  const Plan& plan = model.plan();
+  Json status{{"model", model.name()},    {"context", plan.capacity.context}, {"running", stats.running},
               {"waiting", stats.waiting}, {"devices", Json::array()},         {"links", Json::array()}};
   for (const auto& [target, part, use] : plan.stages) {
     status["devices"].push_back(

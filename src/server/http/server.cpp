@@ -1,10 +1,12 @@
-#include "server/http.h"
+#include "server/http/server.h"
 
-#include "server/connection.h"
+#include "server/http/connection.h"
 
 // After connection.h, which includes what Boost 1.74 leaves out.
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <new>
+#include <thread>
 
 #include "base/fail.h"
 #include "base/log.h"
@@ -29,7 +31,9 @@ class HttpServer::Listener {
     }
   }
 
-  ~Listener() { context_.open.clear(); }
+  ~Listener() {
+    while (!context_.open.empty()) std::shared_ptr(*context_.open.begin())->close();
+  }
 
   bool is_on_loopback() const { return address_.address().is_loopback(); }
 
@@ -43,28 +47,48 @@ class HttpServer::Listener {
       drain();
     });
     log_info("Listening on " + url());
-    accept();
-    context_.io.run();
+    while (!context_.io.stopped()) serve_until_failure();
     context_.workers.join();
+    context_.large_body_workers.join();
   }
 
  private:
+  /// Before another try to accept a connection.
+  static constexpr std::chrono::milliseconds kPause{50};
+
   std::string url() const {
     const std::string host = address_.address().to_string();
     return fmt::format("http://{}:{}", address_.address().is_v6() ? "[" + host + "]" : host, address_.port());
   }
 
+  /// Memory may run out in any handler. That costs the handler's own connection, which sees to that itself.
+  void serve_until_failure() {
+    try {
+      if (!is_accepting_ && !context_.is_draining) accept();
+      context_.io.run();
+    } catch (const std::bad_alloc&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+
   void accept() {
     acceptor_.async_accept([this](const Failure& error, Tcp::socket socket) {
+      is_accepting_ = false;
       if (context_.is_draining) return;
-      if (!error) {
-        std::make_shared<Connection>(std::move(socket), context_)->start();
+      if (!error) std::make_shared<Connection>(std::move(socket), context_)->start();
+      const bool lacks_descriptors = error == boost::system::errc::too_many_files_open ||
+                                     error == boost::system::errc::too_many_files_open_in_system;
+      // A client that has only just connected gets time to send its request.
+      if (!error || (lacks_descriptors && Connection::close_longest_idle(context_, 5 * kPause)))
         return accept();
-      }
-      // The process may be out of descriptors for a while.
-      pause_.expires_after(std::chrono::milliseconds(50));
-      pause_.async_wait([this](const Failure& /*cancelled*/) { accept(); });
+      pause_.expires_after(kPause);
+      pause_.async_wait([this](const Failure& /*cancelled*/) {
+        is_accepting_ = false;
+        accept();
+      });
+      is_accepting_ = true;
     });
+    is_accepting_ = true;
   }
 
   void drain() {
@@ -83,6 +107,9 @@ class HttpServer::Listener {
   Tcp::acceptor acceptor_{context_.io};
   Tcp::endpoint address_;
   boost::asio::steady_timer pause_{context_.io};
+  bool is_accepting_ = false;
+  /// Caught and never waited for: a log that has lost its reader must not end the requests.
+  boost::asio::signal_set ignored_signals_{context_.io, SIGPIPE};
 };
 
 HttpServer::HttpServer(const std::string& host, int port)

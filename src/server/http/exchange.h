@@ -1,7 +1,6 @@
-// What the API needs of HTTP, without the library's headers.
+// What the routes need of HTTP, without the library's headers.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <map>
 #include <memory>
@@ -20,6 +19,8 @@ struct HttpRequest {
   /// With names in lower case.
   Headers headers;
   std::string body;
+  /// The client's IP address, or "loopback" for any of those.
+  std::string peer;
 
   std::string_view header(std::string_view name) const {
     const auto found = headers.find(name);
@@ -40,12 +41,15 @@ class Responder {
   virtual ~Responder() = default;
 
   virtual void respond(HttpResponse response) = 0;
-  virtual void open_stream(HttpResponse head) = 0;
+  /// `ping` is written whenever the stream has been silent for some seconds, since clients and proxies drop a
+  /// silent one.
+  virtual void open_stream(HttpResponse head, std::string ping) = 0;
   virtual void write(std::string_view bytes) = 0;
   virtual void close_stream() = 0;
 };
 
-/// A request that waits for its answer. Any thread may hold it, but not beyond the server's life.
+/// A request that waits for its answer. Any thread may hold it, but not beyond the server's life. If it
+/// is destroyed unanswered, or posted work throws, the request fails and the server goes on.
 class Exchange {
  public:
   virtual ~Exchange() = default;
@@ -61,30 +65,10 @@ class HttpHandler {
 
   /// Sees a request before its body is read, and may answer it. It may add headers for any later answer.
   virtual std::optional<HttpResponse> screen(const HttpRequest& request, Headers& headers) = 0;
-  /// A POST is handled on a worker's thread, and all else on the server's own. It does not throw.
+  /// A POST is handled on a worker's thread, and all else on the server's own.
   virtual void handle(const HttpRequest& request, const std::shared_ptr<Exchange>& exchange) = 0;
   /// The answer to what is no request, or is over a limit.
   virtual HttpResponse refusal(int status, std::string_view reason) = 0;
-};
-
-class HttpServer {
- public:
-  static constexpr size_t kMaxHeaderBytes = size_t{16} << 10;
-  static constexpr size_t kMaxBodyBytes = size_t{8} << 20;
-  static constexpr size_t kMaxConnections = 512;
-
-  /// Takes the address, or throws. Port 0 takes any free one.
-  HttpServer(const std::string& host, int port);
-  ~HttpServer();
-
-  bool is_on_loopback() const;
-  /// Logs its address, and serves until SIGTERM or SIGINT, and then until the open requests are answered. A
-  /// second signal ends them.
-  void run(HttpHandler& handler);
-
- private:
-  class Listener;
-  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace trivet

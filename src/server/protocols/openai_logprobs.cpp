@@ -1,6 +1,6 @@
-#include "server/logprobs.h"
+#include "server/protocols/openai_logprobs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

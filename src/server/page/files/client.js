@@ -24,7 +24,10 @@ export async function* streamReply(messages, signal) {
   for (let part = await reader.read(); !part.done; part = await reader.read()) {
     const events = (unfinished + part.value).split("\n\n");
     unfinished = events.pop();
-    for (const data of events.map((event) => event.slice("data: ".length))) {
+    for (const line of events) {
+      // The server also sends pings, as comments.
+      if (!line.startsWith("data: ")) continue;
+      const data = line.slice("data: ".length);
       if (data === "[DONE]") return;
       const event = JSON.parse(data);
       if (event.error) throw new Error(event.error.message);

@@ -6,14 +6,15 @@
 
 // These come after <utility>, which Boost 1.74 uses without including it.
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <set>
 
-#include "server/http.h"
+#include "server/http/server.h"
+#include "server/http/workers.h"
 
 namespace trivet {
 
@@ -22,7 +23,10 @@ class Connection;
 /// What a server's connections share. All of it is for the server's own thread.
 struct ConnectionContext {
   boost::asio::io_context io{1};
-  boost::asio::thread_pool workers{2};
+  /// Each request is read on a thread of its own, so that a costly one delays no other.
+  Workers workers{32};
+  /// Large bodies take turns, which bounds the memory that parsing them takes.
+  Workers large_body_workers{2};
   HttpHandler* handler = nullptr;
   std::set<std::shared_ptr<Connection>> open;
   bool is_draining = false;
@@ -34,6 +38,9 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   Connection(boost::asio::ip::tcp::socket socket, ConnectionContext& context)
       : stream_(std::move(socket)), context_(context) {}
 
+  /// Makes room for another connection, if one has been idle for at least so long.
+  static bool close_longest_idle(ConnectionContext& context, std::chrono::milliseconds least_idle);
+
   void start();
   /// Closes it unless a request is being answered.
   void close_if_idle();
@@ -41,13 +48,17 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
 
  private:
   class Ticket;
+  class Operation;
   using ErrorCode = boost::beast::error_code;
   using Parser = boost::beast::http::request_parser<boost::beast::http::string_body>;
 
   /// Calls the member when an operation is done, and keeps the connection alive until then.
   auto then(void (Connection::*member)(const ErrorCode&));
 
-  void close_longest_idle();
+  /// Any thread may call it. The request fails soon, unless it has been answered by then.
+  void give_up_later(uint64_t request_number) noexcept;
+  void give_up();
+
   void read_request();
   void on_header(const ErrorCode& error);
   void on_body(const ErrorCode& error);
@@ -56,9 +67,10 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void on_peek(const ErrorCode& error);
 
   void respond(HttpResponse response) override;
-  void open_stream(HttpResponse head) override;
+  void open_stream(HttpResponse head, std::string ping) override;
   void write(std::string_view bytes) override;
   void close_stream() override;
+  void ping_after_silence();
   void send_head(HttpResponse& response);
   void send(std::string_view bytes);
   void on_sent(const ErrorCode& error);
@@ -73,10 +85,16 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   /// What is being written, and what has come since.
   std::string sending_;
   std::string outbox_;
+  boost::asio::steady_timer ping_timer_{context_.io};
+  std::string ping_;
+  std::chrono::steady_clock::time_point last_write_;
   std::chrono::steady_clock::time_point idle_since_;
+  /// Counts the connection's requests, so that nothing meant for one reaches the next.
+  std::atomic<uint64_t> request_number_ = 0;
   char peeked_ = 0;
   std::atomic<bool> is_closed_ = false;
   bool is_answering_ = false;
+  bool has_sent_head_ = false;
   bool has_answered_ = false;
   bool keeps_alive_ = false;
   bool is_chunked_ = false;

@@ -1,4 +1,4 @@
-#include "server/unsupported_fields.h"
+#include "server/protocols/openai_unsupported.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -15,8 +15,8 @@ constexpr std::string_view kUnsupported = R"({
   "dry_multiplier": [0], "dynatemp_range": [0], "grammar": [], "json_schema": [], "lora": [], "mirostat": [0],
   "n_cmpl": [1], "n_probs": [0], "top_n_sigma": [-1, 0], "typical_p": [1], "xtc_probability": [0],
   // vLLM's
-  "add_generation_prompt": [true], "allowed_token_ids": [], "bad_words": [], "chat_template": [],
-  "continue_final_message": [false], "guided_choice": [], "guided_grammar": [], "guided_json": [],
+  "allowed_token_ids": [], "bad_words": [], "chat_template": [],
+  "guided_choice": [], "guided_grammar": [], "guided_json": [],
   "guided_regex": [], "include_stop_str_in_output": [false], "min_tokens": [0], "prompt_logprobs": [],
   "skip_special_tokens": [true], "stop_token_ids": [], "structured_outputs": [], "truncate_prompt_tokens": [],
   "use_beam_search": [false]
@@ -28,24 +28,9 @@ bool asks_for_something(const Fields& object, std::string_view key, const Json& 
          std::find(neutral.begin(), neutral.end(), *value) == neutral.end();
 }
 
-void refuse_in_chat(const Fields& request) {
-  // Here an empty object turns the search on.
-  if (request.find("web_search_options") != nullptr) request.refuse("web_search_options", "is not supported");
-  if (const Json* choice = request.find("tool_choice");
-      choice != nullptr && choice->contains("allowed_tools"))
-    request.object("tool_choice")
-        .refuse("allowed_tools", "is not supported; leave the others out of 'tools'");
-  for (size_t i = 0; i < request.list("messages").size(); ++i) {
-    const Fields message = request.item("messages", i);
-    for (const char* key : {"audio", "function_call"}) {
-      if (asks_for_something(message, key)) message.refuse(key, "is not supported");
-    }
-  }
-}
-
 }  // namespace
 
-void refuse_unsupported_fields(const Fields& request, bool is_chat) {
+void refuse_unsupported_fields(const Fields& request) {
   static const Json kTable = Json::parse(kUnsupported, nullptr, true, /*ignore_comments=*/true);
   for (const auto& [key, neutral] : kTable.items()) {
     if (asks_for_something(request, key, neutral)) request.refuse(key, "is not supported");
@@ -54,7 +39,11 @@ void refuse_unsupported_fields(const Fields& request, bool is_chat) {
     if (asks_for_something(request, key, Json::array({1})))
       request.refuse(key, "must be 1; send several requests instead");
   }
-  if (is_chat) return refuse_in_chat(request);
+  // Here an empty object turns the search on.
+  if (request.find("web_search_options") != nullptr) request.refuse("web_search_options", "is not supported");
+}
+
+void refuse_chat_fields(const Fields& request) {
   for (const char* key : {"response_format", "tools", "top_logprobs"}) {
     if (asks_for_something(request, key, Json::array({0}))) request.refuse(key, "needs /v1/chat/completions");
   }

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "server/http/exchange.h"
+
+namespace trivet {
+
+class HttpServer {
+ public:
+  static constexpr size_t kMaxHeaderBytes = size_t{16} << 10;
+  static constexpr size_t kMaxBodyBytes = size_t{8} << 20;
+  static constexpr size_t kMaxConnections = 512;
+
+  /// Takes the address, or throws. Port 0 takes any free one. While it lives, SIGPIPE does not end the
+  /// program.
+  HttpServer(const std::string& host, int port);
+  ~HttpServer();
+
+  bool is_on_loopback() const;
+  /// Logs its address, and serves until SIGTERM or SIGINT, and then until the open requests are answered. A
+  /// second signal ends them.
+  void run(HttpHandler& handler);
+
+ private:
+  class Listener;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace trivet
