@@ -53,7 +53,10 @@ void check_chat_size(const Tokenizer& tokenizer, const ChatRequest& request, std
     texts.push_back(sure_text(message, think_close));
     for (const PastCall& call : message.calls) texts.push_back(call.arguments);
   }
-  for (const Tool& tool : request.offer.tools) texts.push_back(tool.description);
+  std::string tools;
+  for (const Tool& tool : request.offer.tools)
+    tools += tool.name + tool.description + json_text(*tool.parameters);
+  texts.push_back(tools);
   size_t bytes = 0;
   for (const std::string_view text : texts) bytes += text.size() + kBytesOfATurn;
   if (bytes / kUsualTokenBytes <= request.max_prompt_tokens) return;

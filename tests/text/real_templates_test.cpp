@@ -66,6 +66,8 @@ class RealTemplate : public testing::TestWithParam<std::string> {
   void expect_every_text(const std::string& messages, const std::string& tools) const {
     const std::string prompt = prompt_for(messages, R"(, "tools": )" + tools);
     const std::string request = messages + tools;
+    EXPECT_THAT(prompt, testing::Not(testing::HasSubstr("{'type': 'text'")))
+        << "parts are printed as Python values";
     static const std::regex kWord(R"(say\w+)");
     for (std::sregex_iterator word(request.begin(), request.end(), kWord), end;
          word != end && !prompt.empty(); ++word)

@@ -50,7 +50,12 @@ History split_calls(History history, Mends mends) {
   for (auto next = history.begin(); next != history.end();) {
     Message message = std::move(*next++);
     if (!message.calls.empty() && !message.content.empty()) {
-      if (mends.has(Mend::TextBeforeCalls)) {
+      const bool has_result = next != history.end() && next->role == Role::Tool;
+      if (mends.has(Mend::TextBeforeCalls) && mends.has(Mend::MergeReplies) && has_result) {
+        // A message of its own would need a user message after it, at which Mistral lists its tools anew.
+        next->content.insert(
+            0, "[With this call, the assistant said: " + std::exchange(message.content, "") + "]\n");
+      } else if (mends.has(Mend::TextBeforeCalls)) {
         split.push_back({Role::Assistant, std::exchange(message.content, ""), message.name});
         if (mends.has(Mend::MergeReplies)) split.push_back({Role::User});
       } else if (mends.has(Mend::ReasoningIntoText)) {

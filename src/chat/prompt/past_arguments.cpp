@@ -6,8 +6,9 @@
 #include "text/client_json.h"
 
 namespace trivet {
+namespace {
 
-std::string arguments_object(std::string_view arguments) {
+std::string decoded_arguments(std::string_view arguments, int decodings_left) {
   if (arguments.find_first_not_of(" \t\r\n") == std::string_view::npos) return "{}";
   const std::string text = mend_json_text(arguments);
   SharedJson value;
@@ -18,8 +19,15 @@ std::string arguments_object(std::string_view arguments) {
   }
   // The text itself goes on, as it has every digit of its numbers.
   if (value->is_object()) return text;
-  if (value->is_string()) return arguments_object(value->get_ref<const std::string&>());
+  if (value->is_string() && decodings_left > 0)
+    return decoded_arguments(value->get_ref<const std::string&>(), decodings_left - 1);
   return value->is_null() ? "{}" : R"({"arguments": )" + text + "}";
+}
+
+}  // namespace
+
+std::string arguments_object(std::string_view arguments) {
+  return decoded_arguments(arguments, /*decodings_left=*/3);
 }
 
 }  // namespace trivet

@@ -152,6 +152,14 @@ Value plain_schema(const Value& schema, const char* usual_type) {
 
 }  // namespace
 
+Value explicit_parameters(const Value& schema) {
+  if (!schema.is_dict()) return schema;
+  Dict keywords = change_subschemas(
+      schema.dict(), [](const Value& inner) { return inner.is_bool() && inner.is_true() ? Dict() : inner; });
+  if (!member_of(schema, "type").is_given()) keywords.set("type", Value("object"));
+  return keywords;
+}
+
 Value inline_references(const Value& schema) { return ReferenceInliner(schema).inlined(schema); }
 
 Value plain_parameters(const Value& schema) { return plain_schema(schema, "object"); }

@@ -5,6 +5,10 @@
 
 namespace trivet {
 
+/// A tool's parameters with the type "object" where that was implied, and with {} for a member whose schema
+/// is `true`. Some templates silently leave such parameters out.
+jinja::Value explicit_parameters(const jinja::Value& schema);
+
 /// The schema with each `$ref` replaced by its target. A reference that is recursive or has no target stays.
 jinja::Value inline_references(const jinja::Value& schema);
 

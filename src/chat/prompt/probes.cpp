@@ -72,15 +72,23 @@ class ProbeHistory {
 
   const History& history() const { return history_; }
 
-  /// A late system message must not move to the front, nor arguments be printed as a Python dictionary.
   bool is_shown_in(std::string_view prompt) const {
-    const bool keeps_order = late_system_.empty() || prompt.find(late_system_) > prompt.find(first_user_);
-    return keeps_order && prompt.find("{'probed'") == std::string_view::npos &&
-           std::ranges::all_of(words_,
-                               [&](const std::string& word) { return prompt.find(word) != prompt.npos; });
+    const auto has = [&](std::string_view text) { return prompt.find(text) != std::string_view::npos; };
+    // So a template prints arguments or parts where it expects a string.
+    const bool prints_python = has("{'argued'") || has("{'type': 'text'");
+    return std::ranges::all_of(words_, has) && !prints_python && keeps_order(prompt);
   }
 
  private:
+  /// A late system message must not move to the front, nor any text behind the last message.
+  bool keeps_order(std::string_view prompt) const {
+    if (!late_system_.empty() && prompt.find(late_system_) < prompt.find(first_user_)) return false;
+    const std::string& last = history_.back().content;
+    return last.empty() || std::ranges::all_of(history_, [&](const Message& message) {
+             return message.role == Role::System || prompt.find(message.content) <= prompt.find(last);
+           });
+  }
+
   std::string word() { return words_.emplace_back(fmt::format("word{}probe", words_.size())); }
 
   Message message_for(char letter) {
@@ -95,7 +103,7 @@ class ProbeHistory {
     for (int count = letter == 'd' ? 2 : is_one_of("cClkrR") ? 1 : 0; count > 0; --count) {
       open_ids_.push_back(fmt::format("{}probe{:04}", letter == 'l' ? "call_" : "", words_.size()));
       message.calls.push_back(
-          {open_ids_.back(), letter == 'k' ? word() : "look", R"({"probed": ")" + word() + "\"}"});
+          {open_ids_.back(), letter == 'k' ? word() : "look", R"({"argued": ")" + word() + "\"}"});
     }
     if (is_one_of("to")) message.role = Role::Tool;
     if (letter == 'o') message.call_id = "probelost";

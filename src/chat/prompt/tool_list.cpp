@@ -19,7 +19,7 @@ jinja::Value function_value(const Tool& tool, Mends mends) {
     description += " Its arguments follow this JSON schema: " +
                    std::exchange(schema, R"({"type": "object", "properties": {}, "required": []})");
   }
-  jinja::Value parameters = jinja::from_json(schema);
+  jinja::Value parameters = explicit_parameters(jinja::from_json(schema));
   if (mends.has(Mend::InlineReferences) || mends.has(Mend::PlainSchemas))
     parameters = inline_references(parameters);
   if (mends.has(Mend::PlainSchemas)) parameters = plain_parameters(parameters);

@@ -136,6 +136,7 @@ std::vector<Message> read_openai_messages(const Fields& body) {
   const Json& list = body.list("messages");
   if (list.empty()) body.refuse("messages", "must have at least one message");
   std::vector<Message> messages;
+  messages.reserve(list.size());
   for (size_t i = 0; i < list.size(); ++i)
     messages.push_back(read_message(list[i], body.item("messages", i)));
   refuse_new_media(body, messages);
