@@ -20,9 +20,10 @@ Target left_by(const Plan& draft, Target target, const Target& host) {
 }
 
 /// How many layers run on the CPU, and how many bytes of experts stay in host memory.
-std::pair<int, uint64_t> weights_on_host(const Plan& plan) {
+std::pair<int, uint64_t> weights_on_host(const Plan& plan, const Target& host) {
   int layers = 0;
-  for (const StagePlan& stage : plan.stages) layers += stage.target.is_cpu ? stage.part.layers : 0;
+  for (const StagePlan& stage : plan.stages)
+    layers += stage.target.device == host.device ? stage.part.layers : 0;
   return {layers, plan.sum(&MemoryUse::host_experts)};
 }
 
@@ -49,7 +50,7 @@ PlansWithDraft fit_with_draft(const FitRequest& main, const FitRequest& draft, c
   const int usual = std::min(alone.capacity.pool, context_goals(main.model, main.options).usual);
   std::optional<PlansWithDraft> both = fit_both(main, draft, host);
   if (both && !is_overfull(both->main) && both->main.capacity.pool >= usual &&
-      weights_on_host(both->main) <= weights_on_host(alone))
+      weights_on_host(both->main, host) <= weights_on_host(alone, host))
     return *std::move(both);
   alone.notes.emplace_back(kDraftLeftOut);
   return {std::move(alone), std::nullopt};

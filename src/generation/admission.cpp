@@ -130,7 +130,8 @@ void Admission::after_evaluating(Task& task, int tokens) {
   if (std::ranges::count(task.snapshot_sizes, task.evaluated()) > 0) save(task);
   const bool has_read_prompt =
       task.evaluated() - tokens < task.prompt_size() && task.evaluated() >= task.prompt_size();
-  if (has_read_prompt && !task.is_over()) keep_for_reuse(task);
+  // Only a task that runs beside this one could use the prompt before the reply ends.
+  if (has_read_prompt && !task.is_over() && engine_.plan().capacity.sequences > 1) keep_for_reuse(task);
 }
 
 void Admission::keep_for_reuse(Task& task) try {

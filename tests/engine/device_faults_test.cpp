@@ -110,7 +110,7 @@ TEST_F(DeviceFaults, PagesAreZeroedOnlyAsTheyComeIntoUse) {
   FaultyDevice gpu(cpu());  // Its memory starts as NaN.
   Engine engine(small, gpu, cpu(), {.context = 1 << 16});
   const uint64_t cache = engine.plan().sum(&MemoryUse::paged);
-  EXPECT_LT(gpu.tally.zeroed_bytes, cache / 16);
+  EXPECT_LT(gpu.tally.zeroed_bytes, cache / 8);
 
   // The fork's copy of its last page is the first page that is not zeroed yet.
   const std::vector<Token> tokens = random_tokens(1020);

@@ -76,7 +76,7 @@ TEST_F(Fit, TheEmbeddingTableGoesFirst) {
 }
 
 TEST_F(Fit, ThenTheContextShrinks) {
-  const uint64_t without_embedding = plan(whole().total() - 1).stages[1].use.total();
+  const uint64_t without_embedding = plan(whole().total() - 1, {.context = 4096}).stages[1].use.total();
   const Plan result = plan(without_embedding - 1000 * kCacheBytesPerToken);
   EXPECT_EQ(result.stages[1].part.layers, 36);
   EXPECT_EQ(result.capacity.context, 3072);
