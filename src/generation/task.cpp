@@ -85,8 +85,12 @@ void Task::fail(std::exception_ptr failure) noexcept {
   is_over_ = true;
 }
 
-void Task::report_end() noexcept try { job.listener->on_end(end); } catch (const std::exception&) {
-  return;
+void Task::report_end() noexcept {
+  try {
+    job.listener->on_end(end);
+  } catch (const std::exception&) {
+    return;  // Nobody is left to tell, and the other jobs must go on.
+  }
 }
 
 }  // namespace trivet
