@@ -1,156 +1,174 @@
 #include "chat/reply_grammar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <utility>
 
-#include "chat/call_parser.h"
-#include "text/grammar/schema/compiler.h"
-#include "text/harmony.h"
+#include "chat/reply_opening.h"
 
 namespace trivet {
 namespace {
 
+/// The grammar of a whole reply: any reasoning, and then an answer or calls.
 class ReplyGrammar {
  public:
   using Rule = Grammar::Rule;
 
-  ReplyGrammar(const GrammarVocabulary& vocabulary, CallSyntax syntax, const ToolOffer& offer)
-      : vocabulary_(vocabulary), syntax_(syntax), offer_(offer) {}
+  ReplyGrammar(const GrammarVocabulary& vocabulary, const CallSyntax& syntax, const OfferedTools& tools,
+               std::shared_ptr<const Schema> answer_schema)
+      : vocabulary_(vocabulary),
+        syntax_(syntax),
+        frame_(syntax.frame()),
+        tools_(tools),
+        answer_schema_(std::move(answer_schema)),
+        rules_(vocabulary) {}
 
-  std::unique_ptr<TokenFilter> filter(Thinking thinking, const Json* answer_schema) {
-    std::vector<Rule> forms;
-    if (!offer_.must_call) forms.push_back(answer(answer_schema));
-    if (!offer_.tools.empty()) forms.push_back(grammar_.sequence({opening_of_calls(), calls()}));
-    const Rule root = after_reasoning(thinking, grammar_.choice(std::move(forms)));
-    return vocabulary_.filter(std::move(grammar_), root);
+  /// With `is_in_answer`, the reply starts after some text of its answer, which the grammar does not see.
+  std::unique_ptr<TokenFilter> filter(const ReplyOpening& opening, bool is_in_answer) && {
+    const Rule root = frame_.messages != nullptr ? messages(is_in_answer)
+                      : is_in_answer             ? body()
+                                                 : after_thought(opening, body());
+    return vocabulary_.filter(std::move(rules_), root);
   }
 
  private:
-  template <class... Parts>
-  Rule markup(const Parts&... parts) {
-    std::string text;
-    (text.append(parts), ...);
-    return grammar_.literal(vocabulary_.markup(text));
+  using Grouping = CallFrame::Grouping;
+
+  Rule after_thought(const ReplyOpening& opening, Rule body) {
+    const Rule thought = rules_.sequence({rules_.text_up_to(opening.think.close), body});
+    if (opening.thinking != Thinking::MayStart) return opening.thinking == Thinking::Started ? thought : body;
+    return rules_.choice({body, rules_.sequence({lead(), rules_.marker(opening.think.open), thought})});
   }
 
-  /// The reader knows a tag by its text, so one that has a control token counts when it is spelled out too.
-  Rule until(std::string_view tag, Rule rest, bool may_end = false) {
-    const Rule spelled_out = grammar_.until(tag, rest, may_end);
-    if (vocabulary_.markup(tag) == tag) return spelled_out;
-    const Rule text_without_it = grammar_.until(tag, grammar_.choice({}), /*may_end=*/true);
-    return grammar_.choice({spelled_out, grammar_.sequence({text_without_it, markup(tag), rest})});
-  }
-
-  Rule any_text() { return grammar_.repeat(grammar_.byte(byte_range(0, 0xFE)), 0); }
-  Tags tags() const { return call_tags(syntax_); }
-  bool has_tags() const { return syntax_ != CallSyntax::BareJson && syntax_ != CallSyntax::Harmony; }
-
-  Rule after_reasoning(Thinking thinking, Rule body) {
-    if (syntax_ == CallSyntax::Harmony) {
-      const Rule rest = grammar_.sequence({markup(harmony::kStart, "assistant"), body});
-      return grammar_.choice(
-          {body, grammar_.sequence({markup(harmony::kChannel, "analysis", harmony::kMessage), any_text(),
-                                    markup(harmony::kEnd), rest})});
+  Rule body() {
+    std::vector<Rule> forms;
+    if (!tools_.offer().must_call) forms.push_back(answer());
+    if (!tools_.offer().tools.empty()) {
+      const bool may_follow_text = !tools_.offer().must_call && !answer_schema_ && !frame_.block_open.empty();
+      forms.push_back(rules_.sequence({may_follow_text ? answer() : rules_.nothing(), calls()}));
     }
-    const Rule spaced = grammar_.sequence({grammar_.repeat(grammar_.byte(bytes_in(" \n")), 0, 2), body});
-    if (thinking == Thinking::Over) return spaced;
-    const Rule thought = until(kThinkClose, spaced);
-    return thinking == Thinking::Started
-               ? thought
-               : grammar_.choice({spaced, grammar_.sequence({markup(kThinkOpen), thought})});
+    return rules_.sequence({lead(), rules_.choice(std::move(forms))});
   }
 
-  /// Without a schema it is any text, in which a call must still be well formed.
-  Rule answer(const Json* schema) {
-    const Rule opening = syntax_ == CallSyntax::Harmony
-                             ? markup(harmony::kChannel, "final", harmony::kMessage)
-                             : grammar_.nothing();
-    if (schema != nullptr)
-      return grammar_.sequence(
-          {opening, SchemaCompiler(grammar_, std::make_shared<Schema>(*schema, "response_format")).value()});
-    if (has_tags()) return until(tags().open, calls(), /*may_end=*/true);
-    if (syntax_ == CallSyntax::Harmony) return grammar_.sequence({opening, any_text()});
-    return grammar_.sequence({grammar_.byte(byte_range(0x21, 0xFE).reset('{')), any_text()});
+  /// The white space that models put after a tag, and SentencePiece before a word.
+  Rule lead() { return rules_.sequence({rules_.gap(), optional_space()}); }
+  Rule optional_space() { return rules_.optional(rules_.literal(" ")); }
+
+  /// Without a schema, it is any text that cannot be taken for a call.
+  Rule answer() {
+    if (answer_schema_) return SchemaCompiler(rules_, answer_schema_).value();
+    if (frame_.messages != nullptr) return rules_.text_without(frame_.messages->ends.front());
+    if (!frame_.block_open.empty()) return rules_.text_without(without_space(frame_.block_open));
+    const Rule first = rules_.byte(byte_range(0x21, 0xFE).reset('{'));
+    return rules_.sequence({rules_.repeat(rules_.byte(bytes_in(kWhiteSpace)), 0), first, rules_.any_text()});
   }
 
-  Rule opening_of_calls() { return has_tags() ? markup(tags().open) : grammar_.nothing(); }
-
-  /// From after the first opening tag.
   Rule calls() {
     std::vector<Rule> forms;
-    for (const Tool& tool : offer_.tools) {
-      if (offer_.chosen.empty() || tool.name == offer_.chosen) forms.push_back(call(tool));
-    }
-    const Rule one = grammar_.choice(std::move(forms));
-    if (!has_tags()) return one;
-    const Rule between =
-        syntax_ == CallSyntax::Dsml ? markup("\n") : markup("\n", tags().close, "\n", tags().open, "\n");
-    const Rule more = grammar_.repeat(grammar_.sequence({between, one}), 0,
-                                      offer_.allows_several ? Grammar::kUnlimited : 0);
-    return grammar_.sequence({markup("\n"), one, more, markup("\n", tags().close)});
+    for (const Tool* tool : callable_tools()) forms.push_back(call(*tool));
+    const Rule one = rules_.choice(std::move(forms));
+    const Rule between = frame_.grouping == Grouping::List ? rules_.punctuation(",") : rules_.gap();
+    const Rule all = frame_.grouping == Grouping::BlockPerCall ? several(block(one), between)
+                                                               : block(several(one, between));
+    return rules_.sequence({all, rules_.gap()});
   }
 
+  std::vector<const Tool*> callable_tools() const {
+    std::vector<const Tool*> callable;
+    for (const Tool& tool : tools_.offer().tools) {
+      if (tools_.offer().chosen.empty() || tool.name == tools_.offer().chosen) callable.push_back(&tool);
+    }
+    return callable;
+  }
+
+  /// Only a forced or a strict call is promised to meet its schema, so only then may the schema be refused.
   Rule call(const Tool& tool) {
-    // Only a forced or a strict call is promised to meet its schema, so only then may the schema be refused.
-    SchemaCompiler compiler(grammar_, offer_.must_call || tool.is_strict
-                                          ? std::make_shared<Schema>(*tool.parameters, tool.parameters_field)
-                                          : Schema::any());
-    switch (syntax_) {
-      case CallSyntax::TaggedXml:
-        return grammar_.sequence({markup(kXmlFunction.open, tool.name, ">\n"), tagged_arguments(compiler),
-                                  markup(kXmlFunction.close)});
-      case CallSyntax::Dsml:
-        return grammar_.sequence({markup(kDsmlFunction.open, tool.name, "\">\n"), tagged_arguments(compiler),
-                                  markup(kDsmlFunction.close)});
-      case CallSyntax::Harmony:
-        return grammar_.sequence({markup(harmony::kChannel, "commentary to=", kHarmonyFunctions, tool.name,
-                                         " ", harmony::kConstrain, "json", harmony::kMessage),
-                                  compiler.arguments()});
-      case CallSyntax::TaggedJson:
-      case CallSyntax::BareJson:
-        break;
-    }
-    const char* const key = syntax_ == CallSyntax::BareJson ? "parameters" : "arguments";
-    return grammar_.sequence({grammar_.literal(fmt::format(R"({{"name": "{}", "{}": )", tool.name, key)),
-                              compiler.arguments(), grammar_.literal("}")});
+    SchemaCompiler schema(rules_, tools_.is_promised(tool.name) ? tools_.schema(tool.name) : Schema::any());
+    return syntax_.grammar(rules_, tool.name, schema);
   }
 
-  Rule tagged_arguments(SchemaCompiler& compiler) {
-    const bool is_dsml = syntax_ == CallSyntax::Dsml;
-    const Tags parameter = is_dsml ? kDsmlParameter : kXmlParameter;
-    const auto argument = [&](Rule name, Rule value, bool is_bare) {
-      const char* const dsml_kind = is_bare ? R"(" string="true">)" : R"(" string="false">)";
-      return grammar_.sequence({markup(parameter.open), name, markup(is_dsml ? dsml_kind : ">\n"), value,
-                                markup(is_dsml ? "" : "\n", parameter.close, "\n")});
+  Rule several(Rule one, Rule between) {
+    if (!tools_.offer().allows_several || frame_.grouping == Grouping::WholeReply) return one;
+    return rules_.sequence({one, rules_.repeat(rules_.sequence({between, one}), 0)});
+  }
+
+  Rule block(Rule inside) {
+    if (frame_.block_open.empty()) return inside;
+    if (frame_.grouping == Grouping::List)
+      inside = rules_.sequence({rules_.punctuation("["), inside, rules_.white_space(), rules_.literal("]")});
+    return rules_.sequence({rules_.marker(without_space(frame_.block_open)), lead(), inside, rules_.gap(),
+                            rules_.tag(without_space(frame_.block_close))});
+  }
+
+  Rule messages(bool is_in_answer) {
+    const MessageFormat& format = *frame_.messages;
+    const auto header = [&](std::string_view text) {
+      return rules_.markup(std::string(text).append(harmony::kMessage));
     };
-    return compiler.tagged_arguments({argument, grammar_.nothing(), ">", std::string(parameter.close)});
+    const Rule next_message =
+        rules_.markup(fmt::format("{}{}{}", format.ends.front(), harmony::kStart, harmony::kRole));
+    std::vector<Rule> call_forms;
+    for (const Tool* tool : callable_tools()) {
+      std::vector<Rule> headers;
+      for (const std::string_view form : format.call_headers)
+        headers.push_back(header(fmt::format(fmt::runtime(form), tool->name)));
+      call_forms.push_back(rules_.sequence({rules_.choice(std::move(headers)), block(call(*tool))}));
+    }
+    const Rule all_calls = several(rules_.choice(std::move(call_forms)), next_message);
+    const Rule text = tools_.offer().must_call ? rules_.choice({}) : answer();
+    if (is_in_answer) return rules_.choice({text, rules_.sequence({next_message, all_calls})});
+    const Rule thought = rules_.sequence(
+        {header(format.reasoning_header), rules_.text_without(format.ends.front()), next_message});
+    std::vector<Rule> forms;
+    if (!tools_.offer().must_call) forms.push_back(rules_.sequence({header(format.answer_header), text}));
+    if (!tools_.offer().tools.empty()) forms.push_back(all_calls);
+    return rules_.sequence({rules_.optional(thought), rules_.choice(std::move(forms))});
   }
 
   const GrammarVocabulary& vocabulary_;
-  CallSyntax syntax_;
-  const ToolOffer& offer_;
-  Grammar grammar_;
+  const CallSyntax& syntax_;
+  const CallFrame& frame_;
+  const OfferedTools& tools_;
+  std::shared_ptr<const Schema> answer_schema_;
+  MarkupGrammar rules_;
 };
 
-std::unique_ptr<TokenFilter> reply_filter(const GrammarVocabulary& vocabulary, CallSyntax syntax,
-                                          Thinking thinking, const ToolOffer& offer,
-                                          const Json* answer_schema) {
-  const bool limits_calls = !offer.tools.empty() && (offer.must_call || !offer.allows_several ||
-                                                     std::ranges::any_of(offer.tools, &Tool::is_strict));
-  if (answer_schema == nullptr && !limits_calls) return nullptr;
-  const Budget budget = schema_budget();
-  return ReplyGrammar(vocabulary, syntax, offer).filter(thinking, answer_schema);
+/// Moves the filter past a text, if it allows all of it.
+bool follows(TokenFilter& filter, const Tokenizer& tokenizer, std::string_view text) {
+  for (const Token token : tokenizer.encode(text, {.add_bos = false})) {
+    if (tokenizer.ends_reply(token) || !filter.allows(token)) return false;
+    filter.accept(token);
+  }
+  return true;
 }
 
 }  // namespace
 
 PreparedReply prepare_reply(const Dialect& dialect, const GrammarVocabulary& vocabulary,
                             std::span<const Token> prompt, const ReplyRules& rules) {
-  return {dialect.reader(prompt, rules.offer, rules.continued),
-          reply_filter(vocabulary, dialect.syntax(), dialect.thinking_after(prompt), rules.offer,
-                       rules.answer_schema)};
+  const ToolOffer& offer = rules.offer;
+  const auto tools = std::make_shared<const OfferedTools>(offer);
+  const ReplyOpening opening = dialect.opening(prompt, rules.continued);
+  const bool limits_calls = !offer.tools.empty() && (offer.must_call || !offer.allows_several ||
+                                                     std::ranges::any_of(offer.tools, &Tool::is_strict));
+  if (rules.answer_schema == nullptr && !limits_calls)
+    return {dialect.reader(opening, {&dialect.syntax(), tools}), nullptr};
+
+  const Budget budget = schema_budget();
+  std::shared_ptr<const Schema> answer_schema;
+  if (rules.answer_schema != nullptr && !offer.must_call)
+    answer_schema = std::make_shared<const Schema>(*rules.answer_schema, rules.answer_schema_field);
+  const auto make_filter = [&](bool is_in_answer) {
+    return ReplyGrammar(vocabulary, dialect.syntax(), *tools, answer_schema).filter(opening, is_in_answer);
+  };
+  // A continued message is either the start of what is asked for, or some words before it.
+  std::unique_ptr<TokenFilter> filter = make_filter(false);
+  const bool is_in_answer = !follows(*filter, dialect.tokenizer(), opening.text);
+  if (is_in_answer) filter = make_filter(true);
+  return {
+      dialect.reader(opening, {&dialect.syntax(), tools, /*is_exact=*/true, answer_schema && !is_in_answer}),
+      std::move(filter)};
 }
 
 }  // namespace trivet

@@ -20,6 +20,10 @@ inline constexpr std::string_view kEnd = "<|end|>";
 inline constexpr std::string_view kCall = "<|call|>";
 inline constexpr std::string_view kReturn = "<|return|>";
 
+inline constexpr std::string_view kRole = "assistant";
+/// What a recipient has before the name of a tool that the request offers.
+inline constexpr std::string_view kFunctions = "functions.";
+
 inline constexpr std::array kMarkers{kStart, kChannel, kConstrain, kMessage, kEnd, kCall, kReturn};
 
 }  // namespace trivet::harmony

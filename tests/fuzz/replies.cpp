@@ -1,5 +1,9 @@
+#include <nlohmann/json.hpp>
 #include <random>
 
+#include "chat/reading/literal_reader.h"
+#include "chat/reading/token_reader.h"
+#include "chat/reply_opening.h"
 #include "format/tokenizer_keys.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
@@ -61,22 +65,39 @@ class Cutter {
   Spellings spellings_;
 };
 
-Reply read_reply(const ToyFamily& toy, Thinking thinking, const Tokenizer& tokenizer,
+/// How a reply is asked for and how it ends.
+struct ReplySetting {
+  Thinking thinking;
+  ReplyEnd end;
+  bool is_exact;
+};
+
+Reply read_reply(const ToyFamily& toy, ReplySetting setting, const Tokenizer& tokenizer,
                  std::span<const Token> tokens) {
-  static const ToolOffer kOffer{{Tool{
-      "f",
-      std::make_shared<const Json>(parse_json(
-          R"({"properties": {"text": {"type": "string"}, "count": {"type": "integer"}, "any": {}}})"))}}};
-  if (tokenizer.has_harmony()) return read_whole_reply(*harmony_reader(tokenizer, {}), tokens);
-  const Dialect dialect = Dialect::of(toy.metadata.get<std::string>(tokenizer_keys::kChatTemplate), false);
-  return read_whole_reply(*tag_reader(tokenizer, dialect, thinking, kOffer), tokens);
+  static const auto kParameters = std::make_shared<const Json>(parse_json(
+      R"({"properties": {"text": {"type": "string"}, "count": {"type": "integer"}, "list": {"type": "array"}, "any": {}}})"));
+  const CallReading calls{&toy.dialect.syntax(),
+                          std::make_shared<const OfferedTools>(ToolOffer{{{"f", kParameters}}}),
+                          setting.is_exact};
+  const ThinkTags tags = toy.dialect.opening({}, "").think;
+  const auto make_reader = [&] {
+    if (calls.syntax->frame().messages == nullptr) return think_reader(calls, tags, setting.thinking, false);
+    return message_reader(calls, [](std::string_view) { return true; });
+  };
+  return read_whole_reply(*token_reader(tokenizer, make_reader, ""), tokens, setting.end);
 }
 
 void check_reply(const Reply& reply) {
   for (const std::string& text : {reply.reasoning, reply.answer})
     require(valid_utf8_prefix(text) == text.size(), "a reply is UTF-8");
   for (const ToolCall& call : reply.calls) {
-    require(call.arguments.starts_with('{') && Json::accept(call.arguments), "arguments are a JSON object");
+    require(call.arguments.starts_with('{') && literal_as_json(call.arguments) == call.arguments,
+            "arguments are a compact object");
+    try {
+      require(Json::parse(call.arguments).is_object(), "arguments are JSON");
+    } catch (const Json::out_of_range&) {
+      // The library cannot hold a number such as 1e999.
+    }
   }
 }
 
@@ -84,16 +105,18 @@ void check_reply(const Reply& reply) {
 
 void reply(std::string_view input) {
   const ToyFamily& toy = ToyFamily::take(input);
-  const auto thinking = static_cast<Thinking>(take_choice(input, 3));
+  const size_t choice = take_choice(input, 12);
+  const ReplySetting setting{static_cast<Thinking>(choice % 3), static_cast<ReplyEnd>(choice / 3 % 2),
+                             choice >= 6};
   const std::vector<Token> bytes = toy.tokenizer.encode(input, {.add_bos = false});
-  const Reply expected = read_reply(toy, thinking, toy.tokenizer, bytes);
+  const Reply expected = read_reply(toy, setting, toy.tokenizer, bytes);
   check_reply(expected);
 
   Cutter cutter(toy);
   const std::array cuttings{cutter.cut(bytes, 5), cutter.cut(bytes, UINT32_MAX)};
   const Tokenizer tokenizer = cutter.tokenizer();
   for (const std::vector<Token>& words : cuttings)
-    require(read_reply(toy, thinking, tokenizer, words) == expected,
+    require(read_reply(toy, setting, tokenizer, words) == expected,
             "a reply does not depend on how it is cut");
 }
 

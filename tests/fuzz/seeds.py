@@ -98,10 +98,10 @@ TARGETS = {
     "jinja": (written_seeds("jinja"), ["text/jinja/*"]),
     "reply": (
         written_seeds("reply"),
-        ["chat/dialect.h", "chat/call_parser*", "text/harmony.h", "chat/reply_parser*"],
+        ["chat/dialects/*", "chat/reading/*", "text/harmony.h"],
     ),
-    "schema": (written_seeds("schema"), ["chat/*", "text/grammar/*", "text/harmony.h"]),
     "request": (written_seeds("request"), ["server/protocols/openai_[cm]*", "chat/prompt/*"]),
+    "schema": (written_seeds("schema"), ["chat/*.*", "chat/dialects/*", "text/grammar/*", "text/harmony.h"]),
 }
 LARGE_NUMBERS = ["2147483647", "4294967296", "9223372036854775807", "-1", "1e308", "99999"]
 

@@ -15,7 +15,7 @@ void safetensors(std::string_view input);
 void tokenizer(std::string_view input);
 /// The sections are a template and its variables.
 void jinja(std::string_view input);
-/// A digit that names a family, one for its Thinking, and a reply.
+/// A digit that names a family, one for how the reply starts and ends, and the reply.
 void reply(std::string_view input);
 /// A digit that names a family, and the sections a chat request and a reply to match.
 void schema(std::string_view input);

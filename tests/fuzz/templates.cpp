@@ -1,6 +1,8 @@
+#include "chat/dialect.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "text/chat_template.h"
+#include "text/toy_vocabulary.h"
 
 namespace trivet::fuzz {
 
@@ -10,6 +12,8 @@ void jinja(std::string_view input) {
       {"role": "assistant", "content": null, "tool_calls": [{"name": "f", "arguments": {"n": -1.5, "on": true}}]}])";
   const Budget budget = small_budget();
   const ChatTemplate chat(take_section(input), {});
+  static const Tokenizer kTokenizer(toy_byte_level("gpt-2"));
+  const Dialect dialect(kTokenizer, chat);
   chat.render_json(kMessages, {.variables = std::string(input)});
 }
 

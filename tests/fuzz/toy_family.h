@@ -13,15 +13,15 @@ struct ToyFamily {
 
   /// The one that the input's first byte names, which is taken off it.
   static const ToyFamily& take(std::string_view& input) {
-    constexpr size_t kFamilies = static_cast<size_t>(Family::WithoutTools) + 1;
     static std::deque<ToyFamily> all;
-    while (all.size() < kFamilies) all.emplace_back(static_cast<Family>(all.size()));
-    return all[take_choice(input, kFamilies)];
+    while (std::ssize(all) < kToyFamilies) all.emplace_back(static_cast<Family>(all.size()));
+    return all[take_choice(input, kToyFamilies)];
   }
 
   Metadata metadata;
   Tokenizer tokenizer{metadata};
   ChatFormat format{tokenizer, metadata};
+  const Dialect& dialect = format.dialect();
 };
 
 }  // namespace trivet::fuzz

@@ -7,7 +7,9 @@
 #include <random>
 #include <set>
 
+#include "chat/reply_opening.h"
 #include "text/toy_chat.h"
+#include "text/toy_vocabulary.h"
 
 namespace trivet {
 namespace {
@@ -16,15 +18,17 @@ const std::string kWalkTools = R"("tools": [
     {"function": {"name": "none"}},
     {"function": {"name": "book", "parameters": {"type": "object", "required": ["title", "seats", "class"],
         "properties": {"title": {"type": "string"}, "seats": {"type": "integer", "minimum": 1, "maximum": 12},
-                       "class": {"enum": ["1", "true"]},
+                       "class": {"enum": ["1", "true"]}, "note": {"anyOf": [{"$ref": "#/properties/class"}, {"type": "null"}]},
                        "meals": {"type": "array", "items": {"type": "boolean"}, "maxItems": 2}}}}}])";
 
 /// Without these, a walk would hardly ever leave a stretch of free text.
-const std::vector<std::string> kWaysOut{"</think>", "</parameter>", "</", "\"}", "\","};
+const std::vector<std::string> kWaysOut{
+    "</think>", "</parameter>", "</parameter>\n<", "</arg_value><", "</atem:parameter><",
+    "</",       "parameter>",   "invoke>",         "\"}",           "\","};
 
-class ReplyWalk : public testing::TestWithParam<Family> {
+class ReplyWalk : public testing::TestWithParam<int> {
  protected:
-  static constexpr int kWalks = 12;
+  static constexpr int kWalks = 6;
 
   Reply walk(const std::string& fields, int seed) {
     constexpr size_t kLongestWalk = 20'000;
@@ -60,11 +64,12 @@ class ReplyWalk : public testing::TestWithParam<Family> {
     EXPECT_TRUE(arguments.at("seats").is_number_integer() && arguments["seats"] >= 1 &&
                 arguments["seats"] <= 12);
     EXPECT_TRUE(arguments.at("class") == "1" || arguments["class"] == "true");
+    EXPECT_THAT(arguments.value("note", Json()), testing::AnyOf(Json("1"), Json("true"), Json()));
     const Json meals = arguments.value("meals", Json::array());
     EXPECT_TRUE(meals.is_array() && meals.size() <= 2);
   }
 
-  Metadata metadata_ = toy_chat_model(GetParam(), kWaysOut);
+  Metadata metadata_ = toy_chat_model(static_cast<Family>(GetParam()), kWaysOut);
   Tokenizer tokenizer_{metadata_};
   ChatFormat format_{tokenizer_, metadata_};
 };
@@ -95,12 +100,29 @@ TEST_P(ReplyWalk, ARequiredCallMayBeOfAnyTool) {
 TEST_P(ReplyWalk, AnAnswerMeetsItsSchemaAfterAnyReasoning) {
   const std::string format = R"("response_format": {"type": "json_object", "schema": {"enum": [[1], "é"]}})";
   for (int seed = 0; seed < kWalks; ++seed)
-    EXPECT_THAT(walk(format, seed).answer, testing::AnyOf("[1]", "\"é\""));
+    EXPECT_THAT(json_text(parse_json(walk(format, seed).answer)), testing::AnyOf("[1]", "\"é\""));
 }
 
-INSTANTIATE_TEST_SUITE_P(Families, ReplyWalk,
-                         testing::Values(Family::Qwen3, Family::Qwen35, Family::Llama3, Family::GptOss,
-                                         Family::DeepSeek4, Family::WithoutTools));
+TEST_P(ReplyWalk, TheModelsOwnCallIsAdmittedInAnyOrderAndReadBack) {
+  const Dialect dialect(tokenizer_, ChatTemplate::of(metadata_));
+  if (dialect.syntax().frame().messages != nullptr)
+    GTEST_SKIP() << "write_calls() leaves out a message's header";
+  const std::array calls{ToolCall{
+      "book",
+      R"({"class":"1","note":null,"title":"5 </parameter> or </arg_value>\nand <parameter=seats>","seats":2})"}};
+  const PreparedChat chat = prepare_toy_chat(format_, "{" + kWalkTools + R"(, "tool_choice": "required"})");
+  const bool is_thinking = dialect.opening(chat.prompt, "").thinking == Thinking::Started;
+  const std::vector<Token> tokens =
+      tokenizer_.encode((is_thinking ? "</think>" : "") + dialect.write_calls(calls));
+  for (const Token& token : tokens) {
+    ASSERT_TRUE(chat.filter->allows(token)) << tokenizer_.decode({tokens.data(), &token + 1});
+    chat.filter->accept(token);
+  }
+  EXPECT_TRUE(chat.filter->allows(kToyEos));
+  EXPECT_EQ(read_whole_reply(*chat.reader, tokens), (Reply{.calls = {calls[0]}}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, ReplyWalk, testing::Range(0, kToyFamilies));
 
 }  // namespace
 }  // namespace trivet

@@ -1,149 +1,160 @@
-// Replies in each family's markup, replayed with a token boundary at every byte.
+// Thoughts, answers and streams, replayed with a token boundary at every byte.
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <utility>
+#include <nlohmann/json.hpp>
 
-#include "text/toy_chat.h"
+#include "chat/reply_grammar.h"
+#include "text/repeated.h"
+#include "text/reply_replay.h"
+#include "text/toy_vocabulary.h"
 
 namespace trivet {
 namespace {
 
-constexpr std::string_view kOneTool = R"({"tools": [{"function": {"name": "f", "parameters": {"properties":
-    {"text": {"type": "string"}, "count": {"type": "integer"}, "flag": {"type": "boolean"}}}}}]})";
-
-/// Byte by byte, and then as few tokens as a cut at each place leaves.
-void expect_reply(Family family, const std::string& text, const Reply& expected,
-                  std::string_view request = kOneTool) {
-  const Tokenizer plain(toy_chat_model(family));
-  const std::vector<Token> bytes = plain.encode(text, {.add_bos = false});
-  std::vector<std::string> words;
-  std::vector<std::vector<Token>> cuttings{bytes};
-  for (size_t cut = 0; cut < bytes.size(); ++cut) {
-    std::vector<Token>& tokens = cuttings.emplace_back();
-    for (size_t i = 0; i < bytes.size(); ++i) {
-      if (plain.piece(bytes[i]).empty()) {
-        tokens.push_back(bytes[i]);
-      } else if (i == 0 || i == cut || tokens.back() < plain.size()) {
-        tokens.push_back(plain.size() + static_cast<Token>(words.size()));
-        words.emplace_back(plain.piece(bytes[i]));
-      } else {
-        words.back() += plain.piece(bytes[i]);
-      }
-    }
-  }
-  const Metadata metadata = toy_chat_model(family, words);
-  const Tokenizer tokenizer(metadata);
-  const ChatFormat format(tokenizer, metadata);
-  for (size_t i = 0; i < cuttings.size(); ++i) {
-    ASSERT_EQ(read_whole_reply(*prepare_toy_chat(format, request).reader, cuttings[i]), expected)
-        << "cutting " << i << " of " << text;
-  }
-}
-
-std::string tagged_call(const std::string& body) { return "<tool_call>\n" + body + "\n</tool_call>"; }
-
-const std::string kJsonCall = tagged_call(R"({"name": "f", "arguments": {"text": "é😀"}})");
+const std::string kJsonCall =
+    "<tool_call>\n{\"name\": \"f\", \"arguments\": {\"text\": \"é😀\"}}\n</tool_call>";
 const ToolCall kParsedCall{"f", R"({"text":"é😀"})"};
 
-TEST(Qwen3Reply, ReasoningAnswerAndCallsComeApart) {
-  expect_reply(Family::Qwen3, "<think>\n你好\n</think>\n\n1 < 2 😀\n", {"你好", "1 < 2 😀\n"});
-  expect_reply(Family::Qwen3, "<think>\n\n</think>\n\nWait.\n" + kJsonCall + "\n" + kJsonCall,
-               {"", "Wait.", {kParsedCall, kParsedCall}});
-  expect_reply(Family::Qwen3, "<thin ice <think>", {"", "<thin ice <think>"});
+TEST(ReplyReader, ReasoningAnswerAndCallsComeApart) {
+  EXPECT_EQ(replay(Family::Qwen3, "<think>\n你好\n</think>\n\n1 < 2 😀\n"), (Reply{"你好", "1 < 2 😀\n"}));
+  EXPECT_EQ(
+      replay(Family::Qwen3, "<think>\n\n</think>\n\nWait.\n" + kJsonCall + "\n" + kJsonCall + "\nDone."),
+      (Reply{"", "Wait.\nDone.", {kParsedCall, kParsedCall}}));
+  EXPECT_EQ(replay(Family::Qwen3, "<thin ice <think>"), as_answer("<thin ice <think>"));
+  EXPECT_EQ(replay(Family::Qwen3, kJsonCall, "{}"), as_answer(kJsonCall));
 }
 
-TEST(Qwen3Reply, ACallInAThinkBlockCountsOnlyIfTheBlockNeverEnds) {
-  expect_reply(Family::Qwen3, "<think>Hm.\n" + kJsonCall, {"Hm.", "", {kParsedCall}});
-  expect_reply(Family::Qwen3, "<think>Maybe " + kJsonCall + "</think>No.", {"Maybe " + kJsonCall, "No."});
-  expect_reply(Family::Qwen3, "<think>Cut off </thi", {"Cut off </thi"});
+TEST(ReplyReader, ThinkTagsAreTheTemplatesOwn) {
+  EXPECT_EQ(replay(Family::Qwen35, "Hm.\n</think>\n\nYes."), (Reply{"Hm.", "Yes."}));
+  EXPECT_EQ(replay(Family::Qwen35, "<think>Hm.</think></think>Yes."), (Reply{"Hm.", "Yes."}));
+  EXPECT_EQ(replay(Family::Mistral, "[THINK]Hm.[/THINK]<think>"), (Reply{"Hm.", "<think>"}));
+  EXPECT_EQ(replay(Family::Gemma4, "<|channel>thought\nHm.\n<channel|>Yes."), (Reply{"Hm.", "Yes."}));
 }
 
-TEST(Qwen3Reply, ArgumentsMayHoldTheClosingTagOrComeAsAString) {
-  expect_reply(Family::Qwen3, tagged_call(R"({"name": "f", "arguments": {"text": "</tool_call>"}})"),
-               {.calls = {{"f", R"({"text":"</tool_call>"})"}}});
-  expect_reply(Family::Qwen3, tagged_call(R"({"name": "f", "arguments": "{\"count\": 1}"})"),
-               {.calls = {{"f", R"({"count":1})"}}});
+TEST(ReplyReader, ThinkTagsThatAreControlTokensCountWithoutARequest) {
+  const Metadata metadata = toy_chat_model(Family::DeepSeek4);
+  const Tokenizer tokenizer(metadata);
+  const Dialect dialect(tokenizer, ChatTemplate::of(metadata));
+  EXPECT_EQ(
+      read_whole_reply(*dialect.reader(tokenizer.encode("Hi<think>")), tokenizer.encode("Hm.</think>Yes.")),
+      (Reply{"Hm.", "Yes."}));
 }
 
-TEST(Qwen3Reply, WhatIsNoCallStaysText) {
-  const std::string cut_off = "So <tool_call>\n{\"name\": \"f\", \"argu";
-  expect_reply(Family::Qwen3, cut_off, {"", cut_off});
-  const std::string malformed = tagged_call("{name: f}");
-  expect_reply(Family::Qwen3, malformed + "\n" + kJsonCall, {"", malformed, {kParsedCall}});
-  expect_reply(Family::Qwen3, kJsonCall, {"", kJsonCall}, "{}");
+TEST(ReplyReader, AnAnswerKeepsItsIndentation) {
+  for (const std::string text : {"    a = 1\n    b = 2\n", "\n\ta", " a", "  "}) {
+    EXPECT_EQ(replay(Family::Qwen3, text), as_answer(text));
+    EXPECT_EQ(replay(Family::Qwen3, text, "{}"), as_answer(text));
+  }
+  EXPECT_EQ(replay(Family::Qwen35, "</think>\n\n    a = 1"), as_answer("    a = 1"));
 }
 
-TEST(Qwen3Reply, BrokenCharactersAreReplaced) {
-  const Metadata metadata = toy_chat_model(Family::Qwen3);
+TEST(ReplyReader, ACallInAThoughtCountsOnlyIfTheModelEndsItsReplyWithIt) {
+  const std::string thought = "Hm.\n" + kJsonCall;
+  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "\n"), (Reply{"Hm.", "", {kParsedCall}}));
+  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought, kOneTool, ReplyEnd::CutShort), Reply{thought});
+  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "</think>No."), (Reply{thought, "No."}));
+  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + " No."), Reply{thought + " No."});
+  EXPECT_EQ(replay(Family::Qwen3, "<think>Cut off </thi"), Reply{"Cut off </thi"});
+}
+
+TEST(ReplyReader, ACallThatIsCutAnywhereIsWholeOrText) {
+  const std::string value = repeated("0123456789", 14);
+  for (const auto& [family, text] : std::vector<std::pair<Family, std::string>>{
+           {Family::Qwen3, R"(<tool_call>{"name": "f", "arguments": {"text": ")" + value +
+                               R"(", "count": 12}}</tool_call>)"},
+           {Family::Glm, "<tool_call>f<arg_key>text</arg_key><arg_value>" + value +
+                             "</arg_value><arg_key>count</arg_key><arg_value>12</arg_value></tool_call>"}}) {
+    const Metadata metadata = toy_chat_model(family);
+    const Tokenizer tokenizer(metadata);
+    const ChatFormat format(tokenizer, metadata);
+    for (size_t size = 1; size <= text.size(); ++size) {
+      const Reply reply = read_whole_reply(*prepare_toy_chat(format, kOneTool).reader,
+                                           tokenizer.encode(text.substr(0, size)), ReplyEnd::CutShort);
+      const Reply whole = as_call(R"({"text":")" + value + R"(","count":12})");
+      ASSERT_EQ(reply, size == text.size() || reply == whole ? whole : as_answer(text.substr(0, size)));
+    }
+  }
+}
+
+/// The events of a reply that has not ended.
+std::vector<ReplyEvent> events_so_far(Family family, const std::string& text) {
+  const Metadata metadata = toy_chat_model(family);
   const Tokenizer tokenizer(metadata);
   const ChatFormat format(tokenizer, metadata);
-  std::vector<Token> tokens = tokenizer.encode("x😀", {.add_bos = false});
-  tokens.pop_back();
-  EXPECT_EQ(read_whole_reply(*prepare_toy_chat(format, "{}").reader, tokens).answer, "x\uFFFD");
+  const PreparedChat chat = prepare_toy_chat(format, kOneTool);
+  std::vector<ReplyEvent> events;
+  for (const Token token : tokenizer.encode(text, {.add_bos = false})) chat.reader->push(token, events);
+  return events;
 }
 
-std::string xml_call_with(const std::string& key, const std::string& value) {
-  return tagged_call("<function=f>\n<parameter=" + key + ">\n" + value + "\n</parameter>\n</function>");
+TEST(ReplyReader, LongArgumentsStreamAndShortOnesWait) {
+  const std::string value = repeated("line\n", 40) + "end";
+  for (const auto& [family, opening] : std::vector<std::pair<Family, std::string>>{
+           {Family::Qwen3, R"(<tool_call>{"name": "f", "arguments": {"maybe": ")"},
+           {Family::Qwen35, "</think><tool_call>\n<function=f>\n<parameter=maybe>\n"},
+           {Family::Llama3, R"({"name": "f", "parameters": {"maybe": ")"},
+           {Family::GptOss, R"( to=functions.f<|message|>{"maybe": ")"},
+           {Family::Gemma4, R"(<|tool_call>call:f{maybe:<|"|>)"},
+           {Family::Lfm2, "<|tool_call_start|>[f(maybe='"}}) {
+    EXPECT_THAT(events_so_far(family, opening + "short"), testing::IsEmpty());
+    Reply reply;
+    for (const ReplyEvent& event : events_so_far(family, opening + value)) reply.add(event);
+    EXPECT_EQ(reply, as_call(R"({"maybe":")" + repeated("line\\n", 40) + "end"));
+  }
 }
 
-TEST(Qwen35Reply, ThePromptOpensTheThinkBlock) {
-  expect_reply(Family::Qwen35, "Hm.\n</think>\n\nYes.", {"Hm.", "Yes."});
-  expect_reply(Family::Qwen35, "Hm.\n\n" + xml_call_with("text", "é😀"), {"Hm.", "", {kParsedCall}});
+TEST(ReplyReader, AStreamedCallThatGoesWrongIsAbandoned) {
+  const std::string text = R"(So <tool_call>{"name": "f", "arguments": {"text": ")" + repeated("é", 70) +
+                           R"("}, "zone": 1}</tool_call>)";
+  EXPECT_EQ(replay(Family::Qwen3, text), as_answer(text));
+  EXPECT_THAT(events_so_far(Family::Qwen3, text),
+              testing::Contains(testing::Field(&ReplyEvent::kind, ReplyEvent::Kind::CallAbandoned)));
 }
 
-TEST(Qwen35Reply, TheSchemaTellsAnArgumentsType) {
-  expect_reply(
-      Family::Qwen35,
-      "</think>" + xml_call_with("text", "42") + xml_call_with("count", "42") + xml_call_with("flag", "True"),
-      {.calls = {{"f", R"({"text":"42"})"}, {"f", R"({"count":42})"}, {"f", R"({"flag":true})"}}});
+TEST(ReplyReader, EndlessTagsStayText) {
+  for (const std::string stretch : {"<tool_call>", "<tool_call><function=f><parameter=text>", "{\n", "\n"}) {
+    const std::string text = repeated(stretch, 1000) + ".";
+    const Metadata metadata = toy_chat_model(Family::Qwen3);
+    const Tokenizer tokenizer(metadata);
+    const ChatFormat format(tokenizer, metadata);
+    EXPECT_TRUE(read_whole_reply(*prepare_toy_chat(format, kOneTool).reader, tokenizer.encode(text)) ==
+                as_answer(text))
+        << stretch;
+  }
 }
 
-TEST(Qwen35Reply, AnArgumentKeepsItsLinesAndTags) {
-  expect_reply(Family::Qwen35, "</think>" + xml_call_with("text", " a\n</tool_call>\n"),
-               {.calls = {{"f", R"({"text":" a\n</tool_call>\n"})"}}});
-  const std::string cut_off = "<tool_call>\n<function=f>\n<parameter=text>\nab";
-  expect_reply(Family::Qwen35, "</think>" + cut_off, {"", cut_off});
+TEST(ReplyReader, BrokenCharactersAreReplaced) {
+  EXPECT_EQ(replay(Family::Qwen3, "x\xF0\x9F\x98"), as_answer("x\uFFFD"));
 }
 
-TEST(Llama3Reply, OnlyJsonThatNamesAToolIsACall) {
-  expect_reply(Family::Llama3, R"(<|python_tag|>{"name": "f", "parameters": {"text": "é😀"}})",
-               {.calls = {kParsedCall}});
-  for (const std::string text : {R"({"name": "Ada"})", R"({"name": "f", "parameters": {)", "Plain {}"})
-    expect_reply(Family::Llama3, text, {"", text});
+TEST(ReplyReader, OnlyANewChatReplyLosesSentencePiecesSpace) {
+  const Tokenizer tokenizer(toy_sentence_piece());
+  const Token word = tokenizer.encode("a", {.add_bos = false}).at(0);
+  const std::vector tokens{kToyUser, word, word};
+  EXPECT_EQ(read_whole_reply(*plain_reader(tokenizer), tokens).answer, " a a");
+  EXPECT_EQ(read_whole_reply(*Dialect(tokenizer, std::nullopt).reader(std::vector{kToyBos}), tokens).answer,
+            "a a");
 }
 
-TEST(GptOssReply, ChannelsComeApart) {
-  const std::string thought = "<|channel|>analysis<|message|>你好<|end|><|start|>assistant";
-  const std::string header = "<|channel|>commentary to=functions.f <|constrain|>json<|message|>";
-  const std::string arguments = R"({"text": "é😀"})";
-  expect_reply(Family::GptOss, thought + "<|channel|>final<|message|>Yes.", {"你好", "Yes."});
-  expect_reply(Family::GptOss, thought + header + arguments, {"你好", "", {kParsedCall}});
-  expect_reply(Family::GptOss,
-               " to=functions.f<|channel|>commentary json<|message|>" + arguments +
-                   "<|end|><|start|>assistant" + header + "{}",
-               {.calls = {kParsedCall, {"f", "{}"}}});
-  expect_reply(Family::GptOss, "<|channel|>analysis<|message|>Hm" + header + arguments,
-               {"Hm", "", {kParsedCall}});
-  expect_reply(Family::GptOss, header + R"({"text": )", {"", R"({"text": )"});
+/// The reply to a prompt that ends with `continued`.
+Reply continuation(const std::string& continued, const std::string& text) {
+  const Metadata metadata = toy_chat_model(Family::Qwen3);
+  const Tokenizer tokenizer(metadata);
+  const Dialect dialect(tokenizer, ChatTemplate::of(metadata));
+  const GrammarVocabulary vocabulary(tokenizer);
+  const ReplyRules rules{.offer = {.tools = {{"f", std::make_shared<const Json>(Json::object())}}},
+                         .continued = continued};
+  const PreparedReply reply = prepare_reply(dialect, vocabulary, tokenizer.encode("Hi:" + continued), rules);
+  return read_whole_reply(*reply.reader, tokenizer.encode(text));
 }
 
-std::string dsml_invoke(const std::string& key, const std::string& is_string, const std::string& value) {
-  return "<｜DSML｜invoke name=\"f\">\n<｜DSML｜parameter name=\"" + key + "\" string=\"" + is_string +
-         "\">" + value + "</｜DSML｜parameter>\n</｜DSML｜invoke>\n";
-}
-
-TEST(DeepSeek4Reply, OneBlockHoldsSeveralCalls) {
-  const std::string open = "<｜DSML｜tool_calls>\n";
-  const std::string close = "</｜DSML｜tool_calls>";
-  const std::string call = dsml_invoke("text", "true", "é😀");
-  expect_reply(Family::DeepSeek4,
-               "Hm.</think>Wait.\n\n" + open + call + dsml_invoke("count", "false", "[1]") + close,
-               {"Hm.", "Wait.", {kParsedCall, {"f", R"({"count":[1]})"}}});
-  expect_reply(Family::DeepSeek4, "Hm.\n\n" + open + call + close, {"Hm.", "", {kParsedCall}});
-  expect_reply(Family::DeepSeek4, "</think>" + open + dsml_invoke("text", "true", close) + close,
-               {.calls = {{"f", R"({"text":")" + close + R"("})"}}});
-  const std::string cut_off = open + "<｜DSML｜invoke name=\"f";
-  expect_reply(Family::DeepSeek4, "</think>" + cut_off, {"", cut_off});
+TEST(ReplyReader, AContinuedMessageIsNotRepeated) {
+  EXPECT_EQ(continuation("Ahoy ", " <think>"), as_answer(" <think>"));
+  EXPECT_EQ(continuation("1 <", " 2"), as_answer(" 2"));
+  EXPECT_EQ(continuation("<think>Hm", ", so.</think>Yes."), (Reply{", so.", "Yes."}));
+  EXPECT_EQ(continuation(R"(So. <tool_call>{"name": "f", )", R"("arguments": {}}</tool_call>)"),
+            as_call("{}"));
 }
 
 }  // namespace

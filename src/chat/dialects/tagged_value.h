@@ -1,0 +1,103 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "chat/dialects/call_syntax.h"
+
+namespace trivet {
+
+/// The tags of a syntax that has no quotes or escapes. Those from `key_open` on come once for each argument.
+///
+///     call_open NAME name_close  key_open KEY key_close value_open VALUE value_close  call_close
+struct ArgumentTags {
+  CallFrame frame;
+  /// If empty, the name ends at the next tag.
+  std::string_view name_close;
+  std::string_view key_open;
+  std::string_view key_close;
+  std::string_view value_close;
+  std::string_view value_open;
+  /// If not empty, this opens a value in JSON, and `value_open` a string.
+  std::string_view json_value_open;
+  /// A line break before and after each value is no part of it.
+  bool is_padded = false;
+
+  /// Takes all from `call_open` to `name_close`.
+  std::optional<std::string_view> take_name(Cursor& in) const;
+  /// Takes all from `key_open` to `key_close`.
+  std::optional<std::string_view> take_key(Cursor& in) const;
+};
+
+/// A few closing tags in a row.
+struct ClosingTags {
+  int value_closes = 0;
+  bool starts_with_value_close = false;
+  bool closes_call = false;
+  /// After its first tag comes a value's closing tag and then the call's, as at the end of a proper call.
+  bool holds_proper_end = false;
+  /// After the last tag, or before it if it closes the block.
+  size_t end = 0;
+
+  static ClosingTags take(Cursor& in, const ArgumentTags& tags);
+};
+
+/// Finds the end of a value that is written as it is. The value may hold tags, even whole calls, and the tags
+/// that should end it may be missing, doubled or swapped. So what follows a tag tells what it is.
+class ValueScanner {
+ public:
+  /// Whether a key is one of the tool's parameters, and has not been given yet.
+  using IsNewKey = std::function<bool(std::string_view)>;
+
+  /// Keeps a reference to `tags`. `follows_repair` says that the value before this one was not closed.
+  ValueScanner(const ArgumentTags& tags, std::string_view key, size_t begin, bool is_exact,
+               bool follows_repair, IsNewKey is_new_key);
+
+  /// When it is done, the cursor is after the value's closing tags.
+  Progress step(Cursor& in);
+
+  /// The text before this place is surely part of the value, unless it ends with the padding.
+  size_t end() const { return end_; }
+  bool ends_call() const { return ends_call_; }
+  /// Whether it has ended with a closing tag missing.
+  bool is_repaired() const { return is_repaired_; }
+
+ private:
+  enum class Follower : uint8_t { NewKey, OtherKey, CallOrEnd, Tag, Text };
+
+  // These look at a '<', and give Going if it is part of the value.
+  Progress read_exact_tag(Cursor& in);
+  Progress read_tag(Cursor& in);
+  Progress read_opening_tag(Cursor& in, bool starts_line);
+  Progress read_closing_tags(Cursor& in, size_t start, const ClosingTags& run, bool starts_line);
+
+  bool take_call_opening(Cursor& in) const;
+  Follower look_past(Cursor& in) const;
+  Progress finish(Cursor& in, size_t value_end, size_t tags_end, bool ends_call, bool is_repaired);
+  Progress fall_back(Cursor& in);
+
+  const ArgumentTags& tags_;
+  std::string key_;
+  size_t begin_;
+  size_t end_;
+  bool is_exact_;
+  bool follows_repair_;
+  IsNewKey is_new_key_;
+  bool ends_call_ = false;
+  bool is_repaired_ = false;
+
+  /// Within a call that the value quotes, the tag that will end it.
+  std::string_view quoted_call_close_;
+  bool has_quoted_call_ = false;
+  /// Arguments' tags that the value has opened and not closed.
+  int open_tags_ = 0;
+  bool has_stray_close_ = false;
+  bool has_element_of_key_ = false;
+  /// After tags at `end_` that would end the call, but for the text that follows them. They count unless the
+  /// value turns out to have a better end.
+  std::optional<size_t> doubtful_end_;
+};
+
+}  // namespace trivet

@@ -1,0 +1,20 @@
+#include "chat/offered_tools.h"
+
+namespace trivet {
+
+bool OfferedTools::is_promised(std::string_view name) const {
+  const Tool* tool = offer_.find(name);
+  return tool != nullptr && (offer_.must_call || tool->is_strict);
+}
+
+std::shared_ptr<const Schema> OfferedTools::schema(const std::string& name) const {
+  const Tool* tool = offer_.find(name);
+  if (tool == nullptr) return Schema::any();
+  std::shared_ptr<const Schema>& schema = schemas_[name];
+  if (!schema) {
+    schema = std::make_shared<const Schema>(*tool->parameters, tool->parameters_field);
+  }
+  return schema;
+}
+
+}  // namespace trivet

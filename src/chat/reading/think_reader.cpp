@@ -1,0 +1,89 @@
+#include <optional>
+#include <utility>
+
+#include "chat/reading/passage.h"
+#include "text/partial_match.h"
+
+namespace trivet {
+namespace {
+
+class ThinkReader final : public TextReader {
+ public:
+  ThinkReader(CallReading calls, ThinkTags tags, Thinking thinking, bool follows_markup)
+      : calls_(std::move(calls)),
+        tags_(std::move(tags)),
+        markup_(tags_.open + tags_.close + calls_.syntax->markup()),
+        thinking_(thinking),
+        follows_markup_(follows_markup) {}
+
+  void read(std::string_view text, std::vector<ReplyEvent>& events) override {
+    held_ += text;
+    pass_on(Cursor::Source::Growing, events);
+  }
+
+  void finish(ReplyEnd end, std::vector<ReplyEvent>& events) override {
+    pass_on(Cursor::Source::Finished, events);
+    passage_->finish(end, events);
+  }
+
+  bool takes_control(std::string_view spelling) const override {
+    return markup_.find(spelling) != std::string::npos || (passage_ && passage_->may_be_in_value());
+  }
+
+ private:
+  void pass_on(Cursor::Source source, std::vector<ReplyEvent>& events) {
+    while (passage_ || start_passage(source)) {
+      size_t end = held_.size();
+      if (thinking_ == Thinking::Started) {
+        end = source == Cursor::Source::Growing ? possible_start(held_, tags_.close)
+                                                : std::min(held_.find(tags_.close), end);
+      }
+      passage_->read(std::string_view(held_).substr(0, end), events);
+      held_.erase(0, end);
+      if (!held_.starts_with(tags_.close)) return;
+      // A thought that is closed has no calls, just as one that is cut short.
+      passage_->finish(ReplyEnd::CutShort, events);
+      passage_.reset();
+      thinking_ = Thinking::Over;
+    }
+  }
+
+  /// Takes the think tags before a thought or an answer, doubled ones too. Returns false if it cannot tell
+  /// yet.
+  bool start_passage(Cursor::Source source) {
+    for (;;) {
+      Cursor in(held_, 0, source);
+      const bool opens = thinking_ != Thinking::Over && in.skip(tags_.open);
+      const bool closes = !opens && in.skip(tags_.close);
+      if (in.is_starved()) return false;
+      if (!opens && !closes) break;
+      held_.erase(0, in.position());
+      thinking_ = opens ? Thinking::Started : Thinking::Over;
+      follows_markup_ = true;
+    }
+    if (thinking_ == Thinking::Started) {
+      passage_.emplace(CallReading{calls_.syntax, calls_.tools}, ReplyEvent::Kind::Reasoning, true);
+    } else {
+      passage_.emplace(calls_, ReplyEvent::Kind::Answer, follows_markup_);
+    }
+    return true;
+  }
+
+  CallReading calls_;
+  ThinkTags tags_;
+  /// Has every tag, any part of which may be a control token.
+  std::string markup_;
+  Thinking thinking_;
+  bool follows_markup_;
+  std::string held_;
+  std::optional<Passage> passage_;
+};
+
+}  // namespace
+
+std::unique_ptr<TextReader> think_reader(CallReading calls, ThinkTags tags, Thinking thinking,
+                                         bool follows_markup) {
+  return std::make_unique<ThinkReader>(std::move(calls), std::move(tags), thinking, follows_markup);
+}
+
+}  // namespace trivet
