@@ -117,6 +117,7 @@ class ReplyGrammar {
     }
     const Rule all_calls = several(rules_.choice(std::move(call_forms)), next_message);
     const Rule text = tools_.offer().must_call ? rules_.choice({}) : answer();
+    if (is_in_answer && tools_.offer().tools.empty()) return text;
     if (is_in_answer) return rules_.choice({text, rules_.sequence({next_message, all_calls})});
     const Rule thought = rules_.sequence(
         {header(format.reasoning_header), rules_.text_without(format.ends.front()), next_message});

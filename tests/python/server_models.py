@@ -14,9 +14,6 @@ from tiny_gguf import (
     start_file,
 )
 
-# Its comment makes the server expect Qwen3's tags.
-TAGGED_TEMPLATE = "{# tools <tool_call> <think> #}" + TEMPLATE
-
 
 def write_hybrid_gguf(path):
     """A qwen35 in which every other layer is a delta net."""
@@ -62,7 +59,7 @@ def write_hybrid_gguf(path):
 def write_scripted_gguf(path, words):
     """Answers anything with these tokens, which are distinct strings of several bytes, and then ends."""
     writer = start_file(path)
-    add_tokenizer(writer, TAGGED_TEMPLATE, words)
+    add_tokenizer(writer, TEMPLATE, words)
     size = VOCABULARY + len(words)
     tensors = {name: 0 * values for name, values in random_tensors(b"").items() if name != "output.bias"}
     # The layers add nothing, so a token's embedding alone picks the next one.

@@ -141,7 +141,7 @@ class ShippedTemplate {
       const size_t common = std::ranges::mismatch(text, prompt).in1 - text.begin();
       const size_t tag = text.substr(0, common).rfind('<');
       const bool is_in_tag = tag != std::string::npos && text.find('>', tag) >= common;
-      return without_end_of_turn(text.substr(is_in_tag ? tag : common));
+      return text.substr(is_in_tag ? tag : common);
     }
     return "";
   }
@@ -206,8 +206,8 @@ TEST(Dialect, EachShippedTemplatesCallsAreReadBackOrSaidToBeUnknown) {
     const ShippedTemplate shipped(entry.path());
     const bool writes_both = shipped.written(both).size() > shipped.written(std::span(both).first(1)).size();
     const std::span<const ToolCall> calls = std::span(both).first(writes_both ? 2 : 1);
-    const std::string text = shipped.written(calls);
-    if (text.empty()) continue;
+    if (shipped.written(calls).empty()) continue;
+    const std::string text = without_end_of_turn(shipped.written(calls));
     if (!LearnedModel(shipped.source()).dialect.warning().empty()) {
       unknown.insert(name);
       continue;

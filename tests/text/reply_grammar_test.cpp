@@ -23,8 +23,9 @@ const std::string kWalkTools = R"("tools": [
 
 /// Without these, a walk would hardly ever leave a stretch of free text.
 const std::vector<std::string> kWaysOut{
-    "</think>", "</parameter>", "</parameter>\n<", "</arg_value><", "</atem:parameter><",
-    "</",       "parameter>",   "invoke>",         "\"}",           "\","};
+    "</think>", "</parameter>",   "</parameter>\n<", "</arg_value><", "</atem:parameter><",
+    "</",       "parameter>\n</", "parameter>\n<",   "invoke>",       "\"}",
+    "\","};
 
 class ReplyWalk : public testing::TestWithParam<int> {
  protected:
@@ -35,7 +36,10 @@ class ReplyWalk : public testing::TestWithParam<int> {
     const PreparedChat chat = prepare_toy_chat(format_, "{" + fields + "}");
     std::mt19937 random(seed);
     std::vector<Token> tokens;
-    for (Token token = 0; !tokenizer_.ends_reply(token = pick(*chat.filter, random));) {
+    for (Token token = 0;;) {
+      token = pick(*chat.filter, random);
+      if (token == kNoToken) throw std::runtime_error("the walk is stuck after " + tokenizer_.decode(tokens));
+      if (tokenizer_.ends_reply(token)) break;
       chat.filter->accept(token);
       tokens.push_back(token);
       if (tokens.size() == kLongestWalk) throw std::runtime_error("the walk does not end");
@@ -52,8 +56,7 @@ class ReplyWalk : public testing::TestWithParam<int> {
       return tokenizer_.piece(token).size() == 1 && tokenizer_.piece(token) != "\"";
     });
     if (!ways_out.empty() && random() % 2 == 0) allowed = ways_out;
-    if (allowed.empty()) throw std::runtime_error("the walk is stuck");
-    return allowed[random() % allowed.size()];
+    return allowed.empty() ? kNoToken : allowed[random() % allowed.size()];
   }
 
   static void expect_booking(const ToolCall& call) {

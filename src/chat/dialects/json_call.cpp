@@ -174,12 +174,14 @@ class JsonCall final : public CallSyntax {
       return rules.sequence({rules.literal(json_string(key)), rules.punctuation(":"), value});
     };
     const Grammar::Rule comma = rules.punctuation(",");
-    const Grammar::Rule id = keys_.id.empty() ? rules.choice({}) : member(keys_.id, rules.tag("\"*\""));
-    return rules.sequence({rules.punctuation("{"), rules.optional(rules.sequence({id, comma})),
+    const Grammar::Rule id = member(keys_.id, rules.tag("\"*\""));
+    const auto if_it_has_id = [&](Grammar::Rule first, Grammar::Rule second) {
+      return keys_.id.empty() ? rules.nothing() : rules.optional(rules.sequence({first, second}));
+    };
+    return rules.sequence({rules.punctuation("{"), if_it_has_id(id, comma),
                            member(keys_.name, rules.literal(json_string(name))), comma,
-                           member(keys_.arguments, schema.arguments()),
-                           rules.optional(rules.sequence({comma, id})), rules.white_space(),
-                           rules.literal("}")});
+                           member(keys_.arguments, schema.arguments()), if_it_has_id(comma, id),
+                           rules.white_space(), rules.literal("}")});
   }
 
   std::string write_call(const std::string& name, const Json& arguments) const override {

@@ -140,6 +140,12 @@ class TemplateProbe {
     return prompt_.find(tag) != std::string::npos || has_control_token(tokenizer_, tag);
   }
 
+  bool drops_thought_between(const ThinkTags& tags) const {
+    const std::string content = fmt::format("{}{}{}{}", tags.open, kProbeThought, tags.close, kProbeAnswer);
+    const std::string text = render(Json::array({assistant_message(content, false)}));
+    return text.find(kProbeAnswer) != std::string::npos && text.find(kProbeThought) == std::string::npos;
+  }
+
   ThinkTags think_tags() const {
     // Some templates keep a thought only where it leads to a call.
     for (const Json& messages : {Json::array({assistant_message(kProbeAnswer, true)}),
@@ -150,7 +156,7 @@ class TemplateProbe {
       if (!tags.open.empty() && !opens_every_turn) return tags;
     }
     for (const ThinkTags& tags : {ThinkTags{"[THINK]", "[/THINK]"}, usual_think_tags()}) {
-      if (is_shown(tags.open) || is_shown(tags.close)) return tags;
+      if (is_shown(tags.open) || is_shown(tags.close) || drops_thought_between(tags)) return tags;
     }
     return {};
   }
