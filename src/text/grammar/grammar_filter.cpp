@@ -5,17 +5,19 @@
 #include <map>
 #include <utility>
 
-#include "base/error.h"
+#include "base/fail.h"
+#include "text/grammar/automaton_memory.h"
 #include "text/grammar/matcher.h"
 
 namespace trivet {
 namespace {
 
-/// Filters run on the thread that serves every request. So a filter earns this much work with each token, can
+/// Filters share the threads that serve every request. So a filter earns this much work with each token, can
 /// save up to the larger amount, and fails its own request when it has none left.
-constexpr int64_t kWorkForEachToken = 40'000;
+constexpr int64_t kWorkForEachToken = 60'000;
 constexpr int64_t kMostSavedWork = 4'000'000;
 
+constexpr size_t kMostAutomatonBytes = size_t{128} << 20;
 constexpr size_t kMasksToKeep = 64;
 
 std::vector<std::string> spellings_of(const Tokenizer& tokenizer) {
@@ -81,16 +83,22 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   }
 
  private:
-  /// While it lives, the thread's work comes out of the filter's savings.
+  /// While it lives, the thread's work comes out of the filter's savings, and automata grow at its expense.
   class Account {
    public:
-    explicit Account(Filter& filter)
-        : saved_work_(filter.saved_work_), budget_("the schema is too costly: the next token", saved_work_) {}
-    ~Account() { saved_work_ -= budget_.work_spent(); }
+    explicit Account(Filter& filter) : filter_(filter) {
+      if (filter.automaton_bytes_ > kMostAutomatonBytes)
+        fail("the schema is too costly: it takes more than the limit of {} MiB", kMostAutomatonBytes >> 20);
+    }
+    ~Account() {
+      filter_.saved_work_ -= budget_.work_spent();
+      filter_.automaton_bytes_ += automaton_bytes - bytes_before_;
+    }
 
    private:
-    int64_t& saved_work_;
-    Budget budget_;
+    Filter& filter_;
+    Budget budget_{"the schema is too costly: the next token", filter_.saved_work_};
+    size_t bytes_before_ = automaton_bytes;
   };
 
   /// The tokens that a state allows.
@@ -153,6 +161,7 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   /// Of the last guard that failed.
   std::string fault_;
   int64_t saved_work_ = kMostSavedWork;
+  size_t automaton_bytes_ = 0;
 };
 
 GrammarVocabulary::GrammarVocabulary(const Tokenizer& tokenizer)

@@ -14,7 +14,7 @@
 #include <tuple>
 #include <utility>
 
-#include "base/fail.h"
+#include "text/grammar/automaton_memory.h"
 
 namespace trivet {
 namespace {
@@ -160,7 +160,6 @@ class NumberReader final : public NumberAutomaton {
   using Part = NumberStart::Part;
   static constexpr std::string_view kSymbols = "0123456789-+.eE";
   static constexpr int kNoNumber = -1;
-  static constexpr size_t kMostStates = 100'000;
 
   struct Entry {
     NumberStart start;
@@ -227,8 +226,7 @@ class NumberReader final : public NumberAutomaton {
     spend(kWorkForArithmetic / 2);
     const std::string key = key_of(*start);
     if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
-    if (numbers_.size() == kMostStates)
-      fail("a 'multipleOf' takes more than the limit of {} states", kMostStates);
+    automaton_bytes += sizeof(Entry) + 2 * key.size();
     spend(2 * kWorkForArithmetic);
     if (!can_go_on(*start)) return numbers_[key] = kNoNumber;
     states_.push_back({*start, is_allowed(*start)});

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/fail.h"
 #include "text/budget.h"
+#include "text/grammar/automaton_memory.h"
 #include "text/utf8.h"
 
 namespace trivet::regex {
 namespace {
 
-constexpr size_t kMostDfaBytes = size_t{64} << 20;
 /// Roughly, with the hash tables' share.
 constexpr size_t kBytesForState = 256;
 constexpr size_t kBytesForLength = 48;
@@ -54,9 +53,7 @@ Dfa::State Dfa::state_of(Terms::Term term, Before before) {
   if (state < std::ssize(states_)) return state;
   states_.push_back({.moves = std::vector<State>(alphabet_.size(), kUnknown)});
   spend(16 + alphabet_.size() / 4);
-  const size_t bytes = states_.size() * (kBytesForState + sizeof(State) * alphabet_.size()) +
-                       sizeof(Terms::Term) * terms_.size() + kBytesForLength * shortest_.size();
-  if (bytes > kMostDfaBytes) fail("a 'pattern' takes more than the limit of {} MiB", kMostDfaBytes >> 20);
+  automaton_bytes += kBytesForState + sizeof(State) * alphabet_.size();
   states_.back().accepts = terms_.derivative(term, before, std::nullopt) == Terms::kTrue;
   return state;
 }
@@ -68,8 +65,11 @@ Dfa::State Dfa::next(State state, int character_class) {
   const char32_t code = alphabet_.example(character_class);
   const bool is_word = has_word_boundaries_ && ascii_word_characters().contains(code);
   const auto [term, before] = keys_[state];
-  return move = state_of(terms_.derivative(term, before, code),
-                         is_word ? Before::WordCharacter : Before::OtherCharacter);
+  const size_t known_parts = terms_.size();
+  move = state_of(terms_.derivative(term, before, code),
+                  is_word ? Before::WordCharacter : Before::OtherCharacter);
+  automaton_bytes += sizeof(Terms::Term) * (terms_.size() - known_parts);
+  return move;
 }
 
 bool Dfa::accepts(std::string_view text) {
@@ -173,6 +173,7 @@ int Dfa::shortest(State state, int least) {
     const std::vector<State>& options = successors(call.state);
     if (call.best == call.least || call.tried == options.size()) {
       shortest_[{call.state, call.least}] = call.best;
+      automaton_bytes += kBytesForLength;
       calls.pop_back();
     } else if (const std::optional<int> rest = known_shortest(options[call.tried], call.least - 1)) {
       ++call.tried;
