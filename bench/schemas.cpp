@@ -69,6 +69,7 @@ void time_schema(const SchemaCase& test, const Tokenizer& tokenizer, const Gramm
   const Grammar::Rule root = SchemaCompiler(grammar, std::make_shared<Schema>(test.schema, "schema")).value();
   const std::unique_ptr<TokenFilter> filter = vocabulary.filter(std::move(grammar), root);
   const double built = processor_milliseconds();
+  const Budget work("the benchmark", INT64_MAX);
   double slowest = 0;
   for (const Token token : tokens) {
     const double before = processor_milliseconds();
@@ -76,8 +77,9 @@ void time_schema(const SchemaCase& test, const Tokenizer& tokenizer, const Gramm
     filter->accept(token);
     slowest = std::max(slowest, processor_milliseconds() - before);
   }
-  fmt::print("| {} | {:.1f} | {:.2f} | {:.1f} |\n", test.name, built - start,
-             (processor_milliseconds() - built) / static_cast<double>(tokens.size()), slowest);
+  fmt::print("| {} | {:.1f} | {:.2f} | {:.1f} | {} |\n", test.name, built - start,
+             (processor_milliseconds() - built) / static_cast<double>(tokens.size()), slowest,
+             work.work_spent() / std::ssize(tokens));
 }
 
 }  // namespace
@@ -87,8 +89,10 @@ int main(int count, char** arguments) try {
   if (count != 2) throw trivet::Error("usage: bench_schemas MODEL");
   const trivet::Tokenizer tokenizer(trivet::open_model(arguments[1]).metadata);
   const trivet::GrammarVocabulary vocabulary(tokenizer);
-  fmt::print("| Schema, with {} tokens | Building, ms | A token, ms | The slowest, ms |\n|---|--:|--:|--:|\n",
-             tokenizer.size());
+  fmt::print(
+      "| Schema, with {} tokens | Building, ms | A token, ms | The slowest, ms | Work for a token "
+      "|\n|---|--:|--:|--:|--:|\n",
+      tokenizer.size());
   for (const trivet::SchemaCase& test : trivet::schema_cases())
     trivet::time_schema(test, tokenizer, vocabulary);
 } catch (const trivet::Error& error) {

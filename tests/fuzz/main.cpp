@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
       {"--target=gguf", fuzz::gguf},           {"--target=safetensors", fuzz::safetensors},
       {"--target=tokenizer", fuzz::tokenizer}, {"--target=jinja", fuzz::jinja},
       {"--target=reply", fuzz::reply},         {"--target=schema", fuzz::schema},
-      {"--target=request", fuzz::request}};
+      {"--target=request", fuzz::request},     {"--target=pattern", fuzz::pattern}};
   for (const char* argument : std::span(*arguments, *count)) {
     if (targets.contains(argument)) chosen_target = targets.at(argument);
   }

@@ -101,7 +101,11 @@ TARGETS = {
         ["chat/dialects/*", "chat/reading/*", "text/harmony.h"],
     ),
     "request": (written_seeds("request"), ["server/protocols/openai_[cm]*", "chat/prompt/*"]),
-    "schema": (written_seeds("schema"), ["chat/*.*", "chat/dialects/*", "text/grammar/*", "text/harmony.h"]),
+    "pattern": (written_seeds("pattern"), ["text/grammar/regex/syntax.cpp"]),
+    "schema": (
+        written_seeds("schema"),
+        ["chat/*.*", "chat/dialects/*", "text/grammar/schema/*", "text/harmony.h"],
+    ),
 }
 LARGE_NUMBERS = ["2147483647", "4294967296", "9223372036854775807", "-1", "1e308", "99999"]
 

@@ -19,6 +19,8 @@ void jinja(std::string_view input);
 void reply(std::string_view input);
 /// A digit that names a family, and the sections a chat request and a reply to match.
 void schema(std::string_view input);
+/// The sections are a schema's pattern and a text.
+void pattern(std::string_view input);
 /// A digit that names a family, and the body of a chat request.
 void request(std::string_view input);
 

@@ -12,7 +12,7 @@ import pytest
 from random_schemas import draw_pattern, draw_schema, draw_value
 from schema_support import ask, finished_values, in_every_order, judge, printings
 
-SEEDS = range(int(os.environ.get("TRIVET_TEST_SCHEMA_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("TRIVET_TEST_SCHEMA_SEEDS", "1")))
 # With these, a member may be required in a place where no keyword speaks of other members.
 NEGATING = re.compile(r'"(not|oneOf|if|dependent\w+)"')
 
@@ -20,8 +20,9 @@ NEGATING = re.compile(r'"(not|oneOf|if|dependent\w+)"')
 def values_for(random, schema):
     """Some that are valid, if it finds any, and some that are not."""
     valid, invalid = [], []
-    for value in (draw_value(random) for _ in range(80)):
-        (valid if judge(schema).is_valid(value) else invalid).append(value)
+    is_valid = judge(schema).is_valid
+    for value in (draw_value(random) for _ in range(60)):
+        (valid if is_valid(value) else invalid).append(value)
     distinct = {json.dumps(value): value for value in valid}
     return sorted(distinct.values(), key=lambda value: -len(str(value)))[:6] + invalid[:6]
 

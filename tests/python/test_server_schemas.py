@@ -44,22 +44,14 @@ ENFORCED = [
     },
     {"oneOf": [tagged("x"), tagged("y"), {"type": "string"}]},
     TREE,
+    {"not": {"type": ["string", "object", "array"]}},
+    {"type": "array", "items": {"type": "integer", "multipleOf": 3}, "uniqueItems": True},
+    {"allOf": [{"type": "integer"}, {"minimum": 1}], "maximum": 9},
+    {"type": "string", "pattern": "(?=a)", "maxLength": 3},
 ]
 REFUSED = [
-    ("not", {"not": {"type": "string"}}),
-    ("multipleOf", {"type": "array", "items": {"type": "integer", "multipleOf": 3}}),
-    ("uniqueItems", {"type": "array", "uniqueItems": True}),
-    ("patternProperties", {"patternProperties": {"a": {}}}),
-    ("if", {"if": {}, "then": {}}),
-    ("oneOf", {"oneOf": [{"type": "integer"}, {"type": "number"}]}),
-    ("allOf", {"allOf": [{"type": "integer"}, {"minimum": 1}]}),
-    ("minimum", {"anyOf": [{"type": "integer"}], "minimum": 1}),
     ("minimum", {"type": "integer", "minimum": 1.2, "maximum": 1.8}),
-    ("pattern", {"type": "string", "pattern": "(?=a)"}),
-    ("pattern", {"type": "string", "pattern": "a+", "maxLength": 3}),
-    ("format", {"type": "string", "format": "iri"}),
     ("$ref", {"$ref": "#"}),
-    ("$ref", {"$ref": "other.json"}),
     ("type", {"type": "text"}),
 ]
 
@@ -90,14 +82,21 @@ def test_the_judge_knows_every_format():
 
 
 @pytest.mark.parametrize(("keyword", "schema"), REFUSED, ids=[keyword for keyword, _ in REFUSED])
-def test_what_cannot_be_enforced_is_named(server, keyword, schema):
+def test_a_refusal_names_the_keyword(server, keyword, schema):
     assert f"'{keyword}'" in server.ask(CHAT, request_for(schema)).refusal(400)
 
 
 def test_a_tools_schema_is_refused_only_where_it_is_promised(server):
-    function = {"name": "f", "parameters": {"properties": {"x": {"multipleOf": 2}}}}
+    function = {"name": "f", "parameters": {"properties": {"x": {"multipleOf": 0}}}}
     request = {"messages": [user("hello")], "max_tokens": 1, "tools": [{"function": function}]}
     assert server.ask(CHAT, request).status == 200
     assert "'multipleOf'" in server.ask(CHAT, request | {"tool_choice": "required"}).refusal(400)
     function["strict"] = True
     assert "'multipleOf'" in server.ask(CHAT, request).refusal(400)
+
+
+def test_an_answer_that_fails_the_final_check_is_an_error(server):
+    schema = {"type": "array", "items": {"type": "string", "maxLength": 1, "pattern": r"^(.)(?<!\1)"}}
+    reply = server.ask(CHAT, request_for(schema | {"minItems": 1, "maxItems": 1}))
+    assert "'[0]' breaks 'pattern'" in reply.refusal(500)
+    assert server.ask(CHAT, request_for({"type": "null"})).status == 200

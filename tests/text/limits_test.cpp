@@ -123,7 +123,7 @@ TEST_F(RequestLimits, WorkOnASchemaCounts) {
 }
 
 TEST_F(RequestLimits, WorkOnMatchingCounts) {
-  const PreparedChat chat = with_schema(R"({"type": "string", "pattern": ")" + repeated(".?", 200) + "\"}");
+  const PreparedChat chat = with_schema(R"({"type": "string", "pattern": "^(.?){20000}$"})");
   chat.filter->accept(tokenizer_.encode("\"", {.add_bos = false}).front());
   const Budget budget = test_budget();
   EXPECT_ERROR(chat.filter->allowed(), "units of work");
