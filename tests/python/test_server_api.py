@@ -44,7 +44,7 @@ def joined_calls(events):
 
 
 def test_arguments_stream_in_parts_and_a_call_that_breaks_off_is_text(trivet, tmp_path):
-    script = [b'<tool_call>\n{"name": "f", "arguments": {"x": "', b"one ", b"two ", b"three"]
+    script = [b'<tool_call>\n{"name": "f", "arguments": {"x": "', b"one " * 50, b"two ", b"three"]
     text = b"".join(script).decode()
     with serve(trivet, write_scripted_gguf(tmp_path / "script.gguf", script)) as server:
         choice = server.chat(HELLO, tools=TOOLS)["choices"][0]

@@ -38,7 +38,8 @@ void match_by(const std::vector<PastCall>& calls, std::span<Message> results, st
 /// order.
 std::vector<Message*> match_results(const std::vector<PastCall>& calls, std::span<Message> results) {
   std::vector<Message*> answers(calls.size());
-  const bool calls_have_ids = std::ranges::none_of(calls, &std::string::empty, &PastCall::id);
+  const bool calls_have_ids =
+      std::ranges::none_of(calls, [](const PastCall& call) { return call.id.empty(); });
   const auto lacks_id = [&](const Message& result) { return result.call_id.empty() || !calls_have_ids; };
   match_by(calls, results, answers, &PastCall::id, &Message::call_id);
   match_by(calls, results, answers, &PastCall::name,

@@ -29,8 +29,8 @@ enum class Mend : uint8_t {
   ResultsAsText,      ///< every result does
   CallsAsText,        ///< calls are written into the assistant's text
   OneCallPerMessage,  ///< each call is a message, followed by its result
-  TextBeforeCalls,    ///< what the assistant said beside its calls is a message of its own
-  TextToAnswer,       ///< or, once the turn is answered, joins that answer
+  TextBeforeCalls,    ///< what the assistant said beside its calls is a message of its own, or is quoted
+  TextToAnswer,       ///< or, once the turn is answered, it joins that answer
   ReasoningIntoText,  ///< a message with calls has reasoning or text, but not both
 
   // The values that the template is given (message_values.cpp, tool_list.cpp).

@@ -93,7 +93,9 @@ class ProbeHistory {
 
   Message message_for(char letter) {
     Message message{.role = letter == 's' ? Role::System : Role::Assistant};
-    const auto is_one_of = [&](std::string_view letters) { return letters.find(letter) != letters.npos; };
+    const auto is_one_of = [&](std::string_view letters) {
+      return letters.find(letter) != std::string_view::npos;
+    };
     if (is_one_of("sunatoCR")) message.content = word();
     if (is_one_of("un")) message.role = Role::User;
     if (is_one_of("un") && first_user_.empty()) first_user_ = message.content;

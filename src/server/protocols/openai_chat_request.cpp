@@ -13,7 +13,7 @@ namespace {
 SharedJson read_parameters(const Fields& function, const char* key) {
   static const SharedJson kNone = share_json({{"type", "object"}, {"properties", Json::object()}});
   const Json* given = function.find(key);
-  if (given == nullptr || given->empty() || given->is_boolean() || *given == "") return kNone;
+  if (given == nullptr || given->empty() || given->is_boolean() || *given == Json("")) return kNone;
   SharedJson schema = share_json(given->is_string() ? try_to_parse_json(given->get<std::string>()) : *given);
   if (!schema->is_object()) function.refuse(key, "must be a JSON schema");
   return schema;

@@ -104,7 +104,7 @@ Message read_message(const Json& object, const Fields& fields) {
   for (const char* key : {"tool_calls", "function_call"}) {
     const Json* calls = fields.find(key);
     // Some clients write "" or {} where there are none.
-    if (calls == nullptr || calls->empty() || *calls == "") continue;
+    if (calls == nullptr || calls->empty() || *calls == Json("")) continue;
     if (calls->is_object()) {
       message.calls.push_back(read_past_call(*calls));
       continue;
