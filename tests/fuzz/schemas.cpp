@@ -3,6 +3,7 @@
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "fuzz/toy_family.h"
+#include "server/protocols/openai_chat_request.h"
 #include "text/toy_vocabulary.h"
 
 namespace trivet::fuzz {
@@ -37,7 +38,7 @@ void schema(std::string_view input) {
   if (request.is_object() && !request.contains("messages"))
     request["messages"] = Json::array({{{"role", "user"}}});
   const Budget budget = small_budget();
-  const PreparedChat chat = toy.format.prepare(Fields(request, ""));
+  const PreparedChat chat = toy.format.prepare(read_openai_chat(Fields(request, "")));
   if (!chat.filter) return;
   const std::vector<Token> tokens =
       walk(*chat.filter, toy.tokenizer, toy.tokenizer.encode(input, {.add_bos = false}));
