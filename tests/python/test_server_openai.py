@@ -17,6 +17,7 @@ WEATHER = {
         "type": "object",
         "properties": {"city": {"type": "string", "maxLength": 20}},
         "required": ["city"],
+        "additionalProperties": False,
     },
 }
 
