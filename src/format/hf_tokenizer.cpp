@@ -106,8 +106,8 @@ void read_added_ends(const Json& tokenizer, const Json& settings, Metadata& meta
 }
 
 /// The standard keys have room for two end tokens besides EOS, and ours for all.
-void read_reply_ends(const fs::path& folder, Metadata& metadata) {
-  std::vector<int64_t> ends = ids_in(read_object(folder / "generation_config.json"), "eos_token_id");
+void read_reply_ends(const Json& generation, Metadata& metadata) {
+  std::vector<int64_t> ends = ids_in(generation, "eos_token_id");
   std::erase(ends, metadata.get_or<int64_t>(keys::kEos, -1));
   constexpr std::array kSpareKeys{keys::kEndOfTurn, keys::kEndOfMessage};
   for (size_t i = 0; i < std::min(ends.size(), kSpareKeys.size()); ++i)
@@ -151,7 +151,10 @@ void read_tokenizer(const fs::path& folder, int64_t vocabulary_size, Metadata& m
   read_hf_vocabulary(tokenizer, vocabulary_size, metadata);
   read_special_tokens(settings, folder, metadata);
   read_added_ends(tokenizer, settings, metadata);
-  read_reply_ends(folder, metadata);
+  const Json generation = read_object(folder / "generation_config.json");
+  read_reply_ends(generation, metadata);
+  if (auto ids = ids_in(generation, "suppress_tokens"); !ids.empty())
+    metadata.set(keys::kSuppressed, std::move(ids));
   read_chat_templates(settings, folder, metadata);
 }
 

@@ -52,8 +52,9 @@ const SplitterFamily& find_family(const Json& steps, bool ignore_merges) {
   const std::vector<std::string_view> patterns = splitter_patterns(steps);
   const SplitterFamily* best = nullptr;
   for (const SplitterFamily& family : splitter_families()) {
-    if (family.patterns == patterns && (best == nullptr || family.ignore_merges == ignore_merges))
-      best = &family;
+    if (family.patterns != patterns) continue;
+    if (family.ignore_merges == ignore_merges) return family;
+    if (best == nullptr) best = &family;
   }
   if (best == nullptr) refuse("pre-tokenizer", steps);
   return *best;
@@ -106,7 +107,7 @@ void read_sentence_piece(const Json& model, const Json& normalizers, const Json&
   if (!is_set(model, "byte_fallback")) refuse("SentencePiece setting", Json{{"byte_fallback", false}});
   refuse_settings("SentencePiece setting", model, {"ignore_merges"});
   metadata.set(keys::kModel, std::string("llama"));
-  metadata.set(keys::kSplitter, std::string("default"));
+  metadata.set(keys::kSplitter, std::string(kUnnamedSplitter));
 }
 
 /// We find added tokens by their exact spelling, before anything else is done to the text.

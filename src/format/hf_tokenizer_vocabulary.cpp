@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "format/printable.h"
+#include "format/sentence_piece_keys.h"
 #include "format/tokenizer_keys.h"
 
 namespace trivet {
@@ -39,11 +40,6 @@ class TokenList {
   std::vector<std::string> spellings_;
   std::vector<int64_t> types_;
 };
-
-bool is_byte_spelling(std::string_view spelling) {
-  return spelling.size() == 6 && spelling.starts_with("<0x") &&
-         spelling.find_first_not_of("0123456789ABCDEF", 3) == 5 && spelling.back() == '>';
-}
 
 /// Some models leave their turn markers unflagged, so their look counts too, as it does in llama.cpp.
 bool is_control(const Json& added_token) {
@@ -81,17 +77,6 @@ std::vector<std::string> read_merges(const Json& model) {
   return merges;
 }
 
-/// Other engines merge SentencePiece by score, so a token scores as high as its first merge ranks.
-std::vector<double> scores_of(const std::vector<std::string>& merges, const Json& ids, int64_t size) {
-  std::vector<double> scores(size, -static_cast<double>(merges.size()));
-  for (auto rank = std::ssize(merges) - 1; rank >= 0; --rank) {
-    std::string joined = merges[rank];
-    std::erase(joined, ' ');
-    scores.at(hf_token_id(ids.at(joined))) = static_cast<double>(-rank);
-  }
-  return scores;
-}
-
 }  // namespace
 
 int64_t hf_token_id(const Json& id) {
@@ -108,7 +93,9 @@ void read_hf_vocabulary(const Json& tokenizer, int64_t vocabulary_size, Metadata
   const bool is_sentence_piece = metadata.get<std::string>(keys::kModel) == "llama";
   read_tokens(tokenizer, vocabulary_size, is_sentence_piece, metadata);
   std::vector<std::string> merges = read_merges(model);
-  if (is_sentence_piece) metadata.set(keys::kScores, scores_of(merges, model.at("vocab"), vocabulary_size));
+  if (is_sentence_piece)
+    metadata.set(keys::kScores,
+                 scores_of_merges(merges, metadata.get<std::vector<std::string>>(keys::kTokens)));
   metadata.set(is_sentence_piece ? keys::kPieceMerges : keys::kMerges, std::move(merges));
 }
 

@@ -10,6 +10,7 @@
 #include "format/gguf_split.h"
 #include "format/hf_folder.h"
 #include "format/ollama.h"
+#include "format/tokenizer_repairs.h"
 
 namespace trivet {
 namespace {
@@ -101,6 +102,7 @@ ModelFile open_model(const std::filesystem::path& path) {
   if (std::filesystem::is_directory(status)) return read_hf_folder(path);
   ModelFile model = read_gguf_parts(path);
   normalize_ollama(model);
+  repair_tokenizer(model.metadata);
   return model;
 }
 

@@ -5,7 +5,7 @@
 
 namespace trivet {
 
-/// How a family of byte-level BPE models cuts text into words.
+/// A pre-tokenizer: how a family of byte-level BPE models cuts text into words.
 struct SplitterFamily {
   /// Its values of tokenizer.ggml.pre. We write the first.
   std::vector<std::string_view> names;
@@ -17,6 +17,9 @@ struct SplitterFamily {
   /// For a file that does not say.
   bool adds_bos = false;
 };
+
+/// What converters write in tokenizer.ggml.pre when they do not know the pre-tokenizer.
+constexpr std::string_view kUnnamedSplitter = "default";
 
 /// What Hugging Face's ByteLevel and Digits steps do, as patterns.
 constexpr std::string_view kGpt2Pattern =

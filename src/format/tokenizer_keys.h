@@ -22,16 +22,26 @@ constexpr const char* kBos = "tokenizer.ggml.bos_token_id";
 constexpr const char* kEos = "tokenizer.ggml.eos_token_id";
 constexpr const char* kEndOfTurn = "tokenizer.ggml.eot_token_id";
 constexpr const char* kEndOfMessage = "tokenizer.ggml.eom_token_id";
+/// Tokens of code completion ("fill in the middle") that end the piece being written.
+constexpr const char* kFimPadding = "tokenizer.ggml.fim_pad_token_id";
+constexpr const char* kFimRepository = "tokenizer.ggml.fim_rep_token_id";
+constexpr const char* kFimSeparator = "tokenizer.ggml.fim_sep_token_id";
+constexpr const char* kOllamaEndTokens = "tokenizer.ggml.eos_token_ids";
 constexpr const char* kUnknown = "tokenizer.ggml.unknown_token_id";
 constexpr const char* kPadding = "tokenizer.ggml.padding_token_id";
 constexpr const char* kAddBos = "tokenizer.ggml.add_bos_token";
 constexpr const char* kAddEos = "tokenizer.ggml.add_eos_token";
 constexpr const char* kAddSpace = "tokenizer.ggml.add_space_prefix";
+constexpr const char* kMetaspaceScheme = "tokenizer.ggml.metaspace.prepend_scheme";
+constexpr const char* kCollapseSpaces = "tokenizer.ggml.remove_extra_whitespaces";
+constexpr const char* kNormalizerNfc = "tokenizer.ggml.normalizer.nfc";
+constexpr const char* kLowercase = "tokenizer.ggml.normalizer.lowercase";
+constexpr const char* kStripAccents = "tokenizer.ggml.normalizer.strip_accents";
 constexpr const char* kSuppressed = "tokenizer.ggml.suppress_tokens";
 constexpr const char* kChatTemplate = "tokenizer.chat_template";
 constexpr const char* kToolTemplate = "tokenizer.chat_template.tool_use";
 
-// What a tokenizer.json can say and the standard keys cannot. Other engines pass over these.
+// What `quantize` keeps of a tokenizer.json in keys of its own. They win over the standard keys.
 
 /// The tokens besides EOS that end a reply.
 constexpr const char* kEndTokens = "tokenizer.trivet.eos_token_ids";

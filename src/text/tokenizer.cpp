@@ -6,7 +6,9 @@
 #include "format/printable.h"
 #include "text/tokenizer/added_tokens.h"
 #include "text/tokenizer/byte_level.h"
+#include "text/tokenizer/normalizer.h"
 #include "text/tokenizer/sentence_piece.h"
+#include "text/tokenizer/unread_keys.h"
 #include "text/tokenizer/vocabulary.h"
 
 namespace trivet {
@@ -44,10 +46,12 @@ struct Tokenizer::Parts {
   Parts(const Metadata& metadata, MakeEncoding make_encoding)
       : vocabulary(metadata),
         encoding(make_encoding(metadata, vocabulary)),
-        added_tokens(vocabulary),
+        normalizer(metadata, encoding->usually_wants_nfc()),
+        added_tokens(metadata, vocabulary),
         bos(named_token(metadata, keys::kBos)),
         last(metadata.get_or(keys::kAddEos, false) ? named_token(metadata, keys::kEos) : std::nullopt),
         adds_bos(bos && metadata.get_or(keys::kAddBos, encoding->usually_adds_bos())) {
+    check_unread_keys(metadata);
     for (Token token = 0; token < vocabulary.size(); ++token) {
       if (has_text(vocabulary.type(token))) encoding->decode(token, pieces);
       piece_starts.push_back(pieces.size());
@@ -58,10 +62,12 @@ struct Tokenizer::Parts {
   std::vector<Token> encode(std::string_view text, const IsQuoted& is_quoted, bool add_bos,
                             size_t limit) const {
     std::vector<Token> tokens;
+    std::string normalized;
     for (size_t start = 0; start < text.size() && tokens.size() <= limit;) {
       const std::optional<AddedTokens::Match> added = added_tokens.find(text, is_quoted, start);
       const size_t end = added ? added->start : text.size();
-      if (end > start) encoding->encode(text.substr(start, end - start), start == 0, limit, tokens);
+      const std::string_view plain = normalizer.apply(text.substr(start, end - start), normalized);
+      if (!plain.empty()) encoding->encode(plain, start == 0, limit, tokens);
       if (added) tokens.push_back(added->token);
       start = added ? added->end : end;
     }
@@ -85,6 +91,7 @@ struct Tokenizer::Parts {
 
   Vocabulary vocabulary;
   std::unique_ptr<Encoding> encoding;
+  Normalizer normalizer;
   AddedTokens added_tokens;
   std::optional<Token> bos;
   /// The token that the model wants after every text.

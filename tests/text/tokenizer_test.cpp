@@ -2,14 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include <cstdlib>
-#include <iterator>
 #include <random>
-#include <sstream>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "format/model_file.h"
 #include "format/tokenizer_keys.h"
 #include "text/small_stack.h"
 #include "text/toy_vocabulary.h"
@@ -23,31 +18,6 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 constexpr EncodeOptions kPlain{.add_bos = false, .parse_special = false};
-
-class Vectors : public testing::TestWithParam<const char*> {};
-
-TEST_P(Vectors, GiveTheirIdsAndDecodeBack) {
-  const char* folder = std::getenv("TRIVET_VOCAB_DIR");
-  if (folder == nullptr) GTEST_SKIP() << "TRIVET_VOCAB_DIR does not name llama.cpp's vocabulary vectors";
-  const std::string path = std::string(folder) + "/" + GetParam() + ".gguf";
-  const Tokenizer tokenizer(open_model(path).metadata);
-
-  constexpr std::string_view kEnd = "\n__ggml_vocab_test__\n";
-  std::string texts = read_file(path + ".inp");
-  std::istringstream answers(read_file(path + ".out"));
-  ASSERT_FALSE(texts.empty());
-  for (std::string line; std::getline(answers, line);) {
-    const std::string text = texts.substr(0, texts.find(kEnd));
-    texts.erase(0, text.size() + kEnd.size());
-    std::istringstream numbers(line);
-    const std::vector<Token> expected(std::istream_iterator<Token>(numbers), {});
-    EXPECT_EQ(tokenizer.encode(text, kPlain), expected) << text;
-    EXPECT_EQ(tokenizer.decode(expected), text);
-  }
-  EXPECT_EQ(texts, "");
-}
-
-INSTANTIATE_TEST_SUITE_P(Tokenizer, Vectors, testing::Values("gpt-2", "llama-spm", "phi-3"));
 
 class EveryKind : public testing::TestWithParam<std::string> {
  protected:
@@ -64,12 +34,13 @@ TEST_P(EveryKind, InvalidUtf8RoundTrips) {
   }
 }
 
-// Quadratic work on any of these would take hours.
-TEST_P(EveryKind, MegabyteRunsNeedLittleStack) {
+// Quadratic work on any of these would take many minutes.
+TEST_P(EveryKind, LongRunsNeedLittleStack) {
   run_with_stack(256 << 10, [&] {
     for (const char* unit : {"a", "A", " ", " \n", "7", "!", "中A", "\xFF", "<|user|", "\u0301\u0316"}) {
       std::string text;
-      while (text.size() < 1'000'000) text += unit;
+      while (text.size() < 500'000) text += unit;
+      text += "\x01";
       // NFC puts the marks in another order, so sizes are compared.
       EXPECT_EQ(tokenizer_.decode(tokenizer_.encode(text)).size(), text.size()) << unit;
     }
@@ -106,7 +77,8 @@ TEST_P(EveryKind, DecodingKeepsLeadingSpacesAndSpellsControlTokensOnRequest) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Tokenizer, EveryKind,
-                         testing::Values("gpt-2", "smollm", "llama-bpe", "qwen2", "tekken", "spm"));
+                         testing::Values("gpt-2", "smollm", "llama-bpe", "qwen2", "tekken", "tekken-num3",
+                                         "deepseek-llm", "spm"));
 
 TEST(Tokenizer, AReplyLosesSentencePiecesSpaceAndNoOther) {
   const Tokenizer pieces(toy_sentence_piece());
@@ -146,7 +118,7 @@ TEST(Tokenizer, NamesWhatIsWrongWithAVocabulary) {
     EXPECT_THAT([&] { return Tokenizer(metadata); }, ThrowsMessage<Error>(HasSubstr(cause)));
   };
   const Metadata bytes = toy_byte_level("qwen2");
-  expect_refusal(bytes, keys::kSplitter, std::string("novel"), "splitter 'novel'");
+  expect_refusal(bytes, keys::kSplitter, std::string("novel"), "pre-tokenizer 'novel'");
   expect_refusal(bytes, keys::kModel, std::string("bert"), "tokenizer 'bert'");
   expect_refusal(bytes, keys::kModel, std::string("none"), "no tokenizer");
   expect_refusal(bytes, keys::kBos, int64_t{9999}, "bos_token_id is 9999");

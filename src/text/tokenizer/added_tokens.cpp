@@ -1,12 +1,39 @@
 #include "text/tokenizer/added_tokens.h"
 
+#include <string>
+
+#include "base/ascii.h"
 #include "base/fail.h"
 
 namespace trivet {
+namespace {
 
-AddedTokens::AddedTokens(const Vocabulary& vocabulary) {
+/// Phi-3's markers take the white space after them (Hugging Face's `rstrip`). GGUF has no key for that, so
+/// the model is known by its name, as in llama.cpp.
+bool markers_strip_spaces(const Metadata& metadata) {
+  const auto entry = metadata.entries().find("general.name");
+  const auto* given =
+      entry != metadata.entries().end() ? std::get_if<std::string>(&entry->second.value) : nullptr;
+  const std::string name = given != nullptr ? ascii_upper(*given) : "";
+  return metadata.get<std::string>(tokenizer_keys::kModel) == "llama" &&
+         (name.find("PHI-3") != std::string::npos || name.find("PHI 3") != std::string::npos ||
+          name.find("PHI3") != std::string::npos);
+}
+
+/// Quoted spaces stay, so that a message keeps its indentation.
+size_t skip_spaces(std::string_view text, const IsQuoted& is_quoted, size_t place) {
+  constexpr std::string_view kSpaces = " \t\n\v\f\r";
+  while (place < text.size() && kSpaces.find(text[place]) != std::string_view::npos && !is_quoted(place))
+    ++place;
+  return place;
+}
+
+}  // namespace
+
+AddedTokens::AddedTokens(const Metadata& metadata, const Vocabulary& vocabulary) {
   // The trie takes some 50 bytes for each of these.
   constexpr size_t kMaxBytes = size_t{8} << 20;
+  const bool strips_spaces = markers_strip_spaces(metadata);
   size_t bytes = 0;
   for (Token token = 0; token < vocabulary.size(); ++token) {
     const TokenType type = vocabulary.type(token);
@@ -16,7 +43,9 @@ AddedTokens::AddedTokens(const Vocabulary& vocabulary) {
     if (bytes > kMaxBytes)
       fail("the model's added tokens are longer than the limit of {} MiB together; use another file",
            kMaxBytes >> 20);
-    add(vocabulary.spelling(token), {token, is_control});
+    const std::string_view spelling = vocabulary.spelling(token);
+    const bool is_marker = spelling != "<s>" && spelling != "<unk>" && spelling != "<|endoftext|>";
+    add(spelling, {token, is_control, strips_spaces && is_marker});
   }
 }
 
@@ -50,10 +79,10 @@ std::optional<AddedTokens::Match> AddedTokens::match(std::string_view text, cons
     const auto entry = edges_.find(edge(node, text[end - 1]));
     if (entry == edges_.end()) break;
     node = entry->second;
-    const auto [token, is_control] = nodes_[node];
+    const auto [token, is_control, strips_spaces] = nodes_[node];
     has_quoted = has_quoted || is_quoted(end - 1);
     if (token == kNoToken || (is_control && has_quoted)) continue;
-    longest = Match{token, start, end};
+    longest = Match{token, start, strips_spaces ? skip_spaces(text, is_quoted, end) : end};
   }
   return longest;
 }

@@ -23,10 +23,11 @@ class AddedTokens {
   struct Match {
     Token token;
     size_t start;
+    /// After the spelling, and after any white space that the token takes with it.
     size_t end;
   };
 
-  explicit AddedTokens(const Vocabulary& vocabulary);
+  AddedTokens(const Metadata& metadata, const Vocabulary& vocabulary);
 
   /// The first at or after `start`, and of several there the longest. A control token counts only if
   /// none of its bytes is quoted.
@@ -36,6 +37,7 @@ class AddedTokens {
   struct Node {
     Token token = kNoToken;
     bool is_control = false;
+    bool strips_spaces = false;
   };
 
   static size_t edge(size_t node, char byte) { return node * 256 + static_cast<uint8_t>(byte); }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/fail.h"
 #include "base/log.h"
 #include "format/splitters.h"
 #include "text/tokenizer/merge_table.h"
-#include "text/tokenizer/nfc.h"
 #include "text/tokenizer/splitter.h"
 #include "text/utf8.h"
 
@@ -42,9 +42,10 @@ std::string spell(std::string_view bytes) {
 }
 
 const SplitterFamily& family_of(const Metadata& metadata) {
-  if (const auto* name = metadata.find<std::string>(keys::kSplitter)) return splitter_family(*name);
+  const auto name = metadata.get_or(keys::kSplitter, std::string(kUnnamedSplitter));
+  if (name != kUnnamedSplitter) return splitter_family(name);
   log_warning(
-      "the model does not name its text splitter, so GPT-2's is used; if replies are poor, convert it again");
+      "the model does not name its pre-tokenizer, so GPT-2's is used; if replies are poor, convert it again");
   return splitter_family("gpt-2");
 }
 
@@ -54,7 +55,7 @@ class ByteLevel final : public Encoding, private MergeRules {
       : vocabulary_(vocabulary),
         splitter_(family.patterns),
         merges_(metadata.get<std::vector<std::string>>(keys::kMerges), vocabulary),
-        nfc_(metadata.get_or(keys::kNfc, family.nfc)),
+        nfc_(family.nfc),
         ignore_merges_(metadata.get_or(keys::kIgnoreMerges, family.ignore_merges)),
         adds_bos_(family.adds_bos) {
     for (size_t byte = 0; byte < byte_tokens_.size(); ++byte) {
@@ -76,8 +77,6 @@ class ByteLevel final : public Encoding, private MergeRules {
       const std::string_view valid = text.substr(0, valid_utf8_prefix(text));
       if (valid.empty()) {
         take(text.substr(0, 1));  // A byte that is no part of a character is a word of its own.
-      } else if (nfc_) {
-        splitter_.split(to_nfc(valid), take);
       } else {
         splitter_.split(valid, take);
       }
@@ -106,6 +105,7 @@ class ByteLevel final : public Encoding, private MergeRules {
 
   bool adds_space() const override { return false; }
   bool usually_adds_bos() const override { return adds_bos_; }
+  bool usually_wants_nfc() const override { return nfc_; }
 
  private:
   Symbol first_symbol(std::string_view text) const override { return {byte_token(text.front()), 1}; }
@@ -156,7 +156,10 @@ class ByteLevel final : public Encoding, private MergeRules {
 }  // namespace
 
 std::unique_ptr<Encoding> make_byte_level(const Metadata& metadata, const Vocabulary& vocabulary) {
-  return std::make_unique<ByteLevel>(metadata, vocabulary, family_of(metadata));
+  const SplitterFamily& family = family_of(metadata);
+  if (metadata.get_or<std::string>(keys::kMetaspaceScheme, "never") != "never")
+    fail("the model's {} is not supported with byte-level BPE; use another model", keys::kMetaspaceScheme);
+  return std::make_unique<ByteLevel>(metadata, vocabulary, family);
 }
 
 }  // namespace trivet

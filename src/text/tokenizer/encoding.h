@@ -36,6 +36,7 @@ class Encoding {
   virtual bool adds_space() const = 0;
   /// For a file that does not say.
   virtual bool usually_adds_bos() const = 0;
+  virtual bool usually_wants_nfc() const = 0;
 };
 
 }  // namespace trivet

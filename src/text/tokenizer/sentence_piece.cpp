@@ -24,15 +24,36 @@ enum class SpacePrefix : uint8_t { None, Every, EveryIfMissing, FirstIfMissing }
 
 SpacePrefix read_space_prefix(const Metadata& metadata) {
   if (!metadata.get_or(keys::kAddSpace, true)) return SpacePrefix::None;
-  const auto* scheme = metadata.find<std::string>(keys::kPrependScheme);
+  const char* key = metadata.contains(keys::kPrependScheme) ? keys::kPrependScheme : keys::kMetaspaceScheme;
+  const auto* scheme = metadata.find<std::string>(key);
   if (scheme == nullptr) return SpacePrefix::Every;
   if (*scheme == "always") return SpacePrefix::EveryIfMissing;
   if (*scheme == "first") return SpacePrefix::FirstIfMissing;
-  fail("the model's {} is '{}', but must be 'first' or 'always'", keys::kPrependScheme, printable(*scheme));
+  if (*scheme == "never") return SpacePrefix::None;
+  fail("the model's {} is '{}', but must be 'first', 'always' or 'never'", key, printable(*scheme));
+}
+
+/// Drops the spaces at both ends of a text, and all but one of each run.
+std::string collapse_spaces(std::string_view text) {
+  std::string result;
+  for (const char byte : text) {
+    if (byte != ' ' || (!result.empty() && result.back() != ' ')) result += byte;
+  }
+  if (result.ends_with(' ')) result.pop_back();
+  return result;
+}
+
+/// They may be stored as integers.
+std::vector<double> stored_scores(const Metadata& metadata) {
+  const auto entry = metadata.entries().find(keys::kScores);
+  const auto* whole =
+      entry != metadata.entries().end() ? std::get_if<std::vector<int64_t>>(&entry->second.value) : nullptr;
+  if (whole != nullptr) return {whole->begin(), whole->end()};
+  return metadata.get<std::vector<double>>(keys::kScores);
 }
 
 std::vector<double> read_scores(const Metadata& metadata, size_t count) {
-  const auto& scores = metadata.get<std::vector<double>>(keys::kScores);
+  std::vector<double> scores = stored_scores(metadata);
   if (scores.size() != count ||
       std::any_of(scores.begin(), scores.end(), [](double s) { return std::isnan(s); })) {
     fail("the model needs a score for each of its {} tokens; download or convert it again", count);
@@ -55,7 +76,8 @@ class SentencePiece final : public Encoding, private MergeRules {
   SentencePiece(const Metadata& metadata, const Vocabulary& vocabulary)
       : vocabulary_(vocabulary),
         scores_(read_scores(metadata, vocabulary.size())),
-        prefix_(read_space_prefix(metadata)) {
+        prefix_(read_space_prefix(metadata)),
+        collapses_spaces_(metadata.get_or(keys::kCollapseSpaces, false)) {
     if (const auto* merges = metadata.find<std::vector<std::string>>(keys::kPieceMerges)) {
       merges_.emplace(*merges, vocabulary);
     }
@@ -72,6 +94,9 @@ class SentencePiece final : public Encoding, private MergeRules {
 
   void encode(std::string_view text, bool starts_input, size_t limit,
               std::vector<Token>& tokens) const override {
+    const std::string collapsed = collapses_spaces_ ? collapse_spaces(text) : "";
+    if (collapses_spaces_) text = collapsed;
+    if (text.empty()) return;
     std::string spelled(needs_space(text, starts_input) ? kSpace : "");
     for (const char& byte : text) spelled += byte == ' ' ? kSpace : std::string_view(&byte, 1);
 
@@ -102,6 +127,7 @@ class SentencePiece final : public Encoding, private MergeRules {
 
   bool adds_space() const override { return prefix_ != SpacePrefix::None; }
   bool usually_adds_bos() const override { return true; }
+  bool usually_wants_nfc() const override { return false; }
 
  private:
   bool needs_space(std::string_view text, bool starts_input) const {
@@ -134,6 +160,7 @@ class SentencePiece final : public Encoding, private MergeRules {
   std::optional<MergeTable> merges_;
   std::array<Token, 256> byte_tokens_{};
   SpacePrefix prefix_;
+  bool collapses_spaces_;
 };
 
 }  // namespace

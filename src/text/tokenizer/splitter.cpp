@@ -9,6 +9,7 @@
 #include <memory>
 #include <new>
 #include <string>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -47,6 +48,21 @@ std::string with_unicode_spaces(std::string_view pattern) {
   return result;
 }
 
+/// Two pieces of real patterns look through a whole run of characters from each place in it, which takes
+/// quadratic time. Their replacements match the same, and look through a run only from its start.
+std::string in_linear_time(std::string pattern) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kReplacements{{
+      {R"(\s+$)", R"((?<!\s)\s+$)"},
+      {R"(\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N})))",
+       R"((?<=\p{N})\p{N}{3}|\p{N}{1,3}(?=(?:\p{N}{3})*+(?!\p{N})))"},
+  }};
+  for (const auto& [slow, quick] : kReplacements) {
+    if (const size_t place = pattern.find(slow); place != std::string::npos)
+      pattern.replace(place, slow.size(), quick);
+  }
+  return pattern;
+}
+
 Owned<pcre2_code> compile(std::string_view pattern) {
   int error = 0;
   PCRE2_SIZE place = 0;
@@ -63,7 +79,7 @@ Owned<pcre2_code> compile(std::string_view pattern) {
 class Splitter::Pattern {
  public:
   explicit Pattern(std::string_view pattern)
-      : code_(compile(with_unicode_spaces(pattern))),
+      : code_(compile(with_unicode_spaces(in_linear_time(std::string(pattern))))),
         context_(own(pcre2_match_context_create(nullptr), pcre2_match_context_free)) {
     // The patterns back up over a run of characters once, which the default limit forbids for long runs.
     pcre2_set_match_limit(context_.get(), std::numeric_limits<uint32_t>::max());

@@ -1,28 +1,16 @@
 #include "text/tokenizer/vocabulary.h"
 
 #include <algorithm>
-#include <array>
 #include <functional>
 
 #include "base/fail.h"
 #include "text/harmony.h"
+#include "text/tokenizer/reply_ends.h"
 
 namespace trivet {
 namespace {
 
 namespace keys = tokenizer_keys;
-
-/// Many files name one end token though their model has several.
-constexpr std::array<std::string_view, 9> kUsualEnds{"</s>",       "<|endoftext|>", "<|end_of_text|>",
-                                                     "<|im_end|>", "<|eot_id|>",    "<|eom_id|>",
-                                                     "<|end|>",    "<end_of_turn>", "<｜end▁of▁sentence｜>"};
-
-Token checked_token(int64_t id, size_t count, std::string_view key) {
-  if (id < 0 || id >= static_cast<int64_t>(count)) {
-    fail("the model's {} is {}, but it has {} tokens; download or convert it again", key, id, count);
-  }
-  return static_cast<Token>(id);
-}
 
 const std::vector<std::string>& read_spellings(const Metadata& metadata) {
   const auto& spellings = metadata.get<std::vector<std::string>>(keys::kTokens);
@@ -61,21 +49,30 @@ std::optional<Token> named_token(const Metadata& metadata, std::string_view key)
   // Some converters write -1 for "none", also as an unsigned number.
   const auto id = metadata.get_or<int64_t>(key, -1);
   if (id == -1 || id == UINT32_MAX) return std::nullopt;
-  return checked_token(id, metadata.get<std::vector<std::string>>(keys::kTokens).size(), key);
+  const auto count = std::ssize(metadata.get<std::vector<std::string>>(keys::kTokens));
+  if (id >= 0 && id < count) return static_cast<Token>(id);
+  if (key != keys::kBos && key != keys::kEos) return std::nullopt;
+  fail("the model's {} is {}, but it has {} tokens; download or convert it again", key, id, count);
+}
+
+std::vector<Token> listed_tokens(const Metadata& metadata, std::string_view key) {
+  const auto count = std::ssize(metadata.get<std::vector<std::string>>(keys::kTokens));
+  std::vector<Token> tokens;
+  for (const int64_t id : metadata.get_or<std::vector<int64_t>>(key, {})) {
+    if (id >= 0 && id < count) tokens.push_back(static_cast<Token>(id));
+  }
+  return tokens;
 }
 
 Vocabulary::Vocabulary(const Metadata& metadata)
     : spellings_(read_spellings(metadata)),
       types_(read_types(metadata, spellings_.size())),
+      suppressed_(listed_tokens(metadata, keys::kSuppressed)),
       index_(spellings_.size()) {
-  find_reply_ends(metadata);
+  reply_ends_ = find_reply_ends(metadata, *this);
   adopt_harmony();
   for (const Token token : reply_ends_) make_control(token);
   if (const auto bos = named_token(metadata, keys::kBos)) make_control(*bos);
-  for (const int64_t id : metadata.get_or<std::vector<int64_t>>(keys::kSuppressed, {})) {
-    // The list comes from the model's settings, so it may name padding rows past the last token.
-    if (id >= 0 && id < size()) suppressed_.push_back(static_cast<Token>(id));
-  }
 
   for (Token token = 0; token < size(); ++token) {
     const bool is_text = type(token) == TokenType::Normal || type(token) == TokenType::UserDefined;
@@ -88,30 +85,11 @@ Token Vocabulary::find(std::string_view text) const {
   return index_.find(hash(text), [&](Token token) { return spelling(token) == text; });
 }
 
-void Vocabulary::find_reply_ends(const Metadata& metadata) {
-  for (const char* key : {keys::kEos, keys::kEndOfTurn, keys::kEndOfMessage}) {
-    if (const auto token = named_token(metadata, key)) reply_ends_.insert(*token);
-  }
-  for (const int64_t id : metadata.get_or<std::vector<int64_t>>(keys::kEndTokens, {})) {
-    reply_ends_.insert(checked_token(id, spellings_.size(), keys::kEndTokens));
-  }
-  for (Token token = 0; token < size(); ++token) {
-    // To Qwen, "</s>" is a normal token: the HTML tag.
-    if (type(token) == TokenType::Normal) continue;
-    if (std::find(kUsualEnds.begin(), kUsualEnds.end(), spelling(token)) != kUsualEnds.end()) {
-      reply_ends_.insert(token);
-    }
-  }
-}
-
-/// In harmony, "<|end|>" only ends one of a reply's messages, whatever the file says.
 void Vocabulary::adopt_harmony() {
   has_harmony_ =
       std::ranges::all_of(harmony::kMarkers, [&](auto marker) { return find_added(marker) != kNoToken; });
   if (!has_harmony_) return;
   for (const std::string_view marker : harmony::kMarkers) make_control(find_added(marker));
-  reply_ends_.erase(find_added(harmony::kEnd));
-  reply_ends_.insert({find_added(harmony::kCall), find_added(harmony::kReturn)});
 }
 
 Token Vocabulary::find_added(std::string_view text) const {

@@ -17,8 +17,12 @@ namespace trivet {
 /// It bounds the work of matching at one place of a text. Real tokens reach about 1,000 bytes.
 inline constexpr size_t kMaxTokenBytes = 4096;
 
-/// The token that a key such as tokenizer.ggml.bos_token_id names. Throws if there is no such token.
+/// The token that a key such as tokenizer.ggml.bos_token_id names. An id past the last token
+/// is an error for BOS and EOS, and otherwise names none.
 std::optional<Token> named_token(const Metadata& metadata, std::string_view key);
+
+/// The tokens that a key lists. Lists come from a model's settings, so ids past the last token are left out.
+std::vector<Token> listed_tokens(const Metadata& metadata, std::string_view key);
 
 /// The tokens as the file spells them, and what each is for.
 class Vocabulary {
@@ -38,7 +42,6 @@ class Vocabulary {
   Token find(std::string_view text) const;
 
  private:
-  void find_reply_ends(const Metadata& metadata);
   void adopt_harmony();
   /// The added token with this spelling, or kNoToken.
   Token find_added(std::string_view text) const;

@@ -1,5 +1,4 @@
-// utf8proc_NFC orders marks in quadratic time, so its steps are called one by one around a real sort.
-#include "text/tokenizer/nfc.h"
+#include "text/tokenizer/normalizer.h"
 
 #include <utf8proc.h>
 
@@ -7,11 +6,13 @@
 #include <array>
 #include <vector>
 
+#include "format/tokenizer_keys.h"
 #include "text/utf8.h"
 
 namespace trivet {
 namespace {
 
+namespace keys = tokenizer_keys;
 using Codes = std::vector<int32_t>;
 
 /// The lead byte of U+0300. NFC changes no text below that.
@@ -56,6 +57,35 @@ std::string compose(Codes& codes) {
   return text;
 }
 
+/// Each character on its own, as Hugging Face's normalizer does it: a final sigma is not special.
+std::string to_lowercase(std::string_view text) {
+  std::string result;
+  constexpr char32_t kDottedCapitalI = 0x130;
+  while (!text.empty()) {
+    const Utf8Character character = first_character(text);
+    append_utf8(static_cast<char32_t>(utf8proc_tolower(static_cast<int32_t>(character.code))), result);
+    if (character.code == kDottedCapitalI) result += "\u0307";
+    text.remove_prefix(character.size);
+  }
+  return result;
+}
+
+std::string without_accents(std::string_view text) {
+  std::string result;
+  for (const int32_t code : decompose(text)) {
+    if (utf8proc_category(code) != UTF8PROC_CATEGORY_MN) append_utf8(static_cast<char32_t>(code), result);
+  }
+  return result;
+}
+
+/// utf8proc_NFC orders marks in quadratic time, so its steps are called one by one around a real sort.
+std::string to_nfc(std::string_view text) {
+  if (std::ranges::all_of(text, [](uint8_t byte) { return byte < kFirstMarkByte; })) return std::string(text);
+  Codes codes = decompose(text);
+  order_marks(codes);
+  return compose(codes);
+}
+
 /// Decomposed text takes four bytes a character, so it is normalized in chunks. A chunk ends before a
 /// character that joins nothing to its left: an ASCII one, or a Han ideograph from U+5000 to U+9FFF.
 std::string_view first_chunk(std::string_view text) {
@@ -67,22 +97,33 @@ std::string_view first_chunk(std::string_view text) {
 
 }  // namespace
 
-std::string to_nfc(std::string_view text) {
-  const auto is_low = [](char byte) { return static_cast<uint8_t>(byte) < kFirstMarkByte; };
-  std::string result;
-  result.reserve(text.size());
+Normalizer::Normalizer(const Metadata& metadata, bool usually_nfc)
+    : nfc_(metadata.get_or(keys::kNfc, metadata.get_or(keys::kNormalizerNfc, usually_nfc))),
+      lowercase_(metadata.get_or(keys::kLowercase, false)),
+      strip_accents_(metadata.get_or(keys::kStripAccents, false)) {}
+
+std::string_view Normalizer::apply(std::string_view text, std::string& buffer) const {
+  if (!nfc_ && !lowercase_ && !strip_accents_) return text;
+  buffer.clear();
+  buffer.reserve(text.size());
   while (!text.empty()) {
-    const std::string_view chunk = first_chunk(text);
-    text.remove_prefix(chunk.size());
-    if (std::all_of(chunk.begin(), chunk.end(), is_low)) {
-      result += chunk;
-      continue;
+    std::string_view valid = text.substr(0, valid_utf8_prefix(text));
+    if (valid.empty()) buffer += text.front();
+    text.remove_prefix(std::max<size_t>(valid.size(), 1));
+    while (!valid.empty()) {
+      const std::string_view chunk = first_chunk(valid);
+      append_normalized(chunk, buffer);
+      valid.remove_prefix(chunk.size());
     }
-    Codes codes = decompose(chunk);
-    order_marks(codes);
-    result += compose(codes);
   }
-  return result;
+  return buffer;
+}
+
+void Normalizer::append_normalized(std::string_view valid_text, std::string& result) const {
+  std::string text(valid_text);
+  if (lowercase_) text = to_lowercase(text);
+  if (strip_accents_) text = without_accents(text);
+  result += nfc_ ? to_nfc(text) : text;
 }
 
 }  // namespace trivet

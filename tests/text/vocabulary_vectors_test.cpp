@@ -1,0 +1,57 @@
+// llama.cpp's test vectors: real vocabularies, with texts and the ids that Hugging Face gives them.
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <iterator>
+#include <sstream>
+#include <string>
+
+#include "base/files.h"
+#include "format/model_file.h"
+#include "format/tokenizer_keys.h"
+#include "text/tokenizer.h"
+
+namespace trivet {
+namespace {
+
+void expect_vectors(const Tokenizer& tokenizer, const std::string& path) {
+  constexpr std::string_view kEnd = "\n__ggml_vocab_test__\n";
+  std::string texts = read_file(path + ".inp");
+  std::istringstream answers(read_file(path + ".out"));
+  ASSERT_FALSE(texts.empty());
+  for (std::string line; std::getline(answers, line);) {
+    const std::string text = texts.substr(0, texts.find(kEnd));
+    texts.erase(0, text.size() + kEnd.size());
+    std::istringstream numbers(line);
+    const std::vector<Token> expected(std::istream_iterator<Token>(numbers), {});
+    EXPECT_EQ(tokenizer.encode(text, {.add_bos = false, .parse_special = false}), expected) << text;
+    EXPECT_EQ(tokenizer.decode(expected), text);
+  }
+  EXPECT_EQ(texts, "");
+}
+
+TEST(VocabularyVectors, GiveTheirIdsAndDecodeBack) {
+  const char* source = std::getenv("TRIVET_TEST_LLAMA_CPP");
+  if (source == nullptr) GTEST_SKIP() << "TRIVET_TEST_LLAMA_CPP, which scripts/test sets, is not set";
+  std::vector<std::string> other_kinds;
+  int checked = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::path(source) / "models")) {
+    if (entry.path().extension() != ".inp") continue;
+    const std::filesystem::path path = entry.path().parent_path() / entry.path().stem();
+    SCOPED_TRACE(path.string());
+    const Metadata metadata = open_model(path).metadata;
+    if (const auto& kind = metadata.get<std::string>(tokenizer_keys::kModel);
+        kind != "gpt2" && kind != "llama") {
+      other_kinds.push_back(kind);
+      continue;
+    }
+    expect_vectors(Tokenizer(metadata), path.string());
+    ++checked;
+  }
+  EXPECT_EQ(checked, 13);
+  EXPECT_THAT(other_kinds, testing::UnorderedElementsAre("bert", "gemma4"));
+}
+
+}  // namespace
+}  // namespace trivet
