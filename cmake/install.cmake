@@ -43,7 +43,7 @@ trivet_install_modules(trivet_kernel_library trivet_library_ ${TRIVET_LIBRARY_DI
 install(FILES include/trivet/status.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trivet)
 
 set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/trivet)
-install(FILES LICENSE DESTINATION ${documents})
+install(FILES LICENSE NOTICE DESTINATION ${documents})
 
 if(TRIVET_ENGINE)
   trivet_install_library(trivet_api trivet trivet.h "${PROJECT_DESCRIPTION}")
@@ -69,3 +69,4 @@ install(DIRECTORY ${TRIVET_LIBRARY_DIR}/ DESTINATION lib COMPONENT kernels EXCLU
   FILES_MATCHING PATTERN *.so)
 install(FILES include/trivet/kernels.h include/trivet/status.h DESTINATION include/trivet
   COMPONENT kernels EXCLUDE_FROM_ALL)
+install(FILES LICENSE NOTICE DESTINATION . COMPONENT kernels EXCLUDE_FROM_ALL)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/arithmetic.h"
 #include "base/ascii.h"
 #include "base/comma_list.h"
 
@@ -37,17 +38,34 @@ int64_t layer_of(std::string_view name) {
   return layer;
 }
 
-bool is_sensitive_layer(int64_t layer, int64_t layers) {
-  return layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2;
-}
+/// Where a layer lies in its model. Rounding does the most harm near the two ends.
+class Depth {
+ public:
+  Depth(int64_t layer, int64_t layers)
+      : past_opening_(layer + 1 - layers / kParts),
+        before_closing_(layers - ceil_div(layers, kParts) - layer) {}
+
+  bool is_in_opening() const { return past_opening_ <= 0; }
+  bool is_in_closing() const { return before_closing_ <= 0; }
+  /// Those of the opening and the closing, and the last of each three between.
+  bool is_sensitive() const { return is_in_opening() || is_in_closing() || past_opening_ % 3 == 0; }
+
+ private:
+  /// The opening is the first of this many parts, rounded down, and the closing is the last, rounded up.
+  static constexpr int64_t kParts = 8;
+
+  /// Each is 1 for the nearest layer that lies between the two.
+  int64_t past_opening_;
+  int64_t before_closing_;
+};
 
 bool has_four_queries_per_value(const ModelFile& model) {
   const int64_t kv_heads = model_setting(model, "attention.head_count_kv");
   return kv_heads > 0 && model_setting(model, "attention.head_count") >= 4 * kv_heads;
 }
 
-/// The 70B models share each value head among eight queries, so more bits there cost little.
-bool is_70b(const ModelFile& model) {
+/// The shape of Llama 2 70B and Llama 3 70B. Their Q4_K_M files have no value matrix below Q5_K.
+bool has_70b_shape(const ModelFile& model) {
   return model_setting(model, "block_count") == 80 &&
          model_setting(model, "attention.head_count_kv") < model_setting(model, "attention.head_count");
 }
@@ -57,15 +75,16 @@ TensorType preferred_type(const Recipe& recipe, const Tensor& tensor, const Mode
   if (recipe.experts && tensor.shape.size() > 2 && name.ends_with("_exps.weight")) return *recipe.experts;
   if (name == "output.weight" || (name == "token_embd.weight" && model.find("output.weight") == nullptr))
     return recipe.output;
-  const bool is_value = name.ends_with(".attn_v.weight") || name.ends_with(".attn_qkv.weight");
+  const bool is_value = name.ends_with(".attn_v.weight") || name.ends_with(".attn_qkv.weight") ||
+                        name.ends_with(".attn_qkv_gate.weight");
   const bool is_down = name.find(".ffn_down") != std::string_view::npos;
-  const int64_t layers = model_setting(model, "block_count");
+  const Depth depth(layer_of(name), model_setting(model, "block_count"));
   if (recipe.matrices == TensorType::IQ4_NL || recipe.matrices == TensorType::IQ4_XS) {
-    if ((is_value && has_four_queries_per_value(model)) || (is_down && layer_of(name) < layers / 8))
+    if ((is_value && has_four_queries_per_value(model)) || (is_down && depth.is_in_opening()))
       return TensorType::Q5_K;
   }
-  if ((is_value || is_down) && is_sensitive_layer(layer_of(name), layers)) return recipe.sensitive;
-  if (is_value && recipe.matrices == TensorType::Q4_K && is_70b(model)) return TensorType::Q5_K;
+  if ((is_value || is_down) && depth.is_sensitive()) return recipe.sensitive;
+  if (is_value && recipe.matrices == TensorType::Q4_K && has_70b_shape(model)) return TensorType::Q5_K;
   return recipe.matrices;
 }
 

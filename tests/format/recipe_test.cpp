@@ -23,7 +23,7 @@ TensorType type_for(std::string_view recipe, std::string name, int64_t columns =
 }
 
 TEST(Recipe, Q4KMSpendsMoreOnOuterLayersAndEveryThird) {
-  for (const std::string matrix : {".attn_v.weight", ".ffn_down.weight"}) {
+  for (const std::string matrix : {".attn_v.weight", ".attn_qkv_gate.weight", ".ffn_down.weight"}) {
     std::vector<int> wide;
     for (int layer = 0; layer < 16; ++layer) {
       if (type_for("Q4_K_M", "blk." + std::to_string(layer) + matrix) == Q6_K) wide.push_back(layer);
@@ -32,6 +32,23 @@ TEST(Recipe, Q4KMSpendsMoreOnOuterLayersAndEveryThird) {
   }
   EXPECT_EQ(type_for("q4_k_m", "blk.0.attn_q.weight"), Q4_K);
   EXPECT_EQ(type_for("Q4_K_M", "blk.10.attn_v.weight", 256, model_of(80)), Q5_K);
+}
+
+TEST(Recipe, Q4KMHasTheMixOfPublishedFilesAtAnyDepth) {
+  // The bits of each layer's value matrix.
+  for (const std::string_view expected :
+       {"6", "46", "4464466", "64464466", "644644666", "6644644644644644644666",
+        "6664464464464464464464466666", "666446446446446446446446446666", "66664464464464464464464464466666",
+        "666644644644644644644644644644666666",
+        "6666666446446446446446446446446446446446446446446446466666666",
+        "66666666665565565565565565565565565565565565565565565565565565565565566666666666"}) {
+    const ModelFile model = model_of(std::ssize(expected));
+    std::string bits;
+    for (size_t layer = 0; layer < expected.size(); ++layer)
+      bits += type_info(type_for("Q4_K_M", "blk." + std::to_string(layer) + ".attn_v.weight", 256, model))
+                  .name[1];
+    EXPECT_EQ(bits, expected);
+  }
 }
 
 TEST(Recipe, ATiedEmbeddingIsTreatedAsTheOutput) {

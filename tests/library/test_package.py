@@ -34,6 +34,7 @@ def test_installed_package_runs_the_example(tmp_path):
 
     assert printed.strip() == example.rpartition("# ")[2].strip()
     assert (tmp_path / "trivet_kernels" / "include" / "trivet" / "kernels.h").exists()
+    assert (tmp_path / "trivet_kernels" / "NOTICE").exists()
     assert (
         "trivet_kernels.sglang:load_plugin" in next(tmp_path.glob("*.dist-info/entry_points.txt")).read_text()
     )

@@ -52,6 +52,11 @@ def test_the_program_finds_its_modules_through_a_link(trivet, prefix, model, ans
     assert run(program, "run", *flags).stdout == answer
 
 
+def test_the_licence_and_the_notice_are_there(prefix):
+    for name in ("LICENSE", "NOTICE"):
+        assert (prefix / "share" / "doc" / "trivet" / name).read_text() == (ROOT / name).read_text()
+
+
 def test_every_module_is_there_and_only_hip_has_an_rpath(prefix, lib):
     built = {file.name for folder in ("backends", "kernels") for file in (BUILD / folder).glob("*.so")}
     modules = list((lib / "trivet").iterdir())
