@@ -8,7 +8,6 @@
 #include "base/fail.h"
 #include "format/expert_tensors.h"
 #include "format/tensor_placement.h"
-#include "format/tokenizer_keys.h"
 
 namespace trivet {
 namespace {
@@ -41,13 +40,6 @@ const Integers* find_list(const Metadata& metadata, const std::string& key) {
   return found != metadata.entries().end() ? std::get_if<Integers>(&found->second.value) : nullptr;
 }
 
-/// Ollama's own engine knows each family's splitter, so its files may not name one.
-void name_splitter(Metadata& metadata, const std::string& splitter) {
-  if (metadata.get_or<std::string>(tokenizer_keys::kSplitter, "default") == "default") {
-    metadata.set(tokenizer_keys::kSplitter, splitter);
-  }
-}
-
 /// Ollama repeats the key length as `head_dim`. Its converter derives the rotated dimensions from the model's
 /// width without looking at that, though a Llama always rotates whole heads.
 void apply_head_dim(Metadata& metadata) {
@@ -61,14 +53,6 @@ void apply_head_dim(Metadata& metadata) {
   const auto width = metadata.get_or<int64_t>("llama.embedding_length", 0);
   if (heads > 0 && metadata.get_or<int64_t>("llama.rope.dimension_count", 0) == width / heads)
     metadata.set("llama.rope.dimension_count", head_size);
-}
-
-void normalize_llama(Metadata& metadata) {
-  constexpr size_t kEndOfTurn = 128009;
-  const auto* tokens = metadata.find<std::vector<std::string>>(tokenizer_keys::kTokens);
-  const bool is_llama3 =
-      tokens != nullptr && tokens->size() > kEndOfTurn && (*tokens)[kEndOfTurn] == "<|eot_id|>";
-  if (is_llama3) name_splitter(metadata, "llama-bpe");
 }
 
 /// Ollama has its own name for `expert_weights_norm`, and may leave the experts' widths to their tensors.
@@ -141,7 +125,6 @@ void normalize_gptoss(ModelFile& model) {
   check_names(model.tensors, model.path);
 
   Metadata& metadata = model.metadata;
-  name_splitter(metadata, "gpt-4o");
   if (!metadata.contains(model.key("rope.scaling.type")))
     metadata.set(model.key("rope.scaling.type"), "yarn");
   normalize_experts(model);
@@ -151,14 +134,10 @@ void normalize_gptoss(ModelFile& model) {
 
 void normalize_ollama(ModelFile& model) {
   const auto architecture = model.metadata.get_or<std::string>("general.architecture", "");
-  if (architecture == "llama") normalize_llama(model.metadata);
   if (architecture == "llama") apply_head_dim(model.metadata);
   if (architecture == "qwen35" || architecture == "qwen35moe") normalize_qwen35(model);
   if (architecture == "qwen3moe") normalize_experts(model);
   if (architecture == "gptoss") normalize_gptoss(model);
-  if (const Integers* ends = find_list(model.metadata, "tokenizer.ggml.eos_token_ids")) {
-    model.metadata.set(tokenizer_keys::kEndTokens, *ends);
-  }
 }
 
 }  // namespace trivet

@@ -172,7 +172,7 @@ def test_quantize_writes_the_usual_dialect(trivet, plain, tmp_path):
     assert written.weights.keys() == Gguf(path).weights.keys()
     assert written.settings["general.architecture"] == "gpt-oss"
     assert written.settings["tokenizer.ggml.pre"] == "gpt-4o"
-    assert written.settings["tokenizer.trivet.eos_token_ids"] == [3, 5]
+    assert written.settings["tokenizer.ggml.eos_token_ids"] == [3, 5]
 
 
 def test_llama3_without_a_splitter_gets_its_own(trivet, plain, tmp_path):

@@ -35,7 +35,9 @@ def test_a_quantized_file_tokenizes_as_its_folder(trivet, tmp_path, family):
 def test_smollm_ids_equal_those_of_tokenizers(trivet, smollm):
     reference = Tokenizer.from_file(str(smollm / "tokenizer.json"))
     texts = mixed_texts(4, 1000, ["<|im_start|>", "<|im_end|>", "<|endoftext|>"])
-    assert_same_as(reference, trivet, smollm, texts)
+    # It has no token for the byte 4, which Hugging Face drops.
+    assert_same_as(reference, trivet, smollm, [text.replace("\x04", "") for text in texts])
+    assert probe(trivet, [{"text": "1\x042", "parse_special": True}], smollm)[0]["decoded"] == "1\ufffd2"
 
 
 def test_any_tokens_stream_as_tokenizers_decodes_them(trivet, tmp_path):

@@ -58,6 +58,7 @@ O200K = (
     + r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*"
     + SPACES
 )
+TEKKEN_THREES = TEKKEN.replace(r"|\p{N}|", r"|\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))|\p{N}{1,2}|")
 DEEPSEEK = [
     r"\p{N}{1,3}",
     "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+",
@@ -155,6 +156,7 @@ FAMILIES = {
     "gpt-oss": lambda: byte_level(O200K, ignore_merges=True),
     "deepseek": lambda: byte_level(*DEEPSEEK),
     "tekken": lambda: byte_level(TEKKEN, ignore_merges=True, adds_bos=True),
+    "tekken-num3": lambda: byte_level(TEKKEN_THREES, ignore_merges=True, adds_bos=True),
     "llama-2": sentence_piece,
     "mistral": lambda: sentence_piece("first"),
     "metaspace-always": lambda: sentence_piece("always"),
