@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/arithmetic.h"
-#include "base/file_pages.h"
 #include "device/buffer.h"
 
 namespace trivet {
@@ -83,13 +82,11 @@ class Packer {
     const TensorPart& part = *rows.part;
     const std::span<const std::byte> stored = part.read_rows(rows.first, rows.count, scratch);
     layout_.pack_rows(part.tensor->type, rows.count, part.columns(), stored.data(), to);
-    file_pages_.drop(part.footprint(rows.first, rows.count));
   }
 
   const Layout& layout_;
   ThreadPool& threads_;
   std::vector<std::vector<std::byte>> scratch_;
-  FilePages file_pages_;
 };
 
 void upload(Device& device, std::span<const Shipment> shipments, Packer& packer,

@@ -23,7 +23,7 @@ struct WeightSlot {
   std::variant<MatrixRows, TensorPart, std::span<const std::byte>> source;
 };
 
-/// Streams weights from the file into their slots, and gives back the file's pages as it goes. Threads pack
+/// Streams weights from the file into their slots. Threads pack
 /// one staging buffer while the device copies from another. `advance` hears of each batch of bytes.
 void load_weights(const Target& target, std::span<const WeightSlot> slots, ThreadPool& threads,
                   const std::function<void(uint64_t bytes)>& advance);

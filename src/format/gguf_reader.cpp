@@ -6,12 +6,12 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
-#include "base/mapped_file.h"
 #include "format/conventions/fp8.h"
 #include "format/gguf.h"
 #include "format/gguf_metadata.h"
 #include "format/printable.h"
 #include "format/tensor_placement.h"
+#include "format/weight_file.h"
 
 namespace trivet {
 namespace {
@@ -31,9 +31,8 @@ constexpr std::array<std::string_view, 43> kFormatNames{
     "Q4_0_4_8", "Q4_0_8_8", "TQ1_0",   "TQ2_0", "IQ4_NL_4_4", "IQ4_NL_4_8", "IQ4_NL_8_8", "MXFP4",
     "NVFP4",    "Q1_0",     "Q2_0"};
 
-void check_magic(HeaderReader& reader, std::span<const std::byte> bytes) {
-  refuse_impostor(reader.path(), bytes);
-  if (reader.text(std::min(bytes.size(), gguf::kMagic.size())) == gguf::kMagic) return;
+void check_magic(HeaderReader& reader) {
+  if (reader.text(std::min<uint64_t>(reader.file_size(), gguf::kMagic.size())) == gguf::kMagic) return;
   const std::filesystem::path& path = reader.path();
   if (path.extension() == ".safetensors" || path.extension() == ".json") {
     fail("{} is one file of a Hugging Face model; name the folder that holds it", path.string());
@@ -89,7 +88,8 @@ Tensor read_description(HeaderReader& reader) {
   return tensor;
 }
 
-void read_tensors(HeaderReader& reader, uint64_t count, std::span<const std::byte> bytes, ModelFile& file) {
+void read_tensors(HeaderReader& reader, uint64_t count, const std::shared_ptr<WeightFile>& weights,
+                  ModelFile& file) {
   std::vector<uint64_t> offsets;
   for (uint64_t i = 0; i < count; ++i) {
     file.tensors.push_back(read_description(reader));
@@ -102,26 +102,24 @@ void read_tensors(HeaderReader& reader, uint64_t count, std::span<const std::byt
     if (offsets[i] % alignment != 0) {
       fail_damaged(file.path, fmt::format("tensor '{}' is not aligned", printable(tensor.name)));
     }
-    place_tensor(tensor, file.path, bytes, data_start, offsets[i]);
+    place_tensor(tensor, weights, data_start, offsets[i]);
     if (tensor.type == kByteType.type) tensor = fp8_as_f16(tensor);
   }
-  check_distinct(file.tensors, file.path);
+  check_names(file.tensors, file.path);
+  weights->finish_adding();
 }
 
 }  // namespace
 
 ModelFile read_gguf(const std::filesystem::path& path) {
-  const auto mapping = std::make_shared<const MappedFile>(path);
-  HeaderReader reader(path, mapping->bytes());
-  check_magic(reader, mapping->bytes());
+  const auto weights = std::make_shared<WeightFile>(path);
+  HeaderReader reader(weights->input());
+  check_magic(reader);
   check_version(reader);
   const uint64_t tensor_count = reader.count("tensors", kMaxTensors);
   const uint64_t key_count = reader.count("settings", kMaxKeys);
-  ModelFile file{.path = path,
-                 .metadata = read_gguf_metadata(reader, key_count),
-                 .storage = {mapping},
-                 .sources = {path}};
-  read_tensors(reader, tensor_count, mapping->bytes(), file);
+  ModelFile file{.path = path, .metadata = read_gguf_metadata(reader, key_count), .weight_files = {weights}};
+  read_tensors(reader, tensor_count, weights, file);
   return file;
 }
 

@@ -34,7 +34,7 @@ ModelFile join_parts(const SplitName& name) {
   if (const auto stated = model.metadata.get_or<int64_t>(kTensorCountKey, found); stated != found) {
     fail_damaged(model.path, fmt::format("its parts hold {} tensors instead of {}", found, stated));
   }
-  check_distinct(model.tensors, model.path);
+  check_names(model.tensors, model.path);
   return model;
 }
 

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string_view>
 
+#include "base/input_file.h"
 #include "format/damage.h"
 
 namespace trivet {
@@ -17,22 +19,27 @@ class HeaderReader {
   /// Some files carry a whole tokenizer.json as one string.
   static constexpr uint64_t kMaxBytes = uint64_t{256} << 20;
 
+  /// Throws if the file is one of the things that people get in place of a model. It must outlive the reader.
+  explicit HeaderReader(const InputFile& file);
+  /// For a file that is in memory.
   HeaderReader(std::filesystem::path path, std::span<const std::byte> file)
-      : path_(std::move(path)), file_(file) {}
+      : path_(std::move(path)), file_size_(file.size()), loaded_(file) {}
 
   const std::filesystem::path& path() const { return path_; }
+  uint64_t file_size() const { return file_size_; }
   size_t position() const { return position_; }
 
   /// Throws unless this many bytes are left, of the file and of what a header may take.
   void expect(uint64_t bytes) const {
-    if (bytes > file_.size() - position_) fail_truncated(path_, file_.size(), "its header");
+    if (bytes > file_size_ - position_) fail_truncated(path_, file_size_, "its header");
     if (bytes > kMaxBytes - position_) fail_too_large();
   }
 
   std::string_view text(uint64_t bytes) {
     expect(bytes);
     position_ += bytes;
-    return {reinterpret_cast<const char*>(file_.data()) + position_ - bytes, bytes};
+    if (position_ > loaded_.size()) load_more();
+    return {reinterpret_cast<const char*>(loaded_.data()) + position_ - bytes, bytes};
   }
 
   template <class T>
@@ -50,9 +57,16 @@ class HeaderReader {
 
  private:
   [[noreturn]] void fail_too_large() const;
+  /// Reads the file up to the position, and somewhat further.
+  void load_more();
 
   std::filesystem::path path_;
-  std::span<const std::byte> file_;
+  uint64_t file_size_;
+  const InputFile* input_ = nullptr;
+  /// Room for the longest header, so that views stay valid. Only what is read takes memory.
+  std::unique_ptr<std::byte[]> buffer_;
+  /// The start of the file.
+  std::span<const std::byte> loaded_;
   size_t position_ = 0;
 };
 

@@ -62,15 +62,6 @@ std::string model_name(const std::filesystem::path& folder) {
   return dashes == std::string::npos ? repository : repository.substr(dashes + 2);
 }
 
-/// The settings and the tokenizer, which an output must not replace any more than the weights.
-void add_text_sources(ModelFile& model) {
-  for (const auto& entry : std::filesystem::directory_iterator(model.path)) {
-    const std::string extension = entry.path().extension();
-    if (extension == ".json" || extension == ".jinja" || extension == ".model")
-      model.sources.push_back(entry.path());
-  }
-}
-
 void require_config(const std::filesystem::path& folder) {
   std::error_code error;
   if (exists(folder / "config.json", error)) return;
@@ -90,12 +81,11 @@ ModelFile read_hf_folder(const std::filesystem::path& folder) {
   require_config(folder);
   const HfConfig config = read_hf_config(folder);
   ModelFile model = read_safetensors(folder);
-  add_text_sources(model);
   model.metadata = config.metadata;
   model.metadata.set("general.name", model_name(folder));
 
   rename_hf_tensors(config, model);
-  check_distinct(model.tensors, folder);
+  check_names(model.tensors, folder);
   require_floats(model);
   if (config.architecture->convert != nullptr) config.architecture->convert(config, model);
   check_names(model.tensors, folder);

@@ -30,15 +30,17 @@ Tensor join_mxfp4(const Tensor& blocks, const Tensor& scales, const ModelFile& m
     fail_damaged(model.path,
                  fmt::format("'{}' and its scales are not MXFP4 bytes of one matrix", blocks.name));
   }
-  Tensor joined{.name = blocks.name_with(".blocks", ".weight"),
-                .type = TensorType::MXFP4,
-                .shape = scales.shape,
-                .data = blocks.data};
+  Tensor joined{
+      .name = blocks.name_with(".blocks", ".weight"), .type = TensorType::MXFP4, .shape = scales.shape};
   joined.shape.front() *= int64_t{2} * kCodeBytes;
-  joined.make_rows = [codes = blocks.data, exponents = scales.data, per_row = scales.columns()](
-                         int64_t first, int64_t count, std::byte* out) {
-    for (int64_t block = first * per_row; block < (first + count) * per_row; ++block) {
-      out = put_block(exponents[block], &codes[block * kCodeBytes], out);
+  joined.make_rows = [blocks, scales](int64_t first, int64_t count, std::byte* out) {
+    std::vector<std::byte> code_scratch;
+    std::vector<std::byte> scale_scratch;
+    const int64_t per_row = scales.columns();
+    const std::byte* codes = blocks.read_rows(first * per_row, count * per_row, code_scratch).data();
+    for (const std::byte scale : scales.read_rows(first, count, scale_scratch)) {
+      out = put_block(scale, codes, out);
+      codes += kCodeBytes;
     }
   };
   return joined;

@@ -11,13 +11,16 @@
 #include "format/hf_folder.h"
 #include "format/ollama.h"
 #include "format/tokenizer_repairs.h"
+#include "format/weight_file.h"
 
 namespace trivet {
 namespace {
 
-/// Safetensors does not promise any alignment.
-bool is_aligned(const Tensor& tensor) {
-  return reinterpret_cast<uintptr_t>(tensor.data.data()) % (tensor.type == TensorType::F32 ? 4 : 2) == 0;
+ModelFile read_gguf_model(const std::filesystem::path& path) {
+  ModelFile model = read_gguf_parts(path);
+  normalize_ollama(model);
+  repair_tokenizer(model.metadata);
+  return model;
 }
 
 }  // namespace
@@ -34,13 +37,9 @@ std::span<const std::byte> Tensor::read_rows(int64_t first, int64_t count,
     fail("internal error: {} rows from row {} of '{}', which has {}", count, first, name, rows());
   }
   const size_t stride = row_bytes(type, columns());
-  if (!make_rows && is_aligned(*this)) return data.subspan(first * stride, count * stride);
+  if (!make_rows) return data.subspan(first * stride, count * stride);
   scratch.resize(count * stride);
-  if (!make_rows) {
-    std::ranges::copy(data.subspan(first * stride, count * stride), scratch.begin());
-  } else if (count > 0) {
-    make_rows(first, count, scratch.data());
-  }
+  if (count > 0) make_rows(first, count, scratch.data());
   return scratch;
 }
 
@@ -58,7 +57,7 @@ std::string Tensor::name_with(std::string_view part, std::string_view replacemen
 void ModelFile::append(ModelFile part) {
   std::ranges::move(part.tensors, std::back_inserter(tensors));
   std::ranges::move(part.storage, std::back_inserter(storage));
-  std::ranges::move(part.sources, std::back_inserter(sources));
+  std::ranges::move(part.weight_files, std::back_inserter(weight_files));
 }
 
 void ModelFile::index_tensors() {
@@ -99,10 +98,9 @@ ModelFile open_model(const std::filesystem::path& path) {
     fail("{} does not exist; name a GGUF file or a Hugging Face folder, or download a model with -hf",
          path.string());
   }
-  if (std::filesystem::is_directory(status)) return read_hf_folder(path);
-  ModelFile model = read_gguf_parts(path);
-  normalize_ollama(model);
-  repair_tokenizer(model.metadata);
+  ModelFile model = std::filesystem::is_directory(status) ? read_hf_folder(path) : read_gguf_model(path);
+  const std::vector<bool> is_text = text_tokens(model.metadata);
+  for (const auto& file : model.weight_files) file->set_text_tokens(is_text);
   return model;
 }
 

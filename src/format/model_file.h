@@ -17,14 +17,17 @@
 
 namespace trivet {
 
+class WeightFile;
+
 struct Tensor {
   std::string name;
   TensorType type = TensorType::F32;
   /// The row length first, as GGUF lists it.
   std::vector<int64_t> shape;
-  /// As stored. Read it through `read_rows`. A view has the bytes that it is made from, if they lie together.
+  /// The bytes of a tensor that is held in memory. Read them through `read_rows`.
   std::span<const std::byte> data;
-  /// Set in a view of other tensors: writes `count` rows, at least one, to `out`. Any thread may call it.
+  /// Set in a tensor of a file, and in a view of other tensors: writes `count` rows, at least one, to `out`.
+  /// Any thread may call it.
   std::function<void(int64_t first, int64_t count, std::byte* out)> make_rows;
 
   int64_t columns() const { return shape.front(); }
@@ -33,7 +36,7 @@ struct Tensor {
   /// The size that the type and the shape call for.
   size_t bytes() const;
 
-  /// Rows in GGUF's order: a view of the file where that is possible, and otherwise of `scratch`.
+  /// Rows in GGUF's order: a view of `data` or of `scratch`. Throws if their file is damaged or has changed.
   std::span<const std::byte> read_rows(int64_t first, int64_t count, std::vector<std::byte>& scratch) const;
   std::vector<float> to_floats() const;
 
@@ -46,10 +49,9 @@ struct ModelFile {
   std::filesystem::path path;
   Metadata metadata;
   std::vector<Tensor> tensors;
-  /// Keeps the tensors' bytes alive.
+  /// Keeps the tensors' `data` alive.
   std::vector<std::shared_ptr<const void>> storage;
-  /// The files that it is read from.
-  std::vector<std::filesystem::path> sources;
+  std::vector<std::shared_ptr<WeightFile>> weight_files;
   /// Where each name is in `tensors`, once `index_tensors` has been called.
   std::map<std::string, size_t, std::less<>> positions;
 
@@ -68,7 +70,7 @@ struct ModelFile {
   const Tensor& tensor(std::string_view name) const;
 };
 
-/// Maps a GGUF file, any part of a split one, or a Hugging Face folder. Reads no weights.
+/// Opens a GGUF file, any part of a split one, or a Hugging Face folder. Reads no weights.
 ModelFile open_model(const std::filesystem::path& path);
 
 }  // namespace trivet

@@ -10,6 +10,7 @@
 #include "format/decode.h"
 #include "format/encode.h"
 #include "format/gguf_writer.h"
+#include "format/overwriting.h"
 #include "format/printable.h"
 
 namespace trivet {
@@ -21,14 +22,6 @@ constexpr int64_t kSliceWeights = 32768;
 constexpr int64_t kSlicesPerThread = 32;
 /// The revision of the block formats, which llama.cpp checks.
 constexpr int64_t kQuantizationVersion = 2;
-
-void refuse_overwriting(const ModelFile& model, const std::filesystem::path& output) {
-  std::error_code ignored;
-  const auto is_output = [&](const std::filesystem::path& path) { return equivalent(path, output, ignored); };
-  if (is_output(model.path) || std::ranges::any_of(model.sources, is_output)) {
-    fail("{} is the model that is being read; choose another name for the output", output.string());
-  }
-}
 
 void warn_if_requantizing(const ModelFile& model, const std::vector<Tensor>& targets) {
   for (size_t i = 0; i < targets.size(); ++i) {

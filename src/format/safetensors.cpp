@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "base/mapped_file.h"
 #include "format/header_reader.h"
 #include "format/json_value.h"
 #include "format/printable.h"
 #include "format/tensor_placement.h"
+#include "format/weight_file.h"
 
 namespace trivet {
 namespace {
@@ -38,23 +38,23 @@ Tensor read_description(std::string name, const JsonValue& entry) {
 }
 
 ModelFile read_shard(const std::filesystem::path& path) {
-  const auto mapping = std::make_shared<const MappedFile>(path);
-  refuse_impostor(path, mapping->bytes());
-  HeaderReader reader(path, mapping->bytes());
+  const auto weights = std::make_shared<WeightFile>(path);
+  HeaderReader reader(weights->input());
   const JsonValue header = JsonValue::parse(reader.counted_text("bytes of header", kMaxHeaderBytes),
                                             "the header of " + path.string());
-  ModelFile shard{.storage = {mapping}, .sources = {path}};
+  ModelFile shard{.weight_files = {weights}};
   for (const auto& [name, entry] : header.members()) {
     if (name == "__metadata__") continue;
     Tensor& tensor = shard.tensors.emplace_back(read_description(name, entry));
     const std::vector<JsonValue> range = entry["data_offsets"].items();
     if (range.size() != 2) entry["data_offsets"].reject("but must hold a start and an end");
     const auto start = static_cast<uint64_t>(range[0].as<int64_t>());
-    place_tensor(tensor, path, mapping->bytes(), reader.position(), start);
+    place_tensor(tensor, weights, reader.position(), start);
     if (static_cast<uint64_t>(range[1].as<int64_t>()) != start + tensor.bytes()) {
       fail_damaged(path, fmt::format("the size of tensor '{}' does not match its shape", printable(name)));
     }
   }
+  weights->finish_adding();
   return shard;
 }
 
@@ -96,7 +96,7 @@ ModelFile read_safetensors(const std::filesystem::path& folder) {
   } else {
     fail_no_weights(folder);
   }
-  check_distinct(model.tensors, folder);
+  check_names(model.tensors, folder);
   return model;
 }
 

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "format/damage.h"
 #include "format/printable.h"
+#include "format/weight_file.h"
 
 namespace trivet {
 namespace {
@@ -39,14 +39,23 @@ void check_shape(const Tensor& tensor, const std::filesystem::path& path) {
 
 }  // namespace
 
-void place_tensor(Tensor& tensor, const std::filesystem::path& path, std::span<const std::byte> file,
-                  uint64_t data_start, uint64_t offset) {
-  check_shape(tensor, path);
-  if (offset > kMaxOffset) fail_tensor(path, tensor, "has an impossible offset");
-  if (data_start + offset + tensor.bytes() > file.size()) {
-    fail_truncated(path, file.size(), fmt::format("tensor '{}'", printable(tensor.name)));
+void place_tensor(Tensor& tensor, const std::shared_ptr<WeightFile>& file, uint64_t data_start,
+                  uint64_t offset) {
+  const InputFile& input = file->input();
+  check_shape(tensor, input.path());
+  if (offset > kMaxOffset) fail_tensor(input.path(), tensor, "has an impossible offset");
+  const FileRange place{data_start + offset, data_start + offset + tensor.bytes()};
+  if (place.end > input.size()) {
+    fail_truncated(input.path(), input.size(), fmt::format("tensor '{}'", printable(tensor.name)));
   }
-  tensor.data = file.subspan(data_start + offset, tensor.bytes());
+  const uint64_t stride = row_bytes(tensor.type, tensor.columns());
+  file->add({.name = tensor.name,
+             .place = place,
+             .row_bytes = stride,
+             .expert_bytes = tensor.shape.size() > 2 ? place.size() / tensor.shape.back() : 0});
+  tensor.make_rows = [file, start = place.start, stride](int64_t first, int64_t count, std::byte* out) {
+    file->read(start + first * stride, {out, count * stride});
+  };
 }
 
 void check_names(const std::vector<Tensor>& tensors, const std::filesystem::path& path) {
@@ -54,17 +63,6 @@ void check_names(const std::vector<Tensor>& tensors, const std::filesystem::path
   for (const Tensor& tensor : tensors) {
     if (!names.insert(tensor.name).second) fail_tensor(path, tensor, "appears twice");
   }
-}
-
-void check_distinct(const std::vector<Tensor>& tensors, const std::filesystem::path& path) {
-  check_names(tensors, path);
-  std::vector<const Tensor*> by_address;
-  for (const Tensor& tensor : tensors) by_address.push_back(&tensor);
-  const auto start = [](const Tensor* tensor) { return reinterpret_cast<uintptr_t>(tensor->data.data()); };
-  std::ranges::sort(by_address, {}, start);
-  const auto overlap = std::ranges::adjacent_find(
-      by_address, [&](const Tensor* a, const Tensor* b) { return start(a) + a->data.size() > start(b); });
-  if (overlap != by_address.end()) fail_tensor(path, **overlap, "overlaps another");
 }
 
 }  // namespace trivet

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <utility>
 
 #include "format/decode.h"
@@ -29,6 +32,49 @@ void copy_value(std::byte* to, const std::byte* from, size_t size) {
   }
 }
 
+/// How many of `rows`, from the first on, lie so close together that one read should cover them.
+size_t count_close_rows(std::span<const int64_t> rows) {
+  constexpr int64_t kSpareRows = 256;
+  int64_t least = rows.front();
+  int64_t most = least;
+  for (size_t i = 1; i < rows.size(); ++i) {
+    least = std::min(least, rows[i]);
+    most = std::max(most, rows[i]);
+    if (most - least > 2 * static_cast<int64_t>(i) + kSpareRows) return i;
+  }
+  return rows.size();
+}
+
+/// Reads the matrices of a tensor whole. Threads share a matrix, and each keeps the last that it asked for,
+/// so that many small pieces of one cost one read.
+class SharedMatrices {
+ public:
+  explicit SharedMatrices(Tensor source) : source_(std::move(source)) {}
+
+  /// Valid until this thread's next call.
+  std::span<const std::byte> matrix(int64_t index) {
+    thread_local std::shared_ptr<const Matrix> kept;
+    const std::lock_guard lock(mutex_);
+    kept = in_use_[index].lock();
+    if (kept == nullptr) {
+      const auto fresh = std::make_shared<Matrix>();
+      fresh->rows = source_.read_rows(index * source_.shape[1], source_.shape[1], fresh->scratch);
+      in_use_[index] = kept = fresh;
+    }
+    return kept->rows;
+  }
+
+ private:
+  struct Matrix {
+    std::vector<std::byte> scratch;
+    std::span<const std::byte> rows;
+  };
+
+  Tensor source_;
+  std::mutex mutex_;
+  std::map<int64_t, std::weak_ptr<const Matrix>> in_use_;
+};
+
 }  // namespace
 
 Tensor pick_rows(const Tensor& source, std::vector<int64_t> shape, IndexMap source_row) {
@@ -38,12 +84,15 @@ Tensor pick_rows(const Tensor& source, std::vector<int64_t> shape, IndexMap sour
                                                                 std::byte* out) {
     std::vector<int64_t> rows(count);
     for (int64_t i = 0; i < count; ++i) rows[i] = source_row(first + i);
-    // One read covers them all, as a source that is a view itself makes neighbouring rows together cheaply.
-    const auto [least, most] = std::ranges::minmax(rows);
     std::vector<std::byte> scratch;
-    const std::span<const std::byte> covered = source.read_rows(least, most - least + 1, scratch);
     const size_t stride = row_bytes(source.type, source.columns());
-    for (const int64_t row : rows) out = std::copy_n(&covered[(row - least) * stride], stride, out);
+    for (std::span<const int64_t> rest = rows; !rest.empty();) {
+      const std::span<const int64_t> close = rest.first(count_close_rows(rest));
+      const auto [least, most] = std::ranges::minmax(close);
+      const std::span<const std::byte> covered = source.read_rows(least, most - least + 1, scratch);
+      for (const int64_t row : close) out = std::copy_n(&covered[(row - least) * stride], stride, out);
+      rest = rest.subspan(close.size());
+    }
   };
   return view;
 }
@@ -75,13 +124,13 @@ Tensor reorder_outputs(const Tensor& source, IndexMap source_output) {
 Tensor transpose(const Tensor& source) {
   Tensor view = source;
   std::swap(view.shape[0], view.shape[1]);
-  view.make_rows = [source](int64_t first, int64_t count, std::byte* out) {
+  view.make_rows = [source, matrices = std::make_shared<SharedMatrices>(source)](int64_t first, int64_t count,
+                                                                                 std::byte* out) {
     const int64_t width = source.shape[0];
     const int64_t height = source.shape[1];
     const size_t size = row_bytes(source.type, 1);
-    std::vector<std::byte> scratch;
     for_each_piece(first, count, width, [&](int64_t row, int64_t length) {
-      const std::span<const std::byte> matrix = source.read_rows(row / width * height, height, scratch);
+      const std::span<const std::byte> matrix = matrices->matrix(row / width);
       for (int64_t y = 0; y < height; ++y) {
         for (int64_t x = 0; x < length; ++x) {
           copy_value(out + ((row - first + x) * height + y) * size,

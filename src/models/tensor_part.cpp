@@ -68,15 +68,6 @@ std::span<const std::byte> TensorPart::read_rows(int first, int count,
   return scratch;
 }
 
-std::span<const std::byte> TensorPart::footprint(int first, int count) const {
-  const std::vector<Range> runs = source_rows(cut.rows, {first, count});
-  const size_t stride = tensor->data.size() / tensor->rows();
-  const auto end_of = [](const Range& run) { return run.first + run.count; };
-  const int start = std::ranges::min(runs, {}, &Range::first).first;
-  const int end = end_of(std::ranges::max(runs, {}, end_of));
-  return tensor->data.subspan(start * stride, (end - start) * stride);
-}
-
 std::vector<float> TensorPart::to_floats() const {
   std::vector<std::byte> scratch;
   std::vector<float> weights(static_cast<size_t>(rows()) * columns());

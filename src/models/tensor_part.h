@@ -31,11 +31,9 @@ struct TensorPart {
 
   int rows() const;
   int columns() const;
-  /// Rows in their file form: a view of the file where that is possible, and otherwise of `scratch`.
+  /// Rows in their file form: a view of `scratch`, or of a tensor that is held in memory.
   std::span<const std::byte> read_rows(int first, int count, std::vector<std::byte>& scratch) const;
   std::vector<float> to_floats() const;
-  /// The stretch of the file that these rows lie in.
-  std::span<const std::byte> footprint(int first, int count) const;
 
   bool operator==(const TensorPart&) const = default;
 };

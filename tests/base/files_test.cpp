@@ -2,10 +2,11 @@
 
 #include <sys/stat.h>
 
+#include <fstream>
 #include <optional>
 
 #include "base/file_test.h"
-#include "base/mapped_file.h"
+#include "base/input_file.h"
 #include "base/output_file.h"
 
 namespace trivet {
@@ -13,17 +14,38 @@ namespace {
 
 using Files = FileTest;
 
+std::string read_at(const InputFile& file, uint64_t offset, size_t size) {
+  std::string bytes(size, ' ');
+  file.read(offset, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
 TEST_F(Files, ReadBackWhatWasWritten) {
   const std::string bytes = std::string(200'000, 'x') + '\0' + "end";
   write_file(folder_ / "a", bytes);
   EXPECT_EQ(read_file(folder_ / "a"), bytes);
-  const MappedFile mapped(folder_ / "a");
-  EXPECT_TRUE(std::ranges::equal(mapped.bytes(), std::as_bytes(std::span(bytes))));
+  EXPECT_EQ(read_at(InputFile(folder_ / "a"), 200'001, 3), "end");
 }
 
-TEST_F(Files, AnEmptyOneMaps) {
-  write_file(folder_ / "a", "");
-  EXPECT_TRUE(MappedFile(folder_ / "a").bytes().empty());
+TEST_F(Files, OneThatChangesIsNotReadOn) {
+  const std::filesystem::path path = folder_ / "a";
+  write_file(path, "first");
+  const InputFile shrunk(path);
+  std::filesystem::resize_file(path, 4);
+  EXPECT_ERROR(read_at(shrunk, 0, 1), "a changed while it was being read");
+
+  // Its time is set back, as the clock may not tick before the write.
+  std::filesystem::last_write_time(path, {});
+  const InputFile rewritten(path);
+  std::ofstream(path) << "next";
+  EXPECT_ERROR(read_at(rewritten, 0, 1), "a changed while it was being read");
+}
+
+TEST_F(Files, OneWhoseNameIsTakenKeepsItsBytes) {
+  write_file(folder_ / "a", "old");
+  const InputFile file(folder_ / "a");
+  write_file(folder_ / "a", "new");
+  EXPECT_EQ(read_at(file, 0, 3), "old");
 }
 
 TEST_F(Files, FailuresNameThePathAndTheCause) {
@@ -32,7 +54,7 @@ TEST_F(Files, FailuresNameThePathAndTheCause) {
   EXPECT_ERROR(write_file(folder_ / "absent" / "a", ""), "absent/a: No such file");
   EXPECT_ERROR(write_file(folder_, ""), "Is a directory");
   ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
-  EXPECT_ERROR(MappedFile(folder_ / "pipe"), "not a regular file");
+  EXPECT_ERROR(InputFile(folder_ / "pipe"), "not a regular file");
   EXPECT_ERROR(make_folder(folder_ / "pipe" / "a"), "cannot create the folder");
 }
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import gguf
 import numpy as np
 import pytest
+from model_folders import write_folder
 from processes import limit_file_size
 from serving import wait_until
-from tiny_gguf import write_tiny_gguf
+from tiny_gguf import finish_file, random_tensors, start_file, write_tiny_gguf
 
 CPU = ("--device", "CPU", "-t", 1)
 
@@ -23,15 +24,16 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def huge_model(tmp_path_factory):
-    """Its 8 GiB of zeros are a hole in the file, and take no space."""
+    """An embedding of 1 GiB. Its rows are padding, which is a hole in the file and takes no space."""
     path = tmp_path_factory.mktemp("outputs") / "huge.gguf"
     writer = gguf.GGUFWriter(path, "llama")
-    writer.add_tensor_info("blk.0.ffn_up.weight", (2**22, 1024), np.dtype(np.float16), 2**33)
+    writer.add_token_list(["<pad>"])
+    writer.add_tensor_info("token_embd.weight", (2**19, 1024), np.dtype(np.float16), 2**30)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
     writer.close()
-    os.truncate(path, 2**33 + 4096)
+    os.truncate(path, 2**30 + 4096)
     return path
 
 
@@ -74,6 +76,34 @@ def test_a_full_disk_keeps_the_earlier_file(long_run, tmp_path):
     assert result.returncode == 1
     assert f"cannot write {tmp_path / 'out'}" in result.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("command", ["quantize", "logits"])
+def test_no_file_of_the_model_is_overwritten_by_any_name(trivet, tmp_path, command):
+    folder = write_folder(tmp_path / "folder", shards=2)
+    (folder / "additional_chat_templates").mkdir()
+    for name in ("merges.txt", "additional_chat_templates/tool_use.jinja"):
+        (folder / name).write_text("text")
+    writer = start_file(tmp_path / "split.gguf", split_max_tensors=30)
+    finish_file(writer, random_tensors(b""))
+    first, second = sorted(tmp_path.glob("split-*.gguf"))
+    (tmp_path / "symbolic").symlink_to(second)
+    (tmp_path / "hard").hardlink_to(first)
+
+    def run(source, output):
+        flags = {
+            "quantize": [source, output, "F16"],
+            "logits": ["-m", source, *CPU, "--tokens", 1, "-o", output],
+        }
+        return trivet(command, *flags[command], check=False)
+
+    pairs = [(first, output) for output in (first, second, tmp_path / "symbolic", tmp_path / "hard")]
+    for source, output in pairs + [(folder, file) for file in folder.rglob("*.*")]:
+        before = output.read_bytes()
+        result = run(source, output)
+        assert (result.returncode, "choose another name" in result.stderr) == (1, True), output
+        assert output.read_bytes() == before
+    assert [run(folder, folder / "out").returncode for _ in range(2)] == [0, 0]
 
 
 def test_messages_never_go_into_the_output(long_run, tmp_path):

@@ -135,20 +135,6 @@ def test_an_unknown_type_is_wrong_usage(trivet, folder, tmp_path):
     assert "Q4_K_M" in result.stderr
 
 
-def test_the_input_is_never_overwritten(trivet, folder, tmp_path):
-    source = write_gguf(tmp_path / "in.gguf", np.ones((2, 32), np.float32))
-    (tmp_path / "link").symlink_to(source)
-    for model, output in [
-        (source, source),
-        (source, tmp_path / "link"),
-        (folder, folder / "model.safetensors"),
-        (folder, folder / "config.json"),
-    ]:
-        before = output.read_bytes()
-        assert "choose another name" in trivet("quantize", model, output, "Q8_0", check=False).stderr
-        assert output.read_bytes() == before
-
-
 @pytest.mark.parametrize(
     ("weight", "message"), [(np.nan, "damaged"), (-np.inf, "damaged"), (1e9, "too large")]
 )

@@ -53,8 +53,8 @@ def random_tensors(likely_tokens):
     return {**{f"{name}.weight": values for name, values in tensors.items()}, "output.bias": bias}
 
 
-def start_file(path, architecture="llama"):
-    writer = gguf.GGUFWriter(path, architecture)
+def start_file(path, architecture="llama", **options):
+    writer = gguf.GGUFWriter(path, architecture, **options)
     writer.add_block_count(LAYERS)
     writer.add_context_length(CONTEXT)
     writer.add_embedding_length(WIDTH)

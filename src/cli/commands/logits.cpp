@@ -6,6 +6,7 @@
 #include "base/output_file.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/engine_flags.h"
+#include "format/overwriting.h"
 
 namespace trivet {
 namespace {
@@ -35,6 +36,7 @@ void write_logits(LogitsFlags& flags) {
   options.context = options.context.value_or(count);
   options.many_logits = true;
 
+  refuse_overwriting(model.file(), flags.output);
   OutputFile file(flags.output);
   const std::unique_ptr<Engine> engine = flags.engine.load(model);
   Sequence sequence = engine->start_sequence();

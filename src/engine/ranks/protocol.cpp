@@ -23,11 +23,13 @@ uint64_t fingerprint(const Model& model) {
     for (const std::byte byte : bytes)
       hash = (hash ^ std::to_integer<uint64_t>(byte)) * 0x100000001B3;  // FNV-1a
   };
+  std::vector<std::byte> scratch;
   for (const Tensor& tensor : model.file().tensors) {
     add(std::as_bytes(std::span(tensor.name)));
     add(std::as_bytes(std::span(tensor.shape)));
     add(std::as_bytes(std::span(&tensor.type, 1)));
-    add(tensor.data.last(std::min(kSampleBytes, tensor.data.size())));
+    const std::span<const std::byte> last_row = tensor.read_rows(tensor.rows() - 1, 1, scratch);
+    add(last_row.last(std::min(kSampleBytes, last_row.size())));
   }
   for (const auto& [key, entry] : model.file().metadata.entries()) {
     if (const auto* whole = std::get_if<int64_t>(&entry.value)) add(std::as_bytes(std::span(whole, 1)));

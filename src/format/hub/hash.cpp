@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <vector>
 
 #include "base/fail.h"
-#include "base/mapped_file.h"
+#include "base/input_file.h"
 
 namespace trivet::hub {
 namespace {
@@ -42,19 +43,20 @@ class Digest {
 }  // namespace
 
 bool has_hash(const std::filesystem::path& path, std::string_view hash, const Progress& progress) {
-  constexpr size_t kChunkBytes = size_t{16} << 20;
-  const MappedFile file(path);
-  const std::span<const std::byte> bytes = file.bytes();
+  constexpr size_t kChunkBytes = size_t{1} << 20;
+  const InputFile file(path);
   Digest digest(hash.size() == kSha1Digits ? EVP_sha1() : EVP_sha256());
   if (hash.size() == kSha1Digits) {
-    const std::string git_header = fmt::format("blob {}{}", bytes.size(), '\0');
+    const std::string git_header = fmt::format("blob {}{}", file.size(), '\0');
     digest.add(std::as_bytes(std::span(git_header)));
   }
-  for (size_t done = 0; done < bytes.size();) {
-    const size_t count = std::min(kChunkBytes, bytes.size() - done);
-    digest.add(bytes.subspan(done, count));
-    done += count;
-    if (progress) progress("checking the download", done, bytes.size());
+  std::vector<std::byte> chunk;
+  for (uint64_t done = 0; done < file.size();) {
+    chunk.resize(std::min<uint64_t>(kChunkBytes, file.size() - done));
+    file.read(done, chunk);
+    digest.add(chunk);
+    done += chunk.size();
+    if (progress) progress("checking the download", done, file.size());
   }
   return digest.hexadecimal() == hash;
 }
