@@ -1,4 +1,4 @@
-// llama.cpp's test vectors: real vocabularies, with texts and the ids that Hugging Face gives them.
+// llama.cpp's test vectors: real vocabularies, with texts and their ids.
 #include <gmock/gmock.h>
 
 #include <cstdlib>
@@ -40,12 +40,15 @@ TEST(VocabularyVectors, GiveTheirIdsAndDecodeBack) {
     if (entry.path().extension() != ".inp") continue;
     const std::filesystem::path path = entry.path().parent_path() / entry.path().stem();
     SCOPED_TRACE(path.string());
-    const Metadata metadata = open_model(path).metadata;
+    Metadata metadata = open_model(path).metadata;
     if (const auto& kind = metadata.get<std::string>(tokenizer_keys::kModel);
         kind != "gpt2" && kind != "llama") {
       other_kinds.push_back(kind);
       continue;
     }
+    // Qwen3.5's tokenizer composes to NFC, as ours does. Its vectors test the pattern on decomposed text, and
+    // have the ids of llama.cpp, which does not normalize.
+    if (path.stem() == "ggml-vocab-qwen35") metadata.set(tokenizer_keys::kNormalizerNfc, false);
     expect_vectors(Tokenizer(metadata), path.string());
     ++checked;
   }
