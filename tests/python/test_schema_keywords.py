@@ -65,6 +65,7 @@ EDGES = {
         ['"::"', '"1::"', '"1:2:3:4:5:6:7::"', '"1:2:3:4:5:6:1.2.3.4"', '"::2:3:4:5:6:7:8"'],
         ['"1::2::3"', '"1:2:3:4:5:6:7"', '"1:2:3:4::5:6:7:8"', '"::1.2.3.04"'],
     ),
+    "email": (TEXT | {"format": "email"}, ['"a.b+c@d-e.fr"'], ['"a..b@c.de"', '"a@b"', f'"{"a" * 65}@b.cd"']),
     "regex": (TEXT | {"format": "regex"}, ['"a+"'], ['"a("']),
     "anchors": (TEXT | {"pattern": r"\bab\B|^x$"}, ['"- abc"', '"x"'], ['"cabc"', '"ab c"', '"x\\n"']),
     "classes that validators read differently": (

@@ -45,7 +45,7 @@ ENFORCED = [
     {"oneOf": [tagged("x"), tagged("y"), {"type": "string"}]},
     TREE,
     {"not": {"type": ["string", "object", "array"]}},
-    {"type": "array", "items": {"type": "integer", "multipleOf": 3}, "uniqueItems": True},
+    {"type": "array", "items": {"type": "integer", "multipleOf": 3, "minimum": 1}, "uniqueItems": True},
     {"allOf": [{"type": "integer"}, {"minimum": 1}], "maximum": 9},
     {"type": "string", "pattern": "(?=a)", "maxLength": 3},
 ]
@@ -96,7 +96,7 @@ def test_a_tools_schema_is_refused_only_where_it_is_promised(server):
 
 
 def test_an_answer_that_fails_the_final_check_is_an_error(server):
-    schema = {"type": "array", "items": {"type": "string", "maxLength": 1, "pattern": r"^(.)(?<!\1)"}}
+    schema = {"type": "array", "items": {"type": "string", "maxLength": 1, "pattern": "^a(?<!a)"}}
     reply = server.ask(CHAT, request_for(schema | {"minItems": 1, "maxItems": 1}))
     assert "'[0]' breaks 'pattern'" in reply.refusal(500)
     assert server.ask(CHAT, request_for({"type": "null"})).status == 200

@@ -73,7 +73,7 @@ CodePoints search_unicode(const std::string& name) {
   const PCRE2_SIZE* found = pcre2_get_ovector_pointer(match.get());
   const auto code_at = [&](size_t place) {
     return place == text.size() ? kLastCodePoint + 1
-                                : first_character(std::string_view(text).substr(place)).code;
+                                : first_character({&text[place], text.size() - place}).code;
   };
   std::vector<Range> ranges;
   for (size_t place = 0; pcre2_match(code.get(), code_units(text), text.size(), place, PCRE2_NO_UTF_CHECK,

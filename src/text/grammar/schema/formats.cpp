@@ -66,7 +66,8 @@ Sources network_formats() {
   // A domain without a dot, or a name in quotes, would fail most validators.
   const auto email = [&](const std::string& more) {
     const std::string word = "[A-Za-z0-9!#$%&'*+/=?^_`{|}~" + more + "-]+";
-    return word + R"((\.)" + word + ")*@" + label(more) + R"((\.)" + label(more) + ")+";
+    return "(?=[^@]{1,64}@)(?=.{1,254}$)" + word + R"((\.)" + word + ")*@" + label(more) + R"((\.)" +
+           label(more) + ")+";
   };
   return {{"ipv4", ipv4_source()},
           {"ipv6", ipv6_source()},
