@@ -113,7 +113,7 @@ TEST_F(RequestLimits, WorkOnASchemaCounts) {
   const std::string names = "[" + repeated(R"("a", )", 2000) + R"("a"])";
   std::string members;
   for (int i = 0; i < 1000; ++i) members += "\"" + std::to_string(i) + "\": true, ";
-  const std::string choices = repeated(R"({"oneOf": [{"$ref": "#/names"}, {"type": "null"}]}, )", 100);
+  const std::string choices = repeated(R"({"oneOf": [{"$ref": "#/names"}, {"type": "null"}]}, )", 1000);
   for (const std::string& schema :
        {R"({"required": )" + names + R"(, "properties": {)" + members + R"("a": true}})",
         R"({"names": {"enum": )" + names + R"(}, "anyOf": [)" + choices + "true]}"}) {
