@@ -65,7 +65,7 @@ ReplyOpening Dialect::opening(std::span<const Token> prompt, std::string_view co
   ReplyOpening opening{.think = found_->think.open.empty() ? usual_think_tags() : found_->think,
                        .text = std::string(continued)};
   const std::string_view before =
-      without_space(std::string_view(end).substr(0, end.size() - std::min(end.size(), continued.size())));
+      without_space(std::string_view{end}.substr(0, end.size() - std::min(end.size(), continued.size())));
   if (before.ends_with(opening.think.open)) opening.thinking = Thinking::Started;
   if (before.ends_with(opening.think.close)) opening.thinking = Thinking::Over;
   return opening;

@@ -89,68 +89,64 @@ void add_tagged_calls(CallSyntaxes& all) {
                                    .reasoning_header = " to=self",
                                    .answer_header = " to=user",
                                    .call_headers = {" to={}"}};
-  const auto add = [&](const ArgumentTags& tags) { all.push_back(std::make_unique<TaggedCall>(tags)); };
+  const auto add = [&](const CallFrame& frame, ArgumentTags tags) {
+    tags.frame = frame;
+    all.push_back(std::make_unique<TaggedCall>(tags));
+  };
+  const ArgumentTags xml{
+      .name_close = ">", .key_open = "<parameter=", .key_close = ">", .value_close = "</parameter>"};
+  ArgumentTags padded_xml = xml;
+  padded_xml.is_padded = true;
+  const ArgumentTags dsml{.name_close = "\">",
+                          .key_open = "<｜DSML｜parameter name=\"",
+                          .key_close = "\"",
+                          .value_close = "</｜DSML｜parameter>",
+                          .value_open = " string=\"true\">",
+                          .json_value_open = " string=\"false\">"};
+
   // Qwen3-Coder, Qwen3.5 and later, Nemotron 3
-  add({{BlockPerCall, "<tool_call>\n", "\n</tool_call>", "<function=", "</function>"},
-       ">",
-       "<parameter=",
-       ">",
-       "</parameter>",
-       "",
-       "",
-       true});
+  add({BlockPerCall, "<tool_call>\n", "\n</tool_call>", "<function=", "</function>"}, padded_xml);
   // Seed-OSS
-  add({{BlockPerCall, "<seed:tool_call>\n", "\n</seed:tool_call>", "<function=", "</function>"},
-       ">",
-       "<parameter=",
-       ">",
-       "</parameter>"});
+  add({BlockPerCall, "<seed:tool_call>\n", "\n</seed:tool_call>", "<function=", "</function>"}, xml);
   // GLM, Ling, Laguna
-  add({{BlockPerCall, "<tool_call>", "</tool_call>"},
-       "",
-       "<arg_key>",
-       "</arg_key>",
-       "</arg_value>",
-       "\n<arg_value>"});
+  add({BlockPerCall, "<tool_call>", "</tool_call>"}, {.key_open = "<arg_key>",
+                                                      .key_close = "</arg_key>",
+                                                      .value_close = "</arg_value>",
+                                                      .value_open = "\n<arg_value>"});
   // DeepSeek-V4 and V3.2
-  for (const auto& [open, close] : {std::pair{"<｜DSML｜tool_calls>\n", "\n</｜DSML｜tool_calls>"},
-                                    {"<｜DSML｜function_calls>\n", "\n</｜DSML｜function_calls>"}}) {
-    add({{OneBlock, open, close, "<｜DSML｜invoke name=\"", "</｜DSML｜invoke>"},
-         "\">",
-         "<｜DSML｜parameter name=\"",
-         "\"",
-         "</｜DSML｜parameter>",
-         " string=\"true\">",
-         " string=\"false\">"});
-  }
+  add({OneBlock, "<｜DSML｜tool_calls>\n", "\n</｜DSML｜tool_calls>", "<｜DSML｜invoke name=\"",
+       "</｜DSML｜invoke>"},
+      dsml);
+  add({OneBlock, "<｜DSML｜function_calls>\n", "\n</｜DSML｜function_calls>", "<｜DSML｜invoke name=\"",
+       "</｜DSML｜invoke>"},
+      dsml);
   // MiniMax-M2
-  add({{OneBlock, "<minimax:tool_call>\n", "\n</minimax:tool_call>", "<invoke name=\"", "</invoke>"},
-       "\">",
-       "<parameter name=\"",
-       "\">",
-       "</parameter>"});
+  add({OneBlock, "<minimax:tool_call>\n", "\n</minimax:tool_call>", "<invoke name=\"", "</invoke>"},
+      {.name_close = "\">",
+       .key_open = "<parameter name=\"",
+       .key_close = "\">",
+       .value_close = "</parameter>"});
   // Muse
-  add({{OneBlock, "<atem:function_calls>\n", "\n</atem:function_calls>", "<atem:invoke name=\"",
-        "</atem:invoke>", &kMuse},
-       "\">",
-       "<atem:parameter name=\"",
-       "\">",
-       "</atem:parameter>"});
+  add({OneBlock, "<atem:function_calls>\n", "\n</atem:function_calls>", "<atem:invoke name=\"",
+       "</atem:invoke>", &kMuse},
+      {.name_close = "\">",
+       .key_open = "<atem:parameter name=\"",
+       .key_close = "\">",
+       .value_close = "</atem:parameter>"});
   // Hy3
-  add({{OneBlock, "<tool_calls:opensource>\n", "\n</tool_calls:opensource>", "<tool_call:opensource>",
-        "</tool_call:opensource>"},
-       "<tool_sep:opensource>",
-       "<arg_key:opensource>",
-       "</arg_key:opensource>",
-       "</arg_value:opensource>",
-       "\n<arg_value:opensource>"});
+  add({OneBlock, "<tool_calls:opensource>\n", "\n</tool_calls:opensource>", "<tool_call:opensource>",
+       "</tool_call:opensource>"},
+      {.name_close = "<tool_sep:opensource>",
+       .key_open = "<arg_key:opensource>",
+       .key_close = "</arg_key:opensource>",
+       .value_close = "</arg_value:opensource>",
+       .value_open = "\n<arg_value:opensource>"});
   // K2 Horizon
-  add({{OneBlock, "<ifm|tool_calls>\n", "\n</ifm|tool_calls>", "<ifm|tool_call>", "</ifm|tool_call>"},
-       "",
-       "<ifm|arg_key>",
-       "</ifm|arg_key>",
-       "</ifm|arg_value>",
-       "\n<ifm|arg_value>"});
+  add({OneBlock, "<ifm|tool_calls>\n", "\n</ifm|tool_calls>", "<ifm|tool_call>", "</ifm|tool_call>"},
+      {.key_open = "<ifm|arg_key>",
+       .key_close = "</ifm|arg_key>",
+       .value_close = "</ifm|arg_value>",
+       .value_open = "\n<ifm|arg_value>"});
 }
 
 }  // namespace trivet

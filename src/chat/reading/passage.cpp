@@ -43,13 +43,13 @@ void Passage::finish(ReplyEnd end, std::vector<ReplyEvent>& events) {
     }
     return;
   }
-  append_text(kind_, trimmer_.add(std::string_view(text_).substr(said_)), events);
+  append_text(kind_, trimmer_.add(std::string_view{text_}.substr(said_)), events);
   if (kind_ == ReplyEvent::Kind::Answer) append_text(kind_, trimmer_.flush(), events);
 }
 
 bool Passage::may_be_in_value() const {
   if (step_ != &Passage::read_opening && step_ != &Passage::read_call) return false;
-  const std::string_view unread = without_space(std::string_view(text_).substr(position_));
+  const std::string_view unread = without_space(std::string_view{text_}.substr(position_));
   if (parser_ && parser_->is_in_string() && unread.empty()) return true;
   // The parser waits for more, which may be what follows a complete call.
   const CallFrame& frame = syntax_->frame();
@@ -235,13 +235,13 @@ Progress Passage::read_after_call(Cursor& in) {
 
 void Passage::say(size_t end, ReplyEvent::Kind kind) {
   calls_in_thought_.clear();
-  append_text(kind, trimmer_.add(std::string_view(text_).substr(said_, end - said_)), events_);
+  append_text(kind, trimmer_.add(std::string_view{text_}.substr(said_, end - said_)), events_);
   said_ = end;
 }
 
 void Passage::stream_call() {
   if (streamed_ == 0) events_.push_back({ReplyEvent::Kind::CallStart, parser_->name()});
-  append_text(ReplyEvent::Kind::CallArguments, std::string_view(parser_->arguments()).substr(streamed_),
+  append_text(ReplyEvent::Kind::CallArguments, std::string_view{parser_->arguments()}.substr(streamed_),
               events_);
   streamed_ = parser_->arguments().size();
 }

@@ -38,7 +38,7 @@ class ThinkReader final : public TextReader {
         end = source == Cursor::Source::Growing ? possible_start(held_, tags_.close)
                                                 : std::min(held_.find(tags_.close), end);
       }
-      passage_->read(std::string_view(held_).substr(0, end), events);
+      passage_->read(std::string_view{held_}.substr(0, end), events);
       held_.erase(0, end);
       if (!held_.starts_with(tags_.close)) return;
       // A thought that is closed has no calls, just as one that is cut short.
