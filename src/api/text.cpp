@@ -1,11 +1,13 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <nlohmann/json.hpp>
 #include <string_view>
 #include <vector>
 
 #include "api/arguments.h"
 #include "api/model.h"
+#include "text/json.h"
 #include "text/utf8_stream.h"
 
 namespace trivet::api {
@@ -83,6 +85,8 @@ trivet_status trivet_chat_prompt(const trivet_model* model, const trivet_message
     ChatRequest request;
     request.messages = read_messages(array(messages, count, "messages"));
     request.variables = variables != nullptr ? variables : "";
+    if (!request.variables.empty() && !try_to_parse_json(request.variables).is_object())
+      refuse(TRIVET_BAD_VALUE, "variables is not a JSON object");
     request.end = PromptEnd::NewReply;
     const ChatFormat& format = loaded.chat_format();
     if (!format.has_template())

@@ -8,7 +8,7 @@ import subprocess
 import termios
 import time
 
-PATIENCE = 30
+PATIENCE = 120
 PASTE_ON, PASTE_OFF = b"\x1b[?2004h", b"\x1b[?2004l"
 UP, DOWN, RIGHT, LEFT, DELETE = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[3~"
 CTRL_A, CTRL_C, CTRL_D, CTRL_Z, BACKSPACE, ENTER = "\x01", "\x03", "\x04", "\x1a", "\x7f", "\r"

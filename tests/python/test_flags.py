@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from serving import serve, user
 from tiny_gguf import CONTEXT, write_tiny_gguf
 
 # llama.cpp's name for the tools that each of our commands stands for.
@@ -96,7 +97,7 @@ def test_every_flag_is_taken_whole_or_refused_with_a_reason(trivet, command, tmp
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-hff", "a.gguf"], "--hf-file requires --hf-repo"),
+        (["-hff", "a.gguf"], "-hff requires -hf"),
         (["-to", 600], "-to is not supported"),
         (["-hx"], "run has no flag -hx"),
         (["-c4096"], "write -c 4096"),
@@ -173,7 +174,8 @@ def test_a_reverse_prompt_ends_the_reply(run):
     assert run("-p", "Hello", "-r", "?", "-r", whole[5:7]).stdout == whole[: whole.index(whole[5:7])] + "\n"
 
 
-def test_a_schema_shapes_the_reply(trivet, model, tmp_path):
+def test_a_schema_shapes_the_reply(trivet, tmp_path):
+    model = write_tiny_gguf(tmp_path / "quotes.gguf", likely_tokens=b'"')  # So it opens no thought.
     schema = '{"enum": ["yes"]}'
     (tmp_path / "schema.json").write_text(schema)
     for flags in (("-j", schema), ("-jf", tmp_path / "schema.json")):
@@ -202,3 +204,28 @@ def test_conversation_mode_goes_on_after_the_prompt(run):
 
 def test_tokenize_takes_the_flags_of_llama_tokenize(trivet, model):
     assert trivet("tokenize", "-m", model, "--stdin", "--ids", "--no-bos", input="a").stdout == "[97]\n"
+
+
+def test_serve_takes_keys_and_defaults_as_llama_server_does(trivet, tmp_path):
+    model = write_tiny_gguf(tmp_path / "a.gguf", template="{{ messages[0].content }}{{ mood }}")
+    (tmp_path / "keys").write_text("# Staff\r\nc,d\r\n\r\n")
+    keys = ("--api-key", "a,b", "--api-key-file", tmp_path / "keys", "--api-key", "e")
+    flags = ("-np", -1, "-n", -2, "--no-webui", "--jinja", "--chat-template-kwargs", '{"mood": "good"}')
+    with serve(trivet, model, *keys, *flags) as server:
+
+        def ask(key):
+            return server.ask(
+                "/v1/chat/completions", {"messages": [user("Hi")], "max_tokens": 1}, {"X-Api-Key": key}
+            )
+
+        assert [ask(key).status for key in ("a", "b", "c,d", "e", "c", "# Staff", "")] == [200] * 4 + [
+            401
+        ] * 3
+        assert ask("a").json()["usage"]["prompt_tokens"] == len("_Higood")
+        assert server.ask("/", headers={"X-Api-Key": "a"}).status == 404
+
+
+@pytest.mark.parametrize("flags", [("--api-key", ""), ("--api-key", ","), ("--api-key-file", os.devnull)])
+def test_an_empty_key_is_refused(trivet, flags):
+    result = trivet("serve", "-m", "absent.gguf", "--port", 0, *flags, check=False)
+    assert result.returncode == 2 and "would let everyone in" in result.stderr

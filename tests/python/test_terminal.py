@@ -48,6 +48,7 @@ EDITS = {
     "a document": (pasted(DOCUMENT), DOCUMENT),
     "a long line with no marks": (LONG_LINE, LONG_LINE),
     "tabs with no marks": ("a\tb\\" * 500 + "\tc\n" + "d", "a\tb\\" * 500 + "\tc\nd"),
+    "a paste after Esc": ("\x1b" + pasted("a\nb"), "a\nb"),
     "a paste with CRLF": ("\x1b[200~a\r\nb\nc\x1b[201~", "a\nb\nc"),
     "a paste within typed text": ("ad" + LEFT + pasted("b\nc") + RIGHT + "e", "ab\ncde"),
     "a paste that ends in a backslash": (pasted("C:\\") + CTRL_A + ">", ">C:\\"),

@@ -1,22 +1,30 @@
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <climits>
 #include <memory>
+#include <string>
+#include <vector>
 
+#include "base/comma_list.h"
+#include "base/text_file.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/sampling_flags.h"
+#include "cli/flags/single_dash.h"
+#include "cli/flags/template_flags.h"
 #include "server/http/server.h"
 #include "server/router.h"
 
 namespace trivet {
 namespace {
 
+constexpr int kDefaultSequences = 4;
+
 struct ServeFlags {
   EngineFlags engine;
   SamplingFlags sampling;
   DraftFlags draft;
+  TemplateFlags chat_template;
   ServingOptions serving{.most_waiting = 128};
   RouterOptions routing;
   std::string host = "127.0.0.1";
@@ -40,6 +48,9 @@ void serve(ServeFlags& flags) {
   if (flags.serving.name.empty()) flags.serving.name = flags.engine.model_name();
   flags.serving.speculator = speculator.get();
   flags.serving.sampling = [&] { return flags.sampling.settings(metadata); };
+  flags.serving.max_tokens = std::max(flags.serving.max_tokens, -1);  // llama.cpp's -2 fills the context too.
+  flags.serving.reasoning_effort = flags.chat_template.reasoning_effort();
+  flags.serving.template_variables = flags.chat_template.variables();
   ServedModel served(*engine, tokenizer, metadata, flags.serving);
   AccessRules& access = flags.routing.access;
   access.hosts.push_back(flags.host);
@@ -51,14 +62,37 @@ void serve(ServeFlags& flags) {
   server.run(router);
 }
 
+/// With no key, or an empty one, the server would let everyone in.
+void add_api_keys(const char* flag, const std::vector<std::string>& keys, AccessRules& access) {
+  if (keys.empty() || std::ranges::count(keys, "") > 0)
+    throw CLI::ValidationError(flag, "is empty, which would let everyone in");
+  access.api_keys.insert(access.api_keys.end(), keys.begin(), keys.end());
+}
+
+/// One key a line. Empty lines and those that start with # are left out.
+std::vector<std::string> read_api_keys(const std::string& path) {
+  std::vector<std::string> keys;
+  for (std::string line : CLI::detail::split(read_text_file(path), '\n')) {
+    if (!CLI::detail::trim(line).empty() && line[0] != '#') keys.push_back(line);
+  }
+  return keys;
+}
+
 void add_access_flags(CLI::App& command, AccessRules& access) {
   command
       .add_option_function<std::string>(
-          "--api-key", [&access](const std::string& key) { access.api_keys = {key}; },
-          "The key that clients must send")
+          "--api-key",
+          [&access](const std::string& keys) { add_api_keys("--api-key", split_list(keys), access); },
+          "Clients must send one of these keys")
+      ->type_name("KEY,KEY")
       ->envname("TRIVET_API_KEY")
-      ->check(
-          [](const std::string& key) { return key.empty() ? "is empty, which would let everyone in" : ""; });
+      ->trigger_on_parse();
+  command
+      .add_option_function<std::string>(
+          "--api-key-file",
+          [&access](const std::string& path) { add_api_keys("--api-key-file", read_api_keys(path), access); })
+      ->trigger_on_parse()
+      ->group(kNotInHelp);
   command.add_option("--allow-origin", access.origins, "Web pages that may use the server, or *")
       ->type_name("URL,URL")
       ->delimiter(',');
@@ -73,11 +107,13 @@ void add_serve_command(CLI::App& app) {
   const auto flags = std::make_shared<ServeFlags>();
   CLI::App* command = app.add_subcommand("serve", "Serve OpenAI's API and a chat page");
   EngineOptions& options = flags->engine.options();
-  options.sequences = 4;
+  options.sequences = kDefaultSequences;
   command->add_option("--host", flags->host, "The address to listen on (default: 127.0.0.1)");
   command->add_option("--port", flags->port, "The port; 0 takes a free one (default: 8080)")
       ->check(CLI::Range(0, 65535).description(""));
   command->add_option("--np,--parallel", options.sequences, "Requests that run at once (default: 4)")
+      ->transform(
+          [](const std::string& given) { return given == "-1" ? std::to_string(kDefaultSequences) : given; })
       ->check(CLI::Range(1, kMaxSequences).description(""));
   command
       ->add_option("--max-queue", flags->serving.most_waiting,
@@ -87,12 +123,12 @@ void add_serve_command(CLI::App& app) {
   command
       ->add_option("-n,--n-predict", flags->serving.max_tokens,
                    "The most tokens in a reply, unless the request says")
-      ->check(CLI::Range(-1, INT_MAX).description(""));
+      ->check(CLI::Range(-2, INT_MAX).description(""));
   command->add_flag("--deterministic", options.fixes_decode_batch,
                     "Make a reply's bits depend on its request alone");
   add_access_flags(*command, flags->routing.access);
-  for (const char* always_on : {"--jinja", "--metrics"})
-    command->add_flag(always_on)->description("Accepted; it is always on");
+  command->add_flag("--webui,--ui,!--no-webui,!--no-ui", flags->routing.serves_page)->group(kNotInHelp);
+  flags->chat_template.add_to(*command);
   flags->engine.add_to(*command);
   flags->sampling.add_to(*command);
   flags->draft.add_to(*command);

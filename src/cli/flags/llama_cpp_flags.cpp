@@ -62,7 +62,7 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Switch, "--mmap --no-mmap --warmup --no-warmup --repack --no-host -kvo --kv-offload --op-offload"},
     {Switch, "--no-escape --no-display-prompt --simple-io --show-timings --perf --no-perf --swa-full"},
     {Switch, "--no-log-prefix --no-log-timestamps --no-log-jsonl --no-skip-chat-parsing --prefill-assistant"},
-    {Switch, "--no-mmproj --no-mmproj-auto --no-mmproj-offload --no-models-autoload --no-slots --ui --webui"},
+    {Switch, "--no-mmproj --no-mmproj-auto --no-mmproj-offload --no-models-autoload --no-slots"},
     {Switch, "-no-ag --no-agent --no-ui-mcp-proxy --no-webui-mcp-proxy --no-cors-credentials"},
     {Switch, "--cache-idle-slots -bs --backend-sampling --spec-draft-backend-sampling"},
     {OptionalValue, "-fa --flash-attn", kOnOrAuto, "flash attention is always on"},
@@ -145,9 +145,8 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
      "requests always share one context and one batch"},
     {Refused, "--ssl-* --api-prefix --cors-* -to --timeout", "",
      "put a reverse proxy in front of the server"},
-    {Refused, "--api-key-file", "", "give the key in --api-key or TRIVET_API_KEY"},
     {Refused,
-     "--no-ui --no-webui --ui-* --webui-* --path --tools* --mcp-* -ag --agent --allow-unauthenticated-tools "
+     "--ui-* --webui-* --path --tools* --mcp-* -ag --agent --allow-unauthenticated-tools "
      "--connect* --props --slots --tags --reuse-port --sse-ping-interval --spm-infill --no-prefill-assistant",
      "", kNoServerPart},
 });

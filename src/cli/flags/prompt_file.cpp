@@ -19,7 +19,7 @@ namespace trivet {
 namespace {
 
 constexpr const char* kStandardInput = "standard input";
-/// After so long a silence, the user is told what the program waits for.
+/// After so long, the user is told what the program waits for.
 constexpr std::chrono::seconds kPatience{2};
 
 /// Where it does not, a carriage return may be meant.
@@ -36,9 +36,10 @@ std::string read_text(const InputStream& input, const std::string& name, size_t 
                       std::string_view advice) {
   std::string bytes;
   bool has_noted = false;
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
   do {
     if (bytes.size() > most_bytes) fail("{} is longer than the limit of {}", name, format_bytes(most_bytes));
-    if (!has_noted && !input.wait(kPatience)) {
+    if (!has_noted && (std::chrono::steady_clock::now() > deadline || !input.wait(kPatience))) {
       log_info(fmt::format("note: waiting for {} to end{}", name, advice));
       has_noted = true;
     }

@@ -24,9 +24,11 @@ void PromptFlags::add_to(CLI::App& command) {
 
 bool PromptFlags::names_standard_input() const {
   const auto is_input = [](const Part& part) {
-    std::error_code is_no_file;
     const std::string& path = part.text_or_path;
-    return part.is_file && (path == "-" || std::filesystem::equivalent(path, "/dev/stdin", is_no_file));
+    std::error_code is_no_file;
+    // Pipes have no identity to compare, so the usual names of standard input count too.
+    return part.is_file && (path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" ||
+                            std::filesystem::equivalent(path, "/dev/stdin", is_no_file));
   };
   return std::ranges::any_of(prompt_, is_input) || std::ranges::any_of(system_, is_input);
 }

@@ -23,7 +23,7 @@ struct KeyBindings {
 constexpr auto kKeyBindings = std::to_array<KeyBindings>({
     {"enter", {"^M"}},
     {"ed-newline", {"^J"}},
-    {"paste", {"\\e[200~"}},
+    {"paste", {"\\e[200~", "\\e\\e[200~"}},  // A stray Esc before it must not hide its mark.
     {"tab", {"^I"}},
     {"older", {"^P", "\\e[A", "\\eOA"}},
     {"newer", {"^N", "\\e[B", "\\eOB"}},
