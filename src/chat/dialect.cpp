@@ -63,6 +63,7 @@ ReplyOpening Dialect::opening(std::span<const Token> prompt, std::string_view co
 
   // Models think between the usual tags whether or not their templates know of it.
   ReplyOpening opening{.think = found_->think.open.empty() ? usual_think_tags() : found_->think,
+                       .model_thinks = !found_->think.open.empty(),
                        .text = std::string(continued)};
   const std::string_view before =
       without_space(std::string_view{end}.substr(0, end.size() - std::min(end.size(), continued.size())));

@@ -37,7 +37,8 @@ class ReplyGrammar {
 
   Rule after_thought(const ReplyOpening& opening, Rule body) {
     const Rule thought = rules_.sequence({rules_.text_up_to(opening.think.close), body});
-    if (opening.thinking != Thinking::MayStart) return opening.thinking == Thinking::Started ? thought : body;
+    if (opening.thinking == Thinking::Started) return thought;
+    if (opening.thinking == Thinking::Over || !opening.model_thinks) return body;
     return rules_.choice({body, rules_.sequence({lead(), rules_.marker(opening.think.open), thought})});
   }
 

@@ -125,6 +125,15 @@ TEST_P(ReplyWalk, TheModelsOwnCallIsAdmittedInAnyOrderAndReadBack) {
   EXPECT_EQ(read_whole_reply(*chat.reader, tokens), (Reply{.calls = {calls[0]}}));
 }
 
+TEST(ReplyGrammar, AModelThatDoesNotThinkCannotLeaveItsSchemaThroughAThought) {
+  const Metadata metadata = toy_chat_model("{% for m in messages %}{{ m.content }}{% endfor %}", {});
+  const Tokenizer tokenizer(metadata);
+  const ChatFormat format(tokenizer, metadata);
+  const PreparedChat chat = prepare_toy_chat(format, R"({"response_format": {"type": "json_object"}})");
+  EXPECT_TRUE(chat.filter->allows(tokenizer.encode("{").back()));
+  EXPECT_FALSE(chat.filter->allows(tokenizer.encode("<").back()));
+}
+
 INSTANTIATE_TEST_SUITE_P(Families, ReplyWalk, testing::Range(0, kToyFamilies));
 
 }  // namespace

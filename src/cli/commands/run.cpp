@@ -94,6 +94,7 @@ void answer_once(RunFlags& flags) {
   if (!flags.raw && ChatTemplate::of(metadata)) {
     request.messages.push_back({.role = Role::User, .content = prompt});
     prepared = format.emplace(tokenizer, metadata).prepare(request);
+    prepared.reader = format->dialect().reader(prepared.prompt);
   } else {
     if (!flags.raw)
       log_info("note: the model has no chat template, so it continues the prompt as plain text");

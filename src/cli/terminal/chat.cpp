@@ -47,7 +47,9 @@ PreparedChat Chat::prepare(size_t dropped, const Message& question, int most_tok
     request.messages.insert(request.messages.end(), {history_[index].question, history_[index].reply});
   request.messages.push_back(question);
   request.max_prompt_tokens = static_cast<size_t>(most_tokens);
-  return format_.prepare(request);
+  PreparedChat prepared = format_.prepare(request);
+  prepared.reader = format_.dialect().reader(prepared.prompt);
+  return prepared;
 }
 
 PreparedChat Chat::make_room_for(const Message& question) {
