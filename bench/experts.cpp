@@ -1,5 +1,5 @@
 // Times one mixture-of-experts block at the shapes of published models, with random weights.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Times a product of each weight format on one device, at the sizes that `trivet tune` uses.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 

@@ -1,6 +1,6 @@
 #include "base/build_stamp.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "base/fail.h"

@@ -1,6 +1,6 @@
 #include "device/buffer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "engine/consistency.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

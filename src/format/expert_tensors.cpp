@@ -1,6 +1,6 @@
 #include "format/expert_tensors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

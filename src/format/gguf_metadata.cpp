@@ -1,6 +1,6 @@
 #include "format/gguf_metadata.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/gguf.h"
 #include "format/printable.h"

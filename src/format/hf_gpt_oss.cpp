@@ -1,5 +1,5 @@
 // gpt-oss's folders, with experts in a float format or in MXFP4.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,5 +1,5 @@
 // Llama's folders, and the settings of those like them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "format/damage.h"
 #include "format/hf_config.h"

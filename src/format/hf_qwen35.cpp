@@ -1,5 +1,5 @@
 // Qwen3.5's folders, dense or with experts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "format/tensor_placement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,5 +1,5 @@
 // Model files that ask for much time or memory. docs/limits.md lists the limits.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file_test.h"
 #include "base/files.h"

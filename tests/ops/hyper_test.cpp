@@ -1,6 +1,6 @@
 // The hyper-connection ops.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <optional>

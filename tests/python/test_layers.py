@@ -27,7 +27,7 @@ def write_tree(root, file, line):
         ("backends/cpu/a.cpp", "#if defined(__AVX2__)"),
         ("base/a.cpp", "#include <unistd.h>"),
         ("base/a.cpp", 'return std::getenv("HOME");'),
-        ("cli/a.cpp", "#include <fmt/core.h>"),
+        ("cli/a.cpp", "#include <fmt/format.h>"),
         ("cli/a.cpp", 'app.exit(error); say("call exit(1)");  // not abort()'),
         ("kernels/a.h", "#include <array>"),
         ("kernels/a.h", "#ifndef TRIVET_DEVICE"),

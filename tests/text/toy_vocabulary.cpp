@@ -1,6 +1,6 @@
 #include "text/toy_vocabulary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

@@ -1,6 +1,6 @@
 #include "checks/doctor/facts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/environment.h"
 #include "base/host_memory.h"

@@ -1,6 +1,6 @@
 #include "checks/doctor/kernels.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/comma_list.h"
 #include "checks/cases.h"

@@ -1,6 +1,6 @@
 #include "checks/doctor/memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

@@ -1,6 +1,6 @@
 #include "checks/rigs/attention_rig.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "checks/rigs/large_product.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

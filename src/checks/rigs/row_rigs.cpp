@@ -1,6 +1,6 @@
 #include "checks/rigs/row_rigs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "format/quantize.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

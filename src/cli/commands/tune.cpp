@@ -1,6 +1,6 @@
 #include "checks/tune.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

@@ -1,6 +1,6 @@
 #include "cli/flags/device_flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

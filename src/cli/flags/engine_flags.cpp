@@ -1,6 +1,6 @@
 #include "cli/flags/engine_flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 

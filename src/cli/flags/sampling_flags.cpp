@@ -1,6 +1,6 @@
 #include "cli/flags/sampling_flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 #include <random>

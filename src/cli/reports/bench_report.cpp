@@ -1,6 +1,6 @@
 #include "cli/reports/bench_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "cli/reports/doctor_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "cli/terminal/progress_bar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,6 +1,6 @@
 #include "format/hub/cache.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "models/deepseek4/hyper_connection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace trivet::deepseek {
 

@@ -1,6 +1,6 @@
 #include "backends/hip/host/selection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/access.h"
 #include "base/environment.h"

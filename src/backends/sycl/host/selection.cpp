@@ -1,6 +1,6 @@
 #include "backends/sycl/host/selection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
