@@ -23,6 +23,7 @@ KERNELS = [
     *(Kernel(f"dp4a {name}, 4 tokens", f"6Matvec.*{name}ELi4E", dp4a=64) for name in FORMATS),
     *(Kernel(f"xmx {name}", f"9XmxMatmul.*{name}", dpas=8) for name in FORMATS),
     Kernel("xmx-attention, head 128", "12XmxAttention", dpas=10),
+    Kernel("dp4a-matmul Q4_K", "13IntegerMatmul.*Q4_K", dp4a=256),
     Kernel("portable prompt product Q8_0", "6Matmul.*Q8_0"),
     Kernel("portable prompt attention, head 128", "15PromptAttention", may_spill=True),
     Kernel("decode attention, head 128", "15DecodeAttention", may_spill=True),

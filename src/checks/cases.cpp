@@ -187,13 +187,23 @@ std::vector<KernelCase> one_for_each(const std::vector<Shape>& shapes, auto chec
   return cases;
 }
 
-KernelSuite family_suite(std::string name, void (*check)(Device&, Stream&, int tokens)) {
+std::vector<KernelCase> decode_and_prompt(void (*check)(Device&, Stream&, int tokens)) {
   // More than a chunk of the delta rule.
   constexpr int kPrompt = 70;
-  return {std::move(name),
-          {},
-          {{"decode", [=](Device& device, Stream& stream) { check(device, stream, 1); }},
-           {"prompt", [=](Device& device, Stream& stream) { check(device, stream, kPrompt); }}}};
+  return {{"decode", [=](Device& device, Stream& stream) { check(device, stream, 1); }},
+          {"prompt", [=](Device& device, Stream& stream) { check(device, stream, kPrompt); }}};
+}
+
+std::vector<KernelCase> hyper_cases() {
+  std::vector<KernelCase> cases = decode_and_prompt([](Device& device, Stream& stream, int tokens) {
+    check_hyper_connection(device, stream, {tokens, 4, 512});
+  });
+  // Large enough for Hopper's cluster kernel.
+  cases.push_back({"BF16 batch", [](Device& device, Stream& stream) {
+                     const int tokens = is_gpu(device.info()) ? 165 : 9;
+                     check_hyper_connection(device, stream, {tokens, 4, 1024, TensorType::BF16});
+                   }});
+  return cases;
 }
 
 }  // namespace
@@ -201,6 +211,9 @@ KernelSuite family_suite(std::string name, void (*check)(Device&, Stream&, int t
 std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs) {
   if (role == KernelRole::PromptAttention) return one_for_each(needs.heads, check_prompt_attention);
   if (role == KernelRole::DecodeAttention) return one_for_each(needs.heads, check_decode_attention);
+  using Cases = std::vector<KernelCase>;
+  if (role == KernelRole::DeltaRule) return needs.recurrent ? decode_and_prompt(check_delta_rule) : Cases{};
+  if (role == KernelRole::HyperConnections) return needs.hyper ? hyper_cases() : Cases{};
   const bool decodes = role == KernelRole::DecodeProduct;
   std::vector<KernelCase> cases =
       one_for_each(needs.formats, decodes ? check_decode_product : check_prompt_product);
@@ -214,9 +227,10 @@ std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs) {
 
 std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
   std::vector<KernelSuite> suites{{"embedding", {}, one_for_each(needs.formats, check_embedding)}};
-  for (const KernelRole role : kKernelRoles) {
+  const auto add_role = [&](KernelRole role) {
     suites.push_back({std::string(role_name(role)), role, cases_for(role, needs)});
-  }
+  };
+  for (const KernelRole role : kTunedRoles) add_role(role);
   suites.push_back({"gather", {}, {{"F32", check_gathering}}});
   suites.push_back({"top candidates", {}, {{"F32", check_selection}}});
   if (!needs.expert_formats.empty()) {
@@ -224,12 +238,14 @@ std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
     suites.push_back({"routing", {}, one_for_each(scores, check_routing)});
   }
   if (needs.recurrent) {
-    suites.push_back(family_suite("convolution", check_convolution));
-    suites.push_back(family_suite("delta rule", check_delta_rule));
+    suites.push_back({"convolution", {}, decode_and_prompt(check_convolution)});
+    add_role(KernelRole::DeltaRule);
   }
-  if (needs.hyper) suites.push_back(family_suite("hyper-connections", check_hyper_connection));
-  if (needs.compressed) suites.push_back(family_suite("compressed attention", check_compressed_window));
-  if (needs.compressed) suites.push_back(family_suite("compressed blocks", check_compressed_blocks));
+  if (needs.hyper) add_role(KernelRole::HyperConnections);
+  if (needs.compressed) {
+    suites.push_back({"compressed attention", {}, decode_and_prompt(check_compressed_window)});
+    suites.push_back({"compressed blocks", {}, decode_and_prompt(check_compressed_blocks)});
+  }
   return suites;
 }
 

@@ -44,7 +44,7 @@ KernelRecord read_record(const nlohmann::json& file) {
     verdict.at("passed").get_to(record.variants[name].passed);
     verdict.at("fault").get_to(record.variants[name].fault);
   }
-  for (const KernelRole role : kKernelRoles) {
+  for (const KernelRole role : kTunedRoles) {
     const nlohmann::json& winners = file.at("winners");
     if (winners.contains(role_name(role))) winners.at(role_name(role)).get_to(record.winners[role]);
   }

@@ -9,7 +9,7 @@ namespace trivet {
 
 Tuning tune(Device& device, const KernelNeeds& needs, const KernelTimer& timer) {
   Tuning tuning;
-  for (const KernelRole role : kKernelRoles) {
+  for (const KernelRole role : kTunedRoles) {
     std::vector<KernelTime> times;
     for (const KernelVariant& variant : device.kernel_variants()) {
       if (variant.role != role) continue;

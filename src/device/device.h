@@ -32,6 +32,9 @@ struct DeviceInfo {
   uint64_t max_allocation = 0;
   /// The host may write device memory in place, so weights need no staging.
   bool shares_host_memory = false;
+  /// An integrated GPU whose memory the firmware set aside, so that it takes none of what Linux calls the
+  /// host's.
+  bool has_carve_out = false;
   /// Ops can read weights straight from its pinned memory.
   bool reads_pinned_memory = false;
   /// Bytes per second by the data sheet, or 0 if the device does not say.
@@ -40,9 +43,22 @@ struct DeviceInfo {
   std::string pci_address;
 };
 
+/// Whether a GPU's allocations leave less of the host's memory for others.
+inline bool draws_on_host(const DeviceInfo& info) {
+  return (info.kind == DeviceKind::IntegratedGpu && !info.has_carve_out) ||
+         info.kind == DeviceKind::EmulatedGpu;
+}
+
 /// A hardware-specific replacement for one of a backend's portable kernels.
 struct KernelVariant {
-  enum class Role : uint8_t { DecodeProduct, PromptProduct, PromptAttention, DecodeAttention };
+  enum class Role : uint8_t {
+    DecodeProduct,
+    PromptProduct,
+    PromptAttention,
+    DecodeAttention,
+    DeltaRule,
+    HyperConnections,
+  };
 
   std::string name;
   Role role = Role::DecodeProduct;

@@ -1,5 +1,7 @@
 #include "device/variants.h"
 
+#include <algorithm>
+
 #include "base/comma_list.h"
 #include "base/environment.h"
 #include "base/fail.h"
@@ -25,6 +27,10 @@ std::string_view role_name(KernelRole role) {
       return "prompt product";
     case KernelRole::PromptAttention:
       return "prompt attention";
+    case KernelRole::DeltaRule:
+      return "delta rule";
+    case KernelRole::HyperConnections:
+      return "hyper-connections";
     case KernelRole::DecodeAttention:
       break;
   }
@@ -38,6 +44,11 @@ size_t index_of_variant(const std::vector<KernelVariant>& variants, std::string_
     known += ", " + variants[i].name;
   }
   fail("this device has no kernel variant '{}'; choose from: {}", name, known);
+}
+
+bool environment_allows(std::string_view variant) {
+  const auto names = variants_from_environment();
+  return !names || std::ranges::count(*names, variant) > 0;
 }
 
 std::vector<KernelVariant> in_order_of_choice(const std::vector<KernelVariant>& offered,

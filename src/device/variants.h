@@ -13,8 +13,9 @@ namespace trivet {
 
 using KernelRole = KernelVariant::Role;
 
-inline constexpr std::array kKernelRoles{KernelRole::DecodeProduct, KernelRole::PromptProduct,
-                                         KernelRole::PromptAttention, KernelRole::DecodeAttention};
+/// The roles whose variants `trivet tune` times. The others have one variant, which is used if it is right.
+inline constexpr std::array kTunedRoles{KernelRole::DecodeProduct, KernelRole::PromptProduct,
+                                        KernelRole::PromptAttention, KernelRole::DecodeAttention};
 
 /// What users and files call the kernel that no variant replaces.
 inline constexpr std::string_view kPortable = "portable";
@@ -24,6 +25,9 @@ std::string_view role_name(KernelRole role);
 
 /// Throws an Error that lists the choices, if none of `variants` has this name.
 size_t index_of_variant(const std::vector<KernelVariant>& variants, std::string_view name);
+
+/// False if TRIVET_KERNELS is set, and does not name the variant.
+bool environment_allows(std::string_view variant);
 
 /// The variants to use, for all roles together, the first choice first: those that TRIVET_KERNELS names, or
 /// else each role's tuned winner and then the preferred ones.

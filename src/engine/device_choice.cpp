@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/log.h"
+#include "checks/doctor/drivers.h"
 
 namespace trivet {
 namespace {
@@ -34,6 +35,9 @@ std::vector<Device*> DeviceChoice::candidates() {
   }
   if (!devices.empty()) return devices;
   const Device& best = registry_.default_device();
+  if (best.info().kind != DeviceKind::DiscreteGpu) {
+    for (const std::string& warning : explain_unused_gpus(Machine{}, registry_)) log_warning(warning);
+  }
   std::ranges::copy_if(registry_.all(), std::back_inserter(devices), [&](const Device* device) {
     return device->info().kind == best.info().kind && backend_of(*device) == backend_of(best);
   });

@@ -38,7 +38,7 @@ Target target_of(Device& device, uint64_t held) {
           .max_allocation = info.max_allocation > 0 ? info.max_allocation : info.memory,
           .available = free - std::min(free, driver_share(info.memory)),
           .limit = is_credible ? reported : info.memory,
-          .draws_on_host = info.kind == DeviceKind::IntegratedGpu || info.kind == DeviceKind::EmulatedGpu,
+          .draws_on_host = draws_on_host(info),
           .is_cpu = info.kind == DeviceKind::Cpu,
           .reads_pinned_memory = info.reads_pinned_memory,
           .memory = info.memory};

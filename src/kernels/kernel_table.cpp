@@ -28,9 +28,24 @@ void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::pro
                       [=](KernelTable& table) { table.prompt_attention = launcher; }});
 }
 
+void KernelSet::add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred) {
+  add_matmul(name, kernels.matmul, preferred);
+  add_prompt_attention(name + "-attention", kernels.attention, preferred);
+}
+
 void KernelSet::add_decode_attention(std::string name, decltype(KernelTable::decode_attention) launcher) {
   entries_.push_back({{std::move(name), KernelRole::DecodeAttention},
                       [=](KernelTable& table) { table.decode_attention = launcher; }});
+}
+
+void KernelSet::add_delta_rule(std::string name, decltype(Families::recurrent) factory) {
+  entries_.push_back({{std::move(name), KernelRole::DeltaRule},
+                      [=](KernelTable& table) { table.families.recurrent = factory; }});
+}
+
+void KernelSet::add_hyper_connections(std::string name, decltype(Families::hyper) factory) {
+  entries_.push_back({{std::move(name), KernelRole::HyperConnections},
+                      [=](KernelTable& table) { table.families.hyper = factory; }});
 }
 
 std::vector<KernelVariant> KernelSet::variants() const {

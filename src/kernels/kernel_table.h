@@ -33,6 +33,12 @@ struct KernelTable {
   std::optional<int> matmul_from_tokens;
 };
 
+/// The prompt kernels on one kind of matrix unit.
+struct MatrixKernels {
+  decltype(KernelTable::matmul) matmul;
+  decltype(KernelTable::prompt_attention) attention;
+};
+
 /// The kernels that a device can run: a complete portable table, and replacements for some of its entries.
 class KernelSet {
  public:
@@ -45,7 +51,11 @@ class KernelSet {
                   std::optional<int> from_tokens = {});
   void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
                             bool preferred = true);
+  /// Adds the variants NAME and NAME-attention.
+  void add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred = true);
   void add_decode_attention(std::string name, decltype(KernelTable::decode_attention) launcher);
+  void add_delta_rule(std::string name, decltype(Families::recurrent) factory);
+  void add_hyper_connections(std::string name, decltype(Families::hyper) factory);
 
   std::vector<KernelVariant> variants() const;
 

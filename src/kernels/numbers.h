@@ -32,6 +32,11 @@ TRIVET_DEVICE Words2 to_bytes(const Floats8& values, float factor) {
 }
 
 template <Thread T>
+TRIVET_DEVICE int sum_of_bytes(const Words2& words) {
+  return T::dot4(words[0], 0x01010101U, T::dot4(words[1], 0x01010101U, 0));
+}
+
+template <Thread T>
 TRIVET_DEVICE Words4 to_halves(const Floats8& values, float factor) {
   Words4 words;
 #pragma unroll

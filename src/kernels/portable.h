@@ -4,20 +4,29 @@
 #include "kernels/attention/prompt.h"
 #include "kernels/kernel_table.h"
 #include "kernels/link.h"
-#include "kernels/product/matmul.h"
+#include "kernels/product/integer_matmul.h"
 #include "kernels/product/matvec.h"
 #include "kernels/rows.h"
 #include "kernels/top_candidates.h"
 
 namespace trivet::kernels {
 
+template <Thread T, Arithmetic kArithmetic>
+void portable_matmul(Queue& queue, const Product& product, const Workspace& workspace) {
+  if constexpr (kArithmetic == Arithmetic::Integer) {
+    integer_matmul<T>(queue, product, workspace);
+  } else {
+    float_matmul<T>(queue, product, workspace);
+  }
+}
+
 /// Instantiates every portable kernel for a backend's thread context.
-template <Thread T, Arithmetic kDecodeArithmetic>
+template <Thread T, Arithmetic kArithmetic>
 KernelTable portable_kernels(const Families& families) {
   return {embed<T>,
           gather<T>,
-          matvec<T, kDecodeArithmetic>,
-          matmul<T>,
+          matvec<T, kArithmetic>,
+          portable_matmul<T, kArithmetic>,
           decode_attention<T>,
           prepare_heads<T>,
           prompt_attention<T>,

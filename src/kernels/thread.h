@@ -61,6 +61,7 @@ concept Thread = requires(const T t, uint32_t word, float real, const std::byte*
   { t.group() } -> std::same_as<Grid>;                   // the work-group's place in the grid
   { t.local() } -> std::same_as<std::byte*>;             // local memory, aligned to 16 bytes
   {t.barrier()};                                         // orders the group's local and global accesses
+  {t.local_barrier()};                                   // orders its local accesses alone
   { t.shuffle_xor(word, 1) } -> std::same_as<uint32_t>;  // the whole sub-group takes part
   { t.count(counter) } -> std::same_as<int>;             // atomic increment that acquires and releases
   {t.wait_for_previous()};
@@ -70,6 +71,7 @@ concept Thread = requires(const T t, uint32_t word, float real, const std::byte*
   { T::from_halves(word) } -> std::same_as<Floats2>;
   { T::to_halves(real, real) } -> std::same_as<uint32_t>;
   { T::fma(real, real, real) } -> std::same_as<float>;
+  { T::max(real, real) } -> std::same_as<float>;     // ignores a NaN
   { T::divide(real, real) } -> std::same_as<float>;  // may give 0 for a divisor above 2^126
   { T::exp2(real) } -> std::same_as<float>;
   { T::rsqrt(real) } -> std::same_as<float>;

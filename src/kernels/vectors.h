@@ -16,6 +16,13 @@ TRIVET_DEVICE float add_dot(float sum, const Floats& a, const Floats& b) {
   return sum;
 }
 
+/// sum + a . b for two pairs of halves, in one instruction if the thread context has `dot2`.
+template <Thread T>
+TRIVET_DEVICE float dot_halves(uint32_t a, uint32_t b, float sum) {
+  if constexpr (requires { T::dot2(a, b, sum); }) return T::dot2(a, b, sum);
+  return add_dot<T>(sum, T::from_halves(a), T::from_halves(b));
+}
+
 template <Thread T, class Floats>
 TRIVET_DEVICE float sum_of_squares(const Floats& values) {
   return add_dot<T>(0, values, values);

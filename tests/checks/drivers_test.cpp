@@ -54,6 +54,18 @@ class Drivers : public FileTest {
   std::vector<DeviceInfo> offered_;
 };
 
+TEST_F(Drivers, ACardWhoseBackendDoesNotLoadIsNamedWithTheReason) {
+  put("backends/libtrivet-hip.so", "not a library");
+  DeviceRegistry registry(folder_ / "backends");
+  const auto warnings = [&] { return explain_unused_gpus(Machine{folder_}, registry); };
+  EXPECT_THAT(warnings(), testing::IsEmpty());
+  plug_in("0x1002", "0x744c");
+  EXPECT_THAT(warnings(), testing::ElementsAre(AllOf(HasSubstr("the AMD GPU at 0000:0a:00.0 is not used"),
+                                                     HasSubstr("libtrivet-hip.so did not load"))));
+  plug_in("0x8086", "0xe20b");
+  EXPECT_THAT(warnings(), testing::ElementsAre(HasSubstr("SYCL: not built")));
+}
+
 TEST_F(Drivers, AnArcCardIsMendedStepByStep) {
   plug_in("0x8086", "0xe20b");
   EXPECT_THAT(report(), warns("Intel 8086:e20b, no kernel driver", "6.12"));

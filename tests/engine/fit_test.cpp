@@ -292,5 +292,14 @@ TEST_F(Fit, AQuantizedCacheNeedsWholeBlocks) {
       fails_with("multiple of 32", "48"));
 }
 
+TEST(Target, AnIntegratedGpuDrawsOnTheHostUnlessItHasACarveOut) {
+  for (const bool has_carve_out : {false, true}) {
+    DeviceInfo info{.kind = DeviceKind::IntegratedGpu, .memory = 1 << 30, .has_carve_out = has_carve_out};
+    EXPECT_EQ(draws_on_host(info), !has_carve_out);
+    info.kind = DeviceKind::DiscreteGpu;
+    EXPECT_FALSE(draws_on_host(info));
+  }
+}
+
 }  // namespace
 }  // namespace trivet::test

@@ -23,6 +23,31 @@ TEST(AmdArchitecture, IsBuiltOnlyUnderItsWholeName) {
     EXPECT_FALSE(is_among(other, "gfx906,gfx1030"));
 }
 
+TEST(AmdArchitecture, NamesItsMatrixUnits) {
+  for (const char* rdna3 : {"gfx1100", "gfx1103", "gfx1151"}) EXPECT_EQ(matrix_unit_of(rdna3), "wmma3");
+  EXPECT_EQ(matrix_unit_of("gfx1201"), "wmma4");
+  for (const char* cdna : {"gfx908", "gfx90a", "gfx942"}) EXPECT_EQ(matrix_unit_of(cdna), "mfma");
+  for (const char* other : {"gfx906", "gfx90c", "gfx1030", "gfx1250"}) EXPECT_EQ(matrix_unit_of(other), "");
+}
+
+TEST(AmdArchitecture, TellsARyzensGpuFromACard) {
+  for (const char* ryzen : {"gfx90c", "gfx1036", "gfx1103", "gfx1151"}) EXPECT_TRUE(is_integrated(ryzen));
+  for (const char* card : {"gfx906", "gfx1030", "gfx1034", "gfx1102"}) EXPECT_FALSE(is_integrated(card));
+}
+
+using AmdMemory = FileTest;
+
+TEST_F(AmdMemory, IsACarveOutUnlessThereIsMoreThanTheFirmwareSetAside) {
+  constexpr uint64_t kSetAside = uint64_t{96} << 30;
+  const char* const address = "0000:c5:00.0";
+  EXPECT_FALSE(has_carve_out(folder_, address, kSetAside));
+  const std::filesystem::path device = folder_ / "sys/bus/pci/devices" / address;
+  std::filesystem::create_directories(device);
+  std::ofstream(device / "mem_info_vram_total") << kSetAside << "\n";
+  EXPECT_TRUE(has_carve_out(folder_, address, kSetAside));
+  EXPECT_FALSE(has_carve_out(folder_, address, kSetAside + 1));
+}
+
 class NoAmdCard : public FileTest {
  protected:
   void add_node(std::filesystem::perms permissions) {

@@ -135,3 +135,24 @@ def test_backends_load_on_first_use_and_missing_ones_are_named(tmp_path):
     assert loaded_at_import == "False"
     assert "this build has no cpu backend" in missing
     assert "libtrivet-kernels-sycl.so did not load" in broken
+
+
+def test_a_queue_of_another_sycl_runtime_is_refused(tmp_path):
+    if not (BUILT / "libtrivet-kernels-sycl.so").exists():
+        pytest.skip("this build has no SYCL backend")
+    other = tmp_path / "libsycl.so.99"
+    subprocess.run(["cc", "-shared", "-x", "c", "/dev/null", "-o", other], check=True)
+    script = """if True:
+        import ctypes, struct, sys
+        ctypes.CDLL(sys.argv[1])
+        library = ctypes.CDLL(sys.argv[2])
+        library.trivet_last_error.restype = ctypes.c_char_p
+        foreign_queue = ctypes.create_string_buffer(64)
+        status = library.trivet_prepare(struct.pack("iiP", 3, 0, ctypes.addressof(foreign_queue)))
+        print(status, library.trivet_last_error().decode())
+    """
+    command = [sys.executable, "-c", script, other, BUILT / "libtrivet-kernels.so"]
+    status, message = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split(" ", 1)
+    assert status != "0"
+    assert "libsycl.so.99" in message
+    assert "oneAPI release" in message

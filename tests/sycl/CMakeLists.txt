@@ -19,6 +19,11 @@ set(variants TRIVET_KERNELS=dp4a,xmx,xmx-attention)
 if(8 IN_LIST TRIVET_SYCL_BUILT_WIDTHS)
   trivet_sycl_ops(variants-16 "${products};${attention};${experts};Project.Odd*;GatedProject.Odd*;Attention.Stale*" ${variants})
   trivet_sycl_ops(variants-8 "${products};${attention};${experts}" ${variants} TRIVET_SYCL_WIDTH=8)
+  trivet_sycl_ops(dp4a-matmul "${products};MixExperts.ExpertsWithMany*" TRIVET_KERNELS=dp4a-matmul)
+  foreach(unit wmma3 wmma4 mfma)
+    trivet_sycl_ops(${unit} "${products};Attention.Ragged*;MixExperts.ExpertsWithMany*"
+      TRIVET_SYCL_STAND_INS=amd TRIVET_KERNELS=${unit},${unit}-attention)
+  endforeach()
 endif()
 
 set(portable ${products} ${attention} ${experts} TopCandidates.* LinkOps.*)

@@ -29,7 +29,7 @@ TEST(Profile, BattlemageIsNotDrivenAsAlchemist) {
   EXPECT_EQ(battlemage.architecture, "battlemage");
   EXPECT_EQ(battlemage.width, 16);
   EXPECT_EQ(battlemage.xmx, Offer::Preferred);
-  EXPECT_EQ(battlemage.max_allocation, 11 * kGiB);
+  EXPECT_LT(battlemage.max_allocation, 4 * kGiB);
 }
 
 TEST(Profile, MatrixUnitsAreUsedOnlyWhereTheyExistAndAtTheirWidth) {

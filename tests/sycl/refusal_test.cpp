@@ -22,6 +22,10 @@ TEST(Refusal, IsNotOutOfMemoryIfPlentyIsFree) {
               is_blamed_on_the_driver("though 8.00 GiB is free"));
 }
 
+TEST(Refusal, OfALargePieceLetsTheEngineTrySmallerOnes) {
+  EXPECT_NO_THROW(expect_out_of_memory("SYCL1", {.bytes = 3 * kGiB, .free = 30 * kGiB}));
+}
+
 TEST(Refusal, OfPinnedMemoryNamesTheSwitch) {
   EXPECT_THAT(
       [] {

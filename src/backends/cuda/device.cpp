@@ -1,4 +1,5 @@
 #include "backends/cuda/api.h"
+#include "backends/cuda/families.h"
 #include "backends/cuda/kernels.h"
 #include "base/fail.h"
 #include "base/log.h"
@@ -47,7 +48,10 @@ kernels::KernelSet kernels_for(int capability) {
     set.add_matmul("mma", mma_matmul, /*preferred=*/true, kTensorCoresFromTokens);
     set.add_prompt_attention("mma-attention", mma_attention);
     set.add_decode_attention("mma-decode", mma_decode);
+    set.add_matrix_unit("mma-shared", mma_shared(), /*preferred=*/false);
   }
+  if (built_for(capability) >= 80) set.add_delta_rule(kMmaDelta, mma_recurrent_ops);
+  if (built_for(capability) >= 90) set.add_hyper_connections(kClusterMhc, cluster_hyper_ops);
   return set;
 }
 

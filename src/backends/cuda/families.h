@@ -10,4 +10,12 @@ std::unique_ptr<ExpertOps> expert_ops(kernels::Queue& queue, const kernels::Kern
 std::unique_ptr<HyperOps> hyper_ops(kernels::Queue& queue);
 std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue);
 
+/// The variant whose delta rule reads prompts in chunks on the tensor cores, from compute capability 8.0.
+inline constexpr const char* kMmaDelta = "mma-delta";
+std::unique_ptr<RecurrentOps> mma_recurrent_ops(kernels::Queue& queue);
+
+/// The variant that takes BF16 streams through a cluster of work-groups, from compute capability 9.0.
+inline constexpr const char* kClusterMhc = "cluster-mhc";
+std::unique_ptr<HyperOps> cluster_hyper_ops(kernels::Queue& queue);
+
 }  // namespace trivet::cuda

@@ -70,6 +70,10 @@ class CudaHyperOps final : public kernels::hyper::PortableOps<CudaThread> {
 }  // namespace
 
 std::unique_ptr<HyperOps> hyper_ops(kernels::Queue& queue) {
+  return std::make_unique<kernels::hyper::PortableOps<CudaThread>>(queue);
+}
+
+std::unique_ptr<HyperOps> cluster_hyper_ops(kernels::Queue& queue) {
   return std::make_unique<CudaHyperOps>(static_cast<CudaQueue&>(queue));
 }
 

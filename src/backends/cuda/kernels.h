@@ -11,6 +11,7 @@ kernels::KernelTable portable_kernels();
 void mma_matmul(kernels::Queue& queue, const kernels::Product& product, const kernels::Workspace& workspace);
 void mma_attention(kernels::Queue& queue, const AttentionOp& op);
 void mma_decode(kernels::Queue& queue, const AttentionOp& op, const kernels::Workspace& workspace);
+kernels::MatrixKernels mma_shared();
 
 /// On those of compute capability 9.0 alone.
 void wgmma_matmul(kernels::Queue& queue, const kernels::Product& product,

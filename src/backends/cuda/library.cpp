@@ -1,6 +1,7 @@
 // The kernel library's module.
 #include "backends/cuda/families.h"
 #include "backends/cuda/queue.h"
+#include "device/variants.h"
 #include "library/cards.h"
 
 namespace trivet::cuda {
@@ -21,6 +22,16 @@ CudaQueue queue_for(int ordinal) {
   return queue;
 }
 
+// The variants find out for themselves whether the card can run them.
+
+std::unique_ptr<HyperOps> chosen_hyper_ops(kernels::Queue& queue) {
+  return environment_allows(kClusterMhc) ? cluster_hyper_ops(queue) : hyper_ops(queue);
+}
+
+std::unique_ptr<RecurrentOps> chosen_recurrent_ops(kernels::Queue& queue) {
+  return environment_allows(kMmaDelta) ? mma_recurrent_ops(queue) : recurrent_ops(queue);
+}
+
 }  // namespace
 }  // namespace trivet::cuda
 
@@ -29,5 +40,5 @@ void trivet_run(const trivet_queue& queue, const trivet::library::Work& work) {
   using namespace trivet::cuda;
   int ordinal = 0;
   check(cudaGetDevice(&ordinal), "CUDA", "finding the current device");
-  library::run_on_card<queue_for, hyper_ops, recurrent_ops>(ordinal, queue.stream, work);
+  library::run_on_card<queue_for, chosen_hyper_ops, chosen_recurrent_ops>(ordinal, queue.stream, work);
 }

@@ -2,7 +2,7 @@
 #include "backends/cuda/mma.cuh"
 
 #include "backends/cuda/kernels.h"
-#include "kernels/attention/prompt.h"
+#include "kernels/attention/query_tile.h"
 
 namespace trivet::cuda {
 namespace {

@@ -59,6 +59,10 @@ bool chunked_delta(kernels::Queue& queue, const DeltaRuleOp& op) {
 }  // namespace
 
 std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue) {
+  return kernels::recurrent_ops<CudaThread>(queue);
+}
+
+std::unique_ptr<RecurrentOps> mma_recurrent_ops(kernels::Queue& queue) {
   return kernels::recurrent_ops<CudaThread>(queue, chunked_delta);
 }
 

@@ -41,10 +41,8 @@ struct SlabOrder {
   }
 };
 
-/// A slab is half of a block of 256 weights, so a block's scales are read again.
-struct SlabReader : CudaThread {
-  static constexpr bool kRereadsScales = true;
-};
+/// A slab is half of a block of 256 weights.
+using SlabReader = kernels::Rereading<CudaThread>;
 
 /// A lane's part of multiplication i of a slab, from its chunks of two rows.
 template <class Format>

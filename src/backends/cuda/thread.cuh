@@ -28,6 +28,7 @@ struct CudaThread {
   }
 
   TRIVET_DEVICE void barrier() const { __syncthreads(); }
+  TRIVET_DEVICE void local_barrier() const { __syncthreads(); }
   TRIVET_DEVICE uint32_t shuffle_xor(uint32_t word, int mask) const {
     return __shfl_xor_sync(~0U, word, mask);
   }
@@ -101,6 +102,7 @@ struct CudaThread {
   }
 
   static TRIVET_DEVICE float fma(float a, float b, float c) { return fmaf(a, b, c); }
+  static TRIVET_DEVICE float max(float a, float b) { return fmaxf(a, b); }
   static TRIVET_DEVICE float divide(float a, float b) { return __fdividef(a, b); }
   static TRIVET_DEVICE float rsqrt(float x) { return rsqrtf(x); }
   static TRIVET_DEVICE kernels::Floats2 cos_sin(float angle) { return {{__cosf(angle), __sinf(angle)}}; }

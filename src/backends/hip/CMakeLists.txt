@@ -6,7 +6,8 @@ if(NOT TRIVET_HIP)
 endif()
 
 set(rocm HINTS ENV ROCM_PATH ENV HIP_PATH /opt/rocm)
-find_program(TRIVET_HIPCC hipcc ${rocm} PATH_SUFFIXES bin)
+set(TRIVET_HIP_FLAGS "" CACHE STRING "More flags for the HIP compiler")
+find_program(TRIVET_HIPCC NAMES hipcc amdclang++ ${rocm} PATH_SUFFIXES bin)
 find_path(TRIVET_HIP_HEADERS hip/hip_runtime_api.h ${rocm} PATH_SUFFIXES include)
 find_library(TRIVET_HIP_RUNTIME amdhip64 ${rocm} PATH_SUFFIXES lib lib64)
 if(NOT TRIVET_HIPCC OR NOT TRIVET_HIP_HEADERS OR NOT TRIVET_HIP_RUNTIME)
@@ -16,21 +17,18 @@ endif()
 
 include(architectures.cmake)
 if(NOT archs)
-  trivet_skip_backend(HIP "this hipcc supports none of the cards; install a newer ROCm")
+  trivet_skip_backend(HIP "${refusal}; install a newer ROCm")
   return()
 endif()
 message(STATUS "Trivet: building the HIP backend for ${archs}")
 
 # CMake 3.25 finds no HIP compiler in Debian's layout, so hipcc runs in custom commands.
-list(TRANSFORM archs PREPEND --offload-arch= OUTPUT_VARIABLE targets)
-list(JOIN waves , wave_list)
 set(objects)
-foreach(name portable compressed expert hyper recurrent)
+foreach(name portable matrix compressed expert hyper recurrent)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.hip)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   add_custom_command(OUTPUT ${object}
-    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${TRIVET_HIPCC} ${targets} -std=c++20 -O2 -DNDEBUG -fPIC
-      -fvisibility=hidden ${TRIVET_WARNINGS} -Wno-pass-failed -DTRIVET_WAVES=${wave_list} -I${PROJECT_SOURCE_DIR}/src
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${TRIVET_HIPCC} ${hip_flags} ${TRIVET_WARNINGS} -Wno-pass-failed
       -MD -MF ${name}.d -c ${source} -o ${name}.o
     DEPENDS ${source}
     DEPFILE ${name}.d

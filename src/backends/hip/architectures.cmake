@@ -1,4 +1,5 @@
-# Sets `archs` to the AMD architectures to build for, and `waves` to their sub-group widths.
+# Sets `archs` to the AMD architectures to build for, and `hip_flags` to what else their kernels are compiled with.
+# `refusal` says why the last one that is left out cannot be built.
 
 set(TRIVET_HIP_ARCHS "" CACHE STRING "AMD architectures, such as gfx906;gfx1100. Empty: this machine's cards")
 set(wanted ${TRIVET_HIP_ARCHS})
@@ -13,32 +14,58 @@ if(NOT wanted)
 endif()
 list(REMOVE_DUPLICATES wanted)
 
+# Without the last flag, clang 21 stores through a half-written pointer wherever a lambda captures the variable
+# that its function returns.
+set(hip_flags -x hip -std=c++20 -O2 -DNDEBUG -fPIC -fvisibility=hidden -I${PROJECT_SOURCE_DIR}/src
+  -I${CMAKE_CURRENT_SOURCE_DIR}/libstdc++ -fno-elide-constructors)
+separate_arguments(extra_flags UNIX_COMMAND "${TRIVET_HIP_FLAGS}")
+list(APPEND hip_flags ${extra_flags})
+
 set(archs)
 set(waves)
-set(empty ${CMAKE_CURRENT_BINARY_DIR}/empty.hip)
-file(WRITE ${empty} "")
+set(units)
 foreach(card IN LISTS wanted)
+  set(wave 32)
+  if(card MATCHES "^gfx9")
+    set(wave 64)
+  endif()
+
+  set(refused)
   if(NOT card MATCHES "^gfx(9|1[0-9])[0-9][0-9a-f]$")
     set(refused "Trivet takes names from gfx900 on, without features")
-  else()
-    execute_process(COMMAND ${TRIVET_HIPCC} --offload-arch=${card} --cuda-device-only -nogpuinc -c ${empty} -o ${empty}.o
-      RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
-    set(refused)
-    if(NOT status EQUAL 0)
-      set(refused "this hipcc cannot compile for it")
+  elseif(NOT "${TRIVET_HIPCC};${hip_flags}" STREQUAL "${TRIVET_HIP_BUILDS_${card}}")
+    execute_process(COMMAND ${TRIVET_HIPCC} --offload-arch=${card} ${hip_flags} -DTRIVET_WAVES=${wave} --cuda-device-only
+        -c ${CMAKE_CURRENT_SOURCE_DIR}/probe.hip -o ${CMAKE_CURRENT_BINARY_DIR}/probe.o
+      RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE log)
+    if(status EQUAL 0)
+      set(TRIVET_HIP_BUILDS_${card} "${TRIVET_HIPCC};${hip_flags}" CACHE INTERNAL "")
+    else()
+      string(REGEX MATCH "error: [^\n]*" first_error "${log}")
+      set(refused "${TRIVET_HIPCC} cannot compile for it (${first_error})")
     endif()
   endif()
 
   if(refused AND TRIVET_HIP_ARCHS)
     message(FATAL_ERROR "TRIVET_HIP_ARCHS names '${card}', but ${refused}")
   elseif(refused)
-    message(STATUS "Trivet: leaving out ${card}: ${refused}")
-  elseif(card MATCHES "^gfx9")
-    list(APPEND archs ${card})
-    list(APPEND waves 64)
-  else()
-    list(APPEND archs ${card})
-    list(APPEND waves 32)
+    set(refusal "${card} is left out: ${refused}")
+    message(STATUS "Trivet: ${refusal}")
+    continue()
+  endif()
+
+  list(APPEND archs ${card})
+  list(APPEND waves ${wave})
+  # As matrix_unit_of in host/selection.cpp.
+  if(card MATCHES "^gfx11")
+    list(APPEND units -DTRIVET_WITH_WMMA3)
+  elseif(card MATCHES "^gfx120")
+    list(APPEND units -DTRIVET_WITH_WMMA4)
+  elseif(card MATCHES "^gfx9(08|0a|42|50)$")
+    list(APPEND units -DTRIVET_WITH_MFMA)
   endif()
 endforeach()
+
 list(REMOVE_DUPLICATES waves)
+list(JOIN waves , waves)
+list(TRANSFORM archs PREPEND --offload-arch= OUTPUT_VARIABLE targets)
+list(APPEND hip_flags ${targets} ${units} -DTRIVET_WAVES=${waves})

@@ -14,14 +14,25 @@ DeviceInfo describe(int ordinal) {
   check(hipGetDeviceProperties(&properties, ordinal), "ROCm", "describing a device");
   int version = 0;
   check(hipRuntimeGetVersion(&version), "ROCm", "giving its version");
+  const std::string architecture = architecture_of(properties.gcnArchName);
+  const std::string address =
+      runtime::pci_address(properties.pciDomainID, properties.pciBusID, properties.pciDeviceID);
+  const bool integrated = properties.integrated != 0 || is_integrated(architecture);
   return {.description = properties.name[0] != '\0' ? properties.name : "AMD GPU",
-          .architecture = architecture_of(properties.gcnArchName),
+          .architecture = architecture,
           .driver = fmt::format("HIP {}.{}", version / 10'000'000, version / 100'000 % 100),
-          .kind = properties.integrated != 0 ? DeviceKind::IntegratedGpu : DeviceKind::DiscreteGpu,
+          .kind = integrated ? DeviceKind::IntegratedGpu : DeviceKind::DiscreteGpu,
           .memory = properties.totalGlobalMem,
           .max_allocation = properties.totalGlobalMem,
-          .pci_address =
-              runtime::pci_address(properties.pciDomainID, properties.pciBusID, properties.pciDeviceID)};
+          .has_carve_out = integrated && has_carve_out("/", address, properties.totalGlobalMem),
+          .pci_address = address};
+}
+
+kernels::KernelSet kernels_for(const HipQueue& queue, std::string_view architecture) {
+  kernels::KernelSet set(portable_kernels(queue));
+  if (const std::string_view unit = matrix_unit_of(architecture); !unit.empty())
+    set.add_matrix_unit(std::string(unit), matrix_kernels(unit));
+  return set;
 }
 
 std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& options) {
@@ -39,7 +50,7 @@ std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& options)
       continue;
     }
     const HipQueue queue = HipQueue::of(ordinal);
-    const runtime::Card card{"ROCm", ordinal, info, kernels::KernelSet(portable_kernels(queue))};
+    const runtime::Card card{"ROCm", ordinal, info, kernels_for(queue, info.architecture)};
     runtime::add_devices<HipApi>(devices, card, queue, options);
   }
   if (devices.empty()) throw Error(not_built);

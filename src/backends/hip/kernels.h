@@ -1,11 +1,15 @@
 // What the .hip files offer. Each picks the width of wave that its queue, a HipQueue, names.
 #pragma once
 
+#include <string_view>
+
 #include "kernels/kernel_table.h"
 
 namespace trivet::hip {
 
 kernels::KernelTable portable_kernels(const kernels::Queue& queue);
+/// For a name that `matrix_unit_of` gives.
+kernels::MatrixKernels matrix_kernels(std::string_view unit);
 
 std::unique_ptr<CompressedOps> compressed_ops(kernels::Queue& queue);
 std::unique_ptr<ExpertOps> expert_ops(kernels::Queue& queue, const kernels::KernelTable& table,

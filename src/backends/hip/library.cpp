@@ -2,10 +2,12 @@
 #include "backends/hip/kernels.h"
 #include "backends/hip/queue.h"
 #include "library/cards.h"
+#include "library/one_runtime.h"
 
 void trivet_run(const trivet_queue& queue, const trivet::library::Work& work) {
   using namespace trivet;
   using namespace trivet::hip;
+  [[maybe_unused]] static const bool kIsShared = library::require_one_runtime("libamdhip64.so", "ROCm");
   int ordinal = 0;
   check(hipGetDevice(&ordinal), "HIP", "finding the current device");
   library::run_on_card<HipQueue::of, hyper_ops, recurrent_ops>(ordinal, queue.stream, work);

@@ -22,15 +22,30 @@ namespace trivet::hip {
 /// The width of a wave on the architecture that is being compiled for, or 0 on the host.
 #ifndef __HIP_DEVICE_COMPILE__
 inline constexpr int kCompiledLanes = 0;
-#elif defined(__GFX9__) || __AMDGCN_WAVEFRONT_SIZE == 64
+#elif defined(__GFX9__) || defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || \
+    defined(__gfx906__) || defined(__gfx908__) || defined(__gfx909__) || defined(__gfx90a__) || \
+    defined(__gfx90c__)
 inline constexpr int kCompiledLanes = 64;
 #else
 inline constexpr int kCompiledLanes = 32;
 #endif
 
-template <int kWidth>
+#if defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || defined(__gfx909__) || \
+    defined(__gfx90c__) || defined(__gfx1010__) || defined(__gfx1013__)
+#define TRIVET_HAS_PACKED_DOTS 0
+#else
+#define TRIVET_HAS_PACKED_DOTS 1
+#endif
+
+struct AnyArchitecture {
+  static constexpr bool kIsCompiled = true;
+};
+
+/// `Needs::kIsCompiled` says whether the architecture that is being compiled for can run the kernels.
+template <int kWidth, class Needs = AnyArchitecture>
 struct HipThread : kernels::AmdShape {
   static constexpr int kLanes = kWidth;
+  static constexpr bool kIsCompiled = kWidth == kCompiledLanes && Needs::kIsCompiled;
 
   TRIVET_DEVICE int id() const { return static_cast<int>(__builtin_amdgcn_workitem_id_x()); }
 
@@ -45,7 +60,22 @@ struct HipThread : kernels::AmdShape {
     return memory;
   }
 
-  TRIVET_DEVICE void barrier() const { __syncthreads(); }
+  TRIVET_DEVICE void barrier() const {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+  }
+
+  /// Loads from global memory stay in flight across it, with a compiler whose fences can be told so.
+  TRIVET_DEVICE void local_barrier() const {
+#if __clang_major__ >= 19
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+#else
+    barrier();
+#endif
+  }
 
   /// The instruction takes the byte offset of a lane's word.
   TRIVET_DEVICE uint32_t shuffle_xor(uint32_t word, int mask) const {
@@ -53,9 +83,9 @@ struct HipThread : kernels::AmdShape {
   }
 
   TRIVET_DEVICE int count(int* counter) const {
-    __threadfence();
+    __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent");
     const int before = atomicAdd(counter, 1);
-    __threadfence();
+    __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent");
     return before;
   }
 
@@ -68,8 +98,7 @@ struct HipThread : kernels::AmdShape {
   static TRIVET_DEVICE int dot4(uint32_t a, uint32_t b, int sum) {
 #if defined(__GFX11__) || defined(__GFX12__)
     return __builtin_amdgcn_sudot4(true, static_cast<int>(a), true, static_cast<int>(b), sum, false);
-#elif defined(__gfx900__) || defined(__gfx902__) || defined(__gfx904__) || defined(__gfx909__) || \
-    defined(__gfx90c__) || defined(__gfx1010__) || defined(__gfx1013__)
+#elif !TRIVET_HAS_PACKED_DOTS
     return kernels::plain_dot4(a, b, sum);
 #else
     return __builtin_amdgcn_sdot4(static_cast<int>(a), static_cast<int>(b), sum, false);
@@ -87,7 +116,14 @@ struct HipThread : kernels::AmdShape {
     return std::bit_cast<uint32_t>(Halves{static_cast<_Float16>(low), static_cast<_Float16>(high)});
   }
 
+#if TRIVET_HAS_PACKED_DOTS
+  static TRIVET_DEVICE float dot2(uint32_t a, uint32_t b, float sum) {
+    return __builtin_amdgcn_fdot2(std::bit_cast<Halves>(a), std::bit_cast<Halves>(b), sum, false);
+  }
+#endif
+
   static TRIVET_DEVICE float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+  static TRIVET_DEVICE float max(float a, float b) { return __builtin_fmaxf(a, b); }
   static TRIVET_DEVICE float divide(float a, float b) { return a / b; }
   static TRIVET_DEVICE float exp2(float x) { return __builtin_exp2f(x); }
   static TRIVET_DEVICE float rsqrt(float x) { return __builtin_amdgcn_rsqf(x); }
@@ -102,11 +138,20 @@ struct HipThread : kernels::AmdShape {
   static void launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes);
 };
 
-/// HIP wants every kernel in every architecture's code. Those for the other width of wave are never launched,
-/// and stay empty.
+/// How many waves must fit on a SIMD, which bounds a kernel's registers. Waves of 32 have registers to spare.
+template <class Kernel>
+constexpr int least_waves() {
+  constexpr int kRegisters = 256;
+  if constexpr (kCompiledLanes == 64 && requires { Kernel::kMostRegisters; })
+    return kRegisters / Kernel::kMostRegisters;
+  return 1;
+}
+
+/// HIP wants every kernel in every architecture's code. Those that it cannot run are never launched, and
+/// stay empty.
 template <class T, class Kernel, int kThreads>
-__global__ void __launch_bounds__(kThreads) run_kernel(const Kernel /*kernel*/) {
-  if constexpr (T::kLanes == kCompiledLanes) {
+__global__ void __launch_bounds__(kThreads, least_waves<Kernel>()) run_kernel(const Kernel /*kernel*/) {
+  if constexpr (T::kIsCompiled) {
     // Through its name, the argument is first copied to each lane's private memory.
     (*(const Kernel*)__builtin_amdgcn_kernarg_segment_ptr())(T{});
   } else {
@@ -114,10 +159,10 @@ __global__ void __launch_bounds__(kThreads) run_kernel(const Kernel /*kernel*/) 
   }
 }
 
-template <int kWidth>
+template <int kWidth, class Needs>
 template <class Kernel>
-void HipThread<kWidth>::launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid,
-                               size_t local_bytes) {
+void HipThread<kWidth, Needs>::launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid,
+                                      size_t local_bytes) {
   const auto entry = run_kernel<HipThread, Kernel, Kernel::kThreads>;
   static_cast<HipQueue&>(queue).launch(reinterpret_cast<const void*>(entry), &kernel, grid, Kernel::kThreads,
                                        local_bytes);

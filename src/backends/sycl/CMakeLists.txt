@@ -65,12 +65,15 @@ endforeach()
 if(TRIVET_SYCL_VARIANTS)
   trivet_sycl_batch(variants "" kernels/portable_8 kernels/dp4a kernels/xmx_8 kernels/xmx_16 kernels/stand_ins)
 endif()
+if(TRIVET_SYCL_VARIANTS AND TRIVET_TESTS)
+  trivet_sycl_object(kernels/amd_stand_ins kernels/amd_stand_ins)
+endif()
 
 add_library(trivet_sycl_kernel_set STATIC kernel_set.cpp)
 target_link_libraries(trivet_sycl_kernel_set PRIVATE trivet_kernels)
 list(JOIN TRIVET_SYCL_WIDTHS , widths)
 target_compile_definitions(trivet_sycl_kernel_set PRIVATE TRIVET_WIDTHS=${widths}
-  TRIVET_WITH_VARIANTS=$<BOOL:${TRIVET_SYCL_VARIANTS}>)
+  TRIVET_WITH_VARIANTS=$<BOOL:${TRIVET_SYCL_VARIANTS}> $<$<BOOL:${TRIVET_TESTS}>:TRIVET_WITH_AMD_STAND_INS>)
 
 set(libraries trivet_sycl_kernel_set trivet_sycl_host trivet_runtime trivet_kernels trivet_device trivet_base fmt::fmt)
 list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)

@@ -1,9 +1,10 @@
-// Decode products in packed integer arithmetic.
+// Products in packed integer arithmetic.
 #pragma once
 
 #include "backends/sycl/kernels.h"
 #include "backends/sycl/thread.h"
 #include "kernels/expert/decode.h"
+#include "kernels/product/integer_matmul.h"
 
 // Only Intel's GPU compiler has this. It makes no dp4a of sycl::ext::oneapi::dot_acc, or of plain code.
 // From its release 2.8 it reads the last argument, which earlier ones ignore.
@@ -30,7 +31,8 @@ template <int kWidth>
 struct Dp4aStandIn : DecodeThread<Dp4aStandIn<kWidth>, kWidth> {};
 
 template <kernels::Thread T>
-inline constexpr DecodeKernels kIntegerKernels{kernels::matvec<T, kernels::Arithmetic::Integer>,
-                                               kernels::decode_experts<T, kernels::Arithmetic::Integer>};
+inline constexpr IntegerKernels kIntegerKernels{kernels::matvec<T, kernels::Arithmetic::Integer>,
+                                                kernels::decode_experts<T, kernels::Arithmetic::Integer>,
+                                                kernels::integer_matmul<T>};
 
 }  // namespace trivet::sycl_backend

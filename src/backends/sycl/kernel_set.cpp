@@ -17,22 +17,23 @@ kernels::KernelTable portable_among(int width) {
   fail("this build has no kernels for sub-groups of {}; add that to TRIVET_SYCL_WIDTHS", width);
 }
 
-XmxKernels xmx(const Profile& profile) {
+kernels::MatrixKernels xmx(const Profile& profile) {
   if (profile.xmx == Offer::StandIn) return xmx_stand_in(profile.width);
   return profile.width == 8 ? xmx_8() : xmx_16();
 }
 
 [[maybe_unused]] kernels::KernelSet with_variants(const kernels::KernelTable& table, const Profile& profile) {
   kernels::KernelSet set(profile.width == 8 ? portable_8(table) : table);
+  if (profile.xmx != Offer::None) set.add_matrix_unit("xmx", xmx(profile), profile.xmx == Offer::Preferred);
   if (profile.dp4a != Offer::None) {
-    const DecodeKernels decode =
+    const IntegerKernels integer =
         profile.dp4a == Offer::StandIn ? dp4a_stand_in(profile.width) : dp4a(profile.width);
-    set.add_matvec("dp4a", decode.matvec, profile.dp4a == Offer::Preferred, decode.experts);
+    set.add_matvec("dp4a", integer.matvec, profile.dp4a == Offer::Preferred, integer.experts);
+    set.add_matmul("dp4a-matmul", integer.matmul, profile.dp4a == Offer::Preferred);
   }
-  if (profile.xmx != Offer::None) {
-    set.add_matmul("xmx", xmx(profile).matmul, profile.xmx == Offer::Preferred);
-    set.add_prompt_attention("xmx-attention", xmx(profile).attention, profile.xmx == Offer::Preferred);
-  }
+#ifdef TRIVET_WITH_AMD_STAND_INS
+  if (profile.amd_stand_ins) add_amd_stand_ins(set);
+#endif
   return set;
 }
 

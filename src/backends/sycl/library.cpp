@@ -7,6 +7,7 @@
 #include "backends/sycl/query.h"
 #include "backends/sycl/queue.h"
 #include "library/module.h"
+#include "library/one_runtime.h"
 
 namespace trivet::sycl_backend {
 namespace {
@@ -59,5 +60,6 @@ void trivet_run(const trivet_queue& queue, const trivet::library::Work& work) {
   using namespace trivet;
   using namespace trivet::sycl_backend;
   if (queue.stream == nullptr) return run_on_processor(work);
+  [[maybe_unused]] static const bool kIsShared = library::require_one_runtime("libsycl.so", "oneAPI");
   run_on_queue(*static_cast<const sycl::queue*>(queue.stream), work);
 }

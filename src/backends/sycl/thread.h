@@ -54,6 +54,7 @@ struct BasicThread {
 
   std::byte* local() const { return memory; }
   void barrier() const { item->barrier(sycl::access::fence_space::global_and_local); }
+  void local_barrier() const { item->barrier(sycl::access::fence_space::local_space); }
 
   uint32_t shuffle_xor(uint32_t word, int mask) const {
     return sycl::permute_group_by_xor(item->get_sub_group(), word, mask);
@@ -89,6 +90,7 @@ struct BasicThread {
   }
 
   static float fma(float a, float b, float c) { return sycl::fma(a, b, c); }
+  static float max(float a, float b) { return sycl::fmax(a, b); }
   static float exp2(float x) { return sycl::exp2(x); }
   static float divide(float a, float b) { return a / b; }
   static float rsqrt(float x) { return sycl::rsqrt(x); }

@@ -36,7 +36,7 @@ Diagnosis render_node_problem(const Machine& machine, const Card& card) {
 
 Diagnosis intel_runtime_problem(const Machine& machine) {
   const std::string remedy =
-      "install Intel's compute runtime (on Ubuntu: libze1, libze-intel-gpu1 and intel-opencl-icd)";
+      "install Intel's compute runtime (on Debian and Ubuntu: libze1, libze-intel-gpu1 and intel-opencl-icd)";
   if (machine.has_library("intel-opencl/libigdrcl.so")) return std::nullopt;
   if (!machine.has_library("libze_intel_gpu.so.1")) {
     return Problem{"no user-space runtime was found (libze_intel_gpu.so.1)", remedy};
@@ -124,9 +124,12 @@ bool lacks_resizable_bar(const Card& card) {
   return is_arc_card(card) && card.largest_bar > 0 && card.largest_bar <= kFixedBar;
 }
 
+const char* maker_of(const Card& card) {
+  return card.vendor == kIntel ? "Intel" : card.vendor == kNvidia ? "NVIDIA" : "AMD";
+}
+
 Finding examine_card(const Machine& machine, const Card& card, std::span<const DeviceInfo> offered) {
-  const char* maker = card.vendor == kIntel ? "Intel" : card.vendor == kNvidia ? "NVIDIA" : "AMD";
-  const std::string title = fmt::format("{} {:04x}:{:04x}, {}", maker, card.vendor, card.model,
+  const std::string title = fmt::format("{} {:04x}:{:04x}, {}", maker_of(card), card.vendor, card.model,
                                         card.driver.empty() ? "no kernel driver" : "driver " + card.driver);
   for (const DeviceInfo& device : offered) {
     if (ascii_lower(device.pci_address) == ascii_lower(card.address)) {
@@ -173,6 +176,31 @@ Findings examine_drivers(const Machine& machine, std::span<const DeviceInfo> off
   }
   if (findings.empty()) findings.push_back({Fact, "PCI", "no Intel, NVIDIA or AMD GPU is listed"});
   return findings;
+}
+
+std::vector<std::string> explain_unused_gpus(const Machine& machine, DeviceRegistry& registry) {
+  constexpr std::array<std::pair<uint32_t, std::string_view>, 3> kBackendOfMaker{
+      {{kNvidia, "CUDA"}, {kAmd, "ROCm"}, {kIntel, "SYCL"}}};
+  const std::vector<Card> cards = machine.cards();
+  const std::vector<Device*> devices = registry.all();
+  const std::vector<DeviceRegistry::Unavailable> failures = registry.unavailable();
+  std::vector<std::string> warnings;
+  for (const auto& entry : kBackendOfMaker) {
+    const std::string_view backend = entry.second;
+    const auto card = std::ranges::find(cards, entry.first, &Card::vendor);
+    const auto is_offered = [&](const Device* device) {
+      return is_gpu(device->info()) && device->info().name.starts_with(backend);
+    };
+    if (card == cards.end() || std::ranges::any_of(devices, is_offered)) continue;
+    std::string reason = "it lists no GPU";
+    for (const DeviceRegistry::Unavailable& failure : failures) {
+      if (failure.backend == backend) reason = failure.reason;
+    }
+    warnings.push_back(fmt::format(
+        "the {} GPU at {} is not used. {}: {}. `trivet doctor` says more, and --device avoids this warning",
+        maker_of(*card), card->address, backend, reason));
+  }
+  return warnings;
 }
 
 }  // namespace trivet

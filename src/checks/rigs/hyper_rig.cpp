@@ -6,21 +6,21 @@
 
 namespace trivet {
 
-void check_hyper_connection(Device& device, Stream& stream, int tokens) {
-  constexpr int kStreams = 4;
-  constexpr int kWidth = 512;
-  constexpr int kMixes = hyper_mix_count(kStreams);
+void check_hyper_connection(Device& device, Stream& stream, const HyperShape& shape) {
+  const int tokens = shape.tokens;
+  const int count = shape.count;
+  const int width = shape.width;
+  const int mixes = hyper_mix_count(count);
   Workbench bench(device, stream);
   Random random;
-  Twin streams(bench, random.normals(tokens * kStreams * kWidth));
-  Twin weights(bench, random.normals(kMixes * kStreams * kWidth, 0.02F));
+  Twin streams(bench, random.normals(tokens * count * width), shape.type);
+  Twin weights(bench, random.normals(mixes * count * width, 0.02F));
   Twin scale(bench, random.gains(3));
-  Twin base(bench, random.normals(kMixes));
-  Twin norm(bench, random.gains(kWidth));
-  Twin post(bench, unwritten(tokens * kStreams));
-  Twin comb(bench, unwritten(tokens * kStreams * kStreams));
-  Twin out(bench, unwritten(tokens * kWidth));
-  const HyperShape shape{tokens, kStreams, kWidth};
+  Twin base(bench, random.normals(mixes));
+  Twin norm(bench, random.gains(width));
+  Twin post(bench, unwritten(tokens * count));
+  Twin comb(bench, unwritten(tokens * count * count));
+  Twin out(bench, unwritten(tokens * width), shape.type);
   std::byte* scratch = bench.scratch(hyper_scratch_bytes(shape));
   const auto op = [&](Side side) {
     return HyperPreOp{.shape = shape,
@@ -36,9 +36,9 @@ void check_hyper_connection(Device& device, Stream& stream, int tokens) {
   };
   bench.ops().hyper().pre(op(Side::Device));
   const reference::HyperResults expected = reference::hyper_pre(op(Side::Host));
-  require_match(out.download(), expected.out, kWidth, "the sublayer's input");
-  require_match(post.download(), expected.post, kStreams, "post");
-  require_match(comb.download(), expected.comb, kStreams * kStreams, "comb");
+  require_match(out.download(), expected.out, width, "the sublayer's input");
+  require_match(post.download(), expected.post, count, "post");
+  require_match(comb.download(), expected.comb, count * count, "comb");
 }
 
 }  // namespace trivet

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "device/device.h"
+#include "device/hyper_ops.h"
 
 namespace trivet {
 
 /// Throws a WrongResult unless the outputs are as the definition says.
-void check_hyper_connection(Device& device, Stream& stream, int tokens);
+void check_hyper_connection(Device& device, Stream& stream, const HyperShape& shape);
 
 }  // namespace trivet

@@ -133,6 +133,9 @@ constexpr int first_visible(const AttentionOp& op, int position) {
   return op.window > 0 ? std::max(0, position - op.window + 1) : 0;
 }
 
+/// Below every real score, and finite, so that the difference of two is no NaN.
+inline constexpr float kNoScore = -1e38F;
+
 /// What turns q . stored key into the exponent of two that softmax needs.
 constexpr float score_factor(const AttentionOp& op) { return op.scale * kLog2E / kCacheScale; }
 

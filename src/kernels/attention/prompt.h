@@ -1,77 +1,255 @@
-// Portable attention for prompts.
+// Flash attention for prompts on devices without matrix units.
 #pragma once
 
-#include "kernels/attention/result.h"
-#include "kernels/attention/team.h"
+#include "kernels/attention/query_tile.h"
+#include "kernels/vectors.h"
 
 namespace trivet::kernels {
 
-/// The tokens of one sequence that a work-group attends for, with one head.
-struct QueryTile {
-  int first_token;
-  int tokens;  ///< not positive if the run ends before the tile
-  int first_position;
-
-  /// The grid is (heads, tiles, sequences). Late tiles see the most keys, so they start first.
-  static TRIVET_DEVICE QueryTile at(const RaggedBatch& batch, const Grid& group, int size) {
-    const int start = batch.run_starts[group.z];
-    const int offset = (ceil_div(batch.longest_run, size) - 1 - group.y) * size;
-    return {start + offset, std::min(size, batch.run_starts[group.z + 1] - start - offset),
-            batch.positions[start] + offset};
-  }
-
-  static Grid grid(const AttentionOp& op, int size) {
-    return {op.heads, ceil_div(op.batch.longest_run, size), op.batch.sequences};
-  }
-};
-
-/// Each team takes a token for each of its queries. All walk the same keys, which the device's cache then
-/// serves.
+/// A work-group takes 64 tokens, and 64 positions in each step. Both products are made of one operation on
+/// two blocks of 64 by 64 halves in local memory, in which a thread sums four by four dot products. Keys and
+/// values take turns in one block, and the next waits in registers meanwhile.
+///
+/// The 16 threads that have the same four tokens are a team. They meet through local memory, so sub-groups
+/// may have any width.
 template <Thread T, int kSize>
 struct PromptAttention {
-  using OwnTeam = Team<T, kSize>;
-  static constexpr int kThreads = 128;
-  static constexpr int kQueries = OwnTeam::kQueries;
-  static constexpr int kTokensPerSubGroup = T::kLanes / OwnTeam::kLanes * kQueries;
-  static constexpr int kTokens = kThreads / OwnTeam::kLanes * kQueries;
+  static constexpr int kThreads = 256;
+  static constexpr int kSide = 64;
+  static constexpr int kGroupsPerUnit = 2;
 
   AttentionOp op;
 
+ private:
+  static constexpr int kTeam = 16;
+  static constexpr int kBlocks = kSize / kSide;
+
+  using Cache = SequenceCache<T, kSize>;
+  /// Piece `p` of line `l`, which is eight halves, lies at [p][l].
+  using Block = std::array<std::array<Words4, kSide>, kSide / 8>;
+  /// A thread's part of a block's product: [i][j] belongs to its token i, and to line `j * kTeam + member`.
+  using Sums = std::array<Floats4, 4>;
+  using Loaded = std::array<Words4, 2>;
+
+  struct Memory {
+    std::array<Block, kBlocks> queries;
+    Block cached;
+    /// The softmax weights. Between two steps, teams meet here.
+    Block weights;
+  };
+
+ public:
+  static constexpr int kLocalBytes = sizeof(Memory);
+
   TRIVET_DEVICE void operator()(const T& t) const {
-    const QueryTile tile = QueryTile::at(op.batch, t.group(), kTokens);
-    const int sub_group_offset = t.id() / T::kLanes * kTokensPerSubGroup;
-    if (sub_group_offset >= tile.tokens) return;
+    const QueryTile tile = QueryTile::at(op.batch, t.group(), kSide);
+    if (tile.tokens <= 0) return;
+    const Cache cache(op, t.group().z, t.group().x / (op.heads / op.kv_heads));
+    const int last = tile.last_position();
+    const bool has_tokens = own_token(t, 0) < tile.tokens;
+    Memory& memory = memory_of(t);
+
+    const Floats4 factors = put_queries(t, tile);
+    Floats4 maxima{{kNoScore, kNoScore, kNoScore, kNoScore}};
+    Floats4 totals{};
+    std::array<Sums, kBlocks> outputs{};
+    int first = first_visible(op, tile.first_position);
+    Loaded next = load_keys(t, cache, first, last, 0);
+#pragma unroll 1
+    for (; first <= last; first += kSide) {
+      Sums scores{};
+#pragma unroll 1
+      for (int block = 0; block < kBlocks; ++block) {
+        put_keys(t, cache, next);
+        next = block + 1 < kBlocks ? load_keys(t, cache, first, last, block + 1)
+                                   : load_values(t, cache, first, last, 0);
+        if (has_tokens) multiply(t, memory.queries[block], memory.cached, scores);
+      }
+      scale_and_mask(t, tile, first, factors, scores);
+      put_weights(t, scores, maxima, totals, outputs);
+#pragma unroll
+      for (int block = 0; block < kBlocks; ++block) {
+        if (block > 0) t.local_barrier();
+        put_values(t, cache, next);
+        next = block + 1 < kBlocks ? load_values(t, cache, first, last, block + 1)
+                                   : load_keys(t, cache, first + kSide, last, 0);
+        if (has_tokens) multiply(t, memory.weights, memory.cached, outputs[block]);
+      }
+    }
+    t.local_barrier();
+    store(t, tile, maxima, across_team(t, totals, [](float a, float b) { return a + b; }), outputs);
+  }
+
+ private:
+  static TRIVET_DEVICE Memory& memory_of(const T& t) { return element<Memory>(t.local(), 0); }
+  static TRIVET_DEVICE int member(const T& t) { return t.id() % kTeam; }
+  static TRIVET_DEVICE int own_token(const T& t, int i) { return t.id() / kTeam * 4 + i; }
+
+  /// Combines the team's values for each of its tokens. No thread may still be reading the weights.
+  template <class Combine>
+  static TRIVET_DEVICE Floats4 across_team(const T& t, const Floats4& own, Combine combine) {
+    auto* team = reinterpret_cast<Floats4*>(&memory_of(t).weights) + t.id() / kTeam * kTeam;
+    team[member(t)] = own;
+    t.local_barrier();
+    Floats4 result = team[0];
+#pragma unroll 5
+    for (int other = 1; other < kTeam; ++other) {
+      const Floats4 values = team[other];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) result[i] = combine(result[i], values[i]);
+    }
+    t.local_barrier();
+    return result;
+  }
+
+  /// A member has four neighbouring values of each of its tokens' lines.
+  static TRIVET_DEVICE void put_four(const T& t, Block& block, int i, const Floats4& values, float factor) {
+    reinterpret_cast<Words2*>(&block[member(t) / 2][own_token(t, i)])[member(t) % 2] = {
+        {T::to_halves(values[0] * factor, values[1] * factor),
+         T::to_halves(values[2] * factor, values[3] * factor)}};
+  }
+
+  /// A query is scaled to a peak of one, so that no size overflows a half. Returns what turns its dot
+  /// products into exponents of two.
+  TRIVET_DEVICE Floats4 put_queries(const T& t, const QueryTile& tile) const {
+    std::array<Sums, kBlocks> queries;
+    Floats4 peaks{};
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const float* q =
+          query_at(op, tile.first_token + std::min(own_token(t, i), tile.tokens - 1), t.group().x);
+#pragma unroll
+      for (int pair = 0; pair < 2 * kBlocks; ++pair) {
+        const Floats2 two = load_pair(q, pair / 2 * kSide + 4 * member(t) + pair % 2 * 2, op.head_size);
+#pragma unroll
+        for (int j = 0; j < 2; ++j) {
+          queries[pair / 2][i][pair % 2 * 2 + j] = two[j];
+          peaks[i] = T::max(peaks[i], T::max(two[j], -two[j]));
+        }
+      }
+    }
+    peaks = across_team(t, peaks, [](float a, float b) { return T::max(a, b); });
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const float factor = Peak{std::bit_cast<uint32_t>(peaks[i])}.factor_to<T>(1);
+#pragma unroll
+      for (int block = 0; block < kBlocks; ++block)
+        put_four(t, memory_of(t).queries[block], i, queries[block][i], factor);
+      peaks[i] *= score_factor(op);
+    }
+    return peaks;
+  }
+
+  /// The lines are in such an order that a member gets the scores of four neighbouring positions. Positions
+  /// past `last` repeat it, and are masked.
+  static TRIVET_DEVICE Loaded load_keys(const T& t, const Cache& cache, int first, int last, int block) {
+    const int position = std::min(first + 4 * member(t) + t.id() % kSide / kTeam, last);
+    const int page = cache.page_of(position);
+    const int piece = block * kSide / 8 + t.id() / kSide * 2;
+    return {cache.keys.load(page, position, piece), cache.keys.load(page, position, piece + 1)};
+  }
+
+  static TRIVET_DEVICE void put_keys(const T& t, const Cache& cache, const Loaded& keys) {
+    t.local_barrier();
+#pragma unroll
+    for (int i = 0; i < 2; ++i)
+      memory_of(t).cached[t.id() / kSide * 2 + i][t.id() % kSide] = cache.keys.to_halves(keys[i]);
+    t.local_barrier();
+  }
+
+  /// One piece of two neighbouring positions.
+  static TRIVET_DEVICE Loaded load_values(const T& t, const Cache& cache, int first, int last, int block) {
+    Loaded values;
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      const int position = std::min(first + t.id() / 32 * 8 + t.id() % 4 * 2 + i, last);
+      values[i] = cache.values.load(cache.page_of(position), position, block * kSide / 8 + t.id() / 4 % 8);
+    }
+    return values;
+  }
+
+  /// Transposed, so that a line is a column of the values. Their order lets neighbouring threads write
+  /// neighbouring words.
+  static TRIVET_DEVICE void put_values(const T& t, const Cache& cache, const Loaded& values) {
+    const Words4 low = cache.values.to_halves(values[0]);
+    const Words4 high = cache.values.to_halves(values[1]);
+#pragma unroll
+    for (int i = 0; i < 8; ++i)
+      memory_of(t).cached[t.id() / 32][8 * i + t.id() / 4 % 8][t.id() % 4] = pair_halves(low, high, i);
+    t.local_barrier();
+  }
+  static constexpr int column_of_line(int line) { return line % 8 * 8 + line / 8; }
+
+  static TRIVET_DEVICE void multiply(const T& t, const Block& by_token, const Block& by_line, Sums& sums) {
+#pragma unroll 1
+    for (int piece = 0; piece < kSide / 8; ++piece) {
+      std::array<Words4, 4> a;
+      std::array<Words4, 4> b;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        a[i] = by_token[piece][own_token(t, i)];
+        b[i] = by_line[piece][i * kTeam + member(t)];
+      }
+#pragma unroll
+      for (int word = 0; word < 4; ++word) {
+#pragma unroll
+        for (int i = 0; i < 16; ++i)
+          sums[i / 4][i % 4] = dot_halves<T>(a[i / 4][word], b[i % 4][word], sums[i / 4][i % 4]);
+      }
+    }
+  }
+
+  TRIVET_DEVICE void scale_and_mask(const T& t, const QueryTile& tile, int first, const Floats4& factors,
+                                    Sums& scores) const {
+#pragma unroll
+    for (int i = 0; i < 16; ++i) scores[i / 4][i % 4] *= factors[i / 4];
+    if (!tile.needs_mask(op, first, kSide)) return;
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      scores[i / 4][i % 4] = masked_score(op, tile.first_position + own_token(t, i / 4),
+                                          first + 4 * member(t) + i % 4, scores[i / 4][i % 4]);
+    }
+  }
+
+  /// Turns scores into softmax weights, and brings the sums to the new maxima. `totals` are this thread's
+  /// share.
+  static TRIVET_DEVICE void put_weights(const T& t, const Sums& scores, Floats4& maxima, Floats4& totals,
+                                        std::array<Sums, kBlocks>& outputs) {
+    Floats4 raised = maxima;
+#pragma unroll
+    for (int i = 0; i < 16; ++i) raised[i / 4] = T::max(raised[i / 4], scores[i / 4][i % 4]);
+    raised = across_team(t, raised, [](float a, float b) { return T::max(a, b); });
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const float shrink = T::exp2(maxima[i] - raised[i]);
+      totals[i] *= shrink;
+      Floats4 weights;
+#pragma unroll
+      for (int j = 0; j < 4; ++j) {
+        weights[j] = T::exp2(scores[i][j] - raised[i]);
+        totals[i] += weights[j];
+#pragma unroll
+        for (Sums& block : outputs) block[i][j] *= shrink;
+      }
+      put_four(t, memory_of(t).weights, i, weights, 1);
+    }
+    maxima = raised;
+  }
+
+  TRIVET_DEVICE void store(const T& t, const QueryTile& tile, const Floats4& maxima, const Floats4& totals,
+                           const std::array<Sums, kBlocks>& outputs) const {
     const int head = t.group().x;
-    const int offset = t.id() / OwnTeam::kLanes * kQueries;
-    const SequenceCache<T, kSize> cache(op, t.group().z, head / (op.heads / op.kv_heads));
-
-    OwnTeam team;
 #pragma unroll
-    for (int query = 0; query < kQueries; ++query) {
-      const int token = tile.first_token + std::min(offset + query, tile.tokens - 1);
-      team.set_query(t, query, query_at(op, token, head), op.head_size, score_factor(op));
-    }
-
-    const int last = tile.first_position + std::min(sub_group_offset + kTokensPerSubGroup, tile.tokens) - 1;
-    for (int first = first_visible(op, tile.first_position + sub_group_offset); first <= last;
-         first += OwnTeam::kKeys) {
-      team.step(t, cache, first, last, [&](int query, int position) {
-        const int own = tile.first_position + offset + query;
-        return position <= own && position >= first_visible(op, own);
-      });
-    }
-
-#pragma unroll
-    for (int query = 0; query < kQueries; ++query) {
-      if (offset + query >= tile.tokens) continue;
-      const int token = tile.first_token + offset + query;
+    for (int i = 0; i < 4; ++i) {
+      if (own_token(t, i) >= tile.tokens) break;
+      const int token = tile.first_token + own_token(t, i);
       float* out = head_at(op.out, token, op.heads, head, op.head_size);
-      const float factor = output_factor<T>(op, head, team.maxima[query], team.totals[query]);
+      const float factor = output_factor<T>(op, head, maxima[i], totals[i]);
 #pragma unroll
-      for (int i = 0; i < 8 * OwnTeam::kPieces; ++i) {
-        const int column = 8 * OwnTeam::piece(t, i / 8) + i % 8;
+      for (int j = 0; j < 4 * kBlocks; ++j) {
+        const int column = j / 4 * kSide + column_of_line(j % 4 * kTeam + member(t));
         if (column < op.head_size)
-          out[column] = team.outputs[query][i / 8][i % 8] * factor * output_gate<T>(op, token, head, column);
+          out[column] = outputs[j / 4][i][j % 4] * factor * output_gate<T>(op, token, head, column);
       }
     }
   }
@@ -82,7 +260,7 @@ template <Thread T>
 void prompt_attention(Queue& queue, const AttentionOp& op) {
   with_head_size(op.head_size, [&](auto size) {
     using Kernel = PromptAttention<T, size()>;
-    T::launch(queue, Kernel{op}, QueryTile::grid(op, Kernel::kTokens), 0);
+    T::launch(queue, Kernel{op}, QueryTile::grid(op, Kernel::kSide), Kernel::kLocalBytes);
   });
 }
 

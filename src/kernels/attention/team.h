@@ -1,13 +1,10 @@
-// The inner loop of the portable attention kernels.
+// The inner loop of the portable attention kernel for decode.
 #pragma once
 
 #include "kernels/attention/cache.h"
 #include "kernels/vectors.h"
 
 namespace trivet::kernels {
-
-/// Below every real score, and finite, so that the difference of two is no NaN.
-inline constexpr float kNoScore = -1e38F;
 
 /// Four, unless a thread context has registers for fewer and says so.
 template <Thread T>

@@ -68,6 +68,12 @@ TRIVET_DEVICE Words4 stream(const std::byte* plane, int index) {
   return T::stream(&element<Words4>(plane, index));
 }
 
+/// The context for a kernel that reads a part of a block at a time, and so its scales again.
+template <Thread T>
+struct Rereading : T {
+  static constexpr bool kRereadsScales = true;
+};
+
 /// Streams the scales of a block, unless the thread context says that they are worth caching.
 template <Thread T>
 TRIVET_DEVICE Words4 stream_scales(const std::byte* plane, int index) {

@@ -20,7 +20,7 @@ struct ByteInput {
   TRIVET_DEVICE void put(const T& t, int piece, const Floats8& values) const {
     const Peak peak = peak_of_chunk(t, values);
     const Words2 codes = to_bytes<T>(values, peak.factor_to<T>(127));
-    const int sum = sum_lanes<4>(t, T::dot4(codes[0], 0x01010101U, T::dot4(codes[1], 0x01010101U, 0)));
+    const int sum = sum_lanes<4>(t, sum_of_bytes<T>(codes));
     const int chunk = piece / 4;
     if (chunk >= chunks) return;
     const float scale = peak.value() * (1.0F / 127);

@@ -1,4 +1,4 @@
-// The portable product for prompts, in f32 arithmetic.
+// The matmul for prompts in f32 arithmetic, for float formats and for devices without a packed dot product.
 #pragma once
 
 #include "kernels/product/tile.h"
@@ -40,10 +40,10 @@ struct Matmul {
     Sums sums{};
     for (int index = 0; index < chunks; ++index) {
       const auto chunk = format.template load<T>(row, chunks, index);
-      t.barrier();
+      t.local_barrier();
       put_weights(t, format.template decode<T>(chunk, index));
       put_input(t, tokens, index);
-      t.barrier();
+      t.local_barrier();
       if (has_tokens) multiply(t, first_pair, first_token, sums);
     }
 
@@ -110,14 +110,20 @@ struct Matmul {
   }
 };
 
+/// For an input that is staged in RowOrder.
+template <Thread T, class Format>
+void launch_matmul(Queue& queue, Product product, const StagedInput& staged) {
+  using Kernel = Matmul<T, Format>;
+  const int row_tiles = assign_row_tiles(product, Kernel::kRows);
+  T::launch(queue, Kernel{product, staged}, {row_tiles, product.token_tiles(Kernel::kTokens)},
+            Kernel::kLocalBytes);
+}
+
 template <Thread T>
-void matmul(Queue& queue, const Product& whole, const Workspace& workspace) {
+void float_matmul(Queue& queue, const Product& whole, const Workspace& workspace) {
   const StagedInput staged = stage_input<T, RowOrder>(queue, whole, workspace);
-  for_each_format(whole, [&]<class Format>(Format, Product product) {
-    using Kernel = Matmul<T, Format>;
-    const int row_tiles = assign_row_tiles(product, Kernel::kRows);
-    T::launch(queue, Kernel{product, staged}, {row_tiles, product.token_tiles(Kernel::kTokens)},
-              Kernel::kLocalBytes);
+  for_each_format(whole, [&]<class Format>(Format, const Product& product) {
+    launch_matmul<T, Format>(queue, product, staged);
   });
 }
 

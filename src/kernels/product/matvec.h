@@ -173,8 +173,11 @@ struct Matvec {
     float own = 0;
 #pragma unroll
     for (int token = 0; token < kTokens; ++token) {
-      float sum = odd ? sums[token][1] : sums[token][0];
-      float sent = odd ? sums[token][0] : sums[token][1];
+      // A choice between two elements would become a run-time index, and put the array into scratch memory.
+      const float first = sums[token][0];
+      const float second = sums[token][1];
+      float sum = odd ? second : first;
+      float sent = odd ? first : second;
 #pragma unroll
       for (int mask = 1; mask < T::kLanes; mask *= 2) {
         sum += swap_lanes(t, sent, mask);

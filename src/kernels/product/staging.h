@@ -85,9 +85,10 @@ struct StageInput {
 
   /// Loads a thread's units times the norm's weight, and returns their sum of squares before that.
   TRIVET_DEVICE float load_weighted(Held& held, const float* row, int first_unit) const {
-    held = load(row, first_unit);
+    load(held, row, first_unit);
     if (norm.weight == nullptr) return 0;
-    const Held weights = load(norm.weight, first_unit);
+    Held weights;
+    load(weights, norm.weight, first_unit);
     float squares = 0;
 #pragma unroll
     for (int i = 0; i < 8 * kHeld; ++i) {
@@ -98,8 +99,7 @@ struct StageInput {
     return squares;
   }
 
-  TRIVET_DEVICE Held load(const float* row, int first_unit) const {
-    Held held{};
+  TRIVET_DEVICE void load(Held& held, const float* row, int first_unit) const {
     const auto each_pair = [&](auto visit) {
 #pragma unroll
       for (int i = 0; i < 4 * kHeld; ++i) {
@@ -116,7 +116,6 @@ struct StageInput {
         return Floats2{{row[column], column + 1 < columns ? row[column + 1] : 0.0F}};
       });
     }
-    return held;
   }
 
   static TRIVET_DEVICE void share_across_group(const T& t, float& squares, Peak& peak) {

@@ -34,7 +34,8 @@ void instantiate_all(kernels::Queue& queue) {
 
   // What a GPU without matrix units runs for prompts.
   instantiate<SyclThread<kWidth>, kernels::Matmul<SyclThread<kWidth>, kernels::Q8_0>>(queue);
-  instantiate<Attending, kernels::PromptAttention<Attending, kHeadSize>>(queue);
+  instantiate<Dp4aThread<kWidth>, kernels::IntegerMatmul<Dp4aThread<kWidth>, kernels::Q4_K>>(queue);
+  instantiate<SyclThread<kWidth>, kernels::PromptAttention<SyclThread<kWidth>, kHeadSize>>(queue);
 }
 
 }  // namespace trivet::sycl_backend

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+
 #include "base/access.h"
 #include "base/environment.h"
 
@@ -13,6 +15,23 @@ std::string architecture_of(std::string_view target) {
 
 bool is_among(std::string_view architecture, std::string_view list) {
   return fmt::format(",{},", list).find(fmt::format(",{},", architecture)) != std::string::npos;
+}
+
+std::string_view matrix_unit_of(std::string_view architecture) {
+  if (architecture.starts_with("gfx11")) return "wmma3";
+  if (architecture.starts_with("gfx120")) return "wmma4";
+  return is_among(architecture, "gfx908,gfx90a,gfx942,gfx950") ? "mfma" : "";
+}
+
+bool is_integrated(std::string_view architecture) {
+  return architecture.starts_with("gfx115") ||
+         is_among(architecture, "gfx902,gfx909,gfx90c,gfx1013,gfx1033,gfx1035,gfx1036,gfx1103");
+}
+
+bool has_carve_out(const std::filesystem::path& root, std::string_view pci_address, uint64_t memory) {
+  uint64_t set_aside = 0;
+  std::ifstream(root / "sys/bus/pci/devices" / pci_address / "mem_info_vram_total") >> set_aside;
+  return memory <= set_aside;
 }
 
 std::string explain_absence(const std::filesystem::path& root, std::string_view answer) {

@@ -1,6 +1,7 @@
 // Which cards can be used, and why there is none.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -12,6 +13,16 @@ std::string architecture_of(std::string_view target);
 
 /// `list` has commas between its names.
 bool is_among(std::string_view architecture, std::string_view list);
+
+/// The name of the variant for an architecture's matrix units, or nothing if it has none.
+std::string_view matrix_unit_of(std::string_view architecture);
+
+/// Whether the architecture is that of a processor's GPU. ROCm says so itself only from release 6.2.
+bool is_integrated(std::string_view architecture);
+
+/// Whether an integrated GPU's `memory` is what the firmware set aside for it, which Linux does not count as
+/// the host's. Otherwise the driver lends it pages of the host. `root` is that of the file system.
+bool has_carve_out(const std::filesystem::path& root, std::string_view pci_address, uint64_t memory);
 
 /// Why the runtime found no card and gave `answer`, with a remedy. `root` is that of the file system.
 std::string explain_absence(const std::filesystem::path& root, std::string_view answer);

@@ -13,8 +13,6 @@ struct Generation {
   int matrix_width = 0;
   int threads_per_unit = 8;
   bool has_dp4a = true;
-  /// Results are wrong once a buffer reaches 4 GiB, though a driver can be told to allow one.
-  bool short_offsets = false;
 };
 
 /// By the architecture query, else the IP version, else the PCI id. Names are no guide: a B580 may call

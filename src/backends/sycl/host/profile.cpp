@@ -62,7 +62,9 @@ void fit_to_gpu(Profile& profile, const DeviceFacts& device) {
 
   // A large work-group is 16 hardware threads of 16 lanes.
   profile.resident_groups = std::max(1, device.compute_units * generation.threads_per_unit / 16);
-  if (generation.short_offsets) {
+  // Before Xe2, results are wrong once a buffer reaches 4 GiB. Later cards may refuse far less than the limit
+  // that they report, by how much memory the host has.
+  if (device.is_intel_gpu()) {
     constexpr uint64_t kBelow4GiB = (uint64_t{4} << 30) - (1 << 16);
     profile.max_allocation = std::min(profile.max_allocation, kBelow4GiB);
   }
@@ -79,18 +81,21 @@ void fit_to_processor(Profile& profile, const DeviceFacts& device, const Overrid
   profile.architecture = overrides.width ? fmt::format("cpu-width-{}", profile.width) : "cpu";
   profile.resident_groups = device.compute_units;
   if (profile.width <= 16)
-    profile.dp4a = profile.xmx = overrides.stand_ins ? Offer::StandIn : Offer::Optional;
+    profile.dp4a = profile.xmx = overrides.stand_ins != StandIns::None ? Offer::StandIn : Offer::Optional;
+  profile.amd_stand_ins = overrides.stand_ins == StandIns::IntelAndAmd;
 }
 
 }  // namespace
 
 Overrides Overrides::from_environment() {
-  return {
-      .width = read_choice<int>("TRIVET_SYCL_WIDTH", {{"8", 8}, {"16", 16}, {"32", 32}, {"64", 64}}),
-      .memory = read_choice<Usm>("TRIVET_SYCL_MEMORY",
-                                 {{"device", Usm::Device}, {"shared", Usm::Shared}, {"host", Usm::Host}}),
-      .stand_ins = read_choice<bool>("TRIVET_SYCL_STAND_INS", {{"on", true}, {"off", false}}).value_or(true),
-      .built_widths = {TRIVET_BUILT_WIDTHS}};
+  return {.width = read_choice<int>("TRIVET_SYCL_WIDTH", {{"8", 8}, {"16", 16}, {"32", 32}, {"64", 64}}),
+          .memory = read_choice<Usm>("TRIVET_SYCL_MEMORY",
+                                     {{"device", Usm::Device}, {"shared", Usm::Shared}, {"host", Usm::Host}}),
+          .stand_ins = read_choice<StandIns>(
+                           "TRIVET_SYCL_STAND_INS",
+                           {{"on", StandIns::Intel}, {"off", StandIns::None}, {"amd", StandIns::IntelAndAmd}})
+                           .value_or(StandIns::Intel),
+          .built_widths = {TRIVET_BUILT_WIDTHS}};
 }
 
 std::vector<int> usable_widths(const DeviceFacts& device) {

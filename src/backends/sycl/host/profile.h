@@ -10,11 +10,14 @@ namespace trivet::sycl_backend {
 /// The kind of unified shared memory behind MemoryKind::Device.
 enum class Usm : uint8_t { Device, Shared, Host };
 
+/// Which instructions the CPU device replaces by plain code. With none, it is offered Intel's own, which it
+/// fails to build.
+enum class StandIns : uint8_t { None, Intel, IntelAndAmd };
+
 struct Overrides {
   std::optional<int> width;
   std::optional<Usm> memory;
-  /// Without them the CPU device is offered Intel's own instructions, which it fails to build.
-  bool stand_ins = true;
+  StandIns stand_ins = StandIns::Intel;
 
   /// The widths that the build has kernels for.
   std::vector<int> built_widths{8, 16, 32, 64};
@@ -32,6 +35,7 @@ struct Profile {
   int width = 16;
   Offer dp4a = Offer::None;
   Offer xmx = Offer::None;
+  bool amd_stand_ins = false;
   Usm memory = Usm::Device;
   uint64_t max_allocation = 0;
   int resident_groups = 1;

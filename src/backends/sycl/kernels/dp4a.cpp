@@ -3,7 +3,7 @@
 
 namespace trivet::sycl_backend {
 
-DecodeKernels dp4a(int width) {
+IntegerKernels dp4a(int width) {
   return width == 8 ? kIntegerKernels<Dp4aThread<8>> : kIntegerKernels<Dp4aThread<16>>;
 }
 

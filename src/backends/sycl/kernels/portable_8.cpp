@@ -5,9 +5,9 @@
 namespace trivet::sycl_backend {
 
 kernels::KernelTable portable_8(kernels::KernelTable table) {
-  table.matmul = kernels::matmul<SyclThread<8>>;
+  table.matmul = kernels::float_matmul<SyclThread<8>>;
   table.decode_attention = kernels::decode_attention<SmallRegisterThread>;
-  table.prompt_attention = kernels::prompt_attention<SmallRegisterThread>;
+  table.prompt_attention = kernels::prompt_attention<SyclThread<8>>;
   return table;
 }
 

@@ -7,11 +7,11 @@
 
 namespace trivet::sycl_backend {
 
-DecodeKernels dp4a_stand_in(int width) {
+IntegerKernels dp4a_stand_in(int width) {
   return width == 8 ? kIntegerKernels<Dp4aStandIn<8>> : kIntegerKernels<Dp4aStandIn<16>>;
 }
 
-XmxKernels xmx_stand_in(int width) {
+kernels::MatrixKernels xmx_stand_in(int width) {
   if (width == 8) return {xmx_matmul<XmxStandIn<8>>, xmx_attention<XmxStandIn<8>>};
   return {xmx_matmul<XmxStandIn<16>>, xmx_attention<XmxStandIn<16>>};
 }

@@ -4,6 +4,6 @@
 
 namespace trivet::sycl_backend {
 
-XmxKernels xmx_16() { return {xmx_matmul<XmxThread<16>>, xmx_attention<XmxThread<16>>}; }
+kernels::MatrixKernels xmx_16() { return {xmx_matmul<XmxThread<16>>, xmx_attention<XmxThread<16>>}; }
 
 }  // namespace trivet::sycl_backend

@@ -4,6 +4,6 @@
 
 namespace trivet::sycl_backend {
 
-XmxKernels xmx_8() { return {xmx_matmul<XmxThread<8>>, xmx_attention<XmxThread<8>>}; }
+kernels::MatrixKernels xmx_8() { return {xmx_matmul<XmxThread<8>>, xmx_attention<XmxThread<8>>}; }
 
 }  // namespace trivet::sycl_backend

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "backends/sycl/xmx/unit.h"
-#include "kernels/attention/prompt.h"
+#include "kernels/attention/query_tile.h"
 
 namespace trivet::sycl_backend {
 
@@ -51,9 +51,9 @@ struct XmxAttention {
     const int offset = std::min(t.id() % kTokens, tile.tokens - 1);
     Token token{tile.first_position + offset, put_query(t, tile.first_token + offset)};
     for (int first = kernels::first_visible(op, tile.first_position); first <= last; first += kStepKeys) {
-      t.barrier();
+      t.local_barrier();
       put_step(t, cache, first, last);
-      t.barrier();
+      t.local_barrier();
       if (first <= last_seen) multiply_values(t, to_weights(token, first, multiply_keys(t)), token);
     }
     if (t.id() % kTokens < tile.tokens) store(t, tile.first_token + offset, token);

@@ -66,7 +66,7 @@ struct XmxMatmul {
 #pragma nounroll
     for (int slab = 0; slab < slabs; ++slab) {
       decode(t, kernels::format_for<F>(part.weights.type), row, slab);
-      t.barrier();
+      t.local_barrier();
       if (first_token < tokens.end) multiply(t, slab, first_token, sums);
     }
     const auto rows = kernels::RowPair::at<kPairs>(product, tile, t.id() % kPairs);

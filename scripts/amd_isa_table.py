@@ -1,8 +1,10 @@
-"""Tabulates and checks the AMD machine code in the HIP module: scripts/amd_isa.py MODULE
+"""Tabulates and checks the AMD machine code in the HIP module, or in object files.
 
-Fails if an integer decode product lacks v_dot4 on a card that has it, or if a decode product spills.
+Fails if a kernel lacks the dot-product or matrix instructions that it is written for, or if a product or an
+attention kernel uses scratch memory.
 """
 
+import argparse
 import re
 import shutil
 import struct
@@ -16,7 +18,10 @@ from pathlib import Path
 
 BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
 DECODE_PRODUCTS = {"Matvec", "ExpertGate", "ExpertDown"}
-WITHOUT_DOT4 = {"gfx900", "gfx902", "gfx904", "gfx909", "gfx90c", "gfx1010", "gfx1013"}
+ON_MATRIX_UNITS = {"MatrixMatmul", "MatrixAttention"}
+ON_PACKED_DOTS = {"IntegerMatmul", "PromptAttention"}
+MAY_NOT_SPILL = DECODE_PRODUCTS | ON_MATRIX_UNITS | ON_PACKED_DOTS | {"DecodeAttention"}
+WITHOUT_DOTS = {"gfx900", "gfx902", "gfx904", "gfx909", "gfx90c", "gfx1010", "gfx1013"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,8 @@ class Kernel:
     symbol: str
     registers: int
     scratch: int  # the bytes that a lane keeps in memory: spills, and arrays with run-time indices
-    dot4: int
+    dots: int  # v_dot4 and v_dot2
+    matrix: int  # v_wmma and v_mfma
 
     @property
     def template(self) -> str:
@@ -49,10 +55,9 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def tool_folder() -> Path:
-    """That of hipcc's own LLVM, which knows its architectures."""
-    hipcc = shutil.which("hipcc") or "/opt/rocm/bin/hipcc"
-    objdump = output_of(hipcc, "--offload-arch=gfx906", "-print-prog-name=llvm-objdump").strip()
+def tool_folder(compiler: str) -> Path:
+    """That of the compiler's own LLVM, which knows its architectures."""
+    objdump = output_of(compiler, "--offload-arch=gfx906", "-print-prog-name=llvm-objdump").strip()
     return Path(objdump).resolve().parent
 
 
@@ -69,41 +74,47 @@ def kernels_in(code: bytes, architecture: str, tools: Path) -> Iterator[Kernel]:
         r".*?\.vgpr_count: +(\d+).*?\.wavefront_size: (\d+)"
     )
     for scratch, symbol, registers, wave in re.findall(fields, notes, re.DOTALL):
-        if f"HipThreadILi{wave}E" in symbol:  # the others are empty
-            yield Kernel(symbol, int(registers), int(scratch), bodies[symbol].count("v_dot4"))
+        if f"HipThreadILi{wave}E" in symbol and "s_trap" not in bodies[symbol]:  # the others are empty
+            dots, matrix = (len(re.findall(name, bodies[symbol])) for name in ("v_dot[24]", "v_wmma|v_mfma"))
+            yield Kernel(symbol, int(registers), int(scratch), dots, matrix)
 
 
 def faults(architecture: str, kernels: list[Kernel]) -> Iterator[str]:
-    products = [kernel for kernel in kernels if kernel.template in DECODE_PRODUCTS]
-    integer = [kernel for kernel in products if "ByteInput" in kernel.symbol]
-    if not integer:
+    if not any("ByteInput" in kernel.symbol for kernel in kernels):
         yield "there is no integer decode product"
-    # A row takes eight for each chunk.
-    if architecture not in WITHOUT_DOT4:
-        yield from (f"{kernel.symbol} has only {kernel.dot4} v_dot4" for kernel in integer if kernel.dot4 < 8)
-    yield from (f"{kernel.symbol} spills {kernel.scratch} bytes" for kernel in products if kernel.scratch)
+    for kernel in kernels:
+        has_dots = "ByteInput" in kernel.symbol or kernel.template in ON_PACKED_DOTS
+        # A row takes eight for each chunk.
+        if has_dots and architecture not in WITHOUT_DOTS and kernel.dots < 8:
+            yield f"{kernel.symbol} has only {kernel.dots} packed dot products"
+        if kernel.template in ON_MATRIX_UNITS and not kernel.matrix:
+            yield f"{kernel.symbol} has no matrix instruction"
+        if kernel.template in MAY_NOT_SPILL and kernel.scratch:
+            yield f"{kernel.symbol} spills {kernel.scratch} bytes"
 
 
 def print_rows(architecture: str, kernels: list[Kernel]) -> None:
+    fields = ("dots", "matrix", "registers", "scratch")
     for template in sorted({kernel.template for kernel in kernels}):
         own = [kernel for kernel in kernels if kernel.template == template]
-        most = [max(getattr(kernel, field) for kernel in own) for field in ("dot4", "registers", "scratch")]
+        most = [max(getattr(kernel, field) for kernel in own) for field in fields]
         print("|", " | ".join(map(str, [architecture, template, len(own), *most])), "|")
 
 
-def main(module: Path) -> list[str]:
-    if not module.is_file():
-        return [f"error: {module} is missing; build the HIP backend first"]
-    tools = tool_folder()
+def main(files: list[Path], compiler: str) -> list[str]:
+    tools = tool_folder(compiler)
     found: dict[str, list[Kernel]] = defaultdict(list)
-    for architecture, code in code_objects(module.read_bytes()):
-        found[architecture] += kernels_in(code, architecture, tools)
+    for file in files:
+        if not file.is_file():
+            return [f"error: {file} is missing; build the HIP backend first"]
+        for architecture, code in code_objects(file.read_bytes()):
+            found[architecture] += kernels_in(code, architecture, tools)
     if not found:
-        return [f"error: {module} holds no AMD machine code in a form that the script knows"]
+        return ["error: there is no AMD machine code in a form that the script knows"]
 
     errors = []
-    print("| Device | Kernel | Instances | Most v_dot4 | Most registers | Most scratch bytes |")
-    print("|---|---|---|---|---|---|")
+    print("| Device | Kernel | Instances | Most dots | Most matrix | Most registers | Most scratch bytes |")
+    print("|---|---|---|---|---|---|---|")
     for architecture, kernels in found.items():
         print_rows(architecture, kernels)
         errors += [f"error: on {architecture}, {fault}" for fault in faults(architecture, kernels)]
@@ -111,4 +122,8 @@ def main(module: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    sys.exit(("\n".join(main(Path(sys.argv[1]))) or None) if len(sys.argv) == 2 else __doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--compiler", default=shutil.which("hipcc") or "/opt/rocm/bin/hipcc")
+    arguments = parser.parse_args()
+    sys.exit("\n".join(main(arguments.files, arguments.compiler)) or None)

@@ -1,0 +1,326 @@
+// Flash attention for prompts on matrix units.
+//
+// Queries, and then their softmax weights, are the fragments. Keys and values are the tiles. So a lane has
+// the same few tokens throughout, and softmax needs only the shuffles among a line's sharers.
+#pragma once
+
+#include "kernels/attention/query_tile.h"
+#include "kernels/matrix/unit.h"
+
+namespace trivet::kernels {
+
+/// A step's values are loaded into registers while its keys are multiplied, and the next keys while its
+/// values are.
+template <Thread T, class U, int kSize>
+requires MatrixUnit<U, T>
+struct MatrixAttention {
+  using Layout = typename U::Layout;
+  static constexpr AttentionShape kShape = U::attention_shape(kSize);
+  static constexpr int kThreads = kShape.sub_groups * T::kLanes;
+  static constexpr int kGroupsPerUnit = kShape.groups_per_unit;
+  static constexpr int kKeys = kShape.keys;
+  /// The tokens that a lane has a share of.
+  static constexpr int kOwn = U::kStack;
+  static constexpr int kTokens = kThreads / Layout::kSharers * kOwn;
+  static constexpr bool kLocalQueries = !kShape.keeps_queries_in_registers;
+  static constexpr int kStepBytes = 2 * kKeys * kSize;
+  static constexpr int kLocalBytes = 2 * kStepBytes + (kLocalQueries ? 2 * kTokens * kSize : 0);
+
+  AttentionOp op;
+
+  TRIVET_DEVICE void operator()(const T& t) const {
+    const QueryTile tile = QueryTile::at(op.batch, t.group(), kTokens);
+    if (tile.tokens <= 0) return;
+    const Cache cache(op, t.group().z, t.group().x / (op.heads / op.kv_heads));
+    const int last = tile.last_position();
+
+    Queries queries;
+    std::array<Token, kOwn> tokens;
+#pragma unroll
+    for (int own = 0; own < kOwn; ++own) tokens[own] = load_query(t, tile, own, queries);
+    Outputs outputs{};
+    int first = first_visible(op, tile.first_position);
+    Loaded next = load<false>(t, cache, cache.keys, first, last);
+#pragma unroll 1
+    for (; first <= last; first += kKeys) {
+      put<false>(t, cache.keys, next, t.local());
+      next = load<kTransposesValues>(t, cache, cache.values, first, last);
+      Scores scores = multiply_keys(t, queries);
+#pragma unroll
+      for (int own = 0; own < kOwn; ++own)
+        to_weights(t, own, tokens[own], first, tile.needs_mask(op, first, kKeys), scores, outputs);
+      put<kTransposesValues>(t, cache.values, next, t.local() + kStepBytes);
+      next = load<false>(t, cache, cache.keys, first + kKeys, last);
+      multiply_values(t, scores, outputs);
+    }
+#pragma unroll
+    for (int own = 0; own < kOwn; ++own) store(t, tile, own, tokens[own], outputs);
+  }
+
+ private:
+  static constexpr int kShare = Layout::kShare;
+  static constexpr int kPieces = kSize / 8;
+  static constexpr int kLoads = kKeys * kPieces / kThreads;
+  /// Unless the unit can transpose a tile as it loads it, the values are transposed as they are written.
+  static constexpr bool kTransposesValues = !requires(const T t) { U::load_transposed(t, t.local(), 0); };
+  static_assert(kLoads % 2 == 0);
+
+  using Cache = SequenceCache<T, kSize>;
+  using Halves = typename Layout::Halves;
+  using Loaded = std::array<Words4, kLoads>;
+  /// These three go by tile, and then by the lane's token.
+  using Queries = std::array<std::array<Halves, kOwn>, kLocalQueries ? 1 : kSize / kTileSide>;
+  using Scores = std::array<std::array<typename U::Sums, kOwn>, kKeys / kTileSide>;
+  using Outputs = std::array<std::array<typename U::Sums, kOwn>, kSize / kTileSide>;
+
+  struct Token {
+    int position = 0;
+    float factor = 0;  ///< from a dot product with the rounded query to an exponent of two
+    float maximum = kNoScore;
+    float total = 0;  ///< this lane's share
+  };
+
+  static TRIVET_DEVICE int offset_of(const T& t, int own) {
+    return (t.id() / T::kLanes * kOwn + own) * Layout::kLines + Layout::line(t.id());
+  }
+
+  /// Words `at` and on of a lane's halves, so many that neighbouring lanes read neighbouring memory.
+  static constexpr int kWords = std::min(4, kShare / 2);
+  static TRIVET_DEVICE Pack<uint32_t, kWords>& local_query(const T& t, int tile, int own, int at) {
+    const int index = ((tile * kOwn + own) * (kShare / 2) + at) / kWords;
+    return element<Pack<uint32_t, kWords>>(t.local() + 2 * kStepBytes, index * kThreads + t.id());
+  }
+
+  /// A query is scaled to a peak of one, so that no size overflows a half.
+  TRIVET_DEVICE Token load_query(const T& t, const QueryTile& tile, int own, Queries& queries) const {
+    constexpr int kUnrolled = kLocalQueries ? 1 : kSize / kTileSide;
+    const int offset = std::min(offset_of(t, own), tile.tokens - 1);
+    const float* q = query_at(op, tile.first_token + offset, t.group().x);
+    const auto pair_at = [&](int index, int word) {
+      return load_pair(q, index * kTileSide + Layout::place(t.id(), 2 * word), op.head_size);
+    };
+    Peak peak;
+#pragma unroll kUnrolled
+    for (int index = 0; index < kSize / kTileSide; ++index) {
+#pragma unroll
+      for (int i = 0; i < kShare; ++i) peak.add(pair_at(index, i / 2)[i % 2]);
+    }
+    peak.bits = Layout::across_sharers(t, peak.bits, [](uint32_t a, uint32_t b) { return a < b ? b : a; });
+    const float factor = peak.factor_to<T>(1);
+#pragma unroll kUnrolled
+    for (int index = 0; index < kSize / kTileSide; ++index) {
+      Halves& halves = queries[kLocalQueries ? 0 : index][own];
+#pragma unroll
+      for (int word = 0; word < kShare / 2; ++word) {
+        const Floats2 pair = pair_at(index, word);
+        halves[word] = T::to_halves(pair[0] * factor, pair[1] * factor);
+      }
+      if (!kLocalQueries) continue;
+#pragma unroll
+      for (int word = 0; word < kShare / 2; ++word)
+        local_query(t, index, own, word)[word % kWords] = halves[word];
+    }
+    return {tile.first_position + offset, peak.value() * score_factor(op)};
+  }
+
+  static TRIVET_DEVICE typename U::Fragment query_fragment(const T& t, const Queries& queries, int tile,
+                                                           int own) {
+    if constexpr (kLocalQueries) {
+      Halves halves;
+#pragma unroll
+      for (int at = 0; at < kShare / 2; at += kWords) {
+        const auto words = local_query(t, tile, own, at);
+#pragma unroll
+        for (int i = 0; i < kWords; ++i) halves[at + i] = words[i];
+      }
+      return U::fragment(t, halves);
+    } else {
+      return U::fragment(t, queries[tile][own]);
+    }
+  }
+
+  /// Which piece of which of a step's positions a thread moves as its `i`th. For transposing, it has the same
+  /// piece of two neighbours.
+  template <bool kTransposes>
+  struct Moved {
+    int key;
+    int piece;
+
+    TRIVET_DEVICE Moved(const T& t, int i) {
+      constexpr int kKeysAtOnce = kTransposes ? 2 : 1;
+      constexpr int kAcross = kThreads / kBandLines < kPieces ? kThreads / kBandLines : kPieces;
+      const int turn = i / kKeysAtOnce;
+      const int band =
+          turn / (kPieces / kAcross) * (kThreads / kBandLines / kAcross) + t.id() / kBandLines / kAcross;
+      key = (band * kBandLines + t.id() % kBandLines) * kKeysAtOnce + i % kKeysAtOnce;
+      piece = turn % (kPieces / kAcross) * kAcross + t.id() / kBandLines % kAcross;
+    }
+  };
+
+  /// Positions past `last` repeat it, and are masked.
+  template <bool kTransposes>
+  static TRIVET_DEVICE Loaded load(const T& t, const Cache& cache, const CacheHead<T, kSize>& head, int first,
+                                   int last) {
+    Loaded loaded;
+#pragma unroll
+    for (int i = 0; i < kLoads; ++i) {
+      const Moved<kTransposes> moved(t, i);
+      const int position = std::min(first + moved.key, last);
+      loaded[i] = head.load(cache.page_of(position), position, moved.piece);
+    }
+    return loaded;
+  }
+
+  /// Where eight values of a line lie, in a matrix whose lines have kLength.
+  template <int kLength>
+  static TRIVET_DEVICE std::byte* piece_at(std::byte* matrix, int line, int piece) {
+    return matrix + (line / kBandLines * (kLength / kTileSide) + piece / 2) * kBandBytes +
+           U::Band::offset(line % kBandLines, piece % 2);
+  }
+
+  template <bool kTransposes>
+  static TRIVET_DEVICE void put(const T& t, const CacheHead<T, kSize>& head, const Loaded& loaded,
+                                std::byte* matrix) {
+#pragma unroll
+    for (int i = 0; i < kLoads; i += kTransposes ? 2 : 1) {
+      const Moved<kTransposes> moved(t, i);
+      const Words4 halves = head.to_halves(loaded[i]);
+      if constexpr (kTransposes) {
+        const Words4 neighbour = head.to_halves(loaded[i + 1]);
+#pragma unroll
+        for (int j = 0; j < 8; ++j) {
+          element<uint32_t>(piece_at<kKeys>(matrix, 8 * moved.piece + j, moved.key / 8), moved.key % 8 / 2) =
+              pair_halves(halves, neighbour, j);
+        }
+      } else {
+        element<Words4>(piece_at<kSize>(matrix, moved.key, moved.piece), 0) = halves;
+      }
+    }
+    t.local_barrier();
+  }
+
+  /// The tile in row `down` and column `across` of such a matrix, and the distance between its bands.
+  template <int kLength>
+  static constexpr int kBandStride = kLength / kTileSide* kBandBytes;
+  template <int kLength>
+  static constexpr const std::byte* tile_at(const std::byte* matrix, int down, int across) {
+    return matrix + 2 * down * kBandStride<kLength> + across * kBandBytes;
+  }
+
+  static TRIVET_DEVICE Scores multiply_keys(const T& t, const Queries& queries) {
+    constexpr int kUnrolled = kLocalQueries ? 2 * Layout::kSharers : kSize / kTileSide;
+    Scores scores{};
+#pragma unroll kUnrolled
+    for (int across = 0; across < kSize / kTileSide; ++across) {
+      std::array<typename U::Fragment, kOwn> fragments;
+#pragma unroll
+      for (int own = 0; own < kOwn; ++own) fragments[own] = query_fragment(t, queries, across, own);
+#pragma unroll
+      for (int down = 0; down < kKeys / kTileSide; ++down) {
+        U::multiply(t, U::load(t, tile_at<kSize>(t.local(), down, across), kBandStride<kSize>),
+                    fragments.data(), scores[down].data());
+      }
+    }
+    return scores;
+  }
+
+  /// Turns a token's scores into softmax weights, and brings its sums to the new maximum.
+  TRIVET_DEVICE void to_weights(const T& t, int own, Token& token, int first, bool needs_mask, Scores& scores,
+                                Outputs& outputs) const {
+    constexpr int kCount = kKeys / Layout::kSharers;
+    std::array<float, kCount> exponents;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) exponents[i] = scores[i / kShare][own][i % kShare] * token.factor;
+    if (needs_mask) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        const int position = first + i / kShare * kTileSide + Layout::place(t.id(), i % kShare);
+        exponents[i] = masked_score(op, token.position, position, exponents[i]);
+      }
+    }
+    const auto larger = [](float a, float b) { return T::max(a, b); };
+    float maximum = token.maximum;
+#pragma unroll
+    for (const float exponent : exponents) maximum = larger(maximum, exponent);
+    maximum = Layout::across_sharers(t, maximum, larger);
+
+    const float shrink = T::exp2(token.maximum - maximum);
+    token.maximum = maximum;
+    token.total *= shrink;
+#pragma unroll
+    for (int i = 0; i < kSize / Layout::kSharers; ++i) outputs[i / kShare][own][i % kShare] *= shrink;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      const float weight = T::exp2(exponents[i] - maximum);
+      scores[i / kShare][own][i % kShare] = weight;
+      token.total += weight;
+    }
+  }
+
+  static TRIVET_DEVICE auto value_tile(const T& t, int keys, int columns) {
+    const std::byte* values = t.local() + kStepBytes;
+    if constexpr (kTransposesValues) {
+      return U::load(t, tile_at<kKeys>(values, columns, keys), kBandStride<kKeys>);
+    } else {
+      return U::load_transposed(t, tile_at<kSize>(values, keys, columns), kBandStride<kSize>);
+    }
+  }
+
+  static TRIVET_DEVICE void multiply_values(const T& t, const Scores& weights, Outputs& outputs) {
+#pragma unroll
+    for (int keys = 0; keys < kKeys / kTileSide; ++keys) {
+      std::array<typename U::Fragment, kOwn> fragments;
+#pragma unroll
+      for (int own = 0; own < kOwn; ++own) {
+        Halves halves;
+#pragma unroll
+        for (int word = 0; word < kShare / 2; ++word)
+          halves[word] = T::to_halves(weights[keys][own][2 * word], weights[keys][own][2 * word + 1]);
+        fragments[own] = U::fragment(t, halves);
+      }
+#pragma unroll
+      for (int columns = 0; columns < kSize / kTileSide; ++columns) {
+        U::multiply(t, value_tile(t, keys, columns), fragments.data(), outputs[columns].data());
+      }
+    }
+  }
+
+  TRIVET_DEVICE void store(const T& t, const QueryTile& tile, int own, const Token& state,
+                           Outputs& outputs) const {
+    constexpr int kCount = kSize / Layout::kSharers;
+    const int head = t.group().x;
+    const float total = Layout::across_sharers(t, state.total, [](float a, float b) { return a + b; });
+    const float factor = output_factor<T>(op, head, state.maximum, total);
+    if (offset_of(t, own) >= tile.tokens) return;
+    const int token = tile.first_token + offset_of(t, own);
+    const auto column_of = [&](int i) { return i / kShare * kTileSide + Layout::place(t.id(), i % kShare); };
+    // Apart from the stores, each of which would hold back the next gate's load.
+    if (op.gated) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        outputs[i / kShare][own][i % kShare] *=
+            output_gate<T>(op, token, head, std::min(column_of(i), op.head_size - 1));
+      }
+    }
+    float* out = head_at(op.out, token, op.heads, head, op.head_size);
+#pragma unroll
+    for (int i = 0; i < kCount; i += 2) {
+      const auto& sums = outputs[i / kShare][own];
+      if (column_of(i) < op.head_size) {
+        *reinterpret_cast<Floats2*>(out + column_of(i)) = {
+            {sums[i % kShare] * factor, sums[i % kShare + 1] * factor}};
+      }
+    }
+  }
+};
+
+/// Follows `prepare_heads`.
+template <Thread T, class U>
+void matrix_attention(Queue& queue, const AttentionOp& op) {
+  with_head_size(op.head_size, [&]<int kSize>(std::integral_constant<int, kSize>) {
+    using Kernel = MatrixAttention<T, U, kSize>;
+    T::launch(queue, Kernel{op}, QueryTile::grid(op, Kernel::kTokens), Kernel::kLocalBytes);
+  });
+}
+
+}  // namespace trivet::kernels

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kernels/kernel_table.h"
+#include "kernels/matrix/attention.h"
+#include "kernels/matrix/matmul.h"
+
+namespace trivet::kernels {
+
+/// Instantiates the prompt kernels for a matrix unit.
+template <Thread T, class U>
+MatrixKernels matrix_kernels() {
+  return {matrix_matmul<T, U>, matrix_attention<T, U>};
+}
+
+}  // namespace trivet::kernels

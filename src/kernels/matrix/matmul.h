@@ -1,0 +1,246 @@
+// The matmul for prompts on matrix units.
+//
+// Weights go from global memory straight into registers, where they are decoded to halves and become
+// fragments. The sharers of a row take neighbouring chunks, and each multiplication uses a few weights of
+// every one of them. That shuffles the columns, which costs nothing: the input is staged in the same order.
+#pragma once
+
+#include "kernels/matrix/unit.h"
+#include "kernels/product/split_k.h"
+
+namespace trivet::kernels {
+
+/// The input passes through local memory a slab of columns at a time.
+inline constexpr int kSlabColumns = 4 * kChunk;
+inline constexpr int kSlabBytesPerToken = 2 * kSlabColumns;
+static_assert(Workspace::kTileColumns % kSlabColumns == 0 && TokenGroups::kAlignment % kBandLines == 0);
+
+/// Slab by slab, then by eight tokens, then band by band. So any run of a slab's tokens lies in one range.
+template <class U>
+struct SlabOrder {
+  using Layout = typename U::Layout;
+  static constexpr int kEightTokensBytes = kBandLines * kSlabBytesPerToken;
+
+  static constexpr int column(int unit, int pair) {
+    constexpr int kSteps = kChunk / Layout::kShare;
+    const int step = unit / 2;
+    const int place = unit % 2 * 8 + 2 * pair;
+    const int chunk = step / kSteps * Layout::kSharers + Layout::sharer_at(place);
+    return chunk * kChunk + step % kSteps * Layout::kShare + Layout::value_at(place);
+  }
+
+  static TRIVET_DEVICE void put(const StagedInput& input, int token, int unit, const Words4& halves) {
+    std::byte* slab = row_at(input.halves, unit / 16, input.padded_tokens * kSlabBytesPerToken);
+    std::byte* band = slab + token / kBandLines * kEightTokensBytes + unit % 16 / 2 * kBandBytes;
+    element<Words4>(band + U::Band::offset(token % kBandLines, unit % 2), 0) = halves;
+  }
+};
+
+/// Weights 4i to 4i + 3 of a chunk as halves, times kHalfWeightScale.
+template <Thread T, class Format>
+TRIVET_DEVICE Words2 plain_four_halves(typename Format::Decoded weights, int i) {
+  if constexpr (std::is_same_v<Format, F16>) {
+    return {{weights.word(2 * i), weights.word(2 * i + 1)}};
+  } else {
+    if constexpr (Quantized<Format>) weights.multiply_by(kHalfWeightScale<Format>);
+    const Floats4 four = weights.template four<T>(i);
+    return {{T::to_halves(four[0], four[1]), T::to_halves(four[2], four[3])}};
+  }
+}
+
+/// Each sub-group has rows of its own, and all have the same tokens. The next chunks of weights and the next
+/// slab of the input wait in registers while the present ones are multiplied.
+template <Thread T, class U, class Format>
+requires MatrixUnit<U, T>
+struct MatrixMatmul {
+  using Layout = typename U::Layout;
+  /// Chunks of floats leave registers for one pair.
+  static constexpr int kOwnPairs = Quantized<Format> ? U::kMatmul.row_pairs : 1;
+  static constexpr int kSubGroups = U::kMatmul.sub_groups;
+  static constexpr int kThreads = kSubGroups * T::kLanes;
+  static constexpr int kRows = kSubGroups * 2 * kOwnPairs * Layout::kLines;
+  static constexpr int kTokens = U::kMatmul.tokens;
+  static constexpr int kGroupsPerUnit = Quantized<Format> ? U::kMatmul.groups_per_unit : 1;
+  static constexpr int kSlabBytes = kTokens * kSlabBytesPerToken;
+  /// Two slabs, the tokens' scales and a flag.
+  static constexpr int kLocalBytes = 2 * kSlabBytes + sizeof(float) * kTokens + sizeof(int);
+  static constexpr bool kWaitsItself = true;
+  static_assert(Workspace::kTileTokens % kTokens == 0);
+
+  Product product;
+  StagedInput staged;
+  SplitK split;
+
+  TRIVET_DEVICE void operator()(const T& t) const {
+    run_part<Format>(*this, t, product.part_of(t.group().y));
+  }
+
+  template <class F>
+  TRIVET_DEVICE void run(const T& t, const Part& part) const {
+    const auto format = format_for<F>(part.weights.type);
+    const TokenTile tokens = product.token_tile(kTokens, t.group().x);
+    if (tokens.is_empty()) return t.wait_for_previous();
+    const int chunks = chunks_in(product.columns);
+    const int first = split.bound(t, staged.padded_columns / kSlabColumns, 0);
+    const int end = split.bound(t, staged.padded_columns / kSlabColumns, 1);
+    // Past the row's end the last chunk is read again, and meets zeros.
+    const auto chunk_of = [&](int round) {
+      return std::min(round * Layout::kSharers + Layout::sharer(t.id()), chunks - 1);
+    };
+
+    std::array<const std::byte*, kOwnRows> rows;
+    std::array<typename F::Chunk, kOwnRows> loaded;
+#pragma unroll
+    for (int row = 0; row < kOwnRows; ++row) {
+      rows[row] = pair_of(t, part, row / 2).template weights<F>(product, part, row % 2, tokens.matrix);
+      loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(first * kRounds));
+    }
+    t.wait_for_previous();
+    if (t.id() < kTokens) scales(t)[t.id()] = staged.scales[tokens.first + t.id()] / kHalfWeightScale<F>;
+    Copies input;
+    load_input(t, tokens, first, input);
+
+    AllSums sums{};
+#pragma unroll 1
+    for (int round = first * kRounds; round < end * kRounds; ++round) {
+      std::array<typename F::Decoded, kOwnRows> weights;
+#pragma unroll
+      for (int row = 0; row < kOwnRows; ++row) {
+        weights[row] = format.template decode<T>(loaded[row], chunk_of(round));
+        loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(round + 1));
+      }
+      const int slab = round / kRounds;
+      std::byte* bands = t.local() + (slab & 1) * kSlabBytes;
+      if (round % kRounds == 0) {
+#pragma unroll
+        for (int i = 0; i < 4 * kCopies; i += 4)
+          element<Words4>(bands,
+                          i / 4 * kThreads + t.id()) = {{input[i], input[i + 1], input[i + 2], input[i + 3]}};
+        t.local_barrier();
+        if (slab + 1 < end) load_input(t, tokens, slab + 1, input);
+      }
+      multiply<F>(t, weights, bands + round % kRounds * kSteps * kBandBytes, tokens.end - tokens.first, sums);
+    }
+    if (split.add_up<kThreads>(t, sums, reinterpret_cast<int&>(scales(t)[kTokens])))
+      store(t, part, tokens, sums);
+  }
+
+ private:
+  static constexpr int kOwnRows = 2 * kOwnPairs;
+  static constexpr int kTiles = kTokens / kTileSide;
+  /// In a round, a lane takes one chunk of each of its rows, in kSteps multiplications. A slab has kRounds.
+  static constexpr int kRounds = kSlabColumns / kChunk / Layout::kSharers;
+  static constexpr int kSteps = kChunk / Layout::kShare;
+  static constexpr int kCopies = kSlabBytes / sizeof(Words4) / kThreads;
+
+  /// Plain words, since clang keeps an array of Words4 that is only ever copied in scratch memory.
+  using Copies = std::array<uint32_t, 4 * kCopies>;
+  /// By tile, and then by row.
+  using AllSums = std::array<typename U::Sums, kTiles * kOwnRows>;
+
+  static TRIVET_DEVICE float* scales(const T& t) { return &element<float>(t.local() + 2 * kSlabBytes, 0); }
+
+  TRIVET_DEVICE RowPair pair_of(const T& t, const Part& part, int own) const {
+    const int sub_group = (t.group().y - part.first_group) * kSubGroups + t.id() / T::kLanes;
+    return RowPair::at<Layout::kLines>(product, sub_group * kOwnPairs + own, Layout::line(t.id()));
+  }
+
+  TRIVET_DEVICE void load_input(const T& t, const TokenTile& tokens, int slab, Copies& input) const {
+    const std::byte* source = row_at(staged.halves, slab, staged.padded_tokens * kSlabBytesPerToken) +
+                              tokens.first * kSlabBytesPerToken;
+#pragma unroll
+    for (int i = 0; i < kCopies; ++i) {
+      const auto words = element<Words4>(source, i * kThreads + t.id());
+#pragma unroll
+      for (int j = 0; j < 4; ++j) input[4 * i + j] = words[j];
+    }
+  }
+
+  template <class F>
+  static TRIVET_DEVICE typename U::Fragment fragment_of(const T& t, const typename F::Decoded& weights,
+                                                        int step) {
+    constexpr int kFours = Layout::kShare / 4;
+    typename Layout::Halves halves;
+#pragma unroll
+    for (int i = 0; i < kFours; ++i) {
+      Words2 four;
+      if constexpr (Quantized<F> && requires { U::four_halves(weights, 0, 1.0F); }) {
+        four = U::four_halves(weights, step * kFours + i, kHalfWeightScale<F>);
+      } else {
+        four = plain_four_halves<T, F>(weights, step * kFours + i);
+      }
+      halves[2 * i] = four[0];
+      halves[2 * i + 1] = four[1];
+    }
+    return U::fragment(t, halves);
+  }
+
+  /// One round. It skips the tiles past the last token, as most of an expert's are.
+  template <class F>
+  static TRIVET_DEVICE void multiply(const T& t, const std::array<typename F::Decoded, kOwnRows>& weights,
+                                     const std::byte* bands, int tokens, AllSums& sums) {
+    constexpr int kBatch = kSteps / 2;
+    constexpr int kStride = SlabOrder<U>::kEightTokensBytes;
+#pragma unroll
+    for (int first = 0; first < kSteps; first += kBatch) {
+      std::array<std::array<typename U::Fragment, kOwnRows>, kBatch> fragments;
+#pragma unroll
+      for (int i = 0; i < kBatch * kOwnRows; ++i)
+        fragments[i / kOwnRows][i % kOwnRows] =
+            fragment_of<F>(t, weights[i % kOwnRows], first + i / kOwnRows);
+#pragma unroll
+      for (int tile = 0; tile < kTiles; ++tile) {
+        if (tile > 0 && tile * kTileSide >= tokens) continue;
+#pragma unroll
+        for (int step = 0; step < kBatch; ++step) {
+          const auto input = U::load(t, bands + 2 * tile * kStride + (first + step) * kBandBytes, kStride);
+#pragma unroll
+          for (int row = 0; row < kOwnRows; row += U::kStack)
+            U::multiply(t, input, &fragments[step][row], &sums[tile * kOwnRows + row]);
+        }
+      }
+    }
+  }
+
+  TRIVET_DEVICE void store(const T& t, const Part& part, const TokenTile& tokens, const AllSums& sums) const {
+    constexpr int kAtOnce = std::min(kTileSide, kTiles * Layout::kShare);
+#pragma unroll
+    for (int pair = 0; pair < kOwnPairs; ++pair) {
+#pragma unroll
+      for (int first = 0; first < kTiles * Layout::kShare; first += kAtOnce) {
+        const auto tile_of = [&](int i) { return (first + i) / Layout::kShare; };
+        const auto offset_of = [&](int i) {
+          return tile_of(i) * kTileSide + Layout::place(t.id(), i % Layout::kShare);
+        };
+        std::array<Floats2, kAtOnce> values;
+#pragma unroll
+        for (int i = 0; i < kAtOnce; ++i) {
+          const float scale = scales(t)[offset_of(i)];
+          const int at = tile_of(i) * kOwnRows + 2 * pair;
+          values[i] = {{sums[at][i % Layout::kShare] * scale, sums[at + 1][i % Layout::kShare] * scale}};
+        }
+        pair_of(t, part, pair)
+            .template store<T>(
+                product, part, values, [&](int i) { return tokens.first + offset_of(i); }, tokens.end);
+      }
+    }
+  }
+};
+
+/// For an input that is staged in SlabOrder<U>.
+template <Thread T, class U>
+void multiply_staged(Queue& queue, const Product& whole, const StagedInput& staged,
+                     const Workspace& workspace) {
+  for_each_format(whole, [&]<class Format>(Format, Product product) {
+    using Kernel = MatrixMatmul<T, U, Format>;
+    const Grid grid = split_k_grid<Kernel>(queue, product);
+    T::launch(queue, Kernel{product, staged, {workspace, grid}}, grid, Kernel::kLocalBytes);
+  });
+}
+
+template <Thread T, class U>
+void matrix_matmul(Queue& queue, const Product& product, const Workspace& workspace) {
+  multiply_staged<T, U>(queue, product, stage_input<T, SlabOrder<U>>(queue, product, workspace), workspace);
+}
+
+}  // namespace trivet::kernels
