@@ -30,6 +30,10 @@ foreach(layer base format text chat device link reference checks kernels library
   endif()
 endforeach()
 
+foreach(backend cuda hip sycl mpi)
+  trivet_remove_stale_modules(${backend})
+endforeach()
+
 if(TRIVET_ENGINE AND TRIVET_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -32,6 +32,32 @@ function(trivet_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+# trivet_probe(NAME RESULT command...): runs a compiler, unless the same command has succeeded before. RESULT is its
+# first error, or empty.
+function(trivet_probe name result)
+  set(${result} "" PARENT_SCOPE)
+  if("${ARGN}" STREQUAL "${TRIVET_PROBED_${name}}")
+    return()
+  endif()
+  execute_process(COMMAND ${ARGN} RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
+  if(status EQUAL 0)
+    set(TRIVET_PROBED_${name} "${ARGN}" CACHE INTERNAL "")
+  elseif(log MATCHES "(error|fatal) *:[^\n]*")
+    set(${result} "${CMAKE_MATCH_0}" PARENT_SCOPE)
+  else()
+    string(STRIP "exit status ${status} ${log}" log)
+    set(${result} "${log}" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# trivet_remove_stale_modules(NAME): if this configuration leaves the backend out. Programs would go on loading what an
+# earlier one has built, from other sources than theirs.
+function(trivet_remove_stale_modules name)
+  if(NOT TARGET trivet_${name})
+    file(REMOVE ${TRIVET_BACKEND_DIR}/libtrivet-${name}.so ${TRIVET_LIBRARY_DIR}/libtrivet-kernels-${name}.so)
+  endif()
+endfunction()
+
 # trivet_skip_backend(NAME reason): an error if TRIVET_NAME is ON, and a note if it is AUTO.
 function(trivet_skip_backend name reason)
   if(TRIVET_${name} STREQUAL AUTO)

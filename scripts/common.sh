@@ -103,10 +103,9 @@ need_llama_cpp() {
   cp "$pin" "$prefix/installed.txt"
 }
 
-# build [CMAKE OPTIONS...]: every backend whose compiler is found, into build/. Compiling a folder's files
+# configure [CMAKE OPTIONS...]: every backend whose compiler is found, in build/. Compiling a folder's files
 # together is much quicker.
-build() {
-  say "Building"
-  cmake --preset default -DCMAKE_UNITY_BUILD=ON -DTRIVET_CUDA=AUTO -DTRIVET_HIP=AUTO -DTRIVET_SYCL=AUTO "$@"
-  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
-}
+configure() { cmake --preset default -DCMAKE_UNITY_BUILD=ON "$@"; }
+
+# build [OPTIONS OF cmake --build...]
+build() { cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@"; }

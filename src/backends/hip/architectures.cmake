@@ -33,15 +33,11 @@ foreach(card IN LISTS wanted)
   set(refused)
   if(NOT card MATCHES "^gfx(9|1[0-9])[0-9][0-9a-f]$")
     set(refused "Trivet takes names from gfx900 on, without features")
-  elseif(NOT "${TRIVET_HIPCC};${hip_flags}" STREQUAL "${TRIVET_HIP_BUILDS_${card}}")
-    execute_process(COMMAND ${TRIVET_HIPCC} --offload-arch=${card} ${hip_flags} -DTRIVET_WAVES=${wave} --cuda-device-only
-        -c ${CMAKE_CURRENT_SOURCE_DIR}/probe.hip -o ${CMAKE_CURRENT_BINARY_DIR}/probe.o
-      RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE log)
-    if(status EQUAL 0)
-      set(TRIVET_HIP_BUILDS_${card} "${TRIVET_HIPCC};${hip_flags}" CACHE INTERNAL "")
-    else()
-      string(REGEX MATCH "error: [^\n]*" first_error "${log}")
-      set(refused "${TRIVET_HIPCC} cannot compile for it (${first_error})")
+  else()
+    trivet_probe(HIP_${card} failure ${TRIVET_HIPCC} --offload-arch=${card} ${hip_flags} -DTRIVET_WAVES=${wave}
+      --cuda-device-only -c ${CMAKE_CURRENT_SOURCE_DIR}/probe.hip -o ${CMAKE_CURRENT_BINARY_DIR}/probe.o)
+    if(failure)
+      set(refused "${TRIVET_HIPCC} cannot compile for it (${failure})")
     endif()
   endif()
 

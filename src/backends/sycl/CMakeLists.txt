@@ -1,8 +1,4 @@
-set(TRIVET_SYCL_WIDTHS "16;32;64" CACHE STRING "The sub-group widths to build for; Intel's devices need only 16")
-option(TRIVET_SYCL_VARIANTS "Build the kernels that are tuned for Intel's GPUs" ON)
-if(NOT TRIVET_SYCL_WIDTHS MATCHES "^(16|32|64)(;(16|32|64))*$")
-  message(FATAL_ERROR "TRIVET_SYCL_WIDTHS is '${TRIVET_SYCL_WIDTHS}', but must list some of 16;32;64")
-endif()
+include(widths.cmake)
 
 # What is decided from a device's description needs no SYCL, so it is built and tested everywhere.
 add_subdirectory(host)
@@ -20,17 +16,10 @@ if(NOT TRIVET_ICPX)
   trivet_skip_backend(SYCL "icpx was not found; scripts/setup --sycl installs it")
   return()
 endif()
-message(STATUS "Trivet: building the SYCL backend with ${TRIVET_ICPX}")
 
 file(REAL_PATH ${TRIVET_ICPX} icpx)
 cmake_path(GET icpx PARENT_PATH toolchain)
 cmake_path(GET toolchain PARENT_PATH toolchain)
-
-# conda-forge's runtime needs a newer libstdc++ than Debian's, and the first one to be loaded serves the
-# whole process. So programs look for theirs in that toolchain.
-if(EXISTS ${toolchain}/lib/libstdc++.so.6)
-  set(CMAKE_BUILD_RPATH ${toolchain}/lib PARENT_SCOPE)
-endif()
 
 set(TRIVET_SYCL_FLAGS "" CACHE STRING "More flags for icpx, when it compiles and when it links")
 separate_arguments(extra_flags UNIX_COMMAND "${TRIVET_SYCL_FLAGS}")
@@ -47,33 +36,51 @@ set(flags --gcc-install-dir=${gcc_folder} -fsycl -fsycl-device-code-split=per_ke
 list(APPEND flags -Xarch_device -mllvm=-disable-vector-combine)
 set(translator_flags -Xspirv-translator=spir64 -spirv-ext=-SPV_INTEL_memory_access_aliasing)
 
+trivet_probe(SYCL failure ${icpx} ${flags} -std=c++20 -I${PROJECT_SOURCE_DIR}/src -fsycl-device-only -fsyntax-only
+  -x c++ ${CMAKE_CURRENT_SOURCE_DIR}/thread.h)
+if(failure)
+  trivet_skip_backend(SYCL "${TRIVET_ICPX} cannot compile it (${failure})")
+  return()
+endif()
+message(STATUS "Trivet: building the SYCL backend with ${TRIVET_ICPX}")
+
+# conda-forge's runtime needs a newer libstdc++ than Debian's, and the first one to be loaded serves the
+# whole process. So programs look for theirs in that toolchain.
+if(EXISTS ${toolchain}/lib/libstdc++.so.6)
+  set(CMAKE_BUILD_RPATH ${toolchain}/lib PARENT_SCOPE)
+endif()
+
 include(ahead_of_time.cmake)
 include(objects.cmake)
 
 set(objects)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kernels)
-foreach(width IN LISTS TRIVET_SYCL_WIDTHS)
+foreach(width IN LISTS portable_widths)
   trivet_sycl_batch(shared ${width} kernels/hyper kernels/recurrent)
 endforeach()
 # What the kernel library's module has in common with the backend.
 set(shared_objects ${objects})
 
 trivet_sycl_batch(glue "" device stream)
-foreach(width IN LISTS TRIVET_SYCL_WIDTHS)
+foreach(width IN LISTS portable_widths)
   trivet_sycl_batch(engine ${width} kernels/portable kernels/compressed kernels/expert)
 endforeach()
-if(TRIVET_SYCL_VARIANTS)
-  trivet_sycl_batch(variants "" kernels/portable_8 kernels/dp4a kernels/xmx_8 kernels/xmx_16 kernels/stand_ins)
+if(8 IN_LIST variant_widths)
+  trivet_sycl_batch(variants 8 kernels/portable_8 kernels/dp4a kernels/xmx)
 endif()
-if(TRIVET_SYCL_VARIANTS AND TRIVET_TESTS)
-  trivet_sycl_object(kernels/amd_stand_ins kernels/amd_stand_ins)
+if(16 IN_LIST variant_widths)
+  trivet_sycl_batch(variants 16 kernels/dp4a kernels/xmx)
+endif()
+if(with_stand_ins)
+  trivet_sycl_batch(stand_ins "" kernels/stand_ins kernels/amd_stand_ins)
 endif()
 
 add_library(trivet_sycl_kernel_set STATIC kernel_set.cpp)
 target_link_libraries(trivet_sycl_kernel_set PRIVATE trivet_kernels)
-list(JOIN TRIVET_SYCL_WIDTHS , widths)
-target_compile_definitions(trivet_sycl_kernel_set PRIVATE TRIVET_WIDTHS=${widths}
-  TRIVET_WITH_VARIANTS=$<BOOL:${TRIVET_SYCL_VARIANTS}> $<$<BOOL:${TRIVET_TESTS}>:TRIVET_WITH_AMD_STAND_INS>)
+list(JOIN portable_widths , widths)
+list(JOIN variant_widths , tuned)
+target_compile_definitions(trivet_sycl_kernel_set PRIVATE TRIVET_WIDTHS=${widths} TRIVET_VARIANT_WIDTHS=${tuned}
+  $<$<BOOL:${with_stand_ins}>:TRIVET_WITH_STAND_INS>)
 
 set(libraries trivet_sycl_kernel_set trivet_sycl_host trivet_runtime trivet_kernels trivet_device trivet_base fmt::fmt)
 list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)

@@ -1,8 +1,11 @@
 #include "backends/sycl/kernel_set.h"
 
+#include <algorithm>
+
 #include "backends/sycl/families.h"
 #include "backends/sycl/kernels.h"
 #include "base/fail.h"
+#include "base/log.h"
 
 namespace trivet::sycl_backend {
 namespace {
@@ -17,32 +20,45 @@ kernels::KernelTable portable_among(int width) {
   fail("this build has no kernels for sub-groups of {}; add that to TRIVET_SYCL_WIDTHS", width);
 }
 
-kernels::MatrixKernels xmx(const Profile& profile) {
-  if (profile.xmx == Offer::StandIn) return xmx_stand_in(profile.width);
-  return profile.width == 8 ? xmx_8() : xmx_16();
+constexpr std::initializer_list<int> kVariantWidths{TRIVET_VARIANT_WIDTHS};
+
+[[maybe_unused]] void add_dp4a(kernels::KernelSet& set, const IntegerKernels& integer, bool preferred) {
+  set.add_matvec("dp4a", integer.matvec, preferred, integer.experts);
+  set.add_matmul("dp4a-matmul", integer.matmul, preferred);
 }
 
-[[maybe_unused]] kernels::KernelSet with_variants(const kernels::KernelTable& table, const Profile& profile) {
-  kernels::KernelSet set(profile.width == 8 ? portable_8(table) : table);
-  if (profile.xmx != Offer::None) set.add_matrix_unit("xmx", xmx(profile), profile.xmx == Offer::Preferred);
-  if (profile.dp4a != Offer::None) {
-    const IntegerKernels integer =
-        profile.dp4a == Offer::StandIn ? dp4a_stand_in(profile.width) : dp4a(profile.width);
-    set.add_matvec("dp4a", integer.matvec, profile.dp4a == Offer::Preferred, integer.experts);
-    set.add_matmul("dp4a-matmul", integer.matmul, profile.dp4a == Offer::Preferred);
-  }
-#ifdef TRIVET_WITH_AMD_STAND_INS
+void add_stand_ins([[maybe_unused]] kernels::KernelSet& set, [[maybe_unused]] const Profile& profile) {
+#ifdef TRIVET_WITH_STAND_INS
+  if (profile.xmx == Offer::StandIn) set.add_matrix_unit("xmx", xmx_stand_in(profile.width), false);
+  if (profile.dp4a == Offer::StandIn) add_dp4a(set, dp4a_stand_in(profile.width), false);
   if (profile.amd_stand_ins) add_amd_stand_ins(set);
 #endif
-  return set;
+}
+
+template <int kWidth>
+kernels::KernelSet with_variants(kernels::KernelTable table, const Profile& profile) {
+  if constexpr (std::ranges::count(kVariantWidths, kWidth) == 0) {
+    if (profile.dp4a == Offer::Preferred)
+      log_warning("this build lacks the fast kernels for this Intel GPU; run scripts/setup again");
+    return kernels::KernelSet(table);
+  } else {
+    if constexpr (kWidth == 8) table = portable_8(table);
+    kernels::KernelSet set(table);
+    if (profile.xmx >= Offer::Optional)
+      set.add_matrix_unit("xmx", xmx<kWidth>(), profile.xmx == Offer::Preferred);
+    if (profile.dp4a >= Offer::Optional) add_dp4a(set, dp4a<kWidth>(), profile.dp4a == Offer::Preferred);
+    return set;
+  }
 }
 
 }  // namespace
 
 kernels::KernelSet kernels_for(const Profile& profile) {
   const kernels::KernelTable table = portable_among<TRIVET_WIDTHS>(std::max(profile.width, 16));
-  if constexpr (TRIVET_WITH_VARIANTS) return with_variants(table, profile);
-  return kernels::KernelSet(table);
+  kernels::KernelSet set =
+      profile.width == 8 ? with_variants<8>(table, profile) : with_variants<16>(table, profile);
+  add_stand_ins(set, profile);
+  return set;
 }
 
 }  // namespace trivet::sycl_backend

@@ -18,15 +18,15 @@ struct IntegerKernels {
   decltype(kernels::KernelTable::matmul) matmul;
 };
 
-/// On Intel's dp4a instruction, for a native width of 8 or 16.
-IntegerKernels dp4a(int width);
+/// On Intel's dp4a instruction and on its matrix units, for a native width of 8 or 16.
+template <int kWidth>
+IntegerKernels dp4a();
+template <int kWidth>
+kernels::MatrixKernels xmx();
+
+/// Only a build with the tests has the stand-ins.
 IntegerKernels dp4a_stand_in(int width);
-
-/// On Intel's matrix units.
-kernels::MatrixKernels xmx_8();
-kernels::MatrixKernels xmx_16();
 kernels::MatrixKernels xmx_stand_in(int width);
-
 void add_amd_stand_ins(kernels::KernelSet& set);
 
 }  // namespace trivet::sycl_backend

@@ -3,8 +3,9 @@
 
 namespace trivet::sycl_backend {
 
-IntegerKernels dp4a(int width) {
-  return width == 8 ? kIntegerKernels<Dp4aThread<8>> : kIntegerKernels<Dp4aThread<16>>;
+template <>
+IntegerKernels dp4a<TRIVET_WIDTH>() {
+  return kIntegerKernels<Dp4aThread<TRIVET_WIDTH>>;
 }
 
 }  // namespace trivet::sycl_backend

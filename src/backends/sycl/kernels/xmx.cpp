@@ -4,6 +4,9 @@
 
 namespace trivet::sycl_backend {
 
-kernels::MatrixKernels xmx_8() { return {xmx_matmul<XmxThread<8>>, xmx_attention<XmxThread<8>>}; }
+template <>
+kernels::MatrixKernels xmx<TRIVET_WIDTH>() {
+  return {xmx_matmul<XmxThread<TRIVET_WIDTH>>, xmx_attention<XmxThread<TRIVET_WIDTH>>};
+}
 
 }  // namespace trivet::sycl_backend
