@@ -1,42 +1,23 @@
 """Tabulates and checks the AMD machine code in the HIP module, or in object files.
 
-Fails if a kernel lacks the dot-product or matrix instructions that it is written for, or if a product or an
-attention kernel uses scratch memory.
+Fails if a kernel lacks the dot-product or matrix instructions that it is written for, or if one of the main kernels
+uses scratch memory. Its bytes are those of a lane.
 """
 
 import argparse
 import re
 import shutil
 import struct
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from machine_code import Kernel, add_options, names_of, output_of, report
+
 BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
-DECODE_PRODUCTS = {"Matvec", "ExpertGate", "ExpertDown"}
-ON_MATRIX_UNITS = {"MatrixMatmul", "MatrixAttention"}
-ON_PACKED_DOTS = {"IntegerMatmul", "PromptAttention"}
-MAY_NOT_SPILL = DECODE_PRODUCTS | ON_MATRIX_UNITS | ON_PACKED_DOTS | {"DecodeAttention"}
 WITHOUT_DOTS = {"gfx900", "gfx902", "gfx904", "gfx909", "gfx90c", "gfx1010", "gfx1013"}
-
-
-@dataclass(frozen=True)
-class Kernel:
-    symbol: str
-    registers: int
-    scratch: int  # the bytes that a lane keeps in memory: spills, and arrays with run-time indices
-    dots: int  # v_dot4 and v_dot2
-    matrix: int  # v_wmma and v_mfma
-
-    @property
-    def template(self) -> str:
-        """The first name in the namespace `kernels`, which its length precedes."""
-        found = re.search(r"7kernels(\d+)", self.symbol)
-        return self.symbol[found.end() :][: int(found[1])] if found else self.symbol
 
 
 def code_objects(module: bytes) -> Iterator[tuple[str, bytes]]:
@@ -49,10 +30,6 @@ def code_objects(module: bytes) -> Iterator[tuple[str, bytes]]:
             at += 24 + length
             if target := re.search(rb"gfx\w+", module[at - length : at]):
                 yield target[0].decode(), module[bundle.start() + offset :][:size]
-
-
-def output_of(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def tool_folder(compiler: str) -> Path:
@@ -73,57 +50,29 @@ def kernels_in(code: bytes, architecture: str, tools: Path) -> Iterator[Kernel]:
         r"\.private_segment_fixed_size: (\d+).*?\.symbol: +(\w+)\.kd"
         r".*?\.vgpr_count: +(\d+).*?\.wavefront_size: (\d+)"
     )
-    for scratch, symbol, registers, wave in re.findall(fields, notes, re.DOTALL):
+    entries = re.findall(fields, notes, re.DOTALL)
+    names = names_of([symbol for _, symbol, _, _ in entries])
+    for name, (scratch, symbol, registers, wave) in zip(names, entries, strict=True):
         if f"HipThreadILi{wave}E" in symbol and "s_trap" not in bodies[symbol]:  # the others are empty
-            dots, matrix = (len(re.findall(name, bodies[symbol])) for name in ("v_dot[24]", "v_wmma|v_mfma"))
-            yield Kernel(symbol, int(registers), int(scratch), dots, matrix)
+            dots, matrix = (len(re.findall(op, bodies[symbol])) for op in ("v_dot[24]", "v_wmma|v_mfma"))
+            yield Kernel(name, dots, matrix, int(registers), int(scratch))
 
 
-def faults(architecture: str, kernels: list[Kernel]) -> Iterator[str]:
-    if not any("ByteInput" in kernel.symbol for kernel in kernels):
-        yield "there is no integer decode product"
-    for kernel in kernels:
-        has_dots = "ByteInput" in kernel.symbol or kernel.template in ON_PACKED_DOTS
-        # A row takes eight for each chunk.
-        if has_dots and architecture not in WITHOUT_DOTS and kernel.dots < 8:
-            yield f"{kernel.symbol} has only {kernel.dots} packed dot products"
-        if kernel.template in ON_MATRIX_UNITS and not kernel.matrix:
-            yield f"{kernel.symbol} has no matrix instruction"
-        if kernel.template in MAY_NOT_SPILL and kernel.scratch:
-            yield f"{kernel.symbol} spills {kernel.scratch} bytes"
-
-
-def print_rows(architecture: str, kernels: list[Kernel]) -> None:
-    fields = ("dots", "matrix", "registers", "scratch")
-    for template in sorted({kernel.template for kernel in kernels}):
-        own = [kernel for kernel in kernels if kernel.template == template]
-        most = [max(getattr(kernel, field) for kernel in own) for field in fields]
-        print("|", " | ".join(map(str, [architecture, template, len(own), *most])), "|")
-
-
-def main(files: list[Path], compiler: str) -> list[str]:
-    tools = tool_folder(compiler)
+def main(options: argparse.Namespace) -> str | None:
+    tools = tool_folder(options.compiler)
     found: dict[str, list[Kernel]] = defaultdict(list)
-    for file in files:
+    for file in options.files:
         if not file.is_file():
-            return [f"error: {file} is missing; build the HIP backend first"]
+            return f"error: {file} is missing; build the HIP backend first"
         for architecture, code in code_objects(file.read_bytes()):
-            found[architecture] += kernels_in(code, architecture, tools)
-    if not found:
-        return ["error: there is no AMD machine code in a form that the script knows"]
-
-    errors = []
-    print("| Device | Kernel | Instances | Most dots | Most matrix | Most registers | Most scratch bytes |")
-    print("|---|---|---|---|---|---|---|")
-    for architecture, kernels in found.items():
-        print_rows(architecture, kernels)
-        errors += [f"error: on {architecture}, {fault}" for fault in faults(architecture, kernels)]
-    return errors
+            kernels = kernels_in(code, architecture, tools)
+            found[architecture] += [kernel for kernel in kernels if re.search(options.kernel, kernel.name)]
+    return report(found, options, WITHOUT_DOTS)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--compiler", default=shutil.which("hipcc") or "/opt/rocm/bin/hipcc")
-    arguments = parser.parse_args()
-    sys.exit("\n".join(main(arguments.files, arguments.compiler)) or None)
+    add_options(parser)
+    sys.exit(main(parser.parse_args()))

@@ -27,24 +27,29 @@ wrong_usage() {
   exit 2
 }
 
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    sudo "$@"
+  fi
+}
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
     say "This system has no apt. If a step fails, install its equivalents of: $*"
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "Installing missing packages: ${missing[*]}"
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "sudo is missing; as root, run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+  ((EUID == 0)) || command -v sudo >/dev/null || die "sudo is missing; as root, run: apt-get install ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
 
 # Debian has no conda client, but PyPI has the conda project's library, which can fetch one.

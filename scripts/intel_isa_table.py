@@ -1,84 +1,82 @@
-"""Tabulates and checks the assembly that Intel's GPU compiler left in each of the named folders."""
+"""Compiles SPIR-V with ocloc, and tabulates and checks the kernels that an Intel GPU runs by default.
 
+Fails if a kernel lacks the dp4a or dpas instructions that it is written for, or if one of the main kernels uses
+scratch memory. Its bytes are those of a hardware thread, for all its lanes.
+"""
+
+import argparse
+import hashlib
+import os
 import re
+import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-FORMATS = ["Q4_K", "Q6_K", "Q8_0"]
+from machine_code import Kernel, add_options, names_of, report
+
+# The variants replace these portable kernels, and a device of width 8 has its own of some more.
+REPLACED = r"^(Matvec|Matmul|ExpertGate|ExpertDown)<SyclThread|StandIn|Thread<(32|64)>"
+NOT_RUN = {
+    8: rf"{REPLACED}|(Dp4a|Xmx)\w*<16>|Attention<SyclThread<16>",
+    16: rf"{REPLACED}|Thread<8>|SmallRegisterThread",
+}
 
 
-@dataclass(frozen=True)
-class Kernel:
-    title: str
-    symbol: str  # a pattern for its mangled name
-    dp4a: int = 0  # the fewest that one pass of its inner loop takes
-    dpas: int = 0
-    may_spill: bool = False
+def symbols_in(data: bytes) -> list[str]:
+    return sorted({symbol.decode() for symbol in re.findall(rb"_ZTSN6trivet12sycl_backend5Entry\w+", data)})
 
 
-KERNELS = [
-    *(Kernel(f"dp4a {name}, 1 token", f"6Matvec.*{name}ELi1E", dp4a=16) for name in FORMATS),
-    *(Kernel(f"dp4a {name}, 4 tokens", f"6Matvec.*{name}ELi4E", dp4a=64) for name in FORMATS),
-    *(Kernel(f"xmx {name}", f"9XmxMatmul.*{name}", dpas=8) for name in FORMATS),
-    Kernel("xmx-attention, head 128", "12XmxAttention", dpas=10),
-    Kernel("dp4a-matmul Q4_K", "13IntegerMatmul.*Q4_K", dp4a=256),
-    Kernel("portable prompt product Q8_0", "6Matmul.*Q8_0"),
-    Kernel("portable prompt attention, head 128", "15PromptAttention", may_spill=True),
-    Kernel("decode attention, head 128", "15DecodeAttention", may_spill=True),
-]
+def compile_image(image: Path, device: str, folder: Path) -> Path:
+    """Gives the folder of the binary and its assembly, which serves again while image and compiler are the same."""
+    out = folder / hashlib.sha256(image.read_bytes()).hexdigest()[:16]
+    if not any(out.glob("*.bin")):
+        dump = {
+            "IGC_ShaderDumpEnable": "1",
+            "IGC_ShaderDumpRegexFilter": r"\.asm",
+            "IGC_DumpToCustomDir": out,
+        }
+        command = ["ocloc", "compile", "-q", "-spirv_input", "--format", "zebin", "-device", device]
+        subprocess.run([*command, "-file", image, "-out_dir", out], env={**os.environ, **dump}, check=True)
+    return out
 
 
-@dataclass(frozen=True)
-class Counts:
-    instructions: int
-    dp4a: int
-    dpas: int
-    spilled: int
+def kernels_in(folder: Path) -> Iterator[Kernel]:
+    """After a spill the compiler may try again and dump both attempts; the binary says what it has kept."""
+    notes = next(folder.glob("*.bin")).read_bytes().decode("latin-1").partition("\nkernels:")[2]
+    texts = [path.read_text() for path in folder.glob("*.asm")]
+    entries = re.findall(r"^  - name: +(_ZTS\w+)\n((?:    .*\n)+)", notes, re.MULTILINE)
+    entries = [(symbol, entry) for symbol, entry in entries if "execution_env:" in entry]
+    for name, (symbol, entry) in zip(names_of([symbol for symbol, _ in entries]), entries, strict=True):
+        assembly = max((text for text in texts if f"//.kernel {symbol}\n" in text), key=len)
+        dots, matrix = (len(re.findall(rf"^[^/\n]* {op}", assembly, re.MULTILINE)) for op in ("dp4a", "dpas"))
+        registers = int(re.findall(r"grf_count: +(\d+)", entry)[0])
+        stated = re.findall(r"(?:spill|private)_size: +(\d+)", entry)
+        buffers = re.findall(r"usage: +\w+_space\s+size: +(\d+)", entry)
+        yield Kernel(name, dots, matrix, registers, sum(map(int, stated or buffers)))
 
 
-def count(assembly: str) -> Counts:
-    code = [line for line in assembly.splitlines() if not line.startswith("//")]
-    instructions = re.search(r"^//\.instCount (\d+)", assembly, re.MULTILINE)
-    spilled = re.search(r"^//\.spill size (\d+)", assembly, re.MULTILINE)
-    if instructions is None:
-        sys.exit("error: this ocloc writes assembly in a form that the script does not know")
-    dp4a, dpas = (sum(f" {name}" in line for line in code) for name in ("dp4a", "dpas"))
-    return Counts(int(instructions[1]), dp4a, dpas, int(spilled[1]) if spilled else 0)
+def kernels_of(device: str, options: argparse.Namespace) -> list[Kernel]:
+    def is_wanted(name: str) -> bool:
+        return bool(re.search(options.kernel, name)) and not re.search(NOT_RUN[options.width], name)
 
-
-def find(kernel: Kernel, folder: Path) -> Counts:
-    """After a spill the compiler may try again, and then keeps the better attempt."""
-    texts = (path.read_text() for path in folder.glob("*.asm"))
-    attempts = [
-        count(text) for text in texts if re.search(rf"^//\.kernel .*{kernel.symbol}", text, re.MULTILINE)
-    ]
-    if not attempts:
-        sys.exit(f"error: {folder} has no assembly for {kernel.title}")
-    return min(attempts, key=lambda counts: counts.spilled)
-
-
-def faults(kernel: Kernel, counts: Counts) -> Iterator[str]:
-    if counts.dp4a < kernel.dp4a:
-        yield f"has {counts.dp4a} dp4a instructions, but needs {kernel.dp4a}"
-    if counts.dpas < kernel.dpas:
-        yield f"has {counts.dpas} dpas instructions, but needs {kernel.dpas}"
-    if counts.spilled and not kernel.may_spill:
-        yield f"spills {counts.spilled} bytes"
-
-
-def main(folders: list[Path]) -> list[str]:
-    errors = []
-    print("| Device | Kernel | Instructions | dp4a | dpas | Spilled bytes |\n|---|---|---|---|---|---|")
-    for folder in folders:
-        for kernel in KERNELS:
-            counts = find(kernel, folder)
-            cells = [folder.name, kernel.title, counts.instructions, counts.dp4a, counts.dpas, counts.spilled]
-            print("|", " | ".join(map(str, cells)), "|")
-            errors += [f"error: on {folder.name}, {kernel.title} {fault}" for fault in faults(kernel, counts)]
-    return errors
+    images = [file for file in options.images if any(map(is_wanted, names_of(symbols_in(file.read_bytes()))))]
+    folder = options.output / device
+    jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or os.cpu_count() or 1)
+    with ThreadPoolExecutor(jobs) as pool:
+        compiled = list(pool.map(lambda image: compile_image(image, device, folder), images))
+    return [kernel for out in compiled for kernel in kernels_in(out) if is_wanted(kernel.name)]
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(main([Path(name) for name in sys.argv[1:]])) or None)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", nargs="+", type=Path)
+    parser.add_argument("--device", required=True, help="as ocloc names it")
+    parser.add_argument(
+        "--width", required=True, type=int, choices=NOT_RUN, help="its native sub-group width"
+    )
+    parser.add_argument("--output", required=True, type=Path, help="a folder for this compiler's results")
+    add_options(parser)
+    arguments = parser.parse_args()
+    sys.exit(report({arguments.device: kernels_of(arguments.device, arguments)}, arguments, set()))
