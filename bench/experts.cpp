@@ -94,7 +94,7 @@ class Layers {
                     .out = out,
                     .accumulate = true,
                     .scratch = route_.scratch};
-    if (kind_ == MemoryKind::Pinned) op.landing = {landing_.span().data, landing_.span().size};
+    if (is_pinned(kind_)) op.landing = {landing_.span().data, landing_.span().size};
     if (shape.shared)
       op.shared = bank(shape, 1, *shape.shared, shape.shared == shape.gate ? shape.down : *shape.shared,
                        MemoryKind::Device);
@@ -163,7 +163,7 @@ int main(int argc, char** argv) {
   try {
     trivet::DeviceRegistry registry;
     trivet::measure(registry.find(argv[1]), argc > 2 ? argv[2] : "",
-                    argc > 3 ? MemoryKind::Pinned : MemoryKind::Device);
+                    argc > 3 ? MemoryKind::PinnedWeights : MemoryKind::Device);
   } catch (const std::exception& error) {
     trivet::log_info(error.what());
     return 1;

@@ -12,7 +12,7 @@ Buffer::Buffer(Device& device, size_t bytes, MemoryKind kind)
     : device_(&device), span_{&device, kind, bytes == 0 ? nullptr : device.allocate(bytes, kind), bytes} {
   if (span_.data != nullptr || bytes == 0) return;
   const DeviceInfo& info = device.info();
-  if (kind == MemoryKind::Pinned) {
+  if (is_pinned(kind)) {
     throw OutOfMemory(fmt::format("{} could not pin {} of host memory; close other programs", info.name,
                                   format_bytes(bytes)));
   }

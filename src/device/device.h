@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "device/launch_shape.h"
 #include "device/layout.h"
 #include "device/memory.h"
 #include "device/stream.h"
@@ -72,6 +73,10 @@ struct StreamOptions {
   /// The names of the variants to use, where an empty list means portable kernels alone. Without a list, each
   /// role takes its first preferred variant.
   std::optional<std::vector<std::string>> variants;
+  /// One of the device's `launch_shapes`. Without it, the first.
+  std::optional<LaunchShape> shape;
+  /// Whether recordings are to be the driver's graphs. Without it, TRIVET_GRAPHS or else the backend decides.
+  std::optional<bool> graphs;
 };
 
 /// A device outlives its memory and its streams.
@@ -83,6 +88,8 @@ class Device {
   virtual const Layout& layout() const = 0;
   /// The variants that this device can run, the likely fastest first.
   virtual std::vector<KernelVariant> kernel_variants() const { return {}; }
+  /// The shapes that are worth timing on this device, the likely fastest first.
+  virtual std::vector<LaunchShape> launch_shapes() const { return {}; }
   /// Empty if the driver does not say.
   virtual std::optional<uint64_t> free_memory() = 0;
 

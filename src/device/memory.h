@@ -14,7 +14,11 @@ inline constexpr size_t kBufferAlignment = 256;
 enum class MemoryKind : uint8_t {
   Device,  ///< for ops; the host may touch it only if `DeviceInfo::shares_host_memory`
   Pinned,  ///< host memory that its device copies to and from
+  /// Pinned memory that the host fills once and ops then read in place, so that the device may cache it.
+  PinnedWeights,
 };
+
+constexpr bool is_pinned(MemoryKind kind) { return kind != MemoryKind::Device; }
 
 /// A range of memory that knows its device. It owns nothing.
 struct Span {

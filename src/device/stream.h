@@ -26,6 +26,8 @@ class Recording {
   virtual ~Recording() = default;
 
   virtual void replay() = 0;
+  /// Whether the driver holds the work, and takes it in one call.
+  virtual bool is_graph() const { return false; }
 };
 
 /// An in-order queue of work on one device, for one thread at a time. Its destructor waits for the work.

@@ -51,6 +51,13 @@ bool environment_allows(std::string_view variant) {
   return !names || std::ranges::count(*names, variant) > 0;
 }
 
+std::optional<bool> graphs_from_environment() {
+  const std::optional<std::string> text = environment_variable("TRIVET_GRAPHS");
+  if (!text) return std::nullopt;
+  if (text != "on" && text != "off") fail("TRIVET_GRAPHS is '{}'; choose from: on, off", *text);
+  return text == "on";
+}
+
 std::vector<KernelVariant> in_order_of_choice(const std::vector<KernelVariant>& offered,
                                               const std::map<KernelRole, std::string>& winners) {
   std::vector<KernelVariant> result;

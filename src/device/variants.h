@@ -29,6 +29,9 @@ size_t index_of_variant(const std::vector<KernelVariant>& variants, std::string_
 /// False if TRIVET_KERNELS is set, and does not name the variant.
 bool environment_allows(std::string_view variant);
 
+/// What TRIVET_GRAPHS asks for, if it is set. Throws unless that is "on" or "off".
+std::optional<bool> graphs_from_environment();
+
 /// The variants to use, for all roles together, the first choice first: those that TRIVET_KERNELS names, or
 /// else each role's tuned winner and then the preferred ones.
 std::vector<KernelVariant> in_order_of_choice(const std::vector<KernelVariant>& offered,

@@ -32,7 +32,7 @@ uint64_t Plan::sum(uint64_t MemoryUse::*bytes) const {
 }
 
 uint64_t MemoryUse::pinned() const {
-  return std::accumulate(pinned_slabs.begin(), pinned_slabs.end(), uint64_t{0});
+  return std::accumulate(pinned_slabs.begin(), pinned_slabs.end(), host_experts);
 }
 
 uint64_t MemoryUse::largest_slab() const { return slabs.empty() ? 0 : std::ranges::max(slabs); }

@@ -66,6 +66,7 @@ struct MemoryUse {
   uint64_t host_experts = 0;
   std::vector<size_t> slabs;
   std::vector<size_t> pinned_slabs;
+  std::vector<size_t> host_expert_slabs;
 
   uint64_t total() const { return weights + kv_cache + scratch; }
   uint64_t pinned() const;

@@ -13,12 +13,15 @@ StageMemory::StageMemory(const Capacity& capacity, const Target& target, const S
       host_expert_layers_(target.is_cpu ? 0 : part.host_expert_layers),
       backs_up_state_(part.sharers() > 1 && capacity.link_checksums),
       pool_(max_allocation_),
-      pinned_pool_(max_allocation_) {}
+      pinned_pool_(max_allocation_),
+      host_expert_pool_(max_allocation_) {}
 
 StageMemory::StageMemory(const Capacity& capacity, const StagePlan& plan)
     : StageMemory(capacity, plan.target, plan.part) {
   pool_ = Pool(*plan.target.device, MemoryKind::Device, max_allocation_, plan.use.slabs);
   pinned_pool_ = Pool(*plan.target.device, MemoryKind::Pinned, max_allocation_, plan.use.pinned_slabs);
+  host_expert_pool_ =
+      Pool(*plan.target.device, MemoryKind::PinnedWeights, max_allocation_, plan.use.host_expert_slabs);
 }
 
 StepLimits StageMemory::limits() const {
@@ -37,7 +40,7 @@ Span StageMemory::take_cache(size_t bytes, uint64_t& kind) {
 
 Span StageMemory::take_host_experts(size_t bytes) {
   use_.host_experts += round_up(bytes, kBufferAlignment);
-  return pinned(bytes);
+  return host_expert_pool_.take(bytes);
 }
 
 int StageMemory::max_slice_rows(const TensorPart& part) const {
@@ -134,6 +137,7 @@ MemoryUse StageMemory::use() const {
   MemoryUse use = use_;
   use.slabs = pool_.slab_sizes();
   use.pinned_slabs = pinned_pool_.slab_sizes();
+  use.host_expert_slabs = host_expert_pool_.slab_sizes();
   return use;
 }
 

@@ -65,6 +65,7 @@ class StageMemory final : public ModelMemory {
   bool backs_up_state_;
   Pool pool_;
   Pool pinned_pool_;
+  Pool host_expert_pool_;
   MemoryUse use_;
   int most_columns_ = 0;
   std::multimap<const Tensor*, std::pair<TensorPart, SlicedMatrix>> matrices_;

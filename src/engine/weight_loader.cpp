@@ -118,7 +118,7 @@ void load_weights(const Target& target, std::span<const WeightSlot> slots, Threa
                   const std::function<void(uint64_t bytes)>& advance) {
   std::vector<WeightSlot> pieces = cut_into_pieces(slots, *target.layout);
   const auto host_writes_it = [&](const WeightSlot& piece) {
-    return piece.span.kind == MemoryKind::Pinned || target.device->info().shares_host_memory;
+    return is_pinned(piece.span.kind) || target.device->info().shares_host_memory;
   };
   const auto staged = std::stable_partition(pieces.begin(), pieces.end(), host_writes_it);
   const size_t shipment_bytes = std::min<uint64_t>(kShipmentBytes, target.max_allocation);

@@ -4,6 +4,8 @@
 // that takes the backend's thread context T. A kernel that sets `kWaitsItself` may start while the one before
 // it still runs, and calls `wait_for_previous` before it touches anything that a kernel writes. Weights
 // and the arrays of a RaggedBatch come by copies, so it may read those earlier.
+//
+// A kernel that sets `kAnySize` is given its number of threads at each launch.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +16,7 @@
 #include <cstdint>
 
 #include "base/arithmetic.h"
+#include "device/launch_shape.h"
 
 // A backend whose compiler needs device functions marked defines this first.
 #ifndef TRIVET_DEVICE
@@ -43,19 +46,39 @@ struct Grid {
   int z = 1;
 };
 
+/// The parts of a GPU that each run whole work-groups: Xe cores, compute units or multiprocessors.
+struct Cores {
+  int count = 1;
+  int threads = 256;        ///< how many keep one busy while it streams weights
+  int largest_group = 256;  ///< in threads
+  size_t local_bytes = 0;   ///< that the work-groups on one share
+};
+
 /// Where kernels are launched. Each backend derives its own.
 struct Queue {
   int resident_groups = 1;  ///< how many large work-groups keep the device busy
   size_t local_bytes = 0;   ///< the most local memory that a work-group can have
   bool prefetches = false;  ///< whether `prefetch` does anything
+  Cores cores;
+  LaunchShape shape;
 };
+
+template <class Kernel>
+concept AnySize = Kernel::kAnySize;
+
+/// How many of a kernel's work-groups must fit on one multiprocessor. It bounds their registers.
+template <class Kernel>
+constexpr int groups_per_unit() {
+  if constexpr (requires { Kernel::kGroupsPerUnit; }) return Kernel::kGroupsPerUnit;
+  return 1;
+}
 
 /// The primitives that a backend provides.
 template <class T>
 concept Thread = requires(const T t, uint32_t word, float real, const std::byte* memory, const Words4* words,
                           int* counter) {
   { T::kLanes } -> std::convertible_to<int>;             // the width of a sub-group
-  { T::kMatvecThreads } -> std::convertible_to<int>;     // the work-group size for streaming weights
+  { T::kMatvecThreads } -> std::convertible_to<int>;     // the size of a large work-group
   { T::kLoadRegisters } -> std::convertible_to<int>;     // the words that a lane may have in flight
   { t.id() } -> std::same_as<int>;                       // within the work-group
   { t.group() } -> std::same_as<Grid>;                   // the work-group's place in the grid

@@ -14,7 +14,7 @@ class ApiDevice final : public GpuDevice {
   }
 
   std::unique_ptr<Stream> create_stream(const StreamOptions& options) override {
-    return std::make_unique<ApiStream<Api>>(*this, peers_, queue_, table_for(options));
+    return std::make_unique<ApiStream<Api>>(*this, peers_, queue_, setup_for(options));
   }
 
   bool connect(Device& peer) override {
@@ -58,8 +58,9 @@ class ApiDevice final : public GpuDevice {
   std::byte* allocate_by_driver(size_t bytes, MemoryKind kind) override {
     queue_.select();
     void* data = nullptr;
+    const unsigned flags = kind == MemoryKind::PinnedWeights ? Api::kPinnedWeights : 0;
     const typename Api::Status status =
-        kind == MemoryKind::Pinned ? Api::allocate_pinned(&data, bytes, 0) : Api::allocate(&data, bytes);
+        is_pinned(kind) ? Api::allocate_pinned(&data, bytes, flags) : Api::allocate(&data, bytes);
     if (status == Api::kNoMemory) {
       static_cast<void>(Api::clear_error());
       return nullptr;
@@ -70,7 +71,7 @@ class ApiDevice final : public GpuDevice {
 
   void release_by_driver(std::byte* data, MemoryKind kind) noexcept override {
     static_cast<void>(Api::select_card(queue_.ordinal));
-    static_cast<void>(kind == MemoryKind::Pinned ? Api::release_pinned(data) : Api::release(data));
+    static_cast<void>(is_pinned(kind) ? Api::release_pinned(data) : Api::release(data));
   }
 
   typename Api::Queue queue_;

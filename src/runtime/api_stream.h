@@ -5,6 +5,9 @@
 #include "base/fail.h"
 #include "kernels/gpu_ops.h"
 #include "runtime/api_event.h"
+#include "runtime/api_graph.h"
+#include "runtime/gpu_device.h"
+#include "runtime/recorder.h"
 
 namespace trivet::runtime {
 
@@ -13,8 +16,15 @@ class ApiStream final : public Stream {
  public:
   /// `queue` describes the device, and has no stream yet. The device keeps `peers` up to date.
   ApiStream(const Device& device, const std::set<const Device*>& peers, typename Api::Queue queue,
-            const kernels::KernelTable& table)
-      : Stream(device), peers_(peers), queue_(std::move(queue)), table_(table) {
+            const StreamSetup& setup)
+      : Stream(device),
+        peers_(peers),
+        queue_(std::move(queue)),
+        table_(setup.table),
+        recorder_([this](const auto& work) { return std::make_unique<ApiGraph<Api>>(queue_, work); },
+                  setup.graphs) {
+    queue_.cores = setup.cores;
+    queue_.shape = setup.shape;
     queue_.select();
     queue_.check(Api::create_stream(&queue_.stream, Api::kIndependentStream), "creating a stream");
   }
@@ -42,7 +52,7 @@ class ApiStream final : public Stream {
   }
 
   std::unique_ptr<Recording> record(std::function<void()> work) override {
-    return Api::record(queue_, std::move(work));
+    return recorder_.record(std::move(work));
   }
 
   const typename Api::Queue& queue() const { return queue_; }
@@ -69,6 +79,7 @@ class ApiStream final : public Stream {
   const std::set<const Device*>& peers_;
   typename Api::Queue queue_;
   kernels::KernelTable table_;
+  Recorder recorder_;
   Waiter waiter_;
 };
 

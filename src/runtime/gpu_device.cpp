@@ -4,6 +4,8 @@
 
 #include "base/fail.h"
 #include "base/host_memory.h"
+#include "device/variants.h"
+#include "runtime/launch_shapes.h"
 
 namespace trivet::runtime {
 namespace {
@@ -37,6 +39,8 @@ std::vector<CardPart> parts_of(const Card& card, const BackendOptions& options) 
 
 GpuDevice::GpuDevice(CardPart part) : part_(std::move(part)), info_(describe(part_)) {}
 
+std::vector<LaunchShape> GpuDevice::launch_shapes() const { return launch_shapes_for(part_.card.cores); }
+
 /// Other programs take from all parts alike, but no part takes from another.
 std::optional<uint64_t> GpuDevice::free_memory() {
   const std::optional<uint64_t> free = free_on_card();
@@ -46,7 +50,7 @@ std::optional<uint64_t> GpuDevice::free_memory() {
 }
 
 std::byte* GpuDevice::allocate(size_t bytes, MemoryKind kind) {
-  if (kind == MemoryKind::Pinned) {
+  if (is_pinned(kind)) {
     if (bytes > host_memory().total) return nullptr;
     return part_.options.pinned_memory ? allocate_by_driver(bytes, kind) : allocate_pages(bytes);
   }
@@ -59,15 +63,17 @@ std::byte* GpuDevice::allocate(size_t bytes, MemoryKind kind) {
 }
 
 void GpuDevice::release(std::byte* data, size_t bytes, MemoryKind kind) noexcept {
-  if (kind == MemoryKind::Pinned && !part_.options.pinned_memory) return release_pages(data);
+  if (is_pinned(kind) && !part_.options.pinned_memory) return release_pages(data);
   release_by_driver(data, kind);
-  if (kind == MemoryKind::Pinned) return;
+  if (is_pinned(kind)) return;
   held_ -= bytes;
   *part_.held_by_all -= bytes;
 }
 
-kernels::KernelTable GpuDevice::table_for(const StreamOptions& options) const {
-  return part_.card.kernels.choose(options.variants);
+StreamSetup GpuDevice::setup_for(const StreamOptions& options) const {
+  const Card& card = part_.card;
+  return {card.kernels.choose(options.variants), card.cores, options.shape.value_or(launch_shapes().front()),
+          options.graphs.value_or(graphs_from_environment().value_or(card.prefers_graphs))};
 }
 
 }  // namespace trivet::runtime

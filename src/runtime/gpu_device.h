@@ -15,6 +15,9 @@ struct Card {
   int ordinal = 0;
   DeviceInfo info;  ///< without a name
   kernels::KernelSet kernels;
+  kernels::Cores cores;
+  /// Whether recordings are graphs unless a stream's options say otherwise.
+  bool prefers_graphs = false;
 };
 
 /// In the form that sysfs uses.
@@ -31,6 +34,14 @@ struct CardPart {
 
 std::vector<CardPart> parts_of(const Card& card, const BackendOptions& options);
 
+/// What a stream's options come to on a card.
+struct StreamSetup {
+  kernels::KernelTable table;
+  kernels::Cores cores;
+  LaunchShape shape;
+  bool graphs = false;
+};
+
 class GpuDevice : public Device {
  public:
   explicit GpuDevice(CardPart part);
@@ -38,13 +49,14 @@ class GpuDevice : public Device {
   const DeviceInfo& info() const final { return info_; }
   const Layout& layout() const final { return layout_; }
   std::vector<KernelVariant> kernel_variants() const final { return part_.card.kernels.variants(); }
+  std::vector<LaunchShape> launch_shapes() const final;
   std::optional<uint64_t> free_memory() final;
 
   std::byte* allocate(size_t bytes, MemoryKind kind) final;
   void release(std::byte* data, size_t bytes, MemoryKind kind) noexcept final;
 
  protected:
-  kernels::KernelTable table_for(const StreamOptions& options) const;
+  StreamSetup setup_for(const StreamOptions& options) const;
 
  private:
   virtual std::optional<uint64_t> free_on_card() = 0;

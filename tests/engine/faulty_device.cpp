@@ -76,12 +76,12 @@ std::byte* FaultyDevice::allocate(size_t bytes, MemoryKind kind) {
       << "a real device may give such a buffer, and then compute nonsense";
   const bool is_full = tally.device_bytes + bytes > std::min(faults.memory, faults.real_memory);
   if (kind == MemoryKind::Device && (is_full || bytes > faults.real_max_allocation)) return nullptr;
-  if (kind == MemoryKind::Pinned && tally.pinned_bytes + bytes > faults.most_pinned) return nullptr;
+  if (is_pinned(kind) && tally.pinned_bytes + bytes > faults.most_pinned) return nullptr;
 
   std::byte* data = inner_.allocate(bytes, kind);
   if (data == nullptr) return nullptr;
   // All bits set is a NaN in every float format, so a read before a write shows.
-  if (kind == MemoryKind::Pinned || inner_.info().shares_host_memory) std::memset(data, 0xFF, bytes);
+  if (is_pinned(kind) || inner_.info().shares_host_memory) std::memset(data, 0xFF, bytes);
   (kind == MemoryKind::Device ? tally.device_bytes : tally.pinned_bytes) += bytes;
   ++tally.allocations;
   return data;

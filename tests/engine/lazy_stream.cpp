@@ -72,21 +72,21 @@ class LazyStream final : public Stream {
   }
 
   void queue_copy(const Span& from, const Span& to) override {
-    if (to.kind == MemoryKind::Pinned && owner_.faults.failing_downloads > 0) {
+    if (is_pinned(to.kind) && owner_.faults.failing_downloads > 0) {
       --owner_.faults.failing_downloads;
       throw std::bad_alloc();
     }
     std::vector<std::byte> source;
-    if (from.kind == MemoryKind::Pinned) {
+    if (is_pinned(from.kind)) {
       source.assign(from.data, from.data + from.size);
       ++tally().uploads;
     }
-    (from.kind == MemoryKind::Pinned ? tally().uploaded_bytes : tally().downloaded_bytes) += from.size;
+    (is_pinned(from.kind) ? tally().uploaded_bytes : tally().downloaded_bytes) += from.size;
     queue([=, this] {
       EXPECT_TRUE(std::equal(source.begin(), source.end(), from.data))
           << "the source of a queued copy changed";
-      const bool may_be_hit = owner_.faults.to_host.kind != LinkFault::Kind::None &&
-                              to.kind == MemoryKind::Pinned && to.size > sizeof(Port::Guard);
+      const bool may_be_hit = owner_.faults.to_host.kind != LinkFault::Kind::None && is_pinned(to.kind) &&
+                              to.size > sizeof(Port::Guard);
       if (may_be_hit) return owner_.faults.to_host.copy(from, to);
       inner_->copy(as_inner(from), as_inner(to));
     });

@@ -1,7 +1,7 @@
 // CUDA's runtime, under the names that the templates in src/runtime use.
 #pragma once
 
-#include "backends/cuda/recording.h"
+#include "backends/cuda/queue.h"
 
 namespace trivet::cuda {
 
@@ -9,6 +9,8 @@ struct CudaApi {
   using Queue = CudaQueue;
   using Status = cudaError_t;
   using EventHandle = cudaEvent_t;
+  using GraphHandle = cudaGraph_t;
+  using ExecutableHandle = cudaGraphExec_t;
 
   static constexpr Status kSuccess = cudaSuccess;
   static constexpr Status kNotReady = cudaErrorNotReady;
@@ -17,6 +19,8 @@ struct CudaApi {
   static constexpr unsigned kUntimedEvent = cudaEventDisableTiming;
   static constexpr unsigned kIndependentStream = cudaStreamNonBlocking;
   static constexpr auto kAnyDirection = cudaMemcpyDefault;
+  static constexpr auto kRelaxedCapture = cudaStreamCaptureModeRelaxed;
+  static constexpr unsigned kPinnedWeights = cudaHostAllocDefault;
   static constexpr const char* kNcclLibrary = "libnccl.so.2";
 
   static constexpr auto clear_error = cudaGetLastError;
@@ -36,7 +40,13 @@ struct CudaApi {
   static constexpr auto destroy_stream = cudaStreamDestroy;
   static constexpr auto query_stream = cudaStreamQuery;
   static constexpr auto synchronize_stream = cudaStreamSynchronize;
-  static constexpr auto record = record_graph;
+
+  static constexpr auto begin_capture = cudaStreamBeginCapture;
+  static constexpr auto end_capture = cudaStreamEndCapture;
+  static constexpr auto destroy_graph = cudaGraphDestroy;
+  static constexpr auto instantiate_graph = cudaGraphInstantiateWithFlags;
+  static constexpr auto launch_graph = cudaGraphLaunch;
+  static constexpr auto destroy_executable = cudaGraphExecDestroy;
 
   static constexpr auto create_event = cudaEventCreateWithFlags;
   static constexpr auto destroy_event = cudaEventDestroy;

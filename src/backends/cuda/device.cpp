@@ -55,6 +55,12 @@ kernels::KernelSet kernels_for(int capability) {
   return set;
 }
 
+kernels::Cores cores_of(const cudaDeviceProp& properties) {
+  // With so many, decode's products have all of a multiprocessor's registers.
+  constexpr int kThreads = 512;
+  return {properties.multiProcessorCount, kThreads, kThreads, properties.sharedMemPerMultiprocessor};
+}
+
 CudaQueue queue_for(int ordinal, const cudaDeviceProp& properties) {
   CudaQueue queue;
   queue.resident_groups = properties.multiProcessorCount;
@@ -87,8 +93,12 @@ std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& options)
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal), "CUDA", "describing a device");
     if (built_for(capability_of(properties)) != 0) {
-      const runtime::Card card{"CUDA", ordinal, describe(ordinal, properties),
-                               kernels_for(capability_of(properties))};
+      const runtime::Card card{"CUDA",
+                               ordinal,
+                               describe(ordinal, properties),
+                               kernels_for(capability_of(properties)),
+                               cores_of(properties),
+                               /*prefers_graphs=*/true};
       runtime::add_devices<CudaApi>(devices, card, queue_for(ordinal, properties), options);
     } else {
       too_old = explain_age(ordinal, properties);

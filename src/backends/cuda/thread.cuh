@@ -119,17 +119,15 @@ struct CudaThread {
     return power;
   }
 
+  template <kernels::AnySize Kernel>
+  static int most_threads(kernels::Queue& /*queue*/) {
+    return Kernel::kThreads;
+  }
+
   template <class Kernel>
   static void launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes,
                      int threads = Kernel::kThreads);
 };
-
-/// How many of a kernel's work-groups must fit on one multiprocessor. It bounds their registers.
-template <class Kernel>
-constexpr int groups_per_unit() {
-  if constexpr (requires { Kernel::kGroupsPerUnit; }) return Kernel::kGroupsPerUnit;
-  return 1;
-}
 
 template <class Kernel>
 concept WaitsItself = Kernel::kWaitsItself;
@@ -151,7 +149,7 @@ __global__ void __launch_bounds__(kThreads, kGroups) run_kernel(const TRIVET_GRI
 template <class Kernel>
 void CudaThread::launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes,
                         int threads) {
-  const auto entry = run_kernel<Kernel, Kernel::kThreads, groups_per_unit<Kernel>()>;
+  const auto entry = run_kernel<Kernel, Kernel::kThreads, kernels::groups_per_unit<Kernel>()>;
   static_cast<CudaQueue&>(queue).launch(reinterpret_cast<const void*>(entry), &kernel, grid, threads,
                                         local_bytes);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "backends/hip/queue.h"
-#include "device/stream.h"
 
 namespace trivet::hip {
 
@@ -10,6 +9,8 @@ struct HipApi {
   using Queue = HipQueue;
   using Status = hipError_t;
   using EventHandle = hipEvent_t;
+  using GraphHandle = hipGraph_t;
+  using ExecutableHandle = hipGraphExec_t;
 
   static constexpr Status kSuccess = hipSuccess;
   static constexpr Status kNotReady = hipErrorNotReady;
@@ -19,6 +20,9 @@ struct HipApi {
   static constexpr unsigned kUntimedEvent = hipEventDisableTiming | hipEventReleaseToSystem;
   static constexpr unsigned kIndependentStream = hipStreamNonBlocking;
   static constexpr auto kAnyDirection = hipMemcpyDefault;
+  static constexpr auto kRelaxedCapture = hipStreamCaptureModeRelaxed;
+  /// A card does not cache coherent memory, and would fetch a block's scales over the bus at each use.
+  static constexpr unsigned kPinnedWeights = hipHostMallocNonCoherent;
   static constexpr const char* kNcclLibrary = "librccl.so.1";
 
   static constexpr auto clear_error = hipGetLastError;
@@ -39,10 +43,12 @@ struct HipApi {
   static constexpr auto query_stream = hipStreamQuery;
   static constexpr auto synchronize_stream = hipStreamSynchronize;
 
-  /// HIP's graphs are not used, as ROCm 5.2 calls them a beta.
-  static std::unique_ptr<Recording> record(const Queue& /*queue*/, std::function<void()> work) {
-    return std::make_unique<RepeatedWork>(std::move(work));
-  }
+  static constexpr auto begin_capture = hipStreamBeginCapture;
+  static constexpr auto end_capture = hipStreamEndCapture;
+  static constexpr auto destroy_graph = hipGraphDestroy;
+  static constexpr auto instantiate_graph = hipGraphInstantiateWithFlags;
+  static constexpr auto launch_graph = hipGraphLaunch;
+  static constexpr auto destroy_executable = hipGraphExecDestroy;
 
   static constexpr auto create_event = hipEventCreateWithFlags;
   static constexpr auto destroy_event = hipEventDestroy;

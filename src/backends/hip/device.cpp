@@ -3,17 +3,32 @@
 #include "backends/hip/kernels.h"
 #include "base/fail.h"
 #include "base/log.h"
+#include "kernels/amd_shape.h"
 #include "runtime/api_device.h"
 
 namespace trivet::hip {
 namespace {
 
+int runtime_version() {
+  int version = 0;
+  check(hipRuntimeGetVersion(&version), "ROCm", "giving its version");
+  return version;
+}
+
+/// ROCm 5 calls its graphs a beta, so there the search must first find them right and faster.
+bool prefers_graphs() { return runtime_version() >= 60'000'000; }
+
+/// A core is a compute unit.
+kernels::Cores cores_of(const HipQueue& queue) {
+  constexpr int kThreads = kernels::AmdShape::kMatvecThreads;
+  return {queue.resident_groups, kThreads, kThreads, queue.local_bytes};
+}
+
 /// It gives no peak bandwidth: the transfers in one tick of the reported clock differ by kind of memory.
 DeviceInfo describe(int ordinal) {
   hipDeviceProp_t properties{};
   check(hipGetDeviceProperties(&properties, ordinal), "ROCm", "describing a device");
-  int version = 0;
-  check(hipRuntimeGetVersion(&version), "ROCm", "giving its version");
+  const int version = runtime_version();
   const std::string architecture = architecture_of(properties.gcnArchName);
   const std::string address =
       runtime::pci_address(properties.pciDomainID, properties.pciBusID, properties.pciDeviceID);
@@ -50,7 +65,8 @@ std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& options)
       continue;
     }
     const HipQueue queue = HipQueue::of(ordinal);
-    const runtime::Card card{"ROCm", ordinal, info, kernels_for(queue, info.architecture)};
+    const runtime::Card card{"ROCm",          ordinal,         info, kernels_for(queue, info.architecture),
+                             cores_of(queue), prefers_graphs()};
     runtime::add_devices<HipApi>(devices, card, queue, options);
   }
   if (devices.empty()) throw Error(not_built);

@@ -134,8 +134,14 @@ struct HipThread : kernels::AmdShape {
     return {{__builtin_amdgcn_cosf(turns), __builtin_amdgcn_sinf(turns)}};
   }
 
+  template <kernels::AnySize Kernel>
+  static int most_threads(kernels::Queue& /*queue*/) {
+    return Kernel::kThreads;
+  }
+
   template <class Kernel>
-  static void launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes);
+  static void launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid, size_t local_bytes,
+                     int threads = Kernel::kThreads);
 };
 
 /// How many waves must fit on a SIMD, which bounds a kernel's registers. Waves of 32 have registers to spare.
@@ -162,9 +168,9 @@ __global__ void __launch_bounds__(kThreads, least_waves<Kernel>()) run_kernel(co
 template <int kWidth, class Needs>
 template <class Kernel>
 void HipThread<kWidth, Needs>::launch(kernels::Queue& queue, const Kernel& kernel, kernels::Grid grid,
-                                      size_t local_bytes) {
+                                      size_t local_bytes, int threads) {
   const auto entry = run_kernel<HipThread, Kernel, Kernel::kThreads>;
-  static_cast<HipQueue&>(queue).launch(reinterpret_cast<const void*>(entry), &kernel, grid, Kernel::kThreads,
+  static_cast<HipQueue&>(queue).launch(reinterpret_cast<const void*>(entry), &kernel, grid, threads,
                                        local_bytes);
 }
 

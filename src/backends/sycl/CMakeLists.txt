@@ -1,3 +1,5 @@
+set(TRIVET_SYCL_NVIDIA "" CACHE STRING
+  "For tests: builds the SYCL backend for NVIDIA's cards of this compute capability, such as 90, and not for Intel")
 include(widths.cmake)
 
 # What is decided from a device's description needs no SYCL, so it is built and tested everywhere.
@@ -36,6 +38,12 @@ set(flags --gcc-install-dir=${gcc_folder} -fsycl -fsycl-device-code-split=per_ke
 list(APPEND flags -Xarch_device -mllvm=-disable-vector-combine)
 set(translator_flags -Xspirv-translator=spir64 -spirv-ext=-SPV_INTEL_memory_access_aliasing)
 
+set(link_flags ${flags})
+include(ahead_of_time.cmake)
+if(TRIVET_SYCL_NVIDIA)
+  include(nvidia/flags.cmake)
+endif()
+
 trivet_probe(SYCL failure ${icpx} ${flags} -std=c++20 -I${PROJECT_SOURCE_DIR}/src -fsycl-device-only -fsyntax-only
   -x c++ ${CMAKE_CURRENT_SOURCE_DIR}/thread.h)
 if(failure)
@@ -50,7 +58,6 @@ if(EXISTS ${toolchain}/lib/libstdc++.so.6)
   set(CMAKE_BUILD_RPATH ${toolchain}/lib PARENT_SCOPE)
 endif()
 
-include(ahead_of_time.cmake)
 include(objects.cmake)
 
 set(objects)
@@ -65,11 +72,15 @@ trivet_sycl_batch(glue "" device stream)
 foreach(width IN LISTS portable_widths)
   trivet_sycl_batch(engine ${width} kernels/portable kernels/compressed kernels/expert)
 endforeach()
+set(tuned_files kernels/dp4a)
+if(NOT TRIVET_SYCL_NVIDIA)
+  list(APPEND tuned_files kernels/xmx)
+endif()
 if(8 IN_LIST variant_widths)
-  trivet_sycl_batch(variants 8 kernels/portable_8 kernels/dp4a kernels/xmx)
+  trivet_sycl_batch(variants 8 kernels/portable_8 ${tuned_files})
 endif()
 if(16 IN_LIST variant_widths)
-  trivet_sycl_batch(variants 16 kernels/dp4a kernels/xmx)
+  trivet_sycl_batch(variants 16 ${tuned_files})
 endif()
 if(with_stand_ins)
   trivet_sycl_batch(stand_ins "" kernels/stand_ins kernels/amd_stand_ins)
@@ -80,7 +91,7 @@ target_link_libraries(trivet_sycl_kernel_set PRIVATE trivet_kernels)
 list(JOIN portable_widths , widths)
 list(JOIN variant_widths , tuned)
 target_compile_definitions(trivet_sycl_kernel_set PRIVATE TRIVET_WIDTHS=${widths} TRIVET_VARIANT_WIDTHS=${tuned}
-  $<$<BOOL:${with_stand_ins}>:TRIVET_WITH_STAND_INS>)
+  $<$<BOOL:${with_stand_ins}>:TRIVET_WITH_STAND_INS> $<$<BOOL:${TRIVET_SYCL_NVIDIA}>:TRIVET_SYCL_NVIDIA>)
 
 set(libraries trivet_sycl_kernel_set trivet_sycl_host trivet_runtime trivet_kernels trivet_device trivet_base fmt::fmt)
 list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)
@@ -89,7 +100,7 @@ list(APPEND link_targets ${translator_flags})
 set(module ${TRIVET_BACKEND_DIR}/libtrivet-sycl.so)
 file(MAKE_DIRECTORY ${TRIVET_BACKEND_DIR})
 add_custom_command(OUTPUT ${module}
-  COMMAND ${icpx} ${flags} ${link_targets} -shared ${objects} ${library_files}
+  COMMAND ${icpx} ${link_flags} ${link_targets} -shared ${objects} ${library_files}
     -Wl,--disable-new-dtags,-rpath,${toolchain}/lib -o ${module}
   DEPENDS ${objects} ${library_files}
   COMMENT "Linking the SYCL backend")

@@ -2,13 +2,13 @@
 #include "backends/sycl/host/refusal.h"
 #include "backends/sycl/host/selection.h"
 #include "backends/sycl/kernel_set.h"
+#include "backends/sycl/nvidia/option.h"
 #include "backends/sycl/query.h"
 #include "backends/sycl/queue.h"
 #include "backends/sycl/stream.h"
 #include "base/environment.h"
 #include "base/host_memory.h"
 #include "base/log.h"
-#include "kernels/amd_shape.h"
 #include "runtime/gpu_device.h"
 
 namespace trivet::sycl_backend {
@@ -19,10 +19,24 @@ sycl::usm::alloc allocation_of(Usm memory) {
   return memory == Usm::Shared ? sycl::usm::alloc::shared : sycl::usm::alloc::host;
 }
 
+std::string driver_of(const DeviceFacts& facts) {
+  if (facts.is_nvidia_gpu()) return facts.driver;
+  return (facts.level_zero ? "Level Zero " : "OpenCL ") + facts.driver;
+}
+
+/// Those that this build has code for. The runtime has already applied ONEAPI_DEVICE_SELECTOR to its list.
+std::vector<sycl::device> list_devices() {
+  std::vector<sycl::device> found = sycl::device::get_devices();
+  std::erase_if(found, [](const sycl::device& device) {
+    return (device.get_backend() == sycl::backend::ext_oneapi_cuda) != kBuiltForNvidia;
+  });
+  return found;
+}
+
 DeviceInfo describe(const sycl::device& device, const DeviceFacts& facts, const Profile& profile) {
   return {.description = device.get_info<info::name>(),
           .architecture = profile.architecture,
-          .driver = (facts.level_zero ? "Level Zero " : "OpenCL ") + facts.driver,
+          .driver = driver_of(facts),
           .kind = facts.kind,
           .memory = facts.memory,
           .max_allocation = profile.max_allocation,
@@ -39,10 +53,8 @@ class SyclDevice final : public runtime::GpuDevice {
 
   std::unique_ptr<Stream> create_stream(const StreamOptions& options) override {
     return guard(info().name, "creating a queue", [&] {
-      size_t local_bytes = device_.get_info<info::local_mem_size>();
-      if (profile_.width == 64) local_bytes = std::min<size_t>(local_bytes, kernels::AmdShape::kLocalBytes);
-      const kernels::Queue shape{profile_.resident_groups, local_bytes};
-      return sycl_backend::create_stream(*this, context_, shape, table_for(options));
+      const kernels::Queue sizes{profile_.resident_groups, profile_.local_bytes};
+      return sycl_backend::create_stream(*this, context_, sizes, setup_for(options));
     });
   }
 
@@ -50,7 +62,7 @@ class SyclDevice final : public runtime::GpuDevice {
   std::optional<uint64_t> free_on_card() override { return ask<intel_info::free_memory>(device_); }
 
   std::byte* allocate_by_driver(size_t bytes, MemoryKind kind) override {
-    const Usm memory = kind == MemoryKind::Pinned ? Usm::Host : profile_.memory;
+    const Usm memory = is_pinned(kind) ? Usm::Host : profile_.memory;
     if (bytes > profile_.max_allocation) return nullptr;
     if (std::byte* data = try_allocation(bytes, memory)) return data;
 
@@ -81,12 +93,11 @@ class SyclDevice final : public runtime::GpuDevice {
   Profile profile_;
 };
 
-/// The runtime has already applied ONEAPI_DEVICE_SELECTOR to its list.
 std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& asked) {
   BackendOptions options = asked;
   if (environment_variable("GGML_SYCL_ENABLE_HOST_PINNED_MEM") == "0") options.pinned_memory = false;
 
-  const std::vector<sycl::device> found = sycl::device::get_devices();
+  const std::vector<sycl::device> found = list_devices();
   std::vector<DeviceFacts> facts;
   for (const sycl::device& device : found) {
     const std::string reason = obstacle(facts.emplace_back(facts_of(device)));
@@ -99,14 +110,16 @@ std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& asked) {
   for (const size_t index : select_devices(facts)) {
     const Profile profile = profile_of(facts[index], Overrides::from_environment());
     const runtime::Card card{"SYCL", ordinal++, describe(found[index], facts[index], profile),
-                             kernels_for(profile)};
+                             kernels_for(profile), profile.cores};
     for (const runtime::CardPart& part : runtime::parts_of(card, options))
       devices.push_back(std::make_unique<SyclDevice>(part, found[index], profile));
   }
   if (devices.empty()) {
     throw Error(
-        "no usable device was found; install Intel's GPU driver, join the render group, and check "
-        "ONEAPI_DEVICE_SELECTOR");
+        kBuiltForNvidia
+            ? "this build is for NVIDIA's cards, and the SYCL runtime offers none; it needs its CUDA adapter"
+            : "no usable device was found; install Intel's GPU driver, join the render group, and check "
+              "ONEAPI_DEVICE_SELECTOR");
   }
   return devices;
 }

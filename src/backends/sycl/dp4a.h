@@ -16,15 +16,16 @@ namespace trivet::sycl_backend {
 /// spills.
 template <class Self, int kWidth>
 struct DecodeThread : BasicThread<Self, kWidth> {
-  static constexpr int kMatvecThreads = 16 * kWidth;
   static constexpr int kLoadRegisters = 32;
 };
 
 template <int kWidth>
 struct Dp4aThread : DecodeThread<Dp4aThread<kWidth>, kWidth> {
+#ifndef TRIVET_SYCL_NVIDIA
   static int dot4(uint32_t a, uint32_t b, int sum) {
     return __builtin_IB_dp4a_ss(sum, static_cast<int>(a), static_cast<int>(b), false);
   }
+#endif
 };
 
 template <int kWidth>

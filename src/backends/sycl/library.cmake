@@ -5,7 +5,7 @@ set(libraries trivet_sycl_host trivet_device trivet_base fmt::fmt)
 list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)
 set(module ${TRIVET_LIBRARY_DIR}/libtrivet-kernels-sycl.so)
 add_custom_command(OUTPUT ${module}
-  COMMAND ${icpx} ${flags} ${link_targets} -shared ${objects} ${library_files}
+  COMMAND ${icpx} ${link_flags} ${link_targets} -shared ${objects} ${library_files}
     -Wl,--disable-new-dtags,-rpath,${toolchain}/lib -o ${module}
   DEPENDS ${objects} ${library_files}
   COMMENT "Linking the kernel library's SYCL module")

@@ -10,6 +10,13 @@ function(trivet_sycl_object name source)
     DEPENDS ${source}.cpp
     DEPFILE ${name}.d
     COMMENT "Building SYCL object ${name}.o")
+  if(TRIVET_SYCL_NVIDIA)
+    add_custom_command(OUTPUT ${name}.device.o
+      COMMAND ${icpx} ${flags} -fPIC -fsycl-link ${name}.o -o ${name}.device.o
+      DEPENDS ${name}.o
+      COMMENT "Linking the device code of ${name}.o")
+    list(APPEND objects ${name}.device.o)
+  endif()
   set(objects ${objects} ${name}.o PARENT_SCOPE)
 endfunction()
 

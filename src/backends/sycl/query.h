@@ -49,6 +49,8 @@ inline DeviceFacts facts_of(const sycl::device& device) {
           .has_usm = device.has(usm_device_allocations) && device.has(usm_host_allocations),
           .has_shared_usm = device.has(usm_shared_allocations),
           .compute_units = static_cast<int>(device.get_info<info::max_compute_units>()),
+          .largest_group = static_cast<int>(device.get_info<info::max_work_group_size>()),
+          .local_bytes = device.get_info<info::local_mem_size>(),
           .memory = device.get_info<info::global_mem_size>(),
           .max_allocation = device.get_info<info::max_mem_alloc_size>()};
 }

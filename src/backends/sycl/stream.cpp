@@ -2,10 +2,11 @@
 
 #include <optional>
 
-#include "backends/sycl/queue.h"
+#include "backends/sycl/graph.h"
 #include "base/stopwatch.h"
 #include "base/waiter.h"
 #include "kernels/gpu_ops.h"
+#include "runtime/recorder.h"
 
 namespace trivet::sycl_backend {
 namespace {
@@ -61,13 +62,18 @@ class SyclEvent final : public Event {
 
 class SyclStream final : public Stream {
  public:
-  SyclStream(const Device& device, const sycl::context& context, const kernels::Queue& shape,
-             const kernels::KernelTable& table)
+  SyclStream(const Device& device, const sycl::context& context, const kernels::Queue& sizes,
+             const runtime::StreamSetup& setup)
       : Stream(device),
-        queue_{shape, device.info().name,
+        queue_{sizes, device.info().name,
                sycl::queue(context, context.get_devices().front(), rethrow_first,
                            sycl::property::queue::in_order{})},
-        table_(table) {}
+        table_(setup.table),
+        recorder_([this](const auto& work) { return std::make_unique<SyclGraph>(queue_, work); },
+                  setup.graphs && SyclGraph::is_offered_by(queue_.queue.get_device())) {
+    queue_.cores = setup.cores;
+    queue_.shape = setup.shape;
+  }
 
   ~SyclStream() override {
     try {
@@ -94,24 +100,24 @@ class SyclStream final : public Stream {
   }
 
   std::unique_ptr<Recording> record(std::function<void()> work) override {
-    return std::make_unique<RepeatedWork>(std::move(work));
+    return recorder_.record(std::move(work));
   }
 
  private:
   void queue_copy(const Span& from, const Span& to) override {
     check_context(from);
     check_context(to);
-    queue_.guard("copying", [&] { queue_.queue.memcpy(to.data, from.data, from.size); });
+    queue_.guard("copying", [&] { oneapi::memcpy(queue_.queue, to.data, from.data, from.size); });
   }
 
   void queue_zero(const Span& span) override {
     check_context(span);
-    queue_.guard("clearing memory", [&] { queue_.queue.memset(span.data, 0, span.size); });
+    queue_.guard("clearing memory", [&] { oneapi::memset(queue_.queue, span.data, 0, span.size); });
   }
 
   /// A card answers a pointer of another context with a false "out of memory", and the CPU device accepts it.
   void check_context(const Span& span) const {
-    const bool is_ordinary_memory = span.kind == MemoryKind::Pinned && !device().info().reads_pinned_memory;
+    const bool is_ordinary_memory = is_pinned(span.kind) && !device().info().reads_pinned_memory;
     if (is_ordinary_memory) return;
     queue_.guard("checking a pointer", [&] {
       if (sycl::get_pointer_type(span.data, queue_.queue.get_context()) != sycl::usm::alloc::unknown) return;
@@ -122,14 +128,15 @@ class SyclStream final : public Stream {
 
   SyclQueue queue_;
   kernels::KernelTable table_;
+  runtime::Recorder recorder_;
   SyclEvent end_{queue_};
 };
 
 }  // namespace
 
 std::unique_ptr<Stream> create_stream(const Device& device, const sycl::context& context,
-                                      const kernels::Queue& shape, const kernels::KernelTable& table) {
-  return std::make_unique<SyclStream>(device, context, shape, table);
+                                      const kernels::Queue& sizes, const runtime::StreamSetup& setup) {
+  return std::make_unique<SyclStream>(device, context, sizes, setup);
 }
 
 }  // namespace trivet::sycl_backend

@@ -4,13 +4,12 @@
 
 #include <sycl/sycl.hpp>
 
-#include "device/device.h"
-#include "kernels/kernel_table.h"
+#include "runtime/gpu_device.h"
 
 namespace trivet::sycl_backend {
 
-/// `context` holds one device, which `device` stands for. `shape` describes it.
+/// `context` holds one device, which `device` stands for. `sizes` describes it.
 std::unique_ptr<Stream> create_stream(const Device& device, const sycl::context& context,
-                                      const kernels::Queue& shape, const kernels::KernelTable& table);
+                                      const kernels::Queue& sizes, const runtime::StreamSetup& setup);
 
 }  // namespace trivet::sycl_backend

@@ -36,7 +36,7 @@ struct ExpertDown {
     const Input input{t.local() + sizeof(Room), slots.count() * slots.chunks};
     auto* choices = element<Room>(t.local(), 0).choices.data();
     if (t.id() < slots.count()) choices[t.id()] = slots.at(token, t.id());
-    t.barrier();
+    t.local_barrier();
 
     const float slots_per_chunk = 1.0F / static_cast<float>(slots.chunks);
     const auto locate = [&](int index) {
@@ -60,7 +60,7 @@ struct ExpertDown {
     if (stores && accumulate) value += row_at(out, token, down.rows())[row];
     for (int i = t.id(); i < Input::bytes(input.chunks) / 16; i += kThreads)
       element<Words4>(input.memory, i) = element<Words4>(slots.hidden_of(token), i);
-    t.barrier();
+    t.local_barrier();
     value += team_sum(t, stream.multiply(t, input));
     if (stores) row_at(out, token, down.rows())[row] = value;
   }
@@ -72,7 +72,7 @@ struct ExpertDown {
     auto& sums = element<Room>(t.local(), 0).sums;
     const Floats2 pair{{sum_lanes<T::kLanes>(t, own[0]), sum_lanes<T::kLanes>(t, own[1])}};
     if (t.id() % T::kLanes == 0) sums[t.id() / T::kLanes] = pair;
-    t.barrier();
+    t.local_barrier();
     float total = 0;
 #pragma unroll
     for (int i = 0; i < kSubGroups; ++i) total += sums[t.id() / kTeam * kSubGroups + i][t.id() % 2];

@@ -68,12 +68,12 @@ struct ExpertGate {
   TRIVET_DEVICE void stage(const T& t, const float* x, const Input& input) const {
     for (int piece = t.id(); piece < round_up(4 * input.chunks, T::kLanes); piece += kThreads)
       input.put(t, piece, load_eight(x, 8 * piece, op.gate.columns()));
-    t.barrier();
+    t.local_barrier();
   }
 
   TRIVET_DEVICE void store(const T& t, float value) const {
     if (t.id() % kTeam == 0) element<float>(t.local(), t.id() / kTeam) = value;
-    t.barrier();
+    t.local_barrier();
     if (t.id() >= T::kLanes) return;
     const auto [chunk, slot, token] = t.group();
     const int chunks = op.slots.count() * op.slots.chunks;

@@ -9,18 +9,24 @@ namespace trivet::kernels {
 /// The most tokens that Matvec multiplies in one pass over the weights.
 inline constexpr int kMatvecTokens = 4;
 
-/// Each work-group stages the input in local memory, and then streams rows, a pair per sub-group.
+/// A norm's squares are summed for each run of `lanes` pieces of eight columns, and then over the runs.
+constexpr int square_runs(int columns, int lanes) { return ceil_div(4 * chunks_in(columns), lanes); }
+
+/// Each work-group stages the input in local memory, and then streams rows, a pair per sub-group. No sum's
+/// order depends on the number or the size of the work-groups.
 template <Thread T, class Input, class Format, int kTokens>
 struct Matvec {
   static constexpr int kThreads = T::kMatvecThreads;
-  static constexpr int kSubGroups = kThreads / T::kLanes;
-  static constexpr int kSquareBytes = kTokens * kSubGroups * sizeof(float);
+  static constexpr bool kAnySize = true;
   static constexpr bool kWaitsItself = true;
 
   Product product;
+  int threads = kThreads;
 
+  /// The tokens' inputs, and then their squares.
   static size_t local_bytes(const Product& product) {
-    return kSquareBytes + static_cast<size_t>(product.tokens) * Input::bytes(chunks_in(product.columns));
+    const size_t squares = product.norm.weight != nullptr ? square_runs(product.columns, T::kLanes) : 0;
+    return product.tokens * (Input::bytes(chunks_in(product.columns)) + sizeof(float) * squares);
   }
 
   TRIVET_DEVICE void operator()(const T& t) const {
@@ -32,7 +38,7 @@ struct Matvec {
     const int chunks = chunks_in(product.columns);
     const int lane = t.id() % T::kLanes;
     const int pairs = pairs_in(product, part);
-    const int turn = part.groups * kSubGroups;
+    const int turn = part.groups * (threads / T::kLanes);
     // Neighbouring pairs go to different work-groups, which evens out the last turn.
     int pair = t.id() / T::kLanes * part.groups + t.group().x - part.first_group;
     const auto rows_of = [&](int index) {
@@ -108,20 +114,24 @@ struct Matvec {
 
   TRIVET_DEVICE Input input(const T& t, int token) const {
     const int chunks = chunks_in(product.columns);
-    return {t.local() + kSquareBytes + token * Input::bytes(chunks), chunks};
+    return {t.local() + token * Input::bytes(chunks), chunks};
+  }
+
+  TRIVET_DEVICE float& run_squares(const T& t, int token, int run) const {
+    return element<float>(input(t, tokens()).memory, token * square_runs(product.columns, T::kLanes) + run);
   }
 
   /// Stages x times the norm's weight. Returns the rest of the norm, for the token that this lane stores.
   TRIVET_DEVICE float stage_input(const T& t) const {
     const int columns = product.columns;
-    const int pieces = round_up(4 * chunks_in(columns), T::kLanes);
+    const int pieces = square_runs(columns, T::kLanes) * T::kLanes;
     const float* weight = product.norm.weight;
     for (int token = 0; token < tokens(); ++token) {
       const float* x = row_at(product.x, token, columns);
-      float squares = 0;
       Floats8 next = load_eight(x, 8 * t.id(), columns);
-      for (int piece = t.id(); piece < pieces; piece += kThreads) {
+      for (int piece = t.id(); piece < pieces; piece += threads) {
         Floats8 values = next;
+        float squares = 0;
         if (weight != nullptr) {
           const Floats8 weights = load_eight(weight, 8 * piece, columns);
 #pragma unroll
@@ -130,21 +140,31 @@ struct Matvec {
             values[i] *= weights[i];
           }
         }
-        if (piece + kThreads < pieces) next = load_eight(x, 8 * (piece + kThreads), columns);
+        if (piece + threads < pieces) next = load_eight(x, 8 * (piece + threads), columns);
         input(t, token).put(t, piece, values);
+        if (weight == nullptr) continue;
+        squares = sum_lanes<T::kLanes>(t, squares);
+        if (t.id() % T::kLanes == 0) run_squares(t, token, piece / T::kLanes) = squares;
       }
-      if (weight == nullptr) continue;
-      squares = sum_lanes<T::kLanes>(t, squares);
-      if (t.id() % T::kLanes == 0)
-        element<float>(t.local(), token * kSubGroups + t.id() / T::kLanes) = squares;
     }
-    t.barrier();
-    if (weight == nullptr) return 1;
-    const int token = std::min(t.id() % T::kLanes / 2, tokens() - 1);
-    float squares = 0;
-#pragma unroll
-    for (int i = 0; i < kSubGroups; ++i) squares += element<float>(t.local(), token * kSubGroups + i);
-    return inverse_rms<T>(squares, columns, product.norm.epsilon);
+    t.local_barrier();
+    return weight != nullptr ? inverse_rms<T>(own_squares(t), columns, product.norm.epsilon) : 1.0F;
+  }
+
+  /// Lanes 2i and 2i + 1 get the sum of token i's squares.
+  TRIVET_DEVICE float own_squares(const T& t) const {
+    const int lane = t.id() % T::kLanes;
+    float own = 0;
+#pragma unroll 1
+    for (int token = 0; token < tokens(); ++token) {
+      float sum = 0;
+#pragma unroll 1
+      for (int run = lane; run < square_runs(product.columns, T::kLanes); run += T::kLanes)
+        sum += run_squares(t, token, run);
+      sum = sum_lanes<T::kLanes>(t, sum);
+      if (token <= lane / 2) own = sum;
+    }
+    return own;
   }
 
   template <class F>
@@ -196,29 +216,51 @@ template <Thread T, Arithmetic kArithmetic, class Format>
 using InputFor =
     std::conditional_t<kArithmetic == Arithmetic::Integer && Quantized<Format>, ByteInput<T>, HalfInput<T>>;
 
+/// The most work-groups of a launch: as many as its shape says, if the cores have local memory for them.
+inline int most_groups(const Queue& queue, size_t local_bytes) {
+  constexpr size_t kGranule = 8 << 10;  // Intel's driver rounds up by about so much
+  const auto fitting = static_cast<int>(queue.cores.local_bytes / round_up(local_bytes, kGranule));
+  return queue.cores.count * std::clamp(fitting, 1, queue.shape.groups_per_core);
+}
+
+/// The work-groups that so many pairs of rows can use. Each stages the whole input, so a core gets a second
+/// one only if all sub-groups then have a pair.
+inline int useful_groups(const Queue& queue, int pairs, int sub_groups) {
+  return std::max(ceil_div(pairs, sub_groups), std::min(queue.cores.count, ceil_div(pairs, 4)));
+}
+
 template <Thread T, class Input, class Format, int kTokens>
 void launch_matvec(Queue& queue, Product product) {
   using Kernel = Matvec<T, Input, Format, kTokens>;
+  const int threads = std::min(queue.shape.threads, T::template most_threads<Kernel>(queue));
+  const size_t local_bytes = Kernel::local_bytes(product);
   const auto bytes_of = [&](const Part& part) {
     return row_bytes(part.weights.type, product.columns) * part.weights.rows;
   };
   size_t total = 0;
-  for (int i = 0; i < product.part_count; ++i) total += bytes_of(product.parts[i]);
-  const int groups = product.assign_groups([&](const Part& part) {
-    const auto share = static_cast<int>(queue.resident_groups * bytes_of(part) / total);
-    return std::clamp(share, 1, ceil_div(Kernel::pairs_in(product, part), 4));
-  });
-  T::launch(queue, Kernel{product}, {groups}, Kernel::local_bytes(product));
+  int pairs = 0;
+  for (int i = 0; i < product.part_count; ++i) {
+    total += bytes_of(product.parts[i]);
+    pairs += Kernel::pairs_in(product, product.parts[i]);
+  }
+  const int wanted =
+      std::min(most_groups(queue, local_bytes), useful_groups(queue, pairs, threads / T::kLanes));
+  const int groups = product.assign_groups(
+      [&](const Part& part) { return std::max(1, static_cast<int>(wanted * bytes_of(part) / total)); });
+  T::launch(queue, Kernel{product, threads}, {groups}, local_bytes, threads);
 }
 
 /// Whether one token's input of so many chunks fits into local memory, in either form.
-inline bool input_fits(const Queue& queue, int chunks) {
+inline bool input_fits(const Queue& queue, int chunks, size_t more_bytes = 0) {
   constexpr size_t kSpare = 1024;  // for a kernel's sums
-  return kSpare + half_input_bytes(chunks) <= queue.local_bytes;
+  return kSpare + more_bytes + half_input_bytes(chunks) <= queue.local_bytes;
 }
 
 inline bool suits_matvec(const Queue& queue, const Product& product) {
-  return product.tokens <= kMatvecTokens && input_fits(queue, chunks_in(product.columns));
+  constexpr int kFewestLanes = 8;
+  const int squares = product.norm.weight != nullptr ? square_runs(product.columns, kFewestLanes) : 0;
+  return product.tokens <= kMatvecTokens &&
+         input_fits(queue, chunks_in(product.columns), sizeof(float) * squares);
 }
 
 template <Thread T, Arithmetic kArithmetic>

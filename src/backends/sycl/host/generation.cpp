@@ -9,14 +9,15 @@
 namespace trivet::sycl_backend {
 namespace {
 
-constexpr Generation kBeforeXe{.name = "before-xe", .threads_per_unit = 7, .has_dp4a = false};
-constexpr Generation kXeLp{.name = "xe-lp", .threads_per_unit = 7};
-constexpr Generation kAlchemist{.name = "alchemist", .matrix_width = 8};
+constexpr Generation kBeforeXe{
+    .name = "before-xe", .threads_per_unit = 7, .core_local_bytes = 64 << 10, .has_dp4a = false};
+constexpr Generation kXeLp{.name = "xe-lp", .threads_per_unit = 7, .units_per_core = 16};
+constexpr Generation kAlchemist{.name = "alchemist", .matrix_width = 8, .units_per_core = 16};
 constexpr Generation kPonteVecchio{.name = "ponte-vecchio", .matrix_width = 16};
 constexpr Generation kPonteVecchioVg{.name = "ponte-vecchio-vg"};
 /// Arrow Lake U and S have this GPU too.
-constexpr Generation kMeteorLake{.name = "meteor-lake"};
-constexpr Generation kArrowLakeH{.name = "arrow-lake-h", .matrix_width = 8};
+constexpr Generation kMeteorLake{.name = "meteor-lake", .units_per_core = 16};
+constexpr Generation kArrowLakeH{.name = "arrow-lake-h", .matrix_width = 8, .units_per_core = 16};
 constexpr Generation kBattlemage{.name = "battlemage", .matrix_width = 16};
 constexpr Generation kLunarLake{.name = "lunar-lake", .matrix_width = 16};
 /// Wildcat Lake has this GPU too.

@@ -12,6 +12,9 @@ struct Generation {
   /// The sub-group width of its matrix units (XMX), or 0 without any.
   int matrix_width = 0;
   int threads_per_unit = 8;
+  /// The compute units of an Xe core, or before that of a subslice, and the local memory that they share.
+  int units_per_core = 8;
+  size_t core_local_bytes = 128 << 10;
   bool has_dp4a = true;
 };
 

@@ -8,6 +8,7 @@
 #include "base/comma_list.h"
 #include "base/environment.h"
 #include "base/fail.h"
+#include "kernels/amd_shape.h"
 
 namespace trivet::sycl_backend {
 namespace {
@@ -29,13 +30,14 @@ bool has_width(const DeviceFacts& device, size_t width) {
   return std::ranges::count(device.widths, width) > 0;
 }
 
-/// A GPU's narrowest sub-group is its native one, in which a lane has the most registers.
+/// An Intel GPU's narrowest sub-group is its native one, in which a lane has the most registers.
 int choose_width(const DeviceFacts& device, const Overrides& overrides) {
   std::vector<int> widths = usable_widths(device);
   const std::optional<int> wanted = overrides.width;
   if (wanted && std::ranges::count(widths, *wanted) == 0)
     fail("TRIVET_SYCL_WIDTH is {}, but a device has no sub-groups of that width; unset it", *wanted);
   if (wanted) widths = {*wanted};
+  if (device.is_nvidia_gpu()) std::ranges::reverse(widths);
   if (!device.is_gpu())
     std::stable_partition(widths.begin(), widths.end(), [](int width) { return width == 16; });
 
@@ -62,6 +64,11 @@ void fit_to_gpu(Profile& profile, const DeviceFacts& device) {
 
   // A large work-group is 16 hardware threads of 16 lanes.
   profile.resident_groups = std::max(1, device.compute_units * generation.threads_per_unit / 16);
+  constexpr int kMostSubGroups = 64;
+  profile.cores = {.count = std::max(1, device.compute_units / generation.units_per_core),
+                   .threads = generation.units_per_core * generation.threads_per_unit * profile.width,
+                   .largest_group = std::min(device.largest_group, kMostSubGroups * profile.width),
+                   .local_bytes = std::max(generation.core_local_bytes, device.local_bytes)};
   // Before Xe2, results are wrong once a buffer reaches 4 GiB. Later cards may refuse far less than the limit
   // that they report, by how much memory the host has.
   if (device.is_intel_gpu()) {
@@ -77,9 +84,24 @@ void fit_to_gpu(Profile& profile, const DeviceFacts& device) {
     profile.xmx = Offer::Preferred;
 }
 
+/// A compute unit is a whole multiprocessor, which is filled as under CUDA.
+void fit_to_nvidia(Profile& profile, const DeviceFacts& device) {
+  constexpr int kThreads = 512;
+  profile.architecture = fmt::format("nvidia-width-{}", profile.width);
+  profile.resident_groups = device.compute_units;
+  profile.cores = {device.compute_units, kThreads, kThreads, device.local_bytes};
+  if (profile.width > 16) return;
+  profile.dp4a = Offer::Preferred;
+  profile.xmx = Offer::StandIn;
+}
+
 void fit_to_processor(Profile& profile, const DeviceFacts& device, const Overrides& overrides) {
   profile.architecture = overrides.width ? fmt::format("cpu-width-{}", profile.width) : "cpu";
   profile.resident_groups = device.compute_units;
+  const bool is_amd = profile.width == 64;
+  if (is_amd) profile.local_bytes = std::min<size_t>(profile.local_bytes, kernels::AmdShape::kLocalBytes);
+  const int threads = is_amd ? kernels::AmdShape::kMatvecThreads : 256;
+  profile.cores = {device.compute_units, threads, threads, profile.local_bytes};
   if (profile.width <= 16)
     profile.dp4a = profile.xmx = overrides.stand_ins != StandIns::None ? Offer::StandIn : Offer::Optional;
   profile.amd_stand_ins = overrides.stand_ins == StandIns::IntelAndAmd;
@@ -99,6 +121,8 @@ Overrides Overrides::from_environment() {
 }
 
 std::vector<int> usable_widths(const DeviceFacts& device) {
+  // A build for NVIDIA runs the narrow ones as parts of a warp.
+  if (device.is_nvidia_gpu()) return {8, 16, 32};
   std::vector<int> widths;
   // The kernels for a native width of 8 include some of 16.
   if (has_width(device, 8) && has_width(device, 16)) widths.push_back(8);
@@ -111,8 +135,11 @@ std::vector<int> usable_widths(const DeviceFacts& device) {
 Profile profile_of(const DeviceFacts& device, const Overrides& overrides) {
   Profile profile{.width = choose_width(device, overrides),
                   .memory = choose_memory(device, overrides.memory),
-                  .max_allocation = device.max_allocation};
-  if (device.is_gpu()) {
+                  .max_allocation = device.max_allocation,
+                  .local_bytes = device.local_bytes};
+  if (device.is_nvidia_gpu()) {
+    fit_to_nvidia(profile, device);
+  } else if (device.is_gpu()) {
     fit_to_gpu(profile, device);
   } else {
     fit_to_processor(profile, device, overrides);

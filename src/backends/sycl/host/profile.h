@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/sycl/host/facts.h"
+#include "kernels/thread.h"
 
 namespace trivet::sycl_backend {
 
@@ -39,6 +40,8 @@ struct Profile {
   Usm memory = Usm::Device;
   uint64_t max_allocation = 0;
   int resident_groups = 1;
+  size_t local_bytes = 0;
+  kernels::Cores cores;
 };
 
 /// The widths that have kernels and that the device runs, narrowest first.

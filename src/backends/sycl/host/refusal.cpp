@@ -11,7 +11,7 @@ void expect_out_of_memory(const std::string& device_name, const Refusal& refusal
   if (refusal.free ? *refusal.free < refusal.bytes + kDriverReserve : refusal.grants_small) return;
   // A driver may refuse in one piece what it grants in several, which the engine then tries.
   constexpr uint64_t kAlwaysInOnePiece = uint64_t{1} << 30;
-  const bool pinned = refusal.kind == MemoryKind::Pinned;
+  const bool pinned = is_pinned(refusal.kind);
   if (!pinned && refusal.bytes > kAlwaysInOnePiece && refusal.grants_small) return;
 
   fail("the driver of {} refused {} of {} memory{}; {}", device_name, format_bytes(refusal.bytes),

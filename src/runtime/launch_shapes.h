@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/thread.h"
+
+namespace trivet::runtime {
+
+/// The first fills each core with the largest work-groups, since each one stages a product's whole input. The
+/// others have smaller groups, or give a core more or fewer threads.
+std::vector<LaunchShape> launch_shapes_for(const kernels::Cores& cores);
+
+}  // namespace trivet::runtime
