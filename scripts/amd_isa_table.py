@@ -1,7 +1,7 @@
 """Tabulates and checks the AMD machine code in the HIP module, or in object files.
 
-Fails if a kernel lacks the dot-product or matrix instructions that it is written for, or if one of the main kernels
-uses scratch memory. Its bytes are those of a lane.
+Fails if a kernel lacks the dot-product or matrix instructions that it is written for, or if one of
+the main kernels uses scratch memory. Its bytes are those of a lane.
 """
 
 import argparse

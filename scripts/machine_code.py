@@ -1,4 +1,4 @@
-"""The table of kernels that the scripts for Intel's and AMD's machine code print, and what they demand of each."""
+"""The table that the checks of Intel's and AMD's machine code print, and what they demand of each kernel."""
 
 import argparse
 import re
@@ -27,7 +27,7 @@ def output_of(*command: str, text: str = "") -> str:
 
 
 def names_of(symbols: list[str]) -> list[str]:
-    """Such as DecodeAttention<HipThread<32>, 256>: the type that follows the thread context in an entry point."""
+    """Such as DecodeAttention<HipThread<32>, 256>: an entry point's second template argument."""
     names = []
     for line in output_of("c++filt", text="\n".join(symbols)).splitlines():
         plain = re.sub(r"\w+::|, trivet::hip::AnyArchitecture| (?=>)", "", line)
@@ -60,9 +60,8 @@ def faults(device: str, kernel: Kernel, has_dots: bool, may_spill: str) -> Itera
 
 
 def print_table(found: dict[str, list[Kernel]], each: bool) -> None:
-    print(
-        "| Device | Kernel | Instances | With scratch | Most dots | Most matrix | Most registers | Most scratch bytes |"
-    )
+    """A row for several instances of a template has the largest of their figures."""
+    print("| Device | Kernel | Instances | With scratch | Dots | Matrix | Registers | Scratch bytes |")
     print("|---|---|---|---|---|---|---|---|")
     for device, kernels in found.items():
         rows = defaultdict(list)
