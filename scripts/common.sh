@@ -48,7 +48,8 @@ need_packages() {
   ((${#missing[@]})) || return 0
   say "Installing missing packages: ${missing[*]}"
   ((EUID == 0)) || command -v sudo >/dev/null || die "sudo is missing; as root, run: apt-get install ${missing[*]}"
-  as_root apt-get update -qq
+  # One broken source fails the update, which says so. The lists that apt has may still do.
+  as_root apt-get update -qq || true
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
 
