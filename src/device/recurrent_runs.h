@@ -43,7 +43,9 @@ constexpr int start_of(const Runs& runs, int sequence) {
 
 constexpr Run run_of(const Runs& runs, int sequence, bool stateful) {
   const int slot = runs.slots == nullptr ? sequence : runs.slots[sequence];
-  const bool resumes = runs.resumes == nullptr ? runs.resume : runs.resumes[sequence] != 0;
+  // Of a conditional expression, Intel's compiler makes a choice between addresses, in scratch memory.
+  bool resumes = runs.resume;
+  if (runs.resumes != nullptr) resumes = runs.resumes[sequence] != 0;
   const int start = start_of(runs, sequence);
   const int end = start_of(runs, sequence + 1);
   const bool ragged = runs.starts != nullptr;

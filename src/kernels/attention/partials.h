@@ -15,9 +15,8 @@ struct PartialSoftmax {
 /// Partial results in memory. Each has kSize outputs for every query, and then their maxima and totals.
 template <Thread T, int kSize>
 struct Partials {
-  static constexpr int kQueries = team_queries<T>();
-  static constexpr int kFloats = kQueries * (kSize + 2);
-  static_assert(kFloats % 4 == 0);
+  static constexpr int kQueries = team_queries<T, kSize>();
+  static constexpr int kFloats = round_up(kQueries * (kSize + 2), 4);
 
   float* memory;
 

@@ -6,18 +6,20 @@
 
 namespace trivet::kernels {
 
-/// Four, unless a thread context has registers for fewer and says so.
-template <Thread T>
+/// Four, unless a thread context has registers for fewer and says so. A head that gives each lane several
+/// pieces of eight values leaves room for that many times fewer.
+template <Thread T, int kSize>
 constexpr int team_queries() {
-  if constexpr (requires { T::kTeamQueries; }) return T::kTeamQueries;
-  return 4;
+  constexpr int kPieces = ceil_div(kSize / 8, T::kLanes);
+  if constexpr (requires { T::kTeamQueries; }) return T::kTeamQueries / kPieces;
+  return 4 / kPieces;
 }
 
 /// A team of neighbouring lanes shares the values of a head, and attends with several queries at once, so
 /// that a key is read once for all of them. Softmax is kept as a running maximum, and sums relative to it.
 template <Thread T, int kSize>
 struct Team {
-  static constexpr int kQueries = team_queries<T>();
+  static constexpr int kQueries = team_queries<T, kSize>();
   static constexpr int kLanes = std::min(kSize / 8, T::kLanes);
   static constexpr int kPieces = kSize / 8 / kLanes;
   /// The positions that one step takes.

@@ -19,6 +19,8 @@ struct DeltaSteps {
   static constexpr int kGroupsPerUnit = 640 / kKeys;
   static constexpr bool kWaitsItself = true;
   static constexpr int kBatch = kThreads / kTeamLanes;
+  /// Whether the state leaves too few registers to hold a token's query and key at once.
+  static constexpr bool kIsCrowded = kKeys > 8 * T::kLoadRegisters;
 
   static_assert(T::kLanes % kTeamLanes == 0);
 
@@ -112,14 +114,17 @@ struct DeltaSteps {
   TRIVET_DEVICE void prepare(const T& t, const Task& task, int token) const {
     const Run& run = task.run;
     const int keys = op.shape.key_size;
-    const auto q = Keys::load(t, op.q.data, op.type, run.offset(op.q, token, task.key_head), keys);
-    const auto k = Keys::load(t, op.k.data, op.type, run.offset(op.k, token, task.key_head), keys);
+    const int64_t q_at = run.offset(op.q, token, task.key_head);
+    const int64_t k_at = run.offset(op.k, token, task.key_head);
+    const auto q = kIsCrowded ? Keys{} : Keys::load(t, op.q.data, op.type, q_at, keys);
+    const auto k = kIsCrowded ? Keys{} : Keys::load(t, op.k.data, op.type, k_at, keys);
     const auto v =
         Rows::load(t, op.v.data, op.type, run.offset(op.v, token, task.head) + task.first_row, task.rows);
     const auto gates = GateInputs<T>::load(op.gates, run, token, task.head);
 
     Token& prepared = element<Token>(t.local(), t.id() / kTeamLanes);
-    const float overlap = prepare_keys(t, q.widened(op.type), k.widened(op.type), prepared);
+    const float overlap = kIsCrowded ? prepare_keys_in_parts(t, q_at, k_at, prepared)
+                                     : prepare_keys(t, q.widened(op.type), k.widened(op.type), prepared);
     const auto values = v.widened(op.type);
 #pragma unroll
     for (int i = 0; i < Rows::kCount; ++i) share_of(t, prepared.v, i) = values[i];
@@ -136,14 +141,50 @@ struct DeltaSteps {
     const float qq = sum_lanes<kTeamLanes>(t, sum_of_squares<T>(q));
     const float kk = sum_lanes<kTeamLanes>(t, sum_of_squares<T>(k));
     const float qk = sum_lanes<kTeamLanes>(t, add_dot<T>(0, q, k));
-    const float q_factor = op.scale * (op.normalize ? T::rsqrt(qq + kDeltaNormEpsilon) : 1);
-    const float k_factor = op.normalize ? T::rsqrt(kk + kDeltaNormEpsilon) : 1;
+    const float q_factor = op.scale * norm_factor(qq);
+    const float k_factor = norm_factor(kk);
 #pragma unroll
     for (int i = 0; i < Keys::kCount; ++i) {
       share_of(t, prepared.q, i) = q[i] * q_factor;
       share_of(t, prepared.k, i) = k[i] * k_factor;
     }
     return qk * q_factor * k_factor;
+  }
+
+  /// The same, with the values waiting in local memory for their factors.
+  TRIVET_DEVICE float prepare_keys_in_parts(const T& t, int64_t q_at, int64_t k_at, Token& prepared) const {
+    constexpr int kPart = 64;
+    using Part = TeamShare<T, kPart>;
+    float qq = 0;
+    float kk = 0;
+    float qk = 0;
+#pragma unroll 1
+    for (int first = 0; first < kKeys; first += kPart) {
+      const int rest = op.shape.key_size - first;
+      const Part q_bits = Part::load(t, op.q.data, op.type, q_at + first, rest);
+      const auto k = Part::load(t, op.k.data, op.type, k_at + first, rest).widened(op.type);
+      const auto q = q_bits.widened(op.type);
+      qq = add_dot<T>(qq, q, q);
+      kk = add_dot<T>(kk, k, k);
+      qk = add_dot<T>(qk, q, k);
+#pragma unroll
+      for (int i = 0; i < Part::kCount; ++i) {
+        share_of(t, prepared.q, first / kTeamLanes + i) = q[i];
+        share_of(t, prepared.k, first / kTeamLanes + i) = k[i];
+      }
+    }
+    const float q_factor = op.scale * norm_factor(sum_lanes<kTeamLanes>(t, qq));
+    const float k_factor = norm_factor(sum_lanes<kTeamLanes>(t, kk));
+#pragma unroll 4
+    for (int i = 0; i < Keys::kCount; ++i) {
+      share_of(t, prepared.q, i) *= q_factor;
+      share_of(t, prepared.k, i) *= k_factor;
+    }
+    return sum_lanes<kTeamLanes>(t, qk) * q_factor * k_factor;
+  }
+
+  TRIVET_DEVICE float norm_factor(float squares) const {
+    return op.normalize ? T::rsqrt(squares + kDeltaNormEpsilon) : 1;
   }
 
   template <size_t kQuads>

@@ -45,8 +45,9 @@ TRIVET_DEVICE void prefetch_run(const Runs& runs, int sequence) {
 /// A run with only a slot, which may be out of date: the kernel before may still be writing it. The load is
 /// volatile so that no cache keeps that value for `run_of`.
 TRIVET_DEVICE Run guess_run(const Runs& runs, int sequence) {
-  const int slot =
-      runs.slots == nullptr ? sequence : static_cast<const volatile int32_t*>(runs.slots)[sequence];
+  // A conditional expression would choose between two addresses, and so put `sequence` in memory.
+  int slot = sequence;
+  if (runs.slots != nullptr) slot = static_cast<const volatile int32_t*>(runs.slots)[sequence];
   return {.slot = slot, .padding = slot < 0 || slot >= runs.slot_count};
 }
 
