@@ -2,8 +2,10 @@
 // default, for the commonest weight formats and the two larger head sizes.
 #include "backends/hip/matrix_units.h"
 
+#include "kernels/expert/router.h"
 #include "kernels/matrix/kernels.h"
 #include "kernels/portable.h"
+#include "kernels/recurrent/ops.h"
 
 namespace trivet::hip {
 
@@ -27,6 +29,10 @@ void instantiate_all(kernels::Queue& queue) {
   // Q4_K's kernels read Q6_K too.
   instantiate<kernels::Matvec<T, kernels::ByteInput<T>, kernels::Q4_K, 1>, kernels::DecodeAttention<T, 256>>(
       queue);
+  if constexpr (T::kLanes == 32) {
+    instantiate<kernels::DeltaSteps<T, 128>, kernels::ConvUpdateQuads<T, TensorType::F32>,
+                kernels::RouterLogits<T, 1>>(queue);
+  }
   instantiate_on_unit<kernels::Wmma3Unit, Wmma3>(queue);
   instantiate_on_unit<kernels::Wmma4Unit, Wmma4>(queue);
   instantiate_on_unit<kernels::MfmaUnit, Mfma>(queue);
