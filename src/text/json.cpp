@@ -1,5 +1,6 @@
 #include "text/json.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -12,6 +13,13 @@ namespace {
 
 /// Finding a key takes time in proportion to the keys before it.
 constexpr JsonLimits kClientJsonLimits{.nesting = kMaxJsonNesting, .keys = kMaxJsonKeys, .values = INT64_MAX};
+
+bool is_int64(const Json& value) {
+  if (value.is_number_unsigned()) return value.get<uint64_t>() <= INT64_MAX;
+  if (!value.is_number_float()) return value.is_number_integer();
+  const auto number = value.get<double>();
+  return number == std::trunc(number) && std::abs(number) < 0x1p63;
+}
 
 }  // namespace
 
@@ -38,8 +46,10 @@ std::string json_text(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+bool is_empty_container(const Json& value) { return value.is_structured() && value.empty(); }
+
 Fields::Fields(const Json& object, std::string path) : object_(object), path_(std::move(path)) {
-  if (!object.is_object())
+  if (!object.is_object() && !is_empty_container(object))
     fail("{} must be a JSON object", path_.empty() ? "the request" : "'" + path_ + "'");
 }
 
@@ -77,9 +87,7 @@ bool Fields::flag(std::string_view key, bool fallback) const {
 std::optional<int64_t> Fields::integer(std::string_view key, int64_t least, int64_t most) const {
   const Json* value = find(key);
   if (value == nullptr) return std::nullopt;
-  const bool fits =
-      value->is_number_integer() && !(value->is_number_unsigned() && value->get<uint64_t>() > INT64_MAX);
-  if (!fits || value->get<int64_t>() < least || value->get<int64_t>() > most) {
+  if (!is_int64(*value) || value->get<int64_t>() < least || value->get<int64_t>() > most) {
     refuse(key, fmt::format("must be a whole number from {} to {}", least, most));
   }
   return value->get<int64_t>();
@@ -97,8 +105,9 @@ std::optional<double> Fields::number(std::string_view key, double least, double 
 const Json& Fields::list(std::string_view key) const {
   static const Json kEmpty = Json::array();
   const Json* value = find(key);
-  if (value != nullptr && !value->is_array()) refuse(key, "must be a list");
-  return value != nullptr ? *value : kEmpty;
+  if (value == nullptr || is_empty_container(*value)) return kEmpty;
+  if (!value->is_array()) refuse(key, "must be a list");
+  return *value;
 }
 
 Fields Fields::item(std::string_view key, size_t index) const {

@@ -22,6 +22,9 @@ Json try_to_parse_json(std::string_view text);
 /// Bytes that are not UTF-8 become U+FFFD.
 std::string json_text(const Json& value);
 
+/// Programs in Lua and PHP cannot tell an empty list from an empty object, and write either for both.
+bool is_empty_container(const Json& value);
+
 /// The members of an object. One that is null counts as absent.
 class Fields {
  public:
@@ -32,6 +35,7 @@ class Fields {
   const Json& required(std::string_view key) const;
   std::string text(std::string_view key, const std::optional<std::string>& fallback = std::nullopt) const;
   bool flag(std::string_view key, bool fallback) const;
+  /// 16.0 is as good as 16.
   std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most) const;
   std::optional<double> number(std::string_view key, double least, double most) const;
   /// An absent list is empty.

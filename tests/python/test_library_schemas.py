@@ -187,6 +187,22 @@ AS_MEANT = {
         {"b": 1, "a": ""},
         {"a": "", "b": 1, "c": 1},
     ),
+    "Zod 4's intersection with a union": (
+        {"allOf": [closed(a=TEXT), {"oneOf": [closed(b=NUMBER), closed(c=NUMBER)]}]},
+        {"c": 1, "a": ""},
+        {"a": "", "b": 1, "c": 1},
+    ),
+    "Zod 3's, whose first part is open": (
+        {
+            "allOf": [
+                closed(a=TEXT) | {"additionalProperties": True},
+                {"anyOf": [closed(b=NUMBER), closed(c=NUMBER)]},
+            ]
+        },
+        {"a": "", "b": 1},
+        {"b": 1},
+    ),
+    "numbers as keys": ({"type": "object", "propertyNames": NUMBER}, {"1": 1, "-2.5": 1}, {"one": 1}),
     "a time without an offset": (text(r"^\d\d:\d\d$", "time"), "12:30", "12:30:00Z"),
     "emoji": (text(r"^(\p{Extended_Pictographic}|\p{Emoji_Component})+$", "emoji"), "👩\u200d🚀", "a"),
     "nullable": (TEXT | {"enum": ["a"], "nullable": True}, None, "b"),

@@ -81,6 +81,15 @@ EDGES = {
     "a back-reference": (TEXT | {"pattern": r"^([ab])-\1$"}, ['"b-b"'], ['"a-b"', '"c-c"']),
     "a look-behind": (TEXT | {"pattern": r"^[a-z-]+(?<!-)$"}, ['"a-b"'], ['"a-"']),
     "PCRE2's own syntax": (TEXT | {"pattern": "^[[:upper:]]+$"}, ['"AB"'], ['"Ab"']),
+    "empty tables from Lua or PHP": (
+        {
+            "type": "object",
+            "properties": {"a": {"type": "object", "properties": []}, "b": []},
+            "required": {},
+        },
+        ["{}", '{"a":{},"b":1}'],
+        ['{"a":1}'],
+    ),
     "overlaps of numbers": ({"oneOf": [INTEGER, NUMBER]}, ["1.5"], ["1", "1.0"]),
     "overlaps of objects": ({"oneOf": [needs("a"), needs("b")]}, ['{"a":1}', '{"b":1}'], ['{"a":1,"b":1}']),
     "a reference with escapes": ({"$ref": "#/$defs/a~1b%20c", "$defs": {"a/b c": TEXT}}, ['""'], ["1"]),

@@ -49,7 +49,7 @@ class SchemaReader {
 
   void read_keywords() {
     if (*at_.json == false) own_->types = {};
-    if (at_.json->is_boolean()) return;
+    if (at_.json->is_boolean() || is_empty_container(*at_.json)) return;
     if (!at_.json->is_object()) {
       throw Error(fmt::format("the schema at {} must be an object, true or false, but is {}", at_.path,
                               quoted_briefly(*at_.json)));
@@ -74,9 +74,10 @@ class SchemaReader {
 
   const Json* find(const char* keyword, Json::value_t type, const char* description) const {
     const Json* found = find(keyword);
-    if (found != nullptr && found->type() != type)
+    if (found == nullptr || found->type() == type) return found;
+    if (!is_empty_container(*found) || !Json(type).is_structured())
       refuse_keyword(*own_, keyword, fmt::format("must be {}", description));
-    return found;
+    return nullptr;
   }
 
   bool is_true(const char* keyword) const { return find(keyword) != nullptr && *find(keyword) == true; }
@@ -107,7 +108,7 @@ class SchemaReader {
 
   void add_names(const char* keyword, const Json& list, std::set<std::string>& names) const {
     spend(4 * list.size());
-    if (!list.is_array() || !std::ranges::all_of(list, &Json::is_string))
+    if (!(list.is_array() || is_empty_container(list)) || !std::ranges::all_of(list, &Json::is_string))
       refuse_keyword(*own_, keyword, "must be a list of names");
     for (const Json& name : list) names.insert(name.get<std::string>());
   }
@@ -262,13 +263,24 @@ class SchemaReader {
     own_->additional_properties = subschema("additionalProperties");
   }
 
+  /// A name is always a string. Zod gives it a number's type where it is to spell one.
+  const Subschema* property_names() {
+    const Json* names = find("propertyNames");
+    const Json type = names != nullptr && names->contains("type") ? (*names)["type"] : Json();
+    if (type != "integer" && type != "number") return subschema("propertyNames");
+    const std::string fraction = type == "number" ? R"((\.\d+)?)" : "";
+    Subschema& numerals = store_.add(at_.member("propertyNames", *names).path);
+    numerals.patterns.push_back({pattern("propertyNames", R"(^-?(0|[1-9]\d*))" + fraction + "$")});
+    return &numerals;
+  }
+
   void read_object_limits() {
     own_->member_count = counts("minProperties", "maxProperties");
     if (const Json* names = find("required"); names != nullptr && !names->is_boolean())
       add_names("required", *names, own_->required);
     for (const auto& [source, location] : members_of("patternProperties"))
       own_->pattern_properties.emplace_back(pattern("patternProperties", source), subschema_at(location));
-    own_->property_names = subschema("propertyNames");
+    own_->property_names = property_names();
     own_->unevaluated_properties = subschema("unevaluatedProperties");
   }
 

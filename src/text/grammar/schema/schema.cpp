@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
+#include "text/grammar/schema/intersections.h"
 #include "text/grammar/schema/outline.h"
 #include "text/grammar/schema/reader.h"
 #include "text/grammar/schema/validator.h"
@@ -32,45 +33,6 @@ int height_of(const Subschema& subschema, int depth, std::vector<int>& heights) 
         fmt::format("leads back to itself, or through more than {} levels", json_schema::kMaxSchemaDepth));
   }
   return height;
-}
-
-/// Zod 4 writes an intersection of objects as an 'allOf' whose parts each forbid the others' members. Where
-/// no object could meet that, each part is made to list the members of all, which is what the intersection
-/// means.
-void join_closed_objects(Subschema& whole, json_schema::SubschemaStore& store) {
-  std::vector<const Subschema*> parts;
-  std::set<std::string> listed;
-  std::set<std::string> required;
-  for (std::vector<const Subschema*> work = whole.all_of; !work.empty();) {
-    const Subschema& part = *work.back();
-    work.pop_back();
-    spend(1 + 4 * (part.properties.size() + part.required.size()));
-    if (!part.has_assertions() && part.applied_in_place() == part.all_of) {
-      work.insert(work.end(), part.all_of.begin(), part.all_of.end());
-      continue;
-    }
-    if (!part.is_closed()) return;
-    parts.push_back(&part);
-    for (const auto& property : part.properties) listed.insert(property.first);
-    required.insert(part.required.begin(), part.required.end());
-  }
-  const auto forbids_required = [&](const Subschema* part) {
-    spend(required.size());
-    return std::ranges::any_of(required,
-                               [&](const std::string& name) { return !part->properties.contains(name); });
-  };
-  if (parts.size() < 2 || std::ranges::none_of(parts, forbids_required)) return;
-  const Subschema* anything = &store.add(whole.path);
-  whole.all_of.clear();
-  for (const Subschema* part : parts) {
-    spend(4 * listed.size());
-    Subschema& joined = store.add(part->path);
-    const int number = joined.number;
-    joined = *part;
-    joined.number = number;
-    for (const std::string& name : listed) joined.properties.emplace(name, anything);
-    whole.all_of.push_back(&joined);
-  }
 }
 
 bool may_have_member(const Subschema& object, const std::string& name, const Json& value,
@@ -116,7 +78,7 @@ Schema::Schema(const Json& schema, const std::string& name)
     for (const Subschema& subschema : store_->all()) height_of(subschema, 0, heights);
     root_ = &store_->all().front();
     for (size_t i = 0; i < heights.size(); ++i) {
-      if (store_->all()[i].all_of.size() > 1) join_closed_objects(store_->all()[i], *store_);
+      if (store_->all()[i].all_of.size() > 1) json_schema::join_closed_objects(store_->all()[i], *store_);
     }
   } catch (const Error& error) {
     if (flaw_.empty()) flaw_ = error.what();
