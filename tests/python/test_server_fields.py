@@ -88,6 +88,14 @@ def test_other_servers_names_are_honoured(server):
     assert reply(max_tokens=30, repetition_penalty=9) != reply(max_tokens=30)
 
 
+def test_a_whole_number_may_have_a_point_and_a_limit_may_be_huge(server):
+    def reply(**fields):
+        return message_of(server.chat([user("a")], seed=1, **fields))
+
+    assert reply(max_tokens=3.0, top_k=5.0) == reply(max_tokens=3, top_k=5)
+    assert reply(max_tokens=2**53 - 1, stop=list("aeiou")) == reply(stop=list("aeiou"))
+
+
 def test_a_messages_name_and_refusal_reach_the_template(server):
     def prompt_tokens(**fields):
         messages = [user("a"), {"role": "assistant", **fields}, user("b")]
@@ -107,6 +115,7 @@ def test_a_messages_name_and_refusal_reach_the_template(server):
         ({"add_generation_prompt": False}, "add_generation_prompt"),
         ({"temperature": "hot"}, "temperature"),
         ({"max_tokens": 2**70}, "max_tokens"),
+        ({"max_tokens": 1.5}, "max_tokens"),
         ({"stop": [1]}, "stop"),
         ({"top_logprobs": 3}, "top_logprobs"),
         ({"tools": [{"type": "custom"}]}, "tools[0].type"),

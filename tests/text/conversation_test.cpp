@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "base/file_test.h"
 #include "format/tokenizer_keys.h"
 #include "text/repeated.h"
@@ -149,6 +151,22 @@ TEST(Conversation, ArgumentsReachTheTemplateAsAnObject) {
   for (const auto& [given, shown] : cases)
     EXPECT_THAT(chat.prompt(chat_of({kAsk, calling(given)})),
                 HasSubstr(R"("arguments": )" + shown + "}</tool_call>"));
+}
+
+TEST(Conversation, OtherSpellingsOfARequestGiveTheSamePrompt) {
+  const ToyChat chat(kLenient);
+  const std::string call = R"({"function": {"name": "f", "arguments": {"n": 123456789012345678901}}})";
+  const auto history = [&](const std::string& calls, const std::string& role) {
+    return chat_of({kAsk, R"({"role": "assistant", "tool_calls": )" + calls + "}", said(role, "F")});
+  };
+  const std::string usual = history("[" + call + "]", "tool");
+  EXPECT_THAT(chat.prompt(usual), testing::HasSubstr("123456789012345678901"));
+  EXPECT_EQ(chat.prompt(history(json_text("[" + call + "]"), "observation")), chat.prompt(usual));
+  EXPECT_EQ(
+      chat.prompt(usual,
+                  R"(, "tools": {}, "tool_choice": {}, "response_format": [], "chat_template_kwargs": [])"),
+      chat.prompt(usual));
+  EXPECT_EQ(chat.prompt(usual, R"(, "tools": [null])"), chat.prompt(usual));
 }
 
 TEST(Conversation, ResultsComeInTheOrderOfTheirCalls) {

@@ -37,6 +37,7 @@ Tool read_tool(const Fields& entry) {
 std::vector<Tool> read_tools(const Fields& body) {
   std::vector<Tool> tools;
   for (size_t i = 0; i < body.list("tools").size(); ++i) {
+    if (body.list("tools")[i].is_null()) continue;
     const Fields entry = body.item("tools", i);
     const std::string type = entry.text("type", "function");
     if (type == "function" || entry.find("function") != nullptr) {
@@ -52,7 +53,7 @@ std::vector<Tool> read_tools(const Fields& body) {
 ToolOffer read_tool_offer(const Fields& body) {
   ToolOffer offer{.tools = read_tools(body), .allows_several = body.flag("parallel_tool_calls", true)};
   const Json* choice = body.find("tool_choice");
-  if (choice == nullptr) return offer;
+  if (choice == nullptr || is_empty_container(*choice)) return offer;
   const Fields named = choice->is_object() ? body.object("tool_choice") : body;
   if (named.find("allowed_tools") != nullptr)
     named.refuse("allowed_tools", "is not supported; leave the others out of 'tools'");
@@ -73,7 +74,8 @@ ToolOffer read_tool_offer(const Fields& body) {
 }
 
 void read_answer_schema(const Fields& body, ChatRequest& request) {
-  if (body.find("response_format") == nullptr) return;
+  const Json* given = body.find("response_format");
+  if (given == nullptr || is_empty_container(*given)) return;
   const Fields format = body.object("response_format");
   const std::string type = format.text("type");
   if (type == "text") return;
@@ -104,7 +106,8 @@ ChatRequest read_openai_chat(const Fields& body) {
                       .offer = read_tool_offer(body),
                       .reasoning_effort = body.text("reasoning_effort", "")};
   read_answer_schema(body, request);
-  if (const Json* variables = body.find("chat_template_kwargs")) {
+  if (const Json* variables = body.find("chat_template_kwargs");
+      variables != nullptr && !is_empty_container(*variables)) {
     if (!variables->is_object()) body.refuse("chat_template_kwargs", "must be a JSON object");
     request.variables = json_text(*variables);
   }

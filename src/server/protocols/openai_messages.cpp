@@ -6,6 +6,7 @@
 #include <array>
 #include <initializer_list>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <utility>
 
 #include "base/ascii.h"
@@ -15,7 +16,7 @@
 namespace trivet {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, Role>, 10> kRoleNames{{{"system", Role::System},
+constexpr std::array<std::pair<std::string_view, Role>, 11> kRoleNames{{{"system", Role::System},
                                                                         {"developer", Role::System},
                                                                         {"user", Role::User},
                                                                         {"human", Role::User},
@@ -24,6 +25,7 @@ constexpr std::array<std::pair<std::string_view, Role>, 10> kRoleNames{{{"system
                                                                         {"model", Role::Assistant},
                                                                         {"tool", Role::Tool},
                                                                         {"function", Role::Tool},
+                                                                        {"observation", Role::Tool},
                                                                         {"ipython", Role::Tool}}};
 constexpr std::array<std::string_view, 4> kTextParts{"text", "input_text", "output_text", "refusal"};
 constexpr std::array<std::string_view, 11> kMediaParts{
@@ -84,6 +86,21 @@ PastCall read_past_call(const Json& call) {
           text_under(function, {"arguments", "input", "args"})};
 }
 
+/// Takes a list of calls, a single one, or either as a database has stored it: in a string.
+bool add_past_calls(const Json& calls, Message& message) {
+  if (calls.is_string()) {
+    const auto& text = calls.get_ref<const std::string&>();
+    if (text.empty()) return true;
+    return Json::accept(text) &&
+           add_past_calls(parse_client_json(R"({"calls": )" + text + "}", "calls")->at("calls"), message);
+  }
+  for (const Json& call :
+       calls.is_array() ? std::span(calls.get_ref<const Json::array_t&>()) : std::span(&calls, 1)) {
+    if (call.is_object() && !call.empty()) message.calls.push_back(read_past_call(call));
+  }
+  return calls.is_structured() || calls.is_null();
+}
+
 Role read_role(const Fields& message) {
   const std::string name = ascii_lower(message.text("role"));
   for (const auto& [known, role] : kRoleNames) {
@@ -103,15 +120,7 @@ Message read_message(const Json& object, const Fields& fields) {
     message.reasoning = text_under(object, {"reasoning_content", "reasoning", "thinking"});
   for (const char* key : {"tool_calls", "function_call"}) {
     const Json* calls = fields.find(key);
-    // Some clients write "" or {} where there are none.
-    if (calls == nullptr || calls->empty() || *calls == Json("")) continue;
-    if (calls->is_object()) {
-      message.calls.push_back(read_past_call(*calls));
-      continue;
-    }
-    for (const Json& call : fields.list(key)) {
-      if (call.is_object() && !call.empty()) message.calls.push_back(read_past_call(call));
-    }
+    if (calls != nullptr && !add_past_calls(*calls, message)) fields.refuse(key, "must be a list");
   }
   return message;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <climits>
 #include <nlohmann/json.hpp>
 
@@ -36,7 +37,7 @@ SamplerSettings read_sampling(const Fields& request, SamplerSettings settings) {
 /// The last of its names that is given counts. The first is llama-server's.
 int read_max_tokens(const Fields& request, int most) {
   for (const char* key : {"n_predict", "max_tokens", "max_completion_tokens"})
-    most = static_cast<int>(request.integer(key, -1, INT_MAX).value_or(most));
+    most = static_cast<int>(std::min<int64_t>(request.integer(key, -1, INT64_MAX).value_or(most), INT_MAX));
   return most;
 }
 
