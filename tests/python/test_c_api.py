@@ -230,7 +230,7 @@ def test_structs_of_other_releases(path, model):
 
 def test_warnings_go_to_the_log_callback_alone(path, tmp_path, capfd):
     odd = tmp_path / "odd.gguf"
-    odd.write_bytes(path.read_bytes().replace(b"tokenizer.ggml.pre", b"tokenizer.ggml.xyz"))
+    odd.write_bytes(path.read_bytes().replace(b"tokenizer.ggml.pre", b"tokenizer.gone.pre"))
     lines = []
     on_line = api.OnLine(lambda _, line: lines.append(line.decode()))
     for callback in (on_line, None):

@@ -11,16 +11,18 @@ TEMPLATE = (
 )
 
 
-def conversations():
+def conversations(without=""):
     texts = iter(mixed_texts(5, 300, ["<think>", "</think>"]))
     return [
-        [{"role": role, "content": next(texts)} for role in ("system", "user", "assistant")]
+        [
+            {"role": role, "content": next(texts).replace(without, "")}
+            for role in ("system", "user", "assistant")
+        ]
         for _ in range(100)
     ]
 
 
-def assert_same_as(reference, trivet, model):
-    chats = conversations()
+def assert_same_as(reference, trivet, model, chats):
     for chat, answer in zip(chats, probe(trivet, map(chat_request, chats), model), strict=True):
         assert answer["ids"] == reference.apply_chat_template(
             chat, add_generation_prompt=True, return_dict=False
@@ -30,11 +32,13 @@ def assert_same_as(reference, trivet, model):
 @pytest.mark.parametrize("family", ["llama-3", "qwen2", "tekken", "llama-2", "mistral"])
 def test_ids_equal_those_of_transformers(trivet, tmp_path, family):
     model = save_model(tmp_path, trained(family), chat_template=TEMPLATE)
-    assert_same_as(PreTrainedTokenizerFast.from_pretrained(model), trivet, model)
+    assert_same_as(PreTrainedTokenizerFast.from_pretrained(model), trivet, model, conversations())
 
 
 def test_smollm_ids_equal_those_of_transformers(trivet, smollm):
-    assert_same_as(PreTrainedTokenizerFast.from_pretrained(smollm), trivet, smollm)
+    # It has no token for the byte 4, which Hugging Face drops.
+    chats = conversations(without="\x04")
+    assert_same_as(PreTrainedTokenizerFast.from_pretrained(smollm), trivet, smollm, chats)
 
 
 @pytest.mark.parametrize("family", ["llama-3", "llama-2"])

@@ -166,7 +166,7 @@ def test_quantize_writes_the_usual_dialect(trivet, plain, tmp_path):
     path, _ = plain("gpt-oss")
     file = Contents(path)
     gptoss_tensor_names(file)
-    file.tokenizer |= {"pre": "default", "eos_token_ids": [3, 5]}
+    file.tokenizer = {"model": "gpt2", "tokens": list("abcdef"), "pre": "default", "eos_token_ids": [3, 5]}
     trivet("quantize", file.write(tmp_path / "blob"), tmp_path / "out.gguf", "F32")
     written = Gguf(tmp_path / "out.gguf")
     assert written.weights.keys() == Gguf(path).weights.keys()
@@ -177,7 +177,7 @@ def test_quantize_writes_the_usual_dialect(trivet, plain, tmp_path):
 
 def test_llama3_without_a_splitter_gets_its_own(trivet, plain, tmp_path):
     file = Contents(plain("llama")[0])
-    file.tokenizer["tokens"] = ["a"] * 128009 + ["<|eot_id|>"]
+    file.tokenizer = {"model": "gpt2", "tokens": ["a"] * 128009 + ["<|eot_id|>"]}
     trivet("quantize", file.write(tmp_path / "blob"), tmp_path / "out.gguf", "F32")
     assert b"llama-bpe" in (tmp_path / "out.gguf").read_bytes()
 

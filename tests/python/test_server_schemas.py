@@ -58,7 +58,7 @@ REFUSED = [
 
 @pytest.fixture(scope="module")
 def server(trivet, tmp_path_factory):
-    likely = [*b'ab"\\u,]}019-. \xc3\xa9\xe4', EOS]
+    likely = [*b'ab"\\u,:]}019-. \xc3\xa9\xe4', EOS]
     with serve(trivet, write_tiny_gguf(tmp_path_factory.mktemp("schemas") / "tiny.gguf", likely)) as server:
         yield server
 
