@@ -29,7 +29,4 @@ class GgufWriter {
   uint64_t written_ = 0;
 };
 
-/// Writes tensors that hold their data.
-void write_gguf(const std::filesystem::path& path, const Metadata& metadata, std::span<const Tensor> tensors);
-
 }  // namespace trivet

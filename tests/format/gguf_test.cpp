@@ -12,6 +12,14 @@
 namespace trivet {
 namespace {
 
+void write_gguf(const std::filesystem::path& path, const Metadata& metadata,
+                std::span<const Tensor> tensors) {
+  GgufWriter writer(path, metadata, tensors);
+  std::vector<std::byte> scratch;
+  for (const Tensor& tensor : tensors) writer.write(tensor.read_rows(0, tensor.rows(), scratch));
+  writer.finish();
+}
+
 using gguf::ValueType;
 
 template <class T>
