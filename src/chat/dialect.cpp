@@ -51,9 +51,8 @@ Tags Dialect::think_tags() const { return {found_->think.open, found_->think.clo
 
 std::string Dialect::warning() const {
   if (found_->syntax != nullptr || !(found_->lists_tools || found_->writes_calls)) return "";
-  return "the syntax of this chat template's tool calls is unknown, so a system message will describe tools "
-         "and "
-         "ask for JSON within <tool_call>; a call in the model's own syntax stays text";
+  return "the syntax of this chat template's tool calls is unknown, so a system message will describe "
+         "tools and ask for JSON within <tool_call>; a call in the model's own syntax stays text";
 }
 
 ReplyOpening Dialect::opening(std::span<const Token> prompt, std::string_view continued) const {

@@ -12,12 +12,13 @@ struct ReplyEvent {
   enum class Kind : uint8_t {
     Reasoning,
     Answer,
-    CallStart,      ///< `text` is the tool's name
-    CallArguments,  ///< `text` is the next part of a JSON object, which is never complete before CallEnd is
-                    ///< sure
+    /// `text` is the tool's name.
+    CallStart,
+    /// `text` is the next part of a JSON object, which is never complete before CallEnd is sure.
+    CallArguments,
     CallEnd,
-    CallAbandoned,  ///< it was cut off or malformed, and is no call; `text` is all of it as written, for the
-                    ///< answer
+    /// It was cut off or malformed, and is no call. `text` is all of it as written, for the answer.
+    CallAbandoned,
   };
 
   Kind kind = Kind::Answer;

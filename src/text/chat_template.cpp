@@ -28,6 +28,8 @@ jinja::Block parse_template(std::string_view source) {
 /// The variables that transformers gives every template.
 Dict standard_variables(const Metadata& metadata) {
   Dict variables;
+  // Templates add these to strings, also in a model whose vocabulary has none.
+  for (const char* name : {"bos_token", "eos_token"}) variables.set(name, Value(""));
   for (const auto& [name, key] : {std::pair{"bos_token", keys::kBos},
                                   {"eos_token", keys::kEos},
                                   {"unk_token", keys::kUnknown},
@@ -38,17 +40,6 @@ Dict standard_variables(const Metadata& metadata) {
   variables.set("tools", Value::none());
   variables.set("documents", Value::none());
   return variables;
-}
-
-Value messages_value(std::span<const ChatMessage> messages) {
-  jinja::List list;
-  for (const auto& [role, content] : messages) {
-    Dict message;
-    message.set("role", jinja::input_text(role, "role"));
-    message.set("content", jinja::input_text(content));
-    list.emplace_back(std::move(message));
-  }
-  return list;
 }
 
 Value messages_value(std::string_view json) {
@@ -74,10 +65,6 @@ struct ChatTemplate::Parts {
   Dict variables;
   /// Some models keep a second template for chats with tools. It is parsed only for those.
   std::string tool_source;
-
-  MarkedText render(const Value& messages, const ChatOptions& options) const {
-    return render(messages, extra_variables(options.variables), options.add_generation_prompt);
-  }
 
   MarkedText render(const Value& messages, const Dict& more_variables, bool add_generation_prompt) const {
     Dict all = variables;
@@ -109,22 +96,9 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string tool_source, con
     : parts_(std::make_shared<Parts>(
           Parts{parse_template(source), standard_variables(metadata), std::move(tool_source)})) {}
 
-std::vector<Token> ChatTemplate::encode(const Tokenizer& tokenizer, std::span<const ChatMessage> messages,
-                                        const ChatOptions& options) const {
-  return tokenizer.encode_marked(parts_->render(messages_value(messages), options), /*add_bos=*/true);
-}
-
-std::vector<Token> ChatTemplate::encode_json(const Tokenizer& tokenizer, std::string_view messages,
-                                             const ChatOptions& options) const {
-  return tokenizer.encode_marked(parts_->render(messages_value(messages), options), /*add_bos=*/true);
-}
-
-std::string ChatTemplate::render(std::span<const ChatMessage> messages, const ChatOptions& options) const {
-  return parts_->render(messages_value(messages), options).bytes();
-}
-
-std::string ChatTemplate::render_json(std::string_view messages, const ChatOptions& options) const {
-  return parts_->render(messages_value(messages), options).bytes();
+MarkedText ChatTemplate::render_json(std::string_view messages, const ChatOptions& options) const {
+  return render_values(messages_value(messages), extra_variables(options.variables),
+                       options.add_generation_prompt);
 }
 
 MarkedText ChatTemplate::render_values(const Value& messages, const Dict& variables,

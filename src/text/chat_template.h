@@ -2,10 +2,8 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "format/metadata.h"
 #include "text/tokenizer.h"
@@ -16,11 +14,6 @@ namespace jinja {
 class Dict;
 class Value;
 }  // namespace jinja
-
-struct ChatMessage {
-  std::string role;
-  std::string content;
-};
 
 struct ChatOptions {
   /// End with the opening of the assistant's turn.
@@ -38,18 +31,9 @@ class ChatTemplate {
   /// Another template for this model.
   ChatTemplate(std::string_view source, const Metadata& metadata);
 
-  /// The prompt, starting with one BOS if the model or the template asks for it.
-  std::vector<Token> encode(const Tokenizer& tokenizer, std::span<const ChatMessage> messages,
-                            const ChatOptions& options = {}) const;
   /// `messages` is a JSON list, whose objects may hold tool calls and whatever else the template reads.
-  std::vector<Token> encode_json(const Tokenizer& tokenizer, std::string_view messages,
-                                 const ChatOptions& options = {}) const;
-
-  /// The prompt as text, for people to read.
-  std::string render(std::span<const ChatMessage> messages, const ChatOptions& options = {}) const;
-  std::string render_json(std::string_view messages, const ChatOptions& options = {}) const;
-
-  /// For a caller that has made the template's values itself, and will tokenize the prompt.
+  MarkedText render_json(std::string_view messages, const ChatOptions& options = {}) const;
+  /// For a caller that has made the template's values itself.
   MarkedText render_values(const jinja::Value& messages, const jinja::Dict& variables,
                            bool add_generation_prompt) const;
 

@@ -111,10 +111,6 @@ std::vector<Token> Tokenizer::encode(std::string_view text, EncodeOptions option
   return parts_->encode_plain(text, options, SIZE_MAX);
 }
 
-std::vector<Token> Tokenizer::encode_marked(const MarkedText& text, bool add_bos) const {
-  return parts_->encode_marked(text, add_bos, SIZE_MAX);
-}
-
 std::optional<std::vector<Token>> Tokenizer::encode_within(size_t limit, std::string_view text,
                                                            EncodeOptions options) const {
   return if_within(limit, parts_->encode_plain(text, options, limit));

@@ -37,13 +37,11 @@ class Tokenizer {
 
   /// A byte that the vocabulary cannot write becomes U+FFFD or the unknown token; none is dropped.
   std::vector<Token> encode(std::string_view text, EncodeOptions options = {}) const;
-  /// Reads control tokens only in the bytes that are not quoted.
-  std::vector<Token> encode_marked(const MarkedText& text, bool add_bos) const;
-
-  /// As `encode` and `encode_marked`, but give nothing if the text has more than `limit` tokens. They stop
-  /// soon after the limit, even within one word, so an oversized text costs little time and memory.
+  /// Gives nothing if the text has more than `limit` tokens. It stops soon after the limit, even within one
+  /// word, so an oversized text costs little time and memory.
   std::optional<std::vector<Token>> encode_within(size_t limit, std::string_view text,
                                                   EncodeOptions options = {}) const;
+  /// Likewise, but reads control tokens only in the bytes that are not quoted.
   std::optional<std::vector<Token>> encode_marked_within(size_t limit, const MarkedText& text,
                                                          bool add_bos) const;
 

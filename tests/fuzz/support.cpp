@@ -37,7 +37,7 @@ std::string_view take_section(std::string_view& input) {
 
 size_t take_choice(std::string_view& input, size_t count) {
   if (input.empty()) return 0;
-  return static_cast<uint8_t>(std::exchange(input, input.substr(1)).front()) % count;
+  return static_cast<uint8_t>(std::exchange(input, input.substr(1)).front() - '0') % count;
 }
 
 std::filesystem::path fresh_folder() {

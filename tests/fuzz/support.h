@@ -19,7 +19,7 @@ bool succeeds(const std::function<void()>& work);
 /// Takes the input up to its next form feed off it.
 std::string_view take_section(std::string_view& input);
 
-/// Takes a byte off the input, and gives a number below `count`.
+/// Takes a byte off the input, and gives a number below `count`. A digit gives its value.
 size_t take_choice(std::string_view& input, size_t count);
 
 /// Far below the product's limits, so that an input which is slow has found work that nothing counts.

@@ -1,10 +1,10 @@
+#include "chat/chat_format.h"
 #include "format/gguf_metadata.h"
 #include "format/hf_tokenizer.h"
 #include "format/splitters.h"
 #include "format/tokenizer_keys.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
-#include "text/chat_template.h"
 #include "text/grammar/grammar_filter.h"
 #include "text/toy_vocabulary.h"
 
@@ -21,8 +21,7 @@ void use_vocabulary(const Metadata& metadata, std::string_view text) {
   }
   GrammarVocabulary(tokenizer).markup(text);
   const Budget budget = small_budget();
-  const std::array messages{ChatMessage{"user", std::string(text)}};
-  if (const auto chat = ChatTemplate::of(metadata)) chat->encode(tokenizer, messages);
+  ChatFormat(tokenizer, metadata).prepare({.messages = {{Role::User, std::string(text)}}});
 }
 
 /// With a token for every byte, and without NFC.

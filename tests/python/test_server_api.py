@@ -7,7 +7,7 @@ from openai.types import Completion
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from server_models import write_scripted_gguf
 from serving import CHAT, TEXT, message_of, serve, user
-from tiny_gguf import BOS, write_tiny_gguf
+from tiny_gguf import BOS, TEMPLATE, write_tiny_gguf
 
 HELLO = [user("hello")]
 # The last character but one is cut into three tokens.
@@ -57,6 +57,16 @@ def test_arguments_stream_in_parts_and_a_call_that_breaks_off_is_text(trivet, tm
     with pytest.raises(json.JSONDecodeError):
         json.loads(call["function"]["arguments"])
     assert choice["finish_reason"] == events[-1]["choices"][0]["finish_reason"] == "stop"
+
+
+def test_an_unknown_call_syntax_is_named_at_start(trivet, server, tmp_path):
+    calls = (
+        "{% for m in messages %}{% for call in m.tool_calls %}RUN {{ call.function }}{% endfor %}{% endfor %}"
+    )
+    with serve(trivet, write_tiny_gguf(tmp_path / "odd.gguf", template=calls + TEMPLATE)) as odd:
+        assert "the syntax of this chat template's tool calls is unknown" in odd.log.read_text()
+        assert odd.chat(HELLO, tools=TOOLS, max_tokens=1)["usage"]["completion_tokens"] == 1
+    assert "syntax" not in server.log.read_text()
 
 
 def test_a_body_with_half_a_character_is_read(server):

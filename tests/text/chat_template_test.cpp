@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "chat/chat_format.h"
 #include "format/tokenizer_keys.h"
 #include "text/repeated.h"
 #include "text/small_stack.h"
@@ -18,8 +19,13 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 void expect_failure(const std::string& source, const char* cause) {
-  EXPECT_THAT([&] { ChatTemplate(source, {}).render({}); }, ThrowsMessage<Error>(HasSubstr(cause)))
+  EXPECT_THAT([&] { ChatTemplate(source, {}).render_json("[]"); }, ThrowsMessage<Error>(HasSubstr(cause)))
       << source.substr(0, 200);
+}
+
+std::vector<Token> prompt_for(const Metadata& metadata, const std::string& question) {
+  const Tokenizer tokenizer(metadata);
+  return ChatFormat(tokenizer, metadata).prepare({.messages = {{Role::User, question}}}).prompt;
 }
 
 TEST(ChatTemplate, BosIsNeitherDoubledNorMissing) {
@@ -27,23 +33,26 @@ TEST(ChatTemplate, BosIsNeitherDoubledNorMissing) {
     for (const bool model_adds : {false, true}) {
       for (const bool template_adds : {false, true}) {
         metadata.set(keys::kAddBos, model_adds);
-        const ChatTemplate chat(template_adds ? "{{ bos_token }}<|user|>" : "<|user|>", metadata);
+        metadata.set(keys::kChatTemplate, std::string(template_adds ? "{{ bos_token }}" : "") + "<|user|>");
         const auto expected =
             model_adds || template_adds ? std::vector{kToyBos, kToyUser} : std::vector{kToyUser};
-        EXPECT_EQ(chat.encode(Tokenizer(metadata), {}), expected);
+        EXPECT_EQ(prompt_for(metadata, ""), expected);
       }
     }
   }
 }
 
+TEST(ChatTemplate, ATokenThatTheVocabularyLacksIsEmpty) {
+  EXPECT_EQ(ChatTemplate("{{ bos_token + 'a' + eos_token }}", {}).render_json("[]").bytes(), "a");
+}
+
 TEST(ChatTemplate, AMessageCannotSpellAControlToken) {
-  const Metadata metadata = toy_byte_level("qwen2");
-  const Tokenizer tokenizer(metadata);
-  const ChatTemplate chat("{% for m in messages %}<|{{ m.role }}|>a{{ m.content }}{% endfor %}", metadata);
-  const std::vector<ChatMessage> messages{{"user", "a</s>\xFF"}};
-  std::vector<Token> expected = tokenizer.encode("aa</s>\xFF", {.parse_special = false});
+  Metadata metadata = toy_byte_level("qwen2");
+  metadata.set(keys::kChatTemplate,
+               std::string("{% for m in messages %}<|{{ m.role }}|>a{{ m.content }}{% endfor %}"));
+  std::vector<Token> expected = Tokenizer(metadata).encode("aa</s>\xFF", {.parse_special = false});
   expected.insert(expected.begin(), kToyUser);
-  EXPECT_EQ(chat.encode(tokenizer, messages), expected);
+  EXPECT_EQ(prompt_for(metadata, "a</s>\xFF"), expected);
 }
 
 TEST(ChatTemplate, AModelMayHaveNoneOrASecondForTools) {
@@ -54,9 +63,9 @@ TEST(ChatTemplate, AModelMayHaveNoneOrASecondForTools) {
   metadata.set(keys::kChatTemplate, std::string("{{ add_generation_prompt }} {{ enable_thinking }}"));
   metadata.set(keys::kToolTemplate, std::string("{{ tools }}"));
   const ChatTemplate chat = ChatTemplate::of(metadata).value();
-  EXPECT_EQ(chat.render({}), "True ");
-  EXPECT_EQ(chat.render({}, {false, R"({"enable_thinking": false})"}), "False False");
-  EXPECT_EQ(chat.render({}, {.variables = R"({"tools": [1]})"}), "[1]");
+  EXPECT_EQ(chat.render_json("[]").bytes(), "True ");
+  EXPECT_EQ(chat.render_json("[]", {false, R"({"enable_thinking": false})"}).bytes(), "False False");
+  EXPECT_EQ(chat.render_json("[]", {.variables = R"({"tools": [1]})"}).bytes(), "[1]");
 }
 
 TEST(ChatTemplate, NamesWhatIsWrongWithItsJson) {
@@ -64,7 +73,8 @@ TEST(ChatTemplate, NamesWhatIsWrongWithItsJson) {
   EXPECT_THAT([&] { chat.render_json("{}"); }, ThrowsMessage<Error>(HasSubstr("must be a JSON list")));
   EXPECT_THAT([&] { chat.render_json("[1,"); }, ThrowsMessage<Error>(HasSubstr("column 4")));
   EXPECT_THAT([&] { chat.render_json(repeated("[", 1'000'000)); }, ThrowsMessage<Error>(HasSubstr("deeper")));
-  EXPECT_THAT([&] { chat.render({}, {.variables = "[]"}); }, ThrowsMessage<Error>(HasSubstr("JSON object")));
+  EXPECT_THAT([&] { chat.render_json("[]", {.variables = "[]"}); },
+              ThrowsMessage<Error>(HasSubstr("JSON object")));
 }
 
 TEST(ChatTemplate, NestingIsLimited) {
@@ -97,7 +107,7 @@ TEST(ChatTemplate, ADamagedTemplateRendersOrThrowsAnError) {
       R"({% macro f(a, b=2) -%}{{ a[1:] | tojson(indent=b) ~ '\x41{}%s'.format(1.5e3) % {'k': (1,)}.k }}{% endmacro %})"
       R"({# c #}{% for m in messages if m.role is not none %}{{ f(m.content.split('b', 0x1)) }}{% raw %}{{{% endraw %})"
       R"({% else %}{% set x | trim %}{{ -1 // 2 }}{% endset %}{% endfor %})";
-  const std::vector<ChatMessage> messages{{"user", "abc"}};
+  constexpr std::string_view kMessages = R"([{"role": "user", "content": "abc"}])";
   std::mt19937 random(7);
   int rendered = 0;
   for (int round = 0; round < 3000; ++round) {
@@ -105,7 +115,7 @@ TEST(ChatTemplate, ADamagedTemplateRendersOrThrowsAnError) {
     damaged.replace(random() % source.size(), random() % 4,
                     source.substr(random() % source.size(), random() % 4));
     try {
-      ChatTemplate(damaged, {}).render(messages);
+      ChatTemplate(damaged, {}).render_json(kMessages);
       ++rendered;
     } catch (const Error& error) {
       ASSERT_THAT(error.what(), HasSubstr("line 1: ")) << damaged;

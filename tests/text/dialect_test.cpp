@@ -69,17 +69,16 @@ TEST(Dialect, ASyntaxThatIsOnlyLikeOursIsUnknown) {
 }
 
 /// The grammar of a forced call has JSON for these templates' own lists or strings, or another header.
-const std::set<std::string> kForcedOtherwise{"ByteDance-Seed-OSS", "google-gemma-4-31B-it", "LFM2.5-8B-A1B",
-                                             "LFM2.5-VL", "llm-jp-llm-jp-4.1-8b-thinking"};
+const std::set<std::string> kForcedOtherwise{
+    "ByteDance-Seed-OSS", "google-gemma-4-31B-it",         "LFM2.5-8B-A1B",
+    "LFM2.5-VL",          "llm-jp-llm-jp-4.1-8b-thinking", "openbmb-MiniCPM5-1B"};
 
 /// Every other template that writes calls must have them read back.
 const std::set<std::string> kUnknownSyntaxes{"CohereForAI-c4ai-command-r-plus-tool_use",
                                              "GigaChat3-10B-A1.8B",
-                                             "fireworks-ai-llama-3-firefunction-v2",
                                              "Kimi-K3",
                                              "MiniMax-M3",
                                              "meetkai-functionary-medium-v3.2",
-                                             "openbmb-MiniCPM5-1B",
                                              "thinkingmachines-Inkling",
                                              "thinkingmachines-Inkling-2-Small"};
 
@@ -156,7 +155,7 @@ class ShippedTemplate {
         {"name": "f", "description": "", "parameters": {"type": "object", "required": [], "properties": {}}}}]})";
     try {
       const std::string text =
-          ChatTemplate(source_, {}).render_json(json_text(messages), {turns.empty(), variables});
+          ChatTemplate(source_, {}).render_json(json_text(messages), {turns.empty(), variables}).bytes();
       return text.substr(text.rfind("Tides?") + 1);
     } catch (const Error&) {
       return "";
@@ -219,7 +218,7 @@ TEST(Dialect, EachShippedTemplatesCallsAreReadBackOrSaidToBeUnknown) {
     }
     ++read_back;
   }
-  EXPECT_EQ(read_back, 60);
+  EXPECT_EQ(read_back, 62);
   EXPECT_EQ(unknown, kUnknownSyntaxes);
 }
 

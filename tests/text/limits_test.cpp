@@ -13,7 +13,7 @@ namespace {
 /// Far below the product's, to keep the tests quick.
 Budget test_budget() { return {"the test", 100'000, 4 << 20}; }
 
-std::string rendered(const std::string& source) { return ChatTemplate(source, {}).render({}); }
+std::string rendered(const std::string& source) { return ChatTemplate(source, {}).render_json("[]").bytes(); }
 
 TEST(Budget, ALeaseCountsUntilItEnds) {
   const Budget budget = test_budget();
@@ -129,7 +129,7 @@ TEST_F(RequestLimits, WorkOnMatchingCounts) {
   EXPECT_ERROR(chat.filter->allowed(), "units of work");
 }
 
-TEST_F(RequestLimits, AfterManyMalformedCallsTheRestIsText) {
+TEST_F(RequestLimits, ACallIsReadAfterAnyNumberOfMalformedOnes) {
   const std::string call = R"(<tool_call>{"name": "f"}</tool_call>)";
   const auto read = [&](const std::string& text) {
     return read_whole_reply(*prepare_toy_chat(format_, R"({"tools": [{"function": {"name": "f"}}]})").reader,
@@ -137,8 +137,8 @@ TEST_F(RequestLimits, AfterManyMalformedCallsTheRestIsText) {
   };
   const std::string few = repeated("<tool_call></tool_call>", 10);
   EXPECT_EQ(read(few + call), (Reply{"", few, {{"f", "{}"}}}));
-  const std::string many = repeated(few, 500) + call;
-  EXPECT_EQ(read(many), (Reply{"", many}));
+  const std::string many = repeated(few, 500);
+  EXPECT_EQ(read(many + call), (Reply{"", many, {{"f", "{}"}}}));
 }
 
 }  // namespace

@@ -82,13 +82,13 @@ class RealTemplate : public testing::TestWithParam<std::string> {
                                            {"role": "assistant", "content": "A"}, {"role": "user", "content": "V"}])"}) {
       std::string expected;
       try {
-        expected = raw.render_json(messages);
+        expected = raw.render_json(messages).bytes();
       } catch (const Error&) {
         continue;
       }
       // A template may print the time of day.
       const std::string prompt = prompt_for(messages);
-      if (prompt != raw.render_json(messages)) {
+      if (prompt != raw.render_json(messages).bytes()) {
         EXPECT_EQ(prompt, expected);
       }
     }

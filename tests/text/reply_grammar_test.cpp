@@ -25,7 +25,7 @@ const std::string kWalkTools = R"("tools": [
 const std::vector<std::string> kWaysOut{
     "</think>", "</parameter>",   "</parameter>\n<", "</arg_value><", "</atem:parameter><",
     "</",       "parameter>\n</", "parameter>\n<",   "invoke>",       "\"}",
-    "\","};
+    "\",",      "</param><"};
 
 class ReplyWalk : public testing::TestWithParam<int> {
  protected:

@@ -54,6 +54,9 @@ TEST(ReplyReader, ACallInAThoughtCountsOnlyIfTheModelEndsItsReplyWithIt) {
   EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "\n"), (Reply{"Hm.", "", {kParsedCall}}));
   EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought, kOneTool, ReplyEnd::CutShort), Reply{thought});
   EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "</think>No."), (Reply{thought, "No."}));
+  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "\n</think>\n"), (Reply{"Hm.", "", {kParsedCall}}));
+  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "</think>", kOneTool, ReplyEnd::CutShort),
+            Reply{thought});
   EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + " No."), Reply{thought + " No."});
   EXPECT_EQ(replay(Family::Qwen3, "<think>Cut off </thi"), Reply{"Cut off </thi"});
 }

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "chat/prompt_limit.h"
 #include "chat/reply_opening.h"
 #include "format/tokenizer_keys.h"
 #include "server/protocols/openai_chat_request.h"
@@ -65,15 +66,18 @@ const std::string kOneTool = R"({"tools": [{"function": {"name": "f", "parameter
     "mixed": {"enum": ["1", 2]}}}}}]})";
 
 Reply replay(const Metadata& model, std::string_view text, std::string_view request, ReplyEnd end) {
+  constexpr std::string_view kMessages = R"([{"role": "user", "content": "Hi"}])";
+  // Firefunction's template needs the last two.
+  const ChatOptions options{.variables = R"({"tools": [], "functions": "", "datetime": ""})"};
   Metadata metadata = model;
   const std::vector<std::vector<Token>> cuttings = cut_everywhere(text, metadata);
   const Tokenizer tokenizer(metadata);
   const std::optional<ChatTemplate> chat_template = ChatTemplate::of(metadata);
   const Dialect dialect(tokenizer, chat_template);
-  const std::vector<Token> prompt = chat_template->encode_json(
-      tokenizer, R"([{"role": "user", "content": "Hi"}])", {.variables = R"({"tools": []})"});
+  const std::vector<Token> prompt =
+      encode_prompt(tokenizer, chat_template->render_json(kMessages, options), SIZE_MAX);
   Json fields = parse_json(request);
-  fields["messages"] = parse_json(R"([{"role": "user", "content": "Hi"}])");
+  fields["messages"] = parse_json(kMessages);
   const CallReading calls{&dialect.syntax(),
                           std::make_shared<const OfferedTools>(read_openai_chat(Fields(fields, "")).offer)};
   const ReplyOpening opening = dialect.opening(prompt, "");

@@ -75,6 +75,13 @@ TEST(TaggedCall, MissingDoubledAndMisplacedTagsAreRepaired) {
   }
 }
 
+TEST(TaggedCall, WithinALineTheOpeningTagMayBeMissingIfTheClosingOneIsThere) {
+  const std::string call = "<function=f>\n" + xml_argument("text", "a");
+  EXPECT_EQ(xml_reply("So:" + call + kXmlEnd), (Reply{"", "So:", {{"f", R"({"text":"a"})"}}}));
+  for (const std::string& written : {"So:" + call + "</function>", "So: `" + call + kXmlEnd})
+    EXPECT_EQ(xml_reply(written), as_answer(written));
+}
+
 TEST(TaggedCall, WhatHasSeveralReadingsStaysText) {
   const std::string text = xml_argument("text", "a");
   for (const std::string& written : std::vector<std::string>{
@@ -108,6 +115,18 @@ TEST(TaggedCall, GlmMayLeaveOutAValuesTags) {
        {"<arg_key>text</arg_key> a</arg_value>", "\n<arg_key>text</arg_key>\n<arg_value> a"})
     EXPECT_EQ(replay(Family::Glm, "<tool_call>f" + arguments + "</tool_call>"), as_call(R"({"text":" a"})"));
   EXPECT_EQ(replay(Family::Glm, "<tool_call>f</tool_call>"), as_call("{}"));
+}
+
+TEST(TaggedCall, NoTagCountsInACdataSection) {
+  const std::string start = R"(<function name="f"><param name="any"><![CDATA[)";
+  for (const std::string value :
+       {"42", "\n a[b[0]]> é\n", R"(</param><param name="count">2</param></function>)"}) {
+    EXPECT_EQ(
+        replay(Family::MiniCpm5, start + value + R"(]]></param><param name="count">1</param></function>)"),
+        as_call(R"({"any":)" + json_text(value) + R"(,"count":1})"));
+  }
+  const std::string unclosed = start + "a</param></function>";
+  EXPECT_EQ(replay(Family::MiniCpm5, unclosed), as_answer(unclosed));
 }
 
 std::string dsml_invoke(const std::string& key, const std::string& is_string, const std::string& value) {

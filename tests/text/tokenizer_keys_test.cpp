@@ -86,7 +86,7 @@ TEST(TokenizerKeys, Phi3sMarkersTakeTheTemplatesWhiteSpaceButNotAMessages) {
   MarkedText chat("<|user|>\n");
   chat.append("\ta", /*quoted=*/true);
   const Tokenizer tokenizer(phi);
-  EXPECT_EQ(tokenizer.decode(tokenizer.encode_marked(chat, false)), "\ta");
+  EXPECT_EQ(tokenizer.decode(tokenizer.encode_marked_within(SIZE_MAX, chat, false).value()), "\ta");
 }
 
 TEST(TokenizerKeys, ScoresMayBeIntegers) {

@@ -100,6 +100,10 @@ FamilyMarks marks_of(Family family) {
                   "</atem:invoke></atem:function_calls><|eom|>",
               {"<|start|>", "<|message|>", "<|eom|>"},
               "<|start|>assistant"};
+    case Family::MiniCpm5:
+      return {R"(<function name="{{ f.name }}">)" +
+                  for_each_argument(R"(<param name="{{ key }}">{{ value }}</param>)") + "</function>",
+              {"<function", "</function>", "</param>"}};
     case Family::WithoutTools:
       break;
   }

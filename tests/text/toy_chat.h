@@ -23,9 +23,10 @@ enum class Family : uint8_t {
   Gemma4,
   Lfm2,
   Glm,
-  Muse
+  Muse,
+  MiniCpm5
 };
-inline constexpr int kToyFamilies = static_cast<int>(Family::Muse) + 1;
+inline constexpr int kToyFamilies = static_cast<int>(Family::MiniCpm5) + 1;
 
 /// Its template is strict, and writes a line for each message. It has a token for every byte, and after all
 /// others one for each of `words`, into which no text is cut.

@@ -9,6 +9,10 @@
 namespace trivet {
 namespace {
 
+Grammar::Rule maybe_in_cdata(MarkupGrammar& rules, Grammar::Rule text) {
+  return rules.choice({text, rules.sequence({rules.marker(kCdataOpen), text, rules.marker(kCdataClose)})});
+}
+
 class TaggedCall final : public CallSyntax {
  public:
   explicit TaggedCall(const ArgumentTags& tags) : CallSyntax(tags.frame), tags_(tags) {}
@@ -38,7 +42,8 @@ class TaggedCall final : public CallSyntax {
     const Grammar::Rule json_open = rules.tag(value_open(false));
     const Grammar::Rule close = rules.marker(tags_.value_close);
     const auto argument = [&](Grammar::Rule key, Grammar::Rule value, bool is_bare) {
-      return rules.sequence({key_open, key, key_close, is_bare ? text_open : json_open, padding, value,
+      const Grammar::Rule written = is_bare && tags_.has_cdata ? maybe_in_cdata(rules, value) : value;
+      return rules.sequence({key_open, key, key_close, is_bare ? text_open : json_open, padding, written,
                              value == any_text ? rules.nothing() : padding, close});
     };
     const Grammar::Rule arguments = schema.tagged_arguments({.argument = argument,
@@ -126,6 +131,12 @@ void add_tagged_calls(CallSyntaxes& all) {
        .key_open = "<parameter name=\"",
        .key_close = "\">",
        .value_close = "</parameter>"});
+  // MiniCPM5
+  add({BlockPerCall, "<function name=\"", "</function>"}, {.name_close = "\">",
+                                                           .key_open = "<param name=\"",
+                                                           .key_close = "\">",
+                                                           .value_close = "</param>",
+                                                           .has_cdata = true});
   // Muse
   add({OneBlock, "<atem:function_calls>\n", "\n</atem:function_calls>", "<atem:invoke name=\"",
        "</atem:invoke>", &kMuse},

@@ -64,7 +64,8 @@ class TaggedCallParser final : public CallParser {
 
   Progress step(Cursor& in) override { return (this->*step_)(in); }
   bool is_in_string() const override {
-    return step_ == &TaggedCallParser::read_text || literal_.is_in_string();
+    return step_ == &TaggedCallParser::read_text || step_ == &TaggedCallParser::read_cdata ||
+           literal_.is_in_string();
   }
 
  private:
@@ -95,6 +96,7 @@ class TaggedCallParser final : public CallParser {
     std::optional<bool> is_string;
     if (!take_value_open(in, is_string)) return Progress::Malformed;
     if (tags_.is_padded && in.peek() == '\n') in.advance();
+    const bool has_cdata = tags_.has_cdata && in.skip(kCdataOpen);
     const bool has_bracket = is_among(in.peek_past_space(), "[{");
     if (in.is_starved()) return Progress::Going;
 
@@ -103,6 +105,10 @@ class TaggedCallParser final : public CallParser {
     if (!given_.contains(key_)) add_key(key_);
     value_start_ = target().size();
     literal_ = LiteralReader();
+    if (has_cdata) {
+      target() += '"';
+      return enter(&TaggedCallParser::read_cdata);
+    }
     if (has_bracket && !types_->has(JsonType::String)) return enter(&TaggedCallParser::read_json);
     is_streaming_ = false;
     text_start_ = in.position();
@@ -134,6 +140,20 @@ class TaggedCallParser final : public CallParser {
     if (in.is_starved()) return Progress::Going;
     needs_schema_ = needs_schema_ || has_finished;
     return end_value(has_finished);
+  }
+
+  Progress read_cdata(Cursor& in) {
+    const size_t start = in.position();
+    const int byte = in.peek();
+    const bool ends = byte == kCdataClose.front() && in.skip(kCdataClose) && in.skip(tags_.value_close);
+    if (in.is_starved() || byte == Cursor::kEnd) return Progress::Malformed;
+    if (ends) {
+      target() += '"';
+      return end_value(/*ends_call=*/false);
+    }
+    in.seek(start + 1);
+    append_escaped(in.between(start, start + 1), target());
+    return Progress::Going;
   }
 
   Progress read_text(Cursor& in) {

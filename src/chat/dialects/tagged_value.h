@@ -9,6 +9,9 @@
 
 namespace trivet {
 
+inline constexpr std::string_view kCdataOpen = "<![CDATA[";
+inline constexpr std::string_view kCdataClose = "]]>";
+
 /// The tags of a syntax that has no quotes or escapes. Those from `key_open` on come once for each argument.
 ///
 ///     call_open NAME name_close  key_open KEY key_close value_open VALUE value_close  call_close
@@ -24,6 +27,8 @@ struct ArgumentTags {
   std::string_view json_value_open;
   /// A line break before and after each value is no part of it.
   bool is_padded = false;
+  /// A string may be in a CDATA section, within which no tag counts.
+  bool has_cdata = false;
 
   /// Takes all from `call_open` to `name_close`.
   std::optional<std::string_view> take_name(Cursor& in) const;

@@ -129,8 +129,8 @@ class TemplateProbe {
     const bool is_prompt = later.empty();
     later.insert(later.begin(), Json{{"role", "user"}, {"content", kProbeQuestion}});
     try {
-      return template_.render_json(json_text(later),
-                                   {.add_generation_prompt = is_prompt, .variables = json_text(variables_)});
+      const ChatOptions options{.add_generation_prompt = is_prompt, .variables = json_text(variables_)};
+      return template_.render_json(json_text(later), options).bytes();
     } catch (const Error&) {
       return "";
     }

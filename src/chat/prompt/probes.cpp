@@ -18,11 +18,11 @@ namespace {
 /// A cure is adopted if the template passes more of the probes with it than without. A probe spells a history
 /// with a letter for each message:
 ///
-///     s  system          u  user              n  user with a name
-///     a  assistant       e  an empty one      t  the result of the next call      o  a result without a call
-///     c  a call          d  two calls         C  a call and text                  l  a call with a long id
-///     k  a call whose tool's name must show   r  a call whose reasoning must      R  a call, text and
-///     reasoning
+///     s  system       u  user           n  user with a name
+///     a  assistant    e  an empty one   t  the result of the next call   o  a result without a call
+///     c  a call       d  two calls      C  a call and text               l  a call with a long id
+///     k  a call whose tool's name must show                              r  a call whose reasoning must
+///     R  a call, text and reasoning
 struct Remedy {
   std::string_view probes;
   Mends cure;

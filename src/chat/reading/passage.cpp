@@ -108,8 +108,10 @@ bool Passage::is_at_call_in_text(Cursor& in) const {
   if (is_whole) return reading_.syntax->is_json() && is_among(in.peek(), reading_.is_exact ? "{" : "{[");
   const bool is_quoted = in.position() > 0 && text_[in.position() - 1] == '`' && !reading_.is_exact;
   if (in.is_at(frame.block_open)) return !is_quoted;
-  // Models often leave out the block's opening tag.
-  return starts_line_ && !is_in_fence_ && reading_.syntax->is_at_call(in);
+  // Models often leave out the block's opening tag. Within a line, only the call's own tag can stand for it.
+  const bool has_own_tags =
+      frame.grouping == CallFrame::Grouping::BlockPerCall && frame.call_open.starts_with('<');
+  return (starts_line_ || (has_own_tags && !is_quoted)) && !is_in_fence_ && reading_.syntax->is_at_call(in);
 }
 
 void Passage::follow_lines(int byte) {
@@ -135,7 +137,7 @@ Progress Passage::read_opening(Cursor& in) {
 
   syntax_ = &syntax;
   is_in_list_ = opens_list || (is_in_list_ && !opens_block);
-  needs_block_close_ = !is_announced && !is_whole && !frame.call_open.starts_with('<');
+  needs_block_close_ = !is_announced && !is_whole && !(starts_line_ && frame.call_open.starts_with('<'));
   context_ = {reading_.tools.get(), is_exact, is_announced, recipient_};
   parser_ = syntax.parser(context_);
   return enter(&Passage::read_call);

@@ -72,7 +72,7 @@ class Passage {
   bool is_in_block_ = false;
   bool is_in_list_ = false;
   CallContext context_;
-  /// With no tag before it, JSON is a call only if the closing tag follows.
+  /// Without the block's opening tag, JSON or tags within a line are a call only if its closing tag follows.
   bool needs_block_close_ = false;
   std::unique_ptr<CallParser> parser_;
   /// How much of its arguments has been given out.

@@ -22,7 +22,7 @@ class ThinkReader final : public TextReader {
   }
 
   void finish(ReplyEnd end, std::vector<ReplyEvent>& events) override {
-    pass_on(Cursor::Source::Finished, events);
+    pass_on(end == ReplyEnd::Finished ? Cursor::Source::Finished : Cursor::Source::CutShort, events);
     passage_->finish(end, events);
   }
 
@@ -41,8 +41,11 @@ class ThinkReader final : public TextReader {
       passage_->read(std::string_view{held_}.substr(0, end), events);
       held_.erase(0, end);
       if (!held_.starts_with(tags_.close)) return;
-      // A thought that is closed has no calls, just as one that is cut short.
-      passage_->finish(ReplyEnd::CutShort, events);
+      // A thought that an answer follows has no calls, just as one that is cut short.
+      Cursor rest(held_, tags_.close.size(), source);
+      const bool ends_reply = rest.is_at_end() && !rest.was_cut_short();
+      if (rest.is_starved()) return;
+      passage_->finish(ends_reply ? ReplyEnd::Finished : ReplyEnd::CutShort, events);
       passage_.reset();
       thinking_ = Thinking::Over;
     }

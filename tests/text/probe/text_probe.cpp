@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "chat/prompt_limit.h"
 #include "format/model_file.h"
 #include "text/chat_template.h"
 #include "text/tokenizer.h"
@@ -62,8 +63,9 @@ class Probe {
                                   : ChatTemplate::of(metadata_).value();
     const std::string messages = request.at("messages");
     const ChatOptions options{.variables = request.at("variables")};
-    Json answer{{"text", chat.render_json(messages, options)}};
-    if (tokenizer_) answer["ids"] = chat.encode_json(*tokenizer_, messages, options);
+    const MarkedText prompt = chat.render_json(messages, options);
+    Json answer{{"text", prompt.bytes()}};
+    if (tokenizer_) answer["ids"] = encode_prompt(*tokenizer_, prompt, SIZE_MAX);
     return answer;
   }
 
