@@ -12,6 +12,11 @@ function(trivet_layer name)
   target_link_libraries(trivet_${name} PUBLIC ${ARGN})
 endfunction()
 
+# trivet_optimize_lightly(TARGET): for code that is not hot, which then compiles in about two thirds of the time.
+function(trivet_optimize_lightly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
 # trivet_backend(NAME sources...): the target trivet_NAME, which is backends/libtrivet-NAME.so.
 function(trivet_backend name)
   add_library(trivet_${name} MODULE ${ARGN})

@@ -12,8 +12,7 @@ set_target_properties(trivet_api PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(trivet_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_definitions(trivet_api PRIVATE TRIVET_VERSION="${PROJECT_VERSION}")
-# Nothing here is hot.
-target_compile_options(trivet_api PRIVATE -O1)
+trivet_optimize_lightly(trivet_api)
 target_link_libraries(trivet_api PRIVATE trivet_generation)
 # It is never unloaded, because its modules stay and log through it.
 target_link_options(trivet_api PRIVATE

@@ -4,7 +4,6 @@ pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(trivet ${sources})
 target_compile_definitions(trivet PRIVATE TRIVET_VERSION="${PROJECT_VERSION}")
-# Nothing here is hot, and CLI11 is slow to optimize.
-target_compile_options(trivet PRIVATE -O1)
+trivet_optimize_lightly(trivet)
 target_link_libraries(trivet PRIVATE CLI11::CLI11 PkgConfig::LIBEDIT trivet_server trivet_kernels)
 add_dependencies(trivet trivet_backends)

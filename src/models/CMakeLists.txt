@@ -1,1 +1,2 @@
 trivet_layer(models trivet_device)
+trivet_optimize_lightly(trivet_models)

@@ -2,7 +2,7 @@ find_package(Boost 1.74 REQUIRED)
 
 trivet_layer(server trivet_generation Boost::headers Threads::Threads)
 # Its work is little beside the model's, and Boost.Beast is slow to optimize.
-target_compile_options(trivet_server PRIVATE -O1)
+trivet_optimize_lightly(trivet_server)
 
 # The chat page's files, as the entries of an array.
 file(GLOB page_files CONFIGURE_DEPENDS page/files/*)
