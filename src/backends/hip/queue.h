@@ -2,6 +2,11 @@
 
 #include <hip/hip_runtime_api.h>
 
+// That header defines this away for a host compiler, and libstdc++ 16 names an attribute by it.
+#ifndef __HIP__
+#undef __noinline__
+#endif
+
 #include <string>
 
 #include "kernels/thread.h"
