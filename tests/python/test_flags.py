@@ -180,6 +180,7 @@ def test_a_schema_shapes_the_reply(trivet, tmp_path):
     (tmp_path / "schema.json").write_text(schema)
     for flags in (("-j", schema), ("-jf", tmp_path / "schema.json")):
         assert json.loads(trivet("run", "-m", model, "--temp", 0, "-p", "a", *flags).stdout) == "yes"
+    assert "line 1, column 15" in trivet("run", "-m", model, "-j", '{"enum": [1], }', check=False).stderr
 
 
 def test_the_template_gets_its_variables(trivet, tmp_path):

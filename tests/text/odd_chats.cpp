@@ -1,6 +1,7 @@
 #include "text/odd_chats.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <random>
 #include <string_view>

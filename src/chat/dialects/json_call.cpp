@@ -23,25 +23,25 @@ class JsonCallParser final : public CallParser {
  public:
   JsonCallParser(const CallContext& context, JsonKeys keys) : CallParser(context), keys_(keys) {}
 
-  Progress step(Cursor& in) override { return (this->*step_)(in); }
+  Parsing step(Cursor& in) override { return (this->*step_)(in); }
   bool is_in_string() const override { return literal_.is_in_string(); }
 
  private:
-  Progress enter(Progress (JsonCallParser::*next)(Cursor&)) {
+  Parsing enter(Parsing (JsonCallParser::*next)(Cursor&)) {
     step_ = next;
-    return Progress::Going;
+    return Parsing::Going;
   }
 
   /// Qwen2.5's template shows the braces doubled, and its models sometimes follow that.
-  Progress read_open(Cursor& in) {
-    return in.skip_repeated("{") ? enter(&JsonCallParser::read_key) : Progress::Malformed;
+  Parsing read_open(Cursor& in) {
+    return in.skip_repeated("{") ? enter(&JsonCallParser::read_key) : Parsing::Malformed;
   }
 
-  Progress read_key(Cursor& in) {
+  Parsing read_key(Cursor& in) {
     if (in.is_at("}")) return read_close(in);
     const std::optional<std::string_view> written = in.take_name([&] { return in.skip(":"); });
     const int first = in.peek_past_space();
-    if (!written || in.is_starved()) return Progress::Malformed;
+    if (!written || in.is_starved()) return Parsing::Malformed;
     key_ = bare_name(*written);
     // OpenAI's form, {"type": "function", "function": {...}}, has the call one level down.
     if (key_ == "function" && first == '{' && name_.empty()) {
@@ -49,39 +49,39 @@ class JsonCallParser final : public CallParser {
       return enter(&JsonCallParser::read_open);
     }
     const bool is_usual = key_ == keys_.arguments || is_name_key() || is_label_key();
-    if (!context_.is_announced && name_.empty() && !is_usual) return Progress::Malformed;
+    if (!context_.is_announced && name_.empty() && !is_usual) return Parsing::Malformed;
     is_streaming_ = arguments_.empty() && first == '{' && holds_arguments(/*is_object=*/true);
     literal_ = LiteralReader();
     return enter(&JsonCallParser::read_value);
   }
 
-  Progress read_value(Cursor& in) {
-    const Progress progress = literal_.step(in, is_streaming_ ? arguments_ : value_);
-    if (progress != Progress::Done) return progress;
+  Parsing read_value(Cursor& in) {
+    const Parsing progress = literal_.step(in, is_streaming_ ? arguments_ : value_);
+    if (progress != Parsing::Done) return progress;
     std::string value = std::exchange(value_, "");
     if (is_streaming_) {
       arguments_.pop_back();
     } else if (name_.empty() && is_name_key() && value.starts_with('"')) {
-      if (!set_name(value)) return Progress::Malformed;
+      if (!set_name(value)) return Parsing::Malformed;
     } else {
       others_.emplace_back(key_, std::move(value));
     }
     return enter(&JsonCallParser::read_comma);
   }
 
-  Progress read_comma(Cursor& in) { return in.skip(",") ? enter(&JsonCallParser::read_key) : read_close(in); }
+  Parsing read_comma(Cursor& in) { return in.skip(",") ? enter(&JsonCallParser::read_key) : read_close(in); }
 
-  Progress read_close(Cursor& in) {
+  Parsing read_close(Cursor& in) {
     if (depth_ > 1 && in.skip("}")) {
       --depth_;
       return enter(&JsonCallParser::read_comma);
     }
     const bool is_closed = in.skip_repeated("}");
     const bool is_at_tag = in.is_at("<") || (in.is_at_end() && !in.was_cut_short());
-    if (in.is_starved() || name_.empty() || (!is_closed && !is_at_tag)) return Progress::Malformed;
+    if (in.is_starved() || name_.empty() || (!is_closed && !is_at_tag)) return Parsing::Malformed;
     // The missing brace may have belonged to an inner object.
     needs_schema_ = !is_closed;
-    return place_others() ? Progress::Done : Progress::Malformed;
+    return place_others() ? Parsing::Done : Parsing::Malformed;
   }
 
   bool is_name_key() const { return key_ == keys_.name || key_ == "name" || key_ == "function"; }
@@ -135,7 +135,7 @@ class JsonCallParser final : public CallParser {
   }
 
   JsonKeys keys_;
-  Progress (JsonCallParser::*step_)(Cursor&) = &JsonCallParser::read_open;
+  Parsing (JsonCallParser::*step_)(Cursor&) = &JsonCallParser::read_open;
   int depth_ = 1;
   std::string key_;
   LiteralReader literal_;

@@ -24,42 +24,42 @@ class NamedCallParser final : public CallParser {
   NamedCallParser(const CallContext& context, const CallFrame& frame, const NamedCall::Parts& parts)
       : CallParser(context), frame_(frame), parts_(parts), literal_(parts.notation) {}
 
-  Progress step(Cursor& in) override { return (this->*step_)(in); }
+  Parsing step(Cursor& in) override { return (this->*step_)(in); }
   bool is_in_string() const override { return literal_.is_in_string(); }
 
  private:
-  Progress read_name(Cursor& in) {
+  Parsing read_name(Cursor& in) {
     const std::optional<std::string_view> written =
         context_.recipient.empty() ? take_call_name(in, frame_, parts_, !context_.is_exact)
                                    : context_.recipient;
     const int first = in.peek_past_space();
     const bool has_none = in.is_at(frame_.call_close) || (first == Cursor::kEnd && !in.was_cut_short());
-    if (!written || in.is_starved() || !set_name(*written)) return Progress::Malformed;
+    if (!written || in.is_starved() || !set_name(*written)) return Parsing::Malformed;
     is_streaming_ = is_among(first, "{(");
     needs_schema_ = has_none;
     if (has_none) arguments_ = "{";
     step_ = has_none ? &NamedCallParser::read_close : &NamedCallParser::read_arguments;
-    return Progress::Going;
+    return Parsing::Going;
   }
 
-  Progress read_arguments(Cursor& in) {
-    const Progress progress = literal_.step(in, is_streaming_ ? arguments_ : other_value_);
-    if (progress != Progress::Done) return progress;
+  Parsing read_arguments(Cursor& in) {
+    const Parsing progress = literal_.step(in, is_streaming_ ? arguments_ : other_value_);
+    if (progress != Parsing::Done) return progress;
     if (is_streaming_) arguments_.pop_back();
     step_ = &NamedCallParser::read_close;
-    return is_streaming_ || set_arguments(std::move(other_value_)) ? Progress::Going : Progress::Malformed;
+    return is_streaming_ || set_arguments(std::move(other_value_)) ? Parsing::Going : Parsing::Malformed;
   }
 
   /// If the closing tag is missing, what follows the call decides whether it stands.
-  Progress read_close(Cursor& in) {
+  Parsing read_close(Cursor& in) {
     if (!context_.is_exact) in.skip_repeated("}");
     const bool is_closed = in.skip_repeated(frame_.call_close) || frame_.call_close.empty();
-    return is_closed || !context_.is_exact ? Progress::Done : Progress::Malformed;
+    return is_closed || !context_.is_exact ? Parsing::Done : Parsing::Malformed;
   }
 
   const CallFrame& frame_;
   const NamedCall::Parts& parts_;
-  Progress (NamedCallParser::*step_)(Cursor&) = &NamedCallParser::read_name;
+  Parsing (NamedCallParser::*step_)(Cursor&) = &NamedCallParser::read_name;
   LiteralReader literal_;
   /// Whether the value is the object of arguments, and not a string that may hold it.
   bool is_streaming_ = false;

@@ -62,43 +62,43 @@ class TaggedCallParser final : public CallParser {
  public:
   TaggedCallParser(const CallContext& context, const ArgumentTags& tags) : CallParser(context), tags_(tags) {}
 
-  Progress step(Cursor& in) override { return (this->*step_)(in); }
+  Parsing step(Cursor& in) override { return (this->*step_)(in); }
   bool is_in_string() const override {
     return step_ == &TaggedCallParser::read_text || step_ == &TaggedCallParser::read_cdata ||
            literal_.is_in_string();
   }
 
  private:
-  Progress enter(Progress (TaggedCallParser::*next)(Cursor&)) {
+  Parsing enter(Parsing (TaggedCallParser::*next)(Cursor&)) {
     step_ = next;
-    return Progress::Going;
+    return Parsing::Going;
   }
 
-  Progress read_name(Cursor& in) {
+  Parsing read_name(Cursor& in) {
     const std::optional<std::string_view> written = tags_.take_name(in);
     const size_t end = in.position();
     const bool is_doubled = !tags_.frame.call_open.empty() && tags_.take_name(in) == written;
     if (!is_doubled) in.seek(end);
-    if (!written || in.is_starved() || !set_name(*written)) return Progress::Malformed;
+    if (!written || in.is_starved() || !set_name(*written)) return Parsing::Malformed;
     arguments_ = "{";
     return enter(&TaggedCallParser::read_argument);
   }
 
-  Progress read_argument(Cursor& in) {
+  Parsing read_argument(Cursor& in) {
     const std::optional<std::string_view> key = tags_.take_key(in);
     if (!key) {
       const ClosingTags run = ClosingTags::take(in, tags_);
       in.seek(run.end);
-      return run.closes_call ? Progress::Done : Progress::Malformed;
+      return run.closes_call ? Parsing::Done : Parsing::Malformed;
     }
     const size_t key_end = in.position();
     if (context_.is_exact || tags_.take_key(in) != key) in.seek(key_end);
     std::optional<bool> is_string;
-    if (!take_value_open(in, is_string)) return Progress::Malformed;
+    if (!take_value_open(in, is_string)) return Parsing::Malformed;
     if (tags_.is_padded && in.peek() == '\n') in.advance();
     const bool has_cdata = tags_.has_cdata && in.skip(kCdataOpen);
     const bool has_bracket = is_among(in.peek_past_space(), "[{");
-    if (in.is_starved()) return Progress::Going;
+    if (in.is_starved()) return Parsing::Going;
 
     key_ = *key;
     types_.emplace(schema(), key_, is_string);
@@ -129,37 +129,37 @@ class TaggedCallParser final : public CallParser {
     return is_string || in.skip(">");
   }
 
-  Progress read_json(Cursor& in) {
-    const Progress progress = literal_.step(in, target());
-    return progress == Progress::Done ? enter(&TaggedCallParser::read_json_close) : progress;
+  Parsing read_json(Cursor& in) {
+    const Parsing progress = literal_.step(in, target());
+    return progress == Parsing::Done ? enter(&TaggedCallParser::read_json_close) : progress;
   }
 
-  Progress read_json_close(Cursor& in) {
+  Parsing read_json_close(Cursor& in) {
     in.skip_repeated(tags_.value_close);
     const bool has_finished = in.is_at_end() && !in.was_cut_short();
-    if (in.is_starved()) return Progress::Going;
+    if (in.is_starved()) return Parsing::Going;
     needs_schema_ = needs_schema_ || has_finished;
     return end_value(has_finished);
   }
 
-  Progress read_cdata(Cursor& in) {
+  Parsing read_cdata(Cursor& in) {
     const size_t start = in.position();
     const int byte = in.peek();
     const bool ends = byte == kCdataClose.front() && in.skip(kCdataClose) && in.skip(tags_.value_close);
-    if (in.is_starved() || byte == Cursor::kEnd) return Progress::Malformed;
+    if (in.is_starved() || byte == Cursor::kEnd) return Parsing::Malformed;
     if (ends) {
       target() += '"';
       return end_value(/*ends_call=*/false);
     }
     in.seek(start + 1);
     append_escaped(in.between(start, start + 1), target());
-    return Progress::Going;
+    return Parsing::Going;
   }
 
-  Progress read_text(Cursor& in) {
+  Parsing read_text(Cursor& in) {
     constexpr size_t kLongerThanConstants = 16;
-    const Progress progress = scanner_->step(in);
-    if (progress == Progress::Malformed || in.is_starved()) return progress;
+    const Parsing progress = scanner_->step(in);
+    if (progress == Parsing::Malformed || in.is_starved()) return progress;
     std::string_view text = in.between(text_start_, scanner_->end());
     if (tags_.is_padded && text.ends_with('\n')) text.remove_suffix(1);
     if (!is_streaming_ && text.size() >= kLongerThanConstants &&
@@ -171,7 +171,7 @@ class TaggedCallParser final : public CallParser {
       append_escaped(text, target());
       text_start_ += text.size();
     }
-    if (progress == Progress::Going) return progress;
+    if (progress == Parsing::Going) return progress;
     target() += is_streaming_ ? "\"" : types_->json_of(text);
     was_left_open_ = scanner_->is_repaired();
     needs_schema_ = needs_schema_ || (scanner_->is_repaired() && scanner_->ends_call());
@@ -181,15 +181,15 @@ class TaggedCallParser final : public CallParser {
   /// Where the value's JSON goes. A key may come again only with the same value.
   std::string& target() { return given_.contains(key_) ? repeated_value_ : arguments_; }
 
-  Progress end_value(bool ends_call) {
+  Parsing end_value(bool ends_call) {
     const std::string value = target().substr(value_start_);
     repeated_value_.clear();
-    if (given_.emplace(key_, value).first->second != value) return Progress::Malformed;
-    return ends_call ? Progress::Done : enter(&TaggedCallParser::read_argument);
+    if (given_.emplace(key_, value).first->second != value) return Parsing::Malformed;
+    return ends_call ? Parsing::Done : enter(&TaggedCallParser::read_argument);
   }
 
   const ArgumentTags& tags_;
-  Progress (TaggedCallParser::*step_)(Cursor&) = &TaggedCallParser::read_name;
+  Parsing (TaggedCallParser::*step_)(Cursor&) = &TaggedCallParser::read_name;
   std::map<std::string, std::string, std::less<>> given_;
   bool was_left_open_ = false;
 

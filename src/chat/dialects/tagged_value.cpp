@@ -52,44 +52,44 @@ ValueScanner::ValueScanner(const ArgumentTags& tags, std::string_view key, size_
       follows_repair_(follows_repair),
       is_new_key_(std::move(is_new_key)) {}
 
-Progress ValueScanner::step(Cursor& in) {
+Parsing ValueScanner::step(Cursor& in) {
   const size_t start = in.position();
   const int byte = in.peek();
-  if (byte == Cursor::kEnd) return in.is_starved() ? Progress::Going : fall_back(in);
+  if (byte == Cursor::kEnd) return in.is_starved() ? Parsing::Going : fall_back(in);
   if (byte == '<') {
-    const Progress progress = is_exact_ ? read_exact_tag(in) : read_tag(in);
-    if (progress != Progress::Going || in.is_starved()) return progress;
+    const Parsing progress = is_exact_ ? read_exact_tag(in) : read_tag(in);
+    if (progress != Parsing::Going || in.is_starved()) return progress;
   }
   in.seek(start + 1);
   if (!doubtful_end_) end_ = start + 1;
-  return Progress::Going;
+  return Parsing::Going;
 }
 
 /// As the grammar has it, the closing tag counts where another tag follows it.
-Progress ValueScanner::read_exact_tag(Cursor& in) {
+Parsing ValueScanner::read_exact_tag(Cursor& in) {
   const size_t start = in.position();
-  if (!in.skip(tags_.value_close)) return Progress::Going;
+  if (!in.skip(tags_.value_close)) return Parsing::Going;
   const size_t tags_end = in.position();
   for (int i = 0; i < 2 && in.peek() == '\n'; ++i) in.advance();
-  return in.peek() == '<' ? finish(in, start, tags_end, false, false) : Progress::Going;
+  return in.peek() == '<' ? finish(in, start, tags_end, false, false) : Parsing::Going;
 }
 
-Progress ValueScanner::read_tag(Cursor& in) {
+Parsing ValueScanner::read_tag(Cursor& in) {
   const size_t start = in.position();
   if (!quoted_call_close_.empty()) {
     if (in.skip(quoted_call_close_)) quoted_call_close_ = "";
-    return Progress::Going;
+    return Parsing::Going;
   }
   const bool starts_line = !tags_.is_padded || start == begin_ || in.between(start - 1, start) == "\n";
   // A value is sometimes closed by a tag with the name of its key.
   const bool is_misnamed = !has_element_of_key_ && in.skip("</" + key_ + ">");
   const ClosingTags run = ClosingTags::take(in, tags_);
-  if (is_misnamed && run.value_closes > 0) return Progress::Going;
+  if (is_misnamed && run.value_closes > 0) return Parsing::Going;
   if (in.position() == start) return read_opening_tag(in, starts_line);
   return read_closing_tags(in, start, run, starts_line);
 }
 
-Progress ValueScanner::read_opening_tag(Cursor& in, bool starts_line) {
+Parsing ValueScanner::read_opening_tag(Cursor& in, bool starts_line) {
   const size_t start = in.position();
   const bool has_block = in.skip(tags_.frame.block_open);
   const bool opens_call = (has_block || !tags_.frame.call_open.empty()) && take_call_opening(in);
@@ -98,7 +98,7 @@ Progress ValueScanner::read_opening_tag(Cursor& in, bool starts_line) {
   in.seek(start);
   const bool opens_argument = in.is_at(tags_.key_open.substr(0, tags_.key_open.find_first_of(" =")));
   const bool opens_element = in.is_at("<" + key_);
-  if (in.is_starved()) return Progress::Going;
+  if (in.is_starved()) return Parsing::Going;
 
   if (opens_call) {
     if (doubtful_end_) return fall_back(in);
@@ -106,16 +106,16 @@ Progress ValueScanner::read_opening_tag(Cursor& in, bool starts_line) {
     has_quoted_call_ = true;
   } else if (key && starts_line && !doubtful_end_ && is_new_key_(*key)) {
     // The value's closing tag is missing, unless the value is about such tags.
-    return has_stray_close_ || has_quoted_call_ ? Progress::Malformed : finish(in, start, start, false, true);
+    return has_stray_close_ || has_quoted_call_ ? Parsing::Malformed : finish(in, start, start, false, true);
   }
   open_tags_ += opens_argument ? 1 : 0;
   has_element_of_key_ = has_element_of_key_ || opens_element;
-  return Progress::Going;
+  return Parsing::Going;
 }
 
-Progress ValueScanner::read_closing_tags(Cursor& in, size_t start, const ClosingTags& run, bool starts_line) {
+Parsing ValueScanner::read_closing_tags(Cursor& in, size_t start, const ClosingTags& run, bool starts_line) {
   const Follower follower = look_past(in);
-  if (in.is_starved()) return Progress::Going;
+  if (in.is_starved()) return Parsing::Going;
 
   if (!run.starts_with_value_close) {
     // Either that tag is missing, or it has changed places with the next.
@@ -127,7 +127,7 @@ Progress ValueScanner::read_closing_tags(Cursor& in, size_t start, const Closing
         (starts_line || !is_swapped)) {
       return finish(in, start, run.end, true, true);
     }
-    return Progress::Going;
+    return Parsing::Going;
   }
 
   // Of two closing tags the first is a slip, unless it stands within a line or closes what the value opened.
@@ -140,12 +140,12 @@ Progress ValueScanner::read_closing_tags(Cursor& in, size_t start, const Closing
     if (open_tags_ == 0 && !doubtful_end_) {
       if (run.closes_call) doubtful_end_ = run.end;
       // This may well be a further argument whose tag is garbled.
-      if (!run.closes_call && starts_line && follower == Follower::Tag) return Progress::Malformed;
+      if (!run.closes_call && starts_line && follower == Follower::Tag) return Parsing::Malformed;
     }
   }
   if (open_tags_ == 0) has_stray_close_ = true;
   if (open_tags_ > 0) --open_tags_;
-  return Progress::Going;
+  return Parsing::Going;
 }
 
 bool ValueScanner::take_call_opening(Cursor& in) const {
@@ -163,22 +163,22 @@ ValueScanner::Follower ValueScanner::look_past(Cursor& in) const {
   return in.is_at("<") ? Follower::Tag : Follower::Text;
 }
 
-Progress ValueScanner::finish(Cursor& in, size_t value_end, size_t tags_end, bool ends_call,
-                              bool is_repaired) {
+Parsing ValueScanner::finish(Cursor& in, size_t value_end, size_t tags_end, bool ends_call,
+                             bool is_repaired) {
   // Then this value and the one before it may just as well be a single value that quotes an argument.
-  if (follows_repair_ && has_stray_close_) return Progress::Malformed;
+  if (follows_repair_ && has_stray_close_) return Parsing::Malformed;
   end_ = value_end;
   ends_call_ = ends_call;
   is_repaired_ = is_repaired;
   in.seek(tags_end);
-  return Progress::Done;
+  return Parsing::Done;
 }
 
-Progress ValueScanner::fall_back(Cursor& in) {
-  if (!doubtful_end_) return Progress::Malformed;
+Parsing ValueScanner::fall_back(Cursor& in) {
+  if (!doubtful_end_) return Parsing::Malformed;
   ends_call_ = true;
   in.seek(*doubtful_end_);
-  return Progress::Done;
+  return Parsing::Done;
 }
 
 }  // namespace trivet

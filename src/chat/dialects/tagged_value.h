@@ -61,7 +61,7 @@ class ValueScanner {
                bool follows_repair, IsNewKey is_new_key);
 
   /// When it is done, the cursor is after the value's closing tags.
-  Progress step(Cursor& in);
+  Parsing step(Cursor& in);
 
   /// The text before this place is surely part of the value, unless it ends with the padding.
   size_t end() const { return end_; }
@@ -73,15 +73,15 @@ class ValueScanner {
   enum class Follower : uint8_t { NewKey, OtherKey, CallOrEnd, Tag, Text };
 
   // These look at a '<', and give Going if it is part of the value.
-  Progress read_exact_tag(Cursor& in);
-  Progress read_tag(Cursor& in);
-  Progress read_opening_tag(Cursor& in, bool starts_line);
-  Progress read_closing_tags(Cursor& in, size_t start, const ClosingTags& run, bool starts_line);
+  Parsing read_exact_tag(Cursor& in);
+  Parsing read_tag(Cursor& in);
+  Parsing read_opening_tag(Cursor& in, bool starts_line);
+  Parsing read_closing_tags(Cursor& in, size_t start, const ClosingTags& run, bool starts_line);
 
   bool take_call_opening(Cursor& in) const;
   Follower look_past(Cursor& in) const;
-  Progress finish(Cursor& in, size_t value_end, size_t tags_end, bool ends_call, bool is_repaired);
-  Progress fall_back(Cursor& in);
+  Parsing finish(Cursor& in, size_t value_end, size_t tags_end, bool ends_call, bool is_repaired);
+  Parsing fall_back(Cursor& in);
 
   const ArgumentTags& tags_;
   std::string key_;

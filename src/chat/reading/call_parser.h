@@ -26,7 +26,7 @@ class CallParser {
   explicit CallParser(const CallContext& context) : context_(context) {}
   virtual ~CallParser() = default;
 
-  virtual Progress step(Cursor& in) = 0;
+  virtual Parsing step(Cursor& in) = 0;
   /// Whether the next byte is part of a string's text.
   virtual bool is_in_string() const = 0;
 

@@ -17,7 +17,7 @@ inline bool is_among(int byte, std::string_view bytes) {
 std::string_view without_space(std::string_view text);
 
 /// What one step of an incremental parser comes to.
-enum class Progress : uint8_t { Going, Done, Malformed };
+enum class Parsing : uint8_t { Going, Done, Malformed };
 
 /// A place in a reply that may still be growing.
 ///

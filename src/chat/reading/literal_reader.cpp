@@ -72,14 +72,14 @@ void append_escaped_byte(int byte, std::string& json) {
 
 }  // namespace
 
-Progress LiteralReader::step(Cursor& in, std::string& json) {
+Parsing LiteralReader::step(Cursor& in, std::string& json) {
   if (is_in_string()) return read_string(in, json);
   return word_.empty() ? read_token(in, json) : read_word(in, json);
 }
 
-Progress LiteralReader::read_token(Cursor& in, std::string& json) {
+Parsing LiteralReader::read_token(Cursor& in, std::string& json) {
   const int byte = in.peek();
-  if (byte == Cursor::kEnd) return Progress::Malformed;
+  if (byte == Cursor::kEnd) return Parsing::Malformed;
   if (may_close_ && byte == closers_.back()) {
     in.advance();
     json += byte == ']' ? ']' : '}';
@@ -96,22 +96,22 @@ Progress LiteralReader::read_token(Cursor& in, std::string& json) {
     expected_ = closers_.back() == ']' ? Expected::Value : Expected::Key;
   } else if (!is_among(byte, kWhiteSpace)) {
     return expected_ == Expected::Value || expected_ == Expected::Key ? read_item(in, json)
-                                                                      : Progress::Malformed;
+                                                                      : Parsing::Malformed;
   }
   in.advance();
-  return Progress::Going;
+  return Parsing::Going;
 }
 
-Progress LiteralReader::read_item(Cursor& in, std::string& json) {
+Parsing LiteralReader::read_item(Cursor& in, std::string& json) {
   const int byte = in.peek();
   const bool is_raw = in.skip(notation_.raw_quote);
-  if (in.is_starved()) return Progress::Going;
+  if (in.is_starved()) return Parsing::Going;
   if (!is_raw) in.advance();
   if (std::exchange(owes_comma_, false)) json += ',';
   const bool opens_keywords = byte == '(' && notation_.takes_keywords && closers_.empty();
   may_close_ = expected_ == Expected::Value && (is_among(byte, "{[") || opens_keywords);
   if (may_close_) {
-    if (std::ssize(closers_) == kMaxJsonNesting) return Progress::Malformed;
+    if (std::ssize(closers_) == kMaxJsonNesting) return Parsing::Malformed;
     json += byte == '[' ? '[' : '{';
     closers_ += byte == '[' ? ']' : opens_keywords ? ')' : '}';
     expected_ = byte == '[' ? Expected::Value : Expected::Key;
@@ -122,32 +122,32 @@ Progress LiteralReader::read_item(Cursor& in, std::string& json) {
   } else if (std::isalnum(byte) != 0 || byte >= 0x80 || is_among(byte, "-_$@")) {
     word_ = static_cast<char>(byte);
   } else {
-    return Progress::Malformed;
+    return Parsing::Malformed;
   }
-  return Progress::Going;
+  return Parsing::Going;
 }
 
-Progress LiteralReader::read_word(Cursor& in, std::string& json) {
+Parsing LiteralReader::read_word(Cursor& in, std::string& json) {
   const int byte = in.peek();
-  if (in.is_starved()) return Progress::Going;
+  if (in.is_starved()) return Parsing::Going;
   const bool is_key = expected_ == Expected::Key;
   if (is_key ? byte >= ' ' && !is_among(byte, ":=,{}<>\"'")
              : std::isalnum(byte) != 0 || byte >= 0x80 || is_among(byte, "+-.")) {
     word_ += static_cast<char>(byte);
     in.advance();
-    return Progress::Going;
+    return Parsing::Going;
   }
   const std::string word = std::exchange(word_, "");
-  if (!is_key && word_as_json(word).empty()) return Progress::Malformed;
+  if (!is_key && word_as_json(word).empty()) return Parsing::Malformed;
   json += is_key ? json_string(without_space(word)) : std::string(word_as_json(word));
   return end_item();
 }
 
-Progress LiteralReader::read_string(Cursor& in, std::string& json) {
+Parsing LiteralReader::read_string(Cursor& in, std::string& json) {
   const size_t start = in.position();
   const int byte = in.peek();
   const bool is_raw = quote_ == notation_.raw_quote;
-  if (byte == Cursor::kEnd) return Progress::Malformed;
+  if (byte == Cursor::kEnd) return Parsing::Malformed;
   if (byte == '\\' && !is_raw) return read_escape(in, json);
   if (byte == quote_.front() && in.skip(quote_)) {
     if (!notation_.has_loose_quotes || is_among(in.peek_past_space(), ",:)]}")) {
@@ -156,20 +156,20 @@ Progress LiteralReader::read_string(Cursor& in, std::string& json) {
       return end_item();
     }
   }
-  if (in.is_starved()) return Progress::Going;
+  if (in.is_starved()) return Parsing::Going;
   in.seek(start + 1);
   append_escaped_byte(byte, json);
-  return Progress::Going;
+  return Parsing::Going;
 }
 
-Progress LiteralReader::read_escape(Cursor& in, std::string& json) {
+Parsing LiteralReader::read_escape(Cursor& in, std::string& json) {
   in.advance();
   const size_t letter_place = in.position();
   const int letter = in.peek();
   in.advance();
   const std::optional<char32_t> unit = letter == 'u' ? take_hex_unit(in) : std::nullopt;
   const std::optional<char32_t> code = unit ? complete_character(*unit, in) : std::nullopt;
-  if (in.is_starved() || (unit && !code)) return Progress::Malformed;
+  if (in.is_starved() || (unit && !code)) return Parsing::Malformed;
   std::string text;
   if (code) {
     append_utf8(*code, text);
@@ -186,22 +186,22 @@ Progress LiteralReader::read_escape(Cursor& in, std::string& json) {
   }
   append_escaped(text, json);
   // "\d+" can mean only one thing, but in "C:\dir\new" the "\n" may or may not be a line break.
-  return has_escape_ && has_plain_backslash_ ? Progress::Malformed : Progress::Going;
+  return has_escape_ && has_plain_backslash_ ? Parsing::Malformed : Parsing::Going;
 }
 
-Progress LiteralReader::end_item() {
+Parsing LiteralReader::end_item() {
   may_close_ = expected_ == Expected::Value && !closers_.empty();
   expected_ = expected_ == Expected::Key ? Expected::Colon : Expected::CommaOrClose;
-  return closers_.empty() ? Progress::Done : Progress::Going;
+  return closers_.empty() ? Parsing::Done : Parsing::Going;
 }
 
 std::optional<std::string> literal_as_json(std::string_view text, Notation notation) {
   Cursor in(without_space(text), 0, Cursor::Source::Finished);
   LiteralReader reader(notation);
   std::string json;
-  Progress progress = Progress::Going;
-  while (progress == Progress::Going) progress = reader.step(in, json);
-  return progress == Progress::Done && in.is_at_end() ? std::optional(json) : std::nullopt;
+  Parsing progress = Parsing::Going;
+  while (progress == Parsing::Going) progress = reader.step(in, json);
+  return progress == Parsing::Done && in.is_at_end() ? std::optional(json) : std::nullopt;
 }
 
 void append_escaped(std::string_view text, std::string& json) {

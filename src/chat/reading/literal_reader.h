@@ -27,19 +27,19 @@ class LiteralReader {
   explicit LiteralReader(Notation notation = {}) : notation_(notation) {}
 
   /// Appends to `json`.
-  Progress step(Cursor& in, std::string& json);
+  Parsing step(Cursor& in, std::string& json);
   bool is_in_string() const { return !quote_.empty(); }
 
  private:
   enum class Expected : uint8_t { Value, Key, Colon, CommaOrClose };
 
-  Progress read_token(Cursor& in, std::string& json);
-  Progress read_item(Cursor& in, std::string& json);
-  Progress read_word(Cursor& in, std::string& json);
-  Progress read_string(Cursor& in, std::string& json);
-  Progress read_escape(Cursor& in, std::string& json);
+  Parsing read_token(Cursor& in, std::string& json);
+  Parsing read_item(Cursor& in, std::string& json);
+  Parsing read_word(Cursor& in, std::string& json);
+  Parsing read_string(Cursor& in, std::string& json);
+  Parsing read_escape(Cursor& in, std::string& json);
   /// After a key or a value.
-  Progress end_item();
+  Parsing end_item();
 
   Notation notation_;
   Expected expected_ = Expected::Value;

@@ -60,10 +60,10 @@ bool Passage::may_be_in_value() const {
 
 void Passage::run(Cursor::Source source, std::vector<ReplyEvent>& events) {
   Cursor in(text_, position_, source);
-  for (Progress progress = Progress::Going; progress != Progress::Done; position_ = in.position()) {
+  for (Parsing progress = Parsing::Going; progress != Parsing::Done; position_ = in.position()) {
     progress = (this->*step_)(in);
     if (in.is_starved()) break;
-    if (progress == Progress::Malformed) abandon_call(in);
+    if (progress == Parsing::Malformed) abandon_call(in);
   }
   // A stream cannot take a call back, so a short one waits until it is sure.
   constexpr size_t kHeldArguments = 128;
@@ -75,20 +75,20 @@ void Passage::run(Cursor::Source source, std::vector<ReplyEvent>& events) {
   events_.clear();
 }
 
-Progress Passage::enter(Step step) {
+Parsing Passage::enter(Step step) {
   step_ = step;
-  return Progress::Going;
+  return Parsing::Going;
 }
 
-Progress Passage::read_text(Cursor& in) {
+Parsing Passage::read_text(Cursor& in) {
   const int byte = in.peek();
-  if (byte == Cursor::kEnd) return Progress::Done;
+  if (byte == Cursor::kEnd) return Parsing::Done;
   const CallFrame& frame = syntax_->frame();
   const bool is_space = is_among(byte, kWhiteSpace);
   const bool ends_broken_call =
       is_in_broken_call_ && (in.is_at(frame.block_close) || in.is_at(frame.call_close));
   const bool starts_call = !is_space && is_at_call_in_text(in);
-  if (in.is_starved()) return Progress::Going;
+  if (in.is_starved()) return Parsing::Going;
   if (starts_call) {
     call_start_ = in.position();
     return enter(&Passage::read_opening);
@@ -97,7 +97,7 @@ Progress Passage::read_text(Cursor& in) {
   follow_lines(byte);
   in.advance();
   if (!is_space || calls_in_thought_.empty()) say(in.position(), kind_);
-  return Progress::Going;
+  return Parsing::Going;
 }
 
 bool Passage::is_at_call_in_text(Cursor& in) const {
@@ -121,7 +121,7 @@ void Passage::follow_lines(int byte) {
   starts_line_ = byte == '\n' || (starts_line_ && is_among(byte, kWhiteSpace));
 }
 
-Progress Passage::read_opening(Cursor& in) {
+Parsing Passage::read_opening(Cursor& in) {
   const CallFrame& frame = reading_.syntax->frame();
   const bool opens_block = in.skip_repeated(frame.block_open);
   const bool is_whole = frame.grouping == CallFrame::Grouping::WholeReply;
@@ -133,7 +133,7 @@ Progress Passage::read_opening(Cursor& in) {
                                           : syntax_at(in);
   const bool is_list = syntax.frame().grouping == CallFrame::Grouping::List;
   const bool opens_list = (is_list || (!is_exact && syntax.is_json())) && in.skip("[");
-  if (in.is_starved() || (is_exact && is_list && opens_block && !opens_list)) return Progress::Malformed;
+  if (in.is_starved() || (is_exact && is_list && opens_block && !opens_list)) return Parsing::Malformed;
 
   syntax_ = &syntax;
   is_in_list_ = opens_list || (is_in_list_ && !opens_block);
@@ -160,13 +160,13 @@ const CallSyntax& Passage::syntax_at(Cursor& in) const {
   return *reading_.syntax;
 }
 
-Progress Passage::read_call(Cursor& in) {
-  const Progress progress = parser_->step(in);
-  return progress == Progress::Done && !in.is_starved() ? enter(&Passage::read_closing) : progress;
+Parsing Passage::read_call(Cursor& in) {
+  const Parsing progress = parser_->step(in);
+  return progress == Parsing::Done && !in.is_starved() ? enter(&Passage::read_closing) : progress;
 }
 
 /// A call is sure only if what follows it cannot be more of its arguments.
-Progress Passage::read_closing(Cursor& in) {
+Parsing Passage::read_closing(Cursor& in) {
   const CallFrame& frame = syntax_->frame();
   const bool has_comma = in.skip(",") || in.skip(";");
   const bool is_in_list = is_in_list_ && !in.skip("]");
@@ -178,7 +178,7 @@ Progress Passage::read_closing(Cursor& in) {
   const bool is_sure =
       is_closed || (!needs_block_close_ &&
                     (has_next || in.is_at_end() || (!is_in_list && may_text_follow(in, has_comma))));
-  if (in.is_starved() || !is_sure || !meets_schema()) return Progress::Malformed;
+  if (in.is_starved() || !is_sure || !meets_schema()) return Parsing::Malformed;
 
   is_in_block_ = has_next;
   is_in_list_ = is_in_list && has_next;
@@ -217,7 +217,7 @@ bool Passage::meets_schema() const {
   }
 }
 
-Progress Passage::read_after_call(Cursor& in) {
+Parsing Passage::read_after_call(Cursor& in) {
   const CallFrame& frame = syntax_->frame();
   const size_t start = in.position();
   // The opening tag is sometimes written in place of the closing one.
@@ -226,12 +226,12 @@ Progress Passage::read_after_call(Cursor& in) {
   if (!is_stray) in.seek(start);
   const bool goes_on = !is_stray && is_in_block_ && reading_.tools->offer().allows_several;
   if (goes_on) in.skip_space();
-  if (in.is_starved()) return Progress::Going;
+  if (in.is_starved()) return Parsing::Going;
   if (calls_in_thought_.empty()) said_ = in.position();
   is_in_block_ = goes_on;
   call_start_ = in.position();
   starts_line_ = true;
-  if (is_stray) return Progress::Going;
+  if (is_stray) return Parsing::Going;
   return enter(goes_on ? &Passage::read_opening : &Passage::read_text);
 }
 

@@ -23,17 +23,17 @@ class Passage {
   bool may_be_in_value() const;
 
  private:
-  using Step = Progress (Passage::*)(Cursor&);
+  using Step = Parsing (Passage::*)(Cursor&);
 
   void run(Cursor::Source source, std::vector<ReplyEvent>& events);
-  Progress enter(Step step);
+  Parsing enter(Step step);
 
   // The steps, as Cursor describes them.
-  Progress read_text(Cursor& in);
-  Progress read_opening(Cursor& in);
-  Progress read_call(Cursor& in);
-  Progress read_closing(Cursor& in);
-  Progress read_after_call(Cursor& in);
+  Parsing read_text(Cursor& in);
+  Parsing read_opening(Cursor& in);
+  Parsing read_call(Cursor& in);
+  Parsing read_closing(Cursor& in);
+  Parsing read_after_call(Cursor& in);
 
   bool is_at_call_in_text(Cursor& in) const;
   const CallSyntax& syntax_at(Cursor& in) const;

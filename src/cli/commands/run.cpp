@@ -130,8 +130,11 @@ void hold_chat(RunFlags& flags) {
 
 void add_schema_flags(CLI::App& command, std::shared_ptr<const Json>& schema) {
   const auto set = [&schema](const std::string& text) {
-    schema = std::make_shared<Json>(try_to_parse_json(text));
-    if (schema->is_discarded()) throw CLI::ValidationError("--json-schema", "the schema is not valid JSON");
+    try {
+      schema = std::make_shared<Json>(parse_json(text));
+    } catch (const Error& error) {
+      throw CLI::ValidationError("--json-schema", error.what());
+    }
   };
   CLI::Option* text = command.add_option_function<std::string>("-j,--json-schema", set)->group(kNotInHelp);
   command

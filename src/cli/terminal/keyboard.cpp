@@ -74,7 +74,7 @@ std::string Keyboard::take_paste(const InterruptWatch& watch) {
   }
   end = std::min(end, received_.size());
   const size_t start = std::exchange(start_, std::min(end + kPasteEnd.size(), received_.size()));
-  return clean_paste(std::string_view(received_).substr(start, end - start));
+  return clean_paste(std::string_view{received_}.substr(start, end - start));
 }
 
 }  // namespace trivet

@@ -19,7 +19,7 @@ struct Count {
   /// A counter after one more. It stops where counting no longer matters, so that matcher states repeat.
   int after(int count) const { return most == kUnlimited ? std::min(count + 1, least) : count + 1; }
 
-  auto operator<=>(const Count&) const = default;
+  auto operator<=>(const Count&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 }  // namespace trivet

@@ -23,7 +23,7 @@ class JsonTypes {
   constexpr JsonTypes operator&(JsonTypes other) const { return JsonTypes(bits_ & other.bits_); }
   constexpr JsonTypes operator|(JsonTypes other) const { return JsonTypes(bits_ | other.bits_); }
   constexpr JsonTypes operator~() const { return JsonTypes(bits_ ^ all().bits_); }
-  auto operator<=>(const JsonTypes&) const = default;
+  auto operator<=>(const JsonTypes&) const = default;  // NOLINT(modernize-use-nullptr)
 
  private:
   explicit constexpr JsonTypes(unsigned bits) : bits_(bits) {}

@@ -27,7 +27,7 @@ struct NumberLimit {
   NumberLimit opposite() const;
   bool is_met_by(const Json& value) const;
 
-  auto operator<=>(const NumberLimit&) const = default;
+  auto operator<=>(const NumberLimit&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// With the fewest digits that give this value.

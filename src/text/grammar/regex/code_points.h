@@ -20,7 +20,7 @@ struct Range {
   char32_t first;
   char32_t last;
 
-  auto operator<=>(const Range&) const = default;
+  auto operator<=>(const Range&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// A set of Unicode characters.

@@ -30,7 +30,7 @@ struct Condition {
   std::shared_ptr<const Pattern> pattern;
   bool is_negated = false;
 
-  auto operator<=>(const Condition&) const = default;
+  auto operator<=>(const Condition&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 }  // namespace trivet::regex

@@ -17,7 +17,7 @@ struct StringShape {
   std::vector<regex::Condition> conditions;
   Count length;
 
-  auto operator<=>(const StringShape&) const = default;
+  auto operator<=>(const StringShape&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct ArrayShape {
