@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Rises when the file's layout changes, and when a case keeps its name but checks more.
-constexpr int kVersion = 2;
+constexpr int kVersion = 3;
 
 /// Without the device's number, which changes with CUDA_VISIBLE_DEVICES and the like.
 std::string identity(const DeviceInfo& info) {
@@ -48,6 +48,9 @@ KernelRecord read_record(const nlohmann::json& file) {
     const nlohmann::json& winners = file.at("winners");
     if (winners.contains(role_name(role))) winners.at(role_name(role)).get_to(record.winners[role]);
   }
+  if (file.contains("graphs")) record.graphs = file.at("graphs").get<bool>();
+  for (const auto& [name, shape] : file.at("shapes").items())
+    record.shapes[name] = {shape.at("threads").get<int>(), shape.at("groups_per_core").get<int>()};
   return record;
 }
 
@@ -79,11 +82,14 @@ KernelRecord KernelCache::load() const {
 void KernelCache::save(const KernelRecord& record) const {
   if (path_.empty()) fail("neither XDG_CACHE_HOME nor HOME is set");
   nlohmann::json file{{"version", kVersion}, {"key", key_}};
-  file["variants"] = file["winners"] = nlohmann::json::object();
+  file["variants"] = file["winners"] = file["shapes"] = nlohmann::json::object();
   for (const auto& [name, verdict] : record.variants) {
     file["variants"][name] = {{"passed", verdict.passed}, {"fault", verdict.fault}};
   }
   for (const auto& [role, name] : record.winners) file["winners"][role_name(role)] = name;
+  if (record.graphs) file["graphs"] = *record.graphs;
+  for (const auto& [name, shape] : record.shapes)
+    file["shapes"][name] = {{"threads", shape.threads}, {"groups_per_core", shape.groups_per_core}};
   make_folder(path_.parent_path());
   write_file(path_, file.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
 }

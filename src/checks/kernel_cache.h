@@ -2,13 +2,14 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "device/variants.h"
 
 namespace trivet {
 
-/// What is known of the variants on one device, with one driver and one build of its backend.
+/// What is known of one device, with one driver and one build of its backend.
 struct KernelRecord {
   struct Verdict {
     std::vector<std::string> passed;  ///< the names of cases
@@ -20,6 +21,10 @@ struct KernelRecord {
   std::map<std::string, Verdict> variants;
   /// The fastest kernel of each tuned role, which may be kPortable.
   std::map<KernelRole, std::string> winners;
+  /// Whether steps are best recorded as graphs, once that has been timed.
+  std::optional<bool> graphs;
+  /// The fastest launch shapes, by their `shape_key`.
+  std::map<std::string, LaunchShape> shapes;
 
   bool operator==(const KernelRecord&) const = default;
 };

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/log.h"
 #include "checks/cases.h"
+#include "checks/launch_search.h"
 #include "device/buffer.h"
 
 namespace trivet {
@@ -30,17 +31,6 @@ void check_new_cases(Device& device, const KernelVariant& variant, const KernelN
         "--device {0}`",
         device.info().name, variant.name, fault->description);
   }
-}
-
-std::vector<std::string> first_sound_ones(Device& device, const KernelNeeds& needs, KernelRecord& record) {
-  std::vector<std::string> names;
-  std::vector<KernelRole> filled;
-  for (const KernelVariant& variant : in_order_of_choice(device.kernel_variants(), record.winners)) {
-    if (std::ranges::count(filled, variant.role) > 0 || !is_sound(device, variant, needs, record)) continue;
-    names.push_back(variant.name);
-    filled.push_back(variant.role);
-  }
-  return names;
 }
 
 void save_changes(const KernelCache& cache, const KernelRecord& before, const KernelRecord& after) {
@@ -69,17 +59,30 @@ bool is_sound(Device& device, const KernelVariant& variant, const KernelNeeds& n
   return verdict.fault.empty();
 }
 
-std::vector<std::string> choose_variants(Device& device, const KernelNeeds& needs,
-                                         const std::filesystem::path& cache_folder) {
+std::vector<std::string> first_sound_variants(Device& device, const KernelNeeds& needs,
+                                              KernelRecord& record) {
+  std::vector<std::string> names;
+  std::vector<KernelRole> filled;
+  for (const KernelVariant& variant : in_order_of_choice(device.kernel_variants(), record.winners)) {
+    if (std::ranges::count(filled, variant.role) > 0 || !is_sound(device, variant, needs, record)) continue;
+    names.push_back(variant.name);
+    filled.push_back(variant.role);
+  }
+  return names;
+}
+
+StreamOptions choose_stream_options(Device& device, const KernelNeeds& needs,
+                                    const std::filesystem::path& cache_folder) {
   // TRIVET_KERNELS is meant for the GPU, also when some layers run on the CPU.
   if (device.info().kind == DeviceKind::Cpu) return {};
   const KernelCache cache(device, cache_folder);
   const KernelRecord known = cache.load();
   KernelRecord record = known;
   try {
-    std::vector<std::string> names = first_sound_ones(device, needs, record);
+    StreamOptions options{.variants = first_sound_variants(device, needs, record)};
+    choose_launches(device, needs, record, options);
     save_changes(cache, known, record);
-    return names;
+    return options;
   } catch (const Error&) {
     save_changes(cache, known, record);
     throw;

@@ -120,4 +120,10 @@ double time_kernel(Device& device, KernelRole role, std::string_view kernel, con
   return seconds;
 }
 
+double matmul_rate(Device& device, const StreamOptions& options, TensorType type) {
+  const Sizes& sizes = is_gpu(device.info()) ? kOnGpu : kElsewhere;
+  const double operations = 2.0 * sizes.prompt * sizes.rows * sizes.columns;
+  return operations / time_product(device, *device.create_stream(options), sizes, type, sizes.prompt);
+}
+
 }  // namespace trivet

@@ -16,4 +16,7 @@ double best_seconds(Stream& stream, const std::function<void()>& queue);
 /// 8 billion weights on a real GPU, and at small ones elsewhere.
 double time_kernel(Device& device, KernelRole role, std::string_view kernel, const KernelNeeds& needs);
 
+/// The operations a second of a prompt's product, at those sizes.
+double matmul_rate(Device& device, const StreamOptions& options, TensorType type);
+
 }  // namespace trivet

@@ -6,6 +6,18 @@
 #include "checks/self_check.h"
 
 namespace trivet {
+namespace {
+
+void tune_launches(Device& device, const KernelNeeds& needs, Tuning& tuning) {
+  const TensorType type = typical_format(needs);
+  StreamOptions options{.variants = first_sound_variants(device, needs, tuning.record)};
+  tuning.graphs = search_graphs(launch_timer(device, type), options);
+  options.graphs = tuning.record.graphs = tuning.graphs->graphs;
+  tuning.shapes = search_shapes(streaming_timer(device, type).time, device.launch_shapes(), options);
+  tuning.record.shapes[shape_key(device, type, *options.variants)] = tuning.shapes.winner;
+}
+
+}  // namespace
 
 Tuning tune(Device& device, const KernelNeeds& needs, const KernelTimer& timer) {
   Tuning tuning;
@@ -24,6 +36,7 @@ Tuning tune(Device& device, const KernelNeeds& needs, const KernelTimer& timer) 
                                   }).kernel;
     tuning.times.insert(tuning.times.end(), times.begin(), times.end());
   }
+  if (!device.launch_shapes().empty()) tune_launches(device, needs, tuning);
   return tuning;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "checks/kernel_cache.h"
+#include "checks/launch_search.h"
 #include "checks/timing.h"
 
 namespace trivet {
@@ -18,13 +19,16 @@ struct KernelTime {
 
 struct Tuning {
   std::vector<KernelTime> times;
+  /// Empty for a device that has no launch shapes.
+  std::optional<GraphSearch> graphs;
+  ShapeSearch shapes;
   KernelRecord record;
 };
 
 using KernelTimer = std::function<decltype(time_kernel)>;
 
 /// Checks every variant afresh, and times the sound ones and the portable kernel in each role that has
-/// variants.
+/// variants. Then searches for the fastest way to launch the winners.
 Tuning tune(Device& device, const KernelNeeds& needs, const KernelTimer& timer = time_kernel);
 
 }  // namespace trivet

@@ -26,8 +26,8 @@ class Assembler {
     // The check needs some memory, so it comes before any stage takes its own.
     for (const StagePlan& stage : plan.stages) {
       Device* const device = stage.target.device;
-      if (device != nullptr && !variants_.contains(device)) {
-        variants_[device] = choose_variants(*device, kernel_needs(model_, options_));
+      if (device != nullptr && !streams_.contains(device)) {
+        streams_[device] = choose_stream_options(*device, kernel_needs(model_, options_));
       }
     }
     std::vector<std::unique_ptr<Stage>> made;
@@ -47,8 +47,10 @@ class Assembler {
     std::vector<std::unique_ptr<Worker>> workers;
     for (const StagePlan& plan : sharers) {
       latest_ = plan;
-      workers.push_back(
-          std::make_unique<Worker>(model_, capacity, plan, options_.threads, variants_[plan.target.device]));
+      StreamOptions stream = streams_[plan.target.device];
+      // A part that only looks up embeddings has no work for a second thread.
+      stream.threads = plan.part.layers > 0 ? options_.threads : 1;
+      workers.push_back(std::make_unique<Worker>(model_, capacity, plan, stream));
     }
     if (workers.size() == 1) return std::make_unique<DeviceStage>(std::move(workers[0]), meter_);
     return std::make_unique<RowStage>(std::move(workers), meter_, wanted_route(options_));
@@ -58,7 +60,7 @@ class Assembler {
   Leader* leader_;
   const EngineOptions& options_;
   WorkMeter meter_;
-  std::map<const Device*, std::vector<std::string>> variants_;
+  std::map<const Device*, StreamOptions> streams_;
   StagePlan latest_;
 };
 

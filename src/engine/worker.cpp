@@ -7,15 +7,14 @@
 
 namespace trivet {
 
-Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& plan, int threads,
-               const std::vector<std::string>& variants)
+Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& plan,
+               const StreamOptions& options)
     : vocabulary_(model.hyperparameters().vocabulary),
       pages_(capacity.pages()),
       plan_(plan),
       memory_(capacity, plan),
       contents_(model, capacity, plan.part, memory_),
-      // A part that only looks up embeddings has no work for a second thread.
-      stream_(device().create_stream({.threads = plan.part.layers > 0 ? threads : 1, .variants = variants})),
+      stream_(device().create_stream(options)),
       ops_(stream_->create_ops(contents_.limits, contents_.workspace)),
       pace_(stream_->create_event()) {
   if (contents_.port) port_.emplace(device(), *stream_, *ops_, *contents_.port, capacity.link_checksums);

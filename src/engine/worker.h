@@ -14,9 +14,8 @@ namespace trivet {
 /// One device's part of the model, and the pieces that a stage makes its steps of.
 class Worker {
  public:
-  /// Allocates, but loads nothing. Throws OutOfMemory if the device has no room. The CPU ignores `variants`.
-  Worker(const Model& model, const Capacity& capacity, const StagePlan& plan, int threads,
-         const std::vector<std::string>& variants);
+  /// Allocates, but loads nothing. Throws OutOfMemory if the device has no room.
+  Worker(const Model& model, const Capacity& capacity, const StagePlan& plan, const StreamOptions& options);
 
   void load(ThreadPool& threads, const OnLoaded& on_loaded);
 

@@ -19,7 +19,7 @@ class ChoiceTestBase : public FileTest {
     device_.ran.clear();
     testing::internal::CaptureStderr();
     std::vector<std::string> names;
-    EXPECT_NO_THROW(names = choose_variants(device_, needs_, folder_));
+    EXPECT_NO_THROW(names = choose_stream_options(device_, needs_, folder_).variants.value());
     messages_ = testing::internal::GetCapturedStderr();
     return names;
   }

@@ -27,5 +27,15 @@ TEST_F(EngineWithVariants, ChecksWhatTheModelNeedsAndRunsTheSoundOnes) {
   EXPECT_THAT(device_.ran, testing::UnorderedElementsAre("slow Q5_0", "dot Q5_0", "flash Q8_0"));
 }
 
+TEST_F(EngineWithVariants, LaunchesAsTheCacheSays) {
+  setenv("XDG_CACHE_HOME", folder_.c_str(), 1);
+  device_.shapes = {{512, 1}, {256, 2}};
+  KernelCache(device_).save({.shapes = {{"Q5_0 dot", {256, 2}}}});
+  DeviceRegistry registry;
+  const Model model(tiny_model({.type = TensorType::Q5_0}));
+  const Engine engine(model, device_, registry.find("CPU"), {});
+  EXPECT_THAT(device_.streams, testing::Contains(testing::Field(&StreamOptions::shape, LaunchShape{256, 2})));
+}
+
 }  // namespace
 }  // namespace trivet::test

@@ -79,13 +79,13 @@ TEST_F(SelfCheck, EachRoleFallsBackToThePortableKernel) {
 TEST_F(SelfCheck, ADeviceThatIsWrongWithEveryKernelFailsAtEveryStart) {
   device_.flaws = {{"fast", {}}, {"portable", {}}};
   for (int start = 0; start < 2; ++start) {
-    EXPECT_ERROR(choose_variants(device_, needs_, folder_), "The portable kernel fails too");
+    EXPECT_ERROR(choose_stream_options(device_, needs_, folder_), "The portable kernel fails too");
   }
 }
 
 TEST_F(SelfCheck, AVariantThatTakesTheDeviceDownIsLeftOutAtTheNextStart) {
   device_.flaws = {{"fast", {Throws}}, {"portable", {Throws}}};
-  EXPECT_ERROR(choose_variants(device_, needs_, folder_), "trivet doctor --device TEST0");
+  EXPECT_ERROR(choose_stream_options(device_, needs_, folder_), "trivet doctor --device TEST0");
   device_.flaws.erase("portable");
   EXPECT_THAT(choose(), UnorderedElementsAre("slow", "dot", "flash"));
 }
@@ -106,7 +106,8 @@ TEST_F(SelfCheck, TheVariableOverridesTheChoiceButNotTheCheck) {
   setenv("TRIVET_KERNELS", "portable", 1);
   EXPECT_THAT(choose(), IsEmpty());
   setenv("TRIVET_KERNELS", "fats", 1);
-  EXPECT_ERROR(choose_variants(device_, needs_, folder_), "'fats'; choose from: portable, stand-in, fast");
+  EXPECT_ERROR(choose_stream_options(device_, needs_, folder_),
+               "'fats'; choose from: portable, stand-in, fast");
 }
 
 TEST_F(SelfCheck, ANewDriverIsCheckedAfresh) {
@@ -152,7 +153,8 @@ TEST_F(SelfCheck, ACacheThatCannotBeWrittenCostsOnlyTime) {
   device_.flaws["fast"] = {};
   EXPECT_THAT(choose(), UnorderedElementsAre("slow", "dot", "flash"));
   EXPECT_THAT(messages_, HasSubstr("note: kernels are checked at every start"));
-  EXPECT_THAT(choose_variants(device_, needs_, ""), UnorderedElementsAre("slow", "dot", "flash"));
+  EXPECT_THAT(choose_stream_options(device_, needs_, "").variants.value(),
+              UnorderedElementsAre("slow", "dot", "flash"));
 }
 
 TEST(BuildStamp, BelongsToTheModuleOfADevice) {

@@ -55,6 +55,15 @@ TEST_F(Tune, GivesADroppedVariantAnotherChance) {
   EXPECT_THAT(choose(), UnorderedElementsAre("slow", "flash"));
 }
 
+TEST_F(Tune, SearchesTheLaunchesOfTheWinners) {
+  device_.shapes = {{512, 1}, {256, 2}};
+  const Tuning tuning = tune_and_save();
+  EXPECT_EQ(tuning.shapes.times.size(), 2U);
+  EXPECT_THAT(cache().load().shapes,
+              testing::ElementsAre(testing::Pair("Q4_K portable", tuning.shapes.winner)));
+  EXPECT_EQ(cache().load().graphs, false);
+}
+
 TEST_F(Tune, TimingRunsTheKernelThatItNames) {
   needs_.formats = {TensorType::Q4_K};
   EXPECT_GT(time_kernel(device_, KernelRole::DecodeProduct, "dot", needs_), 0);

@@ -102,6 +102,7 @@ void VariantDevice::release(std::byte* data, size_t bytes, MemoryKind kind) noex
 }
 
 std::unique_ptr<Stream> VariantDevice::create_stream(const StreamOptions& options) {
+  streams.push_back(options);
   return std::make_unique<VariantStream>(*this, options.variants.value_or(std::vector<std::string>{}));
 }
 

@@ -29,6 +29,7 @@ class VariantDevice final : public Device {
   const DeviceInfo& info() const override { return description; }
   const Layout& layout() const override { return cpu_.layout(); }
   std::vector<KernelVariant> kernel_variants() const override { return variants; }
+  std::vector<LaunchShape> launch_shapes() const override { return shapes; }
   std::optional<uint64_t> free_memory() override { return description.memory; }
   std::byte* allocate(size_t bytes, MemoryKind kind) override;
   void release(std::byte* data, size_t bytes, MemoryKind kind) noexcept override;
@@ -44,6 +45,7 @@ class VariantDevice final : public Device {
                                       {"slow", KernelRole::PromptProduct},
                                       {"dot", KernelRole::DecodeProduct},
                                       {"flash", KernelRole::PromptAttention}};
+  std::vector<LaunchShape> shapes;
   /// By the name of a variant, or kPortable.
   std::map<std::string, Flaw> flaws;
   bool is_full = false;
@@ -52,6 +54,8 @@ class VariantDevice final : public Device {
 
   /// Each kernel that ran, with its type: "fast Q4_K".
   std::set<std::string> ran;
+  /// The options of each stream that was made.
+  std::vector<StreamOptions> streams;
 
  private:
   Device& cpu_;

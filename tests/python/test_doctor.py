@@ -30,7 +30,7 @@ def test_a_sound_device_passes_with_the_formats_of_a_model(trivet, model, device
     assert report["passed"]
     assert (
         list(dict.fromkeys(finding["section"] for finding in findings if finding["section"] != "Bus"))
-        == SECTIONS
+        == SECTIONS + ([] if device == "CPU" else ["Speed"])
     )
     details = {finding["subject"]: finding["detail"] for finding in findings}
     assert details["decode product"] == "F32"
@@ -65,5 +65,7 @@ def test_tune_keeps_the_winners_that_it_prints(trivet, model, device, tmp_path):
         assert (result.stdout, files) == ("", [])
         return
     printed = dict(re.findall(r"^(\w+ \w+) +(\S+) +[\d.]+ us  fastest$", result.stdout, re.MULTILINE))
-    assert printed
-    assert [json.loads(file.read_text())["winners"] for file in files] == [printed]
+    (shape,) = re.findall(r"^launch shape +(\d+) threads, (\d+) to a core .* chosen$", result.stdout, re.MULTILINE)
+    (kept,) = (json.loads(file.read_text()) for file in files)
+    assert kept["winners"] == printed
+    assert list(kept["shapes"].values()) == [{"threads": int(shape[0]), "groups_per_core": int(shape[1])}]

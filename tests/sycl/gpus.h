@@ -15,6 +15,7 @@ inline DeviceFacts gpu(DeviceKind kind, uint32_t pci_id, std::vector<size_t> wid
           .widths = std::move(widths),
           .has_shared_usm = true,
           .compute_units = 160,
+          .largest_group = 1024,
           .memory = 12 * kGiB,
           .max_allocation = 11 * kGiB};
 }

@@ -47,6 +47,24 @@ TEST(Profile, MatrixUnitsAreUsedOnlyWhereTheyExistAndAtTheirWidth) {
   EXPECT_EQ(profile_of(future).dp4a, Offer::None);
 }
 
+TEST(Profile, WorkGroupsAreSizedByTheGenerationsCores) {
+  DeviceFacts alchemist = a770();
+  alchemist.compute_units = 512;
+  EXPECT_THAT(profile_of(alchemist).cores, testing::FieldsAre(32, 128 * 8, 64 * 8, 128 << 10));
+  DeviceFacts battlemage = b580();
+  EXPECT_THAT(profile_of(battlemage).cores, testing::FieldsAre(20, 64 * 16, 64 * 16, 128 << 10));
+  battlemage.largest_group = 512;
+  EXPECT_EQ(profile_of(battlemage).cores.largest_group, 512);
+}
+
+TEST(Profile, NvidiasCardsTakeWholeWarpsUnlessAskedForParts) {
+  DeviceFacts card = gpu(DeviceKind::DiscreteGpu, 0, {32});
+  card.vendor = kNvidiaVendor;
+  EXPECT_EQ(profile_of(card).width, 32);
+  EXPECT_EQ(profile_of(card).cores.count, card.compute_units);
+  EXPECT_EQ(profile_of(card, {.width = 8}).dp4a, Offer::Preferred);
+}
+
 TEST(Profile, IntegratedGpusUseTheHostsMemory) {
   EXPECT_EQ(profile_of(b580()).memory, Usm::Device);
   DeviceFacts integrated = meteor_lake();

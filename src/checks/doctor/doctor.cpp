@@ -9,6 +9,8 @@
 #include "checks/doctor/links.h"
 #include "checks/doctor/memory.h"
 #include "checks/doctor/repeatability.h"
+#include "checks/doctor/speed.h"
+#include "checks/launch_search.h"
 
 namespace trivet {
 namespace {
@@ -24,6 +26,11 @@ std::vector<DeviceInfo> infos_of(std::span<Device* const> devices) {
   std::vector<DeviceInfo> infos;
   for (const Device* device : devices) infos.push_back(device->info());
   return infos;
+}
+
+/// The commonest format if it is needed, so that reports can be compared.
+TensorType format_to_report(const KernelNeeds& needs) {
+  return std::ranges::count(needs.formats, TensorType::Q4_K) > 0 ? TensorType::Q4_K : typical_format(needs);
 }
 
 }  // namespace
@@ -55,10 +62,15 @@ void examine_together(const Machine& machine, std::span<Device* const> devices, 
                       bool peer_copies, const Report& report) {
   report_section("Bus", report, [&] { return examine_bus(machine, infos_of(devices)); });
   report_section("Links", report, [&] { return examine_links(devices, peer_copies); });
-  const bool has_q4_k = std::ranges::count(needs.formats, TensorType::Q4_K) > 0;
-  report_section("Repeatability", report, [&] {
-    return test_repeatability(devices, has_q4_k ? TensorType::Q4_K : needs.formats.at(0));
-  });
+  report_section("Repeatability", report,
+                 [&] { return test_repeatability(devices, format_to_report(needs)); });
+}
+
+void report_speed(std::span<Device* const> devices, const KernelNeeds& needs, const Report& report) {
+  for (Device* device : devices) {
+    if (device->info().kind == DeviceKind::Cpu) continue;
+    report_section("Speed", report, [&] { return measure_speed(*device, format_to_report(needs)); });
+  }
 }
 
 }  // namespace trivet

@@ -27,4 +27,7 @@ void examine_device(Device& device, const KernelNeeds& needs, uint64_t memory_to
 void examine_together(const Machine& machine, std::span<Device* const> devices, const KernelNeeds& needs,
                       bool peer_copies, const Report& report);
 
+/// The section "Speed", for each of the devices but the CPU.
+void report_speed(std::span<Device* const> devices, const KernelNeeds& needs, const Report& report);
+
 }  // namespace trivet

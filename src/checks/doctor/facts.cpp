@@ -13,11 +13,19 @@ namespace {
 
 using enum Finding::Status;
 
-constexpr std::array kVariables{"TRIVET_KERNELS",         "TRIVET_CPU_ISA",
-                                "ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK",
-                                "CUDA_VISIBLE_DEVICES",   "HIP_VISIBLE_DEVICES",
-                                "ROCR_VISIBLE_DEVICES",   "HSA_OVERRIDE_GFX_VERSION",
-                                "GGML_CUDA_NO_PEER_COPY", "GGML_SYCL_ENABLE_HOST_PINNED_MEM"};
+constexpr std::array kVariables{"TRIVET_KERNELS",
+                                "TRIVET_CPU_ISA",
+                                "TRIVET_GRAPHS",
+                                "TRIVET_SYCL_WIDTH",
+                                "TRIVET_SYCL_MEMORY",
+                                "ONEAPI_DEVICE_SELECTOR",
+                                "ZE_AFFINITY_MASK",
+                                "CUDA_VISIBLE_DEVICES",
+                                "HIP_VISIBLE_DEVICES",
+                                "ROCR_VISIBLE_DEVICES",
+                                "HSA_OVERRIDE_GFX_VERSION",
+                                "GGML_CUDA_NO_PEER_COPY",
+                                "GGML_SYCL_ENABLE_HOST_PINNED_MEM"};
 
 void hide_folder(std::string& text, const std::filesystem::path& folder, std::string_view stand_in) {
   if (folder.relative_path().empty()) return;

@@ -41,6 +41,7 @@ void run_doctor(DoctorFlags& flags) {
     for (Device* device : devices) examine_device(*device, needs, flags.memory, report);
     examine_together({}, devices, needs, flags.options.peer_copies, report);
     if (model) examine_model(*model, {devices, &flags.devices.cpu()}, flags.options, report);
+    report_speed(devices, needs, report);
   });
   output.finish();
   if (output.failures() > 0) fail("not every check passed; the report says which, and what to do");

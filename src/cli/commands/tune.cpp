@@ -19,12 +19,21 @@ struct TuneFlags {
 };
 
 void print_table(const Tuning& tuning) {
-  constexpr std::string_view kRow = "{:<18}{:<24}{:>12}{}\n";
+  constexpr std::string_view kRow = "{:<18}{:<28}{:>12}{}\n";
+  const auto print_row = [&](std::string_view role, std::string_view name, std::optional<double> seconds,
+                             std::string_view mark) {
+    fmt::print(kRow, role, name, seconds ? fmt::format("{:.1f} us", *seconds * 1e6) : "dropped", mark);
+  };
   fmt::print(kRow, "role", "kernel", "time", "");
-  for (const auto& [role, kernel, seconds] : tuning.times) {
-    fmt::print(kRow, role_name(role), kernel, seconds ? fmt::format("{:.1f} us", *seconds * 1e6) : "dropped",
-               tuning.record.winners.at(role) == kernel ? "  fastest" : "");
+  for (const auto& [role, kernel, seconds] : tuning.times)
+    print_row(role_name(role), kernel, seconds, tuning.record.winners.at(role) == kernel ? "  fastest" : "");
+  if (const std::optional<GraphSearch>& search = tuning.graphs) {
+    print_row("launch", "one by one", search->one_by_one, search->graphs ? "" : "  chosen");
+    print_row("launch", "in a graph", search->in_graph, search->graphs ? "  chosen" : "");
   }
+  for (const auto& [shape, seconds] : tuning.shapes.times)
+    print_row("launch shape", describe_shape(shape), seconds,
+              shape == tuning.shapes.winner ? "  chosen" : "");
   std::fflush(stdout);
 }
 
@@ -36,7 +45,7 @@ void run_tune(const TuneFlags& flags) {
   DeviceRegistry registry;
   Device& device = flags.device.empty() ? registry.default_device() : registry.find(flags.device);
   const DeviceInfo& info = device.info();
-  if (device.kernel_variants().empty()) {
+  if (device.kernel_variants().empty() && device.launch_shapes().empty()) {
     log_info(fmt::format("{} has one kernel for each role, so there is nothing to tune", info.name));
     return;
   }
@@ -57,7 +66,8 @@ void run_tune(const TuneFlags& flags) {
 
 void add_tune_command(CLI::App& app) {
   const auto flags = std::make_shared<TuneFlags>();
-  CLI::App* command = app.add_subcommand("tune", "Time a device's kernel variants, and remember the fastest");
+  CLI::App* command =
+      app.add_subcommand("tune", "Time a device's kernels and launch shapes, and remember the fastest");
   command->add_option("--dev,--device", flags->device, "A name from `trivet devices` (default: the best GPU)")
       ->type_name("NAME");
   flags->model.add_to(*command);

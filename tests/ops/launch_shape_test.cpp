@@ -1,0 +1,61 @@
+// Whatever the search at first use picks, results keep their bits.
+
+#include <cmath>
+
+#include "checks/rigs/decode_rig.h"
+#include "support/compare.h"
+#include "support/devices.h"
+
+namespace trivet::test {
+namespace {
+
+class Launches : public DeviceTest {
+ protected:
+  /// Products with a norm, whose rows make every size of work-group stage its input in several rounds.
+  std::vector<float> products(const StreamOptions& options, int tokens) {
+    constexpr int kColumns = 8448;
+    constexpr int kRows = 333;
+    Random random;
+    const std::unique_ptr<Stream> own = device().create_stream(options);
+    Workbench bench(device(), *own, product_limits(tokens, kColumns));
+    const Matrix wide = bench.input(random.matrix(TensorType::Q4_K, kRows, kColumns));
+    const Matrix narrow = bench.input(random.matrix(TensorType::Q6_K, 37, kColumns));
+    const float* x = bench.input(random.normals(size_t{1} * tokens * kColumns)).data();
+    const RmsNorm norm{bench.input(random.gains(kColumns)).data(), 1e-6F};
+    const int stride = 2 * kRows + narrow.rows;
+    const auto out = bench.output(std::vector<float>(size_t{1} * tokens * stride, NAN));
+    bench.ops().project({.x = x,
+                         .tokens = tokens,
+                         .norm = norm,
+                         .projections = {{{wide, nullptr, out.data(), stride},
+                                          {narrow, nullptr, out.data() + stride - narrow.rows, stride}}},
+                         .projection_count = 2});
+    bench.ops().gated_project({x, tokens, norm, wide, wide, out.data() + kRows, stride});
+    return bench.download(out);
+  }
+};
+
+TEST_P(Launches, EveryShapeGivesTheSameBits) {
+  if (device().launch_shapes().empty()) GTEST_SKIP() << "only a GPU backend has launch shapes";
+  for (const int tokens : {1, 3}) {
+    const std::vector<float> expected = products({}, tokens);
+    ASSERT_TRUE(std::ranges::all_of(expected, [](float value) { return std::isfinite(value); }));
+    for (const LaunchShape& shape : device().launch_shapes()) {
+      EXPECT_TRUE(same_bits(products({.shape = shape}, tokens), expected))
+          << tokens << " tokens, " << shape.groups_per_core << " groups of " << shape.threads;
+    }
+  }
+}
+
+TEST_P(Launches, AStepGivesTheSameBitsWithAndWithoutGraphs) {
+  DecodeRig rig(device(), TensorType::Q4_K, 256, 0);
+  const StepTime plain = rig.time({.graphs = false}, 3);
+  EXPECT_FALSE(plain.is_graph);
+  EXPECT_EQ(rig.time({.graphs = true}, 3).bits, plain.bits);
+  EXPECT_NE(rig.time({.graphs = true}, 2).bits, plain.bits);
+}
+
+TRIVET_ON_EVERY_DEVICE(Launches);
+
+}  // namespace
+}  // namespace trivet::test

@@ -1,0 +1,1 @@
+trivet_test(runtime trivet_runtime)
