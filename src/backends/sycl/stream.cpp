@@ -21,7 +21,8 @@ class SyclEvent final : public Event {
 
   void mark() override {
     queue_.guard("marking an event", [&] {
-      event_ = queue_.queue.ext_oneapi_submit_barrier();
+      // The queue's own call for this first asks the driver whether work without events is still running.
+      event_ = queue_.queue.submit([](sycl::handler& handler) { handler.ext_oneapi_barrier(); });
       // A driver may hold work back to batch it, and OpenCL need not start it for a query of its status.
       queue_.queue.ext_oneapi_prod();
     });
