@@ -1,5 +1,6 @@
 // Whatever the search at first use picks, results keep their bits.
 
+#include <algorithm>
 #include <cmath>
 
 #include "checks/rigs/decode_rig.h"

@@ -28,10 +28,8 @@ def test_a_sound_device_passes_with_the_formats_of_a_model(trivet, model, device
     report = json.loads(trivet("doctor", "--device", device, "-m", model, "--memory", "3M", "--json").stdout)
     findings = report["findings"]
     assert report["passed"]
-    assert (
-        list(dict.fromkeys(finding["section"] for finding in findings if finding["section"] != "Bus"))
-        == SECTIONS + ([] if device == "CPU" else ["Speed"])
-    )
+    sections = list(dict.fromkeys(finding["section"] for finding in findings if finding["section"] != "Bus"))
+    assert sections == SECTIONS + ([] if device == "CPU" else ["Speed"])
     details = {finding["subject"]: finding["detail"] for finding in findings}
     assert details["decode product"] == "F32"
     assert details["prompt attention"] == "head 64 F16/F16"
@@ -65,7 +63,9 @@ def test_tune_keeps_the_winners_that_it_prints(trivet, model, device, tmp_path):
         assert (result.stdout, files) == ("", [])
         return
     printed = dict(re.findall(r"^(\w+ \w+) +(\S+) +[\d.]+ us  fastest$", result.stdout, re.MULTILINE))
-    (shape,) = re.findall(r"^launch shape +(\d+) threads, (\d+) to a core .* chosen$", result.stdout, re.MULTILINE)
+    (shape,) = re.findall(
+        r"^launch shape +(\d+) threads, (\d+) to a core .* chosen$", result.stdout, re.MULTILINE
+    )
     (kept,) = (json.loads(file.read_text()) for file in files)
     assert kept["winners"] == printed
     assert list(kept["shapes"].values()) == [{"threads": int(shape[0]), "groups_per_core": int(shape[1])}]
