@@ -25,7 +25,8 @@ struct GroupedMatvec {
     // A variable index would move the kernel's arguments out of registers.
 #pragma unroll
     for (int i = 0; i < GroupedProjectOp::kMaxGroups; ++i) {
-      if (i == group) part.weights.data = op.weights[i];
+      const std::byte* weights = op.weights[i];
+      part.weights.data = i == group ? weights : part.weights.data;
     }
     const float* x = row_at(op.x, group * op.tokens + token, op.shape.columns);
     OneGroup{{.x = x, .tokens = 1, .columns = op.shape.columns}}.template run<Q8_0>(t, part);

@@ -56,7 +56,7 @@ class PairStream {
  private:
   static constexpr int kWidth = Shape::kWidth;
   static constexpr int kInFlight =
-      std::clamp(T::kLoadRegisters / (2 * Format::kRegisters), 1, Shape::kChunks);
+      std::clamp(load_registers<T>(Rare<Format>) / (2 * Format::kRegisters), 1, Shape::kChunks);
   static_assert(kWidth % 8 == 0);
 
   TRIVET_DEVICE void fetch_all(int first) {

@@ -9,6 +9,13 @@
 
 namespace trivet::kernels {
 
+/// The words that a lane may have in flight. Intel's narrow sub-groups have no registers to spare, so there a
+/// loop that is `crowded` with other values gets fewer.
+template <Thread T>
+constexpr int load_registers(bool crowded) {
+  return crowded && T::kLanes <= 16 ? T::kLoadRegisters * 3 / 4 : T::kLoadRegisters;
+}
+
 /// Signed bytes, for packed integer dot products with a quantized format's codes.
 template <Thread T>
 struct ByteInput {

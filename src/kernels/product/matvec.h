@@ -92,7 +92,7 @@ struct Matvec {
   /// The chunks that a lane has in flight.
   template <class F>
   struct Batch {
-    static constexpr int kCount = std::clamp(T::kLoadRegisters / (2 * F::kRegisters), 1, 4);
+    static constexpr int kCount = std::clamp(load_registers<T>(kTokens > 1) / (2 * F::kRegisters), 1, 4);
 
     F format;
     std::array<std::array<typename F::Chunk, 2>, kCount> slots;
@@ -176,13 +176,14 @@ struct Matvec {
       if (index >= chunks_in(product.columns)) break;
       // All of a lane's chunks have the same place in their blocks, which the compiler can use.
       const int place = t.id() % 8;
+      // Two decoded rows take fewer registers than all tokens' inputs, which the other order would keep.
+      const auto first_row = batch.format.template decode<T>(batch.slots[i][0], place);
+      const auto second_row = batch.format.template decode<T>(batch.slots[i][1], place);
 #pragma unroll
-      for (int row = 0; row < 2; ++row) {
-        const auto weights = batch.format.template decode<T>(batch.slots[i][row], place);
-#pragma unroll
-        for (int token = 0; token < kTokens; ++token) {
-          if (token < tokens()) sums[token][row] += input(t, token).dot(weights, index);
-        }
+      for (int token = 0; token < kTokens; ++token) {
+        if (token >= tokens()) continue;
+        sums[token][0] += input(t, token).dot(first_row, index);
+        sums[token][1] += input(t, token).dot(second_row, index);
       }
     }
   }
@@ -267,7 +268,8 @@ template <Thread T, Arithmetic kArithmetic>
 void matvec(Queue& queue, const Product& whole) {
   for_each_format(whole, [&]<class Format>(Format, const Product& product) {
     using Input = InputFor<T, kArithmetic, Format>;
-    if constexpr (!Rare<Format>) {
+    // A pair of F32 chunks leaves a lane of Intel's no registers for several tokens.
+    if constexpr (!Rare<Format> && (T::kLanes > 16 || Format::kRegisters <= 16)) {
       if (product.tokens > 1 &&
           Matvec<T, Input, Format, kMatvecTokens>::local_bytes(product) <= queue.local_bytes) {
         return launch_matvec<T, Input, Format, kMatvecTokens>(queue, product);
