@@ -1,9 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(Trivet VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Runs language models on GPUs and on the CPU")
 
-# Boost has brought its own package file since 1.70.
-set(CMAKE_POLICY_DEFAULT_CMP0167 NEW)
-
 option(TRIVET_ENGINE "Build the engine; without it, only the target trivet_kernel_library is of use" ON)
 option(TRIVET_TESTS "Build the tests" ON)
 option(TRIVET_WERROR "Treat warnings as errors" OFF)

@@ -1,4 +1,4 @@
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
 
 trivet_layer(server trivet_generation Boost::headers Threads::Threads)
 # Its work is little beside the model's, and Boost.Beast is slow to optimize.

@@ -38,6 +38,17 @@ TEST(InstructionSet, AnUnknownOneIsRefusedWithTheChoices) {
                                          EndsWith("choose from: narrow, portable"))));
 }
 
+TEST(InstructionSet, OneThatIsNotBuiltIsPassedOverOrRefused) {
+  auto sets = kSets;
+  sets[1].built = false;
+  EXPECT_EQ(choose_instruction_set(sets, std::nullopt), "portable");
+  EXPECT_THAT([&] { choose_instruction_set(sets, "narrow"); },
+              ThrowsMessage<Error>(AllOf(HasSubstr("this build lacks"), EndsWith("choose from: portable"))));
+  sets[2].built = false;
+  EXPECT_THAT([&] { choose_instruction_set(sets, std::nullopt); },
+              ThrowsMessage<Error>(HasSubstr("no kernels for this processor")));
+}
+
 TEST(InstructionSet, ThisProcessorHasThePortableOne) {
   EXPECT_EQ(choose_instruction_set(instruction_sets(), "portable"), "portable");
 }

@@ -50,5 +50,21 @@ def test_setup_finds_the_backends_and_widths_of_a_machine(devices, nodes, expect
     for backend in CUDA HIP SYCL; do if has_gpu_for $backend "$2"; then echo $backend; fi; done
     intel_variants "$2"
     """
-    command = ["bash", "-euc", script, "bash", SCRIPTS / "gpus.sh", tmp_path]
+    command = ["bash", "-euc", script, "bash", SCRIPTS / "machine.sh", tmp_path]
     assert subprocess.check_output(command, text=True).split() == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("sse4_2 avx", ""),
+        ("fma f16c avx2 avx512f avx512bw avx512vl avx512dq", "avx2"),
+        ("fma f16c avx2 avx_vnni", "avx2;avx-vnni"),
+        ("fma f16c avx2 avx_vnni avx512f avx512bw avx512vl avx512dq avx512_vnni", "avx2;avx512"),
+    ],
+)
+def test_setup_finds_the_instruction_sets_of_a_processor(flags, expected, tmp_path):
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/cpuinfo").write_text(f"processor\t: 0\nflags\t\t: {flags}\n")
+    command = ["bash", "-euc", 'source "$1"; cpu_sets "$2"', "bash", SCRIPTS / "machine.sh", tmp_path]
+    assert subprocess.check_output(command, text=True).strip() == expected

@@ -2,6 +2,8 @@
 # loads one of them. In a single module, the linker could hand a wide copy of an inline function to code
 # that must run on any processor.
 
+set(TRIVET_CPU_SETS "" CACHE STRING "Some of the instruction sets portable;avx2;avx-vnni;avx512. Empty: all")
+
 add_library(trivet_cpu_common OBJECT device.cpp link.cpp ops.cpp rows.cpp stream.cpp top_candidates.cpp)
 target_link_libraries(trivet_cpu_common PUBLIC trivet_device)
 add_library(trivet_cpu_library_common OBJECT library.cpp)
@@ -14,6 +16,9 @@ list(REMOVE_ITEM kernels ${shared_kernels})
 
 # trivet_cpu_module(INSTRUCTION_SET compiler flags...)
 function(trivet_cpu_module name)
+  if(TRIVET_CPU_SETS AND NOT name IN_LIST TRIVET_CPU_SETS)
+    return()
+  endif()
   set(shared trivet_cpu-${name}_shared)
   add_library(${shared} OBJECT ${shared_kernels})
   target_link_libraries(${shared} PUBLIC trivet_device)
@@ -45,3 +50,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   trivet_cpu_module(avx-vnni ${avx2} -mavxvnni)
   trivet_cpu_module(avx512 ${avx2} -mavx512f -mavx512bw -mavx512vl -mavx512dq -mavx512vnni)
 endif()
+
+get_property(built TARGET trivet_cpu PROPERTY INSTRUCTION_SETS)
+foreach(name IN LISTS TRIVET_CPU_SETS)
+  if(NOT name IN_LIST built)
+    message(FATAL_ERROR "TRIVET_CPU_SETS names '${name}', which is no instruction set of ${CMAKE_SYSTEM_PROCESSOR}")
+  endif()
+endforeach()
+list(JOIN built " " built)
+target_compile_definitions(trivet_cpu_choice PRIVATE TRIVET_BUILT_SETS="${built}")

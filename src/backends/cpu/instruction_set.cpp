@@ -42,10 +42,12 @@ std::vector<InstructionSet> native_sets() { return {}; }
 
 #endif
 
+bool is_usable(const InstructionSet& set) { return set.supported && set.built; }
+
 std::string supported_names(std::span<const InstructionSet> sets) {
   std::string names;
   for (const InstructionSet& set : sets) {
-    if (set.supported) add_to_list(names, set.name);
+    if (is_usable(set)) add_to_list(names, set.name);
   }
   return names;
 }
@@ -55,12 +57,20 @@ std::string supported_names(std::span<const InstructionSet> sets) {
 std::vector<InstructionSet> instruction_sets() {
   std::vector<InstructionSet> sets = native_sets();
   sets.push_back({"portable", "nothing", true});
+  for (InstructionSet& set : sets)
+    set.built = std::string_view(" " TRIVET_BUILT_SETS " ").find(fmt::format(" {} ", set.name)) !=
+                std::string_view::npos;
   return sets;
 }
 
 std::string_view choose_instruction_set(std::span<const InstructionSet> sets,
                                         const std::optional<std::string>& forced) {
-  if (!forced) return std::ranges::find(sets, true, &InstructionSet::supported)->name;
+  if (!forced) {
+    const auto fastest = std::ranges::find_if(sets, is_usable);
+    if (fastest == sets.end())
+      fail("this build has no kernels for this processor; build with scripts/setup --all");
+    return fastest->name;
+  }
   const auto set = std::ranges::find(sets, *forced, &InstructionSet::name);
   if (set == sets.end()) {
     fail("TRIVET_CPU_ISA is '{}', which names no instruction set; unset it or choose from: {}", *forced,
@@ -69,6 +79,10 @@ std::string_view choose_instruction_set(std::span<const InstructionSet> sets,
   if (!set->supported) {
     fail("TRIVET_CPU_ISA is '{}', which needs a processor with {}; unset it or choose from: {}", *forced,
          set->needs, supported_names(sets));
+  }
+  if (!set->built) {
+    fail("TRIVET_CPU_ISA is '{}', which this build lacks; build with scripts/setup --all, or choose from: {}",
+         *forced, supported_names(sets));
   }
   return set->name;
 }

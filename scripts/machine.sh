@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Which GPUs the machine has, whether or not their drivers are installed. ROOT stands in for / in tests.
+# The machine's processor and GPUs, whether or not their drivers are installed. ROOT stands in for / in tests.
 
 # gpus [ROOT]: a line such as 8086:e20b for each. AMD's MI300 is no display controller but an accelerator.
 gpus() {
@@ -40,4 +40,26 @@ intel_variants() {
     "" | *8*16* | *16*8*) echo ON ;;
     *) echo "${widths##* }" ;;
   esac
+}
+
+# cpu_sets [ROOT]: the value of TRIVET_CPU_SETS. That is the fastest set, as src/backends/cpu/instruction_set.cpp chooses
+# it, and AVX2, with which the build runs on nearly any other x86-64 machine too.
+cpu_sets() {
+  local flags
+  flags="$(grep -sm 1 '^flags' "${1:-}/proc/cpuinfo" || true) "
+  if ! has_words "$flags" avx2 fma f16c; then
+    echo
+  elif has_words "$flags" avx512{f,bw,vl,dq,_vnni}; then
+    echo "avx2;avx512"
+  elif has_words "$flags" avx_vnni; then
+    echo "avx2;avx-vnni"
+  else
+    echo avx2
+  fi
+}
+
+# has_words TEXT WORD...
+has_words() {
+  local word
+  for word in "${@:2}"; do [[ $1 == *" $word "* ]] || return; done
 }
