@@ -38,7 +38,10 @@ def compile_image(image: Path, device: str, folder: Path) -> Path:
             "IGC_DumpToCustomDir": str(out),
         }
         command = ["ocloc", "compile", "-q", "-spirv_input", "--format", "zebin", "-device", device]
-        subprocess.run([*command, "-file", image, "-out_dir", out], env={**os.environ, **dump}, check=True)
+        command += ["-file", str(image), "-out_dir", str(out)]
+        done = subprocess.run(command, env={**os.environ, **dump}, capture_output=True, text=True)
+        if done.returncode != 0:
+            sys.exit(f"error: ocloc fails on {image}:\n{done.stdout}{done.stderr}")
     return out
 
 
