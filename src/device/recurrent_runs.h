@@ -93,4 +93,10 @@ bool rows_in_fours(const TokenRows<Void>& rows, TensorType type, const Runs& run
                    ragged || runs.sequences == 1 ? 0 : rows.sequence_stride});
 }
 
+/// The same for the start of every head in those rows.
+template <class Void>
+bool heads_in_fours(const TokenRows<Void>& rows, const DeltaRuleOp& op) {
+  return rows.item_stride % 4 == 0 && rows_in_fours(rows, op.type, op.runs);
+}
+
 }  // namespace trivet

@@ -5,11 +5,19 @@
 
 #include "device/ops.h"
 
+namespace trivet {
+struct DeltaRuleOp;
+}  // namespace trivet
+
 namespace trivet::kernels {
 
 struct KernelTable;
 struct Queue;
 struct Workspace;
+
+/// A delta rule on matrix units, without the norm. Gives false, and queues nothing, if it does not
+/// suit the op or the device.
+using ChunkedDelta = bool (*)(Queue&, const DeltaRuleOp&);
 
 /// What a factory is given outlives the ops that it makes.
 struct Families {
@@ -17,7 +25,8 @@ struct Families {
   /// Experts are matrices, so they share the product kernels of the table.
   std::unique_ptr<ExpertOps> (*experts)(Queue&, const KernelTable&, const Workspace&);
   std::unique_ptr<HyperOps> (*hyper)(Queue&);
-  std::unique_ptr<RecurrentOps> (*recurrent)(Queue&);
+  /// With a null ChunkedDelta, prompts go token by token.
+  std::unique_ptr<RecurrentOps> (*recurrent)(Queue&, ChunkedDelta);
 };
 
 }  // namespace trivet::kernels

@@ -114,7 +114,7 @@ class GpuOps final : public Ops {
   std::unique_ptr<CompressedOps> compressed_ = table_.families.compressed(queue_);
   std::unique_ptr<ExpertOps> experts_ = table_.families.experts(queue_, table_, workspace_);
   std::unique_ptr<HyperOps> hyper_ = table_.families.hyper(queue_);
-  std::unique_ptr<RecurrentOps> recurrent_ = table_.families.recurrent(queue_);
+  std::unique_ptr<RecurrentOps> recurrent_ = table_.families.recurrent(queue_, table_.chunked_delta);
 };
 
 }  // namespace

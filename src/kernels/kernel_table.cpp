@@ -31,6 +31,7 @@ void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::pro
 void KernelSet::add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred) {
   add_matmul(name, kernels.matmul, preferred);
   add_prompt_attention(name + "-attention", kernels.attention, preferred);
+  add_delta_rule(name + "-delta", kernels.delta_rule, preferred);
 }
 
 void KernelSet::add_decode_attention(std::string name, decltype(KernelTable::decode_attention) launcher) {
@@ -38,9 +39,9 @@ void KernelSet::add_decode_attention(std::string name, decltype(KernelTable::dec
                       [=](KernelTable& table) { table.decode_attention = launcher; }});
 }
 
-void KernelSet::add_delta_rule(std::string name, decltype(Families::recurrent) factory) {
-  entries_.push_back({{std::move(name), KernelRole::DeltaRule},
-                      [=](KernelTable& table) { table.families.recurrent = factory; }});
+void KernelSet::add_delta_rule(std::string name, ChunkedDelta launcher, bool preferred) {
+  entries_.push_back({{std::move(name), KernelRole::DeltaRule, preferred},
+                      [=](KernelTable& table) { table.chunked_delta = launcher; }});
 }
 
 void KernelSet::add_hyper_connections(std::string name, decltype(Families::hyper) factory) {

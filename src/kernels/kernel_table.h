@@ -31,12 +31,14 @@ struct KernelTable {
   void (*decode_experts)(Queue&, const MixExpertsOp&) = nullptr;
   /// Set by a variant of `matmul` that beats `matvec` from so many tokens.
   std::optional<int> matmul_from_tokens;
+  ChunkedDelta chunked_delta = nullptr;
 };
 
 /// The prompt kernels on one kind of matrix unit.
 struct MatrixKernels {
   decltype(KernelTable::matmul) matmul;
   decltype(KernelTable::prompt_attention) attention;
+  ChunkedDelta delta_rule;
 };
 
 /// The kernels that a device can run: a complete portable table, and replacements for some of its entries.
@@ -51,10 +53,10 @@ class KernelSet {
                   std::optional<int> from_tokens = {});
   void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
                             bool preferred = true);
-  /// Adds the variants NAME and NAME-attention.
+  /// Adds the variants NAME, NAME-attention and NAME-delta.
   void add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred = true);
   void add_decode_attention(std::string name, decltype(KernelTable::decode_attention) launcher);
-  void add_delta_rule(std::string name, decltype(Families::recurrent) factory);
+  void add_delta_rule(std::string name, ChunkedDelta launcher, bool preferred = true);
   void add_hyper_connections(std::string name, decltype(Families::hyper) factory);
 
   std::vector<KernelVariant> variants() const;

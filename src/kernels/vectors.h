@@ -23,6 +23,12 @@ TRIVET_DEVICE float dot_halves(uint32_t a, uint32_t b, float sum) {
   return add_dot<T>(sum, T::from_halves(a), T::from_halves(b));
 }
 
+/// Half `i` of each of two pieces, in one word. This transposes two neighbouring lines of halves.
+constexpr uint32_t pair_halves(const Words4& low, const Words4& high, int i) {
+  return i % 2 == 0 ? (low[i / 2] & 0xFFFFU) | (high[i / 2] << 16)
+                    : (low[i / 2] >> 16) | (high[i / 2] & 0xFFFF0000U);
+}
+
 template <Thread T, class Floats>
 TRIVET_DEVICE float sum_of_squares(const Floats& values) {
   return add_dot<T>(0, values, values);

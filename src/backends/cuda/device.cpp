@@ -44,13 +44,13 @@ kernels::KernelSet kernels_for(int capability) {
 #ifdef TRIVET_WITH_WGMMA
   if (capability == 90) set.add_matmul("wgmma", wgmma_matmul, /*preferred=*/true, kTensorCoresFromTokens);
 #endif
+  if (built_for(capability) >= 80) set.add_delta_rule(kAmpereDelta, ampere_delta);
   if (built_for(capability) >= 75) {
     set.add_matmul("mma", mma_matmul, /*preferred=*/true, kTensorCoresFromTokens);
     set.add_prompt_attention("mma-attention", mma_attention);
     set.add_decode_attention("mma-decode", mma_decode);
     set.add_matrix_unit("mma-shared", mma_shared(), /*preferred=*/false);
   }
-  if (built_for(capability) >= 80) set.add_delta_rule(kMmaDelta, mma_recurrent_ops);
   if (built_for(capability) >= 90) set.add_hyper_connections(kClusterMhc, cluster_hyper_ops);
   return set;
 }

@@ -29,7 +29,7 @@ std::unique_ptr<HyperOps> chosen_hyper_ops(kernels::Queue& queue) {
 }
 
 std::unique_ptr<RecurrentOps> chosen_recurrent_ops(kernels::Queue& queue) {
-  return environment_allows(kMmaDelta) ? mma_recurrent_ops(queue) : recurrent_ops(queue);
+  return recurrent_ops(queue, environment_allows(kAmpereDelta) ? ampere_delta : nullptr);
 }
 
 }  // namespace

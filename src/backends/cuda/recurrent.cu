@@ -19,10 +19,8 @@ struct FromAmpere : Kernel {
 };
 
 bool has_head_quads(const DeltaRuleOp& op) {
-  const auto fits = [&](const auto& rows) {
-    return rows.item_stride % 4 == 0 && rows_in_fours(rows, op.type, op.runs);
-  };
-  return fits(op.q) && fits(op.k) && fits(op.v) && fits(op.out);
+  return heads_in_fours(op.q, op) && heads_in_fours(op.k, op) && heads_in_fours(op.v, op) &&
+         heads_in_fours(op.out, op);
 }
 
 template <TensorType kType>
@@ -48,7 +46,9 @@ bool runs_chunks(kernels::Queue& queue) {
   return attributes.ptxVersion >= 80 && queue.local_bytes >= sizeof(ChunkStages);
 }
 
-bool chunked_delta(kernels::Queue& queue, const DeltaRuleOp& op) {
+}  // namespace
+
+bool ampere_delta(kernels::Queue& queue, const DeltaRuleOp& op) {
   if (op.shape.key_size > kChunkKeys || !has_head_quads(op) || !runs_chunks(queue)) return false;
   with_value_type(op.type, [&]<TensorType kType>(std::integral_constant<TensorType, kType>) {
     launch_chunks<kType>(queue, op);
@@ -56,14 +56,8 @@ bool chunked_delta(kernels::Queue& queue, const DeltaRuleOp& op) {
   return true;
 }
 
-}  // namespace
-
-std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue) {
-  return kernels::recurrent_ops<CudaThread>(queue);
-}
-
-std::unique_ptr<RecurrentOps> mma_recurrent_ops(kernels::Queue& queue) {
-  return kernels::recurrent_ops<CudaThread>(queue, chunked_delta);
+std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue, kernels::ChunkedDelta chunked) {
+  return kernels::recurrent_ops<CudaThread>(queue, chunked);
 }
 
 }  // namespace trivet::cuda

@@ -15,6 +15,6 @@ std::unique_ptr<CompressedOps> compressed_ops(kernels::Queue& queue);
 std::unique_ptr<ExpertOps> expert_ops(kernels::Queue& queue, const kernels::KernelTable& table,
                                       const kernels::Workspace& workspace);
 std::unique_ptr<HyperOps> hyper_ops(kernels::Queue& queue);
-std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue);
+std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue, kernels::ChunkedDelta chunked);
 
 }  // namespace trivet::hip

@@ -5,8 +5,8 @@
 
 namespace trivet::hip {
 
-std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue) {
-  return with_thread(queue, [&]<class T>(T) { return kernels::recurrent_ops<T>(queue); });
+std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue, kernels::ChunkedDelta chunked) {
+  return with_thread(queue, [&]<class T>(T) { return kernels::recurrent_ops<T>(queue, chunked); });
 }
 
 }  // namespace trivet::hip

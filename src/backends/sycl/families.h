@@ -13,6 +13,6 @@ std::unique_ptr<ExpertOps> expert_ops(kernels::Queue& queue, const kernels::Kern
 template <int kWidth>
 std::unique_ptr<HyperOps> hyper_ops(kernels::Queue& queue);
 template <int kWidth>
-std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue);
+std::unique_ptr<RecurrentOps> recurrent_ops(kernels::Queue& queue, kernels::ChunkedDelta chunked);
 
 }  // namespace trivet::sycl_backend

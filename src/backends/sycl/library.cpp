@@ -43,7 +43,7 @@ void run_on_queue(const sycl::queue& queue, const library::Work& work) {
   const sycl::device device = queue.get_device();
   const Target& target = targets.try_emplace(device, device).first->second;
   SyclQueue own{target.shape, target.name, queue};
-  work({*target.families.hyper(own), *target.families.recurrent(own)});
+  work({*target.families.hyper(own), *target.families.recurrent(own, nullptr)});
 }
 
 void run_on_processor(const library::Work& work) {

@@ -44,10 +44,4 @@ TRIVET_DEVICE Floats2 load_pair(const float* head, int column, int head_size) {
   return column < head_size ? *reinterpret_cast<const Floats2*>(head + column) : Floats2{};
 }
 
-/// Half `i` of each of two pieces, in one word. This transposes the values of two neighbouring positions.
-constexpr uint32_t pair_halves(const Words4& low, const Words4& high, int i) {
-  return i % 2 == 0 ? (low[i / 2] & 0xFFFFU) | (high[i / 2] << 16)
-                    : (low[i / 2] >> 16) | (high[i / 2] & 0xFFFF0000U);
-}
-
 }  // namespace trivet::kernels

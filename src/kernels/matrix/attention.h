@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernels/attention/query_tile.h"
-#include "kernels/matrix/unit.h"
+#include "kernels/matrix/local_matrix.h"
 
 namespace trivet::kernels {
 
@@ -23,8 +23,14 @@ struct MatrixAttention {
   static constexpr int kOwn = U::kStack;
   static constexpr int kTokens = kThreads / Layout::kSharers * kOwn;
   static constexpr bool kLocalQueries = !kShape.keeps_queries_in_registers;
-  static constexpr int kStepBytes = 2 * kKeys * kSize;
-  static constexpr int kLocalBytes = 2 * kStepBytes + (kLocalQueries ? 2 * kTokens * kSize : 0);
+  static constexpr bool kTransposesValues = !LoadsTransposed<U, T>;
+
+  struct Step {
+    LocalMatrix<U, kKeys, kSize> keys;
+    std::conditional_t<kTransposesValues, LocalMatrix<U, kSize, kKeys>, LocalMatrix<U, kKeys, kSize>> values;
+  };
+
+  static constexpr int kLocalBytes = sizeof(Step) + (kLocalQueries ? 2 * kTokens * kSize : 0);
 
   AttentionOp op;
 
@@ -43,13 +49,13 @@ struct MatrixAttention {
     Loaded next = load<false>(t, cache, cache.keys, first, last);
 #pragma unroll 1
     for (; first <= last; first += kKeys) {
-      put<false>(t, cache.keys, next, t.local());
+      put<false>(t, cache.keys, next, step_of(t).keys);
       next = load<kTransposesValues>(t, cache, cache.values, first, last);
       Scores scores = multiply_keys(t, queries);
 #pragma unroll
       for (int own = 0; own < kOwn; ++own)
         to_weights(t, own, tokens[own], first, tile.needs_mask(op, first, kKeys), scores, outputs);
-      put<kTransposesValues>(t, cache.values, next, t.local() + kStepBytes);
+      put<kTransposesValues>(t, cache.values, next, step_of(t).values);
       next = load<false>(t, cache, cache.keys, first + kKeys, last);
       multiply_values(t, scores, outputs);
     }
@@ -61,8 +67,6 @@ struct MatrixAttention {
   static constexpr int kShare = Layout::kShare;
   static constexpr int kPieces = kSize / 8;
   static constexpr int kLoads = kKeys * kPieces / kThreads;
-  /// Unless the unit can transpose a tile as it loads it, the values are transposed as they are written.
-  static constexpr bool kTransposesValues = !requires(const T t) { U::load_transposed(t, t.local(), 0); };
   static_assert(kLoads % 2 == 0);
 
   using Cache = SequenceCache<T, kSize>;
@@ -70,8 +74,8 @@ struct MatrixAttention {
   using Loaded = std::array<Words4, kLoads>;
   /// These three go by tile, and then by the lane's token.
   using Queries = std::array<std::array<Halves, kOwn>, kLocalQueries ? 1 : kSize / kTileSide>;
-  using Scores = std::array<std::array<typename U::Sums, kOwn>, kKeys / kTileSide>;
-  using Outputs = std::array<std::array<typename U::Sums, kOwn>, kSize / kTileSide>;
+  using Scores = std::array<StackedSums<U>, kKeys / kTileSide>;
+  using Outputs = std::array<StackedSums<U>, kSize / kTileSide>;
 
   struct Token {
     int position = 0;
@@ -80,21 +84,19 @@ struct MatrixAttention {
     float total = 0;  ///< this lane's share
   };
 
-  static TRIVET_DEVICE int offset_of(const T& t, int own) {
-    return (t.id() / T::kLanes * kOwn + own) * Layout::kLines + Layout::line(t.id());
-  }
+  static TRIVET_DEVICE Step& step_of(const T& t) { return element<Step>(t.local(), 0); }
 
   /// Words `at` and on of a lane's halves, so many that neighbouring lanes read neighbouring memory.
   static constexpr int kWords = std::min(4, kShare / 2);
   static TRIVET_DEVICE Pack<uint32_t, kWords>& local_query(const T& t, int tile, int own, int at) {
     const int index = ((tile * kOwn + own) * (kShare / 2) + at) / kWords;
-    return element<Pack<uint32_t, kWords>>(t.local() + 2 * kStepBytes, index * kThreads + t.id());
+    return element<Pack<uint32_t, kWords>>(t.local() + sizeof(Step), index * kThreads + t.id());
   }
 
   /// A query is scaled to a peak of one, so that no size overflows a half.
   TRIVET_DEVICE Token load_query(const T& t, const QueryTile& tile, int own, Queries& queries) const {
     constexpr int kUnrolled = kLocalQueries ? 1 : kSize / kTileSide;
-    const int offset = std::min(offset_of(t, own), tile.tokens - 1);
+    const int offset = std::min(own_line<U>(t, own), tile.tokens - 1);
     const float* q = query_at(op, tile.first_token + offset, t.group().x);
     const auto pair_at = [&](int index, int word) {
       return load_pair(q, index * kTileSide + Layout::place(t.id(), 2 * word), op.head_size);
@@ -115,10 +117,11 @@ struct MatrixAttention {
         const Floats2 pair = pair_at(index, word);
         halves[word] = T::to_halves(pair[0] * factor, pair[1] * factor);
       }
-      if (!kLocalQueries) continue;
+      if constexpr (kLocalQueries) {
 #pragma unroll
-      for (int word = 0; word < kShare / 2; ++word)
-        local_query(t, index, own, word)[word % kWords] = halves[word];
+        for (int word = 0; word < kShare / 2; ++word)
+          local_query(t, index, own, word)[word % kWords] = halves[word];
+      }
     }
     return {tile.first_position + offset, peak.value() * score_factor(op)};
   }
@@ -171,40 +174,20 @@ struct MatrixAttention {
     return loaded;
   }
 
-  /// Where eight values of a line lie, in a matrix whose lines have kLength.
-  template <int kLength>
-  static TRIVET_DEVICE std::byte* piece_at(std::byte* matrix, int line, int piece) {
-    return matrix + (line / kBandLines * (kLength / kTileSide) + piece / 2) * kBandBytes +
-           U::Band::offset(line % kBandLines, piece % 2);
-  }
-
-  template <bool kTransposes>
+  template <bool kTransposes, class Matrix>
   static TRIVET_DEVICE void put(const T& t, const CacheHead<T, kSize>& head, const Loaded& loaded,
-                                std::byte* matrix) {
+                                Matrix& matrix) {
 #pragma unroll
     for (int i = 0; i < kLoads; i += kTransposes ? 2 : 1) {
       const Moved<kTransposes> moved(t, i);
-      const Words4 halves = head.to_halves(loaded[i]);
       if constexpr (kTransposes) {
-        const Words4 neighbour = head.to_halves(loaded[i + 1]);
-#pragma unroll
-        for (int j = 0; j < 8; ++j) {
-          element<uint32_t>(piece_at<kKeys>(matrix, 8 * moved.piece + j, moved.key / 8), moved.key % 8 / 2) =
-              pair_halves(halves, neighbour, j);
-        }
+        matrix.put_transposed(moved.key, moved.piece, head.to_halves(loaded[i]),
+                              head.to_halves(loaded[i + 1]));
       } else {
-        element<Words4>(piece_at<kSize>(matrix, moved.key, moved.piece), 0) = halves;
+        matrix.piece(moved.key, moved.piece) = head.to_halves(loaded[i]);
       }
     }
     t.local_barrier();
-  }
-
-  /// The tile in row `down` and column `across` of such a matrix, and the distance between its bands.
-  template <int kLength>
-  static constexpr int kBandStride = kLength / kTileSide* kBandBytes;
-  template <int kLength>
-  static constexpr const std::byte* tile_at(const std::byte* matrix, int down, int across) {
-    return matrix + 2 * down * kBandStride<kLength> + across * kBandBytes;
   }
 
   static TRIVET_DEVICE Scores multiply_keys(const T& t, const Queries& queries) {
@@ -212,13 +195,12 @@ struct MatrixAttention {
     Scores scores{};
 #pragma unroll kUnrolled
     for (int across = 0; across < kSize / kTileSide; ++across) {
-      std::array<typename U::Fragment, kOwn> fragments;
+      StackedFragments<U> fragments;
 #pragma unroll
       for (int own = 0; own < kOwn; ++own) fragments[own] = query_fragment(t, queries, across, own);
 #pragma unroll
       for (int down = 0; down < kKeys / kTileSide; ++down) {
-        U::multiply(t, U::load(t, tile_at<kSize>(t.local(), down, across), kBandStride<kSize>),
-                    fragments.data(), scores[down].data());
+        U::multiply(t, step_of(t).keys.tile(t, down, across), fragments.data(), scores[down].data());
       }
     }
     return scores;
@@ -258,26 +240,18 @@ struct MatrixAttention {
   }
 
   static TRIVET_DEVICE auto value_tile(const T& t, int keys, int columns) {
-    const std::byte* values = t.local() + kStepBytes;
+    const auto& values = step_of(t).values;
     if constexpr (kTransposesValues) {
-      return U::load(t, tile_at<kKeys>(values, columns, keys), kBandStride<kKeys>);
+      return values.tile(t, columns, keys);
     } else {
-      return U::load_transposed(t, tile_at<kSize>(values, keys, columns), kBandStride<kSize>);
+      return U::load_transposed(t, values.band(keys, columns), values.kBandStride);
     }
   }
 
   static TRIVET_DEVICE void multiply_values(const T& t, const Scores& weights, Outputs& outputs) {
 #pragma unroll
     for (int keys = 0; keys < kKeys / kTileSide; ++keys) {
-      std::array<typename U::Fragment, kOwn> fragments;
-#pragma unroll
-      for (int own = 0; own < kOwn; ++own) {
-        Halves halves;
-#pragma unroll
-        for (int word = 0; word < kShare / 2; ++word)
-          halves[word] = T::to_halves(weights[keys][own][2 * word], weights[keys][own][2 * word + 1]);
-        fragments[own] = U::fragment(t, halves);
-      }
+      const StackedFragments<U> fragments = to_fragments<U>(t, weights[keys]);
 #pragma unroll
       for (int columns = 0; columns < kSize / kTileSide; ++columns) {
         U::multiply(t, value_tile(t, keys, columns), fragments.data(), outputs[columns].data());
@@ -291,8 +265,8 @@ struct MatrixAttention {
     const int head = t.group().x;
     const float total = Layout::across_sharers(t, state.total, [](float a, float b) { return a + b; });
     const float factor = output_factor<T>(op, head, state.maximum, total);
-    if (offset_of(t, own) >= tile.tokens) return;
-    const int token = tile.first_token + offset_of(t, own);
+    if (own_line<U>(t, own) >= tile.tokens) return;
+    const int token = tile.first_token + own_line<U>(t, own);
     const auto column_of = [&](int i) { return i / kShare * kTileSide + Layout::place(t.id(), i % kShare); };
     // Apart from the stores, each of which would hold back the next gate's load.
     if (op.gated) {

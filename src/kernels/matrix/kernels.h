@@ -2,6 +2,7 @@
 
 #include "kernels/kernel_table.h"
 #include "kernels/matrix/attention.h"
+#include "kernels/matrix/delta_rule.h"
 #include "kernels/matrix/matmul.h"
 
 namespace trivet::kernels {
@@ -9,7 +10,7 @@ namespace trivet::kernels {
 /// Instantiates the prompt kernels for a matrix unit.
 template <Thread T, class U>
 MatrixKernels matrix_kernels() {
-  return {matrix_matmul<T, U>, matrix_attention<T, U>};
+  return {matrix_matmul<T, U>, matrix_attention<T, U>, matrix_delta<T, U>};
 }
 
 }  // namespace trivet::kernels

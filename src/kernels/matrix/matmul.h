@@ -48,6 +48,11 @@ TRIVET_DEVICE Words2 plain_four_halves(typename Format::Decoded weights, int i) 
   }
 }
 
+template <class U, class Format>
+concept HalvesCodes = Quantized<Format> && requires(typename Format::Decoded weights) {
+  U::four_halves(weights, 0, 1.0F);
+};
+
 /// Each sub-group has rows of its own, and all have the same tokens. The next chunks of weights and the next
 /// slab of the input wait in registers while the present ones are multiplied.
 template <Thread T, class U, class Format>
@@ -164,7 +169,7 @@ struct MatrixMatmul {
 #pragma unroll
     for (int i = 0; i < kFours; ++i) {
       Words2 four;
-      if constexpr (Quantized<F> && requires { U::four_halves(weights, 0, 1.0F); }) {
+      if constexpr (HalvesCodes<U, F>) {
         four = U::four_halves(weights, step * kFours + i, kHalfWeightScale<F>);
       } else {
         four = plain_four_halves<T, F>(weights, step * kFours + i);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "device/recurrent_ops.h"
+#include "kernels/families.h"
 #include "kernels/recurrent/conv_columns.h"
 #include "kernels/recurrent/conv_rows.h"
 #include "kernels/recurrent/conv_update.h"
@@ -11,10 +12,6 @@
 #include "kernels/recurrent/gated_norm.h"
 
 namespace trivet::kernels {
-
-/// A backend's delta rule on matrix units, without the norm. Gives false, and queues nothing, if it does not
-/// suit the op or the device.
-using ChunkedDelta = bool (*)(Queue&, const DeltaRuleOp&);
 
 template <Thread T>
 class GpuRecurrentOps final : public RecurrentOps {
@@ -53,7 +50,7 @@ class GpuRecurrentOps final : public RecurrentOps {
 };
 
 template <Thread T>
-std::unique_ptr<RecurrentOps> recurrent_ops(Queue& queue, ChunkedDelta chunked = nullptr) {
+std::unique_ptr<RecurrentOps> recurrent_ops(Queue& queue, ChunkedDelta chunked) {
   return std::make_unique<GpuRecurrentOps<T>>(queue, chunked);
 }
 

@@ -5,8 +5,9 @@
 namespace trivet::sycl_backend {
 
 template <>
-std::unique_ptr<RecurrentOps> recurrent_ops<TRIVET_WIDTH>(kernels::Queue& queue) {
-  return kernels::recurrent_ops<SyclThread<TRIVET_WIDTH>>(queue);
+std::unique_ptr<RecurrentOps> recurrent_ops<TRIVET_WIDTH>(kernels::Queue& queue,
+                                                          kernels::ChunkedDelta chunked) {
+  return kernels::recurrent_ops<SyclThread<TRIVET_WIDTH>>(queue, chunked);
 }
 
 }  // namespace trivet::sycl_backend

@@ -1,0 +1,76 @@
+// Matrices of halves in local memory, cut into the tiles that a matrix unit loads.
+#pragma once
+
+#include "kernels/matrix/unit.h"
+#include "kernels/vectors.h"
+
+namespace trivet::kernels {
+
+/// kLines lines of kLength halves. A piece is eight of a line's halves.
+template <class U, int kLines, int kLength>
+struct alignas(16) LocalMatrix {
+  /// The padding puts the same piece of every eighth line into different banks.
+  static constexpr int kBandStride = kLength / kTileSide * kBandBytes + 16;
+
+  std::array<std::byte, kLines / kBandLines * kBandStride> bytes;
+
+  TRIVET_DEVICE Words4& piece(int line, int index) {
+    const int band = line / kBandLines * kBandStride + index / 2 * kBandBytes;
+    return element<Words4>(bytes.data() + band + U::Band::offset(line % kBandLines, index % 2), 0);
+  }
+
+  /// The halves at an even place of a line, and after it.
+  TRIVET_DEVICE uint32_t& pair(int line, int place) { return piece(line, place / 8)[place % 8 / 2]; }
+
+  /// The first band of the tile in row `down` and column `across`.
+  TRIVET_DEVICE const std::byte* band(int down, int across) const {
+    return bytes.data() + 2 * down * kBandStride + across * kBandBytes;
+  }
+
+  template <Thread T>
+  TRIVET_DEVICE auto tile(const T& t, int down, int across) const {
+    return U::load(t, band(down, across), kBandStride);
+  }
+
+  /// Writes piece `index` of two neighbouring lines of another matrix, whose transpose this one is. `line` is
+  /// even.
+  TRIVET_DEVICE void put_transposed(int line, int index, const Words4& first, const Words4& second) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) pair(8 * index + i, line) = pair_halves(first, second, i);
+  }
+};
+
+/// Whether a unit can transpose a tile as it loads it. For the others, a kernel writes the transpose itself.
+template <class U, class T>
+concept LoadsTransposed = requires(const T t) {
+  U::load_transposed(t, t.local(), 0);
+};
+
+/// The line of a thread's fragment `own`, where a work-group's sub-groups have U::kStack fragments each.
+template <class U, Thread T>
+TRIVET_DEVICE int own_line(const T& t, int own) {
+  return (t.id() / T::kLanes * U::kStack + own) * U::Layout::kLines + U::Layout::line(t.id());
+}
+
+/// A thread's U::kStack fragments, and the sums that they give with one tile.
+template <class U>
+using StackedFragments = std::array<typename U::Fragment, U::kStack>;
+template <class U>
+using StackedSums = std::array<typename U::Sums, U::kStack>;
+
+/// Rounds sums to halves, for the next multiplication.
+template <class U, Thread T>
+TRIVET_DEVICE StackedFragments<U> to_fragments(const T& t, const StackedSums<U>& sums) {
+  StackedFragments<U> fragments;
+#pragma unroll
+  for (int own = 0; own < U::kStack; ++own) {
+    typename U::Layout::Halves halves;
+#pragma unroll
+    for (int word = 0; word < U::Layout::kShare / 2; ++word)
+      halves[word] = T::to_halves(sums[own][2 * word], sums[own][2 * word + 1]);
+    fragments[own] = U::fragment(t, halves);
+  }
+  return fragments;
+}
+
+}  // namespace trivet::kernels
