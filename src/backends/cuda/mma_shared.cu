@@ -30,12 +30,16 @@ struct MmaUnit {
     return halves;
   }
 
-  static TRIVET_DEVICE Tile load(const CudaThread& t, const std::byte* band, int stride) {
-    return load_tiles<false>(band + t.id() % 32 / 16 * stride + t.id() % 16 * 16);
+  static TRIVET_DEVICE const std::byte* row(const kernels::TileAddress& tile, int band, int line, int half) {
+    return tile.first_band + band * tile.band_stride + Band::offset(line, half, tile.gap);
   }
 
-  static TRIVET_DEVICE Tile load_transposed(const CudaThread& t, const std::byte* band, int stride) {
-    return load_tiles<true>(band + t.id() % 16 / 8 * stride + Band::offset(t.id() % 8, t.id() % 32 / 16));
+  static TRIVET_DEVICE Tile load(const CudaThread& t, const kernels::TileAddress& tile) {
+    return load_tiles<false>(row(tile, t.id() % 32 / 16, t.id() % 8, t.id() % 16 / 8));
+  }
+
+  static TRIVET_DEVICE Tile load_transposed(const CudaThread& t, const kernels::TileAddress& tile) {
+    return load_tiles<true>(row(tile, t.id() % 16 / 8, t.id() % 8, t.id() % 32 / 16));
   }
 
   static TRIVET_DEVICE void multiply(const CudaThread& /*t*/, const Tile& tile, const Fragment* fragments,

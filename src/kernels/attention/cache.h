@@ -43,6 +43,19 @@ class CacheHead {
                 head_page_bytes(halves_ ? TensorType::F16 : TensorType::Q8_0, kSize));
   }
 
+  /// Calls `work` with a copy whose type the compiler knows, so that one branch serves all that it does.
+  template <class Work>
+  TRIVET_DEVICE void knowing_its_type(Work work) const {
+    CacheHead copy = *this;
+    if (halves_) {
+      copy.halves_ = true;
+      work(copy);
+    } else {
+      copy.halves_ = false;
+      work(copy);
+    }
+  }
+
   /// A piece as it is stored, so that several loads can be in flight before any is converted.
   TRIVET_DEVICE Words4 load(int page, int position, int piece) const {
     const std::byte* memory = row_at(first_page_, page, page_stride_);

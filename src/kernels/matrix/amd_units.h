@@ -28,9 +28,9 @@ struct AmdUnit {
 
   /// kCount words of a line, from `place` on.
   template <int kCount>
-  static TRIVET_DEVICE std::array<uint32_t, kCount> words_at(const std::byte* band, int stride, int line,
+  static TRIVET_DEVICE std::array<uint32_t, kCount> words_at(const TileAddress& tile, int line,
                                                              int place) {
-    const std::byte* half = band + line / kBandLines * stride + Band::offset(line % kBandLines, place / 8);
+    const std::byte* half = tile.first_band + line / kBandLines * tile.band_stride + Band::offset(line % kBandLines, place / 8, tile.gap);
     return element<Pack<uint32_t, kCount>>(half + place % 8 * 2, 0).values;
   }
 };
@@ -47,8 +47,8 @@ struct EvenlySharedUnit : AmdUnit<Layout> {
   }
 
   template <Thread T>
-  static TRIVET_DEVICE Fragment load(const T& t, const std::byte* band, int stride) {
-    return AmdUnit<Layout>::template words_at<Layout::kShare / 2>(band, stride, Layout::line(t.id()),
+  static TRIVET_DEVICE Fragment load(const T& t, const TileAddress& tile) {
+    return AmdUnit<Layout>::template words_at<Layout::kShare / 2>(tile, Layout::line(t.id()),
                                                                   Layout::place(t.id(), 0));
   }
 
@@ -89,10 +89,10 @@ struct Wmma3Unit : AmdUnit<FragmentLayout<32, 2, 16, 4>> {
 
   /// Row r of A is the line whose sum belongs where the instruction puts row r of D.
   template <Thread T>
-  static TRIVET_DEVICE Fragment load(const T& t, const std::byte* band, int stride) {
+  static TRIVET_DEVICE Fragment load(const T& t, const TileAddress& tile) {
     const int line = Layout::place(t.id() % 2 * 16, t.id() % 16 / 2);
-    const auto low = words_at<4>(band, stride, line, 0);
-    const auto high = words_at<4>(band, stride, line, 8);
+    const auto low = words_at<4>(tile, line, 0);
+    const auto high = words_at<4>(tile, line, 8);
     return {low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
   }
 

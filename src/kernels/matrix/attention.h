@@ -46,17 +46,19 @@ struct MatrixAttention {
     for (int own = 0; own < kOwn; ++own) tokens[own] = load_query(t, tile, own, queries);
     Outputs outputs{};
     int first = first_visible(op, tile.first_position);
-    Loaded next = load<false>(t, cache, cache.keys, first, last);
+    Pages pages = pages_of(t, cache, first, last);
+    Loaded next = load(t, cache.keys, pages, first, last);
 #pragma unroll 1
     for (; first <= last; first += kKeys) {
       put<false>(t, cache.keys, next, step_of(t).keys);
-      next = load<kTransposesValues>(t, cache, cache.values, first, last);
+      next = load(t, cache.values, pages, first, last);
+      pages = pages_of(t, cache, first + kKeys, last);
       Scores scores = multiply_keys(t, queries);
 #pragma unroll
       for (int own = 0; own < kOwn; ++own)
         to_weights(t, own, tokens[own], first, tile.needs_mask(op, first, kKeys), scores, outputs);
       put<kTransposesValues>(t, cache.values, next, step_of(t).values);
-      next = load<false>(t, cache, cache.keys, first + kKeys, last);
+      next = load(t, cache.keys, pages, first + kKeys, last);
       multiply_values(t, scores, outputs);
     }
 #pragma unroll
@@ -65,13 +67,16 @@ struct MatrixAttention {
 
  private:
   static constexpr int kShare = Layout::kShare;
-  static constexpr int kPieces = kSize / 8;
-  static constexpr int kLoads = kKeys * kPieces / kThreads;
-  static_assert(kLoads % 2 == 0);
+  /// The lanes that move the pieces of the same positions, and how many of each a lane has.
+  static constexpr int kTeam = std::max(8, 2 * kThreads / kKeys);
+  static constexpr int kOwnKeys = kKeys * kTeam / kThreads;
+  static constexpr int kOwnPieces = kSize / 8 / kTeam;
+  static_assert(kOwnPieces > 0);
 
   using Cache = SequenceCache<T, kSize>;
   using Halves = typename Layout::Halves;
-  using Loaded = std::array<Words4, kLoads>;
+  using Pages = std::array<int, kOwnKeys>;
+  using Loaded = std::array<Words4, kOwnKeys * kOwnPieces>;
   /// These three go by tile, and then by the lane's token.
   using Queries = std::array<std::array<Halves, kOwn>, kLocalQueries ? 1 : kSize / kTileSide>;
   using Scores = std::array<StackedSums<U>, kKeys / kTileSide>;
@@ -142,49 +147,48 @@ struct MatrixAttention {
     }
   }
 
-  /// Which piece of which of a step's positions a thread moves as its `i`th. For transposing, it has the same
-  /// piece of two neighbours.
-  template <bool kTransposes>
-  struct Moved {
-    int key;
-    int piece;
-
-    TRIVET_DEVICE Moved(const T& t, int i) {
-      constexpr int kKeysAtOnce = kTransposes ? 2 : 1;
-      constexpr int kAcross = kThreads / kBandLines < kPieces ? kThreads / kBandLines : kPieces;
-      const int turn = i / kKeysAtOnce;
-      const int band =
-          turn / (kPieces / kAcross) * (kThreads / kBandLines / kAcross) + t.id() / kBandLines / kAcross;
-      key = (band * kBandLines + t.id() % kBandLines) * kKeysAtOnce + i % kKeysAtOnce;
-      piece = turn % (kPieces / kAcross) * kAcross + t.id() / kBandLines % kAcross;
-    }
-  };
+  /// Which of a step's positions is a thread's `i`th, and which of the pieces. Neighbouring lanes have
+  /// neighbouring pieces. For transposing, a thread has pairs of neighbouring positions.
+  static TRIVET_DEVICE int own_key(const T& t, int i) {
+    return (i / 2 * (kThreads / kTeam) + t.id() / kTeam) * 2 + i % 2;
+  }
+  static TRIVET_DEVICE int own_piece(const T& t, int i) { return i * kTeam + t.id() % kTeam; }
 
   /// Positions past `last` repeat it, and are masked.
-  template <bool kTransposes>
-  static TRIVET_DEVICE Loaded load(const T& t, const Cache& cache, const CacheHead<T, kSize>& head, int first,
+  static TRIVET_DEVICE Pages pages_of(const T& t, const Cache& cache, int first, int last) {
+    Pages pages;
+#pragma unroll
+    for (int i = 0; i < kOwnKeys; ++i) pages[i] = cache.page_of(std::min(first + own_key(t, i), last));
+    return pages;
+  }
+
+  static TRIVET_DEVICE Loaded load(const T& t, const CacheHead<T, kSize>& head, const Pages& pages, int first,
                                    int last) {
     Loaded loaded;
+    head.knowing_its_type([&](const CacheHead<T, kSize>& known) {
 #pragma unroll
-    for (int i = 0; i < kLoads; ++i) {
-      const Moved<kTransposes> moved(t, i);
-      const int position = std::min(first + moved.key, last);
-      loaded[i] = head.load(cache.page_of(position), position, moved.piece);
-    }
+      for (int i = 0; i < kOwnKeys * kOwnPieces; ++i) {
+        const int key = i % kOwnKeys;
+        loaded[i] = known.load(pages[key], std::min(first + own_key(t, key), last), own_piece(t, i / kOwnKeys));
+      }
+    });
     return loaded;
   }
 
   template <bool kTransposes, class Matrix>
-  static TRIVET_DEVICE void put(const T& t, const CacheHead<T, kSize>& head, const Loaded& loaded,
-                                Matrix& matrix) {
+  static TRIVET_DEVICE void put(const T& t, const CacheHead<T, kSize>& head, Loaded& loaded, Matrix& matrix) {
+    head.knowing_its_type([&](const CacheHead<T, kSize>& known) {
 #pragma unroll
-    for (int i = 0; i < kLoads; i += kTransposes ? 2 : 1) {
-      const Moved<kTransposes> moved(t, i);
+      for (Words4& piece : loaded) piece = known.to_halves(piece);
+    });
+#pragma unroll
+    for (int i = 0; i < kOwnKeys * kOwnPieces; i += kTransposes ? 2 : 1) {
+      const int key = own_key(t, i % kOwnKeys);
+      const int piece = own_piece(t, i / kOwnKeys);
       if constexpr (kTransposes) {
-        matrix.put_transposed(moved.key, moved.piece, head.to_halves(loaded[i]),
-                              head.to_halves(loaded[i + 1]));
+        matrix.put_transposed(key, piece, loaded[i], loaded[i + 1]);
       } else {
-        matrix.piece(moved.key, moved.piece) = head.to_halves(loaded[i]);
+        matrix.piece(key, piece) = loaded[i];
       }
     }
     t.local_barrier();
@@ -244,7 +248,7 @@ struct MatrixAttention {
     if constexpr (kTransposesValues) {
       return values.tile(t, columns, keys);
     } else {
-      return U::load_transposed(t, values.band(keys, columns), values.kBandStride);
+      return U::load_transposed(t, values.address(keys, columns));
     }
   }
 

@@ -56,7 +56,7 @@ struct DeltaBatch {
     if constexpr (kKeepsTranspose) {
       return transpose_.tile(t, across, chunk);
     } else {
-      return U::load_transposed(t, keys.band(chunk, across), keys.kBandStride);
+      return U::load_transposed(t, keys.address(chunk, across));
     }
   }
 

@@ -9,27 +9,29 @@ namespace trivet::kernels {
 /// kLines lines of kLength halves. A piece is eight of a line's halves.
 template <class U, int kLines, int kLength>
 struct alignas(16) LocalMatrix {
-  /// The padding puts the same piece of every eighth line into different banks.
-  static constexpr int kBandStride = kLength / kTileSide * kBandBytes + 16;
+  /// The gaps put eight pieces of a line into different banks, and one piece of every eighth line too.
+  static constexpr int kGap = 16;
+  static constexpr int kTileStride = kBandBytes + 2 * kGap;
+  static constexpr int kBandStride = kLength / kTileSide * kTileStride + kGap;
 
   std::array<std::byte, kLines / kBandLines * kBandStride> bytes;
 
   TRIVET_DEVICE Words4& piece(int line, int index) {
-    const int band = line / kBandLines * kBandStride + index / 2 * kBandBytes;
-    return element<Words4>(bytes.data() + band + U::Band::offset(line % kBandLines, index % 2), 0);
+    const int band = line / kBandLines * kBandStride + index / 2 * kTileStride;
+    return element<Words4>(bytes.data() + band + U::Band::offset(line % kBandLines, index % 2, kGap), 0);
   }
 
   /// The halves at an even place of a line, and after it.
   TRIVET_DEVICE uint32_t& pair(int line, int place) { return piece(line, place / 8)[place % 8 / 2]; }
 
-  /// The first band of the tile in row `down` and column `across`.
-  TRIVET_DEVICE const std::byte* band(int down, int across) const {
-    return bytes.data() + 2 * down * kBandStride + across * kBandBytes;
+  /// The tile in row `down` and column `across`.
+  TRIVET_DEVICE TileAddress address(int down, int across) const {
+    return {bytes.data() + 2 * down * kBandStride + across * kTileStride, kBandStride, kGap};
   }
 
   template <Thread T>
   TRIVET_DEVICE auto tile(const T& t, int down, int across) const {
-    return U::load(t, band(down, across), kBandStride);
+    return U::load(t, address(down, across));
   }
 
   /// Writes piece `index` of two neighbouring lines of another matrix, whose transpose this one is. `line` is
@@ -43,7 +45,7 @@ struct alignas(16) LocalMatrix {
 /// Whether a unit can transpose a tile as it loads it. For the others, a kernel writes the transpose itself.
 template <class U, class T>
 concept LoadsTransposed = requires(const T t) {
-  U::load_transposed(t, t.local(), 0);
+  U::load_transposed(t, TileAddress{});
 };
 
 /// The line of a thread's fragment `own`, where a work-group's sub-groups have U::kStack fragments each.

@@ -32,7 +32,7 @@ struct SlabOrder {
   static TRIVET_DEVICE void put(const StagedInput& input, int token, int unit, const Words4& halves) {
     std::byte* slab = row_at(input.halves, unit / 16, input.padded_tokens * kSlabBytesPerToken);
     std::byte* band = slab + token / kBandLines * kEightTokensBytes + unit % 16 / 2 * kBandBytes;
-    element<Words4>(band + U::Band::offset(token % kBandLines, unit % 2), 0) = halves;
+    element<Words4>(band + U::Band::offset(token % kBandLines, unit % 2, 0), 0) = halves;
   }
 };
 
@@ -104,6 +104,8 @@ struct MatrixMatmul {
     if (t.id() < kTokens) scales(t)[t.id()] = staged.scales[tokens.first + t.id()] / kHalfWeightScale<F>;
     Copies input;
     load_input(t, tokens, first, input);
+    put_input(t, first, input);
+    load_input(t, tokens, std::min(first + 1, end - 1), input);
 
     AllSums sums{};
 #pragma unroll 1
@@ -115,16 +117,14 @@ struct MatrixMatmul {
         loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(round + 1));
       }
       const int slab = round / kRounds;
-      std::byte* bands = t.local() + (slab & 1) * kSlabBytes;
+      const std::byte* bands = slab_at(t, slab) + round % kRounds * kSteps * kBandBytes;
+      if (round % kRounds == 0) t.local_barrier();
+      multiply<F, 0>(t, weights, bands, tokens.end - tokens.first, sums);
       if (round % kRounds == 0) {
-#pragma unroll
-        for (int i = 0; i < 4 * kCopies; i += 4)
-          element<Words4>(bands,
-                          i / 4 * kThreads + t.id()) = {{input[i], input[i + 1], input[i + 2], input[i + 3]}};
-        t.local_barrier();
-        if (slab + 1 < end) load_input(t, tokens, slab + 1, input);
+        put_input(t, slab + 1, input);
+        load_input(t, tokens, std::min(slab + 2, end - 1), input);
       }
-      multiply<F>(t, weights, bands + round % kRounds * kSteps * kBandBytes, tokens.end - tokens.first, sums);
+      multiply<F, 1>(t, weights, bands, tokens.end - tokens.first, sums);
     }
     if (split.add_up<kThreads>(t, sums, reinterpret_cast<int&>(scales(t)[kTokens])))
       store(t, part, tokens, sums);
@@ -161,6 +161,16 @@ struct MatrixMatmul {
     }
   }
 
+  static TRIVET_DEVICE std::byte* slab_at(const T& t, int slab) { return t.local() + (slab & 1) * kSlabBytes; }
+
+  static TRIVET_DEVICE void put_input(const T& t, int slab, const Copies& input) {
+#pragma unroll
+    for (int i = 0; i < kCopies; ++i) {
+      element<Words4>(slab_at(t, slab), i * kThreads + t.id()) = {
+          {input[4 * i], input[4 * i + 1], input[4 * i + 2], input[4 * i + 3]}};
+    }
+  }
+
   template <class F>
   static TRIVET_DEVICE typename U::Fragment fragment_of(const T& t, const typename F::Decoded& weights,
                                                         int step) {
@@ -180,29 +190,29 @@ struct MatrixMatmul {
     return U::fragment(t, halves);
   }
 
-  /// One round. It skips the tiles past the last token, as most of an expert's are.
-  template <class F>
+  /// Half a round. It skips the later tiles if they have no tokens, as most of an expert's do not. They come
+  /// first, so that the compiler can mix the others' multiplications with the work that follows.
+  template <class F, int kHalf>
   static TRIVET_DEVICE void multiply(const T& t, const std::array<typename F::Decoded, kOwnRows>& weights,
                                      const std::byte* bands, int tokens, AllSums& sums) {
     constexpr int kBatch = kSteps / 2;
     constexpr int kStride = SlabOrder<U>::kEightTokensBytes;
+    std::array<std::array<typename U::Fragment, kOwnRows>, kBatch> fragments;
 #pragma unroll
-    for (int first = 0; first < kSteps; first += kBatch) {
-      std::array<std::array<typename U::Fragment, kOwnRows>, kBatch> fragments;
+    for (int i = 0; i < kBatch * kOwnRows; ++i)
+      fragments[i / kOwnRows][i % kOwnRows] = fragment_of<F>(t, weights[i % kOwnRows], kHalf * kBatch + i / kOwnRows);
 #pragma unroll
-      for (int i = 0; i < kBatch * kOwnRows; ++i)
-        fragments[i / kOwnRows][i % kOwnRows] =
-            fragment_of<F>(t, weights[i % kOwnRows], first + i / kOwnRows);
+    for (int first = kTiles / 2; first >= 0; first -= kTiles / 2) {
+      if (U::kSkips && first > 0 && first * kTileSide >= tokens) continue;
 #pragma unroll
-      for (int tile = 0; tile < kTiles; ++tile) {
-        if (tile > 0 && tile * kTileSide >= tokens) continue;
+      for (int i = 0; i < kBatch * kTiles / 2; ++i) {
+        const int step = i / (kTiles / 2);
+        const int tile = first + i % (kTiles / 2);
+        const auto input =
+            U::load(t, {bands + 2 * tile * kStride + (kHalf * kBatch + step) * kBandBytes, kStride});
 #pragma unroll
-        for (int step = 0; step < kBatch; ++step) {
-          const auto input = U::load(t, bands + 2 * tile * kStride + (first + step) * kBandBytes, kStride);
-#pragma unroll
-          for (int row = 0; row < kOwnRows; row += U::kStack)
-            U::multiply(t, input, &fragments[step][row], &sums[tile * kOwnRows + row]);
-        }
+        for (int row = 0; row < kOwnRows; row += U::kStack)
+          U::multiply(t, input, &fragments[step][row], &sums[tile * kOwnRows + row]);
       }
     }
   }

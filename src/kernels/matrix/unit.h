@@ -56,9 +56,16 @@ struct FragmentLayout {
 inline constexpr int kBandLines = 8;
 inline constexpr int kBandBytes = 2 * kBandLines * kTileSide;
 
-/// The usual order in a band: the first eight values of each line, and then the other eight.
+/// The usual order in a band: the first eight values of each line, `gap` bytes, and then the other eight.
 struct SplitBand {
-  static constexpr int offset(int line, int half) { return half * (kBandBytes / 2) + line * 16; }
+  static constexpr int offset(int line, int half, int gap) { return half * (kBandBytes / 2 + gap) + line * 16; }
+};
+
+/// Where a tile lies.
+struct TileAddress {
+  const std::byte* first_band;
+  int band_stride;
+  int gap = 0;
 };
 
 struct MatmulShape {
@@ -79,14 +86,14 @@ struct AttentionShape {
 /// `four_halves`, a quicker way to the result of `plain_four_halves`.
 template <class U, class T>
 concept MatrixUnit = Thread<T> &&
-    requires(const T t, const std::byte* band, typename U::Layout::Halves halves,
+    requires(const T t, TileAddress tile, typename U::Layout::Halves halves,
              const typename U::Fragment* fragments, typename U::Sums* sums) {
   { U::kMatmul } -> std::convertible_to<MatmulShape>;
   { U::attention_shape(128) } -> std::same_as<AttentionShape>;  // for a head size
-  { U::Band::offset(7, 1) } -> std::same_as<int>;               // in bytes, of half a line
+  { U::Band::offset(7, 1, 0) } -> std::same_as<int>;               // in bytes, of half a line
   { U::kStack } -> std::convertible_to<int>;                    // the fragments that `multiply` takes at once
   { U::fragment(t, halves) } -> std::same_as<typename U::Fragment>;
-  {U::multiply(t, U::load(t, band, 4096), fragments, sums)};  // `load` takes the distance between the bands
+  {U::multiply(t, U::load(t, tile), fragments, sums)};
 };
 
 }  // namespace trivet::kernels
