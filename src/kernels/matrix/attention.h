@@ -21,7 +21,7 @@ struct MatrixAttention {
   static constexpr int kKeys = kShape.keys;
   /// The tokens that a lane has a share of.
   static constexpr int kOwn = U::kStack;
-  static constexpr int kTokens = kThreads / Layout::kSharers * kOwn;
+  static constexpr int kTokens = kThreads / kShape.slices / Layout::kSharers * kOwn;
   static constexpr bool kLocalQueries = !kShape.keeps_queries_in_registers;
   static constexpr bool kTransposesValues = !LoadsTransposed<U, T>;
 
@@ -61,12 +61,13 @@ struct MatrixAttention {
       next = load(t, cache.keys, pages, first + kKeys, last);
       multiply_values(t, scores, outputs);
     }
-#pragma unroll
-    for (int own = 0; own < kOwn; ++own) store(t, tile, own, tokens[own], outputs);
+    store(t, tile, tokens, outputs);
   }
 
  private:
   static constexpr int kShare = Layout::kShare;
+  static constexpr int kSliceThreads = kThreads / kShape.slices;
+  static constexpr int kSliceTiles = kSize / kShape.slices / kTileSide;
   /// The lanes that move the pieces of the same positions, and how many of each a lane has.
   static constexpr int kTeam = std::max(8, 2 * kThreads / kKeys);
   static constexpr int kOwnKeys = kKeys * kTeam / kThreads;
@@ -80,7 +81,7 @@ struct MatrixAttention {
   /// These three go by tile, and then by the lane's token.
   using Queries = std::array<std::array<Halves, kOwn>, kLocalQueries ? 1 : kSize / kTileSide>;
   using Scores = std::array<StackedSums<U>, kKeys / kTileSide>;
-  using Outputs = std::array<StackedSums<U>, kSize / kTileSide>;
+  using Outputs = std::array<StackedSums<U>, kSliceTiles>;
 
   struct Token {
     int position = 0;
@@ -91,17 +92,24 @@ struct MatrixAttention {
 
   static TRIVET_DEVICE Step& step_of(const T& t) { return element<Step>(t.local(), 0); }
 
+  static TRIVET_DEVICE int own_token(const T& t, int own) {
+    return kShape.slices > 1 ? own_line<U>(t, own) % kTokens : own_line<U>(t, own);
+  }
+  static TRIVET_DEVICE int first_tile_of_slice(const T& t) {
+    return kShape.slices > 1 ? t.id() / kSliceThreads * kSliceTiles : 0;
+  }
+
   /// Words `at` and on of a lane's halves, so many that neighbouring lanes read neighbouring memory.
   static constexpr int kWords = std::min(4, kShare / 2);
   static TRIVET_DEVICE Pack<uint32_t, kWords>& local_query(const T& t, int tile, int own, int at) {
     const int index = ((tile * kOwn + own) * (kShare / 2) + at) / kWords;
-    return element<Pack<uint32_t, kWords>>(t.local() + sizeof(Step), index * kThreads + t.id());
+    return element<Pack<uint32_t, kWords>>(t.local() + sizeof(Step), index * kSliceThreads + t.id() % kSliceThreads);
   }
 
   /// A query is scaled to a peak of one, so that no size overflows a half.
   TRIVET_DEVICE Token load_query(const T& t, const QueryTile& tile, int own, Queries& queries) const {
     constexpr int kUnrolled = kLocalQueries ? 1 : kSize / kTileSide;
-    const int offset = std::min(own_line<U>(t, own), tile.tokens - 1);
+    const int offset = std::min(own_token(t, own), tile.tokens - 1);
     const float* q = query_at(op, tile.first_token + offset, t.group().x);
     const auto pair_at = [&](int index, int word) {
       return load_pair(q, index * kTileSide + Layout::place(t.id(), 2 * word), op.head_size);
@@ -234,7 +242,7 @@ struct MatrixAttention {
     token.maximum = maximum;
     token.total *= shrink;
 #pragma unroll
-    for (int i = 0; i < kSize / Layout::kSharers; ++i) outputs[i / kShare][own][i % kShare] *= shrink;
+    for (int i = 0; i < kSliceTiles * kShare; ++i) outputs[i / kShare][own][i % kShare] *= shrink;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       const float weight = T::exp2(exponents[i] - maximum);
@@ -257,37 +265,47 @@ struct MatrixAttention {
     for (int keys = 0; keys < kKeys / kTileSide; ++keys) {
       const StackedFragments<U> fragments = to_fragments<U>(t, weights[keys]);
 #pragma unroll
-      for (int columns = 0; columns < kSize / kTileSide; ++columns) {
-        U::multiply(t, value_tile(t, keys, columns), fragments.data(), outputs[columns].data());
+      for (int columns = 0; columns < kSliceTiles; ++columns) {
+        U::multiply(t, value_tile(t, keys, first_tile_of_slice(t) + columns), fragments.data(), outputs[columns].data());
       }
     }
   }
 
-  TRIVET_DEVICE void store(const T& t, const QueryTile& tile, int own, const Token& state,
-                           Outputs& outputs) const {
-    constexpr int kCount = kSize / Layout::kSharers;
+  TRIVET_DEVICE void store(const T& t, const QueryTile& tile, const std::array<Token, kOwn>& tokens,
+                           const Outputs& outputs) const {
+    std::array<float, kOwn> factors;
+#pragma unroll
+    for (int own = 0; own < kOwn; ++own) {
+      const float total = Layout::across_sharers(t, tokens[own].total, [](float a, float b) { return a + b; });
+      factors[own] = output_factor<T>(op, t.group().x, tokens[own].maximum, total);
+    }
+#pragma unroll
+    for (int first = 0; first < kSliceTiles; first += Layout::kSharers) {
+#pragma unroll
+      for (int own = 0; own < kOwn; ++own) {
+        std::array<float, kTileSide> values;
+#pragma unroll
+        for (int i = 0; i < kTileSide; ++i) values[i] = outputs[first + i / kShare][own][i % kShare] * factors[own];
+        if (own_token(t, own) < tile.tokens)
+          store_tiles(t, tile.first_token + own_token(t, own), first_tile_of_slice(t) + first, values);
+      }
+    }
+  }
+
+  /// Stores a lane's share of a token's tiles from `first`, one tile for each sharer.
+  TRIVET_DEVICE void store_tiles(const T& t, int token, int first, std::array<float, kTileSide>& values) const {
     const int head = t.group().x;
-    const float total = Layout::across_sharers(t, state.total, [](float a, float b) { return a + b; });
-    const float factor = output_factor<T>(op, head, state.maximum, total);
-    if (own_line<U>(t, own) >= tile.tokens) return;
-    const int token = tile.first_token + own_line<U>(t, own);
-    const auto column_of = [&](int i) { return i / kShare * kTileSide + Layout::place(t.id(), i % kShare); };
+    const auto column_of = [&](int i) { return (first + i / kShare) * kTileSide + Layout::place(t.id(), i % kShare); };
     // Apart from the stores, each of which would hold back the next gate's load.
     if (op.gated) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        outputs[i / kShare][own][i % kShare] *=
-            output_gate<T>(op, token, head, std::min(column_of(i), op.head_size - 1));
-      }
+      for (int i = 0; i < kTileSide; ++i)
+        values[i] *= output_gate<T>(op, token, head, std::min(column_of(i), op.head_size - 1));
     }
     float* out = head_at(op.out, token, op.heads, head, op.head_size);
 #pragma unroll
-    for (int i = 0; i < kCount; i += 2) {
-      const auto& sums = outputs[i / kShare][own];
-      if (column_of(i) < op.head_size) {
-        *reinterpret_cast<Floats2*>(out + column_of(i)) = {
-            {sums[i % kShare] * factor, sums[i % kShare + 1] * factor}};
-      }
+    for (int i = 0; i < kTileSide; i += 2) {
+      if (column_of(i) < op.head_size) *reinterpret_cast<Floats2*>(out + column_of(i)) = {{values[i], values[i + 1]}};
     }
   }
 };

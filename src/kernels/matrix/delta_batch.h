@@ -95,21 +95,26 @@ struct DeltaBatch {
                                     int first, int token) {
     const TokenRows<const void>& rows = kQueries ? op.q : op.k;
     const int member = t.id() % kTeam;
-    std::array<Words4, 8> quads{};
+    std::array<Floats4, 8> quads{};
+    with_value_type(op.type, [&](auto type) {
+      std::array<Words4, 8> loaded{};
 #pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      const int position = first + token + i / 4;
-      const int column = (i / 2 % 2 * kTeam + member) * 8 + i % 2 * 4;
-      if (position < run.tokens && column < op.shape.key_size)
-        quads[i] = load_quad(rows.data, op.type, run.offset(rows, position, key_head) + column);
-    }
+      for (int i = 0; i < 8; ++i) {
+        const int position = first + token + i / 4;
+        const int column = (i / 2 % 2 * kTeam + member) * 8 + i % 2 * 4;
+        if (position < run.tokens && column < op.shape.key_size)
+          loaded[i] = load_quad(rows.data, type, run.offset(rows, position, key_head) + column);
+      }
+#pragma unroll
+      for (int i = 0; i < 8; ++i) quads[i] = widen<T>(loaded[i], type);
+    });
 
     std::array<Words4, 4> pieces;
 #pragma unroll
     for (int which = 0; which < 2; ++which) {
       std::array<float, 16> values;
 #pragma unroll
-      for (int i = 0; i < 16; ++i) values[i] = widen<T>(quads[4 * which + i / 4], op.type)[i % 4];
+      for (int i = 0; i < 16; ++i) values[i] = quads[4 * which + i / 4][i % 4];
       const float squares = sum_lanes<kTeam>(t, sum_of_squares<T>(values)) + kDeltaNormEpsilon;
       const float factor = kQueries || op.normalize ? T::rsqrt(squares) : 1;
 #pragma unroll
@@ -174,15 +179,20 @@ struct DeltaBatch {
   TRIVET_DEVICE void invert(int token) {
     const int start = token / kTileSide * kTileSide;
     const int column = token % kTileSide;
-    std::array<float, kTileSide> x;
-#pragma unroll
+    // Where a lane has a whole row of the state, too few registers are left for all the loads at once.
+    constexpr int kUnrolled = Layout::kSharers == 1 ? 1 : kTileSide;
+    std::array<float, kTileSide> x{};
+#pragma unroll kUnrolled
     for (int row = 0; row < kTileSide; ++row) {
       float sum = row == column ? 1 : 0;
 #pragma unroll
-      for (int i = 0; i < row; ++i) sum = T::fma(system_[start + row][i], x[i], sum);
-      x[row] = beta_[start + row] * sum;
+      for (int i = 0; i < kTileSide; ++i) {
+ if (kUnrolled == 1 || i < row) sum = T::fma(system_[start + row][i], x[i], sum);}
+      sum *= beta_[start + row];
+#pragma unroll
+      for (int i = 0; i < kTileSide; ++i) x[i] = i == row ? sum : x[i];
       auto* halves = reinterpret_cast<uint16_t*>(&solve.piece(start + row, column / 8));
-      halves[column % 8] = static_cast<uint16_t>(T::to_halves(x[row], 0));
+      halves[column % 8] = static_cast<uint16_t>(T::to_halves(sum, 0));
     }
   }
 

@@ -22,7 +22,7 @@ struct MatrixDelta {
 
   TRIVET_DEVICE void operator()(const T& t) const {
     const Task task{run_of(op, t.group().z), t.group().y, t.group().x * kRows};
-    if (task.run.tokens == 0) return;
+    if (task.run.tokens <= 0) return;
     if (task.run.padding) {
 #pragma unroll 1
       for (int first = 0; first < task.run.tokens; first += kTileSide) store_outputs(t, task, first, {});
@@ -30,16 +30,13 @@ struct MatrixDelta {
     }
 
     State state;
-    if (task.run.resumes && op.state.initial != nullptr) load_state(t, task, state);
+    load_state(t, task, state);
     Batch& batch = element<Batch>(t.local(), 0);
 #pragma unroll 1
-    for (int first = 0; first < task.run.tokens; first += Batch::kTokens) {
-      batch.prepare(t, op, task.run, task.head, first);
-      const int chunks = ceil_div(std::min(int{Batch::kTokens}, task.run.tokens - first), kTileSide);
-      Sums values = load_values(t, task, first);
-#pragma unroll 1
-      for (int chunk = 0; chunk < chunks; ++chunk)
-        advance(t, task, batch, chunk, first + chunk * kTileSide, values, state);
+    for (int first = 0; first < task.run.tokens; first += kTileSide) {
+      const int start = first & (Batch::kTokens - 1);
+      if (start == 0) batch.prepare(t, op, task.run, task.head, first);
+      advance(t, task, batch, start / kTileSide, first, state);
     }
     if (op.state.final != nullptr) store_state(t, task, state);
   }
@@ -76,104 +73,157 @@ struct MatrixDelta {
       work(i / kShare, i % kShare, Layout::place(t.id(), i % kShare));
   }
 
-  /// Calls `work(own, i, offset)` for those of a chunk's tokens and of the rows that exist.
+  /// Calls `work(own, i, offset, exists)` for each of a thread's values in the chunk from token `first`. One that
+  /// does not exist gets the offset of one that does.
   template <class Void, class Work>
   TRIVET_DEVICE void for_each_token(const T& t, const Task& task, const TokenRows<Void>& rows, int first,
                                     Work work) const {
-    const int64_t start = task.run.offset(rows, first, task.head) + task.first_row;
-    for_each_value(t, [&](int own, int i, int place) {
-      const int row = own_line<U>(t, own);
-      if (first + place < task.run.tokens && task.first_row + row < op.shape.value_size)
-        work(own, i, start + place * rows.token_stride + row);
-    });
+    const int tokens = task.run.tokens - first;
+#pragma unroll
+    for (int own = 0; own < U::kStack; ++own) {
+      const int row = task.first_row + own_line<U>(t, own);
+      int64_t offset = task.run.offset(rows, first + std::min(Layout::place(t.id(), 0), tokens - 1), task.head) +
+                       std::min(row, op.shape.value_size - 1);
+#pragma unroll
+      for (int i = 0; i < kShare; ++i) {
+        const bool has_token = Layout::place(t.id(), i) < tokens;
+        if (i > 0) offset += has_token ? (Layout::place(0, i) - Layout::place(0, i - 1)) * rows.token_stride : 0;
+        work(own, i, offset, has_token && row < op.shape.value_size);
+      }
+    }
   }
 
-  /// Gives bits, as `load_bits` does, so that nothing waits for them yet.
   TRIVET_DEVICE Sums load_values(const T& t, const Task& task, int first) const {
-    Sums values{};
-    for_each_token(t, task, op.v, first, [&](int own, int i, int64_t offset) {
-      values[own][i] = std::bit_cast<float>(load_bits(op.v.data, op.type, offset));
+    Sums values;
+    with_value_type(op.type, [&](auto type) {
+      for_each_token(t, task, op.v, first, [&](int own, int i, int64_t offset, bool exists) {
+        const float value = widen<T>(load_bits(op.v.data, type, offset), type);
+        values[own][i] = exists ? value : 0;
+      });
     });
     return values;
   }
 
   TRIVET_DEVICE void store_outputs(const T& t, const Task& task, int first, const Sums& out) const {
-    for_each_token(t, task, op.out, first, [&](int own, int i, int64_t offset) {
-      store_bits(op.out.data, op.type, offset, narrow<T>(out[own][i], op.type));
+    with_value_type(op.type, [&](auto type) {
+      for_each_token(t, task, op.out, first, [&](int own, int i, int64_t offset, bool exists) {
+        if (exists) store_bits(op.out.data, type, offset, narrow<T>(out[own][i], type));
+      });
     });
   }
 
-  /// Calls `work(tile, own, i, offset)` for each of the thread's sums that lies within the state.
+  /// The state moves through local memory, so many keys at a time, and along whichever axis is contiguous.
+  static constexpr int kMovedKeys = 64;
+  using MovedState = std::array<std::array<float, kMovedKeys + 1>, kRows>;
+  static_assert(sizeof(MovedState) <= sizeof(Batch));
+
+  static TRIVET_DEVICE float& moved(const T& t, int row, int key) {
+    return element<MovedState>(t.local(), 0)[row][key % kMovedKeys];
+  }
+
+  /// Calls `work(local value, offset, exists, type)` for a thread's part of the keys from `first`.
   template <class Work>
-  TRIVET_DEVICE void for_each_sum(const T& t, const Task& task, Work work) const {
+  TRIVET_DEVICE void for_each_moved(const T& t, const Task& task, int first, Work work) const {
+    with_value_type(op.state.type, [&](auto type) {
+#pragma unroll 4
+      for (int turn = 0; turn < kRows * kMovedKeys / kThreads; ++turn) {
+        const int i = turn * kThreads + t.id();
+        const int row = op.state.key_stride == 1 ? i / kMovedKeys : i % kRows;
+        const int key = first + (op.state.key_stride == 1 ? i % kMovedKeys : i / kRows);
+        const bool exists = task.first_row + row < op.shape.value_size && key < op.shape.key_size;
+        const int64_t offset = task.run.offset(op.state, task.head, exists ? task.first_row + row : 0, exists ? key : 0);
+        work(moved(t, row, key), offset, exists, type);
+      }
+    });
+  }
+
+  TRIVET_DEVICE void load_state(const T& t, const Task& task, State& state) const {
+    const bool resumes = task.run.resumes && op.state.initial != nullptr;
 #pragma unroll
-    for (int tile = 0; tile < kKeyTiles; ++tile) {
-      for_each_value(t, [&](int own, int i, int place) {
-        const int row = task.first_row + own_line<U>(t, own);
-        const int key = tile * kTileSide + place;
-        if (row < op.shape.value_size && key < op.shape.key_size)
-          work(tile, own, i, task.run.offset(op.state, task.head, row, key));
+    for (int first = 0; first < Batch::kKeys; first += kMovedKeys) {
+      if (resumes) {
+        for_each_moved(t, task, first, [&](float& value, int64_t offset, bool exists, auto type) {
+          const float stored = widen<T>(load_bits(op.state.initial, type, offset), type);
+          value = exists ? stored : 0;
+        });
+      }
+      t.local_barrier();
+#pragma unroll
+      for (int key = first; key < first + kMovedKeys; key += kTileSide) {
+        for_each_value(t, [&](int own, int i, int place) {
+          const float value = moved(t, own_line<U>(t, own), key + place);
+          state.sums[key / kTileSide][own][i] = resumes ? value : 0;
+        });
+      }
+      t.local_barrier();
+    }
+  }
+
+  TRIVET_DEVICE void store_state(const T& t, const Task& task, const State& state) const {
+#pragma unroll
+    for (int first = 0; first < Batch::kKeys; first += kMovedKeys) {
+      t.local_barrier();
+#pragma unroll
+      for (int key = first; key < first + kMovedKeys; key += kTileSide) {
+        for_each_value(t, [&](int own, int i, int place) {
+          moved(t, own_line<U>(t, own), key + place) = state.sums[key / kTileSide][own][i] * state.unit[own];
+        });
+      }
+      t.local_barrier();
+      for_each_moved(t, task, first, [&](float value, int64_t offset, bool exists, auto type) {
+        if (exists) store_bits(op.state.final, type, offset, narrow<T>(value, type));
       });
     }
   }
 
-  TRIVET_DEVICE void load_state(const T& t, const Task& task, State& state) const {
-    for_each_sum(t, task, [&](int tile, int own, int i, int64_t offset) {
-      state.sums[tile][own][i] = widen<T>(load_bits(op.state.initial, op.state.type, offset), op.state.type);
-    });
-  }
-
-  TRIVET_DEVICE void store_state(const T& t, const Task& task, const State& state) const {
-    for_each_sum(t, task, [&](int tile, int own, int i, int64_t offset) {
-      const float value = state.sums[tile][own][i] * state.unit[own];
-      store_bits(op.state.final, op.state.type, offset, narrow<T>(value, op.state.type));
-    });
-  }
-
-  /// Chooses units in which the largest of a row's state and values lies from 8 to 16, and converts both.
-  static TRIVET_DEVICE void rescale(const T& t, Sums& values, State& state) {
-    const auto larger = [](float a, float b) { return T::max(a, b); };
-    const auto raise = [](float peak, float value) { return T::max(peak, __builtin_fabsf(value)); };
+  /// Chooses units in which the larger of a row's length and of its values lies from 8 to 16, and converts
+  /// the values. Gives the factors that convert the state.
+  static TRIVET_DEVICE PerRow choose_units(const T& t, Sums& values, State& state) {
+    PerRow changes;
 #pragma unroll
     for (int own = 0; own < U::kStack; ++own) {
-      float peak = 0;
+      Floats4 parts{};
 #pragma unroll
-      for (int i = 0; i < kKeyTiles * kShare; ++i)
-        peak = raise(peak, state.sums[i / kShare][own][i % kShare]);
-      peak = T::max(peak * state.unit[own], 0x1p-60F);
+      for (int i = 0; i < kKeyTiles * kShare; ++i) {
+        const float value = state.sums[i / kShare][own][i % kShare];
+        parts[i % 4] = T::fma(value, value, parts[i % 4]);
+      }
+      const float squares = parts[0] + parts[1] + parts[2] + parts[3];
+      float peak = T::max(squares * T::rsqrt(squares) * state.unit[own], 0x1p-60F);
 #pragma unroll
-      for (int i = 0; i < kShare; ++i) peak = raise(peak, values[own][i]);
-      peak = std::min(Layout::across_sharers(t, peak, larger), 0x1p60F);
+      for (int i = 0; i < kShare; ++i) peak = T::max(peak, T::max(values[own][i], -values[own][i]));
+      peak = std::min(Layout::across_sharers(t, peak, [](float a, float b) { return T::max(a, b); }), 0x1p60F);
 
       const uint32_t unit = (std::bit_cast<uint32_t>(peak) & 0x7F800000U) - (3U << 23);
       const float inverse = std::bit_cast<float>(0x7F000000U - unit);
-      const float change = state.unit[own] * inverse;
-#pragma unroll
-      for (int i = 0; i < kKeyTiles * kShare; ++i) state.sums[i / kShare][own][i % kShare] *= change;
 #pragma unroll
       for (int i = 0; i < kShare; ++i) values[own][i] *= inverse;
+      changes[own] = state.unit[own] * inverse;
       state.unit[own] = std::bit_cast<float>(unit);
     }
+    return changes;
   }
 
-  /// Takes a chunk, whose first token is `first`, and leaves the next one's values.
+  /// Takes a chunk, whose first token is `first`.
   TRIVET_DEVICE void advance(const T& t, const Task& task, const Batch& batch, int chunk, int first,
-                             Sums& values, State& state) const {
+                             State& state) const {
     const int start = chunk * kTileSide;
-    for_each_value(t, [&](int own, int i, int /*place*/) {
-      values[own][i] = widen<T>(std::bit_cast<uint32_t>(float{values[own][i]}), op.type);
-    });
-    rescale(t, values, state);
+    Sums values = load_values(t, task, first);
+    const PerRow changes = choose_units(t, values, state);
 
     Sums rest{};
     Sums out{};
     const float decay = batch.reach[start + kTileSide - 1];
 #pragma unroll
     for (int tile = 0; tile < kKeyTiles; ++tile) {
-      const StackedFragments<U> rows = to_fragments<U>(t, state.sums[tile]);
+      // The branch keeps Intel's compiler from converting all tiles first, for which it lacks registers.
+      if (Layout::kSharers == 1 && tile * kTileSide >= op.shape.key_size) continue;
+      Sums& sums = state.sums[tile];
+      for_each_value(t, [&](int own, int i, int /*place*/) { sums[own][i] *= changes[own]; });
+      const StackedFragments<U> rows = to_fragments<U>(t, sums);
       U::multiply(t, batch.keys.tile(t, chunk, tile), rows.data(), rest.data());
       U::multiply(t, batch.queries.tile(t, chunk, tile), rows.data(), out.data());
-      for_each_value(t, [&](int own, int i, int /*place*/) { state.sums[tile][own][i] *= decay; });
+      for_each_value(t, [&](int own, int i, int /*place*/) { sums[own][i] *= decay; });
     }
     for_each_value(t, [&](int own, int i, int place) {
       rest[own][i] = T::fma(-batch.reach[start + place], rest[own][i], values[own][i]);
@@ -188,7 +238,6 @@ struct MatrixDelta {
       deltas[own][i] *= batch.to_end[start + place];
     });
     store_outputs(t, task, first, out);
-    if (start + kTileSide < Batch::kTokens) values = load_values(t, task, first + kTileSide);
 
     const StackedFragments<U> faded = to_fragments<U>(t, deltas);
 #pragma unroll

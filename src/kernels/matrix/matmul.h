@@ -116,11 +116,12 @@ struct MatrixMatmul {
         weights[row] = format.template decode<T>(loaded[row], chunk_of(round));
         loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(round + 1));
       }
-      const int slab = round / kRounds;
-      const std::byte* bands = slab_at(t, slab) + round % kRounds * kSteps * kBandBytes;
-      if (round % kRounds == 0) t.local_barrier();
+      const int slab = round >> std::countr_zero(unsigned{kRounds});
+      const int turn = round & (kRounds - 1);
+      const std::byte* bands = slab_at(t, slab) + turn * kSteps * kBandBytes;
+      if (turn == 0) t.local_barrier();
       multiply<F, 0>(t, weights, bands, tokens.end - tokens.first, sums);
-      if (round % kRounds == 0) {
+      if (turn == 0) {
         put_input(t, slab + 1, input);
         load_input(t, tokens, std::min(slab + 2, end - 1), input);
       }
@@ -203,7 +204,7 @@ struct MatrixMatmul {
       fragments[i / kOwnRows][i % kOwnRows] = fragment_of<F>(t, weights[i % kOwnRows], kHalf * kBatch + i / kOwnRows);
 #pragma unroll
     for (int first = kTiles / 2; first >= 0; first -= kTiles / 2) {
-      if (U::kSkips && first > 0 && first * kTileSide >= tokens) continue;
+      if (first > 0 && first * kTileSide >= tokens) continue;
 #pragma unroll
       for (int i = 0; i < kBatch * kTiles / 2; ++i) {
         const int step = i / (kTiles / 2);
@@ -217,26 +218,32 @@ struct MatrixMatmul {
     }
   }
 
+  /// The loop takes the first sums and moves the others down, so that it needs no index into registers.
+  /// Unrolled, it would take Intel's compiler minutes.
   TRIVET_DEVICE void store(const T& t, const Part& part, const TokenTile& tokens, const AllSums& sums) const {
-    constexpr int kAtOnce = std::min(kTileSide, kTiles * Layout::kShare);
+    constexpr int kCount = kTiles * Layout::kShare;
+    constexpr int kAtOnce = Layout::kSharers == 1 ? 8 : 16;
 #pragma unroll
     for (int pair = 0; pair < kOwnPairs; ++pair) {
+      std::array<Floats2, kCount> left;
 #pragma unroll
-      for (int first = 0; first < kTiles * Layout::kShare; first += kAtOnce) {
-        const auto tile_of = [&](int i) { return (first + i) / Layout::kShare; };
+      for (int i = 0; i < kCount; ++i) {
+        const int at = i / Layout::kShare * kOwnRows + 2 * pair;
+        left[i] = {{sums[at][i % Layout::kShare], sums[at + 1][i % Layout::kShare]}};
+      }
+#pragma unroll 1
+      for (int first = 0; first < kTokens; first += kAtOnce * Layout::kSharers) {
         const auto offset_of = [&](int i) {
-          return tile_of(i) * kTileSide + Layout::place(t.id(), i % Layout::kShare);
+          return first + i / Layout::kShare * kTileSide + Layout::place(t.id(), i % Layout::kShare);
         };
         std::array<Floats2, kAtOnce> values;
 #pragma unroll
-        for (int i = 0; i < kAtOnce; ++i) {
-          const float scale = scales(t)[offset_of(i)];
-          const int at = tile_of(i) * kOwnRows + 2 * pair;
-          values[i] = {{sums[at][i % Layout::kShare] * scale, sums[at + 1][i % Layout::kShare] * scale}};
-        }
+        for (int i = 0; i < 2 * kAtOnce; ++i) values[i / 2][i % 2] = left[i / 2][i % 2] * scales(t)[offset_of(i / 2)];
         pair_of(t, part, pair)
             .template store<T>(
                 product, part, values, [&](int i) { return tokens.first + offset_of(i); }, tokens.end);
+#pragma unroll
+        for (int i = 0; i + kAtOnce < kCount; ++i) left[i] = left[i + kAtOnce];
       }
     }
   }

@@ -80,6 +80,9 @@ struct AttentionShape {
   int keys;  ///< in one step
   bool keeps_queries_in_registers = true;
   int groups_per_unit = 1;
+  /// Where a lane lacks registers for its share of a head, so many sub-groups have the same tokens. All compute
+  /// their scores, and each has a slice of the values.
+  int slices = 1;
 };
 
 /// A unit may also have `load_transposed`, which takes the bands' columns for the tile's lines, and

@@ -53,14 +53,19 @@ struct SplitK {
     if (!arrives_last(t, workspace.counters + tile, grid.z, flag)) return false;
 
     sums = {};
+    // More loads in flight would leave too few registers for the sums.
+    constexpr int kAtOnce = kCount > 16 ? 4 : kCount;
     constexpr int kSplitsInFlight = kCount <= 4 ? 4 : 1;
+#pragma unroll
+    for (int first = 0; first < kCount; first += kAtOnce) {
 #pragma unroll kSplitsInFlight
-    for (int split = 0; split < grid.z; ++split) {
+      for (int split = 0; split < grid.z; ++split) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        const Floats4 values = partial(split, i);
+        for (int i = first; i < first + kAtOnce; ++i) {
+          const Floats4 values = partial(split, i);
 #pragma unroll
-        for (int j = 0; j < 4; ++j) sums[i / kFours][i % kFours * 4 + j] += values[j];
+          for (int j = 0; j < 4; ++j) sums[i / kFours][i % kFours * 4 + j] += values[j];
+        }
       }
     }
     return true;

@@ -1,12 +1,13 @@
+#include "backends/sycl/xmx.h"
+
 #include "backends/sycl/kernels.h"
-#include "backends/sycl/xmx/attention.h"
-#include "backends/sycl/xmx/matmul.h"
+#include "kernels/matrix/kernels.h"
 
 namespace trivet::sycl_backend {
 
 template <>
 kernels::MatrixKernels xmx<TRIVET_WIDTH>() {
-  return {xmx_matmul<XmxThread<TRIVET_WIDTH>>, xmx_attention<XmxThread<TRIVET_WIDTH>>};
+  return kernels::matrix_kernels<XmxThread<TRIVET_WIDTH>, XmxUnit<TRIVET_WIDTH>>();
 }
 
 }  // namespace trivet::sycl_backend

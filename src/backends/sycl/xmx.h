@@ -1,0 +1,146 @@
+// Intel's matrix units, as cl_intel_subgroup_matrix_multiply_accumulate offers them.
+//
+// A sub-group of the native width, 8 or 16, adds A * B to 8 rows of sums. A is a band of 8 x 16 halves that
+// the lanes share: each holds 16 / width neighbouring columns of every row. Of B, and of the sums, each lane
+// holds one column. So a lane has a whole fragment to itself, and a tile takes two instructions.
+#pragma once
+
+#include "backends/sycl/thread.h"
+#include "kernels/matrix/unit.h"
+
+namespace trivet::sycl_backend {
+
+template <class Value, int kCount = 8>
+using Vector __attribute__((ext_vector_type(kCount))) = Value;
+
+}  // namespace trivet::sycl_backend
+
+// Outside any namespace, these have the linker names of the OpenCL C functions.
+SYCL_EXTERNAL trivet::sycl_backend::Vector<float> intel_sub_group_f16_f16_matrix_mad_k16(
+    trivet::sycl_backend::Vector<int> a, trivet::sycl_backend::Vector<int> b,
+    trivet::sycl_backend::Vector<float> sums);
+SYCL_EXTERNAL trivet::sycl_backend::Vector<float> intel_sub_group_f16_f16_matrix_mad_k16(
+    trivet::sycl_backend::Vector<short> a, trivet::sycl_backend::Vector<int> b,
+    trivet::sycl_backend::Vector<float> sums);
+
+namespace trivet::sycl_backend {
+
+/// The sums alone would fill the 128 registers that a lane has by default.
+template <int kWidth>
+struct XmxThread : BasicThread<XmxThread<kWidth>, kWidth> {
+  static constexpr bool kLargeRegisters = true;
+};
+
+struct Dpas {
+  /// One block read, in which a lane gets every kLanes-th element: its share of each row.
+  template <class Share, kernels::Thread T>
+  static Vector<Share> read([[maybe_unused]] const T& t, [[maybe_unused]] const std::byte* band) {
+#ifdef __SYCL_DEVICE_ONLY__
+    using Unsigned = std::make_unsigned_t<Share>;
+    auto* shares = const_cast<Unsigned*>(reinterpret_cast<const Unsigned*>(band));
+    const auto local =
+        sycl::address_space_cast<sycl::access::address_space::local_space, sycl::access::decorated::yes>(shares);
+    return __builtin_bit_cast(Vector<Share>, __spirv_SubgroupBlockReadINTEL<Vector<Unsigned>>(local.get()));
+#else
+    return {};
+#endif
+  }
+
+  template <kernels::Thread T, class Band>
+  static Vector<float> run(const T& /*t*/, Band a, Vector<int> b, Vector<float> sums) {
+    return intel_sub_group_f16_f16_matrix_mad_k16(a, b, sums);
+  }
+
+  /// Four signed bytes as halves, times `scales` and plus `offsets`, each of which has one half twice.
+  ///
+  /// Intel's compiler takes halves one at a time, at seven instructions for each weight. So this is vISA, in
+  /// which an instruction takes both halves of every lane's word. As a half, 0x6480 + byte is 1152 + byte.
+  template <int kWidth>
+  static kernels::Words2 scale_codes([[maybe_unused]] uint32_t codes, [[maybe_unused]] uint32_t scales,
+                                     [[maybe_unused]] uint32_t offsets) {
+    kernels::Words2 weights{};
+#ifdef __SPIR__
+#define TRIVET_SCALE_CODES(halves, bytes, first_byte, result)                                       \
+  asm("{\n"                                                                                         \
+      ".decl CODES v_type=G type=b num_elts=" #bytes " alias=<%1,0>\n"                               \
+      ".decl SCALES v_type=G type=hf num_elts=" #halves " alias=<%2,0>\n"                            \
+      ".decl OFFSETS v_type=G type=hf num_elts=" #halves " alias=<%3,0>\n"                           \
+      ".decl RESULT v_type=G type=hf num_elts=" #halves " alias=<%0,0>\n"                            \
+      ".decl BITS v_type=G type=w num_elts=" #halves " align=GRF\n"                                  \
+      ".decl VALUES v_type=G type=hf num_elts=" #halves " alias=<BITS,0>\n"                          \
+      "add (M1_NM, " #halves ") BITS(0,0)<1> CODES(0," #first_byte ")<4;2,1> 0x6480:w\n"             \
+      "add (M1_NM, " #halves ") VALUES(0,0)<1> VALUES(0,0)<1;1,0> 0xe480:hf\n"                       \
+      "mad (M1_NM, " #halves ") RESULT(0,0)<1> VALUES(0,0)<1;1,0> SCALES(0,0)<1;1,0> OFFSETS(0,0)<1;1,0>\n" \
+      "}"                                                                                           \
+      : "=rw"(result)                                                                               \
+      : "rw"(codes), "rw"(scales), "rw"(offsets))
+    if constexpr (kWidth == 8) {
+      TRIVET_SCALE_CODES(16, 32, 0, weights[0]);
+      TRIVET_SCALE_CODES(16, 32, 2, weights[1]);
+    } else {
+      TRIVET_SCALE_CODES(32, 64, 0, weights[0]);
+      TRIVET_SCALE_CODES(32, 64, 2, weights[1]);
+    }
+#undef TRIVET_SCALE_CODES
+#endif
+    return weights;
+  }
+};
+
+/// Takes its instructions as a parameter, so that a device without them can run a stand-in.
+template <int kWidth, class Instruction = Dpas>
+struct XmxUnit {
+  static_assert(kWidth == 8 || kWidth == 16);
+
+  using Layout = kernels::FragmentLayout<kWidth, 1, kWidth, kernels::kTileSide>;
+  using Fragment = Vector<int>;
+  using Sums = std::array<float, kernels::kTileSide>;
+  using Share = std::conditional_t<kWidth == 8, int, short>;
+  using Tile = std::array<Vector<Share>, 2>;
+
+  /// A band has its lines in turn.
+  struct Band {
+    static constexpr int offset(int line, int half, int /*gap*/) { return 32 * line + 16 * half; }
+  };
+
+  static constexpr int kStack = 1;
+  static constexpr kernels::MatmulShape kMatmul{.sub_groups = 256 / kWidth, .row_pairs = 1, .tokens = 64};
+
+  static constexpr kernels::AttentionShape attention_shape(int head_size) {
+    const int slices = ceil_div(head_size, 128);
+    return {.sub_groups = 128 / kWidth, .keys = 32 / slices, .keeps_queries_in_registers = false, .slices = slices};
+  }
+
+  template <kernels::Thread T>
+  static TRIVET_DEVICE Fragment fragment(const T& /*t*/, const typename Layout::Halves& halves) {
+    return __builtin_bit_cast(Fragment, halves);
+  }
+
+  template <kernels::Thread T>
+  static TRIVET_DEVICE Tile load(const T& t, const kernels::TileAddress& tile) {
+    return {Instruction::template read<Share>(t, tile.first_band),
+            Instruction::template read<Share>(t, tile.first_band + tile.band_stride)};
+  }
+
+  template <kernels::Thread T>
+  static TRIVET_DEVICE void multiply(const T& t, const Tile& tile, const Fragment* fragment, Sums* sums) {
+#pragma unroll
+    for (int band = 0; band < 2; ++band) {
+      Vector<float> own;
+#pragma unroll
+      for (int i = 0; i < 8; ++i) own[i] = (*sums)[8 * band + i];
+      own = Instruction::run(t, tile[band], *fragment, own);
+#pragma unroll
+      for (int i = 0; i < 8; ++i) (*sums)[8 * band + i] = own[i];
+    }
+  }
+
+  template <class Decoded>
+  static TRIVET_DEVICE kernels::Words2 four_halves(const Decoded& weights, int i, float factor) {
+    const auto twice = [&](float value) { return StandardThread<kWidth>::to_halves(value * factor, value * factor); };
+    return Instruction::template scale_codes<kWidth>(weights.words[i], twice(weights.scale(i / 4)),
+                                                     twice(weights.offset(i / 4)));
+  }
+};
+
+}  // namespace trivet::sycl_backend
