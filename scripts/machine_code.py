@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 # Patterns for a kernel's name.
 WITH_DOTS = r"ByteInput|^IntegerMatmul|^PromptAttention<Hip"
-ON_MATRIX_UNITS = r"^(Matrix|Xmx)"
+ON_MATRIX_UNITS = r"^Matrix"
 MAY_NOT_SPILL = r"^(\w*(Matvec|Matmul|Attention|Delta|Conv)|Expert(Gate|Down)|RouterLogits|ChooseExperts)"
 
 

@@ -28,8 +28,9 @@ void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::pro
                       [=](KernelTable& table) { table.prompt_attention = launcher; }});
 }
 
-void KernelSet::add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred) {
-  add_matmul(name, kernels.matmul, preferred);
+void KernelSet::add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred,
+                                std::optional<int> matmul_from_tokens) {
+  add_matmul(name, kernels.matmul, preferred, matmul_from_tokens);
   add_prompt_attention(name + "-attention", kernels.attention, preferred);
   add_delta_rule(name + "-delta", kernels.delta_rule, preferred);
 }

@@ -54,7 +54,8 @@ class KernelSet {
   void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
                             bool preferred = true);
   /// Adds the variants NAME, NAME-attention and NAME-delta.
-  void add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred = true);
+  void add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred = true,
+                       std::optional<int> matmul_from_tokens = {});
   void add_decode_attention(std::string name, decltype(KernelTable::decode_attention) launcher);
   void add_delta_rule(std::string name, ChunkedDelta launcher, bool preferred = true);
   void add_hyper_connections(std::string name, decltype(Families::hyper) factory);

@@ -14,15 +14,16 @@ endfunction()
 set(products Project.EveryCombination*)
 set(attention Attention.Ragged* Attention.Windows* Attention.PromptLengths*)
 set(experts MixExperts.RowsLonger* MixExperts.ExpertsWithMany*)
-set(variants TRIVET_KERNELS=dp4a,xmx,xmx-attention)
+set(delta RecurrentDelta.TakesTheEnginesCall* RecurrentDelta.TakesOtherHead* RecurrentDelta.KeepsItsPrecisionOutside*)
+set(variants TRIVET_KERNELS=dp4a,xmx,xmx-attention,xmx-delta)
 
 if(8 IN_LIST TRIVET_SYCL_BUILT_WIDTHS)
-  trivet_sycl_ops(variants-16 "${products};${attention};${experts};Project.Odd*;GatedProject.Odd*;Attention.Stale*" ${variants})
-  trivet_sycl_ops(variants-8 "${products};${attention};${experts}" ${variants} TRIVET_SYCL_WIDTH=8)
+  trivet_sycl_ops(variants-16 "${products};${attention};${experts};${delta};Project.Odd*;GatedProject.Odd*;Attention.Stale*" ${variants})
+  trivet_sycl_ops(variants-8 "${products};${attention};${experts};${delta}" ${variants} TRIVET_SYCL_WIDTH=8)
   trivet_sycl_ops(dp4a-matmul "${products};MixExperts.ExpertsWithMany*" TRIVET_KERNELS=dp4a-matmul)
   foreach(unit wmma3 wmma4 mfma)
-    trivet_sycl_ops(${unit} "${products};Attention.Ragged*;MixExperts.ExpertsWithMany*"
-      TRIVET_SYCL_STAND_INS=amd TRIVET_KERNELS=${unit},${unit}-attention)
+    trivet_sycl_ops(${unit} "${products};Attention.Ragged*;MixExperts.ExpertsWithMany*;${delta}"
+      TRIVET_SYCL_STAND_INS=amd TRIVET_KERNELS=${unit},${unit}-attention,${unit}-delta)
   endforeach()
 endif()
 

@@ -47,8 +47,7 @@ target_link_libraries(trivet_cuda_shared PUBLIC trivet_kernels CUDA::cudart_stat
 target_compile_options(trivet_cuda_shared PUBLIC
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
 
-set(portable_sources portable.cu mma_matmul.cu narrow_matmul.cu mma_attention.cu mma_decode.cu mma_shared.cu
-  compressed.cu expert.cu)
+set(portable_sources portable.cu mma_prompt.cu narrow_matmul.cu mma_decode.cu compressed.cu expert.cu)
 trivet_backend(cuda device.cpp ${portable_sources})
 target_link_libraries(trivet_cuda PRIVATE trivet_cuda_shared trivet_runtime)
 list(JOIN archs "," built)

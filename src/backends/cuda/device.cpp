@@ -46,10 +46,8 @@ kernels::KernelSet kernels_for(int capability) {
 #endif
   if (built_for(capability) >= 80) set.add_delta_rule(kAmpereDelta, ampere_delta);
   if (built_for(capability) >= 75) {
-    set.add_matmul("mma", mma_matmul, /*preferred=*/true, kTensorCoresFromTokens);
-    set.add_prompt_attention("mma-attention", mma_attention);
+    set.add_matrix_unit("mma", mma_kernels(), /*preferred=*/true, kTensorCoresFromTokens);
     set.add_decode_attention("mma-decode", mma_decode);
-    set.add_matrix_unit("mma-shared", mma_shared(), /*preferred=*/false);
   }
   if (built_for(capability) >= 90) set.add_hyper_connections(kClusterMhc, cluster_hyper_ops);
   return set;

@@ -8,10 +8,8 @@ namespace trivet::cuda {
 kernels::KernelTable portable_kernels();
 
 /// On the tensor cores of compute capability 7.5 and later.
-void mma_matmul(kernels::Queue& queue, const kernels::Product& product, const kernels::Workspace& workspace);
-void mma_attention(kernels::Queue& queue, const AttentionOp& op);
+kernels::MatrixKernels mma_kernels();
 void mma_decode(kernels::Queue& queue, const AttentionOp& op, const kernels::Workspace& workspace);
-kernels::MatrixKernels mma_shared();
 
 /// On those of compute capability 9.0 alone.
 void wgmma_matmul(kernels::Queue& queue, const kernels::Product& product,

@@ -1,7 +1,7 @@
 // The product on tensor cores for a few tokens, where reading the weights is most of the cost.
 #pragma once
 
-#include "backends/cuda/tensor_matmul.cuh"
+#include "backends/cuda/slabs.cuh"
 
 namespace trivet::cuda {
 

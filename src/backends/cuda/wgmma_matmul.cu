@@ -1,4 +1,4 @@
-#include "backends/cuda/tensor_matmul.cuh"
+#include "backends/cuda/wgmma_loop.cuh"
 
 #include "backends/cuda/async_barrier.cuh"
 #include "backends/cuda/kernels.h"
@@ -90,7 +90,7 @@ using WidePipe = WarpGroupPipe<256, 3, 1>;
 /// much as four slabs.
 template <class Pipe>
 int cost(const kernels::Queue& queue, kernels::Product product) {
-  const kernels::Grid grid = grid_for<Pipe>(queue, product);
+  const kernels::Grid grid = kernels::split_k_grid<PipeTile<Pipe>>(queue, product);
   // Some groups are larger than usual, and most of a grid's spare tiles are empty.
   const int likely_tiles =
       product.groups.most_groups * ceil_div(product.groups.usual_tokens * 5 / 4, Pipe::kTokens);

@@ -39,7 +39,8 @@ struct Dpas {
     using Unsigned = std::make_unsigned_t<Share>;
     auto* shares = const_cast<Unsigned*>(reinterpret_cast<const Unsigned*>(band));
     const auto local =
-        sycl::address_space_cast<sycl::access::address_space::local_space, sycl::access::decorated::yes>(shares);
+        sycl::address_space_cast<sycl::access::address_space::local_space, sycl::access::decorated::yes>(
+            shares);
     return __builtin_bit_cast(Vector<Share>, __spirv_SubgroupBlockReadINTEL<Vector<Unsigned>>(local.get()));
 #else
     return {};
@@ -60,19 +61,28 @@ struct Dpas {
                                      [[maybe_unused]] uint32_t offsets) {
     kernels::Words2 weights{};
 #ifdef __SPIR__
-#define TRIVET_SCALE_CODES(halves, bytes, first_byte, result)                                       \
-  asm("{\n"                                                                                         \
-      ".decl CODES v_type=G type=b num_elts=" #bytes " alias=<%1,0>\n"                               \
-      ".decl SCALES v_type=G type=hf num_elts=" #halves " alias=<%2,0>\n"                            \
-      ".decl OFFSETS v_type=G type=hf num_elts=" #halves " alias=<%3,0>\n"                           \
-      ".decl RESULT v_type=G type=hf num_elts=" #halves " alias=<%0,0>\n"                            \
-      ".decl BITS v_type=G type=w num_elts=" #halves " align=GRF\n"                                  \
-      ".decl VALUES v_type=G type=hf num_elts=" #halves " alias=<BITS,0>\n"                          \
-      "add (M1_NM, " #halves ") BITS(0,0)<1> CODES(0," #first_byte ")<4;2,1> 0x6480:w\n"             \
-      "add (M1_NM, " #halves ") VALUES(0,0)<1> VALUES(0,0)<1;1,0> 0xe480:hf\n"                       \
-      "mad (M1_NM, " #halves ") RESULT(0,0)<1> VALUES(0,0)<1;1,0> SCALES(0,0)<1;1,0> OFFSETS(0,0)<1;1,0>\n" \
-      "}"                                                                                           \
-      : "=rw"(result)                                                                               \
+#define TRIVET_SCALE_CODES(halves, bytes, first_byte, result)                        \
+  asm("{\n"                                                                          \
+      ".decl CODES v_type=G type=b num_elts=" #bytes                                 \
+      " alias=<%1,0>\n"                                                              \
+      ".decl SCALES v_type=G type=hf num_elts=" #halves                              \
+      " alias=<%2,0>\n"                                                              \
+      ".decl OFFSETS v_type=G type=hf num_elts=" #halves                             \
+      " alias=<%3,0>\n"                                                              \
+      ".decl RESULT v_type=G type=hf num_elts=" #halves                              \
+      " alias=<%0,0>\n"                                                              \
+      ".decl BITS v_type=G type=w num_elts=" #halves                                 \
+      " align=GRF\n"                                                                 \
+      ".decl VALUES v_type=G type=hf num_elts=" #halves                              \
+      " alias=<BITS,0>\n"                                                            \
+      "add (M1_NM, " #halves ") BITS(0,0)<1> CODES(0," #first_byte                   \
+      ")<4;2,1> 0x6480:w\n"                                                          \
+      "add (M1_NM, " #halves                                                         \
+      ") VALUES(0,0)<1> VALUES(0,0)<1;1,0> 0xe480:hf\n"                              \
+      "mad (M1_NM, " #halves                                                         \
+      ") RESULT(0,0)<1> VALUES(0,0)<1;1,0> SCALES(0,0)<1;1,0> OFFSETS(0,0)<1;1,0>\n" \
+      "}"                                                                            \
+      : "=rw"(result)                                                                \
       : "rw"(codes), "rw"(scales), "rw"(offsets))
     if constexpr (kWidth == 8) {
       TRIVET_SCALE_CODES(16, 32, 0, weights[0]);
@@ -108,7 +118,10 @@ struct XmxUnit {
 
   static constexpr kernels::AttentionShape attention_shape(int head_size) {
     const int slices = ceil_div(head_size, 128);
-    return {.sub_groups = 128 / kWidth, .keys = 32 / slices, .keeps_queries_in_registers = false, .slices = slices};
+    return {.sub_groups = 128 / kWidth,
+            .keys = 32 / slices,
+            .keeps_queries_in_registers = false,
+            .slices = slices};
   }
 
   template <kernels::Thread T>
@@ -137,7 +150,9 @@ struct XmxUnit {
 
   template <class Decoded>
   static TRIVET_DEVICE kernels::Words2 four_halves(const Decoded& weights, int i, float factor) {
-    const auto twice = [&](float value) { return StandardThread<kWidth>::to_halves(value * factor, value * factor); };
+    const auto twice = [&](float value) {
+      return StandardThread<kWidth>::to_halves(value * factor, value * factor);
+    };
     return Instruction::template scale_codes<kWidth>(weights.words[i], twice(weights.scale(i / 4)),
                                                      twice(weights.offset(i / 4)));
   }

@@ -1,5 +1,6 @@
-// Intel's matrix instructions in plain code, so that other devices can run the kernels that use them. They follow
-// cl_intel_subgroup_matrix_multiply_accumulate and cl_intel_subgroups, and know nothing of our layouts.
+// Intel's matrix instructions in plain code, so that other devices can run the kernels that use them. They
+// follow cl_intel_subgroup_matrix_multiply_accumulate and cl_intel_subgroups, and know nothing of our
+// layouts.
 #pragma once
 
 #include "backends/sycl/xmx.h"
@@ -35,7 +36,8 @@ struct DpasStandIn {
   static kernels::Words2 scale_codes(uint32_t codes, uint32_t scales, uint32_t offsets) {
     using T = SyclThread<kWidth>;
     const auto weight = [&](int i) {
-      return T::fma(kernels::signed_byte(codes, i), T::from_halves(scales)[i % 2], T::from_halves(offsets)[i % 2]);
+      return T::fma(kernels::signed_byte(codes, i), T::from_halves(scales)[i % 2],
+                    T::from_halves(offsets)[i % 2]);
     };
     return {{T::to_halves(weight(0), weight(1)), T::to_halves(weight(2), weight(3))}};
   }

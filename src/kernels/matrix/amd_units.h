@@ -28,9 +28,9 @@ struct AmdUnit {
 
   /// kCount words of a line, from `place` on.
   template <int kCount>
-  static TRIVET_DEVICE std::array<uint32_t, kCount> words_at(const TileAddress& tile, int line,
-                                                             int place) {
-    const std::byte* half = tile.first_band + line / kBandLines * tile.band_stride + Band::offset(line % kBandLines, place / 8, tile.gap);
+  static TRIVET_DEVICE std::array<uint32_t, kCount> words_at(const TileAddress& tile, int line, int place) {
+    const std::byte* half = tile.first_band + line / kBandLines * tile.band_stride +
+                            Band::offset(line % kBandLines, place / 8, tile.gap);
     return element<Pack<uint32_t, kCount>>(half + place % 8 * 2, 0).values;
   }
 };

@@ -27,10 +27,12 @@ struct MatrixAttention {
 
   struct Step {
     LocalMatrix<U, kKeys, kSize> keys;
-    std::conditional_t<kTransposesValues, LocalMatrix<U, kSize, kKeys>, LocalMatrix<U, kKeys, kSize>> values;
+    std::conditional_t<kTransposesValues, TransposedMatrix<U, kSize, kKeys>, LocalMatrix<U, kKeys, kSize>>
+        values;
   };
 
   static constexpr int kLocalBytes = sizeof(Step) + (kLocalQueries ? 2 * kTokens * kSize : 0);
+  static_assert(kLocalBytes <= kMostLocalBytes);
 
   AttentionOp op;
 
@@ -103,7 +105,8 @@ struct MatrixAttention {
   static constexpr int kWords = std::min(4, kShare / 2);
   static TRIVET_DEVICE Pack<uint32_t, kWords>& local_query(const T& t, int tile, int own, int at) {
     const int index = ((tile * kOwn + own) * (kShare / 2) + at) / kWords;
-    return element<Pack<uint32_t, kWords>>(t.local() + sizeof(Step), index * kSliceThreads + t.id() % kSliceThreads);
+    return element<Pack<uint32_t, kWords>>(t.local() + sizeof(Step),
+                                           index * kSliceThreads + t.id() % kSliceThreads);
   }
 
   /// A query is scaled to a peak of one, so that no size overflows a half.
@@ -177,7 +180,8 @@ struct MatrixAttention {
 #pragma unroll
       for (int i = 0; i < kOwnKeys * kOwnPieces; ++i) {
         const int key = i % kOwnKeys;
-        loaded[i] = known.load(pages[key], std::min(first + own_key(t, key), last), own_piece(t, i / kOwnKeys));
+        loaded[i] =
+            known.load(pages[key], std::min(first + own_key(t, key), last), own_piece(t, i / kOwnKeys));
       }
     });
     return loaded;
@@ -266,7 +270,8 @@ struct MatrixAttention {
       const StackedFragments<U> fragments = to_fragments<U>(t, weights[keys]);
 #pragma unroll
       for (int columns = 0; columns < kSliceTiles; ++columns) {
-        U::multiply(t, value_tile(t, keys, first_tile_of_slice(t) + columns), fragments.data(), outputs[columns].data());
+        U::multiply(t, value_tile(t, keys, first_tile_of_slice(t) + columns), fragments.data(),
+                    outputs[columns].data());
       }
     }
   }
@@ -276,7 +281,8 @@ struct MatrixAttention {
     std::array<float, kOwn> factors;
 #pragma unroll
     for (int own = 0; own < kOwn; ++own) {
-      const float total = Layout::across_sharers(t, tokens[own].total, [](float a, float b) { return a + b; });
+      const float total =
+          Layout::across_sharers(t, tokens[own].total, [](float a, float b) { return a + b; });
       factors[own] = output_factor<T>(op, t.group().x, tokens[own].maximum, total);
     }
 #pragma unroll
@@ -285,7 +291,8 @@ struct MatrixAttention {
       for (int own = 0; own < kOwn; ++own) {
         std::array<float, kTileSide> values;
 #pragma unroll
-        for (int i = 0; i < kTileSide; ++i) values[i] = outputs[first + i / kShare][own][i % kShare] * factors[own];
+        for (int i = 0; i < kTileSide; ++i)
+          values[i] = outputs[first + i / kShare][own][i % kShare] * factors[own];
         if (own_token(t, own) < tile.tokens)
           store_tiles(t, tile.first_token + own_token(t, own), first_tile_of_slice(t) + first, values);
       }
@@ -293,9 +300,12 @@ struct MatrixAttention {
   }
 
   /// Stores a lane's share of a token's tiles from `first`, one tile for each sharer.
-  TRIVET_DEVICE void store_tiles(const T& t, int token, int first, std::array<float, kTileSide>& values) const {
+  TRIVET_DEVICE void store_tiles(const T& t, int token, int first,
+                                 std::array<float, kTileSide>& values) const {
     const int head = t.group().x;
-    const auto column_of = [&](int i) { return (first + i / kShare) * kTileSide + Layout::place(t.id(), i % kShare); };
+    const auto column_of = [&](int i) {
+      return (first + i / kShare) * kTileSide + Layout::place(t.id(), i % kShare);
+    };
     // Apart from the stores, each of which would hold back the next gate's load.
     if (op.gated) {
 #pragma unroll
@@ -305,7 +315,8 @@ struct MatrixAttention {
     float* out = head_at(op.out, token, op.heads, head, op.head_size);
 #pragma unroll
     for (int i = 0; i < kTileSide; i += 2) {
-      if (column_of(i) < op.head_size) *reinterpret_cast<Floats2*>(out + column_of(i)) = {{values[i], values[i + 1]}};
+      if (column_of(i) < op.head_size)
+        *reinterpret_cast<Floats2*>(out + column_of(i)) = {{values[i], values[i + 1]}};
     }
   }
 };

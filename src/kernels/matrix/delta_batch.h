@@ -187,7 +187,8 @@ struct DeltaBatch {
       float sum = row == column ? 1 : 0;
 #pragma unroll
       for (int i = 0; i < kTileSide; ++i) {
- if (kUnrolled == 1 || i < row) sum = T::fma(system_[start + row][i], x[i], sum);}
+        if (kUnrolled == 1 || i < row) sum = T::fma(system_[start + row][i], x[i], sum);
+      }
       sum *= beta_[start + row];
 #pragma unroll
       for (int i = 0; i < kTileSide; ++i) x[i] = i == row ? sum : x[i];
@@ -196,7 +197,7 @@ struct DeltaBatch {
     }
   }
 
-  LocalMatrix<U, kKeepsTranspose ? kKeys : kBandLines, kTokens> transpose_;
+  TransposedMatrix<U, kKeepsTranspose ? kKeys : kBandLines, kTokens> transpose_;
   /// -fade (k . k), with padding against bank conflicts.
   std::array<std::array<float, kTileSide + 1>, kTokens> system_;
   PerToken log2_gamma_;

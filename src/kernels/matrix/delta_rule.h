@@ -16,7 +16,7 @@ struct MatrixDelta {
   static constexpr int kThreads = std::max(128, 4 * T::kLanes);
   static constexpr int kRows = kThreads / Layout::kSharers * U::kStack;
   using Batch = DeltaBatch<T, U, kThreads>;
-  static_assert(kRows >= Batch::kTokens);
+  static_assert(kRows >= Batch::kTokens && sizeof(Batch) <= kMostLocalBytes);
 
   DeltaRuleOp op;
 
@@ -73,8 +73,8 @@ struct MatrixDelta {
       work(i / kShare, i % kShare, Layout::place(t.id(), i % kShare));
   }
 
-  /// Calls `work(own, i, offset, exists)` for each of a thread's values in the chunk from token `first`. One that
-  /// does not exist gets the offset of one that does.
+  /// Calls `work(own, i, offset, exists)` for each of a thread's values in the chunk from token `first`. One
+  /// that does not exist gets the offset of one that does.
   template <class Void, class Work>
   TRIVET_DEVICE void for_each_token(const T& t, const Task& task, const TokenRows<Void>& rows, int first,
                                     Work work) const {
@@ -82,12 +82,14 @@ struct MatrixDelta {
 #pragma unroll
     for (int own = 0; own < U::kStack; ++own) {
       const int row = task.first_row + own_line<U>(t, own);
-      int64_t offset = task.run.offset(rows, first + std::min(Layout::place(t.id(), 0), tokens - 1), task.head) +
-                       std::min(row, op.shape.value_size - 1);
+      int64_t offset =
+          task.run.offset(rows, first + std::min(Layout::place(t.id(), 0), tokens - 1), task.head) +
+          std::min(row, op.shape.value_size - 1);
 #pragma unroll
       for (int i = 0; i < kShare; ++i) {
         const bool has_token = Layout::place(t.id(), i) < tokens;
-        if (i > 0) offset += has_token ? (Layout::place(0, i) - Layout::place(0, i - 1)) * rows.token_stride : 0;
+        if (i > 0)
+          offset += has_token ? (Layout::place(0, i) - Layout::place(0, i - 1)) * rows.token_stride : 0;
         work(own, i, offset, has_token && row < op.shape.value_size);
       }
     }
@@ -131,7 +133,8 @@ struct MatrixDelta {
         const int row = op.state.key_stride == 1 ? i / kMovedKeys : i % kRows;
         const int key = first + (op.state.key_stride == 1 ? i % kMovedKeys : i / kRows);
         const bool exists = task.first_row + row < op.shape.value_size && key < op.shape.key_size;
-        const int64_t offset = task.run.offset(op.state, task.head, exists ? task.first_row + row : 0, exists ? key : 0);
+        const int64_t offset =
+            task.run.offset(op.state, task.head, exists ? task.first_row + row : 0, exists ? key : 0);
         work(moved(t, row, key), offset, exists, type);
       }
     });
@@ -192,7 +195,8 @@ struct MatrixDelta {
       float peak = T::max(squares * T::rsqrt(squares) * state.unit[own], 0x1p-60F);
 #pragma unroll
       for (int i = 0; i < kShare; ++i) peak = T::max(peak, T::max(values[own][i], -values[own][i]));
-      peak = std::min(Layout::across_sharers(t, peak, [](float a, float b) { return T::max(a, b); }), 0x1p60F);
+      peak =
+          std::min(Layout::across_sharers(t, peak, [](float a, float b) { return T::max(a, b); }), 0x1p60F);
 
       const uint32_t unit = (std::bit_cast<uint32_t>(peak) & 0x7F800000U) - (3U << 23);
       const float inverse = std::bit_cast<float>(0x7F000000U - unit);

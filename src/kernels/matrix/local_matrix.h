@@ -7,12 +7,12 @@
 namespace trivet::kernels {
 
 /// kLines lines of kLength halves. A piece is eight of a line's halves.
-template <class U, int kLines, int kLength>
+template <class U, int kLines, int kLength, int kGap = 16>
 struct alignas(16) LocalMatrix {
-  /// The gaps put eight pieces of a line into different banks, and one piece of every eighth line too.
-  static constexpr int kGap = 16;
+  /// The gaps put eight pieces of a line into different banks, and the padding one piece of every eighth
+  /// line.
   static constexpr int kTileStride = kBandBytes + 2 * kGap;
-  static constexpr int kBandStride = kLength / kTileSide * kTileStride + kGap;
+  static constexpr int kBandStride = kLength / kTileSide * kTileStride + 16;
 
   std::array<std::byte, kLines / kBandLines * kBandStride> bytes;
 
@@ -41,6 +41,10 @@ struct alignas(16) LocalMatrix {
     for (int i = 0; i < 8; ++i) pair(8 * index + i, line) = pair_halves(first, second, i);
   }
 };
+
+/// One that `put_transposed` writes, which needs no gaps.
+template <class U, int kLines, int kLength>
+using TransposedMatrix = LocalMatrix<U, kLines, kLength, 0>;
 
 /// Whether a unit can transpose a tile as it loads it. For the others, a kernel writes the transpose itself.
 template <class U, class T>

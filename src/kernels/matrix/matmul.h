@@ -127,7 +127,7 @@ struct MatrixMatmul {
       }
       multiply<F, 1>(t, weights, bands, tokens.end - tokens.first, sums);
     }
-    if (split.add_up<kThreads>(t, sums, reinterpret_cast<int&>(scales(t)[kTokens])))
+    if (split.add_up<kThreads, Layout::kSharers == 1>(t, sums, reinterpret_cast<int&>(scales(t)[kTokens])))
       store(t, part, tokens, sums);
   }
 
@@ -162,7 +162,9 @@ struct MatrixMatmul {
     }
   }
 
-  static TRIVET_DEVICE std::byte* slab_at(const T& t, int slab) { return t.local() + (slab & 1) * kSlabBytes; }
+  static TRIVET_DEVICE std::byte* slab_at(const T& t, int slab) {
+    return t.local() + (slab & 1) * kSlabBytes;
+  }
 
   static TRIVET_DEVICE void put_input(const T& t, int slab, const Copies& input) {
 #pragma unroll
@@ -201,7 +203,8 @@ struct MatrixMatmul {
     std::array<std::array<typename U::Fragment, kOwnRows>, kBatch> fragments;
 #pragma unroll
     for (int i = 0; i < kBatch * kOwnRows; ++i)
-      fragments[i / kOwnRows][i % kOwnRows] = fragment_of<F>(t, weights[i % kOwnRows], kHalf * kBatch + i / kOwnRows);
+      fragments[i / kOwnRows][i % kOwnRows] =
+          fragment_of<F>(t, weights[i % kOwnRows], kHalf * kBatch + i / kOwnRows);
 #pragma unroll
     for (int first = kTiles / 2; first >= 0; first -= kTiles / 2) {
       if (first > 0 && first * kTileSide >= tokens) continue;
@@ -238,7 +241,8 @@ struct MatrixMatmul {
         };
         std::array<Floats2, kAtOnce> values;
 #pragma unroll
-        for (int i = 0; i < 2 * kAtOnce; ++i) values[i / 2][i % 2] = left[i / 2][i % 2] * scales(t)[offset_of(i / 2)];
+        for (int i = 0; i < 2 * kAtOnce; ++i)
+          values[i / 2][i % 2] = left[i / 2][i % 2] * scales(t)[offset_of(i / 2)];
         pair_of(t, part, pair)
             .template store<T>(
                 product, part, values, [&](int i) { return tokens.first + offset_of(i); }, tokens.end);

@@ -15,6 +15,8 @@
 namespace trivet::kernels {
 
 inline constexpr int kTileSide = 16;
+/// Every card with matrix units lets a work-group have this much.
+inline constexpr int kMostLocalBytes = 64 * 1024;
 
 /// Which lane holds what. A line has kSharerCount sharers, kLaneStride lanes apart, which take turns to hold
 /// kRunLength consecutive places.
@@ -58,7 +60,9 @@ inline constexpr int kBandBytes = 2 * kBandLines * kTileSide;
 
 /// The usual order in a band: the first eight values of each line, `gap` bytes, and then the other eight.
 struct SplitBand {
-  static constexpr int offset(int line, int half, int gap) { return half * (kBandBytes / 2 + gap) + line * 16; }
+  static constexpr int offset(int line, int half, int gap) {
+    return half * (kBandBytes / 2 + gap) + line * 16;
+  }
 };
 
 /// Where a tile lies.
@@ -80,20 +84,19 @@ struct AttentionShape {
   int keys;  ///< in one step
   bool keeps_queries_in_registers = true;
   int groups_per_unit = 1;
-  /// Where a lane lacks registers for its share of a head, so many sub-groups have the same tokens. All compute
-  /// their scores, and each has a slice of the values.
+  /// Where a lane lacks registers for its share of a head, so many sub-groups have the same tokens. All
+  /// compute their scores, and each has a slice of the values.
   int slices = 1;
 };
 
 /// A unit may also have `load_transposed`, which takes the bands' columns for the tile's lines, and
 /// `four_halves`, a quicker way to the result of `plain_four_halves`.
 template <class U, class T>
-concept MatrixUnit = Thread<T> &&
-    requires(const T t, TileAddress tile, typename U::Layout::Halves halves,
-             const typename U::Fragment* fragments, typename U::Sums* sums) {
+concept MatrixUnit = Thread<T> && requires(const T t, TileAddress tile, typename U::Layout::Halves halves,
+                                           const typename U::Fragment* fragments, typename U::Sums* sums) {
   { U::kMatmul } -> std::convertible_to<MatmulShape>;
   { U::attention_shape(128) } -> std::same_as<AttentionShape>;  // for a head size
-  { U::Band::offset(7, 1, 0) } -> std::same_as<int>;               // in bytes, of half a line
+  { U::Band::offset(7, 1, 0) } -> std::same_as<int>;            // in bytes, of half a line
   { U::kStack } -> std::convertible_to<int>;                    // the fragments that `multiply` takes at once
   { U::fragment(t, halves) } -> std::same_as<typename U::Fragment>;
   {U::multiply(t, U::load(t, tile), fragments, sums)};

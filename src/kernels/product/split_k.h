@@ -34,8 +34,9 @@ struct SplitK {
   }
 
   /// True in the tile's last work-group to finish, whose `sums` are then the totals, added in the order of
-  /// the splits. Each element of `sums` is a vector of floats. `flag` is local memory.
-  template <int kThreads, Thread T, class Vector, size_t kVectors>
+  /// the splits. Each element of `sums` is a vector of floats. `flag` is local memory. To spare registers, it
+  /// has few loads in flight.
+  template <int kThreads, bool kSparesRegisters = false, Thread T, class Vector, size_t kVectors>
   TRIVET_DEVICE bool add_up(const T& t, std::array<Vector, kVectors>& sums, int& flag) const {
     constexpr int kFours = sizeof(Vector) / sizeof(Floats4);
     constexpr int kCount = kVectors * kFours;
@@ -53,8 +54,7 @@ struct SplitK {
     if (!arrives_last(t, workspace.counters + tile, grid.z, flag)) return false;
 
     sums = {};
-    // More loads in flight would leave too few registers for the sums.
-    constexpr int kAtOnce = kCount > 16 ? 4 : kCount;
+    constexpr int kAtOnce = kSparesRegisters ? 4 : kCount;
     constexpr int kSplitsInFlight = kCount <= 4 ? 4 : 1;
 #pragma unroll
     for (int first = 0; first < kCount; first += kAtOnce) {

@@ -21,7 +21,7 @@ void instantiate_on_unit(kernels::Queue& queue) {
   using U = HipUnit<Unit, Instruction>;
   if constexpr (Instruction::kIsCompiled) {
     instantiate<kernels::MatrixMatmul<T, U, kernels::Q4_K>, kernels::MatrixAttention<T, U, 128>,
-                kernels::MatrixAttention<T, U, 256>>(queue);
+                kernels::MatrixAttention<T, U, 256>, kernels::MatrixDelta<T, U>>(queue);
   }
 }
 

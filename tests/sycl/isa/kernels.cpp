@@ -1,8 +1,8 @@
 // The kernels that scripts/intel-isa compiles to machine code: those that a GPU of the native sub-group width
 // TRIVET_WIDTH runs by default, for the commonest formats and head size.
+#include "kernels/matrix/kernels.h"
 #include "backends/sycl/dp4a.h"
-#include "backends/sycl/xmx/attention.h"
-#include "backends/sycl/xmx/matmul.h"
+#include "backends/sycl/xmx.h"
 #include "kernels/portable.h"
 
 namespace trivet::sycl_backend {
@@ -20,7 +20,6 @@ void instantiate_products(kernels::Queue& queue) {
   using Decode = Dp4aThread<kWidth>;
   instantiate<Decode, kernels::Matvec<Decode, kernels::ByteInput<Decode>, Format, 1>>(queue);
   instantiate<Decode, kernels::Matvec<Decode, kernels::ByteInput<Decode>, Format, 4>>(queue);
-  instantiate<XmxThread<kWidth>, XmxMatmul<XmxThread<kWidth>, Format>>(queue);
 }
 
 void instantiate_all(kernels::Queue& queue) {
@@ -30,7 +29,11 @@ void instantiate_all(kernels::Queue& queue) {
 
   using Attending = std::conditional_t<kWidth == 8, SmallRegisterThread, SyclThread<16>>;
   instantiate<Attending, kernels::DecodeAttention<Attending, kHeadSize>>(queue);
-  instantiate<XmxThread<kWidth>, XmxAttention<XmxThread<kWidth>, kHeadSize>>(queue);
+
+  using Xmx = XmxThread<kWidth>;
+  instantiate<Xmx, kernels::MatrixMatmul<Xmx, XmxUnit<kWidth>, kernels::Q4_K>>(queue);  // and so Q6_K
+  instantiate<Xmx, kernels::MatrixAttention<Xmx, XmxUnit<kWidth>, kHeadSize>>(queue);
+  instantiate<Xmx, kernels::MatrixDelta<Xmx, XmxUnit<kWidth>>>(queue);
 
   // What a GPU without matrix units runs for prompts.
   instantiate<SyclThread<kWidth>, kernels::Matmul<SyclThread<kWidth>, kernels::Q8_0>>(queue);

@@ -1,9 +1,8 @@
 // The Intel variants with plain code in place of Intel's instructions, so that the CPU device can run them.
 #include "backends/sycl/dp4a.h"
 #include "backends/sycl/kernels.h"
-#include "backends/sycl/xmx/attention.h"
-#include "backends/sycl/xmx/matmul.h"
-#include "backends/sycl/xmx/stand_in.h"
+#include "backends/sycl/xmx_stand_in.h"
+#include "kernels/matrix/kernels.h"
 
 namespace trivet::sycl_backend {
 
@@ -12,8 +11,8 @@ IntegerKernels dp4a_stand_in(int width) {
 }
 
 kernels::MatrixKernels xmx_stand_in(int width) {
-  if (width == 8) return {xmx_matmul<XmxStandIn<8>>, xmx_attention<XmxStandIn<8>>};
-  return {xmx_matmul<XmxStandIn<16>>, xmx_attention<XmxStandIn<16>>};
+  if (width == 8) return kernels::matrix_kernels<SyclThread<8>, XmxUnit<8, DpasStandIn>>();
+  return kernels::matrix_kernels<SyclThread<16>, XmxUnit<16, DpasStandIn>>();
 }
 
 }  // namespace trivet::sycl_backend

@@ -1,13 +1,11 @@
-// The tensor cores of compute capability 7.5 and later, as a matrix unit for the kernels that AMD's cards run
-// too.
+// The tensor cores of compute capability 7.5 and later, as a matrix unit.
+#pragma once
+
 #include "backends/cuda/four_halves.cuh"
 #include "backends/cuda/mma.cuh"
-
-#include "backends/cuda/kernels.h"
-#include "kernels/matrix/kernels.h"
+#include "kernels/matrix/unit.h"
 
 namespace trivet::cuda {
-namespace {
 
 /// Two fragments are the rows r and r + 8 of the instruction's A, and each band of a tile is a B.
 struct MmaUnit {
@@ -22,7 +20,7 @@ struct MmaUnit {
       .sub_groups = 4, .row_pairs = 2, .tokens = 64, .groups_per_unit = 2};
 
   static constexpr kernels::AttentionShape attention_shape(int head_size) {
-    if (head_size > 128) return {.sub_groups = 4, .keys = 32, .keeps_queries_in_registers = false};
+    if (head_size > 128) return {.sub_groups = 4, .keys = 32};
     return {.sub_groups = 4, .keys = 64, .groups_per_unit = 2};
   }
 
@@ -59,9 +57,5 @@ struct MmaUnit {
     return halves_of_codes(weights, i, factor);
   }
 };
-
-}  // namespace
-
-kernels::MatrixKernels mma_shared() { return kernels::matrix_kernels<CudaThread, MmaUnit>(); }
 
 }  // namespace trivet::cuda

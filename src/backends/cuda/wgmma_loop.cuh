@@ -1,8 +1,4 @@
-// The product for prompts on tensor cores.
-//
-// Weights go from global memory straight into registers, where they are decoded to halves. A quad's lanes
-// take four neighbouring chunks, a slab of 128 columns, and each multiplication uses four weights of every
-// chunk. That shuffles the columns, which costs nothing: the input is staged in the same order.
+// The matmul of kernels/matrix/matmul.h, in the loop that Hopper's asynchronous instructions need.
 //
 // A Pipe brings the input through local memory and multiplies. It has kTokens, kWarps and kLocalBytes, and:
 //   Pipe(t, first slab, distance between slabs, slabs)
@@ -11,55 +7,21 @@
 //   finish(sums)              the sums are complete afterwards
 #pragma once
 
-#include "backends/cuda/four_halves.cuh"
-#include "backends/cuda/mma.cuh"
-#include "kernels/product/tile.h"
+#include "backends/cuda/slabs.cuh"
 
 namespace trivet::cuda {
 
-using kernels::Words4;
-
-inline constexpr int kSlabColumns = 4 * kernels::kChunk;
-static_assert(kernels::Workspace::kTileColumns % kSlabColumns == 0);
-inline constexpr int kSlabBytesPerToken = 2 * kSlabColumns;
-
-/// Slab by slab, then by eight tokens, then by unit. Eight tokens' units make the 8 x 8 tile that tensor
-/// cores read, and a slab's tokens lie in one range.
-struct SlabOrder {
-  static constexpr int kTileBytes = 128;
-  static constexpr int kEightTokensBytes = 8 * kSlabBytesPerToken;
-
-  static constexpr int column(int unit, int pair) {
-    return unit / 16 * kSlabColumns + pair * kernels::kChunk + unit % 16 * 2;
-  }
-
-  static TRIVET_DEVICE void put(const kernels::StagedInput& input, int token, int unit,
-                                const Words4& halves) {
-    std::byte* slab = kernels::row_at(input.halves, unit / 16, input.padded_tokens * kSlabBytesPerToken);
-    kernels::element<Words4>(slab + token / 8 * kEightTokensBytes + unit % 16 * kTileBytes, token % 8) =
-        halves;
-  }
+template <class Pipe>
+struct PipeTile {
+  static constexpr int kRows = 16 * Pipe::kWarps;
+  static constexpr int kTokens = Pipe::kTokens;
+  static constexpr int kGroupsPerUnit = Pipe::kGroupsPerUnit;
 };
 
-/// A slab is half of a block of 256 weights.
-using SlabReader = kernels::Rereading<CudaThread>;
-
-/// A lane's part of multiplication i of a slab, from its chunks of two rows.
-template <class Format>
-TRIVET_DEVICE Fragment fragment_of(const typename Format::Decoded& upper,
-                                   const typename Format::Decoded& lower, int i) {
-  const kernels::Words2 a = four_halves<Format>(upper, i);
-  const kernels::Words2 b = four_halves<Format>(lower, i);
-  return {a[0], b[0], a[1], b[1]};
-}
-
-/// The grid is (token tiles, row tiles, splits), so that the readers of the same weights run together. Where
-/// tiles are too few to fill the card, their slabs are split among several work-groups.
 template <class Pipe, class Format>
 struct TensorMatmul {
   using T = CudaThread;
   static constexpr int kThreads = 32 * Pipe::kWarps;
-  static constexpr int kRows = 16 * Pipe::kWarps;
   /// Local memory holds the pipe, the tokens' scales and a flag.
   static constexpr int kFlagOffset = Pipe::kLocalBytes + sizeof(float) * Pipe::kTokens;
   static constexpr int kLocalBytes = kFlagOffset + sizeof(int);
@@ -71,8 +33,7 @@ struct TensorMatmul {
 
   kernels::Product product;
   kernels::StagedInput staged;
-  kernels::Workspace workspace;
-  int splits;
+  kernels::SplitK split;
 
   TRIVET_DEVICE void operator()(const T& t) const {
     kernels::run_part<Format>(*this, t, product.part_of(t.group().y));
@@ -89,8 +50,8 @@ struct TensorMatmul {
     const std::byte* second_row = rows.template weights<F>(product, part, 1, tokens.matrix);
     const int chunks = kernels::chunks_in(product.columns);
     const int all_slabs = staged.padded_columns / kSlabColumns;
-    const int first_slab = all_slabs * t.group().z / splits;
-    const int slabs = all_slabs * (t.group().z + 1) / splits - first_slab;
+    const int first_slab = split.bound(t, all_slabs, 0);
+    const int slabs = split.bound(t, all_slabs, 1) - first_slab;
     const int slab_stride = staged.padded_tokens * kSlabBytesPerToken;
     // Past the row's end the last chunk is read again, and meets zeros.
     const auto chunk_of = [&](int slab) {
@@ -122,36 +83,11 @@ struct TensorMatmul {
       }
     }
     pipe.finish(sums);
-    if (splits == 1 || add_splits(t, sums)) store(t, part, rows, tokens, sums, scales);
+    if (split.add_up<kThreads>(t, sums, kernels::element<int>(t.local() + kFlagOffset, 0)))
+      store(t, part, rows, tokens, sums, scales);
   }
 
  private:
-  /// True in the tile's last work-group to finish, whose sums are then the totals.
-  TRIVET_DEVICE bool add_splits(const T& t, AllSums& sums) const {
-    constexpr int kCount = Pipe::kTokens / 8;
-    const int tile = t.group().y * product.token_tiles(Pipe::kTokens) + t.group().x;
-    const auto partial = [&](int split, int i) -> kernels::Floats4& {
-      return kernels::element<kernels::Floats4>(workspace.partials,
-                                                ((tile * splits + split) * kCount + i) * kThreads + t.id());
-    };
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) partial(t.group().z, i) = {sums[i]};
-    int& flag = kernels::element<int>(t.local() + kFlagOffset, 0);
-    if (!kernels::arrives_last(t, workspace.counters + tile, splits, flag)) return false;
-
-    sums = {};
-#pragma unroll(kCount <= 4 ? 4 : 1)
-    for (int split = 0; split < splits; ++split) {
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        const kernels::Floats4 values = partial(split, i);
-#pragma unroll
-        for (int j = 0; j < 4; ++j) sums[i][j] += values[j];
-      }
-    }
-    return true;
-  }
-
   TRIVET_DEVICE void store(const T& t, const kernels::Part& part, const kernels::RowPair& rows,
                            const kernels::TokenTile& tokens, const AllSums& sums, const float* scales) const {
     constexpr int kTiles = std::min(Pipe::kTokens / 8, 8);
@@ -170,27 +106,12 @@ struct TensorMatmul {
   }
 };
 
-template <class Pipe>
-kernels::Grid grid_for(const kernels::Queue& queue, kernels::Product& product) {
-  constexpr int kFewestSlabs = 4;
-  constexpr int kMostSplits = 8;
-  constexpr int kRows = 16 * Pipe::kWarps;
-  constexpr int kPartials = kernels::Workspace::kPartialBytes / (sizeof(float) * kRows * Pipe::kTokens);
-  const int token_tiles = product.token_tiles(Pipe::kTokens);
-  const int row_tiles = kernels::assign_row_tiles(product, kRows);
-  const int groups =
-      std::min({queue.resident_groups * Pipe::kGroupsPerUnit, kPartials, kernels::Workspace::kSplitGroups});
-  const int splits =
-      std::min(groups / (token_tiles * row_tiles), product.columns / (kFewestSlabs * kSlabColumns));
-  return {token_tiles, row_tiles, std::clamp(splits, 1, kMostSplits)};
-}
-
 template <class Pipe, class Format>
 void launch_tensor_matmul(kernels::Queue& queue, kernels::Product product, const kernels::StagedInput& staged,
                           const kernels::Workspace& workspace) {
   using Kernel = TensorMatmul<Pipe, Format>;
-  const kernels::Grid grid = grid_for<Pipe>(queue, product);
-  CudaThread::launch(queue, Kernel{product, staged, workspace, grid.z}, grid, Kernel::kLocalBytes);
+  const kernels::Grid grid = kernels::split_k_grid<PipeTile<Pipe>>(queue, product);
+  CudaThread::launch(queue, Kernel{product, staged, {workspace, grid}}, grid, Kernel::kLocalBytes);
 }
 
 }  // namespace trivet::cuda
