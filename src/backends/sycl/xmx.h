@@ -97,14 +97,34 @@ struct Dpas {
   }
 };
 
+/// A lane's sums for a tile. As 16 separate floats, they would be copied to and from every instruction.
+struct VectorSums {
+  /// A vector's element has no reference of its own.
+  struct Element {
+    Vector<float>& band;
+    int index;
+
+    TRIVET_DEVICE operator float() const { return band[index]; }
+    TRIVET_DEVICE void operator=(float value) const { band[index] = value; }
+    TRIVET_DEVICE void operator*=(float value) const { band[index] *= value; }
+    TRIVET_DEVICE void operator+=(float value) const { band[index] += value; }
+  };
+
+  Vector<float> first;
+  Vector<float> second;
+
+  TRIVET_DEVICE float operator[](int i) const { return (i < 8 ? first : second)[i % 8]; }
+  TRIVET_DEVICE Element operator[](int i) { return {i < 8 ? first : second, i % 8}; }
+};
+
 /// Takes its instructions as a parameter, so that a device without them can run a stand-in.
-template <int kWidth, class Instruction = Dpas>
+template <int kWidth, class Instruction = Dpas, class LaneSums = VectorSums>
 struct XmxUnit {
   static_assert(kWidth == 8 || kWidth == 16);
 
   using Layout = kernels::FragmentLayout<kWidth, 1, kWidth, kernels::kTileSide>;
   using Fragment = Vector<int>;
-  using Sums = std::array<float, kernels::kTileSide>;
+  using Sums = LaneSums;
   using Share = std::conditional_t<kWidth == 8, int, short>;
   using Tile = std::array<Vector<Share>, 2>;
 
@@ -114,12 +134,15 @@ struct XmxUnit {
   };
 
   static constexpr int kStack = 1;
-  static constexpr kernels::MatmulShape kMatmul{.sub_groups = 256 / kWidth, .row_pairs = 1, .tokens = 64};
+  /// At width 8 the compiler copies all the sums at a branch, so there the loops have fewer of one or the
+  /// other.
+  static constexpr kernels::MatmulShape kMatmul{
+      .sub_groups = 256 / kWidth, .row_pairs = 1, .tokens = 64, .skips_empty_tiles = kWidth == 16};
 
   static constexpr kernels::AttentionShape attention_shape(int head_size) {
-    const int slices = ceil_div(head_size, 128);
+    const int slices = ceil_div(head_size, 8 * kWidth);
     return {.sub_groups = 128 / kWidth,
-            .keys = 32 / slices,
+            .keys = head_size > 128 ? 16 : 32,
             .keeps_queries_in_registers = false,
             .slices = slices};
   }
@@ -157,5 +180,12 @@ struct XmxUnit {
                                                      twice(weights.offset(i / 4)));
   }
 };
+
+/// The compiler for width 16 does the reverse in the matmul: there it copies vectors, and joins separate
+/// floats.
+template <int kWidth, class Instruction = Dpas>
+using XmxMatmulUnit =
+    XmxUnit<kWidth, Instruction,
+            std::conditional_t<kWidth == 8, VectorSums, std::array<float, kernels::kTileSide>>>;
 
 }  // namespace trivet::sycl_backend

@@ -8,9 +8,9 @@
 namespace trivet::kernels {
 
 /// Instantiates the prompt kernels for a matrix unit.
-template <Thread T, class U>
+template <Thread T, class U, class MatmulUnit = U>
 MatrixKernels matrix_kernels() {
-  return {matrix_matmul<T, U>, matrix_attention<T, U>, matrix_delta<T, U>};
+  return {matrix_matmul<T, MatmulUnit>, matrix_attention<T, U>, matrix_delta<T, U>};
 }
 
 }  // namespace trivet::kernels

@@ -96,10 +96,16 @@ struct MatrixMatmul {
     std::array<const std::byte*, kOwnRows> rows;
     std::array<typename F::Chunk, kOwnRows> loaded;
 #pragma unroll
-    for (int row = 0; row < kOwnRows; ++row) {
+    for (int row = 0; row < kOwnRows; ++row)
       rows[row] = pair_of(t, part, row / 2).template weights<F>(product, part, row % 2, tokens.matrix);
-      loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(first * kRounds));
-    }
+    const auto load_weights = [&](int round) {
+#pragma unroll
+      for (int row = 0; row < kOwnRows; ++row)
+        loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(round));
+    };
+    // Registers hold only one round of 32-bit weights.
+    constexpr bool kLoadsEarly = sizeof(typename F::Chunk) < sizeof(float) * kChunk;
+    load_weights(first * kRounds);
     t.wait_for_previous();
     if (t.id() < kTokens) scales(t)[t.id()] = staged.scales[tokens.first + t.id()] / kHalfWeightScale<F>;
     Copies input;
@@ -112,10 +118,9 @@ struct MatrixMatmul {
     for (int round = first * kRounds; round < end * kRounds; ++round) {
       std::array<typename F::Decoded, kOwnRows> weights;
 #pragma unroll
-      for (int row = 0; row < kOwnRows; ++row) {
+      for (int row = 0; row < kOwnRows; ++row)
         weights[row] = format.template decode<T>(loaded[row], chunk_of(round));
-        loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(round + 1));
-      }
+      if (kLoadsEarly) load_weights(round + 1);
       const int slab = round >> std::countr_zero(unsigned{kRounds});
       const int turn = round & (kRounds - 1);
       const std::byte* bands = slab_at(t, slab) + turn * kSteps * kBandBytes;
@@ -126,6 +131,7 @@ struct MatrixMatmul {
         load_input(t, tokens, std::min(slab + 2, end - 1), input);
       }
       multiply<F, 1>(t, weights, bands, tokens.end - tokens.first, sums);
+      if (!kLoadsEarly) load_weights(round + 1);
     }
     if (split.add_up<kThreads, Layout::kSharers == 1>(t, sums, reinterpret_cast<int&>(scales(t)[kTokens])))
       store(t, part, tokens, sums);
@@ -207,7 +213,7 @@ struct MatrixMatmul {
           fragment_of<F>(t, weights[i % kOwnRows], kHalf * kBatch + i / kOwnRows);
 #pragma unroll
     for (int first = kTiles / 2; first >= 0; first -= kTiles / 2) {
-      if (first > 0 && first * kTileSide >= tokens) continue;
+      if (U::kMatmul.skips_empty_tiles && first > 0 && first * kTileSide >= tokens) continue;
 #pragma unroll
       for (int i = 0; i < kBatch * kTiles / 2; ++i) {
         const int step = i / (kTiles / 2);

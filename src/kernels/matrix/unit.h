@@ -77,6 +77,7 @@ struct MatmulShape {
   int row_pairs;  ///< that a lane has a share of
   int tokens;
   int groups_per_unit = 1;
+  bool skips_empty_tiles = true;
 };
 
 struct AttentionShape {

@@ -61,14 +61,20 @@ struct Product {
     return total;
   }
 
-  /// Indexes by constants alone: a variable index would move the kernel's arguments out of registers.
+  /// Chooses word by word. A variable index would move the kernel's arguments out of registers, and compilers
+  /// make one of a choice between whole parts.
   TRIVET_DEVICE Part part_of(int group) const {
-    Part part = parts[0];
+    using Words = std::array<uint64_t, sizeof(Part) / sizeof(uint64_t)>;
+    auto chosen = std::bit_cast<Words>(parts[0]);
 #pragma unroll
     for (int i = 1; i < ProjectOp::kMaxProjections; ++i) {
-      if (part_count > i && group >= parts[i].first_group) part = parts[i];
+      const auto words = std::bit_cast<Words>(parts[i]);
+      const bool is_reached = part_count > i && group >= parts[i].first_group;
+#pragma unroll
+      for (size_t j = 0; j < words.size(); ++j)
+        chosen[j] = is_reached ? uint64_t{words[j]} : uint64_t{chosen[j]};
     }
-    return part;
+    return std::bit_cast<Part>(chosen);
   }
 };
 

@@ -31,7 +31,7 @@ void instantiate_all(kernels::Queue& queue) {
   instantiate<Attending, kernels::DecodeAttention<Attending, kHeadSize>>(queue);
 
   using Xmx = XmxThread<kWidth>;
-  instantiate<Xmx, kernels::MatrixMatmul<Xmx, XmxUnit<kWidth>, kernels::Q4_K>>(queue);  // and so Q6_K
+  instantiate<Xmx, kernels::MatrixMatmul<Xmx, XmxMatmulUnit<kWidth>, kernels::Q4_K>>(queue);  // and so Q6_K
   instantiate<Xmx, kernels::MatrixAttention<Xmx, XmxUnit<kWidth>, kHeadSize>>(queue);
   instantiate<Xmx, kernels::MatrixDelta<Xmx, XmxUnit<kWidth>>>(queue);
 

@@ -12,7 +12,7 @@ IntegerKernels dp4a_stand_in(int width) {
 
 kernels::MatrixKernels xmx_stand_in(int width) {
   if (width == 8) return kernels::matrix_kernels<SyclThread<8>, XmxUnit<8, DpasStandIn>>();
-  return kernels::matrix_kernels<SyclThread<16>, XmxUnit<16, DpasStandIn>>();
+  return kernels::matrix_kernels<SyclThread<16>, XmxUnit<16, DpasStandIn>, XmxMatmulUnit<16, DpasStandIn>>();
 }
 
 }  // namespace trivet::sycl_backend
