@@ -93,7 +93,7 @@ std::vector<int> Settings::integers_by_layer(std::string_view key, int layers, i
   std::vector<int> values;
   for (const double value : numbers_by_layer(key, layers)) {
     if (value < least || value > most || value != std::trunc(value))
-      refuse(key, fmt::format("holds {}, but must hold whole numbers from {} to {}", value, least, most));
+      refuse(key, fmt::format("is {}, but must be a whole number from {} to {}", value, least, most));
     values.push_back(static_cast<int>(value));
   }
   return values;

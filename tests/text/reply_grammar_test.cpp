@@ -25,7 +25,7 @@ const std::string kWalkTools = R"("tools": [
 const std::vector<std::string> kWaysOut{
     "</think>", "</parameter>",   "</parameter>\n<", "</arg_value><", "</atem:parameter><",
     "</",       "parameter>\n</", "parameter>\n<",   "invoke>",       "\"}",
-    "\",",      "</param><"};
+    "\",",      "</param><",      "/function>"};
 
 class ReplyWalk : public testing::TestWithParam<int> {
  protected:
@@ -44,7 +44,12 @@ class ReplyWalk : public testing::TestWithParam<int> {
       tokens.push_back(token);
       if (tokens.size() == kLongestWalk) throw std::runtime_error("the walk does not end");
     }
-    return read_whole_reply(*chat.reader, tokens);
+    try {
+      return read_whole_reply(*chat.reader, tokens);
+    } catch (const std::exception& error) {
+      throw std::runtime_error(error.what() +
+                               (": " + json_text(tokenizer_.decode(tokens, {.spell_special = true}))));
+    }
   }
 
   Token pick(TokenFilter& filter, std::mt19937& random) const {
@@ -53,7 +58,9 @@ class ReplyWalk : public testing::TestWithParam<int> {
     EXPECT_EQ(filter.allows(any), std::ranges::count(allowed, any) == 1) << any;
     std::vector<Token> ways_out = allowed;
     std::erase_if(ways_out, [&](Token token) {
-      return tokenizer_.piece(token).size() == 1 && tokenizer_.piece(token) != "\"";
+      // Runs of "a" are tokens too. Preferring them would repeat the name of an unlisted argument.
+      const std::string_view piece = tokenizer_.piece(token);
+      return (piece.size() == 1 && piece != "\"") || piece.starts_with("aa");
     });
     if (!ways_out.empty() && random() % 2 == 0) allowed = ways_out;
     return allowed.empty() ? kNoToken : allowed[random() % allowed.size()];

@@ -103,7 +103,7 @@ FamilyMarks marks_of(Family family) {
     case Family::MiniCpm5:
       return {R"(<function name="{{ f.name }}">)" +
                   for_each_argument(R"(<param name="{{ key }}">{{ value }}</param>)") + "</function>",
-              {"<function", "</function>", "</param>"}};
+              {"<function", "</param>"}};
     case Family::WithoutTools:
       break;
   }
