@@ -162,7 +162,7 @@ def test_keys_of_an_unknown_tool_get_one_warning(plain, plan):
         ({"expert_group_count": 3, "expert_group_used_count": 2}, {}, "expert_group_used_count limits"),
         ({"expert_shared_feed_forward_length": 64}, {}, "expert_shared_feed_forward_length is not supported"),
         ({"norm_top_k_prob": False, "expert_weights_norm": True}, {}, "norm_top_k_prob is not supported"),
-        ({"expert_used_count": [2, 7]}, {}, "expert_used_count holds 7"),
+        ({"expert_used_count": [2, 7]}, {}, "expert_used_count is 7"),
         ({}, {"prism.hadamard.version": 1}, "prism.hadamard.version, so its weights are stored in a rotated"),
         ({}, {"adapter.lora.alpha": 0.0}, "adapter.lora.alpha, so it is a LoRA adapter"),
         ({}, {"general.type": "adapter"}, "it is a LoRA adapter"),

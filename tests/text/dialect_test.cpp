@@ -68,10 +68,15 @@ TEST(Dialect, ASyntaxThatIsOnlyLikeOursIsUnknown) {
   }
 }
 
-/// The grammar of a forced call has JSON for these templates' own lists or strings, or another header.
-const std::set<std::string> kForcedOtherwise{
-    "ByteDance-Seed-OSS", "google-gemma-4-31B-it",         "LFM2.5-8B-A1B",
-    "LFM2.5-VL",          "llm-jp-llm-jp-4.1-8b-thinking", "openbmb-MiniCPM5-1B"};
+/// The grammar of a forced call has JSON for these templates' own lists or strings, another header, or no
+/// comma between calls.
+const std::set<std::string> kForcedOtherwise{"fireworks-ai-llama-3-firefunction-v2",
+                                             "ByteDance-Seed-OSS",
+                                             "google-gemma-4-31B-it",
+                                             "LFM2.5-8B-A1B",
+                                             "LFM2.5-VL",
+                                             "llm-jp-llm-jp-4.1-8b-thinking",
+                                             "openbmb-MiniCPM5-1B"};
 
 /// Every other template that writes calls must have them read back.
 const std::set<std::string> kUnknownSyntaxes{"CohereForAI-c4ai-command-r-plus-tool_use",

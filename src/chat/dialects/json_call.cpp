@@ -207,7 +207,7 @@ void add_json_calls(CallSyntaxes& all) {
   add({.grouping = List, .block_open = "<|tool_call|>", .is_known_by_tag = true});  // Granite 3
   add({List, "<TOOLCALL>", "</TOOLCALL>"});                                         // Nemotron 2
   add({List, "<tool_calls>", "</tool_calls>"});                                     // Apriel
-  add({List, "functools"});                                                         // Firefunction
+  add({OneBlock, "functools[", "]"});                                               // Firefunction
   add({OneBlock, "<tool_calls>\n", "\n</tool_calls>"});                             // MiniMax-M1
   add({BlockPerCall, "<|function_call|>"});                                         // GigaChat 3.1
   add({List, "<|START_ACTION|>", "<|END_ACTION|>"},
