@@ -20,8 +20,8 @@ struct MmaUnit {
       .sub_groups = 4, .row_pairs = 2, .tokens = 64, .groups_per_unit = 2};
 
   static constexpr kernels::AttentionShape attention_shape(int head_size) {
-    if (head_size > 128) return {.sub_groups = 4, .keys = 32};
-    return {.sub_groups = 4, .keys = 64, .groups_per_unit = 2};
+    if (head_size > 128) return {.sub_groups = 8, .keys = 32, .slices = 2};
+    return {.sub_groups = 8, .keys = 64};
   }
 
   static TRIVET_DEVICE Fragment fragment(const CudaThread& /*t*/, const Layout::Halves& halves) {

@@ -29,6 +29,7 @@ namespace trivet::sycl_backend {
 template <int kWidth>
 struct XmxThread : BasicThread<XmxThread<kWidth>, kWidth> {
   static constexpr bool kLargeRegisters = true;
+  static constexpr bool kChoosesByWords = true;
 };
 
 struct Dpas {

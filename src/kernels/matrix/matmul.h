@@ -64,7 +64,9 @@ struct MatrixMatmul {
   static constexpr int kSubGroups = U::kMatmul.sub_groups;
   static constexpr int kThreads = kSubGroups * T::kLanes;
   static constexpr int kRows = kSubGroups * 2 * kOwnPairs * Layout::kLines;
-  static constexpr int kTokens = U::kMatmul.tokens;
+  /// Those of 32-bit floats leave them for half the tokens, where few lanes share the sums.
+  static constexpr int kTokens =
+      U::kMatmul.tokens / (std::is_same_v<Format, F32> && Layout::kSharers < 4 ? 2 : 1);
   static constexpr int kGroupsPerUnit = Quantized<Format> ? U::kMatmul.groups_per_unit : 1;
   static constexpr int kSlabBytes = kTokens * kSlabBytesPerToken;
   /// Two slabs, the tokens' scales and a flag.
@@ -77,61 +79,21 @@ struct MatrixMatmul {
   SplitK split;
 
   TRIVET_DEVICE void operator()(const T& t) const {
-    run_part<Format>(*this, t, product.part_of(t.group().y));
+    constexpr bool kByWords = requires { T::kChoosesByWords; };
+    run_part<Format>(*this, t, kByWords ? product.part_by_words(t.group().y) : product.part_of(t.group().y));
   }
 
+  /// Most of an expert's tiles have few tokens. They get a loop of their own, since a branch within the loop
+  /// would keep the compiler from mixing the multiplications with the decoding.
   template <class F>
   TRIVET_DEVICE void run(const T& t, const Part& part) const {
-    const auto format = format_for<F>(part.weights.type);
     const TokenTile tokens = product.token_tile(kTokens, t.group().x);
     if (tokens.is_empty()) return t.wait_for_previous();
-    const int chunks = chunks_in(product.columns);
-    const int first = split.bound(t, staged.padded_columns / kSlabColumns, 0);
-    const int end = split.bound(t, staged.padded_columns / kSlabColumns, 1);
-    // Past the row's end the last chunk is read again, and meets zeros.
-    const auto chunk_of = [&](int round) {
-      return std::min(round * Layout::kSharers + Layout::sharer(t.id()), chunks - 1);
-    };
-
-    std::array<const std::byte*, kOwnRows> rows;
-    std::array<typename F::Chunk, kOwnRows> loaded;
-#pragma unroll
-    for (int row = 0; row < kOwnRows; ++row)
-      rows[row] = pair_of(t, part, row / 2).template weights<F>(product, part, row % 2, tokens.matrix);
-    const auto load_weights = [&](int round) {
-#pragma unroll
-      for (int row = 0; row < kOwnRows; ++row)
-        loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(round));
-    };
-    // Registers hold only one round of 32-bit weights.
-    constexpr bool kLoadsEarly = sizeof(typename F::Chunk) < sizeof(float) * kChunk;
-    load_weights(first * kRounds);
-    t.wait_for_previous();
-    if (t.id() < kTokens) scales(t)[t.id()] = staged.scales[tokens.first + t.id()] / kHalfWeightScale<F>;
-    Copies input;
-    load_input(t, tokens, first, input);
-    put_input(t, first, input);
-    load_input(t, tokens, std::min(first + 1, end - 1), input);
-
     AllSums sums{};
-#pragma unroll 1
-    for (int round = first * kRounds; round < end * kRounds; ++round) {
-      std::array<typename F::Decoded, kOwnRows> weights;
-#pragma unroll
-      for (int row = 0; row < kOwnRows; ++row)
-        weights[row] = format.template decode<T>(loaded[row], chunk_of(round));
-      if (kLoadsEarly) load_weights(round + 1);
-      const int slab = round >> std::countr_zero(unsigned{kRounds});
-      const int turn = round & (kRounds - 1);
-      const std::byte* bands = slab_at(t, slab) + turn * kSteps * kBandBytes;
-      if (turn == 0) t.local_barrier();
-      multiply<F, 0>(t, weights, bands, tokens.end - tokens.first, sums);
-      if (turn == 0) {
-        put_input(t, slab + 1, input);
-        load_input(t, tokens, std::min(slab + 2, end - 1), input);
-      }
-      multiply<F, 1>(t, weights, bands, tokens.end - tokens.first, sums);
-      if (!kLoadsEarly) load_weights(round + 1);
+    if (U::kMatmul.skips_empty_tiles && Quantized<F> && tokens.end - tokens.first <= kTokens / 2) {
+      sum_up<F, kTiles / 2>(t, part, tokens, sums);
+    } else {
+      sum_up<F, kTiles>(t, part, tokens, sums);
     }
     if (split.add_up<kThreads, Layout::kSharers == 1>(t, sums, reinterpret_cast<int&>(scales(t)[kTokens])))
       store(t, part, tokens, sums);
@@ -155,6 +117,55 @@ struct MatrixMatmul {
   TRIVET_DEVICE RowPair pair_of(const T& t, const Part& part, int own) const {
     const int sub_group = (t.group().y - part.first_group) * kSubGroups + t.id() / T::kLanes;
     return RowPair::at<Layout::kLines>(product, sub_group * kOwnPairs + own, Layout::line(t.id()));
+  }
+
+  template <class F, int kUsedTiles>
+  TRIVET_DEVICE void sum_up(const T& t, const Part& part, const TokenTile& tokens, AllSums& sums) const {
+    const auto format = format_for<F>(part.weights.type);
+    const int chunks = chunks_in(product.columns);
+    const int first = split.bound(t, staged.padded_columns / kSlabColumns, 0);
+    const int end = split.bound(t, staged.padded_columns / kSlabColumns, 1);
+    // Past the row's end the last chunk is read again, and meets zeros.
+    const auto chunk_of = [&](int round) {
+      return std::min(round * Layout::kSharers + Layout::sharer(t.id()), chunks - 1);
+    };
+
+    std::array<const std::byte*, kOwnRows> rows;
+    std::array<typename F::Chunk, kOwnRows> loaded;
+#pragma unroll
+    for (int row = 0; row < kOwnRows; ++row)
+      rows[row] = pair_of(t, part, row / 2).template weights<F>(product, part, row % 2, tokens.matrix);
+    const auto load_weights = [&](int round) {
+#pragma unroll
+      for (int row = 0; row < kOwnRows; ++row)
+        loaded[row] = format.template load<Rereading<T>>(rows[row], chunks, chunk_of(round));
+    };
+    load_weights(first * kRounds);
+    t.wait_for_previous();
+    if (t.id() < kTokens) scales(t)[t.id()] = staged.scales[tokens.first + t.id()] / kHalfWeightScale<F>;
+    Copies input;
+    load_input(t, tokens, first, input);
+    put_input(t, first, input);
+    load_input(t, tokens, std::min(first + 1, end - 1), input);
+
+#pragma unroll 1
+    for (int round = first * kRounds; round < end * kRounds; ++round) {
+      std::array<typename F::Decoded, kOwnRows> weights;
+#pragma unroll
+      for (int row = 0; row < kOwnRows; ++row)
+        weights[row] = format.template decode<T>(loaded[row], chunk_of(round));
+      load_weights(round + 1);
+      const int slab = round >> std::countr_zero(unsigned{kRounds});
+      const int turn = round & (kRounds - 1);
+      const std::byte* bands = slab_at(t, slab) + turn * kSteps * kBandBytes;
+      if (turn == 0) t.local_barrier();
+      multiply<F, 0, kUsedTiles>(t, weights, bands, sums);
+      if (turn == 0) {
+        put_input(t, slab + 1, input);
+        load_input(t, tokens, std::min(slab + 2, end - 1), input);
+      }
+      multiply<F, 1, kUsedTiles>(t, weights, bands, sums);
+    }
   }
 
   TRIVET_DEVICE void load_input(const T& t, const TokenTile& tokens, int slab, Copies& input) const {
@@ -199,11 +210,10 @@ struct MatrixMatmul {
     return U::fragment(t, halves);
   }
 
-  /// Half a round. It skips the later tiles if they have no tokens, as most of an expert's do not. They come
-  /// first, so that the compiler can mix the others' multiplications with the work that follows.
-  template <class F, int kHalf>
+  /// Half a round.
+  template <class F, int kHalf, int kUsedTiles>
   static TRIVET_DEVICE void multiply(const T& t, const std::array<typename F::Decoded, kOwnRows>& weights,
-                                     const std::byte* bands, int tokens, AllSums& sums) {
+                                     const std::byte* bands, AllSums& sums) {
     constexpr int kBatch = kSteps / 2;
     constexpr int kStride = SlabOrder<U>::kEightTokensBytes;
     std::array<std::array<typename U::Fragment, kOwnRows>, kBatch> fragments;
@@ -212,18 +222,14 @@ struct MatrixMatmul {
       fragments[i / kOwnRows][i % kOwnRows] =
           fragment_of<F>(t, weights[i % kOwnRows], kHalf * kBatch + i / kOwnRows);
 #pragma unroll
-    for (int first = kTiles / 2; first >= 0; first -= kTiles / 2) {
-      if (U::kMatmul.skips_empty_tiles && first > 0 && first * kTileSide >= tokens) continue;
+    for (int i = 0; i < kBatch * kUsedTiles; ++i) {
+      const int step = i / kUsedTiles;
+      const int tile = i % kUsedTiles;
+      const auto input =
+          U::load(t, {bands + 2 * tile * kStride + (kHalf * kBatch + step) * kBandBytes, kStride});
 #pragma unroll
-      for (int i = 0; i < kBatch * kTiles / 2; ++i) {
-        const int step = i / (kTiles / 2);
-        const int tile = first + i % (kTiles / 2);
-        const auto input =
-            U::load(t, {bands + 2 * tile * kStride + (kHalf * kBatch + step) * kBandBytes, kStride});
-#pragma unroll
-        for (int row = 0; row < kOwnRows; row += U::kStack)
-          U::multiply(t, input, &fragments[step][row], &sums[tile * kOwnRows + row]);
-      }
+      for (int row = 0; row < kOwnRows; row += U::kStack)
+        U::multiply(t, input, &fragments[step][row], &sums[tile * kOwnRows + row]);
     }
   }
 

@@ -2,6 +2,8 @@
 // codes with quantized activations.
 #pragma once
 
+#include <optional>
+
 #include "kernels/product/byte_staging.h"
 #include "kernels/product/matmul.h"
 #include "kernels/product/split_k.h"
@@ -32,6 +34,9 @@ struct IntegerMatmul {
   /// The threads that have the same tokens, and between them all rows.
   static constexpr int kTeam = kRows / kOwnRows;
   static constexpr int kTokenStride = kThreads / kTeam;
+  /// How many of a thread's tokens share the test of whether they exist, and so overlap their loads. At the
+  /// other widths, registers are too few.
+  static constexpr int kPerBranch = T::kLanes == 32 ? 2 : 1;
   static constexpr int kCopies = kTokens * 4 / kThreads;
   static constexpr bool kFourFactors = Format::Decoded::kHasTwoScales && Format::Decoded::kHasOffset;
 
@@ -158,7 +163,7 @@ struct IntegerMatmul {
 #pragma unroll
     for (int i = 0; i < kOwnTokens; ++i) {
       // With `break`, clang moves all the loads before the first product, and runs out of registers.
-      if (i * kTokenStride >= tokens) continue;
+      if (i / kPerBranch * kPerBranch * kTokenStride >= tokens) continue;
       const int token = i * kTokenStride + t.id() / kTeam;
       const std::array<Words4, 2> input{slab.input[token][2 * chunk], slab.input[token][2 * chunk + 1]};
       const Factors factors = slab.input_factors[token][chunk];

@@ -61,9 +61,19 @@ struct Product {
     return total;
   }
 
-  /// Chooses word by word. A variable index would move the kernel's arguments out of registers, and compilers
-  /// make one of a choice between whole parts.
+  /// Indexes by constants alone: a variable index would move the kernel's arguments out of registers.
   TRIVET_DEVICE Part part_of(int group) const {
+    Part part = parts[0];
+#pragma unroll
+    for (int i = 1; i < ProjectOp::kMaxProjections; ++i) {
+      if (part_count > i && group >= parts[i].first_group) part = parts[i];
+    }
+    return part;
+  }
+
+  /// The same, for a compiler that makes an index even of that choice. Others would forget that the pointers
+  /// are global.
+  TRIVET_DEVICE Part part_by_words(int group) const {
     using Words = std::array<uint64_t, sizeof(Part) / sizeof(uint64_t)>;
     auto chosen = std::bit_cast<Words>(parts[0]);
 #pragma unroll
