@@ -4,7 +4,6 @@
 
 #include "backends/sycl/families.h"
 #include "backends/sycl/kernels.h"
-#include "backends/sycl/nvidia/option.h"
 #include "base/fail.h"
 #include "base/log.h"
 
@@ -45,10 +44,8 @@ kernels::KernelSet with_variants(kernels::KernelTable table, const Profile& prof
   } else {
     if constexpr (kWidth == 8) table = portable_8(table);
     kernels::KernelSet set(table);
-    if constexpr (!kBuiltForNvidia) {
-      if (profile.xmx >= Offer::Optional)
-        set.add_matrix_unit("xmx", xmx<kWidth>(), profile.xmx == Offer::Preferred);
-    }
+    if (profile.xmx >= Offer::Optional)
+      set.add_matrix_unit("xmx", xmx<kWidth>(), profile.xmx == Offer::Preferred);
     if (profile.dp4a >= Offer::Optional) add_dp4a(set, dp4a<kWidth>(), profile.dp4a == Offer::Preferred);
     return set;
   }

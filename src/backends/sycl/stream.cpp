@@ -116,6 +116,9 @@ class SyclStream final : public Stream {
     queue_.guard("clearing memory", [&] { oneapi::memset(queue_.queue, span.data, 0, span.size); });
   }
 
+  /// It has no peers. Not every driver knows a pointer's context, so the span's owner decides.
+  void queue_peer_copy(const Span& from, const Span& to) override { copy(from, to); }
+
   /// A card answers a pointer of another context with a false "out of memory", and the CPU device accepts it.
   void check_context(const Span& span) const {
     const bool is_ordinary_memory = is_pinned(span.kind) && !device().info().reads_pinned_memory;

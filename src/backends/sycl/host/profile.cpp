@@ -92,7 +92,7 @@ void fit_to_nvidia(Profile& profile, const DeviceFacts& device) {
   profile.cores = {device.compute_units, kThreads, kThreads, device.local_bytes};
   if (profile.width > 16) return;
   profile.dp4a = Offer::Preferred;
-  profile.xmx = Offer::StandIn;
+  profile.xmx = Offer::Optional;
 }
 
 void fit_to_processor(Profile& profile, const DeviceFacts& device, const Overrides& overrides) {
