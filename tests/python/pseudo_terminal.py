@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import select
+import signal
 import subprocess
 import termios
 import time
@@ -27,6 +28,7 @@ class Terminal:
         self.screen, self.seen = bytearray(), 0
 
         def attach():
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
             kept = os.dup(1)
             os.login_tty(self.far)
             if stdout:
