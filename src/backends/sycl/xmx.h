@@ -62,29 +62,22 @@ struct Dpas {
                                      [[maybe_unused]] uint32_t offsets) {
     kernels::Words2 weights{};
 #ifdef __SPIR__
-#define TRIVET_SCALE_CODES(halves, bytes, first_byte, result)                        \
-  asm("{\n"                                                                          \
-      ".decl CODES v_type=G type=b num_elts=" #bytes                                 \
-      " alias=<%1,0>\n"                                                              \
-      ".decl SCALES v_type=G type=hf num_elts=" #halves                              \
-      " alias=<%2,0>\n"                                                              \
-      ".decl OFFSETS v_type=G type=hf num_elts=" #halves                             \
-      " alias=<%3,0>\n"                                                              \
-      ".decl RESULT v_type=G type=hf num_elts=" #halves                              \
-      " alias=<%0,0>\n"                                                              \
-      ".decl BITS v_type=G type=w num_elts=" #halves                                 \
-      " align=GRF\n"                                                                 \
-      ".decl VALUES v_type=G type=hf num_elts=" #halves                              \
-      " alias=<BITS,0>\n"                                                            \
-      "add (M1_NM, " #halves ") BITS(0,0)<1> CODES(0," #first_byte                   \
-      ")<4;2,1> 0x6480:w\n"                                                          \
-      "add (M1_NM, " #halves                                                         \
-      ") VALUES(0,0)<1> VALUES(0,0)<1;1,0> 0xe480:hf\n"                              \
-      "mad (M1_NM, " #halves                                                         \
-      ") RESULT(0,0)<1> VALUES(0,0)<1;1,0> SCALES(0,0)<1;1,0> OFFSETS(0,0)<1;1,0>\n" \
-      "}"                                                                            \
-      : "=rw"(result)                                                                \
+    // clang-format off
+#define TRIVET_SCALE_CODES(halves, bytes, first_byte, result)                                                \
+  asm("{\n"                                                                                                  \
+      ".decl CODES v_type=G type=b num_elts=" #bytes " alias=<%1,0>\n"                                       \
+      ".decl SCALES v_type=G type=hf num_elts=" #halves " alias=<%2,0>\n"                                    \
+      ".decl OFFSETS v_type=G type=hf num_elts=" #halves " alias=<%3,0>\n"                                   \
+      ".decl RESULT v_type=G type=hf num_elts=" #halves " alias=<%0,0>\n"                                    \
+      ".decl BITS v_type=G type=w num_elts=" #halves " align=GRF\n"                                          \
+      ".decl VALUES v_type=G type=hf num_elts=" #halves " alias=<BITS,0>\n"                                  \
+      "add (M1_NM, " #halves ") BITS(0,0)<1> CODES(0," #first_byte ")<4;2,1> 0x6480:w\n"                     \
+      "add (M1_NM, " #halves ") VALUES(0,0)<1> VALUES(0,0)<1;1,0> 0xe480:hf\n"                               \
+      "mad (M1_NM, " #halves ") RESULT(0,0)<1> VALUES(0,0)<1;1,0> SCALES(0,0)<1;1,0> OFFSETS(0,0)<1;1,0>\n"  \
+      "}"                                                                                                    \
+      : "=rw"(result)                                                                                        \
       : "rw"(codes), "rw"(scales), "rw"(offsets))
+    // clang-format on
     if constexpr (kWidth == 8) {
       TRIVET_SCALE_CODES(16, 32, 0, weights[0]);
       TRIVET_SCALE_CODES(16, 32, 2, weights[1]);
@@ -135,11 +128,11 @@ struct XmxUnit {
   };
 
   static constexpr int kStack = 1;
-  /// At width 8 the compiler copies all the sums at a branch, so there the loops have fewer of one or the
-  /// other.
+  /// At width 8, a second loop for few tokens makes the compiler spill.
   static constexpr kernels::MatmulShape kMatmul{
       .sub_groups = 256 / kWidth, .row_pairs = 1, .tokens = 64, .skips_empty_tiles = kWidth == 16};
 
+  /// A lane has registers for 128 outputs at width 16, and for 64 at width 8.
   static constexpr kernels::AttentionShape attention_shape(int head_size) {
     const int slices = ceil_div(head_size, 8 * kWidth);
     return {.sub_groups = 128 / kWidth,
