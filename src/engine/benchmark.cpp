@@ -40,7 +40,7 @@ class Workload {
  private:
   Engine& engine_;
   std::vector<Token> tokens_;
-  std::vector<Run> runs_;
+  std::vector<TokenRun> runs_;
   std::vector<Sequence> sequences_;
 };
 

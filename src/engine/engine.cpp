@@ -143,16 +143,17 @@ void Engine::check_tokens(std::span<const Token> tokens) const {
   }
 }
 
-bool Engine::has_pages_for(std::span<const Run> runs) const {
+bool Engine::has_pages_for(std::span<const TokenRun> runs) const {
   int needed = 0;
-  for (const Run& run : runs) needed += run.sequence->pages_needed_for(static_cast<int>(run.tokens.size()));
+  for (const TokenRun& run : runs)
+    needed += run.sequence->pages_needed_for(static_cast<int>(run.tokens.size()));
   return needed <= free_pages();
 }
 
-void Engine::check(std::span<const Run> runs) const {
+void Engine::check(std::span<const TokenRun> runs) const {
   int slots_needed = 0;
-  for (const Run& run : runs) {
-    if (run.sequence->room_ != &room_ || std::ranges::count(runs, run.sequence, &Run::sequence) > 1) {
+  for (const TokenRun& run : runs) {
+    if (run.sequence->room_ != &room_ || std::ranges::count(runs, run.sequence, &TokenRun::sequence) > 1) {
       fail("internal error: a batch holds a sequence twice, or one of another engine");
     }
     check_tokens(run.tokens);
@@ -172,21 +173,21 @@ void Engine::check(std::span<const Run> runs) const {
   }
 }
 
-void Engine::evaluate(std::span<const Run> runs, int candidates, const OnPrediction& on_prediction) {
+void Engine::evaluate(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction) {
   if (candidates < 0 || candidates > TopCandidatesOp::kMaxCount) {
     fail("internal error: {} candidates were asked for", candidates);
   }
   check(runs);
-  for (const Run& run : runs) {
+  for (const TokenRun& run : runs) {
     run.sequence->reserve(run.tokens.size());
     if (!run.tokens.empty()) own_last_page(*run.sequence);
   }
-  for (const Run& run : runs) run.sequence->append(run.tokens);
+  for (const TokenRun& run : runs) run.sequence->append(run.tokens);
   try {
-    for (const Run& run : runs) refresh_slot(*run.sequence);
+    for (const TokenRun& run : runs) refresh_slot(*run.sequence);
     run_in_steps(runs, std::min(candidates, vocabulary_), on_prediction);
   } catch (...) {
-    for (const Run& run : runs)
+    for (const TokenRun& run : runs)
       run.sequence->truncate(run.sequence->size() - static_cast<int>(run.tokens.size()));
     pipeline_.abandon();
     throw;
@@ -211,7 +212,7 @@ void Engine::try_out(Sequence& sequence, std::span<const Token> tokens, int cand
   set_slot(sequence, &*start);
 }
 
-void Engine::run_in_steps(std::span<const Run> runs, int candidates, const OnPrediction& on_prediction) {
+void Engine::run_in_steps(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction) {
   const Capacity& capacity = plan_.capacity;
   const Pipeline::OnStep on_step = [this, &on_prediction](const Step& step, Stage& last) {
     report(step, last, on_prediction);
@@ -224,9 +225,9 @@ void Engine::run_in_steps(std::span<const Run> runs, int candidates, const OnPre
   };
 
   int depth = 0;
-  for (const Run& run : runs) depth = std::max(depth, run.sequence->size());
+  for (const TokenRun& run : runs) depth = std::max(depth, run.sequence->size());
   const int most_tokens = std::min(meter_.most_tokens(depth), capacity.micro_batch);
-  for (int index = 0; const Run& run : runs) {
+  for (int index = 0; const TokenRun& run : runs) {
     const int end = run.sequence->size();
     for (int position = end - static_cast<int>(run.tokens.size()); position < end;) {
       Step& step = pipeline_.next_step();

@@ -19,7 +19,7 @@ namespace trivet {
 struct Assembly;
 
 /// Tokens that continue a sequence.
-struct Run {
+struct TokenRun {
   Sequence* sequence = nullptr;
   std::span<const Token> tokens;
   /// How many of the last tokens give a prediction.
@@ -76,7 +76,7 @@ class Engine {
   bool fixes_decode_batch() const { return fixes_decode_batch_; }
   int most_guesses() const { return plan_.capacity.guesses; }
   int free_pages() const { return room_.pages.free(); }
-  bool has_pages_for(std::span<const Run> runs) const;
+  bool has_pages_for(std::span<const TokenRun> runs) const;
   /// How much of a long prompt to evaluate in one call: enough to keep every stage busy most of the time.
   int prompt_chunk() const;
 
@@ -85,8 +85,8 @@ class Engine {
   /// Appends each run to its sequence, in as many steps as that takes, and reports predictions in order:
   /// each as its best `candidates`, at most TopCandidatesOp::kMaxCount, or as kAllLogits.
   /// If anything throws, the callback included, the sequences are truncated to their sizes before the call.
-  void evaluate(std::span<const Run> runs, int candidates, const OnPrediction& on_prediction);
-  void evaluate(const Run& run, int candidates, const OnPrediction& on_prediction) {
+  void evaluate(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction);
+  void evaluate(const TokenRun& run, int candidates, const OnPrediction& on_prediction) {
     evaluate({&run, 1}, candidates, on_prediction);
   }
 
@@ -122,12 +122,12 @@ class Engine {
          const Progress& progress);
   void load(int threads, const Progress& progress);
 
-  void check(std::span<const Run> runs) const;
+  void check(std::span<const TokenRun> runs) const;
   void own_last_page(Sequence& sequence);
   Sequence::Snapshot snapshot_of(const Sequence& sequence);
   void set_slot(Sequence& sequence, const Sequence::Snapshot* snapshot);
   void refresh_slot(Sequence& sequence);
-  void run_in_steps(std::span<const Run> runs, int candidates, const OnPrediction& on_prediction);
+  void run_in_steps(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction);
   void report(const Step& step, Stage& last, const OnPrediction& on_prediction) const;
   Prediction prediction(const Step& step, int output, std::span<const std::byte> bytes) const;
 

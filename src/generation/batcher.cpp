@@ -113,7 +113,7 @@ bool Batcher::speculate(Task& task) {
   }
   const std::vector<Token> draft = speculator_->draft(engine_, task.tokens, task.tokens_left());
   if (draft.empty()) return false;
-  const Run run{&task.sequence.value(), draft};
+  const TokenRun run{&task.sequence.value(), draft};
   while (!engine_.has_pages_for({&run, 1})) {
     if (!admission_.cache().evict()) return false;
   }
@@ -135,10 +135,10 @@ bool Batcher::speculate(Task& task) {
   return true;
 }
 
-std::vector<Run> Batcher::runs_with_room(std::vector<Turn>& turns) {
+std::vector<TokenRun> Batcher::runs_with_room(std::vector<Turn>& turns) {
   for (;; admission_.free_some_pages()) {
     std::erase_if(turns, [](const Turn& turn) { return !turn.task->sequence; });
-    std::vector<Run> runs;
+    std::vector<TokenRun> runs;
     for (const auto [task, count] : turns) {
       // A task that is evaluated again predicts where it did before, so that its steps are the same.
       const int end = task->evaluated() + count;
@@ -156,7 +156,7 @@ void Batcher::evaluate(std::vector<Turn> turns) {
     std::vector<Token>& tokens = turn.task->tokens;
     if (tokens.size() == tokens.capacity()) tokens.reserve(2 * tokens.size());
   }
-  const std::vector<Run> runs = runs_with_room(turns);
+  const std::vector<TokenRun> runs = runs_with_room(turns);
   if (runs.empty()) return;
   int candidates = 1;
   for (const Turn& turn : turns) candidates = std::max(candidates, turn.task->chooser.candidates_wanted());

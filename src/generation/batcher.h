@@ -69,7 +69,7 @@ class Batcher {
   /// Returns false if there was nothing to guess.
   bool speculate(Task& task);
   /// Drops the turns of tasks that have to make way.
-  std::vector<Run> runs_with_room(std::vector<Turn>& turns);
+  std::vector<TokenRun> runs_with_room(std::vector<Turn>& turns);
   void evaluate(std::vector<Turn> turns);
 
   Engine& engine_;

@@ -73,7 +73,7 @@ TEST_P(EngineTest, SequencesOfABatchDoNotSeeEachOther) {
   }
   std::vector<std::vector<float>> logits(kSequences);
   for (const int left : {3, 2, 1, 0}) {
-    std::vector<trivet::Run> runs;
+    std::vector<trivet::TokenRun> runs;
     for (int i = 0; i < kSequences; ++i) {
       runs.push_back(
           {&sequences[i], std::span(texts[i]).first(texts[i].size() - left).subspan(sequences[i].size())});

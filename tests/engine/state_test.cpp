@@ -69,7 +69,7 @@ TEST_P(StateTest, SequencesOfADecodeBatchKeepTheirOwnSlots) {
     logits_of(engine, first, part(0, 30));
     std::array<std::vector<float>, 2> together;
     engine.evaluate(
-        std::array<trivet::Run, 2>{{{&first, part(30, 31)}, {&second, part(190, 191)}}}, kAllLogits,
+        std::array<trivet::TokenRun, 2>{{{&first, part(30, 31)}, {&second, part(190, 191)}}}, kAllLogits,
         [&](const Prediction& p) { together.at(p.run).assign(p.logits.begin(), p.logits.end()); });
     for (const auto& [run, text] : {std::pair{0, part(0, 31)}, {1, part(100, 191)}}) {
       const std::vector<float> alone = logits_of(engine, text);

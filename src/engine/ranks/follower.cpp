@@ -53,7 +53,7 @@ class Follower {
     } else if (request == Request::Wait) {
       stage_->wait();
       answer({});
-    } else if (request == Request::Run) {
+    } else if (request == Request::TokenRun) {
       get_step(message, step_.value(), pages_);
       for (stage_->begin(step_.value()); stage_->advance();) {
       }

@@ -44,7 +44,7 @@ class RemoteStage final : public Stage, private Endpoint {
   Endpoint& endpoint() override { return *this; }
 
   void begin(const Step& step) override {
-    MessageWriter run = request(Request::Run);
+    MessageWriter run = request(Request::TokenRun);
     put_step(run, step);
     tell(run);
   }

@@ -16,7 +16,7 @@ enum class Request : uint8_t {
   Quit,
   Load,
   Wait,
-  Run,
+  TokenRun,
   Results,
   Logits,
   CopyPage,
