@@ -154,16 +154,17 @@ struct MatrixMatmul {
 #pragma unroll
       for (int row = 0; row < kOwnRows; ++row)
         weights[row] = format.template decode<T>(loaded[row], chunk_of(round));
-      load_weights(round + 1);
       const int slab = round >> std::countr_zero(unsigned{kRounds});
       const int turn = round & (kRounds - 1);
       const std::byte* bands = slab_at(t, slab) + turn * kSteps * kBandBytes;
-      if (turn == 0) t.local_barrier();
-      multiply<F, 0, kUsedTiles>(t, weights, bands, sums);
       if (turn == 0) {
+        t.local_barrier();
         put_input(t, slab + 1, input);
         load_input(t, tokens, std::min(slab + 2, end - 1), input);
       }
+      multiply<F, 0, kUsedTiles>(t, weights, bands, sums);
+      // Any earlier, these scattered loads would hold up the first tiles.
+      load_weights(round + 1);
       multiply<F, 1, kUsedTiles>(t, weights, bands, sums);
     }
   }
