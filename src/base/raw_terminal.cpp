@@ -107,8 +107,9 @@ RawTerminal::RawTerminal() : screen_(open_screen(), std::fclose) {
   for (const int signal : kFatalSignals) replace_handler(signal, SIG_DFL, on_fatal_signal);
   replace_handler(SIGTSTP, SIG_DFL, on_suspend);
   replace_handler(SIGCONT, SIG_DFL, on_resume);
-  enter_raw_mode();
 }
+
+void RawTerminal::start() { enter_raw_mode(); }
 
 RawTerminal::~RawTerminal() {
   replace_handler(SIGCONT, on_resume, SIG_DFL);

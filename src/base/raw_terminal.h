@@ -5,7 +5,7 @@
 
 namespace trivet {
 
-/// While it lives, the terminal on standard input passes on each key at once, without echo, and marks pasted
+/// From `start` on, the terminal on standard input passes on each key at once, without echo, and marks pasted
 /// text (bracketed paste). In its usual, canonical mode it would cut a line at 4,095 bytes.
 ///
 /// The terminal gets its settings back when this object ends, when a signal ends the program, and for as long
@@ -16,6 +16,10 @@ class RawTerminal {
   RawTerminal(const RawTerminal&) = delete;
   RawTerminal& operator=(const RawTerminal&) = delete;
   ~RawTerminal();
+
+  /// Apart from the constructor, so that a library that sets the canonical mode as it starts can go between
+  /// them.
+  static void start();
 
   /// Writes to that terminal, wherever standard output and standard error go.
   std::FILE* screen() const { return screen_.get(); }

@@ -53,6 +53,7 @@ EditLine* start_libedit(std::FILE* screen) {
 }  // namespace
 
 LineEditor::LineEditor() : editor_(start_libedit(terminal_.screen()), el_end) {
+  RawTerminal::start();
   EditLine* editor = editor_.get();
   el_set(editor, EL_CLIENTDATA, this);
   el_set(editor, EL_EDITOR, "emacs");
