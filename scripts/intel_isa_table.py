@@ -30,7 +30,7 @@ def symbols_in(data: bytes) -> list[str]:
 
 def compile_image(image: Path, device: str, folder: Path) -> Path:
     """Gives the folder of the binary and its assembly, which serves again for the same image."""
-    out = folder / hashlib.sha256(image.read_bytes()).hexdigest()[:16]
+    out = folder.resolve() / hashlib.sha256(image.read_bytes()).hexdigest()[:16]
     if not any(out.glob("*.bin")):
         dump = {
             "IGC_ShaderDumpEnable": "1",
@@ -38,8 +38,9 @@ def compile_image(image: Path, device: str, folder: Path) -> Path:
             "IGC_DumpToCustomDir": str(out),
         }
         command = ["ocloc", "compile", "-q", "-spirv_input", "--format", "zebin", "-device", device]
-        command += ["-file", str(image), "-out_dir", str(out)]
-        done = subprocess.run(command, env={**os.environ, **dump}, capture_output=True, text=True)
+        command += ["-file", str(image.resolve()), "-out_dir", str(out)]
+        out.mkdir(parents=True, exist_ok=True)  # An older compiler dumps a file where it runs.
+        done = subprocess.run(command, cwd=out, env={**os.environ, **dump}, capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(f"error: ocloc fails on {image}:\n{done.stdout}{done.stderr}")
     return out
