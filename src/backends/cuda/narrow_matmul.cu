@@ -1,4 +1,4 @@
-// Weights are decoded as in tensor_matmul.cuh. The warps of a work-group share out the slabs of the same
+// Weights are decoded as in wgmma_loop.cuh. The warps of a work-group share out the slabs of the same
 // rows, so that even a small matrix fills the card without sums that pass through global memory.
 #include "backends/cuda/narrow_matmul.cuh"
 
