@@ -17,15 +17,14 @@ find_package(fmt REQUIRED)
 if(TRIVET_ENGINE)
   find_package(PkgConfig REQUIRED)
   find_package(nlohmann_json REQUIRED)
-else()
-  # The kernel library reads no files, so of this layer it needs only headers, and none of its packages.
-  add_library(trivet_format INTERFACE)
-  target_link_libraries(trivet_format INTERFACE trivet_base)
 endif()
 
 # A layer uses only those before it.
-foreach(layer base format text chat device link reference checks kernels library runtime backends/cpu backends/cuda backends/hip backends/sycl backends/mpi models engine generation api server cli)
-  if(TRIVET_ENGINE OR layer MATCHES "^(base|device|kernels|library|runtime|backends/(cpu|cuda|hip|sycl))$")
+foreach(layer
+    base quant files hub text chat ops ops/reference device link self_check kernels capi/kernels
+    backends/common backends/cpu backends/cuda backends/hip backends/sycl backends/mpi
+    models engine generation tools serving capi/engine server cli)
+  if(TRIVET_ENGINE OR layer MATCHES "^(base|quant|ops|device|kernels|capi/kernels|backends/(common|cpu|cuda|hip|sycl))$")
     add_subdirectory(src/${layer})
   endif()
 endforeach()

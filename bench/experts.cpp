@@ -7,9 +7,9 @@
 
 #include "base/log.h"
 #include "base/stopwatch.h"
-#include "checks/rigs/workbench.h"
-#include "device/expert_ops.h"
 #include "device/registry.h"
+#include "ops/experts.h"
+#include "self_check/rigs/workbench.h"
 
 namespace trivet {
 namespace {

@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "base/log.h"
-#include "checks/cases.h"
-#include "checks/timing.h"
 #include "device/registry.h"
+#include "self_check/cases.h"
+#include "self_check/timing.h"
 
 namespace trivet {
 namespace {

@@ -7,7 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "format/model_file.h"
+#include "files/model_file.h"
+#include "models/loading/open_model.h"
 #include "text/grammar/grammar_filter.h"
 #include "text/grammar/schema/compiler.h"
 

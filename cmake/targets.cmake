@@ -5,9 +5,16 @@ set(TRIVET_BACKEND_DIR ${PROJECT_BINARY_DIR}/backends)
 # Builds every backend module. Programs load them at run time, so nothing links to them.
 add_custom_target(trivet_backends)
 
-# trivet_layer(NAME libraries...): the static library trivet_NAME, from the sources under this folder.
+# trivet_layer(NAME libraries...): the static library trivet_NAME, from the sources under this folder. A
+# subfolder with a CMakeLists.txt is a layer of its own.
 function(trivet_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB inner_layers */CMakeLists.txt)
+  foreach(inner IN LISTS inner_layers)
+    cmake_path(GET inner PARENT_PATH folder)
+    file(GLOB_RECURSE inner_sources ${folder}/*.cpp)
+    list(REMOVE_ITEM sources ${inner_sources})
+  endforeach()
   add_library(trivet_${name} STATIC ${sources})
   target_link_libraries(trivet_${name} PUBLIC ${ARGN})
 endfunction()

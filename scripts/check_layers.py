@@ -1,7 +1,7 @@
 """Checks that each layer under src/ uses only itself and the layers before it.
 
 The order is the one in the top CMakeLists.txt. Backends are loaded at run time, so nothing includes one. Only
-`base` goes past the C++ library to the operating system, and `kernels` holds nothing of one vendor.
+`base/os` goes past the C++ library to the operating system, and `kernels` holds nothing of one vendor.
 """
 
 import re
@@ -34,33 +34,37 @@ def read_layers(root: Path) -> list[str]:
 
 
 def layer_of(path: str, layers: list[str]) -> str | None:
-    return next((layer for layer in layers if path.startswith(layer + "/")), None)
+    return max((layer for layer in layers if path.startswith(layer + "/")), key=len, default=None)
 
 
 def may_include(user: str, header: str, layers: list[str]) -> bool:
     used = layer_of(header, layers)
     if used is None or ".." in header:
         return False
-    return used == user or (layers.index(used) < layers.index(user) and not used.startswith("backends/"))
+    is_module = used.startswith("backends/") and used != "backends/common"
+    return used == user or (layers.index(used) < layers.index(user) and not is_module)
 
 
 def include_faults(layer: str, header: str, quoted: bool, layers: list[str]) -> Iterator[str]:
     if quoted or layer_of(header, layers) is not None:
         if not may_include(layer, header, layers):
             yield f"the layer {layer} may not include {header}"
-    elif layer != "base" and SYSTEM_HEADER.fullmatch(header):
-        yield f"only the layer base may include the operating system's {header}"
     elif layer == "kernels" and not re.fullmatch(r"\w+", header):
         yield f"kernels may include standard headers, but not {header}"
 
 
 def code_faults(layer: str, code: str) -> Iterator[str]:
-    if layer != "base" and (call := SYSTEM_CALL.search(code)):
-        yield f"only the layer base may call {call[1]}"
     if layer == "kernels" and CONDITIONAL.match(code):
         yield "kernels have no #if; make the difference a primitive of the thread context"
     elif layer == "kernels" and (name := VENDOR_NAME.search(code)):
         yield f"kernels may not use {name[1]}; make it a primitive of the thread context"
+
+
+def system_faults(line: str) -> Iterator[str]:
+    if (include := INCLUDE.match(line)) and SYSTEM_HEADER.fullmatch(include[2]):
+        yield f"only base/os may include the operating system's {include[2]}"
+    elif call := SYSTEM_CALL.search(COMMENT_OR_STRING.sub("", line)):
+        yield f"only base/os may call {call[1]}"
 
 
 def faults_of(line: str, layer: str, layers: list[str]) -> Iterator[str]:
@@ -80,7 +84,10 @@ def violations(root: Path) -> Iterator[str]:
             yield f"src/{name}: its folder is not among the layers in CMakeLists.txt"
             continue
         for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), start=1):
-            yield from (f"src/{name}:{number}: {fault}" for fault in faults_of(line, layer, layers))
+            faults = list(faults_of(line, layer, layers))
+            if not name.startswith("base/os/"):
+                faults += system_faults(line)
+            yield from (f"src/{name}:{number}: {fault}" for fault in faults)
 
 
 if __name__ == "__main__":

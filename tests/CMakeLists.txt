@@ -1,5 +1,5 @@
 find_package(GTest REQUIRED)
 
-foreach(folder support base format text fuzz device kernels runtime cpu reference ops hip sycl checks engine library)
+foreach(folder support base files text fuzz device kernels backends_common cpu reference ops hip sycl self_check engine library)
   add_subdirectory(${folder})
 endforeach()

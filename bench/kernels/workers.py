@@ -40,7 +40,7 @@ def measure_all(cases: list[Case], jobs: int, with_baselines: bool) -> tuple[Car
 @torch.no_grad()
 def _work(job: int, with_baselines: bool) -> list[Result]:
     try:
-        tried = [(case, *_try_out(case, with_baselines)) for case in _shares[job]]
+        tried = [(case, *_verify_draft(case, with_baselines)) for case in _shares[job]]
         torch.cuda.synchronize()
     finally:
         _all_ready.wait()
@@ -55,7 +55,7 @@ def _copy(inputs: Sequence[Tensor]) -> list[Tensor]:
     return [tensor.clone() if tensor.is_floating_point() else tensor for tensor in inputs]
 
 
-def _try_out(case: Case, with_baselines: bool) -> tuple[Result, dict[str, Contender]]:
+def _verify_draft(case: Case, with_baselines: bool) -> tuple[Result, dict[str, Contender]]:
     """Runs each contender once, which compiles it. Gives those that ran."""
     result = Result(case.op, case.shape)
     inputs = case.inputs()

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/fail.h"
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace trivet {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "base/processor.h"
+#include "base/os/processor.h"
 
 namespace trivet {
 namespace {

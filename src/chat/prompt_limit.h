@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "chat/request.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "chat/reply_event.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
 

@@ -9,7 +9,7 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "base/own_folder.h"
+#include "base/os/own_folder.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/arguments.h"
 #include "cli/flags/completion.h"

@@ -1,1 +1,1 @@
-trivet_layer(device trivet_format)
+trivet_layer(device trivet_ops)

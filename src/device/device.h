@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "device/launch_shape.h"
-#include "device/layout.h"
 #include "device/memory.h"
 #include "device/stream.h"
+#include "ops/layout.h"
 
 namespace trivet {
 

@@ -7,8 +7,8 @@
 #include "base/ascii.h"
 #include "base/comma_list.h"
 #include "base/fail.h"
-#include "base/own_folder.h"
-#include "base/shared_library.h"
+#include "base/os/own_folder.h"
+#include "base/os/shared_library.h"
 #include "device/backend.h"
 
 namespace trivet {

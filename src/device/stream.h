@@ -5,7 +5,7 @@
 #include <span>
 
 #include "device/memory.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/comma_list.h"
-#include "base/environment.h"
 #include "base/fail.h"
+#include "base/os/environment.h"
 
 namespace trivet {
 namespace {

@@ -1,1 +1,1 @@
-trivet_layer(engine trivet_models trivet_text trivet_checks trivet_link trivet_kernels)
+trivet_layer(engine trivet_models trivet_text trivet_self_check trivet_link trivet_kernels)

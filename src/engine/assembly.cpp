@@ -4,13 +4,13 @@
 #include <map>
 #include <utility>
 
-#include "checks/self_check.h"
 #include "device/buffer.h"
-#include "engine/device_stage.h"
-#include "engine/fit.h"
-#include "engine/kernel_needs.h"
+#include "engine/plan/fit.h"
+#include "engine/plan/kernel_needs.h"
 #include "engine/ranks/leader.h"
-#include "engine/row_stage.h"
+#include "engine/run/device_stage.h"
+#include "engine/run/row_stage.h"
+#include "self_check/self_check.h"
 
 namespace trivet {
 namespace {
@@ -25,15 +25,15 @@ class Assembler {
   std::vector<std::unique_ptr<Stage>> stages(const Plan& plan) {
     // The check needs some memory, so it comes before any stage takes its own.
     for (const StagePlan& stage : plan.stages) {
-      Device* const device = stage.target.device;
+      Device* const device = stage.budget.device;
       if (device != nullptr && !streams_.contains(device)) {
         streams_[device] = choose_stream_options(*device, kernel_needs(model_, options_));
       }
     }
     std::vector<std::unique_ptr<Stage>> made;
     for (std::span<const StagePlan> rest = plan.stages; !rest.empty();
-         rest = rest.subspan(rest[0].part.sharers())) {
-      made.push_back(stage(plan.capacity, rest.first(rest[0].part.sharers())));
+         rest = rest.subspan(rest[0].part.shard_count())) {
+      made.push_back(stage(plan.capacity, rest.first(rest[0].part.shard_count())));
     }
     return made;
   }
@@ -42,12 +42,12 @@ class Assembler {
   const StagePlan& latest() const { return latest_; }
 
  private:
-  std::unique_ptr<Stage> stage(const Capacity& capacity, std::span<const StagePlan> sharers) {
-    if (sharers[0].target.rank != 0) return leader_->start_stage(sharers[0], capacity);
+  std::unique_ptr<Stage> stage(const Capacity& capacity, std::span<const StagePlan> shards) {
+    if (shards[0].budget.rank != 0) return leader_->start_stage(shards[0], capacity);
     std::vector<std::unique_ptr<Worker>> workers;
-    for (const StagePlan& plan : sharers) {
+    for (const StagePlan& plan : shards) {
       latest_ = plan;
-      StreamOptions stream = streams_[plan.target.device];
+      StreamOptions stream = streams_[plan.budget.device];
       // A part that only looks up embeddings has no work for a second thread.
       stream.threads = plan.part.layers > 0 ? options_.threads : 1;
       workers.push_back(std::make_unique<Worker>(model_, capacity, plan, stream));
@@ -67,32 +67,32 @@ class Assembler {
 }  // namespace
 
 Assembly assemble(const Model& model, const Hardware& hardware, const EngineOptions& options) {
-  std::vector<Target> targets = hardware.targets(model);
-  const Target host = hardware.host();
+  std::vector<DeviceBudget> budgets = hardware.budgets(model);
+  const DeviceBudget host = hardware.host();
   Assembler assembler(model, hardware.leader, options);
   for (size_t attempt = 1;; ++attempt) {
-    const Plan plan = fit(model, options, targets, host);
+    const Plan plan = fit(model, options, budgets, host);
     try {
       return {plan, assembler.stages(plan)};
     } catch (const OutOfMemory&) {
       const StagePlan& refused = assembler.latest();
-      const auto target = std::ranges::find(targets, refused.target.device, &Target::device);
-      if (attempt == kAllocationAttempts * targets.size() || refused.target.device == nullptr ||
-          target == targets.end())
+      const auto budget = std::ranges::find(budgets, refused.budget.device, &DeviceBudget::device);
+      if (attempt == kAllocationAttempts * budgets.size() || refused.budget.device == nullptr ||
+          budget == budgets.end())
         throw;
-      *target = probed(*target, refused.use.total());
+      *budget = probed(*budget, refused.use.total());
       // If the device has the room, it is the experts' pinned memory that was refused.
       const bool has_room =
-          refused.use.total() <= target->limit && refused.use.largest_slab() <= target->max_allocation;
+          refused.use.total() <= budget->limit && refused.use.largest_slab() <= budget->max_allocation;
       if (has_room && refused.use.host_experts > 0 && !options.host_expert_layers)
-        target->reads_pinned_memory = false;
+        budget->reads_pinned_memory = false;
     }
   }
 }
 
 std::unique_ptr<Stage> assemble_part(const Model& model, Device& device, const Capacity& capacity,
                                      const StagePart& part, const EngineOptions& options) {
-  const Plan plan{capacity, {plan_stage(model, capacity, target_of(device), part)}};
+  const Plan plan{capacity, {plan_stage(model, capacity, budget_of(device), part)}};
   return std::move(Assembler(model, nullptr, options).stages(plan).front());
 }
 

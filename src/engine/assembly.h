@@ -6,8 +6,8 @@
 
 #include "engine/hardware.h"
 #include "engine/options.h"
-#include "engine/plan.h"
-#include "engine/stage.h"
+#include "engine/plan/plan.h"
+#include "engine/run/stage.h"
 #include "link/link.h"
 
 namespace trivet {

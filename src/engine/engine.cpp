@@ -69,7 +69,7 @@ int Engine::prompt_chunk() const {
   // Filling and draining the pipeline leaves each stage idle for one step less than there are stages.
   constexpr int kStepsPerIdleStep = 16;
   const auto idle = std::ranges::count_if(plan_.stages, [](const StagePlan& stage) {
-    return stage.part.layers > 0 && stage.part.share.index == 0 && !stage.part.outputs;
+    return stage.part.layers > 0 && stage.part.shard.index == 0 && !stage.part.outputs;
   });
   return plan_.capacity.micro_batch * std::max(1, kStepsPerIdleStep * static_cast<int>(idle));
 }
@@ -194,8 +194,8 @@ void Engine::evaluate(std::span<const TokenRun> runs, int candidates, const OnPr
   }
 }
 
-void Engine::try_out(Sequence& sequence, std::span<const Token> tokens, int candidates,
-                     const std::function<bool(const Prediction&)>& keeps_next) {
+void Engine::verify_draft(Sequence& sequence, std::span<const Token> tokens, int candidates,
+                          const std::function<bool(const Prediction&)>& keeps_next) {
   const auto count = static_cast<int>(tokens.size());
   // A stale slot is that of the sequence's last snapshot, to which `truncate` returns by itself.
   std::optional<Sequence::Snapshot> start;
@@ -272,7 +272,7 @@ Prediction Engine::prediction(const Step& step, int output, std::span<const std:
   throw BadLogits(
       fmt::format("the logits at position {} on {} are NaN or infinite; if --device CPU gives the same, the "
                   "model file is damaged, and otherwise the device or its driver is at fault",
-                  result.position, plan_.head().target.name),
+                  result.position, plan_.head().budget.name),
       result.run);
 }
 

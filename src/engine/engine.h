@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "base/log.h"
+#include "engine/cache/sequence.h"
 #include "engine/hardware.h"
 #include "engine/options.h"
-#include "engine/pipeline.h"
-#include "engine/plan.h"
-#include "engine/sequence.h"
-#include "engine/step.h"
-#include "engine/work.h"
+#include "engine/plan/plan.h"
+#include "engine/plan/work.h"
+#include "engine/run/pipeline.h"
+#include "engine/run/step.h"
 
 namespace trivet {
 
@@ -93,8 +93,8 @@ class Engine {
   /// Evaluates the tokens together, and reports their predictions for as long as `keeps_next` says that the
   /// next token is wanted. The others are taken back: all of them, if the model has recurrent state.
   /// Unless it `can_take_back` so many, it holds a snapshot meanwhile, for which the caller makes room.
-  void try_out(Sequence& sequence, std::span<const Token> tokens, int candidates,
-               const std::function<bool(const Prediction&)>& keeps_next);
+  void verify_draft(Sequence& sequence, std::span<const Token> tokens, int candidates,
+                    const std::function<bool(const Prediction&)>& keeps_next);
 
   /// Throws unless all are in the vocabulary. Any thread may call it.
   void check_tokens(std::span<const Token> tokens) const;

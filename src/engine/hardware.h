@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "engine/plan.h"
-#include "engine/target.h"
+#include "engine/plan/device_budget.h"
+#include "engine/plan/plan.h"
 #include "models/model.h"
 
 namespace trivet {
@@ -23,9 +23,9 @@ struct Hardware {
   Plan neighbour;
 
   /// Of `devices` and the other ranks.
-  std::vector<Target> targets(const Model& model) const;
+  std::vector<DeviceBudget> budgets(const Model& model) const;
   /// Of `cpu`.
-  Target host() const;
+  DeviceBudget host() const;
 };
 
 }  // namespace trivet

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/option_limits.h"
-#include "format/tensor_type.h"
+#include "quant/tensor_type.h"
 
 namespace trivet {
 

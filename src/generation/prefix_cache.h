@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "engine/sequence.h"
+#include "engine/cache/sequence.h"
 
 namespace trivet {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "format/metadata.h"
+#include "files/metadata.h"
 
 namespace trivet {
 

@@ -4,9 +4,9 @@
 // The type is an argument: where it is a constant, the choice costs nothing.
 #pragma once
 
-#include "device/value_types.h"
 #include "kernels/bfloats.h"
 #include "kernels/numbers.h"
+#include "ops/value_types.h"
 
 namespace trivet::kernels {
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet {
 struct DeltaRuleOp;

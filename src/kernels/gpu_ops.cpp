@@ -1,11 +1,11 @@
 #include "kernels/gpu_ops.h"
 
 #include "base/fail.h"
-#include "device/compressed_ops.h"
-#include "device/expert_ops.h"
-#include "device/hyper_ops.h"
-#include "device/recurrent_ops.h"
 #include "kernels/product/matvec.h"
+#include "ops/compressed.h"
+#include "ops/experts.h"
+#include "ops/hyper.h"
+#include "ops/recurrent.h"
 
 namespace trivet::kernels {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/layout.h"
+#include "ops/layout.h"
 
 namespace trivet::kernels {
 

@@ -1,9 +1,9 @@
 // Kernels for activations that cross between devices.
 #pragma once
 
-#include "device/checksum.h"
-#include "device/ops.h"
 #include "kernels/reduce.h"
+#include "ops/checksum.h"
+#include "ops/ops.h"
 
 namespace trivet::kernels {
 

@@ -1,8 +1,8 @@
 // Kernels that fetch rows: embedding and gather.
 #pragma once
 
-#include "device/ops.h"
 #include "kernels/formats/formats.h"
+#include "ops/ops.h"
 
 namespace trivet::kernels {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "device/memory.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::kernels {
 

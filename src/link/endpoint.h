@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/arithmetic.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet {
 

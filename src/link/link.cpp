@@ -7,8 +7,8 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "device/checksum.h"
 #include "link/port.h"
+#include "ops/checksum.h"
 
 namespace trivet {
 namespace {

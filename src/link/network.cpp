@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "base/environment.h"
 #include "base/fail.h"
 #include "base/log.h"
-#include "base/own_folder.h"
-#include "base/shared_library.h"
+#include "base/os/environment.h"
+#include "base/os/own_folder.h"
+#include "base/os/shared_library.h"
 
 namespace trivet {
 

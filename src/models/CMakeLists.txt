@@ -1,2 +1,2 @@
-trivet_layer(models trivet_device)
+trivet_layer(models trivet_ops trivet_files)
 trivet_optimize_lightly(trivet_models)

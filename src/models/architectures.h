@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "models/layer.h"
-#include "models/settings.h"
-#include "models/weight_reader.h"
+#include "models/loading/settings.h"
+#include "models/loading/weight_reader.h"
 
 namespace trivet {
 

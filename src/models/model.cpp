@@ -5,8 +5,8 @@
 
 #include "base/comma_list.h"
 #include "base/fail.h"
-#include "format/printable.h"
-#include "format/text_model.h"
+#include "base/printable.h"
+#include "models/loading/text_model.h"
 
 namespace trivet {
 namespace {
@@ -96,8 +96,8 @@ SlicedMatrix Model::embedding(ModelMemory& memory) const {
   return weights.matrix("token_embd", hyperparameters_.width, hyperparameters_.vocabulary);
 }
 
-Layer Model::layer(int index, ModelMemory& memory, const Share& share) const {
-  return build_layer_(WeightReader(file_, hyperparameters_, memory, index, share));
+Layer Model::layer(int index, ModelMemory& memory, const Shard& shard) const {
+  return build_layer_(WeightReader(file_, hyperparameters_, memory, index, shard));
 }
 
 OutputHead Model::output_head(ModelMemory& memory) const {

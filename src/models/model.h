@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "format/model_file.h"
+#include "files/model_file.h"
 #include "models/architectures.h"
-#include "models/hyperparameters.h"
+#include "models/loading/hyperparameters.h"
 
 namespace trivet {
 
@@ -37,7 +37,7 @@ class Model {
   uint64_t stored_bytes() const;
 
   SlicedMatrix embedding(ModelMemory& memory) const;
-  Layer layer(int index, ModelMemory& memory, const Share& share = {}) const;
+  Layer layer(int index, ModelMemory& memory, const Shard& shard = {}) const;
   OutputHead output_head(ModelMemory& memory) const;
 
  private:

@@ -3,7 +3,7 @@ pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8>=10.40)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 find_package(Boost 1.74 CONFIG REQUIRED)
 
-trivet_layer(text trivet_format Boost::headers PkgConfig::PCRE2 PkgConfig::UTF8PROC nlohmann_json::nlohmann_json)
+trivet_layer(text trivet_files Boost::headers PkgConfig::PCRE2 PkgConfig::UTF8PROC nlohmann_json::nlohmann_json)
 
 # A template runs once for a request. It has a target of its own, as a unity build leaves out files with their own flags.
 get_target_property(sources trivet_text SOURCES)

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/jinja/evaluator.h"
 #include "text/jinja/globals.h"
 #include "text/jinja/json_reader.h"

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "format/metadata.h"
-#include "text/tokenizer.h"
+#include "files/metadata.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
 

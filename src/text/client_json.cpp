@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "format/json_limits.h"
+#include "files/json/limits.h"
 #include "text/utf8.h"
 
 namespace trivet {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "format/json_limits.h"
+#include "files/json/limits.h"
 #include "text/field_error.h"
 
 namespace trivet {

@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <sys/stat.h>
 
@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "base/file_test.h"
-#include "base/input_file.h"
-#include "base/output_file.h"
+#include "base/os/input_file.h"
+#include "base/os/output_file.h"
 
 namespace trivet {
 namespace {

@@ -1,4 +1,4 @@
-#include "base/shared_library.h"
+#include "base/os/shared_library.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/log_sink.h"
-#include "base/own_folder.h"
+#include "base/os/own_folder.h"
 
 namespace trivet::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "base/waiter.h"
+#include "base/os/waiter.h"
 
 #include <gtest/gtest.h>
 

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "backends/cpu/instruction_set.h"
-#include "base/environment.h"
-#include "checks/rigs/workbench.h"
+#include "base/os/environment.h"
+#include "self_check/rigs/workbench.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

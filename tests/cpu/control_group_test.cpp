@@ -1,4 +1,4 @@
-#include "base/control_group.h"
+#include "base/os/control_group.h"
 
 #include <gtest/gtest.h>
 

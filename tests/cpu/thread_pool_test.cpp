@@ -6,7 +6,7 @@
 #include <latch>
 
 #include "base/error.h"
-#include "base/processor.h"
+#include "base/os/processor.h"
 
 namespace trivet {
 namespace {

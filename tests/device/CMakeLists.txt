@@ -1,4 +1,4 @@
-trivet_test(device trivet_runtime trivet_test_support)
+trivet_test(device trivet_backends_common trivet_test_support)
 
 # One module that works, one from another release and one whose hardware is absent.
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/modules)

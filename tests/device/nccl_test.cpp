@@ -1,12 +1,12 @@
 // The collective among several ranks, against a stand-in for the library.
 
-#include "runtime/nccl.h"
+#include "backends/common/nccl.h"
 
 #include <gmock/gmock.h>
 
 #include <array>
 
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "device/fake_device.h"
 
 namespace trivet::test {

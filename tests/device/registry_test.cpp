@@ -6,7 +6,7 @@
 #include <deque>
 #include <fstream>
 
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "device/backend.h"
 #include "device/fake_device.h"
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <list>
 
-#include "checks/rigs/workbench.h"
 #include "device/fake_device.h"
 #include "device/registry.h"
+#include "self_check/rigs/workbench.h"
 #include "support/devices.h"
 
 namespace trivet::test {

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "checks/rigs/random.h"
 #include "engine/desk.h"
 #include "engine/test_cards.h"
+#include "self_check/rigs/random.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

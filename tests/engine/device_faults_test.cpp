@@ -28,7 +28,7 @@ TEST_P(AllocationCapTest, SlicesLeaveTheLogitsAsTheyAre) {
   FaultyDevice gpu(device(), {.max_allocation = cap});
   Engine sliced(model, gpu, cpu(), options);
   ASSERT_EQ(sliced.plan().stages.size(), 1U);
-  EXPECT_EQ(sliced.plan().stages[0].target.name, "TEST0");
+  EXPECT_EQ(sliced.plan().stages[0].budget.name, "TEST0");
   EXPECT_TRUE(same_bits(logits_of(sliced, tokens), logits_of(whole, tokens)));
 }
 
@@ -66,7 +66,7 @@ TEST_F(DeviceFaults, FragmentedMemoryGivesSmallerSlabs) {
   FaultyDevice gpu(cpu(), {.real_max_allocation = 700 * kKiB});
   Engine engine(model_, gpu, cpu(), options_);
   ASSERT_EQ(engine.plan().stages.size(), 1U);
-  EXPECT_EQ(engine.plan().stages[0].target.name, "TEST0");
+  EXPECT_EQ(engine.plan().stages[0].budget.name, "TEST0");
   expect_right_logits(engine);
 }
 

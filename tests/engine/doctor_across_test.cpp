@@ -1,8 +1,8 @@
 // What `doctor` finds in several devices together.
-#include "checks/doctor/links.h"
-#include "engine/consistency.h"
 #include "engine/test_cards.h"
 #include "engine/tiny_model.h"
+#include "tools/doctor/consistency.h"
+#include "tools/doctor/links.h"
 
 namespace trivet::test {
 namespace {

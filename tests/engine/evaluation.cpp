@@ -1,7 +1,7 @@
 #include "engine/evaluation.h"
 
-#include "checks/rigs/random.h"
 #include "device/registry.h"
+#include "self_check/rigs/random.h"
 
 namespace trivet::test {
 

@@ -1,8 +1,8 @@
 // How MixtureOfExperts places its tensors. tests/ops has its arithmetic.
-#include "checks/rigs/random.h"
 #include "engine/evaluation.h"
 #include "engine/faulty_device.h"
 #include "engine/tiny_model.h"
+#include "self_check/rigs/random.h"
 #include "support/compare.h"
 
 namespace trivet::test {
@@ -41,7 +41,7 @@ TEST(Mixture, ExpertsAboveTheAllocationCapGoIntoSeveralBanks) {
   ASSERT_LT(cap, sizeof(float) * 70 * 72 * 100) << "no tensor would be sliced";
   FaultyDevice capped(cpu(), {.max_allocation = cap});
   Engine sliced(model, capped, cpu(), options);
-  EXPECT_EQ(sliced.plan().stages[0].target.name, "TEST0");
+  EXPECT_EQ(sliced.plan().stages[0].budget.name, "TEST0");
   // The CPU adds experts in the order of their ids, whichever bank they are in.
   EXPECT_TRUE(same_bits(logits_of(sliced, tokens), logits_of(whole, tokens)));
 }

@@ -1,9 +1,9 @@
 // Plans for a model of a real size, from its header alone.
-#include "engine/fit.h"
+#include "engine/plan/fit.h"
 
-#include "engine/draft_fit.h"
 #include "engine/evaluation.h"
 #include "engine/faulty_device.h"
+#include "engine/plan/draft_fit.h"
 #include "engine/tiny_model.h"
 #include "kernels/layout.h"
 
@@ -17,7 +17,7 @@ using testing::IsEmpty;
 
 class Fit : public testing::Test {
  protected:
-  Target gpu(uint64_t available) const {
+  DeviceBudget gpu(uint64_t available) const {
     return {.name = "GPU",
             .layout = &layout_,
             .max_allocation = 4 * kGiB,
@@ -35,7 +35,7 @@ class Fit : public testing::Test {
 
   const kernels::GpuLayout layout_{};
   const Model model_{large_header()};
-  const Target host_{"CPU", &cpu(), &cpu().layout(), 64 * kGiB, 64 * kGiB, 64 * kGiB};
+  const DeviceBudget host_{"CPU", &cpu(), &cpu().layout(), 64 * kGiB, 64 * kGiB, 64 * kGiB};
 };
 
 /// Keys and values of 8 heads of 128 halves, in 36 layers.
@@ -60,8 +60,8 @@ TEST_F(Fit, ScratchIsTheSameAt1kAnd64kTokensButForThePageTable) {
 }
 
 TEST_F(Fit, AnIntegratedGpuAndTheCpuShareOneMemory) {
-  const Target host{"CPU", &cpu(), &cpu().layout(), 4 * kGiB, 4 * kGiB, 4 * kGiB};
-  Target device = gpu(3 * kGiB);
+  const DeviceBudget host{"CPU", &cpu(), &cpu().layout(), 4 * kGiB, 4 * kGiB, 4 * kGiB};
+  DeviceBudget device = gpu(3 * kGiB);
   EXPECT_EQ(fit(model_, {}, device, host).stages.size(), 2U);
   device.draws_on_host = true;
   EXPECT_THAT([&] { fit(model_, {}, device, host); }, fails_with("GPU and CPU have 4.00 GiB between them"));
@@ -126,7 +126,7 @@ TEST_F(Fit, NoCpuIsRefusedWithTheBytesNeededAndAvailable) {
 }
 
 TEST_F(Fit, BuffersOverTheAllocationCapShrinkUnlessStated) {
-  Target capped = gpu(64 * kGiB);
+  DeviceBudget capped = gpu(64 * kGiB);
   capped.max_allocation = whole().largest_scratch_buffer - 1;
   EXPECT_LT(fit(model_, {.no_cpu = true}, capped, host_).capacity.micro_batch, 512);
   EXPECT_THAT([&] { fit(model_, {.micro_batch = 512, .no_cpu = true}, capped, host_); },
@@ -134,7 +134,7 @@ TEST_F(Fit, BuffersOverTheAllocationCapShrinkUnlessStated) {
 }
 
 TEST_F(Fit, TooLittleHostMemoryIsAnError) {
-  Target small_host = host_;
+  DeviceBudget small_host = host_;
   small_host.available = small_host.limit = kGiB;
   EXPECT_THAT([&] { fit(model_, {}, small_host, small_host); }, fails_with("on CPU", "1.00 GiB available"));
   EXPECT_THAT([&] { fit(model_, {}, gpu(kGiB), small_host); }, fails_with("on CPU", "1.00 GiB available"));
@@ -147,14 +147,14 @@ TEST_F(Fit, MoreDevicesAreTakenOnlyAsTheyAreNeeded) {
   EXPECT_EQ(stages(8 * kGiB).size(), 1U);
   EXPECT_EQ(stages(3 * kGiB).size(), 2U);
   EXPECT_EQ(stages(8 * kGiB, {.split = SplitMode::Layer}).size(), 3U);
-  EXPECT_EQ(stages(kGiB).front().target.name, "CPU");
+  EXPECT_EQ(stages(kGiB).front().budget.name, "CPU");
 }
 
 TEST_F(Fit, UnequalDevicesAreFilledBeforeTheCpuGetsALayer) {
   const Plan result = fit(model_, {}, {gpu(4 * kGiB), gpu(3 * kGiB / 2)}, host_);
   ASSERT_EQ(result.stages.size(), 2U);
   EXPECT_THAT(result.notes, IsEmpty());
-  for (const StagePlan& stage : result.stages) EXPECT_LE(stage.use.total(), stage.target.available);
+  for (const StagePlan& stage : result.stages) EXPECT_LE(stage.use.total(), stage.budget.available);
   EXPECT_EQ(result.stages[0].part.layers + result.stages[1].part.layers, 36);
 }
 
@@ -167,7 +167,7 @@ TEST_F(Fit, ARowSplitHoldsEachLayerAndItsCacheOnce) {
 }
 
 TEST_F(Fit, ASplitThatCannotBeIsRefused) {
-  const std::vector<Target> two(2, gpu(8 * kGiB));
+  const std::vector<DeviceBudget> two(2, gpu(8 * kGiB));
   EXPECT_THAT(
       [&] {
         fit(model_, {.tensor_split = {1, 1, 1}}, two, host_);
@@ -203,11 +203,11 @@ TEST_F(Fit, OnlyAStatedContextLetsASequencePassTheTrainedLength) {
 }
 
 TEST_F(Fit, TheDefaultContextLeavesMostOfTheHostsSpareMemory) {
-  Target host = host_;
+  DeviceBudget host = host_;
   host.available = host.limit = 12 * kGiB;
-  Target integrated = gpu(64 * kGiB);
+  DeviceBudget integrated = gpu(64 * kGiB);
   integrated.draws_on_host = true;
-  for (const Target& device : {host, integrated}) {
+  for (const DeviceBudget& device : {host, integrated}) {
     const Plan result = fit(model_, {.sequences = 4}, device, host);
     const MemoryUse& use = result.stages.at(0).use;
     EXPECT_GT(result.capacity.context, 16384);
@@ -232,7 +232,7 @@ TEST_F(Fit, OneReplyTakesWhatItNeeds) {
 TEST_F(Fit, SnapshotsGetAShareOfWhatTheHostHasLeft) {
   const Model recurrent(tiny_model({.architecture = "qwen35"}));
   const auto with_spare = [&](uint64_t bytes) {
-    Target host = host_;
+    DeviceBudget host = host_;
     host.available = fit(recurrent, {}, gpu(kGiB), host_).stages.at(0).use.pinned() + bytes;
     return fit(recurrent, {}, gpu(kGiB), host);
   };
@@ -263,14 +263,14 @@ TEST_F(Fit, ADraftModelIsCountedAndGivesWay) {
 }
 
 TEST_F(Fit, TheHostsLimitIsWhatIsFree) {
-  const Target host = target_of(cpu());
+  const DeviceBudget host = budget_of(cpu());
   EXPECT_LE(host.available, host.limit);
   EXPECT_LT(host.limit, host.memory);
 }
 
 TEST_F(Fit, AStepOfTheWidestModelDoesNotOverflow) {
   const Model wide(tiny_model({.layers = 1, .width = 1 << 20, .context = 8192, .header_only = true}));
-  Target huge = gpu(1024 * kGiB);
+  DeviceBudget huge = gpu(1024 * kGiB);
   huge.max_allocation = huge.available;
   EXPECT_GE(fit(wide, {.micro_batch = 1024}, huge, host_).head().use.scratch, 4 * kGiB);
   for (const int tokens : {2048, 4096})
@@ -292,7 +292,7 @@ TEST_F(Fit, AQuantizedCacheNeedsWholeBlocks) {
       fails_with("multiple of 32", "48"));
 }
 
-TEST(Target, AnIntegratedGpuDrawsOnTheHostUnlessItHasACarveOut) {
+TEST(DeviceBudget, AnIntegratedGpuDrawsOnTheHostUnlessItHasACarveOut) {
   for (const bool has_carve_out : {false, true}) {
     DeviceInfo info{.kind = DeviceKind::IntegratedGpu, .memory = 1 << 30, .has_carve_out = has_carve_out};
     EXPECT_EQ(draws_on_host(info), !has_carve_out);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "checks/rigs/random.h"
 #include "engine/evaluation.h"
+#include "self_check/rigs/random.h"
 
 namespace trivet::test {
 namespace {

@@ -7,7 +7,7 @@
 #include "engine/recorder.h"
 #include "engine/test_cards.h"
 #include "engine/tiny_model.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "generation/generate.h"
 #include "generation/speculation/lookup_drafter.h"
 #include "generation/speculation/model_drafter.h"
@@ -274,7 +274,7 @@ TEST(DraftModel, ItsMemoryCountsWhereTheDriverReportsNone) {
   const Engine draft(model, gpu, cpu(), {});
   const Hardware alone{{&gpu}, &cpu()};
   const Hardware beside{{&gpu}, &cpu(), nullptr, draft.plan()};
-  EXPECT_EQ(alone.targets(model)[0].available - beside.targets(model)[0].available,
+  EXPECT_EQ(alone.budgets(model)[0].available - beside.budgets(model)[0].available,
             draft.plan().head().use.total());
 }
 

@@ -4,7 +4,7 @@
 #include "device/registry.h"
 #include "engine/evaluation.h"
 #include "engine/tiny_model.h"
-#include "models/share.h"
+#include "models/loading/shard.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
@@ -114,7 +114,7 @@ TEST_P(SplitTest, TheCpuMayTakeLayersBeforeOrAmongTheDevices) {
   Hardware mixed = on({1, 0});
   mixed.devices.insert(mixed.devices.begin() + 1, &cpu());
   Engine among(model, mixed, split(SplitMode::Layer, {1, 1, 1}));
-  EXPECT_EQ(among.plan().stages.at(1).target.name, "CPU");
+  EXPECT_EQ(among.plan().stages.at(1).budget.name, "CPU");
   EXPECT_LT(relative_error(logits_of(among, tokens_), expected), kFloatError);
 
   EngineOptions options = split(SplitMode::Row);
@@ -125,14 +125,14 @@ TEST_P(SplitTest, TheCpuMayTakeLayersBeforeOrAmongTheDevices) {
 
 TRIVET_ON_EVERY_DEVICE(SplitTest);
 
-TEST(Share, GivesEveryHeadToOneDeviceWithItsKvHead) {
+TEST(Shard, GivesEveryHeadToOneDeviceWithItsKvHead) {
   for (const std::vector<float>& weights : std::vector<std::vector<float>>{
            {1}, {1, 1}, {30, 1}, {1, 5, 2}, {1, 1, 1, 1}, std::vector<float>(7, 1)}) {
     for (const auto& [heads, kv_heads, granule] :
          {std::array{32, 8, 2}, {16, 2, 1}, {24, 8, 2}, {9, 3, 1}, {7, 1, 1}, {6, 2, 2}}) {
       int next = 0;
-      for (Share share{0, weights}; share.index < std::ssize(weights); ++share.index) {
-        const HeadShare own = share.of_heads(heads, kv_heads, granule);
+      for (Shard shard{0, weights}; shard.index < std::ssize(weights); ++shard.index) {
+        const HeadShard own = shard.of_heads(heads, kv_heads, granule);
         if (own.heads.count == 0) continue;
         ASSERT_EQ(own.heads.first, next);
         ASSERT_EQ(own.heads.count % granule, 0);

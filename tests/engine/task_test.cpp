@@ -3,7 +3,7 @@
 
 #include "engine/evaluation.h"
 #include "engine/recorder.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/toy_vocabulary.h"
 
 namespace trivet::test {

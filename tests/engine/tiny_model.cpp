@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "checks/rigs/random.h"
+#include "self_check/rigs/random.h"
 
 namespace trivet::test {
 namespace {

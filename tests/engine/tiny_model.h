@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "format/model_file.h"
+#include "files/model_file.h"
 
 namespace trivet::test {
 

@@ -1,12 +1,13 @@
 // The targets that open weights.
 #include <nlohmann/json.hpp>
 
-#include "format/decode.h"
-#include "format/json_limits.h"
-#include "format/safetensors.h"
+#include "files/json/limits.h"
+#include "files/safetensors/reader.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
+#include "models/loading/open_model.h"
 #include "models/model.h"
+#include "quant/decode.h"
 
 namespace trivet::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 #include "chat/reading/literal_reader.h"
 #include "chat/reading/token_reader.h"
 #include "chat/reply_opening.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "fuzz/toy_family.h"

@@ -86,14 +86,11 @@ def written_seeds(name):
 
 # Each target's seeds, and the sources whose string literals make its dictionary.
 TARGETS = {
-    "gguf": (
-        gguf_seeds(),
-        ["format/gguf*", "format/ollama*", "format/text_model*", "format/conventions/*", "models/**/*.cpp"],
-    ),
-    "safetensors": (folder_seeds(), ["format/hf_[!t]*", "format/safetensors*"]),
+    "gguf": (gguf_seeds(), ["files/gguf/*", "models/**/*.cpp"]),
+    "safetensors": (folder_seeds(), ["models/huggingface/*", "models/families/*/huggingface.cpp", "files/safetensors/*"]),
     "tokenizer": (
         [*gguf_vocabularies(), *folder_vocabularies()],
-        ["format/*tokenizer*", "format/splitters*", "text/tokenizer/*", "text/harmony.h"],
+        ["files/vocabulary/*", "text/tokenizer/*", "text/harmony.h"],
     ),
     "jinja": (written_seeds("jinja"), ["text/jinja/*"]),
     "reply": (

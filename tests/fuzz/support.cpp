@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/log.h"
+#include "base/os/files.h"
 
 namespace trivet::fuzz {
 

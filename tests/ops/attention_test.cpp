@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "checks/rigs/attention_rig.h"
+#include "self_check/rigs/attention_rig.h"
 #include "support/devices.h"
 
 namespace trivet::test {

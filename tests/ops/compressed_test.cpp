@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "checks/rigs/compressed_rigs.h"
+#include "self_check/rigs/compressed_rigs.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "checks/rigs/expert_rig.h"
-#include "checks/rigs/workbench.h"
+#include "self_check/rigs/expert_rig.h"
+#include "self_check/rigs/workbench.h"
 #include "support/devices.h"
 
 namespace trivet::test {

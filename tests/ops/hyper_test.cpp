@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "checks/rigs/twin.h"
-#include "reference/hyper.h"
+#include "ops/reference/hyper.h"
+#include "self_check/rigs/twin.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

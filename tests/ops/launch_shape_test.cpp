@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "checks/rigs/decode_rig.h"
+#include "self_check/rigs/decode_rig.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

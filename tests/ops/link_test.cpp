@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "checks/rigs/workbench.h"
-#include "device/checksum.h"
+#include "ops/checksum.h"
+#include "self_check/rigs/workbench.h"
 #include "support/devices.h"
 
 namespace trivet::test {

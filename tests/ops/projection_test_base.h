@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "checks/rigs/projection_rig.h"
+#include "self_check/rigs/projection_rig.h"
 #include "support/devices.h"
 #include "support/formats.h"
 

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <optional>
 
-#include "checks/rigs/twin.h"
-#include "reference/recurrent.h"
+#include "ops/reference/recurrent.h"
+#include "self_check/rigs/twin.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

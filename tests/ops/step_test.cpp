@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "checks/rigs/workbench.h"
+#include "self_check/rigs/workbench.h"
 #include "support/compare.h"
 #include "support/devices.h"
 #include "support/formats.h"

@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "base/half.h"
-#include "checks/rigs/random.h"
-#include "format/decode.h"
-#include "reference/project.h"
-#include "reference/rounding.h"
+#include "ops/reference/project.h"
+#include "ops/reference/rounding.h"
+#include "quant/decode.h"
+#include "self_check/rigs/random.h"
 #include "support/compare.h"
 
 namespace trivet::test {

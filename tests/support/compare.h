@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "reference/estimate.h"
+#include "ops/reference/estimate.h"
 
 namespace trivet::test {
 

@@ -1,7 +1,7 @@
 #include "support/devices.h"
 
 #include "base/comma_list.h"
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "device/registry.h"
 
 namespace trivet::test {

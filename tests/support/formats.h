@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "format/tensor_type.h"
+#include "quant/tensor_type.h"
 
 namespace trivet::test {
 

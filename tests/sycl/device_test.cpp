@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <list>
 
-#include "base/environment.h"
-#include "checks/rigs/workbench.h"
+#include "base/os/environment.h"
 #include "device/registry.h"
+#include "self_check/rigs/workbench.h"
 
 namespace trivet::test {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "chat/chat_format.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/repeated.h"
 #include "text/small_stack.h"
 #include "text/toy_vocabulary.h"

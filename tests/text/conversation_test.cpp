@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file_test.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/repeated.h"
 #include "text/toy_chat.h"
 

@@ -9,8 +9,8 @@
 #include <set>
 #include <sstream>
 
-#include "base/environment.h"
 #include "base/error.h"
+#include "base/os/environment.h"
 #include "chat/reply_grammar.h"
 #include "text/reply_replay.h"
 #include "text/toy_vocabulary.h"

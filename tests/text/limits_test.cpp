@@ -1,6 +1,6 @@
 // Short inputs that ask for much time or memory. docs/limits.md lists the limits.
 #include "base/file_test.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/budget.h"
 #include "text/repeated.h"
 #include "text/tokenizer/hash_index.h"

@@ -1,7 +1,7 @@
 // Replies that are a series of messages, as gpt-oss's and Muse's are.
 #include <gtest/gtest.h>
 
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/harmony.h"
 #include "text/reply_replay.h"
 #include "text/toy_vocabulary.h"

@@ -8,9 +8,9 @@
 #include <regex>
 #include <sstream>
 
-#include "base/environment.h"
 #include "base/error.h"
-#include "format/tokenizer_keys.h"
+#include "base/os/environment.h"
+#include "files/vocabulary/keys.h"
 #include "text/odd_chats.h"
 #include "text/toy_chat.h"
 

@@ -6,7 +6,7 @@
 
 #include "chat/prompt_limit.h"
 #include "chat/reply_opening.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "server/protocols/openai_chat_request.h"
 #include "text/utf8.h"
 

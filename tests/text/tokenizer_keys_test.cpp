@@ -1,5 +1,5 @@
 // What each tokenizer.* key of a GGUF file does, and what stands in for one that a converter left out.
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 
 #include <gmock/gmock.h>
 
@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "format/tokenizer_repairs.h"
-#include "text/tokenizer.h"
+#include "files/vocabulary/repairs.h"
+#include "text/tokenizer/tokenizer.h"
 #include "text/toy_vocabulary.h"
 
 namespace trivet {

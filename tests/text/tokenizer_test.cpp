@@ -1,11 +1,11 @@
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
 #include "base/error.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/small_stack.h"
 #include "text/toy_vocabulary.h"
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "server/protocols/openai_chat_request.h"
 #include "text/client_json.h"
 #include "text/harmony.h"

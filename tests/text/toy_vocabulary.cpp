@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/utf8.h"
 
 namespace trivet {

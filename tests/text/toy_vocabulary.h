@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "format/metadata.h"
+#include "files/metadata.h"
 #include "text/token.h"
 
 namespace trivet {

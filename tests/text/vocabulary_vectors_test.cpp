@@ -7,10 +7,11 @@
 #include <sstream>
 #include <string>
 
-#include "base/files.h"
-#include "format/model_file.h"
-#include "format/tokenizer_keys.h"
-#include "text/tokenizer.h"
+#include "base/os/files.h"
+#include "files/model_file.h"
+#include "files/vocabulary/keys.h"
+#include "models/loading/open_model.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
 namespace {

@@ -2,10 +2,10 @@
 #include "device/backend.h"
 
 #include "backends/cpu/instruction_set.h"
-#include "base/environment.h"
 #include "base/fail.h"
-#include "base/own_folder.h"
-#include "base/shared_library.h"
+#include "base/os/environment.h"
+#include "base/os/own_folder.h"
+#include "base/os/shared_library.h"
 
 namespace trivet::cpu {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/stream.h"
-#include "base/host_memory.h"
-#include "base/processor.h"
+#include "base/os/host_memory.h"
+#include "base/os/processor.h"
 #include "device/backend.h"
 
 namespace trivet::cpu {

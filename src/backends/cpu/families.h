@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/thread_pool.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::cpu {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/thread_pool.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::cpu {
 

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "backends/cpu/families.h"
-#include "library/module.h"
+#include "capi/kernels/module.h"
 
 namespace trivet::cpu {
 namespace {

@@ -1,10 +1,10 @@
 // The module that the kernel library loads. It hands over to the module that suits the processor.
 #include "backends/cpu/instruction_set.h"
-#include "base/environment.h"
 #include "base/fail.h"
-#include "base/own_folder.h"
-#include "base/shared_library.h"
-#include "library/module.h"
+#include "base/os/environment.h"
+#include "base/os/own_folder.h"
+#include "base/os/shared_library.h"
+#include "capi/kernels/module.h"
 
 void trivet_run(const trivet_queue& queue, const trivet::library::Work& work) {
   using namespace trivet;

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
-#include "device/checksum.h"
+#include "ops/checksum.h"
 
 namespace trivet::cpu {
 

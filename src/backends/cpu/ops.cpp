@@ -5,10 +5,10 @@
 #include "backends/cpu/link.h"
 #include "backends/cpu/rows.h"
 #include "backends/cpu/top_candidates.h"
-#include "device/compressed_ops.h"
-#include "device/expert_ops.h"
-#include "device/hyper_ops.h"
-#include "device/recurrent_ops.h"
+#include "ops/compressed.h"
+#include "ops/experts.h"
+#include "ops/hyper.h"
+#include "ops/recurrent.h"
 
 namespace trivet::cpu {
 namespace {

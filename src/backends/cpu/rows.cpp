@@ -4,7 +4,7 @@
 #include <array>
 
 #include "backends/cpu/kernels.h"
-#include "format/decode.h"
+#include "quant/decode.h"
 
 namespace trivet::cpu {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::cpu {
 

@@ -1,9 +1,9 @@
+#include "backends/common/api_device.h"
 #include "backends/cuda/api.h"
 #include "backends/cuda/families.h"
 #include "backends/cuda/kernels.h"
 #include "base/fail.h"
 #include "base/log.h"
-#include "runtime/api_device.h"
 
 namespace trivet::cuda {
 namespace {

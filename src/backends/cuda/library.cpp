@@ -1,8 +1,8 @@
 // The kernel library's module.
 #include "backends/cuda/families.h"
 #include "backends/cuda/queue.h"
+#include "capi/kernels/cards.h"
 #include "device/variants.h"
-#include "library/cards.h"
 
 namespace trivet::cuda {
 namespace {

@@ -46,7 +46,7 @@ target_compile_definitions(trivet_hip_shared PUBLIC __HIP_PLATFORM_AMD__)
 target_link_libraries(trivet_hip_shared PUBLIC trivet_kernels ${TRIVET_HIP_RUNTIME})
 
 trivet_backend(hip device.cpp ${objects})
-target_link_libraries(trivet_hip PRIVATE trivet_hip_shared trivet_hip_host trivet_runtime)
+target_link_libraries(trivet_hip PRIVATE trivet_hip_shared trivet_hip_host trivet_backends_common)
 list(JOIN archs , built)
 target_compile_definitions(trivet_hip PRIVATE TRIVET_BUILT_ARCHITECTURES="${built}")
 

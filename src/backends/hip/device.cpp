@@ -1,10 +1,10 @@
+#include "backends/common/api_device.h"
 #include "backends/hip/api.h"
 #include "backends/hip/host/selection.h"
 #include "backends/hip/kernels.h"
 #include "base/fail.h"
 #include "base/log.h"
 #include "kernels/amd_shape.h"
-#include "runtime/api_device.h"
 
 namespace trivet::hip {
 namespace {

@@ -1,8 +1,8 @@
 // The kernel library's module.
 #include "backends/hip/kernels.h"
 #include "backends/hip/queue.h"
-#include "library/cards.h"
-#include "library/one_runtime.h"
+#include "capi/kernels/cards.h"
+#include "capi/kernels/one_runtime.h"
 
 namespace trivet::hip {
 namespace {

@@ -13,8 +13,8 @@
 #include <mutex>
 #include <thread>
 
-#include "base/environment.h"
 #include "base/fail.h"
+#include "base/os/environment.h"
 
 namespace trivet {
 namespace {

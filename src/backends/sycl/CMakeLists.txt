@@ -95,7 +95,7 @@ list(JOIN variant_widths , tuned)
 target_compile_definitions(trivet_sycl_kernel_set PRIVATE TRIVET_WIDTHS=${widths} TRIVET_VARIANT_WIDTHS=${tuned}
   $<$<BOOL:${with_stand_ins}>:TRIVET_WITH_STAND_INS>)
 
-set(libraries trivet_sycl_kernel_set trivet_sycl_host trivet_runtime trivet_kernels trivet_device trivet_base fmt::fmt)
+set(libraries trivet_sycl_kernel_set trivet_sycl_host trivet_backends_common trivet_kernels trivet_device trivet_ops trivet_base fmt::fmt)
 list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)
 trivet_sycl_targets(module link_targets)
 list(APPEND link_targets ${translator_flags})

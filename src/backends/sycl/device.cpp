@@ -1,3 +1,4 @@
+#include "backends/common/gpu_device.h"
 #include "backends/sycl/host/generation.h"
 #include "backends/sycl/host/refusal.h"
 #include "backends/sycl/host/selection.h"
@@ -6,10 +7,9 @@
 #include "backends/sycl/query.h"
 #include "backends/sycl/queue.h"
 #include "backends/sycl/stream.h"
-#include "base/environment.h"
-#include "base/host_memory.h"
 #include "base/log.h"
-#include "runtime/gpu_device.h"
+#include "base/os/environment.h"
+#include "base/os/host_memory.h"
 
 namespace trivet::sycl_backend {
 namespace {

@@ -1,7 +1,7 @@
 set(objects ${shared_objects})
 trivet_sycl_object(library library -DTRIVET_WIDTHS=${widths} -I${PROJECT_SOURCE_DIR}/include)
 
-set(libraries trivet_sycl_host trivet_device trivet_base fmt::fmt)
+set(libraries trivet_sycl_host trivet_device trivet_ops trivet_base fmt::fmt)
 list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)
 set(module ${TRIVET_LIBRARY_DIR}/libtrivet-kernels-sycl.so)
 add_custom_command(OUTPUT ${module}

@@ -6,8 +6,8 @@
 #include "backends/sycl/host/selection.h"
 #include "backends/sycl/query.h"
 #include "backends/sycl/queue.h"
-#include "library/module.h"
-#include "library/one_runtime.h"
+#include "capi/kernels/module.h"
+#include "capi/kernels/one_runtime.h"
 
 namespace trivet::sycl_backend {
 namespace {

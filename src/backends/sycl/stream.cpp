@@ -2,11 +2,11 @@
 
 #include <optional>
 
+#include "backends/common/recorder.h"
 #include "backends/sycl/graph.h"
+#include "base/os/waiter.h"
 #include "base/stopwatch.h"
-#include "base/waiter.h"
 #include "kernels/gpu_ops.h"
-#include "runtime/recorder.h"
 
 namespace trivet::sycl_backend {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <sycl/sycl.hpp>
 
-#include "runtime/gpu_device.h"
+#include "backends/common/gpu_device.h"
 
 namespace trivet::sycl_backend {
 

@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "base/fail.h"
-#include "base/processor.h"
+#include "base/os/processor.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/reports/bench_report.h"

@@ -1,17 +1,18 @@
-#include "checks/doctor/doctor.h"
+#include "tools/doctor/doctor.h"
 
 #include <memory>
 #include <optional>
 
 #include "base/fail.h"
-#include "checks/doctor/kernels.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/device_flags.h"
 #include "cli/flags/model_flags.h"
 #include "cli/flags/size_flag.h"
 #include "cli/reports/doctor_report.h"
-#include "engine/consistency.h"
-#include "engine/kernel_needs.h"
+#include "engine/plan/kernel_needs.h"
+#include "models/loading/open_model.h"
+#include "tools/doctor/consistency.h"
+#include "tools/doctor/kernels.h"
 
 namespace trivet {
 namespace {

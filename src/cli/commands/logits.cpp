@@ -3,10 +3,10 @@
 #include <memory>
 
 #include "base/arithmetic.h"
-#include "base/output_file.h"
+#include "base/os/output_file.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/engine_flags.h"
-#include "format/overwriting.h"
+#include "tools/quantize/overwriting.h"
 
 namespace trivet {
 namespace {

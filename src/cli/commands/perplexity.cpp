@@ -1,4 +1,4 @@
-#include "engine/perplexity.h"
+#include "tools/perplexity.h"
 
 #include <climits>
 #include <memory>
@@ -7,7 +7,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/prompt_file.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
 namespace {

@@ -20,8 +20,8 @@ struct PlanFlags {
 void plan(PlanFlags& flags) {
   const Model model = flags.engine.open_model();
   const kernels::GpuLayout gpu_layout{};
-  const std::vector<Target> devices = flags.vram ? std::vector{stated_target(*flags.vram, gpu_layout)}
-                                                 : flags.engine.hardware().targets(model);
+  const std::vector<DeviceBudget> devices = flags.vram ? std::vector{stated_budget(*flags.vram, gpu_layout)}
+                                                       : flags.engine.hardware().budgets(model);
   (flags.json ? print_plan_json : print_plan_table)(model, flags.draft.plan(model, flags.engine, devices));
 }
 

@@ -1,4 +1,4 @@
-#include "format/quantize.h"
+#include "tools/quantize/quantize.h"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/terminal/progress_bar.h"
+#include "models/loading/open_model.h"
 
 namespace trivet {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "base/text_file.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/draft_flags.h"
@@ -19,7 +19,7 @@
 #include "cli/terminal/chat.h"
 #include "cli/terminal/line_editor.h"
 #include "cli/terminal/piped_input.h"
-#include "engine/fit.h"
+#include "engine/plan/fit.h"
 
 namespace trivet {
 namespace {

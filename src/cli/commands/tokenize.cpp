@@ -8,8 +8,9 @@
 #include "cli/commands/commands.h"
 #include "cli/flags/model_flags.h"
 #include "cli/flags/prompt_file.h"
-#include "format/model_file.h"
-#include "text/tokenizer.h"
+#include "files/model_file.h"
+#include "models/loading/open_model.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
 namespace {

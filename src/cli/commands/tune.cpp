@@ -1,4 +1,4 @@
-#include "checks/tune.h"
+#include "tools/tune.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,8 @@
 #include "cli/commands/commands.h"
 #include "cli/flags/model_flags.h"
 #include "device/registry.h"
-#include "engine/kernel_needs.h"
+#include "engine/plan/kernel_needs.h"
+#include "models/loading/open_model.h"
 
 namespace trivet {
 namespace {

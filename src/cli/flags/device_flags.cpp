@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "link/endpoint.h"
 
 namespace trivet {

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "engine/device_choice.h"
+#include "serving/device_choice.h"
 
 namespace trivet {
 

@@ -9,8 +9,9 @@
 #include "base/log.h"
 #include "cli/flags/single_dash.h"
 #include "device/buffer.h"
-#include "engine/fit.h"
+#include "engine/plan/fit.h"
 #include "generation/speculation/lookup_drafter.h"
+#include "models/loading/open_model.h"
 
 namespace trivet {
 namespace {
@@ -93,17 +94,17 @@ EngineOptions DraftFlags::options_for(const Model& draft, const EngineOptions& m
 }
 
 PlansWithDraft DraftFlags::plan_both(const Model& main, const Model& draft, EngineFlags& flags,
-                                     const std::vector<Target>& devices) const {
-  const Target device = device_.empty() ? devices.front() : target_of(flags.device(device_));
+                                     const std::vector<DeviceBudget>& devices) const {
+  const DeviceBudget device = device_.empty() ? devices.front() : budget_of(flags.device(device_));
   return fit_with_draft({main, flags.options(), devices},
-                        {draft, options_for(draft, flags.options()), {device}}, target_of(flags.cpu()));
+                        {draft, options_for(draft, flags.options()), {device}}, budget_of(flags.cpu()));
 }
 
 PlansWithDraft DraftFlags::plan(const Model& main, EngineFlags& flags,
-                                const std::vector<Target>& devices) const {
+                                const std::vector<DeviceBudget>& devices) const {
   if (is_given()) flags.options().guesses = most_guesses_;
   if (model_.is_given()) return plan_both(main, open(main), flags, devices);
-  return {fit(main, flags.options(), devices, target_of(flags.cpu())), std::nullopt};
+  return {fit(main, flags.options(), devices, budget_of(flags.cpu())), std::nullopt};
 }
 
 std::unique_ptr<Speculator> DraftFlags::load(const Model& main, EngineFlags& flags,
@@ -126,7 +127,7 @@ std::unique_ptr<Speculator> DraftFlags::load(const Model& main, EngineFlags& fla
 std::unique_ptr<Engine> DraftFlags::load_model(const Model& main, EngineFlags& flags,
                                                const Hardware& hardware) const {
   const Model draft = open(main);
-  if (!plan_both(main, draft, flags, hardware.targets(main)).draft) return nullptr;
+  if (!plan_both(main, draft, flags, hardware.budgets(main)).draft) return nullptr;
   Device& device = device_.empty() ? *hardware.devices.front() : flags.device(device_);
   try {
     return load_aloud(draft, {{&device}, hardware.cpu}, options_for(draft, flags.options()), "draft, ");

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/flags/engine_flags.h"
-#include "engine/draft_fit.h"
+#include "engine/plan/draft_fit.h"
 #include "generation/speculation/model_drafter.h"
 #include "generation/speculation/speculator.h"
 
@@ -20,7 +20,7 @@ class DraftFlags {
 
   bool is_given() const { return looks_up_ || model_.is_given(); }
   /// Plans the main model for `devices`, and the draft model too if there is one. Loads nothing.
-  PlansWithDraft plan(const Model& main, EngineFlags& flags, const std::vector<Target>& devices) const;
+  PlansWithDraft plan(const Model& main, EngineFlags& flags, const std::vector<DeviceBudget>& devices) const;
   /// Null without the flags. Call it before the main model loads: it loads the draft model if there is room,
   /// and tells the main one's options and hardware of that.
   std::unique_ptr<Speculator> load(const Model& main, EngineFlags& flags, Hardware& hardware) const;
@@ -29,7 +29,7 @@ class DraftFlags {
   Model open(const Model& main) const;
   EngineOptions options_for(const Model& draft, const EngineOptions& mains) const;
   PlansWithDraft plan_both(const Model& main, const Model& draft, EngineFlags& flags,
-                           const std::vector<Target>& devices) const;
+                           const std::vector<DeviceBudget>& devices) const;
   /// Null if it has to give way.
   std::unique_ptr<Engine> load_model(const Model& main, EngineFlags& flags, const Hardware& hardware) const;
 

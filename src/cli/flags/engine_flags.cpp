@@ -7,11 +7,12 @@
 #include "base/comma_list.h"
 #include "base/fail.h"
 #include "base/log_sink.h"
-#include "base/memory_lock.h"
+#include "base/os/memory_lock.h"
 #include "cli/flags/single_dash.h"
 #include "cli/reports/plan_report.h"
 #include "cli/terminal/progress_bar.h"
 #include "engine/ranks/follower.h"
+#include "models/loading/open_model.h"
 
 namespace trivet {
 namespace {
@@ -23,14 +24,14 @@ std::string describe_placement(const Model& model, const Plan& plan) {
     if (stage.part.layers > 0) named.push_back(&stage);
   }
   // What the CPU takes over from a lone GPU goes without saying.
-  if (named.size() == 2 && named[0]->target.is_cpu && !named[1]->target.is_cpu) named.erase(named.begin());
-  if (const Device* device = named[0]->target.device; named.size() == 1 && device != nullptr) {
+  if (named.size() == 2 && named[0]->budget.is_cpu && !named[1]->budget.is_cpu) named.erase(named.begin());
+  if (const Device* device = named[0]->budget.device; named.size() == 1 && device != nullptr) {
     return fmt::format("{} of {} layers on {} ({})", named[0]->part.layers, layers, device->info().name,
                        device->info().description);
   }
   std::string text;
   for (const StagePlan* stage : named) {
-    add_to_list(text, fmt::format("{} on {}", describe_layers(stage->part), stage->target.name));
+    add_to_list(text, fmt::format("{} on {}", describe_layers(stage->part), stage->budget.name));
   }
   return text;
 }

@@ -1,10 +1,10 @@
 #include "cli/flags/model_flags.h"
 
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "cli/flags/single_dash.h"
 #include "cli/terminal/progress_bar.h"
-#include "format/hub.h"
-#include "format/hub/settings.h"
+#include "hub/settings.h"
+#include "serving/download_model.h"
 
 namespace trivet {
 

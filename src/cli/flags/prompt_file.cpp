@@ -7,11 +7,11 @@
 #include <string_view>
 #include <utility>
 
-#include "base/environment.h"
 #include "base/fail.h"
-#include "base/input_stream.h"
 #include "base/log.h"
-#include "base/terminal.h"
+#include "base/os/environment.h"
+#include "base/os/input_stream.h"
+#include "base/os/terminal.h"
 #include "base/text_file.h"
 #include "cli/terminal/line_editor.h"
 

@@ -39,11 +39,11 @@ Row describe_setup(const Model& model, const Plan& plan, int threads) {
   std::string names;
   std::string descriptions;
   int gpu_layers = 0;
-  for (const auto& [target, part, use] : plan.stages) {
-    if (target.is_cpu && !plan.stages.back().target.is_cpu) continue;
-    names += (names.empty() ? "" : "/") + target.name;
-    if (target.device != nullptr) add_to_list(descriptions, target.device->info().description);
-    if (!target.is_cpu && part.share.index == 0) gpu_layers += part.layers;
+  for (const auto& [budget, part, use] : plan.stages) {
+    if (budget.is_cpu && !plan.stages.back().budget.is_cpu) continue;
+    names += (names.empty() ? "" : "/") + budget.name;
+    if (budget.device != nullptr) add_to_list(descriptions, budget.device->info().description);
+    if (!budget.is_cpu && part.shard.index == 0) gpu_layers += part.layers;
   }
   Row row;
   row["model_filename"] = model.file().path.string();
@@ -102,9 +102,9 @@ BenchReport::BenchReport(std::string format, const Model& model, const Plan& pla
 std::optional<double> BenchReport::bandwidth_share(const BenchmarkCase& test, double seconds) const {
   const StagePlan& last = plan_.stages.back();
   const bool has_all_weights =
-      last.part.first_layer == 0 && last.part.sharers() == 1 && last.use.host_experts == 0;
-  if (test.generated == 0 || !has_all_weights || last.target.device == nullptr) return std::nullopt;
-  const double peak = last.target.device->info().peak_bandwidth;
+      last.part.first_layer == 0 && last.part.shard_count() == 1 && last.use.host_experts == 0;
+  if (test.generated == 0 || !has_all_weights || last.budget.device == nullptr) return std::nullopt;
+  const double peak = last.budget.device->info().peak_bandwidth;
   if (peak <= 0) return std::nullopt;
   return bytes_to_generate(model_, plan_, test) / seconds / peak;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/benchmark.h"
+#include "tools/benchmark.h"
 
 namespace trivet {
 

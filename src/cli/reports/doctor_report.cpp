@@ -6,7 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "checks/doctor/facts.h"
+#include "tools/doctor/facts.h"
 
 namespace trivet {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "checks/doctor/finding.h"
+#include "tools/doctor/finding.h"
 
 namespace trivet {
 

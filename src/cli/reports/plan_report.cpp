@@ -10,8 +10,8 @@
 namespace trivet {
 namespace {
 
-double fraction_of(const Share& share) {
-  return share.weights[share.index] / std::accumulate(share.weights.begin(), share.weights.end(), 0.0);
+double fraction_of(const Shard& shard) {
+  return shard.weights[shard.index] / std::accumulate(shard.weights.begin(), shard.weights.end(), 0.0);
 }
 
 std::string describe(const StagePart& part) {
@@ -49,7 +49,7 @@ nlohmann::ordered_json plan_json(const Plan& plan) {
     device["embedding"] = part.embeds;
     device["first_layer"] = part.first_layer;
     device["layers"] = part.layers;
-    device["share"] = fraction_of(part.share);
+    device["share"] = fraction_of(part.shard);
     device["output"] = part.outputs;
     device["weights"] = use.weights;
     device["kv_cache"] = use.kv_cache;
@@ -69,7 +69,7 @@ nlohmann::ordered_json plan_json(const Plan& plan) {
 
 std::string describe_layers(const StagePart& part) {
   const std::string share =
-      part.sharers() > 1 ? fmt::format("{:.0f}% of ", 100 * fraction_of(part.share)) : "";
+      part.shard_count() > 1 ? fmt::format("{:.0f}% of ", 100 * fraction_of(part.shard)) : "";
   return fmt::format("{}layers {}-{}", share, part.first_layer, part.first_layer + part.layers - 1);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/draft_fit.h"
+#include "engine/plan/draft_fit.h"
 
 namespace trivet {
 

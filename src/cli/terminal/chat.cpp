@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/interrupt.h"
 #include "base/log.h"
-#include "base/terminal.h"
+#include "base/os/interrupt.h"
+#include "base/os/terminal.h"
 
 namespace trivet {
 

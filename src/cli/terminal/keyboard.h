@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "base/input_stream.h"
-#include "base/interrupt.h"
+#include "base/os/input_stream.h"
+#include "base/os/interrupt.h"
 #include "text/utf8_stream.h"
 
 namespace trivet {

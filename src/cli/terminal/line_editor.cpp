@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 
 namespace trivet {
 namespace {

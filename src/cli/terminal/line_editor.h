@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/raw_terminal.h"
+#include "base/os/raw_terminal.h"
 #include "cli/terminal/chat_input.h"
 #include "cli/terminal/keyboard.h"
 

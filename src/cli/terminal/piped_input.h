@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/input_stream.h"
-#include "base/interrupt.h"
+#include "base/os/input_stream.h"
+#include "base/os/interrupt.h"
 #include "cli/terminal/chat_input.h"
 
 namespace trivet {

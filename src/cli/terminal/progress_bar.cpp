@@ -6,7 +6,7 @@
 #include <chrono>
 #include <memory>
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 
 namespace trivet {
 namespace {

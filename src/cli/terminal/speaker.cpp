@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "generation/generate.h"
 
 namespace trivet {

@@ -36,7 +36,7 @@ class Follower {
 
   void describe() {
     MessageWriter message;
-    put_target(message.put(fingerprint(model_)), target_of(device_));
+    put_budget(message.put(fingerprint(model_)), budget_of(device_));
     answer(message.bytes());
   }
 
@@ -53,7 +53,7 @@ class Follower {
     } else if (request == Request::Wait) {
       stage_->wait();
       answer({});
-    } else if (request == Request::TokenRun) {
+    } else if (request == Request::Step) {
       get_step(message, step_.value(), pages_);
       for (stage_->begin(step_.value()); stage_->advance();) {
       }

@@ -29,8 +29,8 @@ class RemoteStage final : public Stage, private Endpoint {
  public:
   RemoteStage(Network& network, const StagePlan& plan, const Capacity& capacity)
       : network_(network),
-        rank_(plan.target.rank),
-        name_(plan.target.name),
+        rank_(plan.budget.rank),
+        name_(plan.budget.name),
         slot_bytes_((plan.use.state + plan.use.windows) / capacity.sequences) {
     MessageWriter start = request(Request::Start, capacity);
     put_part(start, plan.part);
@@ -44,7 +44,7 @@ class RemoteStage final : public Stage, private Endpoint {
   Endpoint& endpoint() override { return *this; }
 
   void begin(const Step& step) override {
-    MessageWriter run = request(Request::TokenRun);
+    MessageWriter run = request(Request::Step);
     put_step(run, step);
     tell(run);
   }
@@ -109,7 +109,7 @@ Leader::~Leader() {
   for (int rank = 1; rank < ranks(); ++rank) send_if_possible(network_, rank, Request::Quit);
 }
 
-Target Leader::target(int rank, const Model& model, const Layout& cpu_layout) {
+DeviceBudget Leader::budget(int rank, const Model& model, const Layout& cpu_layout) {
   static const kernels::GpuLayout kGpuLayout{};
   network_.send(rank, request(Request::Describe).bytes());
   std::vector<std::byte> answer;
@@ -121,11 +121,11 @@ Target Leader::target(int rank, const Model& model, const Layout& cpu_layout) {
         "machines the same",
         rank);
   }
-  Target target = get_target(message);
-  target.name = fmt::format("{}@{}", target.name, rank);
-  target.layout = target.is_cpu ? &cpu_layout : &kGpuLayout;
-  target.rank = rank;
-  return target;
+  DeviceBudget budget = get_budget(message);
+  budget.name = fmt::format("{}@{}", budget.name, rank);
+  budget.layout = budget.is_cpu ? &cpu_layout : &kGpuLayout;
+  budget.rank = rank;
+  return budget;
 }
 
 std::unique_ptr<Stage> Leader::start_stage(const StagePlan& plan, const Capacity& capacity) {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/stage.h"
+#include "engine/run/stage.h"
 #include "link/network.h"
 
 namespace trivet {
@@ -18,7 +18,7 @@ class Leader {
 
   int ranks() const { return network_.size(); }
   /// The device of another rank. Throws unless that has the same model.
-  Target target(int rank, const Model& model, const Layout& cpu_layout);
+  DeviceBudget budget(int rank, const Model& model, const Layout& cpu_layout);
   /// A rank runs one stage at a time.
   std::unique_ptr<Stage> start_stage(const StagePlan& plan, const Capacity& capacity);
 

@@ -10,9 +10,10 @@ constexpr uint64_t kProtocolVersion = 1;
 
 constexpr std::array kStepArrays{&Step::ids,         &Step::positions,  &Step::sequence_of, &Step::run_starts,
                                  &Step::output_rows, &Step::output_ids, &Step::slots};
-constexpr std::array kTargetSizes{&Target::max_allocation, &Target::available, &Target::limit,
-                                  &Target::memory};
-constexpr std::array kTargetFlags{&Target::is_cpu, &Target::draws_on_host, &Target::reads_pinned_memory};
+constexpr std::array kBudgetSizes{&DeviceBudget::max_allocation, &DeviceBudget::available,
+                                  &DeviceBudget::limit, &DeviceBudget::memory};
+constexpr std::array kBudgetFlags{&DeviceBudget::is_cpu, &DeviceBudget::draws_on_host,
+                                  &DeviceBudget::reads_pinned_memory};
 
 }  // namespace
 
@@ -38,18 +39,18 @@ uint64_t fingerprint(const Model& model) {
   return hash;
 }
 
-void put_target(MessageWriter& message, const Target& target) {
-  message.put_list(target.name);
-  for (const auto size : kTargetSizes) message.put(target.*size);
-  for (const auto flag : kTargetFlags) message.put(target.*flag);
+void put_budget(MessageWriter& message, const DeviceBudget& budget) {
+  message.put_list(budget.name);
+  for (const auto size : kBudgetSizes) message.put(budget.*size);
+  for (const auto flag : kBudgetFlags) message.put(budget.*flag);
 }
 
-Target get_target(MessageReader& message) {
-  Target target;
-  message.get_list(target.name);
-  for (const auto size : kTargetSizes) target.*size = message.get<uint64_t>();
-  for (const auto flag : kTargetFlags) target.*flag = message.get<bool>();
-  return target;
+DeviceBudget get_budget(MessageReader& message) {
+  DeviceBudget budget;
+  message.get_list(budget.name);
+  for (const auto size : kBudgetSizes) budget.*size = message.get<uint64_t>();
+  for (const auto flag : kBudgetFlags) budget.*flag = message.get<bool>();
+  return budget;
 }
 
 void put_part(MessageWriter& message, const StagePart& part) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/ranks/message.h"
-#include "engine/step.h"
+#include "engine/run/step.h"
 
 namespace trivet {
 
@@ -16,7 +16,7 @@ enum class Request : uint8_t {
   Quit,
   Load,
   Wait,
-  TokenRun,
+  Step,
   Results,
   Logits,
   CopyPage,
@@ -34,9 +34,9 @@ enum class Request : uint8_t {
 /// Differs for another protocol, and all but surely for another model. Reads a few bytes of each tensor.
 uint64_t fingerprint(const Model& model);
 
-void put_target(MessageWriter& message, const Target& target);
+void put_budget(MessageWriter& message, const DeviceBudget& budget);
 /// Without its layout and its rank.
-Target get_target(MessageReader& message);
+DeviceBudget get_budget(MessageReader& message);
 
 void put_part(MessageWriter& message, const StagePart& part);
 StagePart get_part(MessageReader& message);

@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 
 namespace trivet {
 namespace {

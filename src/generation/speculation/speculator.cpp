@@ -49,7 +49,7 @@ GuessCounts check_guesses(Engine& engine, Sequence& sequence, std::span<const To
                           const std::function<std::optional<Token>(const Prediction&)>& choose) {
   const std::span<const Token> guesses = draft.subspan(1);
   GuessCounts counts{.made = guesses.size()};
-  engine.try_out(sequence, draft, candidates, [&](const Prediction& prediction) {
+  engine.verify_draft(sequence, draft, candidates, [&](const Prediction& prediction) {
     const std::optional<Token> chosen = choose(prediction);
     if (counts.right == counts.made || chosen != guesses[counts.right]) return false;
     ++counts.right;

@@ -4,9 +4,9 @@
 // that are followed by a half-precision scale for each 32. Lanes move a slot in pieces of eight values.
 #pragma once
 
-#include "device/ops.h"
 #include "kernels/numbers.h"
 #include "kernels/reduce.h"
+#include "ops/ops.h"
 
 namespace trivet::kernels {
 

@@ -1,8 +1,8 @@
 // GroupedProjectOp for decode, where a launch for each group would take longer than reading its weights.
 #pragma once
 
-#include "device/compressed_ops.h"
 #include "kernels/product/matvec.h"
+#include "ops/compressed.h"
 
 namespace trivet::kernels::compressed {
 

@@ -1,10 +1,10 @@
 // Entries and heads, taken four values at a time. With that unit, one kernel serves every size.
 #pragma once
 
-#include "device/compressed_ops.h"
 #include "kernels/elements.h"
 #include "kernels/reduce.h"
 #include "kernels/vectors.h"
+#include "ops/compressed.h"
 
 namespace trivet::kernels::compressed {
 

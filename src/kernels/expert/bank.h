@@ -1,8 +1,8 @@
 // How kernels see the choices and the experts of one bank.
 #pragma once
 
-#include "device/expert_ops.h"
 #include "kernels/numbers.h"
+#include "ops/experts.h"
 
 namespace trivet::kernels {
 

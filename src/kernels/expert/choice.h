@@ -1,10 +1,10 @@
 // From one token's logits to its experts and their weights.
 #pragma once
 
-#include "device/expert_ops.h"
 #include "kernels/numbers.h"
 #include "kernels/ranking.h"
 #include "kernels/reduce.h"
+#include "ops/experts.h"
 
 namespace trivet::kernels {
 

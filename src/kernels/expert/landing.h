@@ -2,8 +2,8 @@
 // and once for every tile of tokens, which gets a third of what the bus can carry.
 #pragma once
 
-#include "device/expert_ops.h"
 #include "kernels/formats/formats.h"
+#include "ops/experts.h"
 
 namespace trivet::kernels {
 

@@ -19,9 +19,9 @@
 #include <cstring>
 #include <utility>
 
-#include "format/blocks.h"
-#include "format/tensor_type.h"
 #include "kernels/numbers.h"
+#include "quant/blocks.h"
+#include "quant/tensor_type.h"
 
 namespace trivet::kernels {
 

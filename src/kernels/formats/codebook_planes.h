@@ -1,8 +1,8 @@
 // How the IQ1, IQ2 and IQ3 formats lie in GPU memory.
 #pragma once
 
-#include "format/codebook_blocks.h"
 #include "kernels/formats/bit_planes.h"
+#include "quant/codebook_blocks.h"
 
 namespace trivet::kernels {
 

@@ -3,8 +3,8 @@
 // Their nibbles lie in the order of their weights, as a byte permutation takes its selectors.
 #pragma once
 
-#include "format/level_blocks.h"
 #include "kernels/formats/bit_planes.h"
+#include "quant/level_blocks.h"
 
 namespace trivet::kernels {
 

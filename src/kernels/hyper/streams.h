@@ -3,9 +3,9 @@
 // There are two forms: FourStreams is fast, and AnyStreams takes every count, width, type and alignment.
 #pragma once
 
-#include "device/hyper_ops.h"
 #include "kernels/elements.h"
 #include "kernels/vectors.h"
+#include "ops/hyper.h"
 
 namespace trivet::kernels::hyper {
 

@@ -1,9 +1,9 @@
 // The one form in which kernels see ProjectOp and GatedProjectOp.
 #pragma once
 
-#include "device/ops.h"
 #include "kernels/formats/formats.h"
 #include "kernels/product/token_groups.h"
+#include "ops/ops.h"
 
 namespace trivet::kernels {
 

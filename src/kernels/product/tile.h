@@ -1,8 +1,8 @@
 // What every prompt product shares: which rows a work-group reads, and how its sums are stored.
 #pragma once
 
-#include "device/layout.h"
 #include "kernels/product/staging.h"
+#include "ops/layout.h"
 
 namespace trivet::kernels {
 

@@ -1,8 +1,8 @@
 // What the convolution kernels share. They treat every width as 4, with the oldest taps left out.
 #pragma once
 
-#include "device/recurrent_runs.h"
 #include "kernels/elements.h"
+#include "ops/recurrent_runs.h"
 
 namespace trivet::kernels {
 

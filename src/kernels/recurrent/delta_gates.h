@@ -1,8 +1,8 @@
 // The gates of the delta rule.
 #pragma once
 
-#include "device/recurrent_runs.h"
 #include "kernels/elements.h"
+#include "ops/recurrent_runs.h"
 
 namespace trivet::kernels {
 

@@ -1,8 +1,8 @@
 // The part of a head's state that one thread of DeltaSteps holds.
 #pragma once
 
-#include "device/recurrent_runs.h"
 #include "kernels/recurrent/team_share.h"
+#include "ops/recurrent_runs.h"
 
 namespace trivet::kernels {
 

@@ -3,13 +3,13 @@
 
 #include <memory>
 
-#include "device/recurrent_ops.h"
 #include "kernels/families.h"
 #include "kernels/recurrent/conv_columns.h"
 #include "kernels/recurrent/conv_rows.h"
 #include "kernels/recurrent/conv_update.h"
 #include "kernels/recurrent/delta_steps.h"
 #include "kernels/recurrent/gated_norm.h"
+#include "ops/recurrent.h"
 
 namespace trivet::kernels {
 

@@ -1,8 +1,8 @@
 // What a kernel asks of the cache while the kernel before it still runs.
 #pragma once
 
-#include "device/recurrent_runs.h"
 #include "kernels/thread.h"
+#include "ops/recurrent_runs.h"
 
 namespace trivet::kernels {
 

@@ -1,8 +1,8 @@
 // Cuts sequences into tiles of tokens, where only the device knows their lengths.
 #pragma once
 
-#include "device/recurrent_runs.h"
 #include "kernels/thread.h"
+#include "ops/recurrent_runs.h"
 
 namespace trivet::kernels {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "format/metadata.h"
+#include "files/metadata.h"
 
 namespace trivet {
 

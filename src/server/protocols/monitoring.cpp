@@ -42,7 +42,7 @@ RouteAnswer get_metrics(const RouteRequest& request) {
       stats.cached_pages);
   describe("device_memory_bytes", "What the model takes on a device.");
   for (size_t index = 0; const StagePlan& stage : plan.stages) {
-    text += fmt::format("trivet_device_memory_bytes{{device=\"{}\",part=\"{}\"}} {}\n", stage.target.name,
+    text += fmt::format("trivet_device_memory_bytes{{device=\"{}\",part=\"{}\"}} {}\n", stage.budget.name,
                         index++, stage.use.total());
   }
   describe("link_damaged_transfers_total", "Transfers that were damaged, and made again.");
@@ -59,9 +59,9 @@ RouteAnswer get_status(const RouteRequest& request) {
   const Plan& plan = model.plan();
   Json status{{"model", model.name()},    {"context", plan.capacity.context}, {"running", stats.running},
               {"waiting", stats.waiting}, {"devices", Json::array()},         {"links", Json::array()}};
-  for (const auto& [target, part, use] : plan.stages) {
+  for (const auto& [budget, part, use] : plan.stages) {
     status["devices"].push_back(
-        {{"name", target.name}, {"layers", part.layers}, {"used", use.total()}, {"memory", target.memory}});
+        {{"name", budget.name}, {"layers", part.layers}, {"used", use.total()}, {"memory", budget.memory}});
   }
   for (const LinkHealth& link : stats.links) {
     status["links"].push_back(

@@ -5,7 +5,7 @@
 
 #include "generation/job.h"
 #include "text/json.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
 

@@ -7,7 +7,7 @@
 #include "text/grammar/grammar.h"
 #include "text/grammar/token_trie.h"
 #include "text/token_filter.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
 

@@ -5,9 +5,9 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "format/splitters.h"
+#include "files/vocabulary/pre_tokenizers.h"
 #include "text/tokenizer/merge_table.h"
-#include "text/tokenizer/splitter.h"
+#include "text/tokenizer/pre_tokenizer.h"
 #include "text/utf8.h"
 
 namespace trivet {

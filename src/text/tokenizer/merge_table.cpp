@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "base/fail.h"
-#include "format/printable.h"
+#include "base/printable.h"
 
 namespace trivet {
 namespace {

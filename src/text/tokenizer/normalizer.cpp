@@ -6,7 +6,7 @@
 #include <array>
 #include <vector>
 
-#include "format/tokenizer_keys.h"
+#include "files/vocabulary/keys.h"
 #include "text/utf8.h"
 
 namespace trivet {

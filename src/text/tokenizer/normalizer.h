@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "format/metadata.h"
+#include "files/metadata.h"
 
 namespace trivet {
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "format/metadata.h"
+#include "files/metadata.h"
 #include "text/token.h"
 
 namespace trivet {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/fail.h"
-#include "format/printable.h"
+#include "base/printable.h"
 #include "text/tokenizer/merge_table.h"
 #include "text/utf8.h"
 

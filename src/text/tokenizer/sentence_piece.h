@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "format/metadata.h"
+#include "files/metadata.h"
 #include "text/tokenizer/encoding.h"
 #include "text/tokenizer/vocabulary.h"
 

@@ -9,8 +9,8 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "format/printable.h"
-#include "format/tokenizer_keys.h"
+#include "base/printable.h"
+#include "files/vocabulary/keys.h"
 
 namespace trivet {
 namespace {

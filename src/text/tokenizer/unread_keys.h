@@ -1,6 +1,6 @@
 #pragma once
 
-#include "format/metadata.h"
+#include "files/metadata.h"
 
 namespace trivet {
 

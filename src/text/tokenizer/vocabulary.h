@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "format/metadata.h"
-#include "format/tokenizer_keys.h"
+#include "files/metadata.h"
+#include "files/vocabulary/keys.h"
 #include "text/token.h"
 #include "text/tokenizer/hash_index.h"
 

@@ -12,9 +12,10 @@
 
 #include "base/error.h"
 #include "chat/prompt_limit.h"
-#include "format/model_file.h"
+#include "files/model_file.h"
+#include "models/loading/open_model.h"
 #include "text/chat_template.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 #include "text/utf8_stream.h"
 
 namespace trivet {

@@ -1,11 +1,11 @@
-// The IQ1, IQ2 and IQ3 formats. format/codebook_blocks.h defines them.
+// The IQ1, IQ2 and IQ3 formats. quant/codebook_blocks.h defines them.
 #pragma once
 
 #include <array>
 
 #include "backends/cpu/formats/packed_block.h"
 #include "backends/cpu/simd/look_up.h"
-#include "format/codebook_blocks.h"
+#include "quant/codebook_blocks.h"
 
 namespace trivet::cpu {
 

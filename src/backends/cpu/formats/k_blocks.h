@@ -1,8 +1,8 @@
-// The formats with 256 weights to a block, and a scale for each group. format/blocks.h defines them.
+// The formats with 256 weights to a block, and a scale for each group. quant/blocks.h defines them.
 #pragma once
 
 #include "backends/cpu/formats/packed_block.h"
-#include "format/blocks.h"
+#include "quant/blocks.h"
 
 namespace trivet::cpu {
 

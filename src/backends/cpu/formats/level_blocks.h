@@ -1,9 +1,9 @@
-// The formats whose nibbles pick one of 16 levels. format/level_blocks.h defines them.
+// The formats whose nibbles pick one of 16 levels. quant/level_blocks.h defines them.
 #pragma once
 
 #include "backends/cpu/formats/packed_block.h"
 #include "backends/cpu/simd/look_up.h"
-#include "format/level_blocks.h"
+#include "quant/level_blocks.h"
 
 namespace trivet::cpu {
 

@@ -6,7 +6,7 @@
 #include <cstddef>
 
 #include "backends/cpu/simd/byte_dot.h"
-#include "format/tensor_type.h"
+#include "quant/tensor_type.h"
 
 namespace trivet::cpu {
 

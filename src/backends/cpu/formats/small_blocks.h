@@ -1,8 +1,8 @@
-// The formats with 32 weights and one scale to a block. format/blocks.h defines them.
+// The formats with 32 weights and one scale to a block. quant/blocks.h defines them.
 #pragma once
 
 #include "backends/cpu/formats/packed_block.h"
-#include "format/blocks.h"
+#include "quant/blocks.h"
 
 namespace trivet::cpu {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "base/thread_pool.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::cpu {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstddef>
 
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::cpu {
 

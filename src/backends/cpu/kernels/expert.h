@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "device/expert_ops.h"
+#include "ops/experts.h"
 
 namespace trivet::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/hyper_ops.h"
+#include "ops/hyper.h"
 
 namespace trivet::cpu {
 

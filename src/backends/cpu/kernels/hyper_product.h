@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "device/hyper_ops.h"
+#include "ops/hyper.h"
 
 namespace trivet::cpu {
 

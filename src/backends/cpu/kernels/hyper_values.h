@@ -6,7 +6,7 @@
 
 #include "backends/cpu/kernels/narrow_floats.h"
 #include "backends/cpu/simd/math.h"
-#include "device/hyper_ops.h"
+#include "ops/hyper.h"
 
 namespace trivet::cpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cpu/simd/primitives.h"
-#include "device/value_types.h"
+#include "ops/value_types.h"
 
 namespace trivet::cpu {
 

@@ -4,7 +4,7 @@
 #include "backends/cpu/formats/all.h"
 #include "backends/cpu/kernels.h"
 #include "base/arithmetic.h"
-#include "device/layout.h"
+#include "ops/layout.h"
 
 namespace trivet::cpu {
 namespace {

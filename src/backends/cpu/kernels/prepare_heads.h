@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "base/thread_pool.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::cpu {
 

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/kernels/activations.h"
 #include "backends/cpu/kernels/tiles.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::cpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "device/recurrent_ops.h"
+#include "ops/recurrent.h"
 
 namespace trivet::cpu {
 

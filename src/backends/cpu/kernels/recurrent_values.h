@@ -6,7 +6,7 @@
 
 #include "backends/cpu/kernels/narrow_floats.h"
 #include "backends/cpu/simd/math.h"
-#include "device/recurrent_runs.h"
+#include "ops/recurrent_runs.h"
 
 namespace trivet::cpu {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "backends/cpu/simd/math.h"
-#include "device/ops.h"
+#include "ops/ops.h"
 
 namespace trivet::cpu {
 

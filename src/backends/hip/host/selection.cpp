@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "base/access.h"
-#include "base/environment.h"
+#include "base/os/access.h"
+#include "base/os/environment.h"
 
 namespace trivet::hip {
 

@@ -6,8 +6,8 @@
 
 #include "backends/sycl/host/generation.h"
 #include "base/comma_list.h"
-#include "base/environment.h"
 #include "base/fail.h"
+#include "base/os/environment.h"
 #include "kernels/amd_shape.h"
 
 namespace trivet::sycl_backend {

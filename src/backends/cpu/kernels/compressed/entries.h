@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "backends/cpu/kernels/rms_norm.h"
-#include "device/compressed_ops.h"
+#include "ops/compressed.h"
 
 namespace trivet::cpu::compressed {
 

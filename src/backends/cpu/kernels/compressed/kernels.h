@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "device/compressed_ops.h"
+#include "ops/compressed.h"
 
 namespace trivet::cpu::compressed {
 

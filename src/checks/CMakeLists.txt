@@ -1,2 +1,0 @@
-trivet_layer(checks trivet_reference trivet_link)
-trivet_optimize_lightly(trivet_checks)

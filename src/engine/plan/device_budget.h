@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "device/device.h"
+
+namespace trivet {
+
+/// What planning needs to know of a device, which may be a real one or only a stated size.
+struct DeviceBudget {
+  std::string name;
+  Device* device = nullptr;  ///< null for a stated size, and on another rank
+  const Layout* layout = nullptr;
+  uint64_t max_allocation = 0;
+  /// What a plan aims to stay within. It leaves room for the driver and for other programs.
+  uint64_t available = 0;
+  /// What is free, or all of it if the driver does not tell. A plan goes past `available` only if it must.
+  uint64_t limit = 0;
+  /// Its memory is carved from the host's, as an integrated GPU's is.
+  bool draws_on_host = false;
+  bool is_cpu = false;
+  bool reads_pinned_memory = true;
+  uint64_t memory = 0;
+  /// The process that has the device.
+  int rank = 0;
+
+  /// What is left when so many more bytes are taken.
+  DeviceBudget without(uint64_t bytes) const;
+};
+
+/// `held` is what this process has allocated there already.
+DeviceBudget budget_of(Device& device, uint64_t held = 0);
+
+/// A GPU with `memory` bytes, all of them free.
+DeviceBudget stated_budget(uint64_t memory, const Layout& layout);
+
+/// For a device that refused an allocation: finds by trial how much of `wanted` it gives, and in what pieces.
+DeviceBudget probed(DeviceBudget budget, uint64_t wanted);
+
+}  // namespace trivet

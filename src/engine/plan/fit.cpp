@@ -1,0 +1,134 @@
+#include "engine/plan/fit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/log.h"
+#include "base/search.h"
+#include "device/buffer.h"
+#include "engine/plan/fit_notes.h"
+#include "engine/plan/host_budget.h"
+#include "engine/plan/option_checks.h"
+#include "engine/plan/placement.h"
+#include "engine/plan/work.h"
+#include "engine/run/activations.h"
+
+namespace trivet {
+namespace {
+
+Placement as_asked(const Planner& planner) {
+  const EngineOptions& options = planner.options();
+  const int layers = planner.model().hyperparameters().layers;
+  return {.context = context_goals(planner.model(), options).usual,
+          .micro_batch = options.micro_batch.value_or(std::min(
+              kDefaultMicroBatch, ActivationLayout(planner.model().hyperparameters()).most_tokens())),
+          .device_layers =
+              planner.devices_are_cpus() ? layers : std::min(options.gpu_layers.value_or(layers), layers),
+          .key_type = options.key_type,
+          .value_type = options.value_type,
+          .host_expert_layers = std::min(options.host_expert_layers.value_or(0), layers)};
+}
+
+bool may_move_experts(const Planner& planner) {
+  const auto gains = [](const DeviceBudget& device) {
+    return device.reads_pinned_memory && !device.draws_on_host;
+  };
+  return !planner.options().host_expert_layers && !planner.options().no_cpu && !planner.devices_are_cpus() &&
+         has_experts(planner.model()) && std::ranges::all_of(planner.devices(), gains);
+}
+
+/// Moves the experts of as few layers as will do, or of all. Pinned memory cannot be swapped, so it moves
+/// none if the host has no room for them.
+Placement with_fitting_experts(const Planner& planner, Placement placement) {
+  const int layers = planner.model().hyperparameters().layers;
+  const int kept = last_that_holds(0, layers, [&](int count) {
+    placement.host_expert_layers = layers - count;
+    return planner.fits(placement);
+  });
+  placement.host_expert_layers = layers - kept;
+  if (planner.plan(placement).sum(&MemoryUse::host_experts) > planner.host().available)
+    placement.host_expert_layers = 0;
+  return placement;
+}
+
+/// Lets the cache take memory that is to spare. No weight moves for it.
+Placement with_grown_context(const Planner& planner, Placement placement, int most) {
+  const Plan before = planner.plan(placement);
+  const int least = std::exchange(placement.context, most);
+  return planner.with_fitting_context(placement, least, [&](const Placement& grown) {
+    return grows_modestly(before, planner.plan(grown), planner.host());
+  });
+}
+
+bool has_oversized_buffer(const StagePlan& stage) {
+  return stage.use.largest_scratch_buffer > stage.budget.max_allocation;
+}
+
+Placement economize(const Planner& planner, Placement placement, const ContextGoals& goals) {
+  const EngineOptions& options = planner.options();
+  while (!options.micro_batch && placement.micro_batch > 1 &&
+         has_oversized_buffer(planner.tightest(placement))) {
+    placement.micro_batch /= 2;
+  }
+  const StagePlan tightest = planner.tightest(placement);
+  placement.host_embedding = !planner.devices_are_cpus() && !planner.model().has_tied_output() &&
+                             tightest.use.total() > tightest.budget.available;
+  if (may_move_experts(planner)) placement = with_fitting_experts(planner, placement);
+  placement = planner.with_fitting_context(placement, goals.least);
+  if (!planner.devices_are_cpus() && !options.gpu_layers && !options.no_cpu) {
+    while (!planner.fits(placement)) --placement.device_layers;
+  }
+  return planner.with_fitting_context(placement, goals.last_resort);
+}
+
+void check_limits(const Planner& planner, const Placement& placement, const Plan& plan) {
+  for (const StagePlan& stage : plan.stages) {
+    const DeviceBudget& budget = stage.budget;
+    if (stage.use.total() <= budget.limit && stage.use.largest_slab() <= budget.max_allocation) continue;
+    const bool is_device = std::ranges::count(planner.devices(), budget.name, &DeviceBudget::name) > 0;
+    throw OutOfMemory(fmt::format(
+        "{}; {}", describe_shortage(stage.use, budget, budget.limit),
+        is_device ? describe_ways_out(planner, placement) : "use a smaller -c, quantization or model"));
+  }
+}
+
+/// The first devices that hold the model as it was asked for, or all.
+size_t devices_needed(const Planner& planner, const DeviceBudget& host) {
+  const std::span<const DeviceBudget> devices = planner.devices();
+  const EngineOptions& options = planner.options();
+  if (options.split != SplitMode::AsNeeded || !options.tensor_split.empty()) return devices.size();
+  size_t count = 1;
+  while (count < devices.size() &&
+         !Planner(planner.model(), options, devices.first(count), host).fits(as_asked(planner)))
+    ++count;
+  return count;
+}
+
+}  // namespace
+
+Plan fit(const Model& model, const EngineOptions& options, std::vector<DeviceBudget> devices,
+         const DeviceBudget& host) {
+  for (DeviceBudget& device : devices) {
+    if (device.draws_on_host) device.available = std::min(device.available, host.available);
+  }
+  const Planner on_all(model, options, devices, host);
+  check_options(on_all);
+  const Planner planner(model, options, std::span(devices).first(devices_needed(on_all, host)), host);
+  const Placement asked = as_asked(planner);
+  const ContextGoals goals = context_goals(model, options);
+  Placement chosen = planner.fits(asked) ? asked : economize(planner, asked, goals);
+  if (chosen.context == goals.usual) chosen = with_grown_context(planner, chosen, goals.most);
+  Plan plan = planner.plan(chosen);
+  check_limits(planner, chosen, plan);
+  check_host_memory(plan, host);
+  plan.snapshots = plan_snapshots(plan, host);
+  plan.longest_text = plan.capacity.context + 1;
+  if (!options.context) plan.longest_text = std::min(plan.longest_text, longest_context(model, options));
+  plan.notes = describe_fitting(planner, asked, chosen);
+  return plan;
+}
+
+}  // namespace trivet

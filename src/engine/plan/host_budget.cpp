@@ -1,0 +1,78 @@
+#include "engine/plan/host_budget.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+
+#include "base/log.h"
+#include "device/buffer.h"
+
+namespace trivet {
+namespace {
+
+// A third for the cache, and then a quarter of the rest for snapshots, is half of the spare memory.
+constexpr uint64_t kCacheShare = 3;
+constexpr uint64_t kSnapshotShare = 4;
+
+/// A chat leaves two snapshots a turn, and more chats are cached than run at once.
+constexpr uint64_t kSnapshotsPerTurn = 2;
+constexpr uint64_t kSnapshotsPerSequence = 8;
+/// Beyond this, there are only the snapshots for one turn of each sequence.
+constexpr uint64_t kAmpleSnapshotBytes = uint64_t{2} << 30;
+
+uint64_t stage_host_bytes(const StagePlan& stage, const DeviceBudget& host) {
+  const DeviceBudget& budget = stage.budget;
+  const bool is_in_host = budget.is_cpu || budget.draws_on_host || budget.device == host.device;
+  return stage.use.pinned() + (is_in_host ? stage.use.total() : 0);
+}
+
+uint64_t spare_host_bytes(const Plan& plan, const DeviceBudget& host) {
+  return host.available - std::min(host.available, host_bytes(plan, host));
+}
+
+}  // namespace
+
+uint64_t host_bytes(const Plan& plan, const DeviceBudget& host) {
+  uint64_t bytes = 0;
+  for (const StagePlan& stage : plan.stages)
+    bytes += stage.budget.rank == 0 ? stage_host_bytes(stage, host) : 0;
+  return bytes;
+}
+
+void check_host_memory(const Plan& plan, const DeviceBudget& host) {
+  const uint64_t needed = host_bytes(plan, host);
+  if (needed <= host.limit) return;
+  std::string sharers;
+  for (const StagePlan& stage : plan.stages) {
+    if (stage.budget.rank == 0 && stage.budget.draws_on_host) sharers += stage.budget.name + " and ";
+  }
+  throw OutOfMemory(fmt::format(
+      "the model needs {}{}; close other programs, or use a smaller -c, quantization or model",
+      format_bytes(needed),
+      sharers.empty()
+          ? fmt::format(" of host memory, but {} is free", format_bytes(host.limit))
+          : fmt::format(", but {}{} have {} between them", sharers, host.name, format_bytes(host.limit))));
+}
+
+bool grows_modestly(const Plan& before, const Plan& after, const DeviceBudget& host) {
+  // Other ranks count too, since they may be on this machine.
+  const auto of_all_ranks = [&](const Plan& plan) {
+    uint64_t bytes = 0;
+    for (const StagePlan& stage : plan.stages) bytes += stage_host_bytes(stage, host);
+    return bytes;
+  };
+  return of_all_ranks(after) <= of_all_ranks(before) + spare_host_bytes(before, host) / kCacheShare;
+}
+
+SnapshotPlan plan_snapshots(const Plan& plan, const DeviceBudget& host) {
+  const uint64_t sequences = plan.capacity.sequences;
+  const uint64_t each = (plan.sum(&MemoryUse::state) + plan.sum(&MemoryUse::windows)) / sequences;
+  if (each == 0) return {};
+  const uint64_t wanted = std::clamp(kAmpleSnapshotBytes / each, kSnapshotsPerTurn * sequences,
+                                     kSnapshotsPerSequence * sequences);
+  const uint64_t affordable = spare_host_bytes(plan, host) / kSnapshotShare / each;
+  return {static_cast<int>(std::min(wanted, affordable)), each};
+}
+
+}  // namespace trivet

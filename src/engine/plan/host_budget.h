@@ -1,0 +1,20 @@
+// What a plan takes of the host's memory, which it shares with every other program.
+#pragma once
+
+#include "engine/plan/placement.h"
+
+namespace trivet {
+
+/// The CPU's part, the parts of integrated GPUs and all pinned memory, in this process.
+uint64_t host_bytes(const Plan& plan, const DeviceBudget& host);
+
+/// Throws OutOfMemory unless those bytes are free.
+void check_host_memory(const Plan& plan, const DeviceBudget& host);
+
+/// Whether growing from the first plan to the second leaves most of the host's spare memory alone.
+bool grows_modestly(const Plan& before, const Plan& after, const DeviceBudget& host);
+
+/// Snapshots get a share of what the rest of the plan leaves, and may get nothing.
+SnapshotPlan plan_snapshots(const Plan& plan, const DeviceBudget& host);
+
+}  // namespace trivet

@@ -1,0 +1,155 @@
+#include "engine/plan/placement.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/search.h"
+#include "engine/plan/context_goals.h"
+
+namespace trivet {
+namespace {
+
+/// Enough for the output matrix to be read by the kernels for prompts.
+constexpr uint64_t kManyLogitRows = 64;
+constexpr int kContextStep = 256;
+
+/// Below 0 if the stage does not fit.
+int64_t room_left(const StagePlan& stage) {
+  const auto room = static_cast<int64_t>(stage.budget.available - stage.use.total());
+  const auto slab_room = static_cast<int64_t>(stage.budget.max_allocation - stage.use.largest_slab());
+  return slab_room < 0 ? std::min(room, slab_room) : room;
+}
+
+bool has_room(const StagePlan& stage) { return room_left(stage) >= 0; }
+
+}  // namespace
+
+bool Planner::devices_are_cpus() const {
+  return std::ranges::all_of(
+      devices_, [&](const DeviceBudget& device) { return device.is_cpu || device.device == host_.device; });
+}
+
+Capacity Planner::capacity(const Placement& placement) const {
+  const int context = std::min(placement.context, longest_context(model_, options_));
+  Capacity capacity{.context = context,
+                    .pool = placement.context,
+                    .micro_batch = std::min(placement.micro_batch, context),
+                    .sequences = options_.sequences,
+                    .key_type = placement.key_type,
+                    .value_type = placement.value_type,
+                    .window = model_.hyperparameters().window,
+                    .link_checksums = options_.link_checksums,
+                    .traces = options_.traces};
+  capacity.guesses = std::min(options_.guesses, capacity.micro_batch - 1);
+  capacity.logit_rows = capacity.candidate_rows();
+  if (options_.many_logits) {
+    const uint64_t row = round_up(sizeof(float) * model_.hyperparameters().vocabulary, kBufferAlignment);
+    const auto rows = static_cast<int>(std::min(
+        kManyLogitRows, std::ranges::min(devices_, {}, &DeviceBudget::max_allocation).max_allocation / row));
+    capacity.logit_rows = std::clamp(rows, capacity.logit_rows, capacity.micro_batch);
+  }
+  return capacity;
+}
+
+std::vector<float> Planner::weights() const {
+  std::vector<float> weights = options_.tensor_split;
+  if (weights.empty()) {
+    // By all their memory and not by what is free, since the bits of a row split depend on it.
+    for (const DeviceBudget& device : devices_)
+      weights.push_back(static_cast<float>(std::max<uint64_t>(device.memory, 1)));
+  }
+  weights.resize(devices_.size());
+  return weights;
+}
+
+/// `device_layers` count from the first layer that is not on the host.
+StagePart Planner::part(const Placement& placement, Range device_layers) const {
+  const int layers = model_.hyperparameters().layers;
+  const int first = layers - placement.device_layers + device_layers.first;
+  return {.embeds = first == 0 && !placement.host_embedding,
+          .first_layer = first,
+          .layers = device_layers.count,
+          .outputs = first + device_layers.count == layers,
+          .host_expert_layers = placement.host_expert_layers};
+}
+
+std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {
+  const std::vector<float> all = weights();
+  StagePart shared = part(placement, {0, placement.device_layers});
+  shared.shard.weights = all;
+  std::erase(shared.shard.weights, 0.0F);
+  std::vector<StagePlan> stages;
+  for (size_t i = 0; i < devices_.size(); ++i) {
+    if (all[i] == 0) continue;
+    stages.push_back(plan_stage(model_, capacity(placement), devices_[i], shared));
+    shared.embeds = shared.outputs = false;
+    ++shared.shard.index;
+  }
+  return stages;
+}
+
+std::vector<StagePlan> Planner::in_proportion(const Placement& placement) const {
+  std::vector<StagePlan> stages;
+  for (Shard shard{0, weights()}; const DeviceBudget& device : devices_) {
+    const Range own = shard.of(placement.device_layers);
+    if (own.count > 0)
+      stages.push_back(plan_stage(model_, capacity(placement), device, part(placement, own)));
+    ++shard.index;
+  }
+  return stages;
+}
+
+/// Each device takes as many layers as fit, and the first what remains.
+std::vector<StagePlan> Planner::filled_from_the_last(const Placement& placement) const {
+  std::vector<StagePlan> stages;
+  int left = placement.device_layers;
+  for (size_t i = devices_.size(); i-- > 0 && left > 0;) {
+    const auto with = [&](int count) {
+      return plan_stage(model_, capacity(placement), devices_[i], part(placement, {left - count, count}));
+    };
+    const int count = i == 0 ? left : last_that_holds(0, left, [&](int n) { return has_room(with(n)); });
+    if (count > 0) stages.insert(stages.begin(), with(count));
+    left -= count;
+  }
+  return stages;
+}
+
+std::vector<StagePlan> Planner::device_stages(const Placement& placement) const {
+  if (placement.device_layers == 0) return {};
+  if (options_.split == SplitMode::Row) return by_rows(placement);
+  std::vector<StagePlan> stages = in_proportion(placement);
+  const bool is_free = devices_.size() > 1 && options_.tensor_split.empty();
+  return is_free && !std::ranges::all_of(stages, has_room) ? filled_from_the_last(placement) : stages;
+}
+
+Plan Planner::plan(const Placement& placement) const {
+  Plan plan{capacity(placement), device_stages(placement)};
+  if (plan.stages.empty() || !plan.stages.front().part.embeds) {
+    const StagePart rest{.embeds = true,
+                         .layers = model_.hyperparameters().layers - placement.device_layers,
+                         .outputs = plan.stages.empty()};
+    plan.stages.insert(plan.stages.begin(), plan_stage(model_, plan.capacity, host_, rest));
+  }
+  return plan;
+}
+
+StagePlan Planner::tightest(const Placement& placement) const {
+  const std::vector<StagePlan> stages = device_stages(placement);
+  return stages.empty() ? StagePlan{devices_.front()} : std::ranges::min(stages, {}, room_left);
+}
+
+bool Planner::fits(const Placement& placement) const { return has_room(tightest(placement)); }
+
+Placement Planner::with_fitting_context(Placement placement, int least,
+                                        const std::function<bool(const Placement&)>& test) const {
+  const auto will_do = [&] { return fits(placement) && (!test || test(placement)); };
+  if (placement.context <= least || will_do()) return placement;
+  const int steps = last_that_holds(least / kContextStep, (placement.context - 1) / kContextStep, [&](int n) {
+    placement.context = n * kContextStep;
+    return will_do();
+  });
+  placement.context = std::max(steps * kContextStep, least);
+  return placement;
+}
+
+}  // namespace trivet

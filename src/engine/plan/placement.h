@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "engine/options.h"
+#include "engine/plan/plan.h"
+
+namespace trivet {
+
+/// The choices that decide how much memory a model takes, and where.
+struct Placement {
+  /// For all sequences together.
+  int context = 0;
+  int micro_batch = 0;
+  /// The last so many layers run on the devices, with the output head if there are any.
+  int device_layers = 0;
+  /// Keep the embedding table on the host, even if no layer is there.
+  bool host_embedding = false;
+  TensorType key_type = TensorType::F16;
+  TensorType value_type = TensorType::F16;
+  /// The first so many layers keep their routed experts in host memory.
+  int host_expert_layers = 0;
+};
+
+/// A quantized cache holds whole blocks of each head.
+inline bool can_cache_as(TensorType type, const Hyperparameters& sizes) {
+  return sizes.head_size % type_info(type).block_weights == 0;
+}
+
+/// Measures placements of one model on some devices and their host.
+class Planner {
+ public:
+  /// Keeps references to all four.
+  Planner(const Model& model, const EngineOptions& options, std::span<const DeviceBudget> devices,
+          const DeviceBudget& host)
+      : model_(model), options_(options), devices_(devices), host_(host) {}
+
+  const Model& model() const { return model_; }
+  const EngineOptions& options() const { return options_; }
+  std::span<const DeviceBudget> devices() const { return devices_; }
+  const DeviceBudget& host() const { return host_; }
+  bool devices_are_cpus() const;
+
+  Plan plan(const Placement& placement) const;
+  /// The device that the placement leaves the least room on. It uses nothing, if no layer is on any device.
+  StagePlan tightest(const Placement& placement) const;
+  /// Whether each device's part is within what it has available, in buffers that it can allocate.
+  bool fits(const Placement& placement) const;
+  /// The placement with the largest context, up to its own, that fits and passes the test, if there is one.
+  /// It has `least` if none from there on does.
+  Placement with_fitting_context(Placement placement, int least,
+                                 const std::function<bool(const Placement&)>& test = {}) const;
+
+ private:
+  Capacity capacity(const Placement& placement) const;
+  std::vector<float> weights() const;
+  StagePart part(const Placement& placement, Range device_layers) const;
+  std::vector<StagePlan> device_stages(const Placement& placement) const;
+  std::vector<StagePlan> by_rows(const Placement& placement) const;
+  std::vector<StagePlan> in_proportion(const Placement& placement) const;
+  std::vector<StagePlan> filled_from_the_last(const Placement& placement) const;
+
+  const Model& model_;
+  const EngineOptions& options_;
+  std::span<const DeviceBudget> devices_;
+  const DeviceBudget& host_;
+};
+
+}  // namespace trivet

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/plan/device_budget.h"
+#include "models/model.h"
+
+namespace trivet {
+
+/// The sizes that every buffer follows from.
+struct Capacity {
+  /// The most tokens in one sequence.
+  int context = 0;
+  /// The tokens that the cache holds for all sequences together. It is at least the context.
+  int pool = 0;
+  int micro_batch = 0;
+  int sequences = 0;
+  int logit_rows = 0;  ///< how many are computed at once
+  TensorType key_type = TensorType::F16;
+  TensorType value_type = TensorType::F16;
+  int window = 0;  ///< the model's
+  bool link_checksums = true;
+  bool traces = false;
+  int guesses = 0;
+
+  /// The most sequences in one step.
+  int step_sequences() const;
+  /// How many rows of logits can be searched for their best at once.
+  int candidate_rows() const;
+  int pages_per_sequence() const;
+  /// Enough however the pool is shared out, though each sequence leaves its last page part empty.
+  int pages() const;
+  /// What each sequence has of a window cache: enough for the window and one step.
+  int ring_pages() const;
+};
+
+/// The part of a model that one device runs.
+struct StagePart {
+  bool embeds = false;
+  int first_layer = 0;
+  int layers = 0;
+  /// Has the output head, and with it the last layer.
+  bool outputs = false;
+  /// The model's layers before this one keep their routed experts in host memory.
+  int host_expert_layers = 0;
+  /// In a row split, consecutive stages have the same layers, and the first has the embedding and the head.
+  Shard shard;
+
+  int shard_count() const { return static_cast<int>(shard.weights.size()); }
+};
+
+/// Bytes, exactly as they will be allocated.
+struct MemoryUse {
+  uint64_t weights = 0;
+  uint64_t kv_cache = 0;  ///< all that is remembered of sequences
+  uint64_t scratch = 0;
+  uint64_t largest_scratch_buffer = 0;
+  /// The parts of `kv_cache` that grow with the context, that hold a window, and that are recurrent state.
+  uint64_t paged = 0;
+  uint64_t windows = 0;
+  uint64_t state = 0;
+  /// A part of the pinned memory.
+  uint64_t host_experts = 0;
+  std::vector<size_t> slabs;
+  std::vector<size_t> pinned_slabs;
+  std::vector<size_t> host_expert_slabs;
+
+  uint64_t total() const { return weights + kv_cache + scratch; }
+  uint64_t pinned() const;
+  uint64_t largest_slab() const;
+};
+
+struct StagePlan {
+  DeviceBudget budget;
+  StagePart part;
+  MemoryUse use;
+};
+
+/// The most copies of a sequence's recurrent state and window cache that are kept in host memory.
+struct SnapshotPlan {
+  int count = 0;
+  uint64_t bytes_each = 0;
+
+  uint64_t total() const { return count * bytes_each; }
+};
+
+struct Plan {
+  Capacity capacity;
+  /// In the order in which they run.
+  std::vector<StagePlan> stages;
+  SnapshotPlan snapshots;
+  /// The most tokens in a prompt and its reply. That can be one more than the context, since the last token
+  /// of a reply is never evaluated.
+  int longest_text = 0;
+  /// What was given up so that the model fits, and how to avoid that. For the user to read.
+  std::vector<std::string> notes;
+
+  /// The stage that gives the logits.
+  const StagePlan& head() const;
+  /// The total over all stages.
+  uint64_t sum(uint64_t MemoryUse::*bytes) const;
+};
+
+/// Measures a stage. Reads no weights, and allocates nothing on the device.
+StagePlan plan_stage(const Model& model, const Capacity& capacity, const DeviceBudget& budget,
+                     const StagePart& part);
+
+}  // namespace trivet

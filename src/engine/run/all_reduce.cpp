@@ -1,0 +1,141 @@
+#include "engine/run/all_reduce.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/stopwatch.h"
+#include "engine/run/worker.h"
+
+namespace trivet {
+namespace {
+
+size_t term_stride(int values) { return round_up(Parcel{.words = values}.bytes(), kBufferAlignment); }
+
+}  // namespace
+
+size_t AllReduce::port_bytes(int most_values, int devices) {
+  return (1 + 2 * devices) * term_stride(most_values);
+}
+
+AllReduce::AllReduce(std::span<const std::unique_ptr<Worker>> workers, int most_values, Link::Route route)
+    : workers_(workers), most_values_(most_values) {
+  for (int second = 1; second < devices(); ++second) {
+    for (int first = 0; first < second; ++first) {
+      edges_.push_back({first, second, Link(workers[first]->port(), workers[second]->port(), route)});
+      edges_.back().link.verify(most_values);
+    }
+  }
+  const auto is_direct = [](const Edge& edge) { return edge.link.route() == Link::Route::Direct; };
+  if (std::ranges::all_of(edges_, is_direct)) adopt_collective_if_faster();
+}
+
+void AllReduce::adopt_collective_if_faster() {
+  std::vector<Stream*> streams;
+  for (const auto& worker : workers_) streams.push_back(&worker->stream());
+  std::unique_ptr<Collective> collective = workers_.front()->device().create_collective(streams);
+  if (collective == nullptr) return;
+  // Decode is where the wait for a sum counts most.
+  const int values = workers_.front()->contents().layout.values(1);
+  const double by_copies = seconds_to_gather(values);
+  if (std::isinf(by_copies)) return;
+  collective_ = std::move(collective);
+  if (seconds_to_gather(values) >= by_copies) collective_.reset();
+}
+
+double AllReduce::seconds_to_gather(int values) {
+  constexpr int kRounds = 3;
+  constexpr int kGathers = 16;
+  double best = std::numeric_limits<double>::infinity();
+  for (int round = 0; round < kRounds; ++round) {
+    open(values);
+    Stopwatch stopwatch;
+    for (; crossing_ < kGathers; ++crossing_) gather_terms();
+    if (!close()) return std::numeric_limits<double>::infinity();
+    best = std::min(best, stopwatch.lap());
+  }
+  return best;
+}
+
+void AllReduce::open(int values, Checks checks) {
+  checks_ = checks;
+  values_ = values;
+  crossing_ = 0;
+  if (checks == Checks::AtOnce) return;
+  const uint32_t serial = next_serial();
+  for (const auto& worker : workers_) worker->port().open(serial);
+}
+
+Parcel AllReduce::parcel(int device) const {
+  const size_t set = (1 + crossing_ % 2 * devices()) * term_stride(most_values_);
+  return {set + device * term_stride(values_), values_, crossing_ * kMaxDevices + device};
+}
+
+Span AllReduce::term(int device) const {
+  return workers_[device]->port().buffer().slice(parcel(device).offset, sizeof(float) * values_);
+}
+
+void AllReduce::gather_terms() {
+  for (int device = 0; device < devices(); ++device) workers_[device]->port().seal(parcel(device));
+  if (collective_ != nullptr) {
+    std::vector<Span> sets;
+    for (const auto& worker : workers_) {
+      sets.push_back(worker->port().buffer().slice(parcel(0).offset, devices() * term_stride(values_)));
+    }
+    collective_->all_gather(sets);
+  } else {
+    for (Edge& edge : edges_) {
+      edge.link.move(parcel(edge.first), Link::Direction::Forward);
+      edge.link.move(parcel(edge.second), Link::Direction::Back);
+    }
+  }
+  for (const Edge& edge : edges_) {
+    workers_[edge.second]->port().check(parcel(edge.first), edge.first);
+    workers_[edge.first]->port().check(parcel(edge.second), edge.second);
+  }
+}
+
+void AllReduce::carry_terms() {
+  for (Edge& edge : edges_) {
+    edge.link.carry(parcel(edge.first), Link::Direction::Forward);
+    edge.link.carry(parcel(edge.second), Link::Direction::Back);
+  }
+}
+
+void AllReduce::add_terms() {
+  if (checks_ == Checks::AtOnce) {
+    carry_terms();
+  } else {
+    gather_terms();
+  }
+  for (const auto& worker : workers_) {
+    worker->ops().add(
+        {.terms = reinterpret_cast<const float*>(worker->port().buffer().data + parcel(0).offset),
+         .term_count = devices(),
+         .term_stride = static_cast<int>(term_stride(values_) / sizeof(float)),
+         .values = values_,
+         .sum = worker->contents().activations.as<float>()});
+  }
+  ++crossing_;
+}
+
+std::vector<LinkHealth> AllReduce::links() const {
+  std::vector<LinkHealth> links;
+  for (const Edge& edge : edges_) links.push_back(edge.link.health());
+  return links;
+}
+
+bool AllReduce::close() {
+  std::vector<std::bitset<kMaxDevices>> damaged;
+  for (const auto& worker : workers_) damaged.push_back(worker->port().damaged());
+  bool is_whole = true;
+  for (Edge& edge : edges_) {
+    if (!damaged[edge.first][edge.second] && !damaged[edge.second][edge.first]) continue;
+    is_whole = false;
+    collective_.reset();
+    edge.link.note_damage(1);
+  }
+  return is_whole;
+}
+
+}  // namespace trivet

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/stream.h"
+#include "link/link.h"
+
+namespace trivet {
+
+class Worker;
+
+/// The reduction of a row split. Every device gets every other's term, and adds all of them to its own copy
+/// of the residual stream in the devices' order, so that the copies keep the same bits.
+///
+/// A port's buffer holds what came from the stage before, and then two sets of terms. Sums take the sets in
+/// turn, so that a device can write its next term while the others still read its last.
+class AllReduce {
+ public:
+  static size_t port_bytes(int most_values, int devices);
+
+  /// Verifies every link. The workers outlive the exchange.
+  AllReduce(std::span<const std::unique_ptr<Worker>> workers, int most_values, Link::Route route);
+
+  enum class Checks : uint8_t {
+    AtTheEnd,  ///< by `close`
+    AtOnce,    ///< a damaged term is sent again before it is added, so the host waits for each
+  };
+
+  /// Starts a step whose terms have so many values.
+  void open(int values, Checks checks = Checks::AtTheEnd);
+  /// Where a device puts its next term.
+  Span term(int device) const;
+  void add_terms();
+  /// Waits, and returns whether all terms since `open` arrived whole. If not, the links at fault are told.
+  bool close();
+
+  std::vector<LinkHealth> links() const;
+
+ private:
+  struct Edge {
+    int first;
+    int second;
+    Link link;
+  };
+
+  int devices() const { return static_cast<int>(workers_.size()); }
+  Parcel parcel(int device) const;
+  void gather_terms();
+  void carry_terms();
+  void adopt_collective_if_faster();
+  /// Infinite if the terms were damaged.
+  double seconds_to_gather(int values);
+
+  std::span<const std::unique_ptr<Worker>> workers_;
+  int most_values_;
+  std::vector<Edge> edges_;
+  std::unique_ptr<Collective> collective_;
+  int values_ = 0;
+  Checks checks_ = Checks::AtTheEnd;
+  uint32_t crossing_ = 0;
+};
+
+}  // namespace trivet

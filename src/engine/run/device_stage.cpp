@@ -1,0 +1,78 @@
+#include "engine/run/device_stage.h"
+
+#include <algorithm>
+
+namespace trivet {
+
+void DeviceStage::begin(const Step& step) {
+  worker_->accept(step);
+  step_ = &step;
+  next_layer_ = 0;
+}
+
+bool DeviceStage::advance() {
+  if (step_->is_decode()) {
+    replay_decode();
+    return false;
+  }
+  const StepShape& shape = step_->shape;
+  if (next_layer_ == 0) {
+    queue_start(shape, /*is_decode=*/false);
+  } else {
+    worker_->pace();
+  }
+  const int first = next_layer_;
+  next_layer_ +=
+      std::min(worker_->part().layers - first, meter_.layers_between_waits(shape.tokens, step_->depth));
+  queue_layers(shape, first, next_layer_);
+  return next_layer_ < worker_->part().layers;
+}
+
+void DeviceStage::replay_decode() {
+  std::unique_ptr<Recording>& recording = recordings_[step_->shape];
+  if (recording == nullptr) {
+    recording = worker_->stream().record([this, shape = step_->shape] {
+      queue_start(shape, /*is_decode=*/true);
+      queue_layers(shape, 0, worker_->part().layers);
+      if (worker_->part().outputs) worker_->queue_results(shape);
+    });
+  }
+  recording->replay();
+}
+
+void DeviceStage::queue_start(const StepShape& shape, bool is_decode) {
+  const StageContents& contents = worker_->contents();
+  contents.inputs.upload(shape, is_decode, worker_->stream());
+  const Pass pass = worker_->pass(shape);
+  if (worker_->part().embeds) embed(*pass.ops, contents.embedding, pass.ids, pass.tokens, pass.residual);
+}
+
+void DeviceStage::queue_layers(const StepShape& shape, int first, int end) {
+  const StageContents& contents = worker_->contents();
+  const Pass pass = worker_->pass(shape);
+  const Batch batch = contents.inputs.batch(shape);
+  for (int index = first; index < end; ++index) {
+    const Layer& layer = contents.layers[index];
+    layer.mixer->forward(pass, batch);
+    const bool is_left_to_the_head = worker_->part().outputs && index + 1 == worker_->part().layers;
+    if (!is_left_to_the_head) layer.feed_forward->forward(pass);
+    worker_->queue_trace(shape, index);
+  }
+}
+
+std::span<const std::byte> DeviceStage::results(int first, int count) {
+  if (count > 0 && !step_->is_decode()) worker_->queue_results(step_->shape, first, count);
+  return worker_->results(step_->shape, count);
+}
+
+std::vector<std::byte> DeviceStage::save_slot(int slot) {
+  std::vector<std::byte> saved;
+  worker_->slots().save(worker_->stream(), slot, saved);
+  return saved;
+}
+
+void DeviceStage::restore_slot(int slot, std::span<const std::byte> saved) {
+  worker_->slots().restore(worker_->stream(), slot, saved);
+}
+
+}  // namespace trivet

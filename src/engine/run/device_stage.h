@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "engine/plan/work.h"
+#include "engine/run/worker.h"
+
+namespace trivet {
+
+/// Consecutive layers on one device. Decode steps are recorded once for each shape.
+class DeviceStage final : public Stage {
+ public:
+  DeviceStage(std::unique_ptr<Worker> worker, const WorkMeter& meter)
+      : worker_(std::move(worker)), meter_(meter) {}
+
+  void load(ThreadPool& threads, const OnLoaded& on_loaded) override { worker_->load(threads, on_loaded); }
+  void wait() override { worker_->stream().synchronize(); }
+  Endpoint& endpoint() override { return worker_->port(); }
+  void begin(const Step& step) override;
+  bool advance() override;
+  std::span<const std::byte> results(int first, int count) override;
+  std::span<const std::byte> logits(int row) override { return worker_->logits(row); }
+  std::vector<LayerTrace> trace() override { return worker_->trace(); }
+  void copy_page(int from, int to) override { worker_->copy_page(from, to); }
+  std::vector<std::byte> save_slot(int slot) override;
+  void restore_slot(int slot, std::span<const std::byte> saved) override;
+
+ private:
+  void replay_decode();
+  void queue_start(const StepShape& shape, bool is_decode);
+  void queue_layers(const StepShape& shape, int first, int end);
+
+  std::unique_ptr<Worker> worker_;
+  WorkMeter meter_;
+  std::map<StepShape, std::unique_ptr<Recording>> recordings_;
+  const Step* step_ = nullptr;
+  int next_layer_ = 0;
+};
+
+}  // namespace trivet

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/run/activations.h"
+#include "engine/run/stage.h"
+#include "link/link.h"
+
+namespace trivet {
+
+/// Moves steps through the stages, each stage working on another step. Activations are checked as they
+/// arrive, so damage never reaches a stage's cache, and is mended by sending them again.
+class Pipeline {
+ public:
+  /// Gets a step that has been through the last stage, and takes its results.
+  using OnStep = std::function<void(const Step&, Stage& last)>;
+
+  /// Verifies the links between the stages.
+  Pipeline(std::vector<std::unique_ptr<Stage>> stages, const Capacity& capacity, ActivationLayout layout,
+           Link::Route route);
+
+  std::span<const std::unique_ptr<Stage>> stages() const { return stages_; }
+  /// Between the stages, and within them.
+  std::vector<LinkHealth> links() const;
+
+  /// The step to fill.
+  Step& next_step() { return steps_[next_]; }
+  /// Starts that step, and moves each earlier one a stage on.
+  void push(const OnStep& on_step);
+  /// Finishes all steps.
+  void drain(const OnStep& on_step);
+  /// Forgets all steps.
+  void abandon();
+
+ private:
+  void tick(Step* entering, const OnStep& on_step);
+  void run_stages();
+
+  std::vector<std::unique_ptr<Stage>> stages_;
+  ActivationLayout layout_;
+  std::vector<Link> links_;
+  /// A ring, with one for each stage.
+  std::vector<Step> steps_;
+  size_t next_ = 0;
+  /// For each stage, the step that it has, or null.
+  std::vector<Step*> held_;
+  std::vector<Stage*> busy_;
+};
+
+}  // namespace trivet

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/plan/work.h"
+#include "engine/run/all_reduce.h"
+#include "engine/run/worker.h"
+
+namespace trivet {
+
+/// Layers that several devices share by heads and by columns. Each block ends in a sum over all of them.
+/// Checksums are read once, after the step, which is done again if a term was damaged.
+class RowStage final : public Stage {
+ public:
+  /// The first worker has the head.
+  RowStage(std::vector<std::unique_ptr<Worker>> workers, const WorkMeter& meter, Link::Route route);
+  ~RowStage() override;
+
+  void load(ThreadPool& threads, const OnLoaded& on_loaded) override;
+  void wait() override;
+  Endpoint& endpoint() override { return main().port(); }
+  void begin(const Step& step) override;
+  bool advance() override;
+  std::span<const std::byte> results(int first, int count) override;
+  std::span<const std::byte> logits(int row) override { return main().logits(row); }
+  std::vector<LayerTrace> trace() override { return main().trace(); }
+  std::vector<LinkHealth> links() const override { return exchange_.links(); }
+  void copy_page(int from, int to) override;
+  std::vector<std::byte> save_slot(int slot) override;
+  void restore_slot(int slot, std::span<const std::byte> saved) override;
+
+ private:
+  Worker& main() const { return *workers_.front(); }
+  void queue_step();
+  void queue_input(Worker& worker, const Pass& pass, const Span& term) const;
+  /// Has each device put its term, by put(worker, pass, term), and adds them up.
+  template <class Put>
+  void queue_sum(Put put);
+
+  std::vector<std::unique_ptr<Worker>> workers_;
+  WorkMeter meter_;
+  AllReduce exchange_;
+  const Step* step_ = nullptr;
+};
+
+}  // namespace trivet

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "engine/run/step.h"
+#include "link/link.h"
+
+namespace trivet {
+
+using OnLoaded = std::function<void(uint64_t bytes)>;
+
+/// A digest of what one layer gave in a step.
+struct LayerTrace {
+  int layer = 0;
+  std::string device;
+  uint32_t digest = 0;
+};
+
+/// Runs consecutive layers: on one device, on several that share each layer, or in another process.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  virtual void load(ThreadPool& threads, const OnLoaded& on_loaded) = 0;
+  /// Returns when all that was asked of the stage is done. Throws if a device or a rank is lost.
+  virtual void wait() = 0;
+  /// Where activations arrive before a step and leave after it. Not for a stage that has the whole model.
+  virtual Endpoint& endpoint() = 0;
+
+  /// The step stays as it is until its results are taken, or its activations have left.
+  virtual void begin(const Step& step) = 0;
+  /// Queues a bounded amount of the step, and returns whether there is more. Stages take turns at this, so
+  /// that one thread keeps all of them busy.
+  virtual bool advance() = 0;
+  /// Waits for the step, and gives the logits or the candidates of some of its `output_rows`.
+  virtual std::span<const std::byte> results(int first, int count) = 0;
+  /// All logits of one row of the last `results`, whose bytes stay as they are.
+  virtual std::span<const std::byte> logits(int row) = 0;
+  /// Waits for the step. Empty unless steps are traced.
+  virtual std::vector<LayerTrace> trace() { return {}; }
+
+  /// Those within the stage.
+  virtual std::vector<LinkHealth> links() const { return {}; }
+
+  virtual void copy_page(int from, int to) = 0;
+  virtual std::vector<std::byte> save_slot(int slot) = 0;
+  /// Clears the slot if `saved` is empty.
+  virtual void restore_slot(int slot, std::span<const std::byte> saved) = 0;
+};
+
+}  // namespace trivet

@@ -1,0 +1,144 @@
+#include "engine/run/stage_memory.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+
+namespace trivet {
+
+StageMemory::StageMemory(const Capacity& capacity, const DeviceBudget& budget, const StagePart& part)
+    : capacity_(capacity),
+      layout_(budget.layout),
+      max_allocation_(budget.max_allocation),
+      host_expert_layers_(budget.is_cpu ? 0 : part.host_expert_layers),
+      backs_up_state_(part.shard_count() > 1 && capacity.link_checksums),
+      pool_(max_allocation_),
+      pinned_pool_(max_allocation_),
+      host_expert_pool_(max_allocation_) {}
+
+StageMemory::StageMemory(const Capacity& capacity, const StagePlan& plan)
+    : StageMemory(capacity, plan.budget, plan.part) {
+  pool_ = Pool(*plan.budget.device, MemoryKind::Device, max_allocation_, plan.use.slabs);
+  pinned_pool_ = Pool(*plan.budget.device, MemoryKind::Pinned, max_allocation_, plan.use.pinned_slabs);
+  host_expert_pool_ =
+      Pool(*plan.budget.device, MemoryKind::PinnedWeights, max_allocation_, plan.use.host_expert_slabs);
+}
+
+StepLimits StageMemory::limits() const {
+  return {capacity_.micro_batch, capacity_.step_sequences(), capacity_.sequences, capacity_.context};
+}
+
+Span StageMemory::take(size_t bytes, uint64_t& account) {
+  account += round_up(bytes, kBufferAlignment);
+  return pool_.take(bytes);
+}
+
+Span StageMemory::take_cache(size_t bytes, uint64_t& kind) {
+  kind += bytes;
+  return take(bytes, use_.kv_cache);
+}
+
+Span StageMemory::take_host_experts(size_t bytes) {
+  use_.host_experts += round_up(bytes, kBufferAlignment);
+  return host_expert_pool_.take(bytes);
+}
+
+int StageMemory::max_slice_rows(const TensorPart& part) const {
+  const size_t group_bytes = layout_->matrix_bytes(part.tensor->type, Layout::kRowGroup, part.columns());
+  const uint64_t groups = max_allocation_ / kBufferAlignment * kBufferAlignment / group_bytes;
+  const uint64_t all_groups = std::max(ceil_div(part.rows(), Layout::kRowGroup), 1);
+  return static_cast<int>(std::clamp<uint64_t>(groups, 1, all_groups)) * Layout::kRowGroup;
+}
+
+SlicedMatrix StageMemory::place_matrix(const TensorPart& part, int slice_rows, bool on_host) {
+  for (auto [known, end] = matrices_.equal_range(part.tensor); known != end; ++known) {
+    if (const auto& [placed, slices] = known->second; placed == part) return slices;
+  }
+
+  auto& [kept, slices] = matrices_.emplace(part.tensor, std::pair(part, SlicedMatrix{}))->second;
+  const TensorType type = part.tensor->type;
+  most_columns_ = std::max(most_columns_, part.columns());
+  for (int first = 0; first < part.rows(); first += slice_rows) {
+    const int rows = std::min(slice_rows, part.rows() - first);
+    const size_t bytes = layout_->matrix_bytes(type, rows, part.columns());
+    const Span span = on_host ? take_host_experts(bytes) : take(bytes, use_.weights);
+    weight_slots_.push_back({span, MatrixRows{&kept, first, rows}});
+    slices.push_back({span.data, type, rows, part.columns()});
+  }
+  return slices;
+}
+
+SlicedMatrix StageMemory::matrix(const TensorPart& part, int slice_rows) {
+  return place_matrix(part, slice_rows, /*on_host=*/false);
+}
+
+SlicedMatrix StageMemory::experts(const TensorPart& part, int slice_rows, int layer) {
+  return place_matrix(part, slice_rows, keeps_experts_on_host(layer));
+}
+
+const float* StageMemory::floats(const TensorPart& part) {
+  const Span span = take(sizeof(float) * part.rows() * part.columns(), use_.weights);
+  weight_slots_.push_back({span, part});
+  return span.as<float>();
+}
+
+const std::byte* StageMemory::constant_bytes(std::span<const std::byte> bytes) {
+  const auto [entry, is_new] = constants_.try_emplace(bytes.data());
+  if (is_new) {
+    const Span span = take(bytes.size(), use_.weights);
+    weight_slots_.push_back({span, bytes});
+    entry->second = span.data;
+  }
+  return entry->second;
+}
+
+std::byte* StageMemory::pages(size_t bytes) {
+  return paged_.emplace_back(take_cache(capacity_.pages() * bytes, use_.paged)).data;
+}
+
+KvCache StageMemory::kv_cache(int kv_heads, int head_size) {
+  const auto cache = [&](TensorType type) {
+    return PagedCache{pages(layout_->page_bytes(type, kv_heads, head_size)), type};
+  };
+  return {cache(capacity_.key_type), cache(capacity_.value_type)};
+}
+
+PagedCache StageMemory::ring(TensorType type, int kv_heads, int head_size) {
+  const size_t bytes = capacity_.ring_pages() * layout_->page_bytes(type, kv_heads, head_size);
+  const Span span = zeroed_.emplace_back(take_cache(capacity_.sequences * bytes, use_.windows));
+  slots_.add({.slots = span, .staging = pinned(bytes)});
+  return {span.data, type};
+}
+
+KvCache StageMemory::window_cache(int kv_heads, int head_size) {
+  return {ring(capacity_.key_type, kv_heads, head_size), ring(capacity_.value_type, kv_heads, head_size)};
+}
+
+State StageMemory::state(size_t bytes) {
+  const size_t slot_bytes = round_up(bytes, kBufferAlignment);
+  const Span span = zeroed_.emplace_back(take_cache(capacity_.sequences * slot_bytes, use_.state));
+  slots_.add({span, pinned(slot_bytes), backs_up_state_ ? take(span.size, use_.scratch) : Span{}});
+  return {span.data, slot_bytes};
+}
+
+std::byte* StageMemory::scratch(std::string_view name, size_t bytes) {
+  const auto [entry, is_new] = named_scratch_.try_emplace({std::string(name), bytes});
+  if (is_new) entry->second = zeroed_.emplace_back(scratch(bytes)).data;
+  return entry->second;
+}
+
+Span StageMemory::scratch(size_t bytes) {
+  use_.largest_scratch_buffer =
+      std::max<uint64_t>(use_.largest_scratch_buffer, round_up(bytes, kBufferAlignment));
+  return take(bytes, use_.scratch);
+}
+
+MemoryUse StageMemory::use() const {
+  MemoryUse use = use_;
+  use.slabs = pool_.slab_sizes();
+  use.pinned_slabs = pinned_pool_.slab_sizes();
+  use.host_expert_slabs = host_expert_pool_.slab_sizes();
+  return use;
+}
+
+}  // namespace trivet

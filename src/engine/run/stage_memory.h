@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "device/mirrored.h"
+#include "device/pool.h"
+#include "engine/cache/slot_store.h"
+#include "engine/plan/plan.h"
+#include "engine/run/weight_loader.h"
+#include "models/loading/model_memory.h"
+
+namespace trivet {
+
+/// All the memory of one device's part, and the account of what it is used for.
+class StageMemory final : public ModelMemory {
+ public:
+  /// Only measures.
+  StageMemory(const Capacity& capacity, const DeviceBudget& budget, const StagePart& part);
+  /// Allocates what was measured. Throws OutOfMemory if the device has no room.
+  StageMemory(const Capacity& capacity, const StagePlan& plan);
+
+  StepLimits limits() const override;
+  int max_slice_rows(const TensorPart& part) const override;
+  SlicedMatrix matrix(const TensorPart& part, int slice_rows) override;
+  SlicedMatrix experts(const TensorPart& part, int slice_rows, int layer) override;
+  bool keeps_experts_on_host(int layer) const override { return layer < host_expert_layers_; }
+  const float* floats(const TensorPart& part) override;
+  const std::byte* constant_bytes(std::span<const std::byte> bytes) override;
+  KvCache kv_cache(int kv_heads, int head_size) override;
+  KvCache window_cache(int kv_heads, int head_size) override;
+  std::byte* pages(size_t bytes) override;
+  State state(size_t bytes) override;
+  std::byte* scratch(std::string_view name, size_t bytes) override;
+
+  Span scratch(size_t bytes);
+  Span pinned(size_t bytes) { return pinned_pool_.take(bytes); }
+  Mirrored mirrored(size_t bytes) { return {scratch(bytes), pinned(bytes)}; }
+
+  const Layout& layout() const { return *layout_; }
+  MemoryUse use() const;
+  int most_columns() const { return most_columns_; }
+  /// The weights that were given a place, and still have to be put there.
+  const std::vector<WeightSlot>& weight_slots() const { return weight_slots_; }
+  /// What has to be zeroed before the first step.
+  const std::vector<Span>& zeroed() const { return zeroed_; }
+  /// The arrays of pages. A page has to be zeroed before its first use.
+  const std::vector<Span>& paged() const { return paged_; }
+  const SlotStore& slots() const { return slots_; }
+
+ private:
+  Span take(size_t bytes, uint64_t& account);
+  Span take_cache(size_t bytes, uint64_t& kind);
+  Span take_host_experts(size_t bytes);
+  SlicedMatrix place_matrix(const TensorPart& part, int slice_rows, bool on_host);
+  PagedCache ring(TensorType type, int kv_heads, int head_size);
+
+  Capacity capacity_;
+  const Layout* layout_;
+  uint64_t max_allocation_;
+  int host_expert_layers_;
+  /// A row split finds damage only after a step, which must then start again from the state before it.
+  bool backs_up_state_;
+  Pool pool_;
+  Pool pinned_pool_;
+  Pool host_expert_pool_;
+  MemoryUse use_;
+  int most_columns_ = 0;
+  std::multimap<const Tensor*, std::pair<TensorPart, SlicedMatrix>> matrices_;
+  std::map<const std::byte*, const std::byte*> constants_;
+  std::map<std::pair<std::string, size_t>, std::byte*> named_scratch_;
+  std::vector<WeightSlot> weight_slots_;
+  std::vector<Span> zeroed_;
+  std::vector<Span> paged_;
+  SlotStore slots_;
+};
+
+}  // namespace trivet

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/options.h"
+#include "engine/run/stage.h"
+#include "engine/run/stage_contents.h"
+
+namespace trivet {
+
+/// One device's part of the model, and the pieces that a stage makes its steps of.
+class Worker {
+ public:
+  /// Allocates, but loads nothing. Throws OutOfMemory if the device has no room.
+  Worker(const Model& model, const Capacity& capacity, const StagePlan& plan, const StreamOptions& options);
+
+  void load(ThreadPool& threads, const OnLoaded& on_loaded);
+
+  Device& device() const { return *plan_.budget.device; }
+  const StagePart& part() const { return plan_.part; }
+  const StageContents& contents() const { return contents_; }
+  const SlotStore& slots() const { return memory_.slots(); }
+  Stream& stream() const { return *stream_; }
+  Ops& ops() const { return *ops_; }
+  Port& port() { return port_.value(); }
+
+  /// Waits for the step before, and puts this one where the device can fetch it.
+  void accept(const Step& step);
+  Pass pass(const StepShape& shape) const;
+  /// Waits for the work that was queued before the last call, which bounds the queue but never lets it run
+  /// dry.
+  void pace();
+
+  /// Queues the results for all of a decode step's rows.
+  void queue_results(const StepShape& shape);
+  /// Queues them for some of any step's `output_rows`.
+  void queue_results(const StepShape& shape, int first, int count);
+  /// Waits for them.
+  std::span<const std::byte> results(const StepShape& shape, int count);
+  std::span<const std::byte> logits(int row);
+
+  void copy_page(int from, int to);
+
+  /// Queues a digest of the residual stream, as the output of a layer counted from this part's first.
+  void queue_trace(const StepShape& shape, int layer);
+  std::vector<LayerTrace> trace();
+
+ private:
+  void zero_pages_through(int page);
+  void queue_head(const Pass& pass, int candidates);
+  Mirrored results_place(int rows, int candidates) const;
+  int trace_words(const StepShape& shape) const;
+
+  int vocabulary_;
+  int pages_;
+  /// The pages from this one on were never touched.
+  int zeroed_pages_ = 0;
+  StagePlan plan_;
+  StageMemory memory_;
+  StageContents contents_;
+  // The stream is destroyed before the memory, and so finishes its work while that is still there.
+  std::unique_ptr<Stream> stream_;
+  std::unique_ptr<Ops> ops_;
+  std::unique_ptr<Event> pace_;
+  std::optional<Port> port_;
+  StepShape accepted_;
+};
+
+}  // namespace trivet

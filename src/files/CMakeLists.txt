@@ -1,0 +1,1 @@
+trivet_layer(files trivet_quant nlohmann_json::nlohmann_json)

@@ -1,0 +1,25 @@
+// Brings experts' tensors into GGUF's form: one tensor for each of gate, up and down, with the experts last.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "files/model_file.h"
+
+namespace trivet {
+
+/// The tensor of one expert is named as the whole, followed by this and the expert's number.
+inline constexpr char kExpertMark = '#';
+
+/// Joins the tensors of single experts.
+void stack_experts(ModelFile& model, int64_t experts);
+
+enum class GateUpOrder : uint8_t {
+  Halves,       ///< all of an expert's gate outputs, then all of its up outputs
+  Alternating,  ///< one of each in turn
+};
+
+/// Parts the weights and biases of each `ffn_gate_up_exps`.
+void split_gate_up(ModelFile& model, GateUpOrder order);
+
+}  // namespace trivet

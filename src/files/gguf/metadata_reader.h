@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "files/header_reader.h"
+#include "files/metadata.h"
+
+namespace trivet {
+
+/// Reads `count` of GGUF's keys with their values.
+Metadata read_gguf_metadata(HeaderReader& reader, uint64_t count);
+
+}  // namespace trivet

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "files/model_file.h"
+
+namespace trivet {
+
+/// Maps one GGUF file, which may be a part of a split model.
+ModelFile read_gguf(const std::filesystem::path& path);
+
+}  // namespace trivet

@@ -1,0 +1,32 @@
+// Tensors that are other tensors rearranged. Each makes its rows when they are read, and holds none.
+// The callers check that shapes fit.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "files/model_file.h"
+
+namespace trivet {
+
+/// Gives the place in the source of a row or column of the view.
+using IndexMap = std::function<int64_t(int64_t)>;
+
+/// `shape` has the source's row length.
+Tensor pick_rows(const Tensor& source, std::vector<int64_t> shape, IndexMap source_row);
+/// For a source in a float format.
+Tensor pick_columns(const Tensor& source, int64_t columns, const IndexMap& source_column);
+/// Reorders what a module puts out: the rows of a matrix, or the values of a vector.
+Tensor reorder_outputs(const Tensor& source, IndexMap source_output);
+
+/// Transposes each matrix of a source in a float format, with two dimensions or more.
+Tensor transpose(const Tensor& source);
+/// Joins tensors of one type and shape along a new last dimension.
+Tensor stack(std::vector<Tensor> parts);
+/// In F32, with `change` applied to each value if it is given.
+Tensor widen(const Tensor& source, float (*change)(float) = nullptr);
+
+Tensor renamed(Tensor tensor, std::string name);
+
+}  // namespace trivet

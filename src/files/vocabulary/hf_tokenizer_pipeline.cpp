@@ -1,0 +1,145 @@
+#include "files/vocabulary/hf_tokenizer_pipeline.h"
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "base/fail.h"
+#include "files/vocabulary/keys.h"
+#include "files/vocabulary/pre_tokenizers.h"
+
+namespace trivet {
+namespace {
+
+namespace keys = tokenizer_keys;
+using Json = nlohmann::json;
+
+[[noreturn]] void refuse(std::string_view what, const Json& value) {
+  fail("its {} {} is not supported", what, value.dump());
+}
+
+/// Whether a setting is there and is not null, false, 0 or "".
+bool is_set(const Json& object, const char* name) {
+  const Json value = object.value(name, Json());
+  return !value.is_null() && value != false && value != 0 && value != Json("");
+}
+
+void refuse_settings(std::string_view what, const Json& object, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (is_set(object, name)) refuse(what, Json{{name, object.at(name)}});
+  }
+}
+
+/// The patterns that cut text as this pre-tokenizer does. Its last step, and no other, is ByteLevel.
+std::vector<std::string_view> splitter_patterns(const Json& steps) {
+  std::vector<std::string_view> patterns;
+  for (const Json& step : steps) {
+    const Json& type = step.at("type");
+    if (type == "Digits" && is_set(step, "individual_digits")) {
+      patterns.push_back(kDigitPattern);
+    } else if (type == "Split" && step.at("behavior") == "Isolated" && step.at("pattern").contains("Regex")) {
+      patterns.emplace_back(step.at("pattern").at("Regex").get_ref<const std::string&>());
+    } else if (&step == &steps.back() && !is_set(step, "add_prefix_space")) {
+      if (step.value("use_regex", true)) patterns.push_back(kGpt2Pattern);
+    } else {
+      refuse("pre-tokenizer", step);
+    }
+  }
+  return patterns;
+}
+
+const SplitterFamily& find_family(const Json& steps, bool ignore_merges) {
+  const std::vector<std::string_view> patterns = splitter_patterns(steps);
+  const SplitterFamily* best = nullptr;
+  for (const SplitterFamily& family : splitter_families()) {
+    if (family.patterns != patterns) continue;
+    if (family.ignore_merges == ignore_merges) return family;
+    if (best == nullptr) best = &family;
+  }
+  if (best == nullptr) refuse("pre-tokenizer", steps);
+  return *best;
+}
+
+void read_byte_level(const Json& model, const Json& normalizers, const Json& steps, Metadata& metadata) {
+  refuse_settings("byte-level setting", model, {"byte_fallback"});
+  for (const Json& normalizer : normalizers) {
+    if (normalizer.at("type") != "NFC") refuse("normalizer", normalizer);
+  }
+  const bool nfc = !normalizers.empty();
+  const bool ignore_merges = is_set(model, "ignore_merges");
+  const SplitterFamily& family = find_family(steps, ignore_merges);
+
+  metadata.set(keys::kModel, std::string("gpt2"));
+  metadata.set(keys::kSplitter, std::string(family.names.front()));
+  if (nfc != family.nfc) metadata.set(keys::kNfc, nfc);
+  if (ignore_merges != family.ignore_merges) metadata.set(keys::kIgnoreMerges, ignore_merges);
+}
+
+/// Older files spell spaces in the normalizer.
+void read_space_normalizers(const Json& normalizers, Metadata& metadata) {
+  const Json prepend{{"type", "Prepend"}, {"prepend", "▁"}};
+  const Json replace{{"type", "Replace"}, {"pattern", {{"String", " "}}}, {"content", "▁"}};
+  const bool adds_space = normalizers == Json::array({prepend, replace});
+  if (!adds_space && normalizers != Json::array({replace})) refuse("normalizer", normalizers);
+  metadata.set(keys::kAddSpace, adds_space);
+}
+
+/// Newer files spell them in the pre-tokenizer.
+void read_metaspace(const Json& steps, Metadata& metadata) {
+  const Json& step = steps.front();
+  if (steps.size() > 1 || step.at("type") != "Metaspace" || step.at("replacement") != "▁" ||
+      step.value("split", true)) {
+    refuse("pre-tokenizer", steps);
+  }
+  const std::string scheme =
+      step.value("prepend_scheme", step.value("add_prefix_space", true) ? "always" : "never");
+  metadata.set(keys::kAddSpace, scheme != "never");
+  if (scheme != "never") metadata.set(keys::kPrependScheme, scheme);
+}
+
+void read_sentence_piece(const Json& model, const Json& normalizers, const Json& steps, Metadata& metadata) {
+  if (steps.empty()) {
+    read_space_normalizers(normalizers, metadata);
+  } else {
+    read_metaspace(steps, metadata);
+    if (!normalizers.empty()) refuse("normalizer", normalizers);
+  }
+  if (!is_set(model, "byte_fallback")) refuse("SentencePiece setting", Json{{"byte_fallback", false}});
+  refuse_settings("SentencePiece setting", model, {"ignore_merges"});
+  metadata.set(keys::kModel, std::string("llama"));
+  metadata.set(keys::kSplitter, std::string(kUnnamedSplitter));
+}
+
+/// We find added tokens by their exact spelling, before anything else is done to the text.
+void check_added_tokens(const Json& tokenizer, bool normalizer_spells_spaces) {
+  for (const Json& token : tokenizer.value("added_tokens", Json::array())) {
+    const std::string what = "added token " + token.at("content").dump() + " with";
+    refuse_settings(what, token, {"lstrip", "rstrip", "single_word"});
+    if (normalizer_spells_spaces) refuse_settings(what, token, {"normalized"});
+  }
+}
+
+}  // namespace
+
+Json hf_steps(const Json& stage, const char* list) {
+  if (stage.is_null()) return Json::array();
+  return stage.at("type") == "Sequence" ? stage.at(list) : Json::array({stage});
+}
+
+void read_hf_pipeline(const Json& tokenizer, Metadata& metadata) {
+  const Json& model = tokenizer.at("model");
+  if (model.value("type", "BPE") != "BPE") refuse("model", model.at("type"));
+  refuse_settings("BPE setting", model, {"dropout", "continuing_subword_prefix", "end_of_word_suffix"});
+
+  const Json normalizers = hf_steps(tokenizer.value("normalizer", Json()), "normalizers");
+  const Json steps = hf_steps(tokenizer.value("pre_tokenizer", Json()), "pretokenizers");
+  const bool is_byte_level = !steps.empty() && steps.back().at("type") == "ByteLevel";
+  if (is_byte_level) {
+    read_byte_level(model, normalizers, steps, metadata);
+  } else {
+    read_sentence_piece(model, normalizers, steps, metadata);
+  }
+  check_added_tokens(tokenizer, !is_byte_level && !normalizers.empty());
+}
+
+}  // namespace trivet

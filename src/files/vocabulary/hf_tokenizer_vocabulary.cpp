@@ -1,0 +1,102 @@
+#include "files/vocabulary/hf_tokenizer_vocabulary.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "base/fail.h"
+#include "base/printable.h"
+#include "files/vocabulary/keys.h"
+#include "files/vocabulary/sentence_piece_keys.h"
+
+namespace trivet {
+namespace {
+
+namespace keys = tokenizer_keys;
+using Json = nlohmann::json;
+
+class TokenList {
+ public:
+  explicit TokenList(int64_t size) : types_(size, static_cast<int64_t>(TokenType::Unused)) {
+    for (int64_t id = 0; id < size; ++id) spellings_.push_back("[PAD" + std::to_string(id) + "]");
+  }
+
+  void set(int64_t id, const std::string& spelling, TokenType type) {
+    if (id < 0 || id >= std::ssize(types_)) {
+      fail("its token '{}' has the id {}, but the model has room for {} tokens", printable(spelling), id,
+           types_.size());
+    }
+    spellings_[id] = spelling;
+    types_[id] = static_cast<int64_t>(type);
+  }
+
+  void move_to(Metadata& metadata) {
+    metadata.set(keys::kTokens, std::move(spellings_));
+    metadata.set(keys::kTypes, std::move(types_));
+  }
+
+ private:
+  std::vector<std::string> spellings_;
+  std::vector<int64_t> types_;
+};
+
+/// Some models leave their turn markers unflagged, so their look counts too, as it does in llama.cpp.
+bool is_control(const Json& added_token) {
+  const auto spelling = added_token.at("content").get<std::string>();
+  return added_token.value("special", false) || (spelling.starts_with("<|") && spelling.ends_with("|>")) ||
+         (spelling.starts_with("<｜") && spelling.ends_with("｜>"));
+}
+
+void read_tokens(const Json& tokenizer, int64_t size, bool has_byte_tokens, Metadata& metadata) {
+  const Json& model = tokenizer.at("model");
+  TokenList tokens(size);
+  for (const auto& [spelling, id] : model.at("vocab").get_ref<const Json::object_t&>()) {
+    tokens.set(hf_token_id(id), spelling,
+               has_byte_tokens && is_byte_spelling(spelling) ? TokenType::Byte : TokenType::Normal);
+  }
+  for (const Json& token : tokenizer.value("added_tokens", Json::array())) {
+    tokens.set(hf_token_id(token.at("id")), token.at("content"),
+               is_control(token) ? TokenType::Control : TokenType::UserDefined);
+  }
+  tokens.move_to(metadata);
+}
+
+/// Older files write a merge as "a b", and newer ones as ["a", "b"].
+std::vector<std::string> read_merges(const Json& model) {
+  std::vector<std::string> merges;
+  for (const Json& merge : model.at("merges")) {
+    std::string text = merge.is_string()
+                           ? merge.get<std::string>()
+                           : merge.at(0).get<std::string>() + ' ' + merge.at(1).get<std::string>();
+    if (text.find(' ') == std::string::npos || text.find(' ') != text.rfind(' ')) {
+      fail("its merge {} is not two tokens without spaces", merge.dump());
+    }
+    merges.push_back(std::move(text));
+  }
+  return merges;
+}
+
+}  // namespace
+
+int64_t hf_token_id(const Json& id) {
+  const double number = id.is_number() ? id.get<double>() : NAN;
+  if (number != std::trunc(number) || std::abs(number) > UINT32_MAX)
+    fail("its token id {} is not a whole number of 32 bits", printable(id.dump()));
+  return static_cast<int64_t>(number);
+}
+
+void read_hf_vocabulary(const Json& tokenizer, int64_t vocabulary_size, Metadata& metadata) {
+  if (vocabulary_size > kMaxTokens)
+    fail("it has {} tokens, and the limit is {}", vocabulary_size, kMaxTokens);
+  const Json& model = tokenizer.at("model");
+  const bool is_sentence_piece = metadata.get<std::string>(keys::kModel) == "llama";
+  read_tokens(tokenizer, vocabulary_size, is_sentence_piece, metadata);
+  std::vector<std::string> merges = read_merges(model);
+  if (is_sentence_piece)
+    metadata.set(keys::kScores,
+                 scores_of_merges(merges, metadata.get<std::vector<std::string>>(keys::kTokens)));
+  metadata.set(is_sentence_piece ? keys::kPieceMerges : keys::kMerges, std::move(merges));
+}
+
+}  // namespace trivet

@@ -1,0 +1,136 @@
+#include "files/vocabulary/repairs.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "files/vocabulary/keys.h"
+#include "files/vocabulary/pre_tokenizers.h"
+#include "files/vocabulary/sentence_piece_keys.h"
+
+namespace trivet {
+namespace {
+
+namespace keys = tokenizer_keys;
+using Spellings = std::vector<std::string>;
+using TokenTypes = std::vector<int64_t>;
+
+/// A token by which a well-known vocabulary is recognised.
+struct Landmark {
+  size_t id;
+  std::string_view spelling;
+  std::string_view splitter;
+};
+
+constexpr std::string_view kDeepSeekStart = "<｜begin▁of▁sentence｜>";
+
+constexpr std::array kLandmarks{
+    Landmark{128009, "<|eot_id|>", "llama-bpe"},
+    Landmark{151643, "<|endoftext|>", "qwen2"},
+    Landmark{199999, "<|endoftext|>", "gpt-4o"},
+    Landmark{100257, "<|endoftext|>", "dbrx"},
+    Landmark{50256, "<|endoftext|>", "gpt-2"},
+    Landmark{3, "[INST]", "tekken"},
+    Landmark{3, "<repo_name>", "smollm"},
+    Landmark{32013, kDeepSeekStart, "deepseek-coder"},
+    Landmark{100000, kDeepSeekStart, "deepseek-llm"},
+    Landmark{0, kDeepSeekStart, "deepseek-v3"},
+};
+
+/// For a vocabulary without a landmark: the pre-tokenizer of each architecture's own models.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUsualSplitters{{
+    {"qwen2", "qwen2"},
+    {"qwen3", "qwen2"},
+    {"qwen3moe", "qwen2"},
+    {"qwen35", "qwen35"},
+    {"qwen35moe", "qwen35"},
+    {"gpt-oss", "gpt-4o"},
+    {"deepseek4", "deepseek-v3"},
+}};
+
+/// Null if the key is absent or holds another type.
+template <class T>
+const T* value_if(const Metadata& metadata, std::string_view key) {
+  const auto entry = metadata.entries().find(key);
+  return entry != metadata.entries().end() ? std::get_if<T>(&entry->second.value) : nullptr;
+}
+
+bool holds_text(const Metadata& metadata, std::string_view key, std::string_view text) {
+  const auto* value = value_if<std::string>(metadata, key);
+  return value != nullptr && *value == text;
+}
+
+/// Gives the type `to` to the tokens of the type `from` whose spelling `matches`.
+void retype_tokens(Metadata& metadata, const Spellings& tokens, TokenType from, TokenType to,
+                   bool (*matches)(std::string_view)) {
+  const auto* stored = value_if<TokenTypes>(metadata, keys::kTypes);
+  if (stored == nullptr || stored->size() != tokens.size()) return;
+  TokenTypes types = *stored;
+  for (size_t id = 0; id < types.size(); ++id) {
+    if (types[id] == static_cast<int64_t>(from) && matches(tokens[id])) types[id] = static_cast<int64_t>(to);
+  }
+  if (types != *stored) metadata.set(keys::kTypes, std::move(types));
+}
+
+/// Converters fill a short vocabulary up with "[PAD0]", "[PAD1]" and so on.
+bool is_filler(std::string_view spelling) {
+  return spelling.starts_with("[PAD") && spelling.size() > 5 &&
+         spelling.find_first_not_of("0123456789", 4) == spelling.size() - 1 && spelling.ends_with(']');
+}
+
+/// Ollama labels every tokenizer.json as byte-level, even one that holds a SentencePiece vocabulary.
+void relabel_sentence_piece(Metadata& metadata, const Spellings& tokens) {
+  const auto has = [&](std::string_view spelling) {
+    return std::ranges::find(tokens, spelling) != tokens.end();
+  };
+  const auto* merges = value_if<Spellings>(metadata, keys::kMerges);
+  if (merges == nullptr || !has("<0x0A>") || !has("▁")) return;
+  metadata.set(keys::kModel, std::string("llama"));
+  metadata.set(keys::kScores, scores_of_merges(*merges, tokens));
+  metadata.set(keys::kPieceMerges, *merges);
+  metadata.erase(keys::kMerges);
+  retype_tokens(metadata, tokens, TokenType::Normal, TokenType::Byte, is_byte_spelling);
+}
+
+void name_splitter(Metadata& metadata, const Spellings& tokens) {
+  std::string_view name;
+  for (const auto& [architecture, splitter] : kUsualSplitters) {
+    if (holds_text(metadata, "general.architecture", architecture)) name = splitter;
+  }
+  const auto* const landmark = std::ranges::find_if(kLandmarks, [&](const Landmark& mark) {
+    return mark.id < tokens.size() && tokens[mark.id] == mark.spelling;
+  });
+  if (landmark != kLandmarks.end()) name = landmark->splitter;
+  if (!name.empty()) metadata.set(keys::kSplitter, std::string(name));
+}
+
+/// SentencePiece's first three tokens, which a file need not name.
+void name_usual_pieces(Metadata& metadata, const Spellings& tokens) {
+  constexpr std::array<std::pair<const char*, std::string_view>, 3> kUsual{
+      {{keys::kUnknown, "<unk>"}, {keys::kBos, "<s>"}, {keys::kEos, "</s>"}}};
+  for (size_t id = 0; id < std::min(kUsual.size(), tokens.size()); ++id) {
+    const auto& [key, spelling] = kUsual.at(id);
+    if (!metadata.contains(key) && tokens[id] == spelling) metadata.set(key, static_cast<int64_t>(id));
+  }
+}
+
+}  // namespace
+
+void repair_tokenizer(Metadata& metadata) {
+  const auto* tokens = value_if<Spellings>(metadata, keys::kTokens);
+  if (tokens == nullptr) return;
+  // Typed as user-defined, fillers would be read in a user's text and printed in replies.
+  retype_tokens(metadata, *tokens, TokenType::UserDefined, TokenType::Unused, is_filler);
+
+  const bool names_splitter =
+      metadata.contains(keys::kSplitter) && !holds_text(metadata, keys::kSplitter, kUnnamedSplitter);
+  const auto is_byte_level = [&] { return holds_text(metadata, keys::kModel, "gpt2"); };
+  if (!names_splitter && is_byte_level()) relabel_sentence_piece(metadata, *tokens);
+  if (!names_splitter && is_byte_level()) name_splitter(metadata, *tokens);
+  if (holds_text(metadata, keys::kModel, "llama")) name_usual_pieces(metadata, *tokens);
+}
+
+}  // namespace trivet

@@ -1,0 +1,48 @@
+// Tells the zeros that replaced a file's weights from those that real models have.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "files/metadata.h"
+
+namespace trivet {
+
+/// Fewer zeros in a row than this are never taken for damage.
+inline constexpr uint64_t kLeastLostBytes = uint64_t{1} << 20;
+
+struct FileRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+
+  uint64_t size() const { return end - start; }
+};
+
+/// A tensor as a file has it, under GGUF's name or Hugging Face's.
+struct StoredTensor {
+  std::string name;
+  FileRange place;
+  uint64_t row_bytes = 0;
+  /// Of each matrix, if it holds one for each expert. Otherwise 0.
+  uint64_t expert_bytes = 0;
+};
+
+/// For each token, whether it is a piece of text, which training gives weights. Reserved and control tokens
+/// and padding may have none. Empty for a model without a vocabulary.
+std::vector<bool> text_tokens(const Metadata& metadata);
+
+struct FileContents {
+  /// In the file's order.
+  std::span<const StoredTensor> tensors;
+  uint64_t file_size = 0;
+  const std::vector<bool>* text_tokens = nullptr;
+  std::function<bool(const StoredTensor&)> starts_with_zeros;
+};
+
+/// The first tensor that lost weights to a stretch of zeros, or null if the zeros belong to the model.
+const StoredTensor* find_lost_tensor(FileRange zeros, const FileContents& file);
+
+}  // namespace trivet

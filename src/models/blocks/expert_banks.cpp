@@ -1,0 +1,109 @@
+#include "models/blocks/expert_banks.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.h"
+
+namespace trivet {
+namespace {
+
+/// One of the three matrices of a device's routed experts, before it has a place.
+struct Stack {
+  TensorPart part;
+  int rows = 0;  ///< of each expert
+  const float* bias = nullptr;
+
+  int row_step() const { return round_up(rows, Layout::kRowGroup); }
+};
+
+/// `rows` of each expert's `all_rows`. Repeats of a row fill them up to the next expert's start.
+Cut cut_of_each(Range experts, Range rows, int all_rows) {
+  const int filling = round_up(rows.count, Layout::kRowGroup) - rows.count;
+  if (rows.count == all_rows && filling == 0) return {.rows = {experts.times(all_rows)}};
+  Cut cut;
+  for (int expert = experts.first; expert < experts.first + experts.count; ++expert) {
+    cut.rows.push_back({expert * all_rows + rows.first, rows.count});
+    cut.rows.insert(cut.rows.end(), filling, {expert * all_rows, 1});
+  }
+  return cut;
+}
+
+std::array<Stack, 3> find_stacks(const WeightReader& weights, const MixtureOfExperts::Style& style,
+                                 Range own) {
+  const auto stack = [&](const std::string& name, int columns, Range rows, int all_rows) {
+    const Tensor& tensor = weights.tensor(name + ".weight", {columns, all_rows, style.experts});
+    Stack found{{&tensor, cut_of_each(own, rows, all_rows)}, rows.count};
+    if (style.has_biases) {
+      found.bias = weights.memory().floats(
+          {&weights.tensor(name + ".bias", {all_rows, style.experts}), {{own}, {rows}}});
+    }
+    return found;
+  };
+  const int width = weights.hyperparameters().width;
+  const int hidden = style.hidden;
+  if (weights.find("ffn_gate_up_exps.weight") != nullptr) {
+    return {stack("ffn_gate_up_exps", width, {0, hidden}, 2 * hidden),
+            stack("ffn_gate_up_exps", width, {hidden, hidden}, 2 * hidden),
+            stack("ffn_down_exps", hidden, {0, width}, width)};
+  }
+  return {stack("ffn_gate_exps", width, {0, hidden}, hidden),
+          stack("ffn_up_exps", width, {0, hidden}, hidden),
+          stack("ffn_down_exps", hidden, {0, width}, width)};
+}
+
+[[noreturn]] void refuse_large_expert(std::string_view name) {
+  fail(
+      "one expert of tensor {} is larger than the device's largest allocation; use a smaller format, or "
+      "--device CPU",
+      name);
+}
+
+}  // namespace
+
+std::vector<ExpertBank> read_routed_experts(const WeightReader& weights,
+                                            const MixtureOfExperts::Style& style) {
+  const Range own = weights.shard().of(style.experts);
+  if (own.count == 0) return {ExpertBank{}};
+  const std::array<Stack, 3> stacks = find_stacks(weights, style, own);
+  int most = own.count;
+  for (const Stack& stack : stacks) {
+    most = std::min(most, weights.memory().max_slice_rows(stack.part) / stack.row_step());
+    if (most == 0) refuse_large_expert(stack.part.tensor->name);
+  }
+
+  std::vector<ExpertBank> banks;
+  for (int first = 0; first < own.count; first += most)
+    banks.push_back({.first = own.first + first, .count = std::min(most, own.count - first)});
+  const auto place = [&](const Stack& stack, ExpertMatrices ExpertBank::*matrices) {
+    const SlicedMatrix slices =
+        weights.memory().experts(stack.part, most * stack.row_step(), weights.layer());
+    for (size_t i = 0; i < banks.size(); ++i) {
+      banks[i].*
+          matrices = {slices.at(i), stack.bias != nullptr ? stack.bias + i * most * stack.rows : nullptr};
+      (banks[i].*matrices).first.rows = stack.rows;
+    }
+  };
+  place(stacks[0], &ExpertBank::gate);
+  place(stacks[1], &ExpertBank::up);
+  place(stacks[2], &ExpertBank::down);
+  return banks;
+}
+
+ExpertBank read_shared_expert(const WeightReader& weights, int hidden) {
+  if (hidden == 0) return {};
+  const Range own = weights.shard().of(hidden, weights.column_granule("ffn_down_shexp"));
+  if (own.count == 0) return {};
+  const auto whole = [&](std::string_view name, int inputs, int outputs, const Cut& cut) {
+    const SlicedMatrix slices = weights.matrix(name, inputs, outputs, cut);
+    if (slices.size() > 1) refuse_large_expert(name);
+    return ExpertMatrices{slices.front()};
+  };
+  const int width = weights.hyperparameters().width;
+  return {.count = 1,
+          .gate = whole("ffn_gate_shexp", width, hidden, {.rows = {own}}),
+          .up = whole("ffn_up_shexp", width, hidden, {.rows = {own}}),
+          .down = whole("ffn_down_shexp", hidden, width, {.columns = {own}})};
+}
+
+}  // namespace trivet

@@ -1,0 +1,176 @@
+#include "models/blocks/gated_delta_net.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+namespace trivet {
+namespace {
+
+/// Far beyond any real model, and small enough that no size overflows.
+constexpr int kMaxDeltaHeads = 1024;
+/// The delta rule takes heads whose sizes are multiples of this.
+constexpr int kHeadSizeStep = 4;
+
+int key_width(const DeltaShape& shape) { return shape.key_heads * shape.key_size; }
+int value_width(const DeltaShape& shape) { return shape.value_heads * shape.value_size; }
+int channel_count(const DeltaShape& shape) { return 2 * key_width(shape) + value_width(shape); }
+
+int64_t slot_floats(const State& state) { return static_cast<int64_t>(state.slot_bytes / sizeof(float)); }
+
+/// Where the output matrix cannot be cut between heads, one device takes them all.
+Range own_key_heads(const WeightReader& weights, const DeltaShape& shape) {
+  const int columns = weights.column_granule("ssm_out");
+  const int heads = columns / std::gcd(columns, shape.value_size);
+  return weights.shard().of(shape.key_heads, shape.key_heads % heads == 0 ? heads : shape.key_heads);
+}
+
+}  // namespace
+
+/// Some key heads and the value heads that read them, which make a delta net of their own.
+struct GatedDeltaNet::Portion {
+  DeltaShape shape;
+  std::vector<Range> value_heads;
+  std::vector<Range> values;
+  std::vector<Range> channels;
+
+  Portion(const DeltaShape& whole, Range key_heads) : shape(whole) {
+    shape.key_heads = key_heads.count;
+    shape.value_heads = whole.value_heads / whole.key_heads * key_heads.count;
+    // Empty lists take all.
+    if (key_heads.count == whole.key_heads) return;
+
+    const Range queries = key_heads.times(whole.key_size);
+    channels = {queries, {key_width(whole) + queries.first, queries.count}};
+    // In GGUF, value head h reads key head h mod key_heads.
+    for (int first = key_heads.first; first < whole.value_heads; first += whole.key_heads) {
+      value_heads.push_back({first, key_heads.count});
+      values.push_back(value_heads.back().times(whole.value_size));
+      channels.push_back({2 * key_width(whole) + values.back().first, values.back().count});
+    }
+  }
+};
+
+GatedDeltaNet::Style GatedDeltaNet::read_style(Settings& settings) {
+  // GGUF keeps these under the keys that it has for Mamba.
+  const int key_heads = settings.integer("ssm.group_count", 1, kMaxDeltaHeads);
+  const int value_heads = settings.multiple("ssm.time_step_rank", key_heads, kMaxDeltaHeads);
+  const int values = settings.multiple("ssm.inner_size", value_heads * kHeadSizeStep,
+                                       value_heads * DeltaShape::kMaxHeadSize);
+  return {.shape = {.key_heads = key_heads,
+                    .value_heads = value_heads,
+                    .key_size = settings.multiple("ssm.state_size", kHeadSizeStep, DeltaShape::kMaxHeadSize),
+                    .value_size = values / value_heads},
+          .conv_width = settings.integer("ssm.conv_kernel", 2, Conv::kMaxWidth)};
+}
+
+GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Style& style) {
+  const DeltaShape& whole = style.shape;
+  const Portion own(whole, own_key_heads(weights, whole));
+  if (own.shape.key_heads == 0) return;
+
+  const int width = weights.hyperparameters().width;
+  const auto branches = [&](std::string_view fused, const FusablePart& first, const FusablePart& second) {
+    const std::vector<Linear> linears = weights.fusable_linears(fused, width, {first, second});
+    return std::pair(Branch{linears[0], weights.memory().activations(first.name, first.outputs)},
+                     Branch{linears[1], weights.memory().activations(second.name, second.outputs)});
+  };
+  norm_ = weights.norm("attn_norm", width);
+  std::tie(channels_, gate_) = branches("attn_qkv_gate", {"attn_qkv", channel_count(whole), own.channels},
+                                        {"attn_gate", value_width(whole), own.values});
+  std::tie(strength_, decay_) = branches("ssm_beta_alpha", {"ssm_beta", whole.value_heads, own.value_heads},
+                                         {"ssm_alpha", whole.value_heads, own.value_heads});
+  output_ = weights.linear("ssm_out", value_width(whole), width, {.columns = own.values});
+  slots_ = weights.memory().limits().slots;
+  prepare_conv(weights, style, own);
+  prepare_rule(weights, style, own);
+}
+
+void GatedDeltaNet::prepare_conv(const WeightReader& weights, const Style& style, const Portion& own) {
+  const int channels = channel_count(own.shape);
+  const Tensor& taps = weights.tensor("ssm_conv1d.weight", {style.conv_width, channel_count(style.shape)});
+  const State state = weights.memory().state(sizeof(float) * channels * (style.conv_width - 1));
+  conv_ = {
+      .channels = channels,
+      .width = style.conv_width,
+      .x = {channels_.out, channels},
+      .out = {channels_.out, channels},
+      .weight = weights.memory().floats({&taps, {.rows = own.channels}}),
+      .weight_channel_stride = style.conv_width,
+      .silu = true,
+      .state = {.data = state.slots,
+                .slot_stride = slot_floats(state),
+                .channel_stride = 1,
+                .cell_stride = channels},
+  };
+}
+
+void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Style& style, const Portion& own) {
+  ModelMemory& memory = weights.memory();
+  const DeltaShape& shape = own.shape;
+  const int channels = channel_count(shape);
+  const auto channels_from = [&](int first, int head_size) {
+    return TokenRows<const void>{channels_.out != nullptr ? channels_.out + first : nullptr, channels,
+                                 head_size};
+  };
+  const auto for_each_head = [&](std::string_view name) {
+    return TypedValues{
+        memory.floats({&weights.tensor(name, {style.shape.value_heads}), {.columns = own.value_heads}})};
+  };
+  const RmsNorm norm = weights.norm("ssm_norm", shape.value_size);
+  const State state = memory.state(sizeof(float) * value_width(shape) * shape.key_size);
+  const StepLimits limits = memory.limits();
+  const size_t scratch_bytes =
+      std::max(conv_scratch_bytes(TensorType::F32, limits.tokens, limits.sequences, channels),
+               delta_scratch_bytes(shape, limits.tokens, limits.sequences));
+  rule_ = {
+      .shape = shape,
+      .head_order = DeltaRuleOp::HeadOrder::Tiled,
+      .q = channels_from(0, shape.key_size),
+      .k = channels_from(key_width(shape), shape.key_size),
+      .v = channels_from(2 * key_width(shape), shape.value_size),
+      .normalize = true,
+      .scale = 1 / std::sqrt(static_cast<float>(shape.key_size)),
+      .gates = {.decay = {decay_.out, shape.value_heads},
+                .strength = {strength_.out, shape.value_heads},
+                .rates = for_each_head("ssm_a"),
+                .bias = for_each_head("ssm_dt.bias")},
+      .state = {.initial = state.slots,
+                .final = state.slots,
+                .slot_stride = slot_floats(state),
+                .head_stride = int64_t{shape.value_size} * shape.key_size,
+                .value_stride = shape.key_size},
+      .norm = {.gate = {gate_.out, value_width(shape), shape.value_size},
+               .weight = {norm.weight},
+               .epsilon = norm.epsilon},
+      .out = {memory.activations("attended", value_width(style.shape)), value_width(shape), shape.value_size},
+      .scratch = memory.scratch("delta net", scratch_bytes),
+  };
+}
+
+void GatedDeltaNet::forward(const Pass& pass, const Batch& batch) const {
+  if (rule_.shape.key_heads == 0) return;
+  RecurrentOps& recurrent = pass.ops->recurrent();
+  Conv conv = conv_;
+  DeltaRuleOp rule = rule_;
+  conv.runs = rule.runs = runs_of(batch.whole, slots_);
+
+  project(*pass.ops, {pass.residual, pass.tokens, norm_},
+          {{&channels_.linear, channels_.out},
+           {&gate_.linear, gate_.out},
+           {&decay_.linear, decay_.out},
+           {&strength_.linear, strength_.out}});
+  if (batch.whole.longest_run == 1) {
+    recurrent.conv_update({conv, /*cells=*/conv.width - 1});
+  } else {
+    recurrent.conv({conv, rule.scratch});
+  }
+  recurrent.delta_rule(rule);
+  project_and_add(*pass.ops, {static_cast<const float*>(rule.out.data), pass.tokens}, output_, pass.sum);
+}
+
+}  // namespace trivet

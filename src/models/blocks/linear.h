@@ -1,0 +1,43 @@
+// Matrix products and lookups over matrices that may be held in slices.
+#pragma once
+
+#include <initializer_list>
+
+#include "models/loading/model_memory.h"
+#include "ops/ops.h"
+
+namespace trivet {
+
+struct Linear {
+  SlicedMatrix weights;
+  const float* bias = nullptr;
+};
+
+/// Two matrices of one shape, sliced at the same rows.
+struct GatedLinear {
+  SlicedMatrix gate;
+  SlicedMatrix up;
+};
+
+/// One row for each token, to be normalized first if `norm` has a weight.
+struct Input {
+  const float* x = nullptr;
+  int tokens = 0;
+  RmsNorm norm;
+};
+
+struct Product {
+  const Linear* linear;
+  float* out;
+};
+
+/// out = table[ids]
+void embed(Ops& ops, const SlicedMatrix& table, const int32_t* ids, int tokens, float* out);
+/// out = W x + b, for each product
+void project(Ops& ops, const Input& input, std::initializer_list<Product> products);
+/// out += W x + b
+void project_and_add(Ops& ops, const Input& input, const Linear& linear, float* out);
+/// out = silu(G x) * U x
+void gated_project(Ops& ops, const Input& input, const GatedLinear& linear, float* out);
+
+}  // namespace trivet

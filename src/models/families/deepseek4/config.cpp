@@ -1,0 +1,121 @@
+#include "models/families/deepseek4/config.h"
+
+#include <climits>
+#include <cmath>
+
+#include "base/fail.h"
+#include "ops/compressed.h"
+#include "ops/hyper.h"
+
+namespace trivet::deepseek {
+namespace {
+
+// Far beyond the real models, and small enough that no size overflows.
+constexpr int kMostHeads = 1024;
+constexpr int kMostEntries = 1 << 16;
+constexpr int kMostRank = 1 << 14;
+
+/// Forks of llama.cpp wrote files under this architecture's name before it settled the keys and tensors.
+void refuse_forks(const ModelFile& file) {
+  const auto refuse = [](std::string_view missing) {
+    fail(
+        "this deepseek4 file has no {}, so it comes from a fork of llama.cpp; "
+        "use the model as llama.cpp's own converter writes it",
+        missing);
+  };
+  for (const char* key : {"deepseek4.attention.compress_ratios", "deepseek4.attention.output_group_count",
+                          "deepseek4.hyper_connection.count"}) {
+    if (!file.metadata.contains(key)) refuse(key);
+  }
+  for (const char* tensor : {"output_hc_fn.weight", "blk.0.attn_kv.weight"}) {
+    if (file.find(tensor) == nullptr) refuse(tensor);
+  }
+}
+
+/// The setting may be left out, but can have no other value.
+void require(Settings& settings, std::string_view key, int wanted) {
+  const int value = settings.integer(key, 0, INT_MAX, wanted);
+  if (value != wanted) settings.refuse(key, fmt::format("is {}, but must be {}", value, wanted));
+}
+
+std::vector<int> read_ratios(Settings& settings, int layers) {
+  constexpr std::string_view kKey = "attention.compress_ratios";
+  std::vector<int> ratios;
+  for (const double ratio : settings.numbers_by_layer(kKey, layers)) {
+    if (ratio != 0 && ratio != kSparseRatio && ratio != kHeavyRatio)
+      settings.refuse(kKey, fmt::format("holds {}, but only 0, {} and {} are supported", ratio, kSparseRatio,
+                                        kHeavyRatio));
+    ratios.push_back(static_cast<int>(ratio));
+  }
+  return ratios;
+}
+
+AttentionConfig read_attention_config(Settings& settings, Hyperparameters& model) {
+  model.heads = settings.integer("attention.head_count", 1, kMostHeads);
+  model.head_size = settings.multiple("attention.key_length", kEntryGranule, kMaxEntrySize);
+  require(settings, "attention.head_count_kv", 1);
+  require(settings, "attention.value_length", model.head_size);
+
+  const int groups = settings.head_groups("attention.output_group_count", model.heads);
+  const int index_size =
+      settings.multiple("attention.indexer.key_length", kEntryGranule, ChooseEntriesOp::kMaxKeySize);
+  const int smallest = std::min(model.head_size, index_size);
+  return {.query_rank = settings.integer("attention.q_lora_rank", 1, kMostRank),
+          .window = settings.integer("attention.sliding_window", 1, kMostEntries),
+          .output_groups = groups,
+          .output_rank = settings.integer("attention.output_lora_rank", 1, kMostRank),
+          .index_heads = settings.integer("attention.indexer.head_count", 1, ChooseEntriesOp::kMaxHeads),
+          .index_size = index_size,
+          .chosen_blocks = settings.integer("attention.indexer.top_k", 1, kMostEntries),
+          .ratios = read_ratios(settings, model.layers),
+          .window_rotation = read_plain_rotation(settings, smallest, kRopeBaseKey),
+          .block_rotation = read_rotation(settings, smallest, model.trained_context, nullptr,
+                                          "attention.compress_rope_freq_base")};
+}
+
+std::vector<double> read_limits(Settings& settings, int layers) {
+  const std::vector<double> limits = settings.numbers_by_layer("swiglu_clamp_exp", layers);
+  if (settings.contains("swiglu_clamp_shexp") &&
+      settings.numbers_by_layer("swiglu_clamp_shexp", layers) != limits)
+    settings.refuse("swiglu_clamp_shexp", "differs from swiglu_clamp_exp, which is not supported");
+  return limits;
+}
+
+std::vector<MixtureOfExperts::Style> read_expert_styles(Settings& settings, Hyperparameters& model) {
+  constexpr auto kGating = MixtureOfExperts::Gating::SqrtSoftplus;
+  require(settings, "expert_gating_func", static_cast<int>(kGating));
+  if (!settings.contains("expert_weights_scale")) settings.refuse("expert_weights_scale", "is missing");
+  settings.ignore("feed_forward_length");
+  const int shared_experts = settings.integer("expert_shared_count", 0, kMaxChosenExperts);
+  const int hashed_layers = settings.integer("hash_layer_count", 0, INT_MAX);
+  const std::vector<double> limits = read_limits(settings, model.layers);
+
+  auto styles = MixtureOfExperts::read_styles(settings, model, {.gating = kGating, .norm = ""});
+  for (int layer = 0; layer < model.layers; ++layer) {
+    MixtureOfExperts::Style& style = styles[layer];
+    style.shared_hidden = style.hidden * shared_experts;
+    style.has_table = layer < hashed_layers;
+    style.has_choice_bias = !style.has_table;
+    style.activation.limit = limits[layer] > 0 ? static_cast<float>(limits[layer]) : INFINITY;
+  }
+  return styles;
+}
+
+StreamConfig read_stream_config(Settings& settings, int width) {
+  constexpr int kMostIterations = 1000;
+  const int count = settings.integer("hyper_connection.count", HyperShape::kMinCount, HyperShape::kMaxCount);
+  require(settings, "embedding_length_out", count * width);
+  return {.count = count,
+          .sinkhorn_iterations = settings.integer("hyper_connection.sinkhorn_iterations", 1, kMostIterations),
+          .epsilon = settings.positive("hyper_connection.epsilon")};
+}
+
+}  // namespace
+
+Config read_config(Settings& settings, const ModelFile& file, Hyperparameters& model) {
+  refuse_forks(file);
+  return {read_attention_config(settings, model), read_stream_config(settings, model.width),
+          read_expert_styles(settings, model)};
+}
+
+}  // namespace trivet::deepseek

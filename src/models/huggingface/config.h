@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+#include "files/json/value.h"
+#include "files/metadata.h"
+#include "models/huggingface/classes.h"
+
+namespace trivet {
+
+/// A Hugging Face folder's config.json and generation_config.json, in GGUF's terms.
+struct HfConfig {
+  const HfArchitecture* architecture = nullptr;
+  Metadata metadata;
+  int64_t layers = 0;
+  int64_t head_size = 0;
+  int64_t vocabulary_size = 0;
+  bool ties_embeddings = false;
+  /// The content of `rope_freqs.weight`, for models that have it.
+  std::vector<float> rope_divisors;
+
+  /// Sets "ARCHITECTURE.`key`" in the metadata.
+  void set(std::string_view key, Metadata::Value value);
+  /// An integer that was set.
+  int64_t get(std::string_view key) const;
+};
+
+/// Throws for any setting that Trivet would not honour.
+HfConfig read_hf_config(const std::filesystem::path& folder);
+
+// For the architectures' own readers.
+
+/// A size that GGUF can store. Without a fallback it must be there.
+int64_t read_size(const JsonValue& value, int64_t fallback = 0);
+/// Throws unless `layer_types`, if it is there, repeats `pattern`.
+void require_layer_types(const JsonValue& json, const std::vector<std::string_view>& pattern);
+/// Reads how many experts there are, how many a token takes, and their width, which is under `width_key`.
+void read_experts(const JsonValue& json, std::string_view width_key, HfConfig& config);
+
+}  // namespace trivet

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "files/model_file.h"
+
+namespace trivet {
+
+/// Maps a Hugging Face folder, with the keys, tensor names and row order that a GGUF file of it would have.
+ModelFile read_hf_folder(const std::filesystem::path& folder);
+
+}  // namespace trivet

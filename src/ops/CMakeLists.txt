@@ -1,0 +1,1 @@
+trivet_layer(ops trivet_quant)

@@ -1,0 +1,232 @@
+// The ops that models are made of. Every backend implements all of them.
+//
+// Pointers address the memory of the device that runs the op. Activations are f32, one row per token.
+// Buffers start on a multiple of kBufferAlignment. Calls queue work on a stream: they neither wait nor
+// allocate, and equal calls give equal bits.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "quant/tensor_type.h"
+
+namespace trivet {
+
+/// Weights in the layout that `Layout::pack_rows` gives.
+struct Matrix {
+  const std::byte* data = nullptr;
+  TensorType type = TensorType::F32;
+  int rows = 0;
+  int columns = 0;
+};
+
+/// x -> x / sqrt(mean(x^2) + epsilon) * weight. Without a weight, x stays as it is.
+struct RmsNorm {
+  const float* weight = nullptr;
+  float epsilon = 0;
+};
+
+/// out[t] = table[ids[t] - first_id]. A token whose row is not in the table leaves its output untouched,
+/// so that a table may be held in several slices.
+struct EmbedOp {
+  Matrix table;
+  int first_id = 0;
+  const int32_t* ids = nullptr;
+  int tokens = 0;
+  float* out = nullptr;  ///< [tokens][table.columns]
+};
+
+/// out[i] = in[indices[i]], for rows of `columns` values.
+struct GatherOp {
+  const float* in = nullptr;
+  const int32_t* indices = nullptr;
+  int rows = 0;
+  int columns = 0;
+  float* out = nullptr;
+};
+
+/// One product of a ProjectOp.
+struct Projection {
+  Matrix weights;
+  const float* bias = nullptr;  ///< [weights.rows], or null
+  float* out = nullptr;         ///< [tokens][out_stride]; may start at any column of a buffer
+  int out_stride = 0;
+};
+
+/// For each projection: out = weights * norm(x) + bias, added to `out` if `accumulate` is set.
+/// The matrices have equally many columns, and may differ in format. No output overlaps `x`.
+///
+/// With quantized weights, a backend may round x to 8 bits, with a scale for each 32 to 256 values.
+/// Otherwise x and the weights keep at least 11 significant bits, relative to the largest value of a row,
+/// provided that a row of weights has its largest between 2^-14 and 4,094, which is where halves reach.
+struct ProjectOp {
+  static constexpr int kMaxProjections = 3;
+
+  const float* x = nullptr;  ///< [tokens][columns]
+  int tokens = 0;
+  RmsNorm norm;
+  std::array<Projection, kMaxProjections> projections;
+  int projection_count = 1;
+  bool accumulate = false;
+};
+
+/// out = silu(gate * norm(x)) * (up * norm(x)). The matrices have one shape, and may differ in format.
+/// Rounds as ProjectOp does.
+struct GatedProjectOp {
+  const float* x = nullptr;  ///< [tokens][columns]
+  int tokens = 0;
+  RmsNorm norm;
+  Matrix gate;
+  Matrix up;
+  float* out = nullptr;  ///< [tokens][out_stride]; may start at any column of a buffer
+  int out_stride = 0;
+};
+
+/// The tokens of one step: for each of several sequences, a run of one or more consecutive positions.
+/// The counts are fixed in a recording. The arrays are read when the op runs.
+struct RaggedBatch {
+  int tokens = 0;
+  int sequences = 0;
+  int longest_run = 0;
+  const int32_t* run_starts = nullptr;   ///< [sequences + 1]: each run's first token, then `tokens`
+  const int32_t* sequence_of = nullptr;  ///< [tokens]
+  /// [tokens]. Where every run is one token, -1 marks padding: it stores nothing, and its output is zero.
+  const int32_t* positions = nullptr;
+  /// [sequences][page_table_stride]: position p lies in page `page_table[p / kPageTokens]` of the cache.
+  const int32_t* page_table = nullptr;
+  int page_table_stride = 0;
+  /// [sequences]: which slot of a layer's state belongs to each sequence, or -1 for padding. A slot is
+  /// zeroed before its sequence starts.
+  const int32_t* slots = nullptr;
+};
+
+inline constexpr int kPageTokens = 32;
+inline constexpr int kMaxHeadSize = 256;
+
+/// A cache holds keys and values times this, so that half precision reaches past 260,000.
+inline constexpr float kCacheScale = 0.25F;
+
+/// One layer's keys or its values: pages of `Layout::page_bytes`, whose inner order is the backend's own.
+/// It starts zeroed. Slots past a sequence's end may hold anything that another sequence left there,
+/// infinities included, and never affect a result.
+struct PagedCache {
+  std::byte* pages = nullptr;
+  TensorType type = TensorType::F16;  ///< F16, or Q8_0: 8 bits with a half-precision scale per 32 values
+};
+
+/// Rotates pair i of a head's first `dimensions` values by the f32 product position * frequencies[i].
+struct Rope {
+  enum class Pairing : uint8_t {
+    Adjacent,  ///< (2i, 2i + 1)
+    Halves,    ///< (i, i + dimensions / 2)
+  };
+
+  const float* frequencies = nullptr;  ///< [dimensions / 2]
+  int dimensions = 0;
+  Pairing pairing = Pairing::Adjacent;
+  float magnitude = 1;  ///< multiplies the rotated values
+};
+
+/// Causal attention over a paged cache. Normalizes and rotates each head of q and k, stores k and v, and
+/// gives softmax(scale * q . k) * v over the positions up to each token's own.
+/// Query head h reads KV head h / (heads / kv_heads). Queries and softmax weights keep at least 11 bits.
+struct AttentionOp {
+  RaggedBatch batch;
+  int heads = 0;
+  int kv_heads = 0;
+  int head_size = 0;         ///< even, and at most kMaxHeadSize
+  float* q = nullptr;        ///< [tokens][heads][head_size]; the op may overwrite it
+  const float* k = nullptr;  ///< [tokens][kv_heads][head_size]
+  const float* v = nullptr;  ///< as k
+  RmsNorm q_norm;            ///< over each head; the weight is [head_size]
+  RmsNorm k_norm;
+  Rope rope;
+  float scale = 1;
+  int window = 0;  ///< if not 0, a token sees only this many positions, its own among them
+  PagedCache keys;
+  PagedCache values;
+  float* out = nullptr;  ///< as q
+  /// [heads], or null. A head's sink is a logit that joins its softmax unscaled, and has no value.
+  const float* sinks = nullptr;
+  /// If set, q is [tokens][heads][2][head_size]: each query is followed by a gate, whose sigmoid multiplies
+  /// the head's result. `out` stays [tokens][heads][head_size].
+  bool gated = false;
+};
+
+struct Candidate {
+  int32_t id;
+  float logit;
+};
+
+/// The `count` largest logits of each row, largest first, and the lower id first among equals.
+/// If a row holds a NaN or +infinity, its first candidate has such a logit.
+struct TopCandidatesOp {
+  static constexpr int kMaxCount = 128;
+
+  const float* logits = nullptr;  ///< [rows][vocabulary]
+  int rows = 0;
+  int vocabulary = 0;
+  int count = 1;             ///< at most kMaxCount and `vocabulary`
+  Candidate* out = nullptr;  ///< [rows][count]
+};
+
+/// Guards words on their way to another device, with one checksum for each run of kRunWords. The checksums
+/// also depend on `*serial` and `crossing`, so that those of an earlier transfer never match.
+struct ChecksumOp {
+  static constexpr int kRunWords = 4096;
+
+  const uint32_t* words = nullptr;
+  int count = 0;
+  const uint32_t* serial = nullptr;
+  uint32_t crossing = 0;
+  uint32_t* checksums = nullptr;
+  /// If null, the checksums are written. Otherwise they are compared, and a difference sets this to 1.
+  uint32_t* damaged = nullptr;
+};
+
+/// sum += terms[0] + terms[1] + ..., added in that order.
+struct AddOp {
+  const float* terms = nullptr;  ///< [term_count][term_stride]
+  int term_count = 0;
+  int term_stride = 0;
+  int values = 0;
+  float* sum = nullptr;  ///< [values]
+};
+
+/// The largest sizes that ops will be given. They decide the size of the workspace.
+struct OpLimits {
+  int tokens = 0;
+  int sequences = 0;  ///< also bounds TopCandidatesOp::rows
+  int columns = 0;    ///< of any matrix
+  int heads = 0;
+  int vocabulary = 0;
+};
+
+// Families of ops that only some models need, each in a header of its own. They take no workspace: an op
+// that needs room names a buffer for it.
+class CompressedOps;
+class ExpertOps;
+class HyperOps;
+class RecurrentOps;
+
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  virtual void embed(const EmbedOp& op) = 0;
+  virtual void gather(const GatherOp& op) = 0;
+  virtual void project(const ProjectOp& op) = 0;
+  virtual void gated_project(const GatedProjectOp& op) = 0;
+  virtual void attention(const AttentionOp& op) = 0;
+  virtual void top_candidates(const TopCandidatesOp& op) = 0;
+  virtual void checksum(const ChecksumOp& op) = 0;
+  virtual void add(const AddOp& op) = 0;
+
+  virtual CompressedOps& compressed() = 0;
+  virtual ExpertOps& experts() = 0;
+  virtual HyperOps& hyper() = 0;
+  virtual RecurrentOps& recurrent() = 0;
+};
+
+}  // namespace trivet

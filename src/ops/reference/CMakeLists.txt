@@ -1,0 +1,1 @@
+trivet_layer(reference trivet_ops)

@@ -1,0 +1,106 @@
+#include "ops/reference/attention.h"
+
+#include <algorithm>
+
+#include "ops/reference/functions.h"
+#include "ops/reference/rounding.h"
+
+namespace trivet::reference {
+namespace {
+
+int64_t entry_number(const AttentionOp& op, int token, int position, int kv_head) {
+  const RaggedBatch& batch = op.batch;
+  const int64_t page =
+      batch.page_table[batch.sequence_of[token] * batch.page_table_stride + position / kPageTokens];
+  return (page * kPageTokens + position % kPageTokens) * op.kv_heads + kv_head;
+}
+
+Row rotated(Row head, const Rope& rope, int position) {
+  rotate(head, rope, position);
+  return head;
+}
+
+Row as_cached(Row head, TensorType type) {
+  round_to_11_bits(head);
+  // Halves are never closer than 2^-24. In Q8_0 that holds for the scale, which a code multiplies.
+  double finest_step = 0x1p-24 / kCacheScale;
+  if (type == TensorType::Q8_0) {
+    round_to_8_bits(head, type_info(type).block_weights);
+    finest_step *= 127;
+  }
+  for (Estimate& x : head) x.variance += grid_variance(finest_step);
+  return head;
+}
+
+/// The weighted mean of one column. A score's error moves the mean towards or away from its value.
+Estimate mix(const Row& weights, const std::vector<const Row*>& values, int column) {
+  constexpr double kWeightVariance = 0x1p-20 / 12;  // relative, at 11 bits
+  Estimate mean;
+  for (size_t i = 0; i < weights.size(); ++i) mean.value += weights[i].value * (*values[i])[column].value;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const Estimate& x = (*values[i])[column];
+    const double distance = x.value - mean.value;
+    mean.variance +=
+        weights[i].value * weights[i].value * (x.variance + x.value * x.value * kWeightVariance) +
+        distance * distance * weights[i].variance;
+  }
+  return mean;
+}
+
+void apply_gates(const Row& gates, Row& head) {
+  for (size_t i = 0; i < head.size(); ++i) head[i] = head[i].times(sigmoid(gates[i].value));
+}
+
+}  // namespace
+
+void Attention::store(const AttentionOp& op) {
+  for (int token = 0; token < op.batch.tokens; ++token) {
+    const int position = op.batch.positions[token];
+    if (position < 0) continue;
+    for (int head = 0; head < op.kv_heads; ++head) {
+      const int index = token * op.kv_heads + head;
+      entries_[entry_number(op, token, position, head)] = {
+          as_cached(rotated(read_row(op.k, index, op.head_size, op.k_norm), op.rope, position), op.keys.type),
+          as_cached(read_row(op.v, index, op.head_size), op.values.type)};
+    }
+  }
+}
+
+std::vector<Estimate> Attention::attend(const AttentionOp& op) const {
+  std::vector<Estimate> out;
+  for (int token = 0; token < op.batch.tokens; ++token) {
+    for (int head = 0; head < op.heads; ++head) append(out, attend_head(op, token, head));
+  }
+  return out;
+}
+
+Row Attention::attend_head(const AttentionOp& op, int token, int head) const {
+  Row out(op.head_size);
+  const int position = op.batch.positions[token];
+  if (position < 0) return out;
+
+  const int query_index = (token * op.heads + head) * (op.gated ? 2 : 1);
+  Row query = rotated(read_row(op.q, query_index, op.head_size, op.q_norm), op.rope, position);
+  for (Estimate& x : query) x.value *= op.scale;
+  round_to_11_bits(query);
+
+  const Entry never_written{Row(op.head_size), Row(op.head_size)};
+  Row scores;
+  std::vector<const Row*> values;
+  for (int seen = op.window == 0 ? 0 : std::max(0, position + 1 - op.window); seen <= position; ++seen) {
+    const auto found = entries_.find(entry_number(op, token, seen, head / (op.heads / op.kv_heads)));
+    const Entry& entry = found == entries_.end() ? never_written : found->second;
+    scores.push_back(dot(query, entry.key));
+    values.push_back(&entry.value);
+  }
+  if (op.sinks != nullptr) {
+    scores.push_back({op.sinks[head]});
+    values.push_back(&never_written.value);
+  }
+  const Row weights = softmax(scores);
+  for (int column = 0; column < op.head_size; ++column) out[column] = mix(weights, values, column);
+  if (op.gated) apply_gates(read_row(op.q, query_index + 1, op.head_size), out);
+  return out;
+}
+
+}  // namespace trivet::reference

@@ -1,0 +1,26 @@
+// The functions that several ops are made of.
+#pragma once
+
+#include <span>
+
+#include "ops/experts.h"
+#include "ops/reference/rows.h"
+
+namespace trivet::reference {
+
+double sigmoid(double x);
+double silu(double x);
+
+/// log(1 + e^x)
+double softplus(double x);
+
+/// Each weight has the error that its own score puts on it.
+Row softmax(Row scores);
+
+/// Rotates the first `rope.dimensions` values.
+void rotate(std::span<Estimate> values, const Rope& rope, int position);
+
+/// By default, silu(gate) * up.
+Estimate activate(const Estimate& gate, const Estimate& up, const ExpertActivation& activation = {});
+
+}  // namespace trivet::reference

@@ -1,0 +1,64 @@
+#include "ops/reference/project.h"
+
+#include <utility>
+
+#include "ops/reference/functions.h"
+#include "ops/reference/rounding.h"
+
+namespace trivet::reference {
+namespace {
+
+/// The most values that may share the scale of 8-bit activations.
+constexpr size_t kCoarsestBlock = 256;
+
+std::vector<Estimate> multiply(const Matrix& weights, const float* x, int tokens, const RmsNorm& norm) {
+  std::vector<Row> inputs(tokens);
+  for (int token = 0; token < tokens; ++token) inputs[token] = read_row(x, token, weights.columns, norm);
+  return reference::multiply(weights, std::move(inputs));
+}
+
+void add(Estimate& sum, double term) {
+  sum.value += term;
+  sum.variance += f32_variance(term);
+}
+
+}  // namespace
+
+std::vector<Estimate> multiply(const Matrix& weights, std::vector<Row> inputs) {
+  // Sums in f32 add an error a thousand times smaller than these roundings.
+  for (Row& input : inputs) {
+    round_to_11_bits(input);
+    if (type_info(weights.type).block_weights > 1) round_to_8_bits(input, kCoarsestBlock);
+  }
+  std::vector<Estimate> out(inputs.size() * weights.rows);
+  for (int index = 0; index < weights.rows; ++index) {
+    Row row = read_row(weights, index);
+    // A small weight may be the difference of two large terms, so it errs as much as any.
+    const double variance = variance_at_11_bits(row);
+    for (Estimate& weight : row) weight.variance = variance;
+    for (size_t token = 0; token < inputs.size(); ++token) {
+      out[token * weights.rows + index] = dot(row, inputs[token]);
+    }
+  }
+  return out;
+}
+
+std::vector<Estimate> project(const ProjectOp& op, int index) {
+  const Projection& projection = op.projections[index];
+  const size_t rows = projection.weights.rows;
+  std::vector<Estimate> out = multiply(projection.weights, op.x, op.tokens, op.norm);
+  for (size_t i = 0; i < out.size(); ++i) {
+    if (projection.bias != nullptr) add(out[i], projection.bias[i % rows]);
+    if (op.accumulate) add(out[i], projection.out[i / rows * projection.out_stride + i % rows]);
+  }
+  return out;
+}
+
+std::vector<Estimate> gated_project(const GatedProjectOp& op) {
+  std::vector<Estimate> out = multiply(op.gate, op.x, op.tokens, op.norm);
+  const std::vector<Estimate> up = multiply(op.up, op.x, op.tokens, op.norm);
+  for (size_t i = 0; i < out.size(); ++i) out[i] = activate(out[i], up[i]);
+  return out;
+}
+
+}  // namespace trivet::reference

@@ -1,0 +1,165 @@
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "ops/reference/functions.h"
+#include "ops/reference/recurrent.h"
+#include "ops/reference/rounding.h"
+#include "ops/reference/sequence_view.h"
+#include "ops/value_types.h"
+
+namespace trivet::reference {
+namespace {
+
+double inner(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+/// `gate` is the offset of the head's first gate.
+void apply_gated_norm(const GatedNorm& norm, TensorType type, int64_t gate, std::span<Estimate> head) {
+  double squares = 0;
+  double squares_variance = 0;
+  for (const Estimate& x : head) {
+    squares += x.value * x.value;
+    squares_variance += 4 * x.value * x.value * x.variance;
+  }
+  const auto size = static_cast<double>(head.size());
+  const double mean = squares / size + norm.epsilon;
+  const double factor_variance = squares_variance / std::pow(2 * size * mean, 2);  // relative
+  for (int i = 0; i < std::ssize(head); ++i) {
+    const double z = value_at(norm.gate.data, type, gate + i);
+    const double gain = value_at(norm.weight.data, norm.weight.type, i) * silu(z) / std::sqrt(mean);
+    const double value = head[i].value * gain;
+    const double variance = head[i].variance * gain * gain + value * value * factor_variance;
+    head[i] = stored_as(type, {value, variance + f32_variance(value * (2 + std::abs(z)))});
+  }
+}
+
+/// What a token brings to one head.
+struct DeltaToken {
+  std::vector<double> q;
+  std::vector<double> k;
+  double gamma = 0;
+  double beta = 0;
+};
+
+/// A row of the state, with a model of its errors. A product of the row with a vector errs by the operands'
+/// precision times both their lengths. For the row's length, it takes that of all that was ever added, so
+/// that cancellation hides no error. Errors fade as the state does.
+struct DeltaRow {
+  std::vector<double> values;
+  double energy = 0;  ///< the square of that length
+  double drift = 0;   ///< the variance that f32 arithmetic has left, summed over the row
+
+  /// `precision` is the relative variance of the chunked form's operands.
+  double variance(double precision) const { return drift + precision * energy; }
+
+  double advance(const DeltaToken& token, double v) {
+    for (double& value : values) value *= token.gamma;
+    const double delta = token.beta * (v - inner(values, token.k));
+    for (size_t i = 0; i < values.size(); ++i) values[i] += delta * token.k[i];
+
+    const double before = energy;
+    const double fade = token.gamma * token.gamma;
+    energy = fade * energy + (delta * delta + std::pow(token.beta * v, 2)) * inner(token.k, token.k);
+    drift = fade * drift + f32_variance(2 * std::sqrt(before + energy));
+    return inner(values, token.q);
+  }
+};
+
+/// One value head of one sequence.
+struct DeltaHead {
+  const DeltaRuleOp& op;
+  SequenceView sequence;
+  int head;
+
+  int64_t state_at(int value, int key) const {
+    const DeltaState& state = op.state;
+    return sequence.slot() * state.slot_stride + head * state.head_stride + value * state.value_stride +
+           key * state.key_stride;
+  }
+
+  std::vector<double> read_key_head(const TokenRows<const void>& rows, int token, double scale) const {
+    const int key_head = op.head_order == DeltaRuleOp::HeadOrder::Tiled
+                             ? head % op.shape.key_heads
+                             : head * op.shape.key_heads / op.shape.value_heads;
+    std::vector<double> x(op.shape.key_size);
+    for (int i = 0; i < op.shape.key_size; ++i)
+      x[i] = value_at(rows.data, op.type, sequence.at(rows, token, key_head) + i);
+    if (op.normalize) scale /= std::sqrt(inner(x, x) + 1e-6);
+    for (double& value : x) value *= scale;
+    return x;
+  }
+
+  DeltaToken read_token(int token) const {
+    const DeltaGates& gates = op.gates;
+    double decay = value_at(gates.decay.data, gates.decay_type, sequence.at(gates.decay, token, head));
+    double beta =
+        value_at(gates.strength.data, gates.strength_type, sequence.at(gates.strength, token, head));
+    if (gates.rates.data != nullptr) {
+      const double rate = value_at(gates.rates.data, gates.rates.type, head);
+      const double x = decay + value_at(gates.bias.data, gates.bias.type, head);
+      decay = (gates.rates_are_logs ? -std::exp(rate) : rate) * softplus(x);
+      beta = sigmoid(beta);
+    }
+    return {read_key_head(op.q, token, op.scale), read_key_head(op.k, token, 1), std::exp(decay), beta};
+  }
+
+  std::vector<DeltaRow> initial_rows() const {
+    std::vector<DeltaRow> rows(op.shape.value_size, {std::vector<double>(op.shape.key_size)});
+    if (op.state.initial == nullptr || !sequence.resumes()) return rows;
+    for (int value = 0; value < op.shape.value_size; ++value) {
+      DeltaRow& row = rows[value];
+      for (int key = 0; key < op.shape.key_size; ++key)
+        row.values[key] = value_at(op.state.initial, op.state.type, state_at(value, key));
+      row.energy = inner(row.values, row.values);
+    }
+    return rows;
+  }
+
+  std::span<Estimate> output(std::span<Estimate> out, int token) const {
+    return out.subspan(sequence.at(op.out, token, head), op.shape.value_size);
+  }
+
+  void run(std::span<Estimate> out, std::span<Estimate> final_state) const {
+    const double precision = op.scratch != nullptr ? 0x1p-20 / 12 : 0;
+    std::vector<DeltaRow> rows = initial_rows();
+    for (int token = 0; token < sequence.tokens(); ++token) {
+      const DeltaToken given = read_token(token);
+      const std::span<Estimate> results = output(out, token);
+      for (int i = 0; i < op.shape.value_size; ++i) {
+        const double result =
+            rows[i].advance(given, value_at(op.v.data, op.type, sequence.at(op.v, token, head) + i));
+        results[i] = stored_as(op.type, {result, rows[i].variance(precision) * inner(given.q, given.q)});
+      }
+      if (op.norm.gate.data != nullptr)
+        apply_gated_norm(op.norm, op.type, sequence.at(op.norm.gate, token, head), results);
+    }
+    if (op.state.final == nullptr) return;
+    for (int value = 0; value < op.shape.value_size; ++value) {
+      const DeltaRow& row = rows[value];
+      for (int key = 0; key < op.shape.key_size; ++key)
+        final_state[state_at(value, key)] =
+            stored_as(op.state.type, {row.values[key], row.variance(precision)});
+    }
+  }
+};
+
+}  // namespace
+
+void delta_rule(const DeltaRuleOp& op, std::span<Estimate> out, std::span<Estimate> final_state) {
+  for (int i = 0; i < op.runs.sequences; ++i) {
+    const SequenceView sequence{op.runs, i};
+    for (int index = 0; index < op.shape.value_heads && sequence.tokens() > 0; ++index) {
+      const DeltaHead head{op, sequence, index};
+      if (sequence.is_padding(op.state.initial != nullptr || op.state.final != nullptr)) {
+        for (int token = 0; token < sequence.tokens(); ++token)
+          std::ranges::fill(head.output(out, token), Estimate{});
+      } else {
+        head.run(out, final_state);
+      }
+    }
+  }
+}
+
+}  // namespace trivet::reference

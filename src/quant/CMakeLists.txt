@@ -1,0 +1,1 @@
+trivet_layer(quant trivet_base)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "quant/tensor_type.h"
+
+namespace trivet {
+
+/// Encodes finite weights, a whole number of blocks, into their file form: `row_bytes(type, weights.size())`
+/// bytes. Throws for formats of 3 bits and fewer, which need an importance matrix to be of use.
+void encode_weights(TensorType type, std::span<const float> weights, std::byte* blocks);
+
+}  // namespace trivet

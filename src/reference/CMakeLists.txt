@@ -1,1 +1,0 @@
-trivet_layer(reference trivet_device)

@@ -1,2 +1,0 @@
-# What the GPU backends share on the host. CUDA and HIP have one shape, so templates over an Api serve both.
-trivet_layer(runtime trivet_kernels)

@@ -1,0 +1,2 @@
+trivet_layer(self_check trivet_reference trivet_link trivet_files)
+trivet_optimize_lightly(trivet_self_check)

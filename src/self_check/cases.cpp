@@ -1,0 +1,277 @@
+#include "self_check/cases.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "self_check/rigs/attention_rig.h"
+#include "self_check/rigs/compressed_rigs.h"
+#include "self_check/rigs/expert_rig.h"
+#include "self_check/rigs/hyper_rig.h"
+#include "self_check/rigs/large_product.h"
+#include "self_check/rigs/projection_rig.h"
+#include "self_check/rigs/recurrent_rigs.h"
+#include "self_check/rigs/row_rigs.h"
+#include "self_check/rigs/wrong_result.h"
+
+namespace trivet {
+namespace {
+
+/// More than the deepest pipeline holds, which is 8 slabs of 128, so that every ring wraps.
+constexpr int kLongRow = 1536;
+
+/// Every way to finish a product, with rows and columns that fill no tile.
+void check_product_options(Device& device, Stream& stream, TensorType type, int tokens) {
+  const int block = type_info(type).block_weights;
+  const int columns = block == 1 ? 133 : std::max(block, 160);
+  ProjectionRig rig(device, stream);
+  for (const ProjectionCase& test : {
+           ProjectionCase{.matrices = {{type, 37}, {type, 7}},
+          .columns = columns,
+          .tokens = tokens,
+          .norm = true,
+          .bias = true,
+          .first_column = 3,
+          .gap = 1},
+           ProjectionCase{.matrices = {{type, 33}}, .columns = columns, .tokens = tokens, .accumulate = true},
+           ProjectionCase{
+               .matrices = {{type, 19}, {type, 19}}, .tokens = tokens, .gated = true, .norm = true},
+       }) {
+    rig.check(test);
+  }
+}
+
+void check_decode_product(Device& device, Stream& stream, TensorType type) {
+  for (const int tokens : {1, 3}) {
+    check_product_options(device, stream, type, tokens);
+    LargeProduct(type, kLongRow, tokens).check(device, stream, is_gpu(device.info()) ? 95 : 3, 1);
+  }
+}
+
+void check_prompt_product(Device& device, Stream& stream, TensorType type) {
+  check_product_options(device, stream, type, 19);
+  const LargeProduct product(type, kLongRow, 7);
+  product.check(device, stream, 2, 5);
+  if (!is_gpu(device.info())) return;
+  // CUDA has kernels for up to 8 and 16 tokens, whose work-groups take several bands of these rows.
+  for (const int eights : {1, 2}) {
+    check_product_options(device, stream, type, 7 * eights);
+    product.check(device, stream, 95, eights);
+  }
+  // A kernel splits its columns while tiles are few, as above, and widens its tiles once they overfill the
+  // GPU. With 78 to 132 multiprocessors, these sizes give CUDA's tiles of 32, 128 and 256 tokens, unsplit.
+  product.check(device, stream, 95, 5);
+  product.check(device, stream, 47, 33);
+  product.check(device, stream, 95, 33);
+}
+
+/// With a shared expert, biases, a clamp, and choices that lie outside the bank.
+void check_experts(Device& device, Stream& stream, TensorType type, int tokens) {
+  const int size = std::max(type_info(type).block_weights, 96);
+  Random random;
+  check_mix(device, stream,
+            {.tokens = tokens,
+             .width = size,
+             .experts = 3,
+             .routed = {size, type},
+             .absent_before = 1,
+             .shared = BankShape{size, type},
+             .weighs_shared = true,
+             .activation = {.limit = 2},
+             .bias = true,
+             .accumulate = true},
+            random);
+}
+
+void check_routing(Device& device, Stream& stream, Routing::Score score) {
+  Random random;
+  for (const int tokens : {1, 19}) {
+    check_route(device, stream,
+                {.tokens = tokens,
+                 .experts = 300,
+                 .chosen = 8,
+                 .routing = {score},
+                 .norm = true,
+                 .bias = true,
+                 .choice_bias = score == Routing::Score::SqrtSoftplus,
+                 .shared_gate = true},
+                random);
+  }
+}
+
+/// The cases with a window have sinks and gates too.
+AttentionCase two_sequences(const HeadShape& head, int window) {
+  return {.head_size = head.size,
+          .key_type = head.key_type,
+          .value_type = head.value_type,
+          .window = window,
+          .sinks = window > 0 ? std::vector<float>{1, -2, 3, 0} : std::vector<float>{},
+          .gated = window > 0,
+          .sequences = 2,
+          .capacity = 128};
+}
+
+void check_prompt_attention(Device& device, Stream& stream, const HeadShape& head) {
+  for (const int window : {0, 9}) {
+    AttentionRig rig(device, stream, two_sequences(head, window));
+    rig.soil_pages();
+    rig.check({{0, 67}});
+    rig.check({{1, 3}, {0, 31}});
+  }
+}
+
+void check_decode_attention(Device& device, Stream& stream, const HeadShape& head) {
+  for (const int window : {0, 9}) {
+    AttentionRig rig(device, stream, two_sequences(head, window));
+    rig.extend(0, 70);
+    rig.check({{0, 1}});
+    rig.check({{1, 1}, {SequenceRun::kPadding}, {0, 1}});
+    rig.check({{1, 2}, {0, 3}});
+  }
+  // A long sequence is split among work-groups, which must see each other's writes, and leave their counter
+  // ready for the next step.
+  const int depth = is_gpu(device.info()) ? 1000 : 140;
+  AttentionCase deep = two_sequences(head, 0);
+  deep.capacity = 1024;
+  AttentionRig rig(device, stream, deep);
+  rig.extend(0, depth);
+  for (int step = 0; step < 2; ++step) rig.check({{0, 1}});
+}
+
+void check_compressed_window(Device& device, Stream& stream, int tokens) {
+  check_compressed_attention(device, stream, {.heads = 3, .size = kMaxEntrySize, .rotated = 4, .window = 40},
+                             {{tokens}});
+}
+
+/// The other ops of compressed attention. The last step has `tokens` tokens.
+void check_compressed_blocks(Device& device, Stream& stream, int tokens) {
+  const RunSchedule schedule{{15}, {tokens}};
+  check_compressor(device, stream, {.size = 512, .ratio = 4, .series = 2, .rotated = 64}, schedule);
+  check_indexer(device, stream, {.heads = 64, .size = 128, .rotated = 64, .count = 2, .score_rows = 16},
+                schedule);
+  check_grouped_project(device, stream, {.groups = 3, .rows = 33, .columns = 256, .tokens = tokens});
+}
+
+void check_embedding(Device& device, Stream& stream, TensorType type) {
+  Random random;
+  check_embed(device, stream, random.matrix(type, 45, 768), 64, {63, 64, 0, 108, 109, 90}, random);
+}
+
+void check_gathering(Device& device, Stream& stream) {
+  Random random;
+  check_gather(device, stream, {40, 0, 7, 7, 19}, 577, random);
+}
+
+void check_selection(Device& device, Stream& stream) {
+  constexpr int kVocabulary = 50257;
+  const std::vector<float> logits = Random().normals(size_t{2} * kVocabulary, 5);
+  for (const int count : {1, 40}) check_top_candidates(device, stream, logits, kVocabulary, count);
+}
+
+std::string name_of(TensorType type) { return std::string(type_info(type).name); }
+
+std::string name_of(const HeadShape& head) {
+  return fmt::format("head {} {}/{}", head.size, name_of(head.key_type), name_of(head.value_type));
+}
+
+std::string name_of(Routing::Score score) {
+  return score == Routing::Score::Softmax ? "softmax" : "softplus";
+}
+
+template <class Shape>
+std::vector<KernelCase> one_for_each(const std::vector<Shape>& shapes, auto check) {
+  std::vector<KernelCase> cases;
+  for (const Shape& shape : shapes) {
+    cases.push_back({name_of(shape), [=](Device& device, Stream& stream) { check(device, stream, shape); }});
+  }
+  return cases;
+}
+
+std::vector<KernelCase> decode_and_prompt(void (*check)(Device&, Stream&, int tokens)) {
+  // More than a chunk of the delta rule.
+  constexpr int kPrompt = 70;
+  return {{"decode", [=](Device& device, Stream& stream) { check(device, stream, 1); }},
+          {"prompt", [=](Device& device, Stream& stream) { check(device, stream, kPrompt); }}};
+}
+
+std::vector<KernelCase> hyper_cases() {
+  std::vector<KernelCase> cases = decode_and_prompt([](Device& device, Stream& stream, int tokens) {
+    check_hyper_connection(device, stream, {tokens, 4, 512});
+  });
+  // Large enough for Hopper's cluster kernel.
+  cases.push_back({"BF16 batch", [](Device& device, Stream& stream) {
+                     const int tokens = is_gpu(device.info()) ? 165 : 9;
+                     check_hyper_connection(device, stream, {tokens, 4, 1024, TensorType::BF16});
+                   }});
+  return cases;
+}
+
+}  // namespace
+
+std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs) {
+  if (role == KernelRole::PromptAttention) return one_for_each(needs.heads, check_prompt_attention);
+  if (role == KernelRole::DecodeAttention) return one_for_each(needs.heads, check_decode_attention);
+  using Cases = std::vector<KernelCase>;
+  if (role == KernelRole::DeltaRule) return needs.recurrent ? decode_and_prompt(check_delta_rule) : Cases{};
+  if (role == KernelRole::HyperConnections) return needs.hyper ? hyper_cases() : Cases{};
+  const bool decodes = role == KernelRole::DecodeProduct;
+  std::vector<KernelCase> cases =
+      one_for_each(needs.formats, decodes ? check_decode_product : check_prompt_product);
+  for (const TensorType type : needs.expert_formats) {
+    cases.push_back({name_of(type) + " experts", [=](Device& device, Stream& stream) {
+                       check_experts(device, stream, type, decodes ? 2 : 19);
+                     }});
+  }
+  return cases;
+}
+
+std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
+  std::vector<KernelSuite> suites{{"embedding", {}, one_for_each(needs.formats, check_embedding)}};
+  const auto add_role = [&](KernelRole role) {
+    suites.push_back({std::string(role_name(role)), role, cases_for(role, needs)});
+  };
+  for (const KernelRole role : kTunedRoles) add_role(role);
+  suites.push_back({"gather", {}, {{"F32", check_gathering}}});
+  suites.push_back({"top candidates", {}, {{"F32", check_selection}}});
+  if (!needs.expert_formats.empty()) {
+    const std::vector scores{Routing::Score::Softmax, Routing::Score::SqrtSoftplus};
+    suites.push_back({"routing", {}, one_for_each(scores, check_routing)});
+  }
+  if (needs.recurrent) {
+    suites.push_back({"convolution", {}, decode_and_prompt(check_convolution)});
+    add_role(KernelRole::DeltaRule);
+  }
+  if (needs.hyper) add_role(KernelRole::HyperConnections);
+  if (needs.compressed) {
+    suites.push_back({"compressed attention", {}, decode_and_prompt(check_compressed_window)});
+    suites.push_back({"compressed blocks", {}, decode_and_prompt(check_compressed_blocks)});
+  }
+  return suites;
+}
+
+std::unique_ptr<Stream> stream_with(Device& device, std::string_view kernel) {
+  std::vector<std::string> variants;
+  if (kernel != kPortable) variants.emplace_back(kernel);
+  return device.create_stream({.variants = variants});
+}
+
+std::optional<Fault> find_fault(Device& device, std::string_view kernel, const KernelCase& test) {
+  try {
+    test.run(device, *stream_with(device, kernel));
+    return std::nullopt;
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const WrongResult& error) {
+    return Fault{true, fmt::format("gives wrong results for {}: {}", test.name, error.what())};
+  } catch (const std::exception& error) {
+    // A compiler's log can run to hundreds of lines.
+    constexpr size_t kMaxLength = 400;
+    std::string reason = std::string(error.what()).substr(0, kMaxLength);
+    std::ranges::replace(reason, '\n', ' ');
+    return Fault{false, fmt::format("does not run for {}: {}", test.name, reason)};
+  }
+}
+
+}  // namespace trivet

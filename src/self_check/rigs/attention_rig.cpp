@@ -1,0 +1,162 @@
+#include "self_check/rigs/attention_rig.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/arithmetic.h"
+#include "self_check/rigs/wrong_result.h"
+
+namespace trivet {
+namespace {
+
+OpLimits limits_for(const AttentionCase& test, int tokens, int sequences) {
+  return {.tokens = tokens,
+          .sequences = sequences,
+          .columns = 1,
+          .heads = test.kv_heads * test.group,
+          .vocabulary = 1};
+}
+
+std::string describe(const AttentionCase& test) {
+  return fmt::format(
+      "{} KV heads with {} query heads each, size {}, {} keys, {} values, window {}, rotary {} ({}){}{}",
+      test.kv_heads, test.group, test.head_size, type_info(test.key_type).name,
+      type_info(test.value_type).name, test.window, test.rotary,
+      test.pairing == Rope::Pairing::Halves ? "halves" : "adjacent", test.sinks.empty() ? "" : ", sinks",
+      test.gated ? ", gates" : "");
+}
+
+}  // namespace
+
+AttentionRig::AttentionRig(Device& device, Stream& stream, const AttentionCase& test)
+    : device_(device),
+      stream_(stream),
+      test_(test),
+      cache_owner_(device, stream, limits_for(test, 1, 1)),
+      lengths_(test.sequences, test.first_position),
+      q_weight_(random_.gains(test.q_norm ? test.head_size : 0)),
+      k_weight_(random_.gains(test.k_norm ? test.head_size : 0)) {
+  if (test_.rotary < 0) test_.rotary = test.head_size;
+  for (int i = 0; i < test_.rotary; i += 2) {
+    frequencies_.push_back(std::pow(1e4F, -static_cast<float>(i) / static_cast<float>(test_.rotary)));
+  }
+
+  // One page more than the sequences need stays zeroed, and stands for all that lie before `first_position`.
+  const int first_page = test.first_position / kPageTokens;
+  const int end_page = ceil_div(test.first_position + test.capacity, kPageTokens);
+  std::vector<int32_t> order(test.sequences * (end_page - first_page) + 1);
+  std::iota(order.begin(), order.end(), 0);
+  random_.shuffle(order);
+  pages_.assign(test.sequences, std::vector<int32_t>(end_page, order.back()));
+  size_t next = 0;
+  for (std::vector<int32_t>& pages : pages_) {
+    for (int i = first_page; i < end_page; ++i) {
+      const bool is_reused = test.ring_pages > 0 && i - first_page >= test.ring_pages;
+      pages[i] = is_reused ? pages[i - test.ring_pages] : order[next++];
+    }
+  }
+  keys_ = cache_owner_.cache(test.key_type, static_cast<int>(order.size()), test.kv_heads, test.head_size);
+  values_ =
+      cache_owner_.cache(test.value_type, static_cast<int>(order.size()), test.kv_heads, test.head_size);
+}
+
+HostBatch AttentionRig::advance(const std::vector<SequenceRun>& runs) {
+  HostBatch batch;
+  for (const auto& [sequence, tokens] : runs) {
+    if (sequence == SequenceRun::kPadding) {
+      // Padding borrows live pages, so that a store on its part does harm.
+      batch.add_run(HostBatch::kPadding, 1, pages_[0], HostBatch::kPadding);
+      continue;
+    }
+    int& length = lengths_.at(sequence);
+    batch.add_run(length, tokens, pages_[sequence]);
+    length += tokens;
+    if (length > std::ssize(pages_[sequence]) * kPageTokens) throw Error("the case's capacity is too small");
+  }
+  return batch;
+}
+
+AttentionInputs AttentionRig::draw_inputs(size_t tokens) {
+  // Scores then spread by about 2, so that a few positions matter much and all matter a little.
+  constexpr float kQueryDeviation = 2;
+  const size_t count = tokens * test_.kv_heads * test_.head_size;
+  AttentionInputs inputs{random_.normals(count * test_.group * (test_.gated ? 2 : 1), kQueryDeviation),
+                         random_.normals(count), random_.normals(count)};
+  if (edit) edit(inputs);
+  return inputs;
+}
+
+AttentionOp AttentionRig::make_op(const HostBatch& batch, const AttentionInputs& inputs, int window,
+                                  const Placer& place) const {
+  return {.batch = batch.placed(place),
+          .heads = test_.kv_heads * test_.group,
+          .kv_heads = test_.kv_heads,
+          .head_size = test_.head_size,
+          .q = const_cast<float*>(place(inputs.q)),  // the definition only reads it
+          .k = place(inputs.k),
+          .v = place(inputs.v),
+          .q_norm = {place(q_weight_), 1e-6F},
+          .k_norm = {place(k_weight_), 0.3F},
+          .rope = {place(frequencies_), test_.rotary, test_.pairing, test_.magnitude},
+          .scale = 0.9F / std::sqrt(static_cast<float>(test_.head_size)),
+          .window = window,
+          .keys = keys_,
+          .values = values_,
+          .sinks = place(test_.sinks),
+          .gated = test_.gated};
+}
+
+std::vector<float> AttentionRig::run_on_device(const HostBatch& batch, const AttentionInputs& inputs,
+                                               int window) {
+  Workbench bench(device_, stream_, limits_for(test_, batch.tokens(), batch.sequences()), &step_memory_);
+  AttentionOp op = make_op(batch, inputs, window, Placer{&bench});
+  const DeviceArray<float> out = bench.output(std::vector<float>(inputs.v.size() * test_.group, -77.0F));
+  op.out = out.data();
+  bench.ops().attention(op);
+  std::vector<float> result = bench.download(out);
+  cache_owner_.check_guards();
+  return result;
+}
+
+AttentionRig::Outcome AttentionRig::step(const std::vector<SequenceRun>& runs) {
+  const HostBatch batch = advance(runs);
+  const AttentionInputs inputs = draw_inputs(batch.tokens());
+  const AttentionOp op = make_op(batch, inputs, test_.window, Placer{});
+  definition_.store(op);
+  return {run_on_device(batch, inputs, test_.window), definition_.attend(op)};
+}
+
+void AttentionRig::check(const std::vector<SequenceRun>& runs) {
+  std::string context = describe(test_) + "; a row is a head; runs:";
+  for (const auto& [sequence, tokens] : runs) {
+    context += sequence == SequenceRun::kPadding ? " padding"
+                                                 : fmt::format(" {} after {}", tokens, lengths_.at(sequence));
+    context += ',';
+  }
+  context.pop_back();
+  const auto [actual, expected] = step(runs);
+  require_match(actual, expected, test_.head_size, context);
+}
+
+void AttentionRig::extend(int sequence, int tokens) {
+  const HostBatch batch = advance({{sequence, tokens}});
+  const AttentionInputs inputs = draw_inputs(tokens);
+  definition_.store(make_op(batch, inputs, 1, Placer{}));
+  run_on_device(batch, inputs, 1);
+}
+
+void AttentionRig::soil_pages() {
+  std::vector<SequenceRun> runs;
+  for (int i = 0; i < test_.sequences; ++i) runs.push_back({i, round_up(test_.capacity, kPageTokens)});
+  const HostBatch batch = advance(runs);
+  AttentionInputs inputs = draw_inputs(batch.tokens());
+  std::ranges::fill(inputs.k, INFINITY);
+  std::ranges::fill(inputs.v, -INFINITY);
+  run_on_device(batch, inputs, 1);
+  std::ranges::fill(lengths_, test_.first_position);
+}
+
+}  // namespace trivet

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "self_check/rigs/twin.h"
+
+namespace trivet {
+
+/// The arrays of a RaggedBatch, built run by run.
+class HostBatch {
+ public:
+  /// The position and the slot of padding, whose run is one token.
+  static constexpr int kPadding = -1;
+
+  /// Every run has equally many pages.
+  void add_run(int first_position, int tokens, std::span<const int32_t> pages, int slot = 0) {
+    for (int i = 0; i < tokens; ++i) {
+      sequence_of_.push_back(sequences());
+      positions_.push_back(first_position + i);
+    }
+    run_starts_.push_back(run_starts_.back() + tokens);
+    page_table_.insert(page_table_.end(), pages.begin(), pages.end());
+    slots_.push_back(slot);
+    longest_run_ = std::max(longest_run_, tokens);
+  }
+
+  int tokens() const { return run_starts_.back(); }
+  int sequences() const { return static_cast<int>(slots_.size()); }
+
+  RaggedBatch placed(const Placer& place) const {
+    return {.tokens = tokens(),
+            .sequences = sequences(),
+            .longest_run = longest_run_,
+            .run_starts = place(run_starts_),
+            .sequence_of = place(sequence_of_),
+            .positions = place(positions_),
+            .page_table = place(page_table_),
+            .page_table_stride = static_cast<int>(page_table_.size()) / sequences(),
+            .slots = place(slots_)};
+  }
+
+ private:
+  int longest_run_ = 0;
+  std::vector<int32_t> run_starts_{0};
+  std::vector<int32_t> sequence_of_;
+  std::vector<int32_t> positions_;
+  std::vector<int32_t> page_table_;
+  std::vector<int32_t> slots_;
+};
+
+}  // namespace trivet

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "self_check/rigs/workbench.h"
+
+namespace trivet {
+
+struct MatrixShape {
+  TensorType type;
+  int rows;
+};
+
+/// Changes one token's activations, which start as normal values.
+using RowEdit = std::function<void(int token, std::span<float> x)>;
+
+struct ProjectionCase {
+  std::vector<MatrixShape> matrices;  ///< the projections, or gate and up
+  int columns = 256;
+  int tokens = 1;
+  bool gated = false;
+  bool norm = false;
+  bool bias = false;
+  bool accumulate = false;
+  int first_column = 0;  ///< where the outputs start in their common buffer
+  int gap = 0;           ///< untouched columns after each output
+  RowEdit edit;
+};
+
+class ProjectionRig {
+ public:
+  ProjectionRig(Device& device, Stream& stream) : device_(device), stream_(stream) {}
+
+  /// Runs the case, and throws a WrongResult unless the whole output buffer is as the definition says.
+  void check(const ProjectionCase& test);
+
+ private:
+  Device& device_;
+  Stream& stream_;
+  Random random_;
+  BenchMemory memory_;
+};
+
+}  // namespace trivet

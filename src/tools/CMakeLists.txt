@@ -1,0 +1,2 @@
+trivet_layer(tools trivet_engine)
+trivet_optimize_lightly(trivet_tools)

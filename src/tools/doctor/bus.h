@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "device/device.h"
+#include "tools/doctor/finding.h"
+#include "tools/doctor/machine.h"
+
+namespace trivet {
+
+/// How the devices' cards hang on the PCIe bus, whether an IOMMU translates for them, and how AMD's cards
+/// manage their power. It only reads.
+Findings examine_bus(const Machine& machine, std::span<const DeviceInfo> devices);
+
+}  // namespace trivet

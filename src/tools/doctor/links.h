@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "device/device.h"
+#include "tools/doctor/finding.h"
+
+namespace trivet {
+
+/// Tests and times the way from each device to each other: through the host, and with `peer_copies` also
+/// directly.
+Findings examine_links(std::span<Device* const> devices, bool peer_copies);
+
+}  // namespace trivet

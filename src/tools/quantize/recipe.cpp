@@ -1,0 +1,123 @@
+#include "tools/quantize/recipe.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/arithmetic.h"
+#include "base/ascii.h"
+#include "base/comma_list.h"
+
+namespace trivet {
+namespace {
+
+/// Parts of the names of norms, routers, convolutions, position tables and the mixes of hyper-connections.
+/// They are small, and kernels take them in F32.
+constexpr std::array<std::string_view, 7> kExactParts{
+    "_norm.", "ffn_gate_inp", "conv1d", "position_embd", "token_types", "_ape.", "hc_"};
+
+bool is_quantizable(const Tensor& tensor) {
+  const auto has = [&](std::string_view part) { return tensor.name.find(part) != std::string::npos; };
+  return tensor.rows() > 1 && tensor.name.ends_with(".weight") && std::ranges::none_of(kExactParts, has);
+}
+
+bool is_float(TensorType type) { return type_info(type).block_weights == 1; }
+
+int64_t model_setting(const ModelFile& model, std::string_view key) {
+  const auto& entries = model.metadata.entries();
+  const auto entry =
+      entries.find(model.metadata.get_or<std::string>("general.architecture", "") + "." + std::string(key));
+  const int64_t* value = entry != entries.end() ? std::get_if<int64_t>(&entry->second.value) : nullptr;
+  return value != nullptr ? std::clamp<int64_t>(*value, 0, INT32_MAX) : 0;
+}
+
+int64_t layer_of(std::string_view name) {
+  constexpr std::string_view kPrefix = "blk.";
+  uint32_t layer = 0;
+  if (name.starts_with(kPrefix))
+    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), layer);
+  return layer;
+}
+
+/// Where a layer lies in its model. Rounding does the most harm near the two ends.
+class Depth {
+ public:
+  Depth(int64_t layer, int64_t layers)
+      : past_opening_(layer + 1 - layers / kParts),
+        before_closing_(layers - ceil_div(layers, kParts) - layer) {}
+
+  bool is_in_opening() const { return past_opening_ <= 0; }
+  bool is_in_closing() const { return before_closing_ <= 0; }
+  /// Those of the opening and the closing, and the last of each three between.
+  bool is_sensitive() const { return is_in_opening() || is_in_closing() || past_opening_ % 3 == 0; }
+
+ private:
+  /// The opening is the first of this many parts, rounded down, and the closing is the last, rounded up.
+  static constexpr int64_t kParts = 8;
+
+  /// Each is 1 for the nearest layer that lies between the two.
+  int64_t past_opening_;
+  int64_t before_closing_;
+};
+
+bool has_four_queries_per_value(const ModelFile& model) {
+  const int64_t kv_heads = model_setting(model, "attention.head_count_kv");
+  return kv_heads > 0 && model_setting(model, "attention.head_count") >= 4 * kv_heads;
+}
+
+/// The shape of Llama 2 70B and Llama 3 70B. Their Q4_K_M files have no value matrix below Q5_K.
+bool has_70b_shape(const ModelFile& model) {
+  return model_setting(model, "block_count") == 80 &&
+         model_setting(model, "attention.head_count_kv") < model_setting(model, "attention.head_count");
+}
+
+TensorType preferred_type(const Recipe& recipe, const Tensor& tensor, const ModelFile& model) {
+  const std::string_view name = tensor.name;
+  if (recipe.experts && tensor.shape.size() > 2 && name.ends_with("_exps.weight")) return *recipe.experts;
+  if (name == "output.weight" || (name == "token_embd.weight" && model.find("output.weight") == nullptr))
+    return recipe.output;
+  const bool is_value = name.ends_with(".attn_v.weight") || name.ends_with(".attn_qkv.weight") ||
+                        name.ends_with(".attn_qkv_gate.weight");
+  const bool is_down = name.find(".ffn_down") != std::string_view::npos;
+  const Depth depth(layer_of(name), model_setting(model, "block_count"));
+  if (recipe.matrices == TensorType::IQ4_NL || recipe.matrices == TensorType::IQ4_XS) {
+    if ((is_value && has_four_queries_per_value(model)) || (is_down && depth.is_in_opening()))
+      return TensorType::Q5_K;
+  }
+  if ((is_value || is_down) && depth.is_sensitive()) return recipe.sensitive;
+  if (is_value && recipe.matrices == TensorType::Q4_K && has_70b_shape(model)) return TensorType::Q5_K;
+  return recipe.matrices;
+}
+
+/// For rows that are no whole number of `type`'s blocks: a format with smaller blocks and no fewer bits.
+TensorType fallback(TensorType type) {
+  if (type == TensorType::Q4_K) return TensorType::Q5_0;
+  if (type == TensorType::IQ4_XS) return TensorType::IQ4_NL;
+  if (type == TensorType::Q5_K) return TensorType::Q5_1;
+  if (type == TensorType::Q6_K) return TensorType::Q8_0;
+  return TensorType::F16;
+}
+
+}  // namespace
+
+TensorType Recipe::type_for(const Tensor& tensor, const ModelFile& model) const {
+  if (!is_weight_format(tensor.type)) return tensor.type;
+  if (!is_quantizable(tensor)) return TensorType::F32;
+  // Models are trained in MXFP4, so no other quantized format holds their weights better.
+  if (tensor.type == TensorType::MXFP4 && !is_float(matrices)) return tensor.type;
+  TensorType type = preferred_type(*this, tensor, model);
+  while (tensor.columns() % type_info(type).block_weights != 0) type = fallback(type);
+  return type;
+}
+
+const Recipe* find_recipe(std::string_view name) {
+  const auto* const found = std::ranges::find(kRecipes, ascii_upper(name), &Recipe::name);
+  return found != kRecipes.end() ? found : nullptr;
+}
+
+std::string recipe_names() {
+  std::string names;
+  for (const Recipe& recipe : kRecipes) add_to_list(names, recipe.name);
+  return names;
+}
+
+}  // namespace trivet

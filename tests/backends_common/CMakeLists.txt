@@ -1,0 +1,1 @@
+trivet_test(backends_common trivet_backends_common)

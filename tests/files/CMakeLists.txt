@@ -1,0 +1,1 @@
+trivet_test(files trivet_tools)

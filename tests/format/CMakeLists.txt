@@ -1,1 +1,0 @@
-trivet_test(format trivet_format)

@@ -1,1 +1,0 @@
-trivet_test(runtime trivet_runtime)
