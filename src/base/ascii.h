@@ -1,4 +1,4 @@
-// Letter tests and case, whatever the locale.
+// ASCII character classes and case conversion, independent of the locale.
 #pragma once
 
 #include <algorithm>

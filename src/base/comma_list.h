@@ -7,12 +7,12 @@
 
 namespace trivet {
 
-/// Makes "a, b" of "a" and "b".
+/// Appends `item` to a list that is separated by ", ".
 inline void add_to_list(std::string& list, std::string_view item) {
   list.append(list.empty() ? "" : ", ").append(item);
 }
 
-/// Makes "a" and "b" of "a,b".
+/// Splits at commas: "a,b" gives "a" and "b".
 inline std::vector<std::string> split_list(std::string_view list) {
   std::vector<std::string> items;
   while (!list.empty()) {

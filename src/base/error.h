@@ -13,7 +13,7 @@ class __attribute__((visibility("default"))) Error : public std::runtime_error {
   explicit Error(std::string message) : runtime_error(without_controls(std::move(message))) {}
 
  private:
-  /// A message may quote a stranger's file, in which a zero would cut it short and an escape steer the
+  /// A message may quote an untrusted file. A NUL would cut it short, and an escape would control the
   /// terminal.
   static std::string without_controls(std::string message) {
     for (char& c : message) {

@@ -1,4 +1,4 @@
-// The two 16-bit float formats, converted without processor support.
+// F16 and BF16 conversions in plain C++, without special instructions.
 #pragma once
 
 #include <bit>
@@ -15,7 +15,7 @@ inline float half_to_float(uint16_t half) {
   return std::bit_cast<float>(sign | std::bit_cast<uint32_t>(value));
 }
 
-/// Rounds to the nearest half, ties to even. Values beyond its range become infinite.
+/// Rounds to the nearest F16, ties to even. Values beyond its range become infinite.
 inline uint16_t float_to_half(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
   const uint32_t sign = (bits >> 16) & 0x8000U;
@@ -23,7 +23,7 @@ inline uint16_t float_to_half(float value) {
   if (magnitude > 0x7F800000U) return static_cast<uint16_t>(sign | 0x7E00U);
   if (magnitude >= 0x47800000U) return static_cast<uint16_t>(sign | 0x7C00U);
   if (magnitude < 0x38800000U) {
-    // Floats just above 0.5 lie 2^-24 apart, as subnormal halves do, so the addition does the rounding.
+    // Floats just above 0.5 lie 2^-24 apart, as subnormal F16 values do, so the addition does the rounding.
     const auto shifted = std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude) + 0.5F);
     return static_cast<uint16_t>(sign | (shifted - std::bit_cast<uint32_t>(0.5F)));
   }

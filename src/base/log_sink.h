@@ -7,10 +7,10 @@ namespace trivet {
 /// Takes one line of the log, without a line break. Any thread may call it.
 using LogSink = void (*)(std::string_view line);
 
-/// Sends the log there, and no longer to standard error.
+/// Sends the log to `sink` instead of standard error.
 void redirect_log(LogSink sink);
 
 }  // namespace trivet
 
-/// Each module links its own copy of the log, which `load_symbol` redirects through this.
+/// Each module links its own copy of the log. `load_symbol` calls this to send it to the program's log.
 extern "C" __attribute__((visibility("default"))) void trivet_redirect_module_log(trivet::LogSink sink);

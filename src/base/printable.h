@@ -6,7 +6,7 @@
 
 namespace trivet {
 
-/// Text from a file or a server, made fit for a message: short, and without terminal controls.
+/// Makes untrusted text safe to quote in a message: truncated, and printable ASCII only.
 inline std::string printable(std::string_view text) {
   constexpr size_t kMaxLength = 200;
   std::string result(text.substr(0, kMaxLength));

@@ -2,8 +2,8 @@
 
 namespace trivet {
 
-/// The largest n up to `most` for which `holds(n)` is true, given that it is true up to some point and false
-/// from there on. `least` is taken to hold, and is never tried.
+/// Binary search: the largest n up to `most` for which `holds(n)` is true. `holds` must be true up to some
+/// point and false after it. `least` is assumed to hold, and is never tried.
 template <class Predicate>
 int last_that_holds(int least, int most, Predicate holds) {
   while (least < most) {

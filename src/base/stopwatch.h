@@ -7,7 +7,7 @@ namespace trivet {
 
 class Stopwatch {
  public:
-  /// The seconds since the lap before, or since it was made.
+  /// The seconds since the previous lap, or since construction.
   double lap() {
     const Clock::time_point start = std::exchange(start_, Clock::now());
     return std::chrono::duration<double>(start_ - start).count();

@@ -20,13 +20,13 @@ struct Encoding {
   const char* name;
 };
 
-/// The first whose mark starts a file is its encoding.
+/// A file has the first encoding whose byte order mark starts it.
 constexpr std::array kEncodings{
     Encoding{"\xFF\xFE\0\0"sv, "UTF-32LE"}, Encoding{"\0\0\xFE\xFF"sv, "UTF-32BE"},
     Encoding{"\xFF\xFE", "UTF-16LE"},       Encoding{"\xFE\xFF", "UTF-16BE"},
     Encoding{"\xEF\xBB\xBF", "UTF-8"},      Encoding{"", "UTF-8"}};
 
-/// Puts all before the first broken character into `text`, and returns whether there is none.
+/// Converts into `text` up to the first invalid character. Returns false if there is one.
 bool convert_to_utf8(std::string& bytes, const char* encoding, std::string& text) {
   // A character grows by half at most.
   text.resize(bytes.size() + bytes.size() / 2);

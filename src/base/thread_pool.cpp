@@ -53,7 +53,7 @@ ThreadPool::ThreadPool(int threads) : size_(threads == 0 ? usable_cores() : thre
 
 ThreadPool::~ThreadPool() { stop(); }
 
-void ThreadPool::run(int count, Sharing sharing, const void* body, Call call) {
+void ThreadPool::run(int count, Schedule schedule, const void* body, Call call) {
   if (count <= 1 || workers_.empty()) {
     for (int item = 0; item < count; ++item) call(body, item, 0);
     return;
@@ -62,7 +62,7 @@ void ThreadPool::run(int count, Sharing sharing, const void* body, Call call) {
   call_ = call;
   count_ = count;
   unfinished_.store(count, std::memory_order_relaxed);
-  sharing_.store(sharing, std::memory_order_relaxed);
+  schedule_.store(schedule, std::memory_order_relaxed);
   unclaimed_ = count;
   if (sleepers_ > 0) wake_workers();
 
@@ -76,9 +76,9 @@ void ThreadPool::run(int count, Sharing sharing, const void* body, Call call) {
   }
 }
 
-/// Only advice: the loop may have moved on by the time of the claim.
+/// Only a hint: other threads may claim items before this one does.
 int ThreadPool::claim_size() const {
-  if (sharing_.load(std::memory_order_relaxed) == Sharing::OneByOne) return 1;
+  if (schedule_.load(std::memory_order_relaxed) == Schedule::Dynamic) return 1;
   // Half an even share, so that a thread of half the speed still finishes in time.
   return std::max(1, unclaimed_.load(std::memory_order_relaxed) / (2 * size_));
 }

@@ -9,15 +9,15 @@
 
 namespace trivet {
 
-/// Threads that share out loops. Between loops they spin briefly, and then sleep. A loop waits only for
-/// the items that were claimed, so a thread that has lost its core holds up nothing else.
-/// One thread at a time may use a pool, and never from inside one of its loops.
+/// Runs parallel loops. Between loops its threads spin briefly, and then sleep. A loop waits only for the
+/// items that were claimed, so a thread that has lost its core holds up nothing else. One thread at a time
+/// may use a pool, and never from inside one of its loops.
 class ThreadPool {
  public:
-  /// How a thread takes its next items.
-  enum class Sharing : uint8_t {
-    OneByOne,  ///< so that they begin in rising order
-    InRuns,    ///< of neighbours, which shorten towards the end: for even items that lie together in memory
+  /// How threads claim items, named as in OpenMP.
+  enum class Schedule : uint8_t {
+    Dynamic,  ///< one at a time, so items start in rising order
+    Guided,   ///< in chunks that shrink towards the end: for uniform items that are adjacent in memory
   };
 
   /// `threads` counts the caller; 0 takes `usable_cores()`.
@@ -32,8 +32,8 @@ class ThreadPool {
   /// and 0 is the caller. If a call throws, items that have not begun are dropped, and the first exception
   /// is rethrown.
   template <class Body>
-  void parallel_for(int count, const Body& body, Sharing sharing = Sharing::OneByOne) {
-    run(count, sharing, &body, [](const void* erased, int item, [[maybe_unused]] int thread) {
+  void parallel_for(int count, const Body& body, Schedule schedule = Schedule::Dynamic) {
+    run(count, schedule, &body, [](const void* erased, int item, [[maybe_unused]] int thread) {
       if constexpr (std::is_invocable_v<const Body&, int, int>) {
         (*static_cast<const Body*>(erased))(item, thread);
       } else {
@@ -46,9 +46,9 @@ class ThreadPool {
   using Call = void (*)(const void* body, int item, int thread);
 
   /// Two cache lines, which processors fetch as a pair.
-  static constexpr int kApart = 128;
+  static constexpr int kFalseSharingBytes = 128;
 
-  void run(int count, Sharing sharing, const void* body, Call call);
+  void run(int count, Schedule schedule, const void* body, Call call);
   int claim_size() const;
   void take_items(int thread);
   void run_item(int item, int thread);
@@ -60,18 +60,18 @@ class ThreadPool {
   const int size_;
   std::vector<std::thread> workers_;
 
-  // The present loop. A thread reads it only while it holds an item, so it cannot change meanwhile.
-  alignas(kApart) const void* body_ = nullptr;
+  // The current loop. A thread reads these only while it holds an item, so they cannot change meanwhile.
+  alignas(kFalseSharingBytes) const void* body_ = nullptr;
   Call call_ = nullptr;
   int count_ = 0;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
 
-  alignas(kApart) std::atomic<int> unclaimed_ = 0;
-  std::atomic<Sharing> sharing_ = Sharing::OneByOne;
-  alignas(kApart) std::atomic<int> unfinished_ = 0;
+  alignas(kFalseSharingBytes) std::atomic<int> unclaimed_ = 0;
+  std::atomic<Schedule> schedule_ = Schedule::Dynamic;
+  alignas(kFalseSharingBytes) std::atomic<int> unfinished_ = 0;
 
-  alignas(kApart) std::atomic<int> sleepers_ = 0;
+  alignas(kFalseSharingBytes) std::atomic<int> sleepers_ = 0;
   std::atomic<uint32_t> wake_count_ = 0;
   std::atomic<bool> stopping_ = false;
 };

@@ -48,16 +48,16 @@ Tensor half_of(const Tensor& fused, size_t output_axis, GateUpOrder order, int64
 }  // namespace
 
 void stack_experts(ModelFile& model, int64_t experts) {
-  std::map<std::string, TensorsByName> wholes;
+  std::map<std::string, TensorsByName> stacks;
   for (Tensor& tensor : std::exchange(model.tensors, {})) {
     const size_t mark = tensor.name.find(kExpertMark);
     if (mark == std::string::npos) {
       model.tensors.push_back(std::move(tensor));
     } else {
-      wholes[tensor.name.substr(0, mark)][tensor.name] = tensor;
+      stacks[tensor.name.substr(0, mark)][tensor.name] = tensor;
     }
   }
-  for (const auto& [name, found] : wholes) model.tensors.push_back(stack_one(name, found, experts, model));
+  for (const auto& [name, found] : stacks) model.tensors.push_back(stack_one(name, found, experts, model));
 }
 
 void split_gate_up(ModelFile& model, GateUpOrder order) {

@@ -8,10 +8,10 @@
 
 namespace trivet {
 
-/// The tensor of one expert is named as the whole, followed by this and the expert's number.
+/// One expert's tensor has the stacked tensor's name, followed by this and the expert's number.
 inline constexpr char kExpertMark = '#';
 
-/// Joins the tensors of single experts.
+/// Stacks the tensors of single experts into one for each matrix.
 void stack_experts(ModelFile& model, int64_t experts);
 
 enum class GateUpOrder : uint8_t {
@@ -19,7 +19,7 @@ enum class GateUpOrder : uint8_t {
   Alternating,  ///< one of each in turn
 };
 
-/// Parts the weights and biases of each `ffn_gate_up_exps`.
+/// Splits the fused weights and biases of each `ffn_gate_up_exps` into gate and up.
 void split_gate_up(ModelFile& model, GateUpOrder order);
 
 }  // namespace trivet

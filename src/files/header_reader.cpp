@@ -12,7 +12,7 @@ HeaderReader::HeaderReader(const InputFile& file)
       input_(&file),
       buffer_(std::make_unique_for_overwrite<std::byte[]>(std::min(file_size_, kMaxBytes))) {
   load_more();
-  refuse_impostor(path_, loaded_);
+  reject_wrong_file_kind(path_, loaded_);
 }
 
 void HeaderReader::load_more() {

@@ -19,7 +19,7 @@ class HeaderReader {
   /// Some files carry a whole tokenizer.json as one string.
   static constexpr uint64_t kMaxBytes = uint64_t{256} << 20;
 
-  /// Throws if the file is one of the things that people get in place of a model. It must outlive the reader.
+  /// Throws if `file` is a web page, a Git LFS pointer or the like. `file` must outlive the reader.
   explicit HeaderReader(const InputFile& file);
   /// For a file that is in memory.
   HeaderReader(std::filesystem::path path, std::span<const std::byte> file)
@@ -65,7 +65,7 @@ class HeaderReader {
   const InputFile* input_ = nullptr;
   /// Room for the longest header, so that views stay valid. Only what is read takes memory.
   std::unique_ptr<std::byte[]> buffer_;
-  /// The start of the file.
+  /// The prefix of the file that has been read so far.
   std::span<const std::byte> loaded_;
   size_t position_ = 0;
 };

@@ -58,12 +58,12 @@ struct ModelFile {
   /// Takes over the tensors of another file of the same model.
   void append(ModelFile part);
 
-  /// Spares `find` a search through all tensors. For a model whose tensors keep their names from now on.
+  /// Builds the index that makes `find` fast. Tensors must keep their names afterwards.
   void index_tensors();
   /// Removes the tensors with `part` in their names, and returns them.
   std::vector<Tensor> take_all(std::string_view part);
 
-  /// "ARCHITECTURE.`name`"
+  /// The metadata key "ARCHITECTURE.`name`".
   std::string key(std::string_view name) const;
   const Tensor* find(std::string_view name) const;
   /// Throws if there is no such tensor.

@@ -1,4 +1,4 @@
-// From what a header claims about tensors to tensors that read the file.
+// Validates what a header says about its tensors, and connects them to the file.
 #pragma once
 
 #include <cstdint>

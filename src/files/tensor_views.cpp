@@ -45,8 +45,8 @@ size_t count_close_rows(std::span<const int64_t> rows) {
   return rows.size();
 }
 
-/// Reads the matrices of a tensor whole. Threads share a matrix, and each keeps the last that it asked for,
-/// so that many small pieces of one cost one read.
+/// Reads a tensor one whole matrix at a time. Threads share matrices, and each keeps its last one alive, so
+/// that many small reads of one matrix cost one read of the file.
 class SharedMatrices {
  public:
   explicit SharedMatrices(Tensor source) : source_(std::move(source)) {}

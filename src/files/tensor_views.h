@@ -10,21 +10,21 @@
 
 namespace trivet {
 
-/// Gives the place in the source of a row or column of the view.
+/// Maps a row or column of the view to its index in the source.
 using IndexMap = std::function<int64_t(int64_t)>;
 
-/// `shape` has the source's row length.
+/// Gathers rows. `shape` has the source's row length.
 Tensor pick_rows(const Tensor& source, std::vector<int64_t> shape, IndexMap source_row);
-/// For a source in a float format.
+/// Gathers columns. The source must be F32, F16 or BF16.
 Tensor pick_columns(const Tensor& source, int64_t columns, const IndexMap& source_column);
-/// Reorders what a module puts out: the rows of a matrix, or the values of a vector.
+/// Reorders a module's outputs: the rows of a matrix, or the values of a vector.
 Tensor reorder_outputs(const Tensor& source, IndexMap source_output);
 
 /// Transposes each matrix of a source in a float format, with two dimensions or more.
 Tensor transpose(const Tensor& source);
 /// Joins tensors of one type and shape along a new last dimension.
 Tensor stack(std::vector<Tensor> parts);
-/// In F32, with `change` applied to each value if it is given.
+/// Converts to F32, and applies `change` to each value if it is given.
 Tensor widen(const Tensor& source, float (*change)(float) = nullptr);
 
 Tensor renamed(Tensor tensor, std::string name);

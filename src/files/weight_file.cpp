@@ -13,10 +13,10 @@
 namespace trivet {
 namespace {
 
-/// One sample of each stride is looked at, so every stretch of kLeastLostBytes holds two.
+/// One sample is checked in each stride, so every run of kLeastLostBytes holds two samples.
 constexpr uint64_t kSampleStride = kLeastLostBytes / 2;
 constexpr size_t kSampleBytes = 64;
-/// A stretch is followed this far each way, which keeps the refusal of a mostly empty file quick.
+/// A run of zeros is followed at most this far each way, so that a mostly empty file is rejected quickly.
 constexpr uint64_t kLongestSearch = uint64_t{2} << 30;
 
 using Chunk = std::array<std::byte, 16384>;
@@ -26,7 +26,7 @@ bool is_all_zeros(std::span<const std::byte> bytes) {
   return std::memcmp(bytes.data(), kZeros.data(), bytes.size()) == 0;
 }
 
-/// The stretch of zeros that has the byte at `offset`.
+/// The run of zeros that contains the byte at `offset`.
 FileRange zeros_around(const InputFile& file, uint64_t offset) {
   const auto is_nonzero = [](std::byte byte) { return byte != std::byte{0}; };
   Chunk chunk{};

@@ -37,7 +37,7 @@ class WeightFile {
   std::vector<StoredTensor> tensors_;
   std::vector<bool> text_tokens_;
   mutable std::mutex mutex_;
-  /// Long stretches of zeros that were found to belong to the model.
+  /// Long runs of zeros that were checked and are part of the model.
   mutable std::vector<FileRange> accepted_;
 };
 

@@ -60,7 +60,7 @@ bool is_block_output(const StoredTensor& tensor) {
          std::ranges::any_of(kParts, [&](std::string_view part) { return name_has(tensor, part); });
 }
 
-/// Models that are made deeper get new layers which add nothing: all their block outputs are zeros.
+/// Depth-upscaled models get identity layers, all of whose output projections are zeros.
 bool is_in_identity_layer(const StoredTensor& tensor, const FileContents& file) {
   const size_t number = tensor.name.find_first_of("0123456789");
   if (!is_block_output(tensor) || number == std::string::npos) return false;

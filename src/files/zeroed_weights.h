@@ -1,4 +1,4 @@
-// Tells the zeros that replaced a file's weights from those that real models have.
+// Distinguishes the zeros that an unfinished download leaves from the zeros that real models contain.
 #pragma once
 
 #include <cstdint>
@@ -26,12 +26,12 @@ struct StoredTensor {
   std::string name;
   FileRange place;
   uint64_t row_bytes = 0;
-  /// Of each matrix, if it holds one for each expert. Otherwise 0.
+  /// The size of one expert's matrix, or 0 if the tensor does not stack experts.
   uint64_t expert_bytes = 0;
 };
 
-/// For each token, whether it is a piece of text, which training gives weights. Reserved and control tokens
-/// and padding may have none. Empty for a model without a vocabulary.
+/// For each token, whether it is ordinary text, whose embedding is never all zeros. Reserved, control and
+/// padding tokens may have zero rows. Empty for a model without a vocabulary.
 std::vector<bool> text_tokens(const Metadata& metadata);
 
 struct FileContents {

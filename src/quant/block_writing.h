@@ -11,8 +11,8 @@ namespace trivet::encoding {
 
 using Weights = std::span<const float>;
 
-/// A block's scale must reach its largest group even where halves are coarse, so it rounds away from zero.
-inline uint16_t half_at_least(float value) {
+/// Converts to F16, rounding away from zero, so that a block's scale still covers its largest group.
+inline uint16_t f16_at_least(float value) {
   const uint16_t half = float_to_half(value);
   return std::abs(half_to_float(half)) < std::abs(value) ? half + 1 : half;
 }

@@ -1,4 +1,4 @@
-// Quantized blocks as GGUF stores them. A file aligns them to two bytes. Scales named `d` are halves.
+// Quantized blocks as GGUF stores them. A file aligns them to two bytes. Scales named `d` are F16.
 #pragma once
 
 #include <array>
@@ -34,7 +34,7 @@ struct BlockQ5_0 {
   }
 };
 
-/// weight = d * code + offset, with codes from 0 to 15. The offset is a half.
+/// weight = d * code + offset, with codes from 0 to 15. The offset is F16.
 struct BlockQ4_1 {
   uint16_t d;
   uint16_t offset;

@@ -2,7 +2,8 @@
 // conventions.
 //
 // weight = d * (2 * scale(i / 16) + 1) * kBook.unit * coordinate. `index(point)` picks the block's points. In
-// IQ2 and IQ3, bit i % 8 of `signs(i / 8)` negates a coordinate. In IQ1, `is_lowered(point)` moves a point.
+// IQ2 and IQ3, bit i % 8 of `signs(i / 8)` negates a coordinate. In IQ1, `is_lowered(point)` subtracts
+// kIq1Lowering from a point's coordinates.
 #pragma once
 
 #include <array>
@@ -18,14 +19,14 @@ constexpr int with_even_parity(uint32_t seven) {
   return static_cast<int>(seven) | ((std::popcount(seven) & 1) << 7);
 }
 
-/// Seven signs for each 8 of 32 weights, under their scale.
+/// For 32 weights: seven sign bits for each 8 of them, and a 4-bit scale in the top bits.
 struct SignsAndScale {
-  std::array<uint16_t, 2> halves;
+  std::array<uint16_t, 2> words;
 
   int signs(int eight) const {
-    return with_even_parity(((halves[0] | (uint32_t{halves[1]} << 16)) >> (7 * eight)) & 127);
+    return with_even_parity(((words[0] | (uint32_t{words[1]} << 16)) >> (7 * eight)) & 127);
   }
-  int scale() const { return halves[1] >> 12; }
+  int scale() const { return words[1] >> 12; }
 };
 
 struct BlockIQ3_S {
@@ -74,7 +75,7 @@ struct BlockIQ2_XS {
   static constexpr Codebook kBook = kIq2XsBook;
 
   uint16_t d;
-  std::array<uint16_t, 32> points;  ///< an index under seven signs
+  std::array<uint16_t, 32> points;  ///< a 9-bit index, and seven sign bits above it
   std::array<uint8_t, 8> scales;
 
   int index(int point) const { return points[point] & 511; }
@@ -103,7 +104,7 @@ struct BlockIQ1_M {
   static constexpr Codebook kBook = kIq1Book;
 
   std::array<uint8_t, 32> indices;
-  std::array<uint8_t, 16> nibbles;  ///< three more bits of an index, under its lowering
+  std::array<uint8_t, 16> nibbles;  ///< three more bits of an index, and the `is_lowered` bit above them
   std::array<uint16_t, 4> scales;
 
   int nibble(int point) const { return (nibbles[point / 2] >> (point % 2 * 4)) & 15; }
@@ -117,7 +118,7 @@ struct BlockIQ1_S {
 
   uint16_t d;
   std::array<uint8_t, 32> indices;
-  std::array<uint16_t, 8> chunks;  ///< three more bits of four indices, a scale and a lowering
+  std::array<uint16_t, 8> chunks;  ///< three more bits for each of four indices, a scale, and `is_lowered`
 
   int index(int point) const { return indices[point] | (((chunks[point / 4] >> (point % 4 * 3)) & 7) << 8); }
   bool is_lowered(int point) const { return chunks[point / 4] >= 0x8000; }

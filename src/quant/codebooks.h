@@ -26,7 +26,7 @@ inline constexpr Codebook kIq2XsBook{kIq2SBook.end(), 9, 2, 0.125F};
 inline constexpr Codebook kIq2XxsBook{kIq2XsBook.end(), 8, 2, 0.125F};
 inline constexpr Codebook kIq1Book{kIq2XxsBook.end(), 11, 2, 0.125F};
 
-/// IQ1's coordinates are stored this much too high, which makes them unsigned.
+/// The bias that is added to IQ1's coordinates to store them unsigned.
 inline constexpr int kIq1Zero = 9;
 /// What a block may subtract from all coordinates of an IQ1 point.
 inline constexpr int kIq1Lowering = 2;
@@ -37,7 +37,7 @@ struct CodebookTable {
 
   constexpr const uint32_t* words(const Codebook& book) const { return all_words + book.first_word; }
 
-  /// `values` has the coordinate for each digit.
+  /// Unpacks `points`, as codebook_points.h encodes them. `values` has the coordinate for each digit.
   constexpr void add(const Codebook& book, std::string_view points, std::initializer_list<uint32_t> values) {
     const uint32_t* value_of = values.begin();
     const size_t base = values.size();
@@ -54,8 +54,8 @@ struct CodebookTable {
   }
 };
 
-/// Costs a compiler some time, so only the code that decodes calls it. It is no constructor because nvcc 13.0
-/// leaves a static object in device code as zeros if a constexpr constructor makes it.
+/// Slow to compile, so only the code that decodes calls it. It is not a constructor because nvcc 13.0 leaves
+/// a static object in device code as zeros if a constexpr constructor makes it.
 constexpr CodebookTable make_codebooks() {
   CodebookTable table{};
   table.add(kIq3SBook, codebook_points::kIq3S, {1, 3, 5, 7, 9, 11, 13, 15});

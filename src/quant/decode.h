@@ -7,7 +7,7 @@
 
 namespace trivet {
 
-/// Decodes as many weights as `weights` holds, a whole number of blocks, from their file form.
+/// Dequantizes `weights.size()` weights, a whole number of blocks, from GGUF's block layout.
 void decode_weights(TensorType type, const std::byte* blocks, std::span<float> weights);
 
 }  // namespace trivet

@@ -12,8 +12,8 @@
 namespace trivet {
 namespace {
 
+using encoding::f16_at_least;
 using encoding::Grid;
-using encoding::half_at_least;
 using encoding::nearest_multiple;
 using encoding::put_bits;
 using encoding::WeightGroup;
@@ -29,7 +29,7 @@ std::array<int, 32> fit_small_block(Weights weights, float lowest, float highest
 }
 
 void encode_block(Weights weights, BlockQ8_0& block) {
-  // Integer kernels negate codes, which -128 would not survive.
+  // Integer kernels negate codes, and -128 would overflow.
   const auto codes = fit_small_block(weights, -127, 127, block.d);
   for (int i = 0; i < 32; ++i) block.codes[i] = static_cast<int8_t>(codes[i]);
 }
@@ -52,7 +52,7 @@ template <class Block>
 std::array<int, 32> fit_offset_block(Weights weights, float highest, Block& block) {
   const WeightGroup<32> group(weights);
   const Grid ideal = group.fit_grid(highest);
-  block.d = half_at_least(ideal.step);
+  block.d = f16_at_least(ideal.step);
   block.offset = float_to_half(ideal.offset);
   std::array<int, 32> codes{};
   group.round({half_to_float(block.d), half_to_float(block.offset), 0, highest}, codes);
@@ -110,8 +110,8 @@ template <class Block>
 std::array<int, 256> fit_grouped_block(Weights weights, float highest, Block& block) {
   std::array<Grid, 8> ideal;
   for (size_t g = 0; g < 8; ++g) ideal[g] = WeightGroup<32>(weights.subspan(g * 32)).fit_grid(highest);
-  block.d = half_at_least(std::ranges::max(ideal, {}, &Grid::step).step / 63);
-  block.d_minimum = half_at_least(std::abs(std::ranges::min(ideal, {}, &Grid::offset).offset) / 63);
+  block.d = f16_at_least(std::ranges::max(ideal, {}, &Grid::step).step / 63);
+  block.d_minimum = f16_at_least(std::abs(std::ranges::min(ideal, {}, &Grid::offset).offset) / 63);
 
   std::array<int, 256> codes{};
   for (size_t g = 0; g < 8; ++g) {
@@ -153,7 +153,7 @@ int best_q6_scale(const WeightGroup<16>& group, float d) {
 void encode_block(Weights weights, BlockQ6_K& block) {
   float peak = 0;
   for (const float weight : weights) peak = std::max(peak, std::abs(weight));
-  block.d = half_at_least(peak / 32 / (127 - kQ6Reach));
+  block.d = f16_at_least(peak / 32 / (127 - kQ6Reach));
   const float d = half_to_float(block.d);
 
   std::array<int, 256> codes{};

@@ -7,8 +7,9 @@
 
 namespace trivet {
 
-/// Encodes finite weights, a whole number of blocks, into their file form: `row_bytes(type, weights.size())`
-/// bytes. Throws for formats of 3 bits and fewer, which need an importance matrix to be of use.
+/// Quantizes finite weights, a whole number of blocks, into GGUF's block layout: `row_bytes(type,
+/// weights.size())` bytes. Throws for formats of 3 bits and fewer, which need an importance matrix to be of
+/// use.
 void encode_weights(TensorType type, std::span<const float> weights, std::byte* blocks);
 
 }  // namespace trivet

@@ -5,7 +5,7 @@
 namespace trivet::encoding {
 namespace {
 
-/// Finds the levels that best stand in for 32 weights.
+/// Finds the levels that best approximate 32 weights.
 class LevelSearch {
  public:
   explicit constexpr LevelSearch(const Levels& levels) : levels_(levels) {
@@ -52,7 +52,7 @@ class LevelSearch {
   }
 
  private:
-  /// Levels are whole numbers, so all values within one half have the same nearest level.
+  /// Levels are whole numbers, so all values in a cell of width 0.5 have the same nearest level.
   static constexpr int kCells = 512;
 
   Levels levels_;
@@ -67,7 +67,7 @@ float extreme_of(Weights values) {
   return std::ranges::max(values, {}, [](float value) { return std::abs(value); });
 }
 
-/// Tries the extreme weight near either end of the levels.
+/// Tries scales that put the largest-magnitude weight near either end of the levels, and keeps the best.
 float fit_iq4_scale(Weights weights) {
   const float extreme = extreme_of(weights);
   float best = 0;
@@ -101,7 +101,7 @@ void encode_block(Weights weights, BlockIQ4_NL& block) {
 void encode_block(Weights weights, BlockIQ4_XS& block) {
   std::array<float, 8> ideal{};
   for (size_t g = 0; g < 8; ++g) ideal[g] = fit_iq4_scale(weights.subspan(g * 32, 32));
-  block.d = half_at_least(extreme_of(ideal) / -32);
+  block.d = f16_at_least(extreme_of(ideal) / -32);
   const float d = half_to_float(block.d);
   for (size_t g = 0; g < 8; ++g) {
     const int scale = std::clamp(nearest_multiple(ideal[g], d), -32, 31);

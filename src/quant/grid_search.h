@@ -1,4 +1,4 @@
-// Finds the evenly spaced values that best stand in for a small group of weights.
+// Finds the evenly spaced values that best approximate a small group of weights.
 #pragma once
 
 #include <algorithm>
@@ -63,7 +63,7 @@ class WeightGroup {
       const Vectors codes = nearest_codes({extreme() / (lowest + stretch(trial)), 0, lowest, highest});
       const float cross = weighted_sum([&](int i) { return codes[i] * values_[i]; });
       const float step = cross * inverse(weighted_sum([&](int i) { return codes[i] * codes[i]; }));
-      // Least squares leaves the weights' energy less this much.
+      // With the least-squares step, the error is the weights' sum of squares minus `step * cross`.
       if (step * cross > best_gain) {
         best_gain = step * cross;
         best_step = step;
@@ -138,7 +138,7 @@ class WeightGroup {
 
   Vectors values_;
   Vectors importance_;
-  /// Both count 0 among the weights.
+  /// The range of the weights, widened to include 0.
   float smallest_ = 0;
   float largest_ = 0;
 };

@@ -73,7 +73,7 @@ inline constexpr std::array kTensorTypes{
     TypeInfo{TensorType::IQ1_S, "IQ1_S", 256, 50},
 };
 
-/// Files also hold tables of indices, and Hugging Face's MXFP4 as plain bytes. No product reads those, so
+/// Files also hold tables of indices, and Hugging Face's MXFP4 as plain bytes. No matmul reads those, so
 /// kTensorTypes leaves their types out.
 inline constexpr TypeInfo kIndexType{TensorType::I32, "I32", 1, 4};
 inline constexpr TypeInfo kByteType{TensorType::I8, "I8", 1, 1};

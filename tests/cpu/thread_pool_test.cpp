@@ -19,11 +19,11 @@ TEST(ThreadPool, RunsEachItemOnce) {
   // The last pool has far more threads than there are cores.
   for (const int threads : {1, 2, 3, 8 * usable_cores()}) {
     ThreadPool pool(threads);
-    for (const auto sharing : {ThreadPool::Sharing::OneByOne, ThreadPool::Sharing::InRuns}) {
+    for (const auto schedule : {ThreadPool::Schedule::Dynamic, ThreadPool::Schedule::Guided}) {
       for (int count = 0; count < 300; ++count) {
         std::vector<int> runs(count);
         pool.parallel_for(
-            count, [&](int item) { ++runs.at(item); }, sharing);
+            count, [&](int item) { ++runs.at(item); }, schedule);
         ASSERT_THAT(runs, Each(1)) << threads << " threads";
       }
     }

@@ -52,7 +52,7 @@ class Cutter {
     types.resize(spellings_.size(), static_cast<int64_t>(TokenType::Normal));
     Metadata metadata;
     metadata.set(tokenizer_keys::kModel, std::string("gpt2"));
-    metadata.set(tokenizer_keys::kSplitter, std::string("gpt-2"));
+    metadata.set(tokenizer_keys::kPreTokenizer, std::string("gpt-2"));
     metadata.set(tokenizer_keys::kMerges, Spellings());
     metadata.set(tokenizer_keys::kTokens, spellings_);
     metadata.set(tokenizer_keys::kTypes, types);

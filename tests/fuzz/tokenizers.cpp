@@ -28,7 +28,7 @@ void use_vocabulary(const Metadata& metadata, std::string_view text) {
 void check_round_trip(std::string_view text) {
   static const std::vector<Tokenizer> kTokenizers = [] {
     std::vector<Tokenizer> all;
-    for (const SplitterFamily& family : splitter_families()) {
+    for (const PreTokenizerFamily& family : pre_tokenizer_families()) {
       Metadata metadata = toy_byte_level(std::string(family.names.front()));
       metadata.set(tokenizer_keys::kNfc, false);
       all.emplace_back(metadata);

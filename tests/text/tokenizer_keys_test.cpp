@@ -152,7 +152,7 @@ TEST(TokenizerKeys, AByteWithoutATokenLeavesAMark) {
 TEST(TokenizerRepairs, AnUnnamedPreTokenizerIsKnownByTheVocabularyOrElseTheArchitecture) {
   const auto repaired_name = [](Metadata metadata) {
     repair_tokenizer(metadata);
-    return metadata.get<std::string>(keys::kSplitter);
+    return metadata.get<std::string>(keys::kPreTokenizer);
   };
   Metadata metadata = toy_byte_level("default");
   EXPECT_EQ(repaired_name(metadata), "default");
@@ -160,7 +160,7 @@ TEST(TokenizerRepairs, AnUnnamedPreTokenizerIsKnownByTheVocabularyOrElseTheArchi
   EXPECT_EQ(repaired_name(metadata), "qwen2");
   respell(metadata, 3, "[INST]", TokenType::Control);
   EXPECT_EQ(repaired_name(metadata), "tekken");
-  EXPECT_EQ(repaired_name(with_key(metadata, keys::kSplitter, std::string("smollm"))), "smollm");
+  EXPECT_EQ(repaired_name(with_key(metadata, keys::kPreTokenizer, std::string("smollm"))), "smollm");
 }
 
 TEST(TokenizerRepairs, FillersAreNotReadInAText) {

@@ -118,7 +118,7 @@ TEST(Tokenizer, NamesWhatIsWrongWithAVocabulary) {
     EXPECT_THAT([&] { return Tokenizer(metadata); }, ThrowsMessage<Error>(HasSubstr(cause)));
   };
   const Metadata bytes = toy_byte_level("qwen2");
-  expect_refusal(bytes, keys::kSplitter, std::string("novel"), "pre-tokenizer 'novel'");
+  expect_refusal(bytes, keys::kPreTokenizer, std::string("novel"), "pre-tokenizer 'novel'");
   expect_refusal(bytes, keys::kModel, std::string("bert"), "tokenizer 'bert'");
   expect_refusal(bytes, keys::kModel, std::string("none"), "no tokenizer");
   expect_refusal(bytes, keys::kBos, int64_t{9999}, "bos_token_id is 9999");

@@ -44,7 +44,7 @@ Metadata toy_byte_level(const std::string& splitter) {
   }
   Metadata metadata = toy("gpt2", bytes, TokenType::Normal, {"aa", "aaaa", "ĠĠ"});
   metadata.set(keys::kMerges, Strings{"a a", "aa aa", "Ġ Ġ"});
-  metadata.set(keys::kSplitter, splitter);
+  metadata.set(keys::kPreTokenizer, splitter);
   return metadata;
 }
 

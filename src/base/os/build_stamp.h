@@ -4,7 +4,7 @@
 
 namespace trivet {
 
-/// Tells one build from another, for the program or the shared library that holds `address`.
+/// Identifies the build of the program or shared library that holds `address`, by its file's size and time.
 std::string build_stamp(const void* address);
 
 }  // namespace trivet

@@ -20,7 +20,7 @@ std::optional<uint64_t> number_in(const fs::path& path, int position = 0) {
   return file && number >= 0 ? std::optional<uint64_t>(number) : std::nullopt;
 }
 
-/// Cached files count as used, but the kernel gives them up on demand.
+/// The page cache counts as used memory, but the kernel reclaims it on demand.
 uint64_t cached_file_bytes(const fs::path& group, const std::string& prefix) {
   std::ifstream file(group / "memory.stat");
   uint64_t total = 0;

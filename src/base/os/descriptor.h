@@ -26,7 +26,7 @@ class Descriptor {
   int number() const { return number_; }
   const std::filesystem::path& path() const { return path_; }
   uint64_t size() const;
-  /// False if it was deleted, or made without one.
+  /// False if the file was deleted, or was created without a name (O_TMPFILE).
   bool has_name() const;
 
   void write(std::span<const std::byte> bytes) const;

@@ -15,7 +15,7 @@
 namespace trivet {
 namespace {
 
-/// As huggingface_hub sets them, so that the users of a shared cache can wait for each other.
+/// The mode that huggingface_hub gives its lock files, so that the users of a shared cache can lock them.
 constexpr mode_t kLockPermissions = 0664;
 
 std::string read_to_end(const Descriptor& file) {

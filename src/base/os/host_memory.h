@@ -13,7 +13,7 @@ struct HostMemory {
 /// The machine's memory, or less if the process's control group or `ulimit -v` has a smaller limit.
 HostMemory host_memory();
 
-/// Memory that starts on a page, in huge pages where the system has them. Null if there is no room.
+/// Allocates page-aligned memory, in huge pages where the system has them. Null if there is no room.
 std::byte* allocate_pages(size_t bytes);
 void release_pages(std::byte* data) noexcept;
 

@@ -42,8 +42,8 @@ InputFile::Version InputFile::current_version() const {
 
 bool InputFile::has_changed() const {
   const Version now = current_version();
-  // A writer can put the modification time back, but not that of the status. That one also moves when the
-  // file is deleted or another takes its name, which leaves our bytes as they are.
+  // A writer can restore mtime, but not ctime. Deleting or replacing the file also changes ctime, but leaves
+  // our bytes alone; the link count tells that case apart.
   return now.size != opened_.size || now.modified != opened_.modified ||
          (now.status_changed != opened_.status_changed && now.links == opened_.links);
 }

@@ -16,11 +16,11 @@ class InputFile {
   explicit InputFile(const std::filesystem::path& path);
 
   const std::filesystem::path& path() const { return file_.path(); }
-  /// When it was opened.
+  /// The size when the file was opened.
   uint64_t size() const { return opened_.size; }
 
   /// Fills `out` with bytes that lie within `size`. Throws if the file has changed since it was opened, so
-  /// all that was read without an error is of one version.
+  /// successful reads never mix two versions of it.
   void read(uint64_t offset, std::span<std::byte> out) const;
 
  private:

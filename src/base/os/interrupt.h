@@ -4,7 +4,7 @@
 
 namespace trivet {
 
-/// While it lives, Ctrl-C is only noted, and does not end the program. There is one at a time.
+/// While this object lives, Ctrl-C sets a flag instead of ending the program. Only one may exist at a time.
 class InterruptWatch {
  public:
   InterruptWatch();

@@ -11,9 +11,9 @@
 namespace trivet {
 namespace {
 
-/// It is random, as two containers may share a folder and a process id. It takes nothing from the file's own
-/// name, which may be as long as a name can be.
-std::filesystem::path draft_name(const std::filesystem::path& path) {
+/// The name is random, since two containers may share a folder and a process id. It does not contain the
+/// file's own name, which may already have the maximum length.
+std::filesystem::path temporary_name(const std::filesystem::path& path) {
   using std::filesystem::file_type;
   std::error_code ignored;
   const file_type type = std::filesystem::status(path, ignored).type();
@@ -22,13 +22,13 @@ std::filesystem::path draft_name(const std::filesystem::path& path) {
   return path.parent_path() / fmt::format("trivet-{:08x}{:08x}.partial", random(), random());
 }
 
-int open_draft(const std::filesystem::path& path, const std::filesystem::path& draft) {
-  if (draft.empty()) return open(path.c_str(), O_WRONLY | O_CLOEXEC);
+int open_temporary(const std::filesystem::path& path, const std::filesystem::path& temporary) {
+  if (temporary.empty()) return open(path.c_str(), O_WRONLY | O_CLOEXEC);
   // A file without a name vanishes even if the process is killed, but not every file system has them.
-  const std::filesystem::path folder = draft.has_parent_path() ? draft.parent_path() : ".";
+  const std::filesystem::path folder = temporary.has_parent_path() ? temporary.parent_path() : ".";
   const int unnamed = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFilePermissions);
   if (unnamed >= 0) return unnamed;
-  return open(draft.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFilePermissions);
+  return open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFilePermissions);
 }
 
 void give_name(const Descriptor& file, const std::filesystem::path& name) {
@@ -43,7 +43,7 @@ void keep_permissions(const Descriptor& file) {
   if (stat(file.path().c_str(), &earlier) == 0) fchmod(file.number(), earlier.st_mode & ACCESSPERMS);
 }
 
-/// A link, such as /dev/stdout when that is redirected, stays a link and its target is replaced.
+/// A symbolic link, such as a redirected /dev/stdout, stays a link, and its target is replaced.
 std::filesystem::path follow_link(const std::filesystem::path& path) {
   std::error_code ignored;
   const bool follows =
@@ -54,20 +54,20 @@ std::filesystem::path follow_link(const std::filesystem::path& path) {
 }  // namespace
 
 OutputFile::OutputFile(const std::filesystem::path& path)
-    : draft_(draft_name(follow_link(path))),
-      file_(follow_link(path), "write", [&] { return open_draft(path, draft_); }) {}
+    : temporary_(temporary_name(follow_link(path))),
+      file_(follow_link(path), "write", [&] { return open_temporary(path, temporary_); }) {}
 
 OutputFile::~OutputFile() {
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
 void OutputFile::commit() {
-  if (draft_.empty()) return;
+  if (temporary_.empty()) return;
   keep_permissions(file_);
   file_.sync();
-  give_name(file_, draft_);
-  if (std::rename(draft_.c_str(), file_.path().c_str()) != 0) file_.fail_to("create");
-  draft_.clear();
+  give_name(file_, temporary_);
+  if (std::rename(temporary_.c_str(), file_.path().c_str()) != 0) file_.fail_to("create");
+  temporary_.clear();
 }
 
 void write_file(const std::filesystem::path& path, std::string_view bytes) {

@@ -23,8 +23,8 @@ class OutputFile {
   void commit();
 
  private:
-  /// The name that the file has until `commit`. Empty for a device or a pipe.
-  std::filesystem::path draft_;
+  /// The temporary name that the file has until `commit`. Empty for a device or a pipe.
+  std::filesystem::path temporary_;
   Descriptor file_;
 };
 

@@ -18,9 +18,9 @@ std::filesystem::path own_folder() {
 
 std::filesystem::path backend_folder() {
   const std::filesystem::path own = own_folder();
-  // The way from an installed library, from anything in a build, and from an installed program.
-  for (const char* way : {"trivet", "backends", TRIVET_BIN_TO_MODULES}) {
-    if (is_reachable_folder(own / way)) return (own / way).lexically_normal();
+  // The relative paths from an installed library, from anything in a build, and from an installed program.
+  for (const char* relative : {"trivet", "backends", TRIVET_BIN_TO_MODULES}) {
+    if (is_reachable_folder(own / relative)) return (own / relative).lexically_normal();
   }
   return own / "backends";
 }

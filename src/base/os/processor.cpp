@@ -13,7 +13,7 @@
 namespace trivet {
 namespace {
 
-/// The same for all hardware threads of one core.
+/// A key that is the same for all hardware threads of one core.
 std::string core_of(int cpu) {
   std::ifstream file(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
   std::string siblings;

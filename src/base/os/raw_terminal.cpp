@@ -16,13 +16,13 @@
 namespace trivet {
 namespace {
 
-/// Those that end a program unless it handles them.
+/// The signals that end a program unless it handles them.
 constexpr std::array kFatalSignals{SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
                                    SIGUSR1, SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
 
 /// What the signal handlers need.
 struct TerminalState {
-  termios usual{};
+  termios original{};
   termios raw{};
   int screen = -1;
   bool marks_pastes = false;
@@ -50,11 +50,11 @@ void set_terminal_mode(const termios& mode, std::string_view paste_switch) {
 void enter_raw_mode() { set_terminal_mode(terminal_state.raw, "\x1b[?2004h"); }
 
 void leave_raw_mode(bool discards_input) {
-  // While the program is in the background, the terminal is another's.
+  // While the program is in the background, the terminal belongs to another job.
   if (const pid_t foreground = tcgetpgrp(STDIN_FILENO); foreground > 0 && foreground != getpgrp()) return;
-  // The shell would run what was typed for the model.
+  // Otherwise the shell would run what was typed for the model.
   if (discards_input) tcflush(STDIN_FILENO, TCIFLUSH);
-  set_terminal_mode(terminal_state.usual, "\x1b[?2004l");
+  set_terminal_mode(terminal_state.original, "\x1b[?2004l");
 }
 
 void on_fatal_signal(int signal) {
@@ -96,8 +96,8 @@ std::FILE* open_screen() {
 RawTerminal::RawTerminal() : screen_(open_screen(), std::fclose) {
   terminal_state.screen = fileno(screen());
   terminal_state.marks_pastes = environment_variable("TERM") != "dumb";
-  tcgetattr(STDIN_FILENO, &terminal_state.usual);
-  termios& raw = terminal_state.raw = terminal_state.usual;
+  tcgetattr(STDIN_FILENO, &terminal_state.original);
+  termios& raw = terminal_state.raw = terminal_state.original;
   raw.c_iflag &= ~static_cast<tcflag_t>(ICRNL | INLCR | IGNCR);
   raw.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO | IEXTEN);
   raw.c_lflag |= NOFLSH;  // Ctrl-C stops a reply, but keeps what was typed meanwhile.

@@ -9,7 +9,7 @@ namespace trivet {
 /// text (bracketed paste). In its usual, canonical mode it would cut a line at 4,095 bytes.
 ///
 /// The terminal gets its settings back when this object ends, when a signal ends the program, and for as long
-/// as Ctrl-Z suspends it. There is one at a time.
+/// as Ctrl-Z suspends it. Only one may exist at a time.
 class RawTerminal {
  public:
   RawTerminal();
@@ -17,8 +17,8 @@ class RawTerminal {
   RawTerminal& operator=(const RawTerminal&) = delete;
   ~RawTerminal();
 
-  /// Apart from the constructor, so that a library that sets the canonical mode as it starts can go between
-  /// them.
+  /// Enters raw mode. It is separate from the constructor so that libedit, which sets canonical mode as it
+  /// starts, can be set up in between.
   static void start();
 
   /// Writes to that terminal, wherever standard output and standard error go.

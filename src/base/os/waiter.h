@@ -6,10 +6,10 @@
 
 namespace trivet {
 
-/// Waits for a device by polling between sleeps. Drivers that wait for us either spin or wake late.
+/// Waits for a device by polling between sleeps. A driver's own wait either spins or wakes late.
 ///
-/// Steps of a model take equally long, so it stays awake only round the moments at which the last few waits
-/// ended. A step that crosses a link has several waits, each of its own length.
+/// A model's steps take about equally long, so this spins only near the times at which the last few waits
+/// ended. It remembers several, since a step that crosses a link has several waits of different lengths.
 class Waiter {
  public:
   void until(const std::function<bool()>& done);
@@ -17,7 +17,8 @@ class Waiter {
  private:
   using Duration = std::chrono::steady_clock::duration;
 
-  /// How long it is until the next such moment, less the time to wake. Negative near one.
+  /// The time until the wait is next expected to end, less the wake-up latency. Negative close to such a
+  /// time.
   Duration time_to_sleep(Duration waited) const;
 
   std::array<Duration, 4> recent_{};

@@ -69,7 +69,7 @@ class MetadataReader {
   Metadata::Value read_strings(uint64_t count) {
     reader_.expect(count * sizeof(uint64_t));
     std::vector<std::string> strings;
-    strings.reserve(count);  // Pages that a false count never fills take no memory.
+    strings.reserve(count);  // If the count is wrong, the pages never written take no memory.
     while (strings.size() < count) strings.push_back(read_string());
     return strings;
   }

@@ -7,7 +7,7 @@
 
 namespace trivet {
 
-/// Reads `count` of GGUF's keys with their values.
+/// Reads `count` key-value pairs of a GGUF header.
 Metadata read_gguf_metadata(HeaderReader& reader, uint64_t count);
 
 }  // namespace trivet

@@ -64,7 +64,7 @@ TensorType read_tensor_type(HeaderReader& reader, std::string_view tensor) {
     if (static_cast<uint32_t>(info.type) == number) return info.type;
   }
   if (number == static_cast<uint32_t>(kIndexType.type)) return kIndexType.type;
-  // Bytes, until the tensor has its place in the file.
+  // Read as bytes for now; `read_tensors` converts it once its offset is known.
   if (number == kFp8TypeNumber) return kByteType.type;
   std::string supported;
   for (const TypeInfo& info : kTensorTypes) supported += fmt::format(" {}", info.name);

@@ -6,7 +6,7 @@
 
 namespace trivet {
 
-/// Maps one GGUF file, which may be a part of a split model.
+/// Opens one GGUF file, which may be a part of a split model.
 ModelFile read_gguf(const std::filesystem::path& path);
 
 }  // namespace trivet

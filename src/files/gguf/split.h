@@ -21,7 +21,7 @@ struct SplitName {
   std::string part(int64_t index) const;
 };
 
-/// Maps a GGUF file and, if it is a part of a split model, the parts beside it.
+/// Opens a GGUF file and, if it is a part of a split model, the parts beside it.
 ModelFile read_gguf_parts(const std::filesystem::path& path);
 
 }  // namespace trivet

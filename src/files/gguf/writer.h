@@ -18,7 +18,7 @@ class GgufWriter {
   /// numbers are written in the 32-bit types that llama.cpp expects.
   GgufWriter(const std::filesystem::path& path, const Metadata& metadata, std::span<const Tensor> tensors);
 
-  /// Appends bytes of the first tensor that is not complete.
+  /// Appends bytes to the current tensor. Tensors are written in the order given to the constructor.
   void write(std::span<const std::byte> bytes);
   void finish();
 

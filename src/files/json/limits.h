@@ -13,7 +13,7 @@ struct JsonLimits {
   int64_t values;
 };
 
-/// Throws "`what` is nested deeper than..." and the like. It comes before parsing, since a parsed value takes
+/// Throws "`what` is nested deeper than..." and the like. Call it before parsing, since a parsed value takes
 /// up to a hundred times the memory of its text, and copying or printing one recurses.
 void check_json_limits(std::string_view text, std::string_view what, const JsonLimits& limits);
 

@@ -6,7 +6,7 @@
 
 namespace trivet {
 
-std::string read_side_file(const std::filesystem::path& path) {
+std::string read_sidecar_file(const std::filesystem::path& path) {
   constexpr size_t kMaxBytes = size_t{256} << 20;
   const InputFile file(path);
   if (file.size() > kMaxBytes)

@@ -5,8 +5,8 @@
 
 namespace trivet {
 
-/// Reads a file that comes with a model's weights, such as config.json, as UTF-8. Throws if it is larger than
-/// any real one, or is a link to something endless, such as /dev/zero.
-std::string read_side_file(const std::filesystem::path& path);
+/// Reads a sidecar file: one that comes with a model's weights, such as config.json, as UTF-8. Throws if it
+/// is larger than any real one, or is a link to something endless, such as /dev/zero.
+std::string read_sidecar_file(const std::filesystem::path& path);
 
 }  // namespace trivet

@@ -33,15 +33,15 @@ JsonValue JsonValue::parse(std::string_view text, std::string source) {
 }
 
 JsonValue JsonValue::read(const std::filesystem::path& path) {
-  const std::string text = read_side_file(path);
-  refuse_impostor(path, std::as_bytes(std::span(text)));
+  const std::string text = read_sidecar_file(path);
+  reject_wrong_file_kind(path, std::as_bytes(std::span(text)));
   return parse(text, path.string());
 }
 
 JsonValue::operator bool() const { return value_ != nullptr && !value_->is_null(); }
 
 JsonValue JsonValue::child(const nlohmann::json* value, std::string_view key) const {
-  // Shortened, as every item of a list has a copy of the list's place.
+  // The path is truncated, since every item of a list holds a copy of it.
   return {document_, value, printable(fmt::format("{}{}{}", place_, place_.empty() ? "" : ".", key))};
 }
 

@@ -11,7 +11,7 @@
 
 namespace trivet {
 
-/// A place in a JSON document that a stranger wrote. Errors name the document and the place.
+/// A value in an untrusted JSON document. Errors name the document and the path to the value.
 class JsonValue {
  public:
   /// `source` is what messages call the document.

@@ -14,7 +14,7 @@ namespace {
 
 /// The format's own limit.
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
-/// A vision tower's convolutions have five.
+/// A vision tower's convolutions have five dimensions.
 constexpr size_t kMaxAxes = 8;
 
 TensorType read_type(const JsonValue& dtype) {

@@ -15,7 +15,7 @@ inline constexpr std::string_view kSafetensorsIndex = "model.safetensors.index.j
 /// The files that an index refers to. They are plain names, without a folder.
 std::set<std::string> shard_names(const std::filesystem::path& index);
 
-/// Maps a folder's weights, single or sharded. Tensors keep Hugging Face's names and row order.
+/// Opens a folder's weights, single or sharded. Tensors keep Hugging Face's names and row order.
 ModelFile read_safetensors(const std::filesystem::path& folder);
 
 }  // namespace trivet

@@ -24,7 +24,7 @@ using Json = nlohmann::json;
 /// An empty object if there is no such file.
 Json read_object(const fs::path& path) {
   if (!fs::exists(path)) return Json::object();
-  const std::string text = read_side_file(path);
+  const std::string text = read_sidecar_file(path);
   const std::string name = path.filename();
   check_json_limits(text, name, kModelJsonLimits);
   try {
@@ -53,11 +53,12 @@ std::vector<int64_t> ids_in(const Json& config, const std::string& name) {
   return ids;
 }
 
-/// By spelling from the tokenizer's settings, or else by number from the model's.
+/// Finds BOS, EOS, UNK and PAD by their text in the tokenizer's settings, or else by id in the model's
+/// config.
 void read_special_tokens(const Json& settings, const fs::path& folder, Metadata& metadata) {
   const Json map = read_object(folder / "special_tokens_map.json");
   Json config = read_object(folder / "config.json");
-  // A model that also sees keeps the settings of its text apart.
+  // A multimodal model has its text settings in `text_config`.
   if (const Json text = config.value("text_config", Json()); text.is_object()) config.update(text);
   const auto size = std::ssize(metadata.get<std::vector<std::string>>(keys::kTokens));
   for (const auto& [name, key] : {std::pair{"bos_token", keys::kBos},
@@ -105,7 +106,7 @@ void read_added_ends(const Json& tokenizer, const Json& settings, Metadata& meta
   }
 }
 
-/// The standard keys have room for two end tokens besides EOS, and ours for all.
+/// The standard keys have room for two end tokens besides EOS, and kEndTokens for all.
 void read_reply_ends(const Json& generation, Metadata& metadata) {
   std::vector<int64_t> ends = ids_in(generation, "eos_token_id");
   std::erase(ends, metadata.get_or<int64_t>(keys::kEos, -1));
@@ -115,15 +116,15 @@ void read_reply_ends(const Json& generation, Metadata& metadata) {
   if (ends.size() > kSpareKeys.size()) metadata.set(keys::kEndTokens, std::move(ends));
 }
 
-/// Name to source. Files of their own win over the settings, as in transformers.
+/// Maps each template's name to its source. Template files override the settings, as in transformers.
 Json chat_templates(const Json& settings, const fs::path& folder) {
   Json templates = Json::object();
   if (const fs::path path = folder / "chat_template.jinja"; fs::exists(path))
-    templates["default"] = read_side_file(path);
+    templates["default"] = read_sidecar_file(path);
   if (const fs::path more = folder / "additional_chat_templates"; fs::is_directory(more)) {
     for (const auto& entry : fs::directory_iterator(more)) {
       const fs::path& path = entry.path();
-      if (path.extension() == ".jinja") templates[path.stem().string()] = read_side_file(path);
+      if (path.extension() == ".jinja") templates[path.stem().string()] = read_sidecar_file(path);
     }
   }
   if (!templates.empty()) return templates;

@@ -31,7 +31,7 @@ void refuse_settings(std::string_view what, const Json& object, std::initializer
 }
 
 /// The patterns that cut text as this pre-tokenizer does. Its last step, and no other, is ByteLevel.
-std::vector<std::string_view> splitter_patterns(const Json& steps) {
+std::vector<std::string_view> pre_tokenizer_patterns(const Json& steps) {
   std::vector<std::string_view> patterns;
   for (const Json& step : steps) {
     const Json& type = step.at("type");
@@ -48,10 +48,10 @@ std::vector<std::string_view> splitter_patterns(const Json& steps) {
   return patterns;
 }
 
-const SplitterFamily& find_family(const Json& steps, bool ignore_merges) {
-  const std::vector<std::string_view> patterns = splitter_patterns(steps);
-  const SplitterFamily* best = nullptr;
-  for (const SplitterFamily& family : splitter_families()) {
+const PreTokenizerFamily& find_family(const Json& steps, bool ignore_merges) {
+  const std::vector<std::string_view> patterns = pre_tokenizer_patterns(steps);
+  const PreTokenizerFamily* best = nullptr;
+  for (const PreTokenizerFamily& family : pre_tokenizer_families()) {
     if (family.patterns != patterns) continue;
     if (family.ignore_merges == ignore_merges) return family;
     if (best == nullptr) best = &family;
@@ -67,15 +67,15 @@ void read_byte_level(const Json& model, const Json& normalizers, const Json& ste
   }
   const bool nfc = !normalizers.empty();
   const bool ignore_merges = is_set(model, "ignore_merges");
-  const SplitterFamily& family = find_family(steps, ignore_merges);
+  const PreTokenizerFamily& family = find_family(steps, ignore_merges);
 
   metadata.set(keys::kModel, std::string("gpt2"));
-  metadata.set(keys::kSplitter, std::string(family.names.front()));
+  metadata.set(keys::kPreTokenizer, std::string(family.names.front()));
   if (nfc != family.nfc) metadata.set(keys::kNfc, nfc);
   if (ignore_merges != family.ignore_merges) metadata.set(keys::kIgnoreMerges, ignore_merges);
 }
 
-/// Older files spell spaces in the normalizer.
+/// Older files replace spaces with "▁" in the normalizer.
 void read_space_normalizers(const Json& normalizers, Metadata& metadata) {
   const Json prepend{{"type", "Prepend"}, {"prepend", "▁"}};
   const Json replace{{"type", "Replace"}, {"pattern", {{"String", " "}}}, {"content", "▁"}};
@@ -84,7 +84,7 @@ void read_space_normalizers(const Json& normalizers, Metadata& metadata) {
   metadata.set(keys::kAddSpace, adds_space);
 }
 
-/// Newer files spell them in the pre-tokenizer.
+/// Newer files replace spaces in a Metaspace pre-tokenizer.
 void read_metaspace(const Json& steps, Metadata& metadata) {
   const Json& step = steps.front();
   if (steps.size() > 1 || step.at("type") != "Metaspace" || step.at("replacement") != "▁" ||
@@ -107,7 +107,7 @@ void read_sentence_piece(const Json& model, const Json& normalizers, const Json&
   if (!is_set(model, "byte_fallback")) refuse("SentencePiece setting", Json{{"byte_fallback", false}});
   refuse_settings("SentencePiece setting", model, {"ignore_merges"});
   metadata.set(keys::kModel, std::string("llama"));
-  metadata.set(keys::kSplitter, std::string(kUnnamedSplitter));
+  metadata.set(keys::kPreTokenizer, std::string(kUnnamedPreTokenizer));
 }
 
 /// We find added tokens by their exact spelling, before anything else is done to the text.

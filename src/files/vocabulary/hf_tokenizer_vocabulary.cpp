@@ -41,7 +41,7 @@ class TokenList {
   std::vector<int64_t> types_;
 };
 
-/// Some models leave their turn markers unflagged, so their look counts too, as it does in llama.cpp.
+/// Some models do not flag their turn markers as special, so the form <|...|> counts too, as in llama.cpp.
 bool is_control(const Json& added_token) {
   const auto spelling = added_token.at("content").get<std::string>();
   return added_token.value("special", false) || (spelling.starts_with("<|") && spelling.ends_with("|>")) ||

@@ -7,13 +7,13 @@ namespace trivet {
 
 enum class TokenType : uint8_t { Normal = 1, Unknown, Control, UserDefined, Unused, Byte };
 
-/// The largest vocabularies have about 260,000.
+/// The largest vocabularies have about 260,000 tokens.
 inline constexpr int64_t kMaxTokens = int64_t{1} << 22;
 
 namespace tokenizer_keys {
 
 constexpr const char* kModel = "tokenizer.ggml.model";
-constexpr const char* kSplitter = "tokenizer.ggml.pre";
+constexpr const char* kPreTokenizer = "tokenizer.ggml.pre";
 constexpr const char* kTokens = "tokenizer.ggml.tokens";
 constexpr const char* kTypes = "tokenizer.ggml.token_type";
 constexpr const char* kScores = "tokenizer.ggml.scores";
@@ -45,7 +45,7 @@ constexpr const char* kToolTemplate = "tokenizer.chat_template.tool_use";
 
 /// The tokens besides EOS that end a reply.
 constexpr const char* kEndTokens = "tokenizer.trivet.eos_token_ids";
-/// Flags that override those of the splitter's family.
+/// Flags that override those of the pre-tokenizer's family.
 constexpr const char* kNfc = "tokenizer.trivet.nfc";
 constexpr const char* kIgnoreMerges = "tokenizer.trivet.ignore_merges";
 /// SentencePiece's merges in their order, which scores can only approximate.

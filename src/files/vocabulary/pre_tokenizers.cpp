@@ -35,7 +35,7 @@ constexpr std::string_view kO200kPattern =
 
 constexpr std::string_view kThreeDigitsPattern = R"(\p{N}{1,3})";
 constexpr std::string_view kHanAndKanaPattern = "[\u4E00-\u9FA5\u3040-\u309F\u30A0-\u30FF]+";
-/// Its line breaks are the characters themselves.
+/// Holds literal CR and LF characters, not escapes, to compare equal to the pattern in tokenizer.json.
 constexpr std::string_view kDeepSeekPattern =
     R"([!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+)"
     "|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+";
@@ -70,7 +70,7 @@ constexpr std::string_view kTekkenThreesPattern =
 constexpr std::string_view kMiniCpmPattern = R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}+)"
                                              R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
-/// Its line breaks are the characters themselves.
+/// Holds literal CR and LF characters, not escapes, to compare equal to the pattern in tokenizer.json.
 constexpr std::string_view kSeedCoderPattern =
     "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\\p{L}\\p{N}]?\\p{L}+|\\p{N}{1}"
     "| ?[^\\s\\p{L}\\p{N}\r\n]+|\\s*[\r\n]+|\\s+(?!\\S)|\\s+";
@@ -84,8 +84,8 @@ constexpr std::string_view kUfakzekaPattern =
 
 }  // namespace
 
-const std::vector<SplitterFamily>& splitter_families() {
-  static const std::vector<SplitterFamily> kFamilies{
+const std::vector<PreTokenizerFamily>& pre_tokenizer_families() {
+  static const std::vector<PreTokenizerFamily> kFamilies{
       {.names = {"gpt-2", "phi-2", "mellum", "gigachat", "a.x-4.0", "trillion", "granite-docling", "jais",
                  "exaone4", "roberta-bpe"},
        .patterns = {kGpt2Pattern}},
@@ -126,9 +126,9 @@ const std::vector<SplitterFamily>& splitter_families() {
   return kFamilies;
 }
 
-const SplitterFamily& splitter_family(std::string_view name) {
+const PreTokenizerFamily& pre_tokenizer_family(std::string_view name) {
   std::string known;
-  for (const SplitterFamily& family : splitter_families()) {
+  for (const PreTokenizerFamily& family : pre_tokenizer_families()) {
     if (std::find(family.names.begin(), family.names.end(), name) != family.names.end()) return family;
     add_to_list(known, family.names.front());
   }

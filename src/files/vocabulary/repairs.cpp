@@ -19,29 +19,29 @@ using Spellings = std::vector<std::string>;
 using TokenTypes = std::vector<int64_t>;
 
 /// A token by which a well-known vocabulary is recognised.
-struct Landmark {
+struct Signature {
   size_t id;
   std::string_view spelling;
-  std::string_view splitter;
+  std::string_view pre_tokenizer;
 };
 
 constexpr std::string_view kDeepSeekStart = "<｜begin▁of▁sentence｜>";
 
-constexpr std::array kLandmarks{
-    Landmark{128009, "<|eot_id|>", "llama-bpe"},
-    Landmark{151643, "<|endoftext|>", "qwen2"},
-    Landmark{199999, "<|endoftext|>", "gpt-4o"},
-    Landmark{100257, "<|endoftext|>", "dbrx"},
-    Landmark{50256, "<|endoftext|>", "gpt-2"},
-    Landmark{3, "[INST]", "tekken"},
-    Landmark{3, "<repo_name>", "smollm"},
-    Landmark{32013, kDeepSeekStart, "deepseek-coder"},
-    Landmark{100000, kDeepSeekStart, "deepseek-llm"},
-    Landmark{0, kDeepSeekStart, "deepseek-v3"},
+constexpr std::array kSignatures{
+    Signature{128009, "<|eot_id|>", "llama-bpe"},
+    Signature{151643, "<|endoftext|>", "qwen2"},
+    Signature{199999, "<|endoftext|>", "gpt-4o"},
+    Signature{100257, "<|endoftext|>", "dbrx"},
+    Signature{50256, "<|endoftext|>", "gpt-2"},
+    Signature{3, "[INST]", "tekken"},
+    Signature{3, "<repo_name>", "smollm"},
+    Signature{32013, kDeepSeekStart, "deepseek-coder"},
+    Signature{100000, kDeepSeekStart, "deepseek-llm"},
+    Signature{0, kDeepSeekStart, "deepseek-v3"},
 };
 
-/// For a vocabulary without a landmark: the pre-tokenizer of each architecture's own models.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUsualSplitters{{
+/// For a vocabulary without a signature: the pre-tokenizer of each architecture's own models.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUsualPreTokenizers{{
     {"qwen2", "qwen2"},
     {"qwen3", "qwen2"},
     {"qwen3moe", "qwen2"},
@@ -75,8 +75,8 @@ void retype_tokens(Metadata& metadata, const Spellings& tokens, TokenType from, 
   if (types != *stored) metadata.set(keys::kTypes, std::move(types));
 }
 
-/// Converters fill a short vocabulary up with "[PAD0]", "[PAD1]" and so on.
-bool is_filler(std::string_view spelling) {
+/// Converters pad a short vocabulary with "[PAD0]", "[PAD1]" and so on.
+bool is_padding(std::string_view spelling) {
   return spelling.starts_with("[PAD") && spelling.size() > 5 &&
          spelling.find_first_not_of("0123456789", 4) == spelling.size() - 1 && spelling.ends_with(']');
 }
@@ -95,19 +95,19 @@ void relabel_sentence_piece(Metadata& metadata, const Spellings& tokens) {
   retype_tokens(metadata, tokens, TokenType::Normal, TokenType::Byte, is_byte_spelling);
 }
 
-void name_splitter(Metadata& metadata, const Spellings& tokens) {
+void infer_pre_tokenizer(Metadata& metadata, const Spellings& tokens) {
   std::string_view name;
-  for (const auto& [architecture, splitter] : kUsualSplitters) {
-    if (holds_text(metadata, "general.architecture", architecture)) name = splitter;
+  for (const auto& [architecture, pre_tokenizer] : kUsualPreTokenizers) {
+    if (holds_text(metadata, "general.architecture", architecture)) name = pre_tokenizer;
   }
-  const auto* const landmark = std::ranges::find_if(kLandmarks, [&](const Landmark& mark) {
+  const auto* const signature = std::ranges::find_if(kSignatures, [&](const Signature& mark) {
     return mark.id < tokens.size() && tokens[mark.id] == mark.spelling;
   });
-  if (landmark != kLandmarks.end()) name = landmark->splitter;
-  if (!name.empty()) metadata.set(keys::kSplitter, std::string(name));
+  if (signature != kSignatures.end()) name = signature->pre_tokenizer;
+  if (!name.empty()) metadata.set(keys::kPreTokenizer, std::string(name));
 }
 
-/// SentencePiece's first three tokens, which a file need not name.
+/// Fills in UNK, BOS and EOS from SentencePiece's first three tokens, if the file does not name them.
 void name_usual_pieces(Metadata& metadata, const Spellings& tokens) {
   constexpr std::array<std::pair<const char*, std::string_view>, 3> kUsual{
       {{keys::kUnknown, "<unk>"}, {keys::kBos, "<s>"}, {keys::kEos, "</s>"}}};
@@ -122,14 +122,14 @@ void name_usual_pieces(Metadata& metadata, const Spellings& tokens) {
 void repair_tokenizer(Metadata& metadata) {
   const auto* tokens = value_if<Spellings>(metadata, keys::kTokens);
   if (tokens == nullptr) return;
-  // Typed as user-defined, fillers would be read in a user's text and printed in replies.
-  retype_tokens(metadata, *tokens, TokenType::UserDefined, TokenType::Unused, is_filler);
+  // Typed as user-defined, padding tokens would be matched in a user's text and printed in replies.
+  retype_tokens(metadata, *tokens, TokenType::UserDefined, TokenType::Unused, is_padding);
 
-  const bool names_splitter =
-      metadata.contains(keys::kSplitter) && !holds_text(metadata, keys::kSplitter, kUnnamedSplitter);
+  const bool names_pre_tokenizer = metadata.contains(keys::kPreTokenizer) &&
+                                   !holds_text(metadata, keys::kPreTokenizer, kUnnamedPreTokenizer);
   const auto is_byte_level = [&] { return holds_text(metadata, keys::kModel, "gpt2"); };
-  if (!names_splitter && is_byte_level()) relabel_sentence_piece(metadata, *tokens);
-  if (!names_splitter && is_byte_level()) name_splitter(metadata, *tokens);
+  if (!names_pre_tokenizer && is_byte_level()) relabel_sentence_piece(metadata, *tokens);
+  if (!names_pre_tokenizer && is_byte_level()) infer_pre_tokenizer(metadata, *tokens);
   if (holds_text(metadata, keys::kModel, "llama")) name_usual_pieces(metadata, *tokens);
 }
 

@@ -1,4 +1,4 @@
-// What GGUF's keys need to know of a SentencePiece vocabulary that came as a tokenizer.json.
+// Derives GGUF's keys for a SentencePiece vocabulary that came as a tokenizer.json.
 #pragma once
 
 #include <span>
@@ -11,7 +11,7 @@ namespace trivet {
 /// Whether a token is spelled like "<0x0A>".
 bool is_byte_spelling(std::string_view spelling);
 
-/// Other engines merge SentencePiece by score, so a token scores as high as its first merge ranks.
+/// Other engines merge SentencePiece by score, so each token's score is minus the rank of its first merge.
 std::vector<double> scores_of_merges(std::span<const std::string> merges,
                                      std::span<const std::string> tokens);
 

@@ -41,17 +41,17 @@ std::string spell(std::string_view bytes) {
   return spelling;
 }
 
-const SplitterFamily& family_of(const Metadata& metadata) {
-  const auto name = metadata.get_or(keys::kSplitter, std::string(kUnnamedSplitter));
-  if (name != kUnnamedSplitter) return splitter_family(name);
+const PreTokenizerFamily& family_of(const Metadata& metadata) {
+  const auto name = metadata.get_or(keys::kPreTokenizer, std::string(kUnnamedPreTokenizer));
+  if (name != kUnnamedPreTokenizer) return pre_tokenizer_family(name);
   log_warning(
       "the model does not name its pre-tokenizer, so GPT-2's is used; if replies are poor, convert it again");
-  return splitter_family("gpt-2");
+  return pre_tokenizer_family("gpt-2");
 }
 
 class ByteLevel final : public Encoding, private MergeRules {
  public:
-  ByteLevel(const Metadata& metadata, const Vocabulary& vocabulary, const SplitterFamily& family)
+  ByteLevel(const Metadata& metadata, const Vocabulary& vocabulary, const PreTokenizerFamily& family)
       : vocabulary_(vocabulary),
         splitter_(family.patterns),
         merges_(metadata.get<std::vector<std::string>>(keys::kMerges), vocabulary),
@@ -156,7 +156,7 @@ class ByteLevel final : public Encoding, private MergeRules {
 }  // namespace
 
 std::unique_ptr<Encoding> make_byte_level(const Metadata& metadata, const Vocabulary& vocabulary) {
-  const SplitterFamily& family = family_of(metadata);
+  const PreTokenizerFamily& family = family_of(metadata);
   if (metadata.get_or<std::string>(keys::kMetaspaceScheme, "never") != "never")
     fail("the model's {} is not supported with byte-level BPE; use another model", keys::kMetaspaceScheme);
   return std::make_unique<ByteLevel>(metadata, vocabulary, family);

@@ -19,7 +19,7 @@ namespace keys = tokenizer_keys;
 
 constexpr auto kKnownKeys = std::to_array<std::string_view>({
     keys::kModel,
-    keys::kSplitter,
+    keys::kPreTokenizer,
     keys::kTokens,
     keys::kTypes,
     keys::kScores,

@@ -90,7 +90,7 @@ class BankMixer {
       patch.first_token += starts_[index];
       gate(x, index, patch, hidden);
     };
-    pool.parallel_for(ends.back(), work, ThreadPool::Sharing::InRuns);
+    pool.parallel_for(ends.back(), work, ThreadPool::Schedule::Guided);
   }
 
   void gate(const Activations& x, int index, const Patch& patch, float* hidden) const {

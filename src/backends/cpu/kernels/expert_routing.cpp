@@ -120,7 +120,7 @@ void route(const RouteOp& op, ThreadPool& pool) {
       [&](int block) {
         score_block(op, block % across * kRouterBlock, block / across * kRouterBlock, logits);
       },
-      ThreadPool::Sharing::InRuns);
+      ThreadPool::Schedule::Guided);
   pool.parallel_for(op.tokens, [&](int token) { choose(op, token, logits); });
 }
 

@@ -88,7 +88,7 @@ class CpuHyperOps final : public HyperOps {
  private:
   template <class Body>
   void for_each_item(int count, const Body& body) {
-    pool_.parallel_for(count, body, ThreadPool::Sharing::InRuns);
+    pool_.parallel_for(count, body, ThreadPool::Schedule::Guided);
   }
 
   void queue_gates(const HyperGatesOp& op) override {

@@ -52,7 +52,7 @@ void project(const ProjectOp& op, ThreadPool& pool, std::byte* workspace) {
     while (patch >= grids[i].size()) patch -= grids[i++].size();
     project_patch(op.projections[i], op.accumulate, x, grids[i][patch]);
   };
-  pool.parallel_for(patches, work, ThreadPool::Sharing::InRuns);
+  pool.parallel_for(patches, work, ThreadPool::Schedule::Guided);
 }
 
 void gated_project(const GatedProjectOp& op, ThreadPool& pool, std::byte* workspace) {
@@ -63,7 +63,7 @@ void gated_project(const GatedProjectOp& op, ThreadPool& pool, std::byte* worksp
   x.fill(op.x, op.norm, pool);
   const PatchGrid grid(op.gate.rows, op.tokens, pool.size());
   const auto work = [&](int patch) { gate_patch(op, x, grid[patch]); };
-  pool.parallel_for(grid.size(), work, ThreadPool::Sharing::InRuns);
+  pool.parallel_for(grid.size(), work, ThreadPool::Schedule::Guided);
 }
 
 }  // namespace trivet::cpu

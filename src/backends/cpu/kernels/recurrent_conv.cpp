@@ -93,7 +93,7 @@ void for_each_strip(ThreadPool& pool, const Conv& op, const Work& work) {
     ConvStrip strip(op, run, item % strips * width);
     work(strip, run, item / strips);
   };
-  pool.parallel_for(op.runs.sequences * strips, body, ThreadPool::Sharing::InRuns);
+  pool.parallel_for(op.runs.sequences * strips, body, ThreadPool::Schedule::Guided);
 }
 
 }  // namespace

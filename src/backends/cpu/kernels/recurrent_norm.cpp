@@ -33,7 +33,7 @@ void gated_norm(ThreadPool& pool, const GatedNormOp& op) {
     const Run run{.sequence = row / op.tokens, .first = row % op.tokens};
     for (int head = 0; head < op.heads; ++head) normalize_gated_head(op, run, head);
   };
-  pool.parallel_for(op.sequences * op.tokens, body, ThreadPool::Sharing::InRuns);
+  pool.parallel_for(op.sequences * op.tokens, body, ThreadPool::Schedule::Guided);
 }
 
 }  // namespace trivet::cpu
