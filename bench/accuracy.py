@@ -67,7 +67,7 @@ def main() -> None:
         for path, step in [("Prompt", len(tokens)), ("Decode", 1)]:
             flags = ["-m", options.model, "--device", options.device, "--tokens", ids, "-ub", step]
             run(options.trivet, "logits", *flags, "-o", ours)
-            oracle = ROOT / "tests" / "python" / "llama_cpp_oracle.py"
+            oracle = ROOT / "tests" / "python" / "support" / "llama_cpp_oracle.py"
             run(sys.executable, oracle, "logits", options.libllama, options.model, ids, theirs, step)
             peer, own = (distance(np.load(file), np.load(exact)) for file in (theirs, ours))
             print(f"| {path} | {peer:.3%} | {own:.3%} | {own / peer:.2f} |")

@@ -13,7 +13,7 @@ add_library(fake-nccl MODULE modules/nccl.cpp)
 set_target_properties(fake-nccl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
 add_dependencies(test_device fake-nccl)
 
-# For tests/python/test_splits.py.
+# For tests/python/devices/test_splits.py.
 if(TARGET trivet_mpi)
   pkg_check_modules(open_mpi REQUIRED QUIET IMPORTED_TARGET ompi-c)
   add_library(mpi-audit MODULE modules/mpi_audit.cpp)

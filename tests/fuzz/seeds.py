@@ -87,7 +87,10 @@ def written_seeds(name):
 # Each target's seeds, and the sources whose string literals make its dictionary.
 TARGETS = {
     "gguf": (gguf_seeds(), ["files/gguf/*", "models/**/*.cpp"]),
-    "safetensors": (folder_seeds(), ["models/huggingface/*", "models/families/*/huggingface.cpp", "files/safetensors/*"]),
+    "safetensors": (
+        folder_seeds(),
+        ["models/huggingface/*", "models/families/*/huggingface.cpp", "files/safetensors/*"],
+    ),
     "tokenizer": (
         [*gguf_vocabularies(), *folder_vocabularies()],
         ["files/vocabulary/*", "text/tokenizer/*", "text/harmony.h"],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).resolve().parents[2] / "bench" / "compare.py"
+SCRIPT = Path(__file__).resolve().parents[3] / "bench" / "compare.py"
 
 
 def speeds(*rows):

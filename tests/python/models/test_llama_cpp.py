@@ -3,10 +3,10 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from locations import ROOT
 from random_models import MODELS, Oracle, assert_close, build, config_of
 
 NAMES = ["qwen3moe", "qwen35", "qwen35moe", "gpt-oss"]
@@ -17,7 +17,7 @@ def their_logits():
     library = os.environ.get("TRIVET_TEST_LIBLLAMA")
     if not library:
         pytest.skip("TRIVET_TEST_LIBLLAMA does not name llama.cpp's libllama.so")
-    script = Path(__file__).with_name("llama_cpp_oracle.py")
+    script = ROOT / "tests/python/support/llama_cpp_oracle.py"
     return lambda *arguments: subprocess.run(
         [sys.executable, script, "logits", library, *arguments], check=True
     )
