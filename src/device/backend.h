@@ -8,9 +8,9 @@
 
 namespace trivet {
 
-/// Rises with every change to the interfaces in this folder. The loader refuses a module of another
-/// version, whose table of ops may lack one.
-inline constexpr int kBackendVersion = 6;
+/// Rises with every change to the interfaces in this folder or in ops/. The loader refuses a module of
+/// another version, whose table of ops may lack one.
+inline constexpr int kBackendVersion = 7;
 
 struct BackendOptions {
   /// Presents each device of a GPU backend as so many, each with its own streams and share of the memory.

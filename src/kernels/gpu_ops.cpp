@@ -1,3 +1,6 @@
+#include <cmath>
+#include <optional>
+
 #include "kernels/gpu_ops.h"
 
 #include "base/fail.h"
@@ -15,6 +18,14 @@ void check_limit(const char* what, int value, int limit) {
     fail("internal error: an op has {} {}, but its workspace was planned for {}", value, what, limit);
 }
 
+/// The activation as a matmul's epilogue computes it, if it can.
+std::optional<CubicGate> fused_gate(const Activation& activation) {
+  if (std::isfinite(activation.limit) || activation.up_offset != 0) return std::nullopt;
+  if (activation.function == Activation::Function::Silu) return CubicGate::silu(activation.sharpness);
+  if (activation.function == Activation::Function::GeluTanh) return CubicGate::gelu_tanh();
+  return std::nullopt;
+}
+
 class GpuOps final : public Ops {
  public:
   GpuOps(Queue& queue, const KernelTable& table, const OpLimits& limits, const Workspace& workspace)
@@ -26,6 +37,14 @@ class GpuOps final : public Ops {
 
   void gather(const GatherOp& op) override {
     if (op.rows > 0) table_.gather(queue_, op);
+  }
+
+  void norm(const NormOp& op) override {
+    if (op.rows > 0 && op.columns > 0) table_.norm(queue_, op);
+  }
+
+  void pointwise(const PointwiseOp& op) override {
+    if (op.rows > 0 && op.columns > 0) table_.pointwise(queue_, op);
   }
 
   void project(const ProjectOp& op) override {
@@ -43,13 +62,22 @@ class GpuOps final : public Ops {
     Product product{
         .x = op.x, .tokens = op.tokens, .columns = op.gate.columns, .norm = op.norm, .part_count = 1};
     product.parts[0] = {{.weights = op.gate, .out = op.out, .out_stride = op.out_stride}};
-    if (op.gate.type == op.up.type) {
+    if (const std::optional<CubicGate> gate = fused_gate(op.activation); gate && op.gate.type == op.up.type) {
       product.epilogue = Epilogue::Gate;
+      product.gate = *gate;
       product.up = op.up.data;
     } else {
       multiply(product);
+      pointwise({.x = op.out,
+                 .rows = op.tokens,
+                 .columns = op.gate.rows,
+                 .activation = op.activation,
+                 .out = op.out,
+                 .x_stride = op.out_stride,
+                 .out_stride = op.out_stride});
       product.parts[0].weights = op.up;
-      product.epilogue = Epilogue::ScaleByGate;
+      product.epilogue = Epilogue::Multiply;
+      product.up_clamp = UpClamp::of(op.activation);
     }
     multiply(product);
   }
@@ -61,6 +89,7 @@ class GpuOps final : public Ops {
     table_.prepare_heads(queue_, op);
     if (!has_short_runs(op)) return table_.prompt_attention(queue_, op);
     AttentionOp prepared = op;
+    prepared.k = prepared.v = nullptr;
     prepared.q_norm = {};
     prepared.rope = {};
     table_.decode_attention(queue_, prepared, workspace_);

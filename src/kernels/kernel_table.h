@@ -18,6 +18,8 @@ namespace trivet::kernels {
 struct KernelTable {
   void (*embed)(Queue&, const EmbedOp&);
   void (*gather)(Queue&, const GatherOp&);
+  void (*norm)(Queue&, const NormOp&);
+  void (*pointwise)(Queue&, const PointwiseOp&);
   void (*matvec)(Queue&, const Product&);
   void (*matmul)(Queue&, const Product&, const Workspace&);
   void (*decode_attention)(Queue&, const AttentionOp&, const Workspace&);

@@ -4,6 +4,7 @@
 #include "kernels/attention/prompt.h"
 #include "kernels/kernel_table.h"
 #include "kernels/link.h"
+#include "kernels/plain.h"
 #include "kernels/product/integer_matmul.h"
 #include "kernels/product/matvec.h"
 #include "kernels/rows.h"
@@ -25,6 +26,8 @@ template <Thread T, Arithmetic kArithmetic>
 KernelTable portable_kernels(const Families& families) {
   return {embed<T>,
           gather<T>,
+          norm<T>,
+          pointwise<T>,
           matvec<T, kArithmetic>,
           portable_matmul<T, kArithmetic>,
           decode_attention<T>,

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 #include <span>
 
 #include "base/arithmetic.h"
@@ -63,14 +62,6 @@ struct RouteOp {
   std::byte* scratch = nullptr;
 };
 
-/// g * sigmoid(sharpness * g) * (u + up_offset), where g = min(gate, limit) and u is up, clamped to the limit
-/// on both sides. The default is SwiGLU.
-struct ExpertActivation {
-  float limit = std::numeric_limits<float>::infinity();
-  float sharpness = 1;
-  float up_offset = 0;
-};
-
 /// One matrix of each of several experts.
 struct ExpertMatrices {
   /// The first expert's. Each next one starts `row_step()` rows later, where rows can be packed on their own.
@@ -101,7 +92,7 @@ struct MixExpertsOp {
   int experts = 0;  ///< in all banks
   int chosen = 0;
   const ExpertChoice* choices = nullptr;  ///< [tokens][chosen]
-  ExpertActivation activation;
+  Activation activation;
   ExpertBank routed;                      ///< may be empty
   ExpertBank shared;                      ///< empty, or one expert that every token takes
   const float* shared_weights = nullptr;  ///< [tokens], or null for 1

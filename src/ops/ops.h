@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ops/plain.h"
 #include "quant/tensor_type.h"
 
 namespace trivet {
@@ -71,7 +72,7 @@ struct ProjectOp {
   bool accumulate = false;
 };
 
-/// out = silu(gate * norm(x)) * (up * norm(x)). The matrices have one shape, and may differ in format.
+/// out = activation(gate * norm(x), up * norm(x)). The matrices have one shape, and may differ in format.
 /// Rounds as ProjectOp does.
 struct GatedProjectOp {
   const float* x = nullptr;  ///< [tokens][columns]
@@ -81,6 +82,7 @@ struct GatedProjectOp {
   Matrix up;
   float* out = nullptr;  ///< [tokens][out_stride]; may start at any column of a buffer
   int out_stride = 0;
+  Activation activation;
 };
 
 /// The tokens of one step: for each of several sequences, a run of one or more consecutive positions.
@@ -99,6 +101,19 @@ struct RaggedBatch {
   /// [sequences]: which slot of a layer's state belongs to each sequence, or -1 for padding. A slot is
   /// zeroed before its sequence starts.
   const int32_t* slots = nullptr;
+  /// [tokens], or null for `positions`: the position that gives a token's RoPE angles. Only AttentionOp reads
+  /// this array and the next.
+  const int32_t* rope_positions = nullptr;
+  /// [tokens], or null for causal attention: the last position that a token sees. It lies between the token's
+  /// own and the last of its run, and never decreases along a run.
+  const int32_t* last_visible = nullptr;
+
+  constexpr int rope_position_of(int token) const {
+    return (rope_positions != nullptr ? rope_positions : positions)[token];
+  }
+  constexpr int last_visible_to(int token) const {
+    return (last_visible != nullptr ? last_visible : positions)[token];
+  }
 };
 
 inline constexpr int kPageTokens = 32;
@@ -128,30 +143,44 @@ struct Rope {
   float magnitude = 1;  ///< multiplies the rotated values
 };
 
-/// Causal attention over a paged cache. Normalizes and rotates each head of q and k, stores k and v, and
-/// gives softmax(scale * q . k) * v over the positions up to each token's own.
+/// Attention over a paged cache. Normalizes and rotates each head of q and k, stores k and v, and gives
+/// softmax(scale * q . k) * v over the positions that each token sees.
 /// Query head h reads KV head h / (heads / kv_heads). Queries and softmax weights keep at least 11 bits.
 struct AttentionOp {
   RaggedBatch batch;
   int heads = 0;
   int kv_heads = 0;
-  int head_size = 0;         ///< even, and at most kMaxHeadSize
-  float* q = nullptr;        ///< [tokens][heads][head_size]; the op may overwrite it
-  const float* k = nullptr;  ///< [tokens][kv_heads][head_size]
-  const float* v = nullptr;  ///< as k
+  int head_size = 0;   ///< of queries and keys: even, and at most kMaxHeadSize
+  float* q = nullptr;  ///< [tokens][heads][head_size]; the op may overwrite it
+  /// [tokens][kv_heads][head_size]. If k and v are null, the op stores nothing, and attends to what an
+  /// earlier op has stored for the same positions.
+  const float* k = nullptr;
+  const float* v = nullptr;  ///< [tokens][kv_heads][value_head_size()]
   RmsNorm q_norm;            ///< over each head; the weight is [head_size]
   RmsNorm k_norm;
   Rope rope;
   float scale = 1;
-  int window = 0;  ///< if not 0, a token sees only this many positions, its own among them
+  /// If not 0, a token sees back only this many positions, its own among them. The page table's entries for
+  /// pages that no token of the run sees may name any page of the cache.
+  int window = 0;
   PagedCache keys;
-  PagedCache values;
-  float* out = nullptr;  ///< as q
+  PagedCache values;     ///< its pages are sized for `head_size`, like those of the keys
+  float* out = nullptr;  ///< [tokens][heads][value_head_size()]
   /// [heads], or null. A head's sink is a logit that joins its softmax unscaled, and has no value.
   const float* sinks = nullptr;
-  /// If set, q is [tokens][heads][2][head_size]: each query is followed by a gate, whose sigmoid multiplies
-  /// the head's result. `out` stays [tokens][heads][head_size].
+  /// If set, q is [tokens][heads][head_size + value_head_size()]: each query is followed by a gate, whose
+  /// sigmoid multiplies the head's result.
   bool gated = false;
+  int value_size = 0;  ///< of a value head: even, and at most `head_size`; 0 means `head_size`
+
+  constexpr int value_head_size() const { return value_size != 0 ? value_size : head_size; }
+  /// The floats from one head of q to the next.
+  constexpr int query_stride() const { return head_size + (gated ? value_head_size() : 0); }
+  constexpr bool writes_cache() const { return k != nullptr; }
+  /// The first position that a token at `position` sees.
+  constexpr int first_visible(int position) const {
+    return window > 0 && position >= window ? position - window + 1 : 0;
+  }
 };
 
 struct Candidate {
@@ -216,6 +245,8 @@ class Ops {
 
   virtual void embed(const EmbedOp& op) = 0;
   virtual void gather(const GatherOp& op) = 0;
+  virtual void norm(const NormOp& op) = 0;
+  virtual void pointwise(const PointwiseOp& op) = 0;
   virtual void project(const ProjectOp& op) = 0;
   virtual void gated_project(const GatedProjectOp& op) = 0;
   virtual void attention(const AttentionOp& op) = 0;

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "self_check/rigs/attention_rig.h"
 #include "self_check/rigs/compressed_rigs.h"
 #include "self_check/rigs/expert_rig.h"
 #include "self_check/rigs/hyper_rig.h"
 #include "self_check/rigs/large_product.h"
+#include "self_check/rigs/plain_rigs.h"
 #include "self_check/rigs/projection_rig.h"
 #include "self_check/rigs/recurrent_rigs.h"
 #include "self_check/rigs/row_rigs.h"
@@ -36,6 +38,10 @@ void check_product_options(Device& device, Stream& stream, TensorType type, int 
            ProjectionCase{.matrices = {{type, 33}}, .columns = columns, .tokens = tokens, .accumulate = true},
            ProjectionCase{
                .matrices = {{type, 19}, {type, 19}}, .tokens = tokens, .gated = true, .norm = true},
+           ProjectionCase{.matrices = {{type, 5}, {type, 5}},
+           .tokens = tokens,
+           .gated = true,
+           .activation = {.function = Activation::Function::GeluTanh, .limit = 1, .up_offset = 1}},
        }) {
     rig.check(test);
   }
@@ -111,6 +117,16 @@ AttentionCase two_sequences(const HeadShape& head, int window) {
           .capacity = 128};
 }
 
+/// The options of AttentionOp that a plain causal model does not use.
+AttentionCase with_rare_options(const HeadShape& head) {
+  AttentionCase test = two_sequences(head, 0);
+  test.value_size = round_up(head.size / 2, 2);
+  test.separate_rope_positions = true;
+  test.bidirectional_span = 21;
+  test.shares_cache = true;
+  return test;
+}
+
 void check_prompt_attention(Device& device, Stream& stream, const HeadShape& head) {
   for (const int window : {0, 9}) {
     AttentionRig rig(device, stream, two_sequences(head, window));
@@ -118,6 +134,7 @@ void check_prompt_attention(Device& device, Stream& stream, const HeadShape& hea
     rig.check({{0, 67}});
     rig.check({{1, 3}, {0, 31}});
   }
+  AttentionRig(device, stream, with_rare_options(head)).check({{0, 45}});
 }
 
 void check_decode_attention(Device& device, Stream& stream, const HeadShape& head) {
@@ -128,6 +145,8 @@ void check_decode_attention(Device& device, Stream& stream, const HeadShape& hea
     rig.check({{1, 1}, {SequenceRun::kPadding}, {0, 1}});
     rig.check({{1, 2}, {0, 3}});
   }
+  AttentionRig rare(device, stream, with_rare_options(head));
+  for (const int tokens : {3, 1}) rare.check({{0, tokens}});
   // A long sequence is split among work-groups, which must see each other's writes, and leave their counter
   // ready for the next step.
   const int depth = is_gpu(device.info()) ? 1000 : 140;
@@ -160,6 +179,27 @@ void check_embedding(Device& device, Stream& stream, TensorType type) {
 void check_gathering(Device& device, Stream& stream) {
   Random random;
   check_gather(device, stream, {40, 0, 7, 7, 19}, 577, random);
+}
+
+void check_norms(Device& device, Stream& stream) {
+  // The second row length exceeds what a work-group holds in registers.
+  check_norm(device, stream, {.rows = 3, .columns = 1153, .weight = true, .accumulate = true});
+  check_norm(device, stream,
+             {.kind = NormOp::Kind::Layer, .rows = 2, .columns = 7001, .bias = true, .in_place = true});
+}
+
+void check_activations(Device& device, Stream& stream) {
+  using enum Activation::Function;
+  for (const auto function : {Identity, Silu, GeluTanh, Gelu, Sigmoid, Tanh, SquaredRelu}) {
+    check_pointwise(device, stream,
+                    {.rows = 2,
+                     .columns = 1100,
+                     .input_scale = 2,
+                     .activation = {function},
+                     .scale = 3,
+                     .times = true,
+                     .gap = 1});
+  }
 }
 
 void check_selection(Device& device, Stream& stream) {
@@ -232,6 +272,8 @@ std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
   };
   for (const KernelRole role : kTunedRoles) add_role(role);
   suites.push_back({"gather", {}, {{"F32", check_gathering}}});
+  suites.push_back({"norm", {}, {{"F32", check_norms}}});
+  suites.push_back({"pointwise", {}, {{"F32", check_activations}}});
   suites.push_back({"top candidates", {}, {{"F32", check_selection}}});
   if (!needs.expert_formats.empty()) {
     const std::vector scores{Routing::Score::Softmax, Routing::Score::SqrtSoftplus};

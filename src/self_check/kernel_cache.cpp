@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Rises when the file's layout changes, and when a case keeps its name but checks more.
-constexpr int kVersion = 3;
+constexpr int kVersion = 4;
 
 /// Without the device's number, which changes with CUDA_VISIBLE_DEVICES and the like.
 std::string identity(const DeviceInfo& info) {

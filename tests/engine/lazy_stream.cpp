@@ -134,6 +134,8 @@ class LazyOps final : public Ops {
     queue(&Ops::embed, op);
   }
   void gather(const GatherOp& op) override { queue(&Ops::gather, op); }
+  void norm(const NormOp& op) override { queue(&Ops::norm, op); }
+  void pointwise(const PointwiseOp& op) override { queue(&Ops::pointwise, op); }
   void project(const ProjectOp& op) override {
     stream_.queue([&inner = inner_, &stream = stream_, op] {
       inner.project(op);

@@ -93,6 +93,70 @@ TEST_P(Attention, InfinitiesBeforeTheWindowDoNotMatter) {
   }
 }
 
+TEST_P(Attention, WindowsIgnoreStaleEntriesOfThePageTable) {
+  for (const TensorType type : {F16, Q8_0}) {
+    // The stale entries name a page of the second sequence, which stays full of infinities.
+    AttentionRig rig = make_rig({.kv_heads = 1,
+                                 .key_type = type,
+                                 .value_type = type,
+                                 .window = 33,
+                                 .sequences = 2,
+                                 .capacity = 320,
+                                 .releases_pages = true});
+    rig.soil_pages();
+    for (const int tokens : {63, 1, 1, 31, 70, 3, 1, 22, 100}) rig.check({{0, tokens}});
+  }
+}
+
+TEST_P(Attention, RopePositionsApartFromCachePositions) {
+  converse({.separate_rope_positions = true});
+  AttentionRig rig =
+      make_rig({.head_size = 128, .window = 20, .separate_rope_positions = true, .sequences = 2});
+  rig.check({{1, 40}, {0, 5}});
+  rig.check({{0, 1}, kPadding, {1, 1}});
+}
+
+TEST_P(Attention, RaggedBidirectionalSpans) {
+  // With 1000, each token sees its whole run. Stale infinities lie just past each run's end.
+  for (const auto& [span, window] : {std::pair{1, 0}, {21, 0}, {100, 0}, {1000, 0}, {100, 30}}) {
+    AttentionRig rig = make_rig(
+        {.kv_heads = 1, .window = window, .bidirectional_span = span, .sequences = 2, .capacity = 256});
+    rig.soil_pages();
+    rig.check({{0, 150}, {1, 7}});
+    rig.check({{1, 70}, {0, 45}});
+    rig.check({{0, 1}, kPadding, {1, 1}});
+  }
+}
+
+TEST_P(Attention, BidirectionalSpansInLargeHeads) {
+  for (const int size : {128, 256}) converse({.head_size = size, .key_type = Q8_0, .bidirectional_span = 21});
+}
+
+// GPUs give such runs to the kernel for decode, whose splits must then cover the later positions too.
+TEST_P(Attention, ShortBidirectionalRuns) {
+  AttentionRig rig = make_rig({.kv_heads = 1, .group = 1, .bidirectional_span = 1000, .capacity = 320});
+  rig.check({{0, 5}});
+  rig.extend(0, 117);
+  rig.check({{0, 12}});
+  rig.extend(0, 120);
+  rig.check({{0, 4}});
+}
+
+TEST_P(Attention, ReadsACacheThatAnotherOpFilled) {
+  converse({.q_norm = true, .shares_cache = true});
+  converse({.head_size = 256, .value_type = Q8_0, .window = 20, .k_norm = true, .shares_cache = true});
+}
+
+TEST_P(Attention, ValuesSmallerThanKeys) {
+  for (const auto& [size, value_size] : {std::pair{64, 2}, {80, 46}, {192, 128}}) {
+    converse({.head_size = size, .value_size = value_size, .k_norm = true});
+    converse({.head_size = size, .value_size = value_size, .value_type = Q8_0, .gated = true});
+  }
+  AttentionRig rig = make_rig({.kv_heads = 1, .value_size = 32, .capacity = 320});
+  rig.extend(0, 300);
+  rig.check({kPadding, {0, 1}});
+}
+
 TEST_P(Attention, Sinks) {
   // They range from one that draws nothing to one that draws nearly all.
   const std::vector<float> sinks{-200, -1, 0, 3, 5, 7, 12, 30};

@@ -5,6 +5,7 @@
 
 #include "self_check/rigs/expert_rig.h"
 #include "self_check/rigs/workbench.h"
+#include "support/activations.h"
 #include "support/devices.h"
 
 namespace trivet::test {
@@ -123,8 +124,17 @@ TEST_P(MixExperts, RowsLongerThanTheLoadsInFlight) {
 }
 
 TEST_P(MixExperts, ClampedActivations) {
-  check({.width = 64, .routed = {64}, .activation = {0.7F, 1.702F, 1}, .bias = true, .accumulate = true});
+  check({.width = 64,
+         .routed = {64},
+         .activation = {.limit = 0.7F, .sharpness = 1.702F, .up_offset = 1},
+         .bias = true,
+         .accumulate = true});
   check({.width = 64, .routed = {64}, .shared = BankShape{64}, .activation = {.limit = 0.5F}});
+}
+
+TEST_P(MixExperts, EveryActivation) {
+  for (const auto function : kActivationFunctions)
+    check({.width = 64, .routed = {40}, .shared = BankShape{40}, .activation = {function}});
 }
 
 TEST_P(MixExperts, WeightedSharedExpert) {

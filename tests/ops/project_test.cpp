@@ -1,6 +1,7 @@
 // ProjectOp and GatedProjectOp over shapes and options. src/reference derives the tolerances.
 
 #include "ops/projection_test_base.h"
+#include "support/activations.h"
 
 namespace trivet::test {
 namespace {
@@ -169,6 +170,36 @@ TEST_P(GatedProject, GateAndUpOfDifferentFormats) {
     for (const int tokens : kTokenCounts) {
       check({.matrices = {{gate, 45}, {up, 45}}, .tokens = tokens, .gated = true, .norm = true});
     }
+  }
+}
+
+TEST_P(GatedProject, EveryActivation) {
+  std::vector<Activation> activations{{.sharpness = 1.702F}, {.limit = 0.7F}, {.up_offset = 1}};
+  for (const auto function : kActivationFunctions) activations.push_back({function});
+  for (const Activation& activation : activations) {
+    for (const int tokens : {1, 3, 8, 70}) {
+      for (const TensorType up : {F16, Q4_K}) {
+        check({.matrices = {{F16, 45}, {up, 45}},
+               .tokens = tokens,
+               .gated = true,
+               .activation = activation,
+               .first_column = 3,
+               .gap = 1});
+      }
+    }
+  }
+}
+
+TEST_P(GatedProject, GeluOfValuesBeyondF16) {
+  const RowEdit edit = [](int, std::span<float> x) {
+    for (float& value : x) value *= 1e5F;
+  };
+  for (const int tokens : kTokenCounts) {
+    check({.matrices = {{Q4_K, 19}, {Q4_K, 19}},
+           .tokens = tokens,
+           .gated = true,
+           .activation = {Activation::Function::GeluTanh},
+           .edit = edit});
   }
 }
 

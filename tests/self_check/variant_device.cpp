@@ -20,6 +20,8 @@ class VariantOps final : public Ops {
 
   void embed(const EmbedOp& op) override { inner_->embed(op); }
   void gather(const GatherOp& op) override { inner_->gather(op); }
+  void norm(const NormOp& op) override { inner_->norm(op); }
+  void pointwise(const PointwiseOp& op) override { inner_->pointwise(op); }
   void gated_project(const GatedProjectOp& op) override { inner_->gated_project(op); }
   void top_candidates(const TopCandidatesOp& op) override { inner_->top_candidates(op); }
   void checksum(const ChecksumOp& op) override { inner_->checksum(op); }
@@ -39,7 +41,7 @@ class VariantOps final : public Ops {
   void attention(const AttentionOp& op) override {
     inner_->attention(op);
     spoil(op.batch.longest_run == 1 ? KernelRole::DecodeAttention : KernelRole::PromptAttention, op.keys.type,
-          op.batch.tokens, op.out + op.batch.tokens * op.heads * op.head_size - 1);
+          op.batch.tokens, op.out + op.batch.tokens * op.heads * op.value_head_size() - 1);
   }
 
  private:

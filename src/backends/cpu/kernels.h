@@ -16,6 +16,9 @@ void pack_rows(TensorType type, int rows, int columns, const std::byte* stored, 
 /// Gives some columns of a row back in their file form. `first_column` and `columns` are whole blocks.
 void unpack_row(const Matrix& matrix, int row, int first_column, int columns, std::byte* stored);
 
+void norm(const NormOp& op, ThreadPool& pool);
+void pointwise(const PointwiseOp& op, ThreadPool& pool);
+
 size_t project_workspace_bytes(const OpLimits& limits);
 void project(const ProjectOp& op, ThreadPool& pool, std::byte* workspace);
 void gated_project(const GatedProjectOp& op, ThreadPool& pool, std::byte* workspace);

@@ -19,6 +19,8 @@ class CpuOps final : public Ops {
 
   void embed(const EmbedOp& op) override { cpu::embed(op, pool_); }
   void gather(const GatherOp& op) override { cpu::gather(op, pool_); }
+  void norm(const NormOp& op) override { cpu::norm(op, pool_); }
+  void pointwise(const PointwiseOp& op) override { cpu::pointwise(op, pool_); }
   void project(const ProjectOp& op) override { cpu::project(op, pool_, workspace_); }
   void gated_project(const GatedProjectOp& op) override { cpu::gated_project(op, pool_, workspace_); }
   void attention(const AttentionOp& op) override { cpu::attention(op, pool_, workspace_); }

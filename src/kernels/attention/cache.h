@@ -141,11 +141,6 @@ struct SequenceCache {
   }
 };
 
-/// The first position that a token at `position` sees.
-constexpr int first_visible(const AttentionOp& op, int position) {
-  return op.window > 0 ? std::max(0, position - op.window + 1) : 0;
-}
-
 /// Below every real score, and finite, so that the difference of two is no NaN.
 inline constexpr float kNoScore = -1e38F;
 
@@ -158,9 +153,13 @@ constexpr Value* head_at(Value* tokens, int token, int heads, int head, int head
   return row_at(tokens, token, heads * head_size) + head * head_size;
 }
 
+constexpr float* output_at(const AttentionOp& op, int token, int head) {
+  return head_at(op.out, token, op.heads, head, op.value_head_size());
+}
+
 /// A query, which its gate follows if the op has gates.
 constexpr float* query_at(const AttentionOp& op, int token, int head) {
-  return head_at(op.q, token, op.heads, head, op.gated ? 2 * op.head_size : op.head_size);
+  return head_at(op.q, token, op.heads, head, op.query_stride());
 }
 
 }  // namespace trivet::kernels

@@ -12,7 +12,8 @@ namespace trivet::kernels {
 /// sequence is split among work-groups, and the last of them to finish merges their results. How many splits
 /// have work is decided here, from the position, so one recording serves every length.
 ///
-/// Where runs are longer than one token, PrepareHeads has stored them, and `op` has no norm or rotation left.
+/// Where runs are longer than one token, PrepareHeads has stored them, and `op` has no k, v, norm or RoPE
+/// left.
 template <Thread T, int kSize, class Sweep = TeamSweep<T, kSize>>
 struct DecodeAttention {
   using Results = Partials<T, kSize>;
@@ -42,22 +43,23 @@ struct DecodeAttention {
         for_each_four(t, bundle, [&](int query, int column) { write(bundle, query, column, {}); });
       return;
     }
-    const int first = first_visible(op, position);
+    const int final_position = op.batch.last_visible_to(bundle.token);
+    const int rope_position = op.batch.rope_position_of(bundle.token);
+    const int first = op.first_visible(position);
     const int span =
-        std::max(int{kShortestSplit}, round_up(ceil_div(position + 1 - first, splits), kPageTokens));
+        std::max(int{kShortestSplit}, round_up(ceil_div(final_position + 1 - first, splits), kPageTokens));
     const int begin = first + t.group().y * span;
-    const int last = std::min(begin + span - 1, position);
-    if (begin > position) return;
+    const int last = std::min(begin + span - 1, final_position);
+    if (begin > final_position) return;
 
-    const bool decodes = op.batch.longest_run == 1;
-    const int sequence = decodes ? t.group().z : op.batch.sequence_of[bundle.token];
+    const int sequence = op.batch.longest_run == 1 ? t.group().z : op.batch.sequence_of[bundle.token];
     const SequenceCache<T, kSize> cache(op, sequence, bundle.kv_head);
     prefetch(t, cache, begin, last);
     t.wait_for_previous();
-    prepare(t, bundle, cache, position, decodes && last == position);
+    prepare(t, bundle, cache, position, rope_position, op.writes_cache() && last == position);
     Sweep::run(t, local_head(t, 0), score_factor(op), cache, begin, last, local_results(t));
     t.barrier();
-    finish(t, bundle, ceil_div(position + 1 - first, span));
+    finish(t, bundle, ceil_div(final_position + 1 - first, span));
   }
 
  private:
@@ -87,15 +89,15 @@ struct DecodeAttention {
   TRIVET_DEVICE void for_each_four(const T& t, const Bundle& bundle, Visit visit) const {
 #pragma unroll 1
     for (int i = 4 * t.id(); i < bundle.heads * kSize; i += 4 * kThreads) {
-      if (i % kSize < op.head_size) visit(i / kSize, i % kSize);
+      if (i % kSize < op.value_head_size()) visit(i / kSize, i % kSize);
     }
   }
 
   TRIVET_DEVICE void write(const Bundle& bundle, int query, int column, const Floats4& values) const {
-    float* out = head_at(op.out, bundle.token, op.heads, bundle.first_head + query, op.head_size);
+    float* out = output_at(op, bundle.token, bundle.first_head + query);
 #pragma unroll
     for (int i = 0; i < 4; i += 2) {
-      if (column + i < op.head_size)
+      if (column + i < op.value_head_size())
         reinterpret_cast<Floats2&>(out[column + i]) = {{values[i], values[i + 1]}};
     }
   }
@@ -119,7 +121,7 @@ struct DecodeAttention {
   /// Rotates the queries into local memory. The split that reads the new position stores it first; the
   /// bundles of one KV head store the same bits.
   TRIVET_DEVICE void prepare(const T& t, const Bundle& bundle, const SequenceCache<T, kSize>& cache,
-                             int position, bool stores) const {
+                             int position, int rope_position, bool stores) const {
     constexpr int kSubGroups = kThreads / T::kLanes;
     const int sub_group = t.id() / T::kLanes;
 #pragma unroll 1
@@ -128,7 +130,7 @@ struct DecodeAttention {
           job < kQueries
               ? RawHead::query(op, bundle.token, bundle.first_head + std::min(job, bundle.heads - 1))
               : RawHead::cached(op, job == kQueries, bundle.token, bundle.kv_head);
-      prepare_head<kSize>(t, op, head, position, local_head(t, job), kSize);
+      prepare_head<kSize>(t, op, head, rope_position, local_head(t, job), kSize);
     }
     t.barrier();
     if (stores && sub_group < 2) {
@@ -145,7 +147,7 @@ struct DecodeAttention {
       Floats4 values;
 #pragma unroll
       for (int i = 0; i < 4; ++i)
-        values[i] = output_gate<T>(op, bundle.token, head, std::min(column + i, op.head_size - 1));
+        values[i] = output_gate<T>(op, bundle.token, head, std::min(column + i, op.value_head_size() - 1));
       const PartialSoftmax merged = results.template merge<kBatch>(count, query, column);
       const float factor = output_factor<T>(op, head, merged.maximum, merged.total);
 #pragma unroll

@@ -45,7 +45,7 @@ struct PromptAttention {
     const QueryTile tile = QueryTile::at(op.batch, t.group(), kSide);
     if (tile.tokens <= 0) return;
     const Cache cache(op, t.group().z, t.group().x / (op.heads / op.kv_heads));
-    const int last = tile.last_position();
+    const int last = tile.last_seen(op);
     const bool has_tokens = own_token(t, 0) < tile.tokens;
     Memory& memory = memory_of(t);
 
@@ -53,7 +53,7 @@ struct PromptAttention {
     Floats4 maxima{{kNoScore, kNoScore, kNoScore, kNoScore}};
     Floats4 totals{};
     std::array<Sums, kBlocks> outputs{};
-    int first = first_visible(op, tile.first_position);
+    int first = op.first_visible(tile.first_position);
     Loaded next = load_keys(t, cache, first, last, 0);
 #pragma unroll 1
     for (; first <= last; first += kSide) {
@@ -205,9 +205,10 @@ struct PromptAttention {
     for (int i = 0; i < 16; ++i) scores[i / 4][i % 4] *= factors[i / 4];
     if (!tile.needs_mask(op, first, kSide)) return;
 #pragma unroll
-    for (int i = 0; i < 16; ++i) {
-      scores[i / 4][i % 4] = masked_score(op, tile.first_position + own_token(t, i / 4),
-                                          first + 4 * member(t) + i % 4, scores[i / 4][i % 4]);
+    for (int i = 0; i < 4; ++i) {
+      const VisibleRange visible = tile.visible_to(op, own_token(t, i));
+#pragma unroll
+      for (int j = 0; j < 4; ++j) scores[i][j] = visible.mask(first + 4 * member(t) + j, scores[i][j]);
     }
   }
 
@@ -243,12 +244,12 @@ struct PromptAttention {
     for (int i = 0; i < 4; ++i) {
       if (own_token(t, i) >= tile.tokens) break;
       const int token = tile.first_token + own_token(t, i);
-      float* out = head_at(op.out, token, op.heads, head, op.head_size);
+      float* out = output_at(op, token, head);
       const float factor = output_factor<T>(op, head, maxima[i], totals[i]);
 #pragma unroll
       for (int j = 0; j < 4 * kBlocks; ++j) {
         const int column = j / 4 * kSide + column_of_line(j % 4 * kTeam + member(t));
-        if (column < op.head_size)
+        if (column < op.value_head_size())
           out[column] = outputs[j / 4][i][j % 4] * factor * output_gate<T>(op, token, head, column);
       }
     }

@@ -7,6 +7,17 @@
 
 namespace trivet::kernels {
 
+/// The positions that a token sees, both ends included.
+struct VisibleRange {
+  int first;
+  int last;
+
+  /// The score for a position, or minus infinity if that lies outside the range.
+  constexpr float mask(int position, float score) const {
+    return position <= last && position >= first ? score : -std::numeric_limits<float>::infinity();
+  }
+};
+
 /// The tokens of one sequence that a work-group attends for, with one head.
 struct QueryTile {
   int first_token;
@@ -25,19 +36,24 @@ struct QueryTile {
     return {op.heads, ceil_div(op.batch.longest_run, size), op.batch.sequences};
   }
 
-  constexpr int last_position() const { return first_position + tokens - 1; }
+  /// The last position that any token of the tile sees.
+  constexpr int last_seen(const AttentionOp& op) const { return last_seen_by(op, tokens - 1); }
 
-  /// Whether some of the tile's tokens must not see some of the `count` positions from `first`.
+  /// The same for one token, by its offset in the tile.
+  constexpr int last_seen_by(const AttentionOp& op, int offset) const {
+    if (op.batch.last_visible == nullptr) return first_position + offset;
+    return op.batch.last_visible[first_token + std::min(offset, tokens - 1)];
+  }
+
+  constexpr VisibleRange visible_to(const AttentionOp& op, int offset) const {
+    return {op.first_visible(first_position + offset), last_seen_by(op, offset)};
+  }
+
+  /// False if every token of the tile sees all `count` positions from `first`.
   constexpr bool needs_mask(const AttentionOp& op, int first, int count) const {
-    return first + count - 1 > first_position || first < first_visible(op, last_position());
+    return first + count - 1 > first_position || first < op.first_visible(first_position + tokens - 1);
   }
 };
-
-/// The score of the token at `own` for a position, or minus infinity if the token does not see it.
-constexpr float masked_score(const AttentionOp& op, int own, int position, float score) {
-  return position <= own && position >= first_visible(op, own) ? score
-                                                               : -std::numeric_limits<float>::infinity();
-}
 
 /// Two values of a head from an even column, or zeros past its end.
 TRIVET_DEVICE Floats2 load_pair(const float* head, int column, int head_size) {

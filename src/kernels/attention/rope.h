@@ -8,16 +8,18 @@ namespace trivet::kernels {
 /// A head of q, k or v, and what it goes through.
 struct RawHead {
   const float* values;
+  int size;
   RmsNorm norm;
   int rotated;
 
   static TRIVET_DEVICE RawHead query(const AttentionOp& op, int token, int head) {
-    return {query_at(op, token, head), op.q_norm, op.rope.dimensions};
+    return {query_at(op, token, head), op.head_size, op.q_norm, op.rope.dimensions};
   }
 
   static TRIVET_DEVICE RawHead cached(const AttentionOp& op, bool key, int token, int kv_head) {
-    return {head_at(key ? op.k : op.v, token, op.kv_heads, kv_head, op.head_size),
-            key ? op.k_norm : RmsNorm{}, key ? op.rope.dimensions : 0};
+    const int size = key ? int{op.head_size} : op.value_head_size();
+    return {head_at(key ? op.k : op.v, token, op.kv_heads, kv_head, size), size, key ? op.k_norm : RmsNorm{},
+            key ? op.rope.dimensions : 0};
   }
 };
 
@@ -40,8 +42,8 @@ TRIVET_DEVICE void prepare_head(const T& t, const AttentionOp& op, const RawHead
 #pragma unroll
   for (int i = 0; i < 2 * kPairs; ++i) {
     const int column = column_of(i / 2, i % 2);
-    values[i] = column < op.head_size ? head.values[column] : 0.0F;
-    weights[i] = column < op.head_size && head.norm.weight != nullptr ? head.norm.weight[column] : 1.0F;
+    values[i] = column < head.size ? head.values[column] : 0.0F;
+    weights[i] = column < head.size && head.norm.weight != nullptr ? head.norm.weight[column] : 1.0F;
     if (i < kPairs) frequencies[i] = rotates(i) ? op.rope.frequencies[pair_of(i)] : 0.0F;
   }
   float squares = 0;
@@ -49,7 +51,7 @@ TRIVET_DEVICE void prepare_head(const T& t, const AttentionOp& op, const RawHead
   for (const float value : values) squares = T::fma(value, value, squares);
   squares = sum_lanes<T::kLanes>(t, squares);
   const float factor =
-      head.norm.weight != nullptr ? inverse_rms<T>(squares, op.head_size, head.norm.epsilon) : 1.0F;
+      head.norm.weight != nullptr ? inverse_rms<T>(squares, head.size, head.norm.epsilon) : 1.0F;
 
 #pragma unroll
   for (int i = 0; i < kPairs; ++i) {
@@ -74,16 +76,17 @@ struct PrepareHeads {
   TRIVET_DEVICE void operator()(const T& t) const {
     const int token = t.group().x;
     const int position = op.batch.positions[token];
+    const int rope_position = op.batch.rope_position_of(token);
     const int job = t.group().y * kSubGroups + t.id() / T::kLanes;
     const int kv_head = (job - op.heads) / 2;
     const bool key = (job - op.heads) % 2 == 0;
-    const bool cached = job >= op.heads && kv_head < op.kv_heads;
+    const bool cached = op.writes_cache() && job >= op.heads && kv_head < op.kv_heads;
     float* head = &element<float>(t.local(), t.id() / T::kLanes * kSize);
     if (job < op.heads) {
-      prepare_head<kSize>(t, op, RawHead::query(op, token, job), position, query_at(op, token, job),
+      prepare_head<kSize>(t, op, RawHead::query(op, token, job), rope_position, query_at(op, token, job),
                           op.head_size);
     } else if (cached) {
-      prepare_head<kSize>(t, op, RawHead::cached(op, key, token, kv_head), position, head, kSize);
+      prepare_head<kSize>(t, op, RawHead::cached(op, key, token, kv_head), rope_position, head, kSize);
     }
     t.barrier();
     if (!cached) return;
@@ -97,7 +100,8 @@ template <Thread T>
 void prepare_heads(Queue& queue, const AttentionOp& op) {
   with_head_size(op.head_size, [&](auto size) {
     using Kernel = PrepareHeads<T, size()>;
-    const Grid grid{op.batch.tokens, ceil_div(op.heads + 2 * op.kv_heads, Kernel::kSubGroups)};
+    const int jobs = op.heads + (op.writes_cache() ? 2 * op.kv_heads : 0);
+    const Grid grid{op.batch.tokens, ceil_div(jobs, Kernel::kSubGroups)};
     T::launch(queue, Kernel{op}, grid, sizeof(float) * Kernel::kSubGroups * size());
   });
 }

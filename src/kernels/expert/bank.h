@@ -1,7 +1,7 @@
 // How kernels see the choices and the experts of one bank.
 #pragma once
 
-#include "kernels/numbers.h"
+#include "kernels/activation.h"
 #include "ops/experts.h"
 
 namespace trivet::kernels {
@@ -32,16 +32,6 @@ struct BankChoices {
 
 TRIVET_DEVICE float bias_of(const ExpertMatrices& matrices, int expert, int row) {
   return matrices.bias != nullptr ? row_at(matrices.bias, expert, matrices.first.rows)[row] : 0.0F;
-}
-
-template <Thread T>
-TRIVET_DEVICE float activate(const ExpertActivation& activation, float gate, float up) {
-  // These comparisons keep a NaN.
-  const float limit = activation.limit;
-  gate = gate > limit ? limit : gate;
-  up = up > limit ? limit : up;
-  up = up < -limit ? -limit : up;
-  return gate * sigmoid<T>(activation.sharpness * gate) * (up + activation.up_offset);
 }
 
 }  // namespace trivet::kernels

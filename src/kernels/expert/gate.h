@@ -15,7 +15,7 @@ struct GateArguments {
   SlotMatrices up;
   const float* x = nullptr;
   float* gates = nullptr;  ///< from GateStep::Gate to GateStep::Up
-  ExpertActivation activation;
+  Activation activation;
   GateStep step = GateStep::Both;
   bool gives_bytes = false;
 };
@@ -61,7 +61,9 @@ struct ExpertGate {
       return;
     }
     if (op.step == GateStep::Up) gated = *kept;
-    store(t, row < op.gate.rows() ? choice.weight * activate<T>(op.activation, gated, lifted) : 0.0F);
+    store(t, row < op.gate.rows()
+                 ? choice.weight * activate<T, SiluForm::Product>(op.activation, gated, lifted)
+                 : 0.0F);
   }
 
  private:

@@ -34,7 +34,7 @@ struct ActivateExperts {
   BankChoices choices;
   const int* row_of;  ///< null if choices are their own rows
   ExpertBank bank;
-  ExpertActivation activation;
+  Activation activation;
   float* gates;
   const float* ups;
 
@@ -50,7 +50,7 @@ struct ActivateExperts {
           {gate[column] + bias_of(bank.gate, expert, column), up[column] + bias_of(bank.up, expert, column)}};
     });
     RowPiece::for_each(t, bank.hidden(), [&](int i, int column) {
-      gate[column] = activate<T>(activation, pairs[i][0], pairs[i][1]);
+      gate[column] = activate<T, SiluForm::Product>(activation, pairs[i][0], pairs[i][1]);
     });
   }
 };

@@ -40,14 +40,14 @@ struct MatrixAttention {
     const QueryTile tile = QueryTile::at(op.batch, t.group(), kTokens);
     if (tile.tokens <= 0) return;
     const Cache cache(op, t.group().z, t.group().x / (op.heads / op.kv_heads));
-    const int last = tile.last_position();
+    const int last = tile.last_seen(op);
 
     Queries queries;
     std::array<Token, kOwn> tokens;
 #pragma unroll
     for (int own = 0; own < kOwn; ++own) tokens[own] = load_query(t, tile, own, queries);
     Outputs outputs{};
-    int first = first_visible(op, tile.first_position);
+    int first = op.first_visible(tile.first_position);
     Pages pages = pages_of(t, cache, first, last);
     Loaded next = load(t, cache.keys, pages, first, last);
 #pragma unroll 1
@@ -57,8 +57,7 @@ struct MatrixAttention {
       pages = pages_of(t, cache, first + kKeys, last);
       Scores scores = multiply_keys(t, queries);
 #pragma unroll
-      for (int own = 0; own < kOwn; ++own)
-        to_weights(t, own, tokens[own], first, tile.needs_mask(op, first, kKeys), scores, outputs);
+      for (int own = 0; own < kOwn; ++own) to_weights(t, tile, own, tokens[own], first, scores, outputs);
       put<kTransposesValues>(t, cache.values, next, step_of(t).values);
       next = load(t, cache.keys, pages, first + kKeys, last);
       multiply_values(t, scores, outputs);
@@ -86,7 +85,7 @@ struct MatrixAttention {
   using Outputs = std::array<StackedSums<U>, kSliceTiles>;
 
   struct Token {
-    int position = 0;
+    int offset = 0;    ///< in the query tile
     float factor = 0;  ///< from a dot product with the rounded query to an exponent of two
     float maximum = kNoScore;
     float total = 0;  ///< this lane's share
@@ -139,7 +138,7 @@ struct MatrixAttention {
           local_query(t, index, own, word)[word % kWords] = halves[word];
       }
     }
-    return {tile.first_position + offset, peak.value() * score_factor(op)};
+    return {offset, peak.value() * score_factor(op)};
   }
 
   static TRIVET_DEVICE typename U::Fragment query_fragment(const T& t, const Queries& queries, int tile,
@@ -223,17 +222,18 @@ struct MatrixAttention {
   }
 
   /// Turns a token's scores into softmax weights, and brings its sums to the new maximum.
-  TRIVET_DEVICE void to_weights(const T& t, int own, Token& token, int first, bool needs_mask, Scores& scores,
-                                Outputs& outputs) const {
+  TRIVET_DEVICE void to_weights(const T& t, const QueryTile& tile, int own, Token& token, int first,
+                                Scores& scores, Outputs& outputs) const {
     constexpr int kCount = kKeys / Layout::kSharers;
     std::array<float, kCount> exponents;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) exponents[i] = scores[i / kShare][own][i % kShare] * token.factor;
-    if (needs_mask) {
+    if (tile.needs_mask(op, first, kKeys)) {
+      const VisibleRange visible = tile.visible_to(op, token.offset);
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
         const int position = first + i / kShare * kTileSide + Layout::place(t.id(), i % kShare);
-        exponents[i] = masked_score(op, token.position, position, exponents[i]);
+        exponents[i] = visible.mask(position, exponents[i]);
       }
     }
     const auto larger = [](float a, float b) { return T::max(a, b); };
@@ -310,12 +310,12 @@ struct MatrixAttention {
     if (op.gated) {
 #pragma unroll
       for (int i = 0; i < kTileSide; ++i)
-        values[i] *= output_gate<T>(op, token, head, std::min(column_of(i), op.head_size - 1));
+        values[i] *= output_gate<T>(op, token, head, std::min(column_of(i), op.value_head_size() - 1));
     }
-    float* out = head_at(op.out, token, op.heads, head, op.head_size);
+    float* out = output_at(op, token, head);
 #pragma unroll
     for (int i = 0; i < kTileSide; i += 2) {
-      if (column_of(i) < op.head_size)
+      if (column_of(i) < op.value_head_size())
         *reinterpret_cast<Floats2*>(out + column_of(i)) = {{values[i], values[i + 1]}};
     }
   }

@@ -74,10 +74,11 @@ struct Matvec {
       const float neighbour = swap_lanes(t, value, 1);
       if (!stores) continue;
       if (product.gated()) {
-        *part.at(token, row) = silu<T>(value) * neighbour;
+        *part.at(token, row) = product.gate.apply<T>(value) * neighbour;
       } else {
-        *part.at(token, row) =
-            product.epilogue == Epilogue::ScaleByGate ? silu<T>(earlier) * value : value + bias + earlier;
+        *part.at(token, row) = product.epilogue == Epilogue::Multiply
+                                   ? earlier * product.up_clamp.apply(value)
+                                   : value + bias + earlier;
       }
     }
   }

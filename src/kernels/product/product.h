@@ -1,6 +1,7 @@
 // The one form in which kernels see ProjectOp and GatedProjectOp.
 #pragma once
 
+#include "kernels/activation.h"
 #include "kernels/formats/formats.h"
 #include "kernels/product/token_groups.h"
 #include "ops/ops.h"
@@ -10,8 +11,8 @@ namespace trivet::kernels {
 enum class Epilogue : uint8_t {
   Store,
   Accumulate,
-  Gate,         ///< out = silu(value) * (up * x), where `up` has the format of the only part
-  ScaleByGate,  ///< out = silu(out) * value, the second step for a gate and an up of different formats
+  Gate,      ///< out = gate(value) * (up * x), where `up` has the format of the only part
+  Multiply,  ///< out *= up_clamp(value): the last step of a GatedProjectOp that Gate cannot do
 };
 
 /// A projection, and the work-groups that compute it.
@@ -32,11 +33,13 @@ struct Product {
   int part_count = 0;
   Epilogue epilogue = Epilogue::Store;
   const std::byte* up = nullptr;
+  CubicGate gate;
+  UpClamp up_clamp;
   TokenGroups groups;  ///< only for prompts
 
   constexpr bool gated() const { return epilogue == Epilogue::Gate; }
   constexpr bool reads_output() const {
-    return epilogue == Epilogue::Accumulate || epilogue == Epilogue::ScaleByGate;
+    return epilogue == Epilogue::Accumulate || epilogue == Epilogue::Multiply;
   }
 
   constexpr bool grouped() const { return groups.tiles != nullptr; }

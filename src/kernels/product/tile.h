@@ -53,9 +53,9 @@ struct RowPair {
     if (product.reads_output()) each_output([&](int i, int row, float out) { earlier[i][row] = out; });
     if (product.gated()) {
 #pragma unroll
-      for (Floats2& pair : sums) pair[0] = silu<T>(pair[0]) * pair[1];
-    } else if (product.epilogue == Epilogue::ScaleByGate) {
-      each([&](int i, int row) { sums[i][row] *= silu<T>(earlier[i][row]); });
+      for (Floats2& pair : sums) pair[0] = product.gate.apply<T>(pair[0]) * pair[1];
+    } else if (product.epilogue == Epilogue::Multiply) {
+      each([&](int i, int row) { sums[i][row] = earlier[i][row] * product.up_clamp.apply(sums[i][row]); });
     } else {
       const std::array bias{stored[0] ? part.bias_of(first) : 0.0F, stored[1] ? part.bias_of(second) : 0.0F};
       each([&](int i, int row) { sums[i][row] += bias[row] + earlier[i][row]; });

@@ -26,7 +26,7 @@ class MixtureOfExperts final : public FeedForward {
     Gating gating = Gating::Softmax;  ///< unless the file names another
     std::string norm = "ffn_norm";    ///< the tensor of the norm before it, or empty
     Routing routing;
-    ExpertActivation activation;
+    Activation activation;
     bool has_biases = false;       ///< the router and the routed experts' three matrices
     bool has_choice_bias = false;  ///< `exp_probs_b`
     bool has_table = false;        ///< `ffn_gate_tid2eid` names each token's experts

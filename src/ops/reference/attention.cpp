@@ -15,8 +15,10 @@ int64_t entry_number(const AttentionOp& op, int token, int position, int kv_head
   return (page * kPageTokens + position % kPageTokens) * op.kv_heads + kv_head;
 }
 
-Row rotated(Row head, const Rope& rope, int position) {
-  rotate(head, rope, position);
+Row rotated(Row head, const AttentionOp& op, int token) {
+  const RaggedBatch& batch = op.batch;
+  rotate(head, op.rope,
+         batch.rope_positions != nullptr ? batch.rope_positions[token] : batch.positions[token]);
   return head;
 }
 
@@ -54,14 +56,15 @@ void apply_gates(const Row& gates, Row& head) {
 }  // namespace
 
 void Attention::store(const AttentionOp& op) {
+  if (op.k == nullptr) return;
   for (int token = 0; token < op.batch.tokens; ++token) {
     const int position = op.batch.positions[token];
     if (position < 0) continue;
     for (int head = 0; head < op.kv_heads; ++head) {
       const int index = token * op.kv_heads + head;
       entries_[entry_number(op, token, position, head)] = {
-          as_cached(rotated(read_row(op.k, index, op.head_size, op.k_norm), op.rope, position), op.keys.type),
-          as_cached(read_row(op.v, index, op.head_size), op.values.type)};
+          as_cached(rotated(read_row(op.k, index, op.head_size, op.k_norm), op, token), op.keys.type),
+          as_cached(read_row(op.v, index, op.value_head_size()), op.values.type)};
     }
   }
 }
@@ -75,19 +78,21 @@ std::vector<Estimate> Attention::attend(const AttentionOp& op) const {
 }
 
 Row Attention::attend_head(const AttentionOp& op, int token, int head) const {
-  Row out(op.head_size);
+  const int value_size = op.value_head_size();
+  Row out(value_size);
   const int position = op.batch.positions[token];
   if (position < 0) return out;
 
-  const int query_index = (token * op.heads + head) * (op.gated ? 2 : 1);
-  Row query = rotated(read_row(op.q, query_index, op.head_size, op.q_norm), op.rope, position);
+  const float* q = op.q + (ptrdiff_t{token} * op.heads + head) * (op.head_size + (op.gated ? value_size : 0));
+  Row query = rotated(read_row(q, 0, op.head_size, op.q_norm), op, token);
   for (Estimate& x : query) x.value *= op.scale;
   round_to_11_bits(query);
 
-  const Entry never_written{Row(op.head_size), Row(op.head_size)};
+  const Entry never_written{Row(op.head_size), Row(value_size)};
+  const int last = op.batch.last_visible != nullptr ? op.batch.last_visible[token] : position;
   Row scores;
   std::vector<const Row*> values;
-  for (int seen = op.window == 0 ? 0 : std::max(0, position + 1 - op.window); seen <= position; ++seen) {
+  for (int seen = op.window == 0 ? 0 : std::max(0, position + 1 - op.window); seen <= last; ++seen) {
     const auto found = entries_.find(entry_number(op, token, seen, head / (op.heads / op.kv_heads)));
     const Entry& entry = found == entries_.end() ? never_written : found->second;
     scores.push_back(dot(query, entry.key));
@@ -98,8 +103,8 @@ Row Attention::attend_head(const AttentionOp& op, int token, int head) const {
     values.push_back(&never_written.value);
   }
   const Row weights = softmax(scores);
-  for (int column = 0; column < op.head_size; ++column) out[column] = mix(weights, values, column);
-  if (op.gated) apply_gates(read_row(op.q, query_index + 1, op.head_size), out);
+  for (int column = 0; column < value_size; ++column) out[column] = mix(weights, values, column);
+  if (op.gated) apply_gates(read_row(q + op.head_size, 0, value_size), out);
   return out;
 }
 

@@ -15,7 +15,7 @@ namespace trivet::reference {
 class Attention {
  public:
   void store(const AttentionOp& op);
-  /// [tokens][heads][head_size]. Call it after `store`.
+  /// [tokens][heads][value_head_size()]. Call it after `store`.
   std::vector<Estimate> attend(const AttentionOp& op) const;
 
  private:

@@ -51,7 +51,7 @@ void add_expert(const MixExpertsOp& op, const ExpertBank& bank, int index, const
   std::vector<Row> hidden = apply(bank.gate, index, inputs);
   const std::vector<Row> ups = apply(bank.up, index, inputs);
   for (size_t i = 0; i < visits.size(); ++i) {
-    for (int j = 0; j < bank.hidden(); ++j) hidden[i][j] = activate(hidden[i][j], ups[i][j], op.activation);
+    for (int j = 0; j < bank.hidden(); ++j) hidden[i][j] = activate(op.activation, hidden[i][j], ups[i][j]);
   }
   const std::vector<Row> results = apply(bank.down, index, hidden);
   for (size_t i = 0; i < visits.size(); ++i) {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+
+#include "ops/reference/rounding.h"
 
 namespace trivet::reference {
 
@@ -38,14 +41,42 @@ void rotate(std::span<Estimate> values, const Rope& rope, int position) {
   }
 }
 
-Estimate activate(const Estimate& gate, const Estimate& up, const ExpertActivation& activation) {
-  constexpr double kSteepestSlope = 1.1;
+Estimate activate(const Activation& activation, const Estimate& x) {
+  const double g = std::min(x.value, double{activation.limit});
+  // The input's error grows by the function's steepest slope at most. `magnitude` is the size of the terms
+  // that f32 arithmetic rounds.
+  const auto result = [&](double value, double slope, double magnitude) {
+    return Estimate{value, slope * slope * x.variance + f32_variance(magnitude)};
+  };
+  using enum Activation::Function;
+  switch (activation.function) {
+    case Silu:
+      return result(g * sigmoid(activation.sharpness * g), 1.1, 2 * g);
+    case GeluTanh:
+      return result(g / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (g + 0.044715 * g * g * g))),
+                    1.13, 2 * g);
+    case Gelu:
+      return result(g / 2 * std::erfc(-g / std::numbers::sqrt2), 1.13, 2 * g);
+    case Sigmoid:
+      return result(sigmoid(g), 0.25, 1);
+    case Tanh:
+      return result(std::tanh(g), 1, 4 * std::tanh(g));
+    case SquaredRelu: {
+      const double square = g < 0 ? 0 : g * g;
+      return result(square, 2 * std::sqrt(square + x.variance), square);
+    }
+    case Identity:
+      break;
+  }
+  return {g, x.variance};
+}
+
+Estimate activate(const Activation& activation, const Estimate& gate, const Estimate& up) {
+  const Estimate gated = activate(activation, gate);
   const double limit = activation.limit;
-  const double g = std::min(gate.value, limit);
-  const double gated = g * sigmoid(activation.sharpness * g);
-  const double gated_variance = kSteepestSlope * kSteepestSlope * gate.variance;
   const double u = std::clamp(up.value, -limit, limit) + activation.up_offset;
-  return {gated * u, gated * gated * up.variance + (u * u + up.variance) * gated_variance};
+  return {gated.value * u, gated.value * gated.value * up.variance + (u * u + up.variance) * gated.variance +
+                               f32_variance(gated.value * u)};
 }
 
 }  // namespace trivet::reference

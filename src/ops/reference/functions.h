@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "ops/experts.h"
+#include "ops/activation.h"
 #include "ops/reference/rows.h"
 
 namespace trivet::reference {
@@ -20,7 +20,10 @@ Row softmax(Row scores);
 /// Rotates the first `rope.dimensions` values.
 void rotate(std::span<Estimate> values, const Rope& rope, int position);
 
-/// By default, silu(gate) * up.
-Estimate activate(const Estimate& gate, const Estimate& up, const ExpertActivation& activation = {});
+/// The activation alone.
+Estimate activate(const Activation& activation, const Estimate& x);
+
+/// The activation as a gate.
+Estimate activate(const Activation& activation, const Estimate& gate, const Estimate& up);
 
 }  // namespace trivet::reference

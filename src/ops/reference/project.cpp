@@ -57,7 +57,7 @@ std::vector<Estimate> project(const ProjectOp& op, int index) {
 std::vector<Estimate> gated_project(const GatedProjectOp& op) {
   std::vector<Estimate> out = multiply(op.gate, op.x, op.tokens, op.norm);
   const std::vector<Estimate> up = multiply(op.up, op.x, op.tokens, op.norm);
-  for (size_t i = 0; i < out.size(); ++i) out[i] = activate(out[i], up[i]);
+  for (size_t i = 0; i < out.size(); ++i) out[i] = activate(op.activation, out[i], up[i]);
   return out;
 }
 

@@ -72,19 +72,27 @@ HostBatch AttentionRig::advance(const std::vector<SequenceRun>& runs) {
       continue;
     }
     int& length = lengths_.at(sequence);
-    batch.add_run(length, tokens, pages_[sequence]);
+    std::vector<int32_t> pages = pages_[sequence];
+    if (test_.releases_pages)
+      std::fill_n(pages.begin(), std::max(0, length + 1 - test_.window) / kPageTokens, pages_.back().back());
+    batch.add_run(length, tokens, pages);
     length += tokens;
     if (length > std::ssize(pages_[sequence]) * kPageTokens) throw Error("the case's capacity is too small");
   }
+  if (test_.separate_rope_positions)
+    batch.set_rope_positions([](int position) { return position / 3 * 7 + 5; });
+  if (test_.bidirectional_span > 0) batch.set_bidirectional_spans(test_.bidirectional_span);
   return batch;
 }
 
 AttentionInputs AttentionRig::draw_inputs(size_t tokens) {
   // Scores then spread by about 2, so that a few positions matter much and all matter a little.
   constexpr float kQueryDeviation = 2;
-  const size_t count = tokens * test_.kv_heads * test_.head_size;
-  AttentionInputs inputs{random_.normals(count * test_.group * (test_.gated ? 2 : 1), kQueryDeviation),
-                         random_.normals(count), random_.normals(count)};
+  const size_t kv_heads = tokens * test_.kv_heads;
+  const int query_size = test_.head_size + (test_.gated ? value_size() : 0);
+  AttentionInputs inputs{random_.normals(kv_heads * test_.group * query_size, kQueryDeviation),
+                         random_.normals(kv_heads * test_.head_size),
+                         random_.normals(kv_heads * value_size())};
   if (edit) edit(inputs);
   return inputs;
 }
@@ -106,14 +114,16 @@ AttentionOp AttentionRig::make_op(const HostBatch& batch, const AttentionInputs&
           .keys = keys_,
           .values = values_,
           .sinks = place(test_.sinks),
-          .gated = test_.gated};
+          .gated = test_.gated,
+          .value_size = test_.value_size};
 }
 
 std::vector<float> AttentionRig::run_on_device(const HostBatch& batch, const AttentionInputs& inputs,
                                                int window) {
   Workbench bench(device_, stream_, limits_for(test_, batch.tokens(), batch.sequences()), &step_memory_);
   AttentionOp op = make_op(batch, inputs, window, Placer{&bench});
-  const DeviceArray<float> out = bench.output(std::vector<float>(inputs.v.size() * test_.group, -77.0F));
+  const DeviceArray<float> out =
+      bench.output(std::vector<float>(static_cast<size_t>(batch.tokens()) * op.heads * value_size(), -77.0F));
   op.out = out.data();
   bench.ops().attention(op);
   std::vector<float> result = bench.download(out);
@@ -123,10 +133,14 @@ std::vector<float> AttentionRig::run_on_device(const HostBatch& batch, const Att
 
 AttentionRig::Outcome AttentionRig::step(const std::vector<SequenceRun>& runs) {
   const HostBatch batch = advance(runs);
-  const AttentionInputs inputs = draw_inputs(batch.tokens());
-  const AttentionOp op = make_op(batch, inputs, test_.window, Placer{});
-  definition_.store(op);
-  return {run_on_device(batch, inputs, test_.window), definition_.attend(op)};
+  AttentionInputs inputs = draw_inputs(batch.tokens());
+  definition_.store(make_op(batch, inputs, test_.window, Placer{}));
+  if (test_.shares_cache) {
+    run_on_device(batch, inputs, 1);
+    inputs = {.q = draw_inputs(batch.tokens()).q};
+  }
+  return {run_on_device(batch, inputs, test_.window),
+          definition_.attend(make_op(batch, inputs, test_.window, Placer{}))};
 }
 
 void AttentionRig::check(const std::vector<SequenceRun>& runs) {
@@ -138,7 +152,7 @@ void AttentionRig::check(const std::vector<SequenceRun>& runs) {
   }
   context.pop_back();
   const auto [actual, expected] = step(runs);
-  require_match(actual, expected, test_.head_size, context);
+  require_match(actual, expected, value_size(), context);
 }
 
 void AttentionRig::extend(int sequence, int tokens) {

@@ -12,6 +12,7 @@ struct AttentionCase {
   int kv_heads = 2;
   int group = 2;  ///< query heads for each KV head
   int head_size = 64;
+  int value_size = 0;  ///< as in AttentionOp
   TensorType key_type = TensorType::F16;
   TensorType value_type = TensorType::F16;
   int window = 0;
@@ -22,10 +23,15 @@ struct AttentionCase {
   bool k_norm = false;
   std::vector<float> sinks;  ///< none, or one for each query head
   bool gated = false;
+  bool separate_rope_positions = false;  ///< which repeat and jump, as those of image tokens do
+  int bidirectional_span = 0;            ///< if not 0, as in HostBatch::set_bidirectional_spans
+  bool shares_cache = false;  ///< each step has a second op, with other queries, that only reads the cache
   int sequences = 1;
   int capacity = 128;      ///< the most positions that a sequence is given
   int first_position = 0;  ///< earlier positions hold the zeros of a new cache
   int ring_pages = 0;      ///< if not 0, a sequence has only this many pages, and takes them in turn
+  /// The page table's entries before the window name the last page of the last sequence.
+  bool releases_pages = false;
 };
 
 /// The next `tokens` positions of a sequence.
@@ -64,6 +70,7 @@ class AttentionRig {
   std::function<void(AttentionInputs&)> edit;
 
  private:
+  int value_size() const { return test_.value_size != 0 ? test_.value_size : test_.head_size; }
   HostBatch advance(const std::vector<SequenceRun>& runs);
   AttentionInputs draw_inputs(size_t tokens);
   AttentionOp make_op(const HostBatch& batch, const AttentionInputs& inputs, int window,

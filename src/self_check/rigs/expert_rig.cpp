@@ -39,17 +39,10 @@ class TwinOperands {
   std::list<std::vector<std::byte>> kept_;
 };
 
-std::vector<float> edited_normals(int tokens, size_t width, const RowEdit& edit, Random& random) {
-  std::vector<float> x = random.normals(tokens * width);
-  for (int token = 0; edit && token < tokens; ++token)
-    edit(token, std::span(x).subspan(token * width, width));
-  return x;
-}
-
 void place_router(const RouteCase& test, TwinOperands& operands, RouteOp& host, RouteOp& device,
                   Random& random) {
   const float deviation = test.deviation / std::sqrt(static_cast<float>(test.width));
-  operands.place(edited_normals(test.tokens, test.width, test.edit, random), host.x, device.x);
+  operands.place(random.rows(test.tokens, test.width, test.edit), host.x, device.x);
   operands.place(random.gains(test.norm ? test.width : 0), host.norm.weight, device.norm.weight);
   operands.place(random.normals(size_t{1} * test.experts * test.width, deviation), host.router,
                  device.router);
@@ -107,7 +100,7 @@ void place_mix(const MixCase& test, TwinOperands& operands, MixExpertsOp& host, 
   for (ExpertChoice& choice : choices)
     choice = {random.below(std::min(test.experts, test.choosable)), random.uniform(0.1F, 1)};
   operands.place(choices, host.choices, device.choices);
-  operands.place(edited_normals(test.tokens, test.width, test.edit, random), host.x, device.x);
+  operands.place(random.rows(test.tokens, test.width, test.edit), host.x, device.x);
   operands.place(random.gains(test.weighs_shared ? test.tokens : 0), host.shared_weights,
                  device.shared_weights);
   host.routed = {.first = test.absent_before, .count = test.experts - test.absent_before - test.absent_after};

@@ -3,8 +3,9 @@
 
 #include <optional>
 
+#include "device/device.h"
 #include "ops/experts.h"
-#include "self_check/rigs/projection_rig.h"
+#include "self_check/rigs/random.h"
 
 namespace trivet {
 
@@ -42,7 +43,7 @@ struct MixCase {
   int absent_after = 0;
   std::optional<BankShape> shared;
   bool weighs_shared = false;
-  ExpertActivation activation;
+  Activation activation;
   bool bias = false;
   bool accumulate = false;
   size_t landing_bytes = 0;

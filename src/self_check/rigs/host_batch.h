@@ -26,6 +26,22 @@ class HostBatch {
     longest_run_ = std::max(longest_run_, tokens);
   }
 
+  /// Gives each token the RoPE position `of(its position)`. Call it after the last run is added.
+  template <class Map>
+  void set_rope_positions(const Map& of) {
+    rope_positions_.resize(positions_.size());
+    std::ranges::transform(positions_, rope_positions_.begin(), of);
+  }
+
+  /// Cuts positions into spans of `length`. A token then also sees the later tokens of its span that are in
+  /// its run. Call it after the last run is added.
+  void set_bidirectional_spans(int length) {
+    for (int token = 0; token < tokens(); ++token) {
+      const int last_of_run = positions_[run_starts_[sequence_of_[token] + 1] - 1];
+      last_visible_.push_back(std::min(positions_[token] / length * length + length - 1, last_of_run));
+    }
+  }
+
   int tokens() const { return run_starts_.back(); }
   int sequences() const { return static_cast<int>(slots_.size()); }
 
@@ -38,7 +54,9 @@ class HostBatch {
             .positions = place(positions_),
             .page_table = place(page_table_),
             .page_table_stride = static_cast<int>(page_table_.size()) / sequences(),
-            .slots = place(slots_)};
+            .slots = place(slots_),
+            .rope_positions = place(rope_positions_),
+            .last_visible = place(last_visible_)};
   }
 
  private:
@@ -48,6 +66,8 @@ class HostBatch {
   std::vector<int32_t> positions_;
   std::vector<int32_t> page_table_;
   std::vector<int32_t> slots_;
+  std::vector<int32_t> rope_positions_;
+  std::vector<int32_t> last_visible_;
 };
 
 }  // namespace trivet

@@ -29,12 +29,9 @@ constexpr float kEpsilon = 1e-5F;
 
 Operands make_operands(const ProjectionCase& test, Random& random) {
   const size_t columns = test.columns;
-  Operands data{.x = random.normals(test.tokens * columns),
+  Operands data{.x = random.rows(test.tokens, columns, test.edit),
                 .norm_weight = random.gains(test.norm ? columns : 0),
                 .stride = test.first_column};
-  for (int token = 0; test.edit && token < test.tokens; ++token) {
-    test.edit(token, std::span(data.x).subspan(token * columns, columns));
-  }
   for (const auto& [type, rows] : test.matrices) {
     data.matrices.push_back(random.matrix(type, rows, test.columns));
     data.biases.push_back(random.normals(test.bias ? rows : 0));
@@ -67,7 +64,8 @@ GatedProjectOp gated_op(const ProjectionCase& test, const Operands& data, const 
           .gate = place(data.matrices[0]),
           .up = place(data.matrices[1]),
           .out = out + data.output_columns[0],
-          .out_stride = data.stride};
+          .out_stride = data.stride,
+          .activation = test.activation};
 }
 
 /// The whole buffer. Columns outside the outputs keep their values exactly.

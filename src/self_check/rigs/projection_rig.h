@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -13,14 +12,12 @@ struct MatrixShape {
   int rows;
 };
 
-/// Changes one token's activations, which start as normal values.
-using RowEdit = std::function<void(int token, std::span<float> x)>;
-
 struct ProjectionCase {
   std::vector<MatrixShape> matrices;  ///< the projections, or gate and up
   int columns = 256;
   int tokens = 1;
   bool gated = false;
+  Activation activation;
   bool norm = false;
   bool bias = false;
   bool accumulate = false;

@@ -30,6 +30,12 @@ std::vector<float> Random::normals(size_t count, float deviation) {
   return values;
 }
 
+std::vector<float> Random::rows(int count, size_t columns, const RowEdit& edit) {
+  std::vector<float> values = normals(count * columns);
+  for (int row = 0; edit && row < count; ++row) edit(row, std::span(values).subspan(row * columns, columns));
+  return values;
+}
+
 std::vector<float> Random::gains(size_t count) {
   std::vector<float> values(count);
   for (float& value : values) value = uniform(0.5F, 2);

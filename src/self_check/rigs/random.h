@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -20,6 +22,9 @@ struct StoredMatrix {
   Matrix view() const { return {bytes.data(), type, rows, columns}; }
 };
 
+/// Changes one token's activations, which start as normal values.
+using RowEdit = std::function<void(int token, std::span<float> x)>;
+
 class Random {
  public:
   explicit Random(uint64_t seed = 1) : state_(seed) {}
@@ -30,6 +35,9 @@ class Random {
 
   /// Bell-shaped values around zero. None exceeds 3.5 times `deviation`.
   std::vector<float> normals(size_t count, float deviation = 1);
+  /// `count` rows of `normals`, each changed by `edit` if there is one.
+  std::vector<float> rows(int count, size_t columns, const RowEdit& edit = {});
+
   /// Factors that differ from each other and from 1, as a norm's weights do.
   std::vector<float> gains(size_t count);
 

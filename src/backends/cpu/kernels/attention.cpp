@@ -22,8 +22,9 @@ struct alignas(64) Partial {
 };
 
 Positions visible_to(const AttentionOp& op, int token) {
-  const int end = op.batch.positions[token] + 1;
-  return {op.window > 0 ? std::max(0, end - op.window) : 0, end};
+  const int position = op.batch.positions[token];
+  if (position < 0) return {};
+  return {op.first_visible(position), op.batch.last_visible_to(token) + 1};
 }
 
 /// Cuts a token's positions at page boundaries. The cut depends on nothing else, and so neither do the bits.
@@ -78,9 +79,9 @@ void apply_sink_and_gate(const AttentionOp& op, ptrdiff_t head, const SoftmaxSta
   if (op.sinks == nullptr && !op.gated) return;
   const float sink = op.sinks != nullptr ? std::exp(op.sinks[head % op.heads] - state.largest) : 0;
   const float kept = state.total / (state.total + sink);
-  float* out = op.out + head * op.head_size;
-  for (int i = 0; i < op.head_size; i += kLanes) {
-    const int rest = op.head_size - i;
+  float* out = op.out + head * op.value_head_size();
+  for (int i = 0; i < op.value_head_size(); i += kLanes) {
+    const int rest = op.value_head_size() - i;
     Floats values = load_up_to(rest, out + i) * kept;
     if (op.gated) values *= sigmoid(load_up_to(rest, query_at(op, head) + op.head_size + i));
     store_up_to(rest, values, out + i);
@@ -99,7 +100,7 @@ void attend_prompts(const AttentionOp& op, ThreadPool& pool) {
       attend(
           op, {token, run_end - token, item / blocks}, [&](int own) { return visible_to(op, own); },
           [&](const QueryBlock& block, int i, ptrdiff_t head) {
-            block.write(i, op.out + head * op.head_size);
+            block.write(i, op.out + head * op.value_head_size());
             apply_sink_and_gate(op, head, block.state(i));
           });
       token = run_end;
@@ -152,8 +153,8 @@ void attend_single_tokens(const AttentionOp& op, ThreadPool& pool, Partial* part
   pool.parallel_for(op.batch.tokens * op.kv_heads, [&](int item) {
     const int parts = Parts(visible_to(op, item / op.kv_heads)).size();
     for (ptrdiff_t head = ptrdiff_t{item} * group; head < ptrdiff_t{item + 1} * group; ++head) {
-      const SoftmaxState state =
-          merge(partials + head * kMaxParts, parts, op.head_size, op.out + head * op.head_size);
+      const SoftmaxState state = merge(partials + head * kMaxParts, parts, op.value_head_size(),
+                                       op.out + head * op.value_head_size());
       if (parts > 0) apply_sink_and_gate(op, head, state);
     }
   });

@@ -4,9 +4,9 @@
 #include <span>
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/activation.h"
 #include "backends/cpu/kernels/expert.h"
 #include "backends/cpu/kernels/patches.h"
-#include "backends/cpu/simd/math.h"
 
 namespace trivet::cpu {
 namespace {
@@ -27,14 +27,6 @@ Floats with_bias(const ExpertMatrices& matrices, ptrdiff_t index, const Place& p
   if (matrices.bias == nullptr) return place.in(sums);
   const int rows = matrices.first.rows;
   return place.in(sums) + load_up_to(rows - place.row, matrices.bias + index * rows + place.row);
-}
-
-Floats activate(const ExpertActivation& activation, Floats gate, Floats up) {
-  const Floats limit = splat(activation.limit);
-  gate = gate > limit ? limit : gate;
-  up = up > limit ? limit : up;
-  up = up < -limit ? -limit : up;
-  return gate * sigmoid(gate * activation.sharpness) * (up + activation.up_offset);
 }
 
 /// Adds one bank's results to the output.
@@ -99,8 +91,8 @@ class BankMixer {
     multiply(matrix_of(bank_.gate, index), x, patch, gates);
     multiply(matrix_of(bank_.up, index), x, patch, ups);
     for_each_place(patch, bank_.hidden(), [&](const Place& place) {
-      const Floats value = activate(op_.activation, with_bias(bank_.gate, index, place, gates),
-                                    with_bias(bank_.up, index, place, ups));
+      const Floats value = activate<SiluForm::Product>(
+          op_.activation, with_bias(bank_.gate, index, place, gates), with_bias(bank_.up, index, place, ups));
       store_up_to(bank_.hidden() - place.row, value, hidden + place.token * bank_.hidden() + place.row);
     });
   }

@@ -49,8 +49,8 @@ void rotate(const Rope& rope, const Rotation& rotation, Head& head) {
 
 void prepare_token(const AttentionOp& op, const Rotation& rotation, ptrdiff_t token, int kv_head) {
   Head head;
-  const auto read = [&](const float* values, const RmsNorm& norm) {
-    NormalizedRow(values, op.head_size, norm).read(0, round_up(op.head_size, kTileSide), head.data());
+  const auto read = [&](const float* values, int size, const RmsNorm& norm) {
+    NormalizedRow(values, size, norm).read(0, round_up(op.head_size, kTileSide), head.data());
   };
   const auto store_as = [&](CacheRole role) {
     CacheHead(op, role, op.batch.sequence_of[token], kv_head).store(op.batch.positions[token], head.data());
@@ -59,16 +59,17 @@ void prepare_token(const AttentionOp& op, const Rotation& rotation, ptrdiff_t to
   const int group = op.heads / op.kv_heads;
   for (int q_head = kv_head * group; q_head < (kv_head + 1) * group; ++q_head) {
     float* q = query_at(op, token * op.heads + q_head);
-    read(q, op.q_norm);
+    read(q, op.head_size, op.q_norm);
     rotate(op.rope, rotation, head);
     std::copy_n(head.begin(), op.head_size, q);
   }
 
-  const ptrdiff_t offset = (token * op.kv_heads + kv_head) * op.head_size;
-  read(op.k + offset, op.k_norm);
+  if (!op.writes_cache()) return;
+  const ptrdiff_t index = token * op.kv_heads + kv_head;
+  read(op.k + index * op.head_size, op.head_size, op.k_norm);
   rotate(op.rope, rotation, head);
   store_as(CacheRole::Keys);
-  read(op.v + offset, {});
+  read(op.v + index * op.value_head_size(), op.value_head_size(), {});
   store_as(CacheRole::Values);
 }
 
@@ -79,8 +80,9 @@ size_t prepare_workspace_bytes(const OpLimits& limits) { return limits.tokens * 
 void prepare_heads(const AttentionOp& op, ThreadPool& pool, std::byte* workspace) {
   const RaggedBatch& batch = op.batch;
   auto* rotations = reinterpret_cast<Rotation*>(workspace);
-  pool.parallel_for(batch.tokens,
-                    [&](int token) { find_rotation(op.rope, batch.positions[token], rotations[token]); });
+  pool.parallel_for(batch.tokens, [&](int token) {
+    find_rotation(op.rope, batch.rope_position_of(token), rotations[token]);
+  });
 
   // The keys of a page share their cache lines, so one thread takes a page's worth.
   pool.parallel_for(ceil_div(batch.tokens, kPageTokens) * op.kv_heads, [&](int item) {

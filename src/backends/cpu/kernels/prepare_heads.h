@@ -8,9 +8,7 @@
 namespace trivet::cpu {
 
 /// A query, which its gate follows if the op has gates. `head` counts through all tokens.
-inline float* query_at(const AttentionOp& op, ptrdiff_t head) {
-  return op.q + head * op.head_size * (op.gated ? 2 : 1);
-}
+inline float* query_at(const AttentionOp& op, ptrdiff_t head) { return op.q + head * op.query_stride(); }
 
 size_t prepare_workspace_bytes(const OpLimits& limits);
 

@@ -1,7 +1,7 @@
 // Shares out matrix products among the threads, and finishes their sums.
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/activation.h"
 #include "backends/cpu/kernels/patches.h"
-#include "backends/cpu/simd/math.h"
 
 namespace trivet::cpu {
 namespace {
@@ -25,7 +25,7 @@ void gate_patch(const GatedProjectOp& op, const Activations& x, const Patch& pat
   multiply(op.gate, x, patch, gate);
   multiply(op.up, x, patch, up);
   for_each_place(patch, op.gate.rows, [&](const Place& place) {
-    store_up_to(op.gate.rows - place.row, silu(place.in(gate)) * place.in(up),
+    store_up_to(op.gate.rows - place.row, activate(op.activation, place.in(gate), place.in(up)),
                 op.out + place.token * op.out_stride + place.row);
   });
 }

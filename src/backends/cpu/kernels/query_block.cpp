@@ -68,14 +68,16 @@ QueryBlock::QueryBlock(const AttentionOp& op, int sequence, int kv_head)
     : keys_(op, CacheRole::Keys, sequence, kv_head),
       values_(op, CacheRole::Values, sequence, kv_head),
       head_size_(op.head_size),
-      tiles_(ceil_div(op.head_size, kTileSide)),
+      value_size_(op.value_head_size()),
+      key_tiles_(ceil_div(head_size_, kTileSide)),
+      value_tiles_(ceil_div(value_size_, kTileSide)),
       score_scale_(op.scale / kCacheScale) {}
 
 void QueryBlock::add(const float* q, Positions visible) {
-  for (int i = 0; i < tiles_ * kTileSide; i += kLanes) {
+  for (int i = 0; i < key_tiles_ * kTileSide; i += kLanes) {
     store(load_up_to(head_size_ - i, q + i) * score_scale_, &queries_[i / kTileSide][size_][i % kTileSide]);
   }
-  for (int tile = 0; tile < tiles_; ++tile) outputs_[tile][size_] = {};
+  for (int tile = 0; tile < value_tiles_; ++tile) outputs_[tile][size_] = {};
   visible_[size_] = visible;
   // A finite start keeps a query that sees nothing yet from subtracting infinities.
   states_[size_] = {std::numeric_limits<float>::lowest(), 0};
@@ -97,8 +99,8 @@ void QueryBlock::attend() {
 
 void QueryBlock::write(int query, float* out) const {
   const float factor = 1 / (states_[query].total * kCacheScale);
-  for (int i = 0; i < head_size_; i += kLanes) {
-    store_up_to(head_size_ - i, load<Floats>(&outputs_[i / kTileSide][query][i % kTileSide]) * factor,
+  for (int i = 0; i < value_size_; i += kLanes) {
+    store_up_to(value_size_ - i, load<Floats>(&outputs_[i / kTileSide][query][i % kTileSide]) * factor,
                 out + i);
   }
 }
@@ -106,7 +108,7 @@ void QueryBlock::write(int query, float* out) const {
 void QueryBlock::score_page(int page, Rows& scores) const {
   std::fill_n(scores.begin(), size_, TileRow{});
   alignas(Floats) FloatTile keys;
-  for (int tile = 0; tile < tiles_; ++tile) {
+  for (int tile = 0; tile < key_tiles_; ++tile) {
     keys_.decode(page, tile, keys);
     add_tile_products({keys, {0, kTileSide}, upcoming(CacheRole::Keys, page, tile)}, size_,
                       queries_[tile].data(), scores.data());
@@ -141,7 +143,7 @@ void QueryBlock::weigh_scores(int query, int pages) {
 
   if (largest != state.largest) {
     const Floats decay = exp_of_negative(splat(state.largest - largest));
-    for (int tile = 0; tile < tiles_; ++tile)
+    for (int tile = 0; tile < value_tiles_; ++tile)
       update(outputs_[tile][query], [&](Floats sums) { return sums * decay; });
     state = {largest, state.total * decay[0]};
   }
@@ -152,7 +154,7 @@ void QueryBlock::add_page_values(int page, const Rows& weights) {
   // Other slots may hold infinities, which a weight of zero would not cancel.
   const Positions slots = slots_of(any_visible_, page);
   alignas(Floats) FloatTile values;
-  for (int tile = 0; tile < tiles_; ++tile) {
+  for (int tile = 0; tile < value_tiles_; ++tile) {
     values_.decode(page, tile, values);
     add_tile_products({values, slots, upcoming(CacheRole::Values, page, tile)}, size_, weights.data(),
                       outputs_[tile].data());

@@ -51,7 +51,9 @@ class QueryBlock {
   CacheHead keys_;
   CacheHead values_;
   int head_size_;
-  int tiles_;
+  int value_size_;
+  int key_tiles_;
+  int value_tiles_;
   float score_scale_;
   int size_ = 0;
   Positions any_visible_;

@@ -74,10 +74,12 @@ inline Floats sigmoid(Floats x) {
   return (x < 0.0F ? decay : splat(1.0F)) / (1.0F + decay);
 }
 
-/// x / (1 + e^-x).
-inline Floats silu(Floats x) {
-  const Floats decay = exp_of_negative(x < 0.0F ? x : -x);
-  return (x < 0.0F ? x * decay : x) / (1.0F + decay);
+/// x / (1 + e^-exponent).
+inline Floats times_sigmoid(Floats x, Floats exponent) {
+  const Floats decay = exp_of_negative(exponent < 0.0F ? exponent : -exponent);
+  return (exponent < 0.0F ? x * decay : x) / (1.0F + decay);
 }
+
+inline Floats silu(Floats x) { return times_sigmoid(x, x); }
 
 }  // namespace trivet::cpu
