@@ -9,7 +9,7 @@
 #include "base/stopwatch.h"
 #include "device/registry.h"
 #include "ops/experts.h"
-#include "self_check/rigs/workbench.h"
+#include "self_check/harness/op_harness.h"
 
 namespace trivet {
 namespace {
@@ -40,7 +40,7 @@ constexpr int kMostTokens = 512;
 class Layers {
  public:
   Layers(Device& device, Stream& stream, const Shape& shape, MemoryKind kind)
-      : stream_(stream), device_(device), bench_(device, stream, product_limits(1, 1)), kind_(kind) {
+      : stream_(stream), device_(device), bench_(device, stream, matmul_limits(1, 1)), kind_(kind) {
     const size_t values = size_t{kMostTokens} * shape.width;
     const ExpertLimits limits{kMostTokens, shape.width, shape.hidden, shape.experts, shape.chosen};
     route_ = {.x = bench_.input(random_.normals(values)).data(),
@@ -94,7 +94,7 @@ class Layers {
                     .out = out,
                     .accumulate = true,
                     .scratch = route_.scratch};
-    if (is_pinned(kind_)) op.landing = {landing_.span().data, landing_.span().size};
+    if (is_pinned(kind_)) op.staging = {staging_.span().data, staging_.span().size};
     if (shape.shared)
       op.shared = bank(shape, 1, *shape.shared, shape.shared == shape.gate ? shape.down : *shape.shared,
                        MemoryKind::Device);
@@ -129,8 +129,8 @@ class Layers {
   Stream& stream_;
   Device& device_;
   std::vector<Buffer> buffers_;
-  Buffer landing_{device_, size_t{64} << 20};
-  Workbench bench_;
+  Buffer staging_{device_, size_t{64} << 20};
+  OpHarness bench_;
   MemoryKind kind_;
   Random random_;
   RouteOp route_;

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "device/registry.h"
 #include "self_check/cases.h"
-#include "self_check/timing.h"
+#include "self_check/tuning/timing.h"
 
 namespace trivet {
 namespace {
@@ -23,8 +23,8 @@ void measure(Device& device, std::string_view kernel) {
     const auto stored = static_cast<double>(kRows * row_bytes(format.type, kColumns));
     const auto packed = static_cast<double>(device.layout().matrix_bytes(format.type, kRows, kColumns));
     fmt::print("| {} | {:.2f} | {:.1f}% | {:.1f} | {:.0f} |\n", format.name, 8 * stored / kRows / kColumns,
-               100 * (packed / stored - 1), microseconds(KernelRole::DecodeProduct, kPortable),
-               microseconds(KernelRole::PromptProduct, kernel));
+               100 * (packed / stored - 1), microseconds(KernelRole::DecodeMatvec, kPortable),
+               microseconds(KernelRole::PromptMatmul, kernel));
   }
 }
 

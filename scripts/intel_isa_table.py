@@ -17,7 +17,7 @@ from pathlib import Path
 from machine_code import Kernel, add_options, names_of, report
 
 # The variants replace these portable kernels, and a device of width 8 has its own of some more.
-REPLACED = r"^(Matvec|Matmul|ExpertGate|ExpertDown)<SyclThread|StandIn|Thread<(32|64)>"
+REPLACED = r"^(Matvec|FloatMatmul|ExpertGate|ExpertDown)<SyclThread|StandIn|Thread<(32|64)>"
 NOT_RUN = {
     8: rf"{REPLACED}|(Dp4a|Xmx)\w*<16>|Attention<SyclThread<16>",
     16: rf"{REPLACED}|Thread<8>|SmallRegisterThread",

@@ -53,8 +53,8 @@ inline bool draws_on_host(const DeviceInfo& info) {
 /// A hardware-specific replacement for one of a backend's portable kernels.
 struct KernelVariant {
   enum class Role : uint8_t {
-    DecodeProduct,
-    PromptProduct,
+    DecodeMatvec,
+    PromptMatmul,
     PromptAttention,
     DecodeAttention,
     DeltaRule,
@@ -62,7 +62,7 @@ struct KernelVariant {
   };
 
   std::string name;
-  Role role = Role::DecodeProduct;
+  Role role = Role::DecodeMatvec;
   /// False for one that can be checked, timed and asked for by name, but is no default.
   bool preferred = true;
 };

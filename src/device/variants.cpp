@@ -21,10 +21,10 @@ std::optional<std::vector<std::string>> variants_from_environment() {
 
 std::string_view role_name(KernelRole role) {
   switch (role) {
-    case KernelRole::DecodeProduct:
-      return "decode product";
-    case KernelRole::PromptProduct:
-      return "prompt product";
+    case KernelRole::DecodeMatvec:
+      return "decode matvec";
+    case KernelRole::PromptMatmul:
+      return "prompt matmul";
     case KernelRole::PromptAttention:
       return "prompt attention";
     case KernelRole::DeltaRule:

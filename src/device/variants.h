@@ -14,13 +14,13 @@ namespace trivet {
 using KernelRole = KernelVariant::Role;
 
 /// The roles whose variants `trivet tune` times. The others have one variant, which is used if it is right.
-inline constexpr std::array kTunedRoles{KernelRole::DecodeProduct, KernelRole::PromptProduct,
+inline constexpr std::array kTunedRoles{KernelRole::DecodeMatvec, KernelRole::PromptMatmul,
                                         KernelRole::PromptAttention, KernelRole::DecodeAttention};
 
 /// What users and files call the kernel that no variant replaces.
 inline constexpr std::string_view kPortable = "portable";
 
-/// "decode product"
+/// "decode matvec"
 std::string_view role_name(KernelRole role);
 
 /// Throws an Error that lists the choices, if none of `variants` has this name.

@@ -4,7 +4,7 @@
 // The type is an argument: where it is a constant, the choice costs nothing.
 #pragma once
 
-#include "kernels/bfloats.h"
+#include "kernels/bf16.h"
 #include "kernels/numbers.h"
 #include "ops/value_types.h"
 
@@ -54,13 +54,13 @@ TRIVET_DEVICE Words4 split_quad(const Words4& quad, TensorType type) {
 /// For the two 16-bit types.
 template <Thread T>
 TRIVET_DEVICE Floats2 widen_pair(uint32_t word, TensorType type) {
-  if (type == TensorType::F16) return T::from_halves(word);
+  if (type == TensorType::F16) return T::unpack_f16(word);
   return {{std::bit_cast<float>(word << 16), std::bit_cast<float>(word & 0xFFFF0000U)}};
 }
 
 template <Thread T>
 TRIVET_DEVICE uint32_t narrow_pair(float low, float high, TensorType type) {
-  return type == TensorType::F16 ? T::to_halves(low, high) : to_bfloats<T>(low, high);
+  return type == TensorType::F16 ? T::pack_f16(low, high) : pack_bf16<T>(low, high);
 }
 
 template <Thread T>

@@ -4,7 +4,7 @@
 #include "kernels/gpu_ops.h"
 
 #include "base/fail.h"
-#include "kernels/product/matvec.h"
+#include "kernels/matmul/matvec.h"
 #include "ops/compressed.h"
 #include "ops/experts.h"
 #include "ops/hyper.h"
@@ -48,26 +48,26 @@ class GpuOps final : public Ops {
   }
 
   void project(const ProjectOp& op) override {
-    Product product{.x = op.x,
+    MatmulArgs args{.x = op.x,
                     .tokens = op.tokens,
                     .columns = op.projections[0].weights.columns,
                     .norm = op.norm,
                     .part_count = op.projection_count,
                     .epilogue = op.accumulate ? Epilogue::Accumulate : Epilogue::Store};
-    for (int i = 0; i < op.projection_count; ++i) product.parts.at(i) = {op.projections.at(i)};
-    multiply(product);
+    for (int i = 0; i < op.projection_count; ++i) args.parts.at(i) = {op.projections.at(i)};
+    multiply(args);
   }
 
   void gated_project(const GatedProjectOp& op) override {
-    Product product{
+    MatmulArgs args{
         .x = op.x, .tokens = op.tokens, .columns = op.gate.columns, .norm = op.norm, .part_count = 1};
-    product.parts[0] = {{.weights = op.gate, .out = op.out, .out_stride = op.out_stride}};
+    args.parts[0] = {{.weights = op.gate, .out = op.out, .out_stride = op.out_stride}};
     if (const std::optional<CubicGate> gate = fused_gate(op.activation); gate && op.gate.type == op.up.type) {
-      product.epilogue = Epilogue::Gate;
-      product.gate = *gate;
-      product.up = op.up.data;
+      args.epilogue = Epilogue::Gate;
+      args.gate = *gate;
+      args.up = op.up.data;
     } else {
-      multiply(product);
+      multiply(args);
       pointwise({.x = op.out,
                  .rows = op.tokens,
                  .columns = op.gate.rows,
@@ -75,11 +75,11 @@ class GpuOps final : public Ops {
                  .out = op.out,
                  .x_stride = op.out_stride,
                  .out_stride = op.out_stride});
-      product.parts[0].weights = op.up;
-      product.epilogue = Epilogue::Multiply;
-      product.up_clamp = UpClamp::of(op.activation);
+      args.parts[0].weights = op.up;
+      args.epilogue = Epilogue::Multiply;
+      args.up_clamp = UpClamp::of(op.activation);
     }
-    multiply(product);
+    multiply(args);
   }
 
   void attention(const AttentionOp& op) override {
@@ -127,13 +127,13 @@ class GpuOps final : public Ops {
            op.heads * op.batch.tokens <= kHeadsPerUnit * queue_.resident_groups;
   }
 
-  void multiply(const Product& product) {
-    if (product.tokens == 0) return;
-    check_limit("tokens", product.tokens, limits_.tokens);
-    check_limit("columns", product.columns, limits_.columns);
-    const bool is_few = !table_.matmul_from_tokens || product.tokens < *table_.matmul_from_tokens;
-    if (is_few && suits_matvec(queue_, product)) return table_.matvec(queue_, product);
-    table_.matmul(queue_, product, workspace_);
+  void multiply(const MatmulArgs& args) {
+    if (args.tokens == 0) return;
+    check_limit("tokens", args.tokens, limits_.tokens);
+    check_limit("columns", args.columns, limits_.columns);
+    const bool is_few = !table_.matmul_from_tokens || args.tokens < *table_.matmul_from_tokens;
+    if (is_few && suits_matvec(queue_, args)) return table_.matvec(queue_, args);
+    table_.matmul(queue_, args, workspace_);
   }
 
   Queue& queue_;

@@ -8,7 +8,7 @@ namespace trivet::kernels {
 
 void KernelSet::add_matvec(std::string name, decltype(KernelTable::matvec) launcher, bool preferred,
                            decltype(KernelTable::decode_experts) experts) {
-  entries_.push_back({{std::move(name), KernelRole::DecodeProduct, preferred}, [=](KernelTable& table) {
+  entries_.push_back({{std::move(name), KernelRole::DecodeMatvec, preferred}, [=](KernelTable& table) {
                         table.matvec = launcher;
                         table.decode_experts = experts;
                       }});
@@ -16,7 +16,7 @@ void KernelSet::add_matvec(std::string name, decltype(KernelTable::matvec) launc
 
 void KernelSet::add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred,
                            std::optional<int> from_tokens) {
-  entries_.push_back({{std::move(name), KernelRole::PromptProduct, preferred}, [=](KernelTable& table) {
+  entries_.push_back({{std::move(name), KernelRole::PromptMatmul, preferred}, [=](KernelTable& table) {
                         table.matmul = launcher;
                         table.matmul_from_tokens = from_tokens;
                       }});

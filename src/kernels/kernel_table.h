@@ -6,7 +6,7 @@
 
 #include "device/device.h"
 #include "kernels/families.h"
-#include "kernels/product/product.h"
+#include "kernels/matmul/arguments.h"
 #include "kernels/workspace.h"
 
 namespace trivet {
@@ -20,8 +20,8 @@ struct KernelTable {
   void (*gather)(Queue&, const GatherOp&);
   void (*norm)(Queue&, const NormOp&);
   void (*pointwise)(Queue&, const PointwiseOp&);
-  void (*matvec)(Queue&, const Product&);
-  void (*matmul)(Queue&, const Product&, const Workspace&);
+  void (*matvec)(Queue&, const MatmulArgs&);
+  void (*matmul)(Queue&, const MatmulArgs&, const Workspace&);
   void (*decode_attention)(Queue&, const AttentionOp&, const Workspace&);
   void (*prepare_heads)(Queue&, const AttentionOp&);
   void (*prompt_attention)(Queue&, const AttentionOp&);

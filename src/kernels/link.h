@@ -28,7 +28,7 @@ struct Checksum {
     t.barrier();
     if (t.id() != 0) return;
 
-    sum = checksum_start(*op.serial, op.crossing);
+    sum = checksum_start(*op.serial, op.tag);
     for (int i = 0; i < kSubGroups; ++i) sum += element<uint32_t>(t.local(), i);
     if (op.damaged == nullptr) {
       op.checksums[run] = sum;

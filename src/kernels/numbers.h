@@ -11,8 +11,8 @@ inline constexpr float kLog2E = 1.44269504F;
 inline constexpr float kRounder = 0x1.8p23F;
 
 template <Thread T>
-TRIVET_DEVICE float from_half(uint32_t low_half) {
-  return T::from_halves(low_half)[0];
+TRIVET_DEVICE float from_f16(uint32_t low_half) {
+  return T::unpack_f16(low_half)[0];
 }
 
 /// One of a word's four signed bytes.
@@ -22,7 +22,7 @@ constexpr float signed_byte(uint32_t word, int index) {
 
 /// Rounds values * factor, which lie from -127 to 127, to signed bytes.
 template <Thread T>
-TRIVET_DEVICE Words2 to_bytes(const Floats8& values, float factor) {
+TRIVET_DEVICE Words2 to_int8(const Floats8& values, float factor) {
   Words2 words{};
 #pragma unroll
   for (int i = 0; i < 8; ++i) {
@@ -37,19 +37,19 @@ TRIVET_DEVICE int sum_of_bytes(const Words2& words) {
 }
 
 template <Thread T>
-TRIVET_DEVICE Words4 to_halves(const Floats8& values, float factor) {
+TRIVET_DEVICE Words4 pack_f16(const Floats8& values, float factor) {
   Words4 words;
 #pragma unroll
-  for (int i = 0; i < 4; ++i) words[i] = T::to_halves(values[2 * i] * factor, values[2 * i + 1] * factor);
+  for (int i = 0; i < 4; ++i) words[i] = T::pack_f16(values[2 * i] * factor, values[2 * i + 1] * factor);
   return words;
 }
 
 template <Thread T>
-TRIVET_DEVICE Floats8 from_halves(const Words4& words) {
+TRIVET_DEVICE Floats8 unpack_f16(const Words4& words) {
   Floats8 values;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    const Floats2 pair = T::from_halves(words[i]);
+    const Floats2 pair = T::unpack_f16(words[i]);
     values[2 * i] = pair[0];
     values[2 * i + 1] = pair[1];
   }

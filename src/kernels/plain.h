@@ -16,7 +16,7 @@ struct Norm {
   static constexpr int kSubGroups = kThreads / T::kLanes;
   static constexpr int kHeld = std::min(12, T::kLoadRegisters / 2);
   static constexpr int kGroupsPerUnit = 2;
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
   /// A sum from each sub-group, for the mean and for the squares.
   static constexpr int kLocalBytes = 2 * kSubGroups * sizeof(float);
 

@@ -4,20 +4,20 @@
 #include "kernels/attention/prompt.h"
 #include "kernels/kernel_table.h"
 #include "kernels/link.h"
+#include "kernels/matmul/integer_matmul.h"
+#include "kernels/matmul/matvec.h"
 #include "kernels/plain.h"
-#include "kernels/product/integer_matmul.h"
-#include "kernels/product/matvec.h"
 #include "kernels/rows.h"
 #include "kernels/top_candidates.h"
 
 namespace trivet::kernels {
 
 template <Thread T, Arithmetic kArithmetic>
-void portable_matmul(Queue& queue, const Product& product, const Workspace& workspace) {
+void portable_matmul(Queue& queue, const MatmulArgs& args, const Workspace& workspace) {
   if constexpr (kArithmetic == Arithmetic::Integer) {
-    integer_matmul<T>(queue, product, workspace);
+    integer_matmul<T>(queue, args, workspace);
   } else {
-    float_matmul<T>(queue, product, workspace);
+    float_matmul<T>(queue, args, workspace);
   }
 }
 

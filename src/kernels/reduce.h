@@ -6,7 +6,7 @@
 namespace trivet::kernels {
 
 /// The narrowest sub-group, and so the most lanes that may work together on every device.
-inline constexpr int kTeamLanes = 16;
+inline constexpr int kLaneGroupSize = 16;
 
 /// The value of the lane whose number differs from this one's by the bits of `mask`.
 template <Thread T, class Value>
@@ -31,7 +31,7 @@ TRIVET_DEVICE Value max_lanes(const T& t, Value value) {
 }
 
 /// The largest magnitude among values. Unlike a float maximum, it keeps a NaN, which a scale then passes on.
-struct Peak {
+struct AbsMax {
   uint32_t bits = 0;
 
   TRIVET_DEVICE void add(float value) { bits = std::max(bits, std::bit_cast<uint32_t>(value) & 0x7FFFFFFFU); }
@@ -52,12 +52,12 @@ struct Peak {
 
 /// The peak of 32 values, of which four neighbouring lanes hold eight each.
 template <Thread T>
-TRIVET_DEVICE Peak peak_of_chunk(const T& t, const Floats8& values) {
-  Peak peak;
+TRIVET_DEVICE AbsMax abs_max_of_chunk(const T& t, const Floats8& values) {
+  AbsMax abs_max;
 #pragma unroll
-  for (const float value : values) peak.add(value);
-  peak.share<4>(t);
-  return peak;
+  for (const float value : values) abs_max.add(value);
+  abs_max.share<4>(t);
+  return abs_max;
 }
 
 /// True in the last of `groups` work-groups to arrive, which then sees what the others wrote.

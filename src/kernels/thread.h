@@ -1,9 +1,9 @@
 // What kernels are written in.
 //
 // A kernel is a copyable struct with a constant `kThreads`, the size of its work-groups, and a call operator
-// that takes the backend's thread context T. A kernel that sets `kWaitsItself` may start while the one before
-// it still runs, and calls `wait_for_previous` before it touches anything that a kernel writes. Weights
-// and the arrays of a RaggedBatch come by copies, so it may read those earlier.
+// that takes the backend's thread context T. A kernel that sets `kOverlapsPrevious` may start while the one
+// before it still runs, and calls `wait_for_previous` before it touches anything that a kernel writes.
+// Weights and the arrays of a RaggedBatch come by copies, so it may read those earlier.
 //
 // A kernel that sets `kAnySize` is given its number of threads at each launch.
 #pragma once
@@ -91,8 +91,8 @@ concept Thread = requires(const T t, uint32_t word, float real, const std::byte*
   { T::stream(words) } -> std::same_as<Words4>;     // loads weights that are read once
   {T::prefetch(memory, 16)};                        // asks for a range in the last-level cache
   { T::dot4(word, word, 0) } -> std::same_as<int>;  // four signed bytes each, added to a sum
-  { T::from_halves(word) } -> std::same_as<Floats2>;
-  { T::to_halves(real, real) } -> std::same_as<uint32_t>;
+  { T::unpack_f16(word) } -> std::same_as<Floats2>;
+  { T::pack_f16(real, real) } -> std::same_as<uint32_t>;
   { T::fma(real, real, real) } -> std::same_as<float>;
   { T::max(real, real) } -> std::same_as<float>;     // ignores a NaN
   { T::divide(real, real) } -> std::same_as<float>;  // may give 0 for a divisor above 2^126

@@ -21,7 +21,7 @@ void Port::queue_checksums(const Parcel& parcel, uint32_t* damaged) {
   ops_.checksum({.words = words,
                  .count = parcel.words,
                  .serial = &memory_.guard.device.as<Guard>()->serial,
-                 .crossing = parcel.crossing,
+                 .tag = parcel.crossing,
                  .checksums = words + parcel.words,
                  .damaged = damaged});
 }

@@ -17,8 +17,6 @@ constexpr uint32_t checksum_term(uint32_t word, int index) {
   return scramble(word + 0x9E3779B9U * static_cast<uint32_t>(index + 1));
 }
 
-constexpr uint32_t checksum_start(uint32_t serial, uint32_t crossing) {
-  return scramble(serial ^ scramble(crossing));
-}
+constexpr uint32_t checksum_start(uint32_t serial, uint32_t tag) { return scramble(serial ^ scramble(tag)); }
 
 }  // namespace trivet

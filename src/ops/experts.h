@@ -101,7 +101,7 @@ struct MixExpertsOp {
   std::byte* scratch = nullptr;
   /// For routed experts in host memory: device memory into which a backend may copy those that a prompt
   /// needs, as many at a time as fit.
-  std::span<std::byte> landing;
+  std::span<std::byte> staging;
 };
 
 /// The largest sizes that the two ops will be given.

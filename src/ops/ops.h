@@ -208,7 +208,7 @@ struct ChecksumOp {
   const uint32_t* words = nullptr;
   int count = 0;
   const uint32_t* serial = nullptr;
-  uint32_t crossing = 0;
+  uint32_t tag = 0;
   uint32_t* checksums = nullptr;
   /// If null, the checksums are written. Otherwise they are compared, and a difference sets this to 1.
   uint32_t* damaged = nullptr;

@@ -5,16 +5,16 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "self_check/rigs/attention_rig.h"
-#include "self_check/rigs/compressed_rigs.h"
-#include "self_check/rigs/expert_rig.h"
-#include "self_check/rigs/hyper_rig.h"
-#include "self_check/rigs/large_product.h"
-#include "self_check/rigs/plain_rigs.h"
-#include "self_check/rigs/projection_rig.h"
-#include "self_check/rigs/recurrent_rigs.h"
-#include "self_check/rigs/row_rigs.h"
-#include "self_check/rigs/wrong_result.h"
+#include "self_check/checks/attention.h"
+#include "self_check/checks/compressed/checks.h"
+#include "self_check/checks/experts.h"
+#include "self_check/checks/hyper.h"
+#include "self_check/checks/large_matmul.h"
+#include "self_check/checks/plain.h"
+#include "self_check/checks/projection.h"
+#include "self_check/checks/recurrent.h"
+#include "self_check/checks/rows.h"
+#include "self_check/harness/wrong_result.h"
 
 namespace trivet {
 namespace {
@@ -23,10 +23,10 @@ namespace {
 constexpr int kLongRow = 1536;
 
 /// Every way to finish a product, with rows and columns that fill no tile.
-void check_product_options(Device& device, Stream& stream, TensorType type, int tokens) {
+void check_matmul_options(Device& device, Stream& stream, TensorType type, int tokens) {
   const int block = type_info(type).block_weights;
   const int columns = block == 1 ? 133 : std::max(block, 160);
-  ProjectionRig rig(device, stream);
+  ProjectionChecker checker(device, stream);
   for (const ProjectionCase& test : {
            ProjectionCase{.matrices = {{type, 37}, {type, 7}},
           .columns = columns,
@@ -43,32 +43,32 @@ void check_product_options(Device& device, Stream& stream, TensorType type, int 
            .gated = true,
            .activation = {.function = Activation::Function::GeluTanh, .limit = 1, .up_offset = 1}},
        }) {
-    rig.check(test);
+    checker.check(test);
   }
 }
 
-void check_decode_product(Device& device, Stream& stream, TensorType type) {
+void check_decode_matvec(Device& device, Stream& stream, TensorType type) {
   for (const int tokens : {1, 3}) {
-    check_product_options(device, stream, type, tokens);
-    LargeProduct(type, kLongRow, tokens).check(device, stream, is_gpu(device.info()) ? 95 : 3, 1);
+    check_matmul_options(device, stream, type, tokens);
+    LargeMatmul(type, kLongRow, tokens).check(device, stream, is_gpu(device.info()) ? 95 : 3, 1);
   }
 }
 
-void check_prompt_product(Device& device, Stream& stream, TensorType type) {
-  check_product_options(device, stream, type, 19);
-  const LargeProduct product(type, kLongRow, 7);
-  product.check(device, stream, 2, 5);
+void check_prompt_matmul(Device& device, Stream& stream, TensorType type) {
+  check_matmul_options(device, stream, type, 19);
+  const LargeMatmul matmul(type, kLongRow, 7);
+  matmul.check(device, stream, 2, 5);
   if (!is_gpu(device.info())) return;
   // CUDA has kernels for up to 8 and 16 tokens, whose work-groups take several bands of these rows.
   for (const int eights : {1, 2}) {
-    check_product_options(device, stream, type, 7 * eights);
-    product.check(device, stream, 95, eights);
+    check_matmul_options(device, stream, type, 7 * eights);
+    matmul.check(device, stream, 95, eights);
   }
   // A kernel splits its columns while tiles are few, as above, and widens its tiles once they overfill the
   // GPU. With 78 to 132 multiprocessors, these sizes give CUDA's tiles of 32, 128 and 256 tokens, unsplit.
-  product.check(device, stream, 95, 5);
-  product.check(device, stream, 47, 33);
-  product.check(device, stream, 95, 33);
+  matmul.check(device, stream, 95, 5);
+  matmul.check(device, stream, 47, 33);
+  matmul.check(device, stream, 95, 33);
 }
 
 /// With a shared expert, biases, a clamp, and choices that lie outside the bank.
@@ -129,32 +129,32 @@ AttentionCase with_rare_options(const HeadShape& head) {
 
 void check_prompt_attention(Device& device, Stream& stream, const HeadShape& head) {
   for (const int window : {0, 9}) {
-    AttentionRig rig(device, stream, two_sequences(head, window));
-    rig.soil_pages();
-    rig.check({{0, 67}});
-    rig.check({{1, 3}, {0, 31}});
+    AttentionChecker checker(device, stream, two_sequences(head, window));
+    checker.poison_pages();
+    checker.check({{0, 67}});
+    checker.check({{1, 3}, {0, 31}});
   }
-  AttentionRig(device, stream, with_rare_options(head)).check({{0, 45}});
+  AttentionChecker(device, stream, with_rare_options(head)).check({{0, 45}});
 }
 
 void check_decode_attention(Device& device, Stream& stream, const HeadShape& head) {
   for (const int window : {0, 9}) {
-    AttentionRig rig(device, stream, two_sequences(head, window));
-    rig.extend(0, 70);
-    rig.check({{0, 1}});
-    rig.check({{1, 1}, {SequenceRun::kPadding}, {0, 1}});
-    rig.check({{1, 2}, {0, 3}});
+    AttentionChecker checker(device, stream, two_sequences(head, window));
+    checker.extend(0, 70);
+    checker.check({{0, 1}});
+    checker.check({{1, 1}, {SequenceRun::kPadding}, {0, 1}});
+    checker.check({{1, 2}, {0, 3}});
   }
-  AttentionRig rare(device, stream, with_rare_options(head));
+  AttentionChecker rare(device, stream, with_rare_options(head));
   for (const int tokens : {3, 1}) rare.check({{0, tokens}});
   // A long sequence is split among work-groups, which must see each other's writes, and leave their counter
   // ready for the next step.
   const int depth = is_gpu(device.info()) ? 1000 : 140;
   AttentionCase deep = two_sequences(head, 0);
   deep.capacity = 1024;
-  AttentionRig rig(device, stream, deep);
-  rig.extend(0, depth);
-  for (int step = 0; step < 2; ++step) rig.check({{0, 1}});
+  AttentionChecker checker(device, stream, deep);
+  checker.extend(0, depth);
+  for (int step = 0; step < 2; ++step) checker.check({{0, 1}});
 }
 
 void check_compressed_window(Device& device, Stream& stream, int tokens) {
@@ -254,9 +254,9 @@ std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs) {
   using Cases = std::vector<KernelCase>;
   if (role == KernelRole::DeltaRule) return needs.recurrent ? decode_and_prompt(check_delta_rule) : Cases{};
   if (role == KernelRole::HyperConnections) return needs.hyper ? hyper_cases() : Cases{};
-  const bool decodes = role == KernelRole::DecodeProduct;
+  const bool decodes = role == KernelRole::DecodeMatvec;
   std::vector<KernelCase> cases =
-      one_for_each(needs.formats, decodes ? check_decode_product : check_prompt_product);
+      one_for_each(needs.formats, decodes ? check_decode_matvec : check_prompt_matmul);
   for (const TensorType type : needs.expert_formats) {
     cases.push_back({name_of(type) + " experts", [=](Device& device, Stream& stream) {
                        check_experts(device, stream, type, decodes ? 2 : 19);

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "device/buffer.h"
 #include "self_check/cases.h"
-#include "self_check/launch_search.h"
+#include "self_check/tuning/launch_search.h"
 
 namespace trivet {
 namespace {
@@ -43,7 +43,8 @@ void save_changes(const KernelCache& cache, const KernelRecord& before, const Ke
 
 }  // namespace
 
-bool is_sound(Device& device, const KernelVariant& variant, const KernelNeeds& needs, KernelRecord& record) {
+bool passes_self_check(Device& device, const KernelVariant& variant, const KernelNeeds& needs,
+                       KernelRecord& record) {
   const auto warn = [&](std::string_view reason) {
     log_warning(
         fmt::format("{} runs without its kernel '{}', which {}", device.info().name, variant.name, reason));
@@ -59,12 +60,13 @@ bool is_sound(Device& device, const KernelVariant& variant, const KernelNeeds& n
   return verdict.fault.empty();
 }
 
-std::vector<std::string> first_sound_variants(Device& device, const KernelNeeds& needs,
-                                              KernelRecord& record) {
+std::vector<std::string> first_passing_variants(Device& device, const KernelNeeds& needs,
+                                                KernelRecord& record) {
   std::vector<std::string> names;
   std::vector<KernelRole> filled;
   for (const KernelVariant& variant : in_order_of_choice(device.kernel_variants(), record.winners)) {
-    if (std::ranges::count(filled, variant.role) > 0 || !is_sound(device, variant, needs, record)) continue;
+    if (std::ranges::count(filled, variant.role) > 0 || !passes_self_check(device, variant, needs, record))
+      continue;
     names.push_back(variant.name);
     filled.push_back(variant.role);
   }
@@ -79,7 +81,7 @@ StreamOptions choose_stream_options(Device& device, const KernelNeeds& needs,
   const KernelRecord known = cache.load();
   KernelRecord record = known;
   try {
-    StreamOptions options{.variants = first_sound_variants(device, needs, record)};
+    StreamOptions options{.variants = first_passing_variants(device, needs, record)};
     choose_launches(device, needs, record, options);
     save_changes(cache, known, record);
     return options;

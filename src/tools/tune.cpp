@@ -10,7 +10,7 @@ namespace {
 
 void tune_launches(Device& device, const KernelNeeds& needs, Tuning& tuning) {
   const TensorType type = typical_format(needs);
-  StreamOptions options{.variants = first_sound_variants(device, needs, tuning.record)};
+  StreamOptions options{.variants = first_passing_variants(device, needs, tuning.record)};
   tuning.graphs = search_graphs(launch_timer(device, type), options);
   options.graphs = tuning.record.graphs = tuning.graphs->graphs;
   tuning.shapes = search_shapes(streaming_timer(device, type).time, device.launch_shapes(), options);
@@ -26,7 +26,7 @@ Tuning tune(Device& device, const KernelNeeds& needs, const KernelTimer& timer) 
     for (const KernelVariant& variant : device.kernel_variants()) {
       if (variant.role != role) continue;
       KernelTime& time = times.emplace_back(KernelTime{role, variant.name});
-      if (is_sound(device, variant, needs, tuning.record))
+      if (passes_self_check(device, variant, needs, tuning.record))
         time.seconds = timer(device, role, variant.name, needs);
     }
     if (times.empty()) continue;

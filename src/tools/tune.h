@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "self_check/kernel_cache.h"
-#include "self_check/launch_search.h"
-#include "self_check/timing.h"
+#include "self_check/tuning/launch_search.h"
+#include "self_check/tuning/timing.h"
 
 namespace trivet {
 

@@ -8,7 +8,7 @@
 #include "backends/common/api_graph.h"
 #include "backends/common/recorder.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 namespace {
 
 using testing::ElementsAre;
@@ -141,4 +141,4 @@ TEST_F(Graphs, AFaultOfTheWorkItselfShowsAtTheReplay) {
 }
 
 }  // namespace
-}  // namespace trivet::runtime
+}  // namespace trivet::common

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "kernels/product/matvec.h"
+#include "kernels/matmul/matvec.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 namespace {
 
 constexpr kernels::Cores kA770{.count = 32, .threads = 1024, .largest_group = 512, .local_bytes = 128 << 10};
@@ -45,4 +45,4 @@ TEST(LaunchShapes, FewRowsSpreadOverAllCoresButTakeNoSecondGroup) {
 }
 
 }  // namespace
-}  // namespace trivet::runtime
+}  // namespace trivet::common

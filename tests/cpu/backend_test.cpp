@@ -4,7 +4,7 @@
 
 #include "backends/cpu/instruction_set.h"
 #include "base/os/environment.h"
-#include "self_check/rigs/workbench.h"
+#include "self_check/harness/op_harness.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
@@ -24,54 +24,54 @@ class CpuBackend : public DeviceTest {
   /// A gated product of kTokens tokens, made in calls of `batch` tokens.
   std::vector<float> product(TensorType type, int threads, int batch) {
     const auto own_stream = device().create_stream({.threads = threads});
-    Workbench bench(device(), *own_stream, {.tokens = batch, .columns = kColumns});
+    OpHarness harness(device(), *own_stream, {.tokens = batch, .columns = kColumns});
     Random random;
-    const Matrix gate = bench.input(random.matrix(type, kRows, kColumns));
-    const Matrix up = bench.input(random.matrix(type, kRows, kColumns));
-    const RmsNorm norm{bench.input(random.gains(kColumns)).data(), 1e-6F};
-    const float* x = bench.input(random.normals(size_t{kTokens} * kColumns)).data();
-    const auto out = bench.output(std::vector<float>(size_t{kTokens} * kRows));
+    const Matrix gate = harness.input(random.matrix(type, kRows, kColumns));
+    const Matrix up = harness.input(random.matrix(type, kRows, kColumns));
+    const RmsNorm norm{harness.input(random.gains(kColumns)).data(), 1e-6F};
+    const float* x = harness.input(random.normals(size_t{kTokens} * kColumns)).data();
+    const auto out = harness.output(std::vector<float>(size_t{kTokens} * kRows));
     for (ptrdiff_t token = 0; token < kTokens; token += batch) {
-      bench.ops().gated_project(
+      harness.ops().gated_project(
           {x + token * kColumns, batch, norm, gate, up, out.data() + token * kRows, kRows});
     }
-    return bench.download(out);
+    return harness.download(out);
   }
 
   /// Attention over a prompt, given in runs of `run` tokens, and then over one more token.
   std::vector<float> attention(int threads, int run) {
     constexpr int kPrompt = 600;
     const auto own_stream = device().create_stream({.threads = threads});
-    Workbench bench(device(), *own_stream, {.tokens = run, .sequences = 1, .heads = kHeads});
+    OpHarness harness(device(), *own_stream, {.tokens = run, .sequences = 1, .heads = kHeads});
     Random random;
     std::vector<int32_t> counting(kPrompt + 1);
     std::iota(counting.begin(), counting.end(), 0);
-    const int32_t* numbers = bench.input(counting).data();
-    const int32_t* zeros = bench.input(std::vector<int32_t>(run)).data();
+    const int32_t* numbers = harness.input(counting).data();
+    const int32_t* zeros = harness.input(std::vector<int32_t>(run)).data();
     const std::vector<float> inputs = random.normals(counting.size() * kHeads * kHeadSize);
-    const auto out = bench.output(inputs);
+    const auto out = harness.output(inputs);
     AttentionOp op{.heads = kHeads,
                    .kv_heads = kKvHeads,
                    .head_size = kHeadSize,
-                   .q = bench.output(inputs).data(),
-                   .k = bench.input(inputs).data(),
-                   .v = bench.input(random.normals(inputs.size())).data(),
-                   .rope = {bench.input(random.gains(kHeadSize / 2)).data(), kHeadSize},
+                   .q = harness.output(inputs).data(),
+                   .k = harness.input(inputs).data(),
+                   .v = harness.input(random.normals(inputs.size())).data(),
+                   .rope = {harness.input(random.gains(kHeadSize / 2)).data(), kHeadSize},
                    .scale = 0.125F,
-                   .keys = bench.cache(TensorType::F16, kPages, kKvHeads, kHeadSize),
-                   .values = bench.cache(TensorType::Q8_0, kPages, kKvHeads, kHeadSize),
+                   .keys = harness.cache(TensorType::F16, kPages, kKvHeads, kHeadSize),
+                   .values = harness.cache(TensorType::Q8_0, kPages, kKvHeads, kHeadSize),
                    .out = out.data()};
     for (int first = 0; first <= kPrompt; first += run) {
       const int tokens = first < kPrompt ? run : 1;
-      const int32_t* run_starts = bench.input(std::vector<int32_t>{0, tokens}).data();
+      const int32_t* run_starts = harness.input(std::vector<int32_t>{0, tokens}).data();
       op.batch = {tokens, 1, tokens, run_starts, zeros, numbers + first, numbers, kPages};
-      bench.ops().attention(op);
+      harness.ops().attention(op);
       op.q += tokens * kHeads * kHeadSize;
       op.out += tokens * kHeads * kHeadSize;
       op.k += tokens * kKvHeads * kHeadSize;
       op.v += tokens * kKvHeads * kHeadSize;
     }
-    return bench.download(out);
+    return harness.download(out);
   }
 };
 

@@ -7,7 +7,7 @@
 
 #include "device/fake_device.h"
 #include "device/registry.h"
-#include "self_check/rigs/workbench.h"
+#include "self_check/harness/op_harness.h"
 #include "support/devices.h"
 
 namespace trivet::test {
@@ -64,12 +64,12 @@ class SeveralDevices : public DeviceTest {
   /// The second of two rows of two values in pinned memory, by way of a kernel.
   static std::vector<float> gather_from_pinned(Device& part) {
     const auto own_stream = part.create_stream({});
-    Workbench bench(part, *own_stream, product_limits(1, 2));
+    OpHarness harness(part, *own_stream, matmul_limits(1, 2));
     const Buffer rows(part, 4 * sizeof(float), MemoryKind::Pinned);
     std::ranges::copy(std::array{1.F, 2.F, 3.F, 4.F}, rows.span().as<float>());
-    const auto out = bench.output(std::vector<float>(2));
-    bench.ops().gather({rows.span().as<float>(), bench.input(std::vector{1}).data(), 1, 2, out.data()});
-    return bench.download(out);
+    const auto out = harness.output(std::vector<float>(2));
+    harness.ops().gather({rows.span().as<float>(), harness.input(std::vector{1}).data(), 1, 2, out.data()});
+    return harness.download(out);
   }
 
   bool is_sycl() const { return GetParam().starts_with("SYCL"); }

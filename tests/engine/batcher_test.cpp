@@ -5,7 +5,7 @@
 
 #include "engine/desk.h"
 #include "engine/test_cards.h"
-#include "self_check/rigs/random.h"
+#include "self_check/harness/random.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

@@ -1,7 +1,7 @@
 #include "engine/evaluation.h"
 
 #include "device/registry.h"
-#include "self_check/rigs/random.h"
+#include "self_check/harness/random.h"
 
 namespace trivet::test {
 

@@ -2,7 +2,7 @@
 #include "engine/evaluation.h"
 #include "engine/faulty_device.h"
 #include "engine/tiny_model.h"
-#include "self_check/rigs/random.h"
+#include "self_check/harness/random.h"
 #include "support/compare.h"
 
 namespace trivet::test {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/evaluation.h"
-#include "self_check/rigs/random.h"
+#include "self_check/harness/random.h"
 
 namespace trivet::test {
 namespace {

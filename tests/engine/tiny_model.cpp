@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "self_check/rigs/random.h"
+#include "self_check/harness/random.h"
 
 namespace trivet::test {
 namespace {

@@ -11,7 +11,7 @@ namespace {
 using Names = std::vector<std::string>;
 
 template <int kMark>
-void mark(Queue& queue, const Product& /*product*/, const Workspace& /*workspace*/) {
+void mark(Queue& queue, const MatmulArgs& /*args*/, const Workspace& /*workspace*/) {
   queue.resident_groups = kMark;
 }
 

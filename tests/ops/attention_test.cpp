@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "self_check/rigs/attention_rig.h"
+#include "self_check/checks/attention.h"
 #include "support/devices.h"
 
 namespace trivet::test {
@@ -15,16 +15,16 @@ constexpr SequenceRun kPadding{SequenceRun::kPadding};
 
 class Attention : public DeviceTest {
  protected:
-  AttentionRig make_rig(const AttentionCase& test) { return {device(), stream(), test}; }
+  AttentionChecker make_checker(const AttentionCase& test) { return {device(), stream(), test}; }
 
   /// Two prompts and their replies, and then a run so short that a GPU gives it to the kernel for decode.
-  static void converse(AttentionRig& rig) {
-    for (const int tokens : {37, 1, 33, 1, 3}) rig.check({{0, tokens}});
+  static void converse(AttentionChecker& checker) {
+    for (const int tokens : {37, 1, 33, 1, 3}) checker.check({{0, tokens}});
   }
 
   void converse(const AttentionCase& test) {
-    AttentionRig rig = make_rig(test);
-    converse(rig);
+    AttentionChecker checker = make_checker(test);
+    converse(checker);
   }
 };
 
@@ -63,32 +63,33 @@ TEST_P(Attention, NormsOfQueriesAndKeys) {
 
 TEST_P(Attention, Windows) {
   for (const int window : {1, 5, 32, 33, 100, 1000}) {
-    AttentionRig rig = make_rig({.kv_heads = 1, .window = window, .capacity = 320});
-    for (const int tokens : {3, 1, 150, 1, 70, 1}) rig.check({{0, tokens}});
+    AttentionChecker checker = make_checker({.kv_heads = 1, .window = window, .capacity = 320});
+    for (const int tokens : {3, 1, 150, 1, 70, 1}) checker.check({{0, tokens}});
   }
 }
 
 TEST_P(Attention, WindowsOverPagesThatAreUsedAgain) {
-  AttentionRig rig =
-      make_rig({.kv_heads = 1, .window = 40, .sequences = 2, .capacity = 320, .ring_pages = 3});
+  AttentionChecker checker =
+      make_checker({.kv_heads = 1, .window = 40, .sequences = 2, .capacity = 320, .ring_pages = 3});
   for (int round = 0; round < 8; ++round) {
-    rig.check({{0, 25}, {1, 9 + round}});
-    rig.check({{1, 1}, {0, 1}});
+    checker.check({{0, 25}, {1, 9 + round}});
+    checker.check({{1, 1}, {0, 1}});
   }
 }
 
 TEST_P(Attention, InfinitiesBeforeTheWindowDoNotMatter) {
   for (const TensorType type : {F16, Q8_0}) {
     for (const int tokens : {1, 70}) {
-      AttentionRig rig = make_rig({.key_type = type, .value_type = type, .window = 21, .capacity = 160});
-      rig.edit = [](AttentionInputs& inputs) {
+      AttentionChecker checker =
+          make_checker({.key_type = type, .value_type = type, .window = 21, .capacity = 160});
+      checker.edit = [](AttentionInputs& inputs) {
         std::ranges::fill(inputs.k, INFINITY);
         std::ranges::fill(inputs.v, -INFINITY);
       };
-      rig.extend(0, 45);
-      rig.edit = nullptr;
-      rig.extend(0, 20);
-      rig.check({{0, tokens}});
+      checker.extend(0, 45);
+      checker.edit = nullptr;
+      checker.extend(0, 20);
+      checker.check({{0, tokens}});
     }
   }
 }
@@ -96,35 +97,35 @@ TEST_P(Attention, InfinitiesBeforeTheWindowDoNotMatter) {
 TEST_P(Attention, WindowsIgnoreStaleEntriesOfThePageTable) {
   for (const TensorType type : {F16, Q8_0}) {
     // The stale entries name a page of the second sequence, which stays full of infinities.
-    AttentionRig rig = make_rig({.kv_heads = 1,
-                                 .key_type = type,
-                                 .value_type = type,
-                                 .window = 33,
-                                 .sequences = 2,
-                                 .capacity = 320,
-                                 .releases_pages = true});
-    rig.soil_pages();
-    for (const int tokens : {63, 1, 1, 31, 70, 3, 1, 22, 100}) rig.check({{0, tokens}});
+    AttentionChecker checker = make_checker({.kv_heads = 1,
+                                             .key_type = type,
+                                             .value_type = type,
+                                             .window = 33,
+                                             .sequences = 2,
+                                             .capacity = 320,
+                                             .releases_pages = true});
+    checker.poison_pages();
+    for (const int tokens : {63, 1, 1, 31, 70, 3, 1, 22, 100}) checker.check({{0, tokens}});
   }
 }
 
 TEST_P(Attention, RopePositionsApartFromCachePositions) {
   converse({.separate_rope_positions = true});
-  AttentionRig rig =
-      make_rig({.head_size = 128, .window = 20, .separate_rope_positions = true, .sequences = 2});
-  rig.check({{1, 40}, {0, 5}});
-  rig.check({{0, 1}, kPadding, {1, 1}});
+  AttentionChecker checker =
+      make_checker({.head_size = 128, .window = 20, .separate_rope_positions = true, .sequences = 2});
+  checker.check({{1, 40}, {0, 5}});
+  checker.check({{0, 1}, kPadding, {1, 1}});
 }
 
 TEST_P(Attention, RaggedBidirectionalSpans) {
   // With 1000, each token sees its whole run. Stale infinities lie just past each run's end.
   for (const auto& [span, window] : {std::pair{1, 0}, {21, 0}, {100, 0}, {1000, 0}, {100, 30}}) {
-    AttentionRig rig = make_rig(
+    AttentionChecker checker = make_checker(
         {.kv_heads = 1, .window = window, .bidirectional_span = span, .sequences = 2, .capacity = 256});
-    rig.soil_pages();
-    rig.check({{0, 150}, {1, 7}});
-    rig.check({{1, 70}, {0, 45}});
-    rig.check({{0, 1}, kPadding, {1, 1}});
+    checker.poison_pages();
+    checker.check({{0, 150}, {1, 7}});
+    checker.check({{1, 70}, {0, 45}});
+    checker.check({{0, 1}, kPadding, {1, 1}});
   }
 }
 
@@ -134,12 +135,13 @@ TEST_P(Attention, BidirectionalSpansInLargeHeads) {
 
 // GPUs give such runs to the kernel for decode, whose splits must then cover the later positions too.
 TEST_P(Attention, ShortBidirectionalRuns) {
-  AttentionRig rig = make_rig({.kv_heads = 1, .group = 1, .bidirectional_span = 1000, .capacity = 320});
-  rig.check({{0, 5}});
-  rig.extend(0, 117);
-  rig.check({{0, 12}});
-  rig.extend(0, 120);
-  rig.check({{0, 4}});
+  AttentionChecker checker =
+      make_checker({.kv_heads = 1, .group = 1, .bidirectional_span = 1000, .capacity = 320});
+  checker.check({{0, 5}});
+  checker.extend(0, 117);
+  checker.check({{0, 12}});
+  checker.extend(0, 120);
+  checker.check({{0, 4}});
 }
 
 TEST_P(Attention, ReadsACacheThatAnotherOpFilled) {
@@ -152,9 +154,9 @@ TEST_P(Attention, ValuesSmallerThanKeys) {
     converse({.head_size = size, .value_size = value_size, .k_norm = true});
     converse({.head_size = size, .value_size = value_size, .value_type = Q8_0, .gated = true});
   }
-  AttentionRig rig = make_rig({.kv_heads = 1, .value_size = 32, .capacity = 320});
-  rig.extend(0, 300);
-  rig.check({kPadding, {0, 1}});
+  AttentionChecker checker = make_checker({.kv_heads = 1, .value_size = 32, .capacity = 320});
+  checker.extend(0, 300);
+  checker.check({kPadding, {0, 1}});
 }
 
 TEST_P(Attention, Sinks) {
@@ -166,35 +168,36 @@ TEST_P(Attention, Sinks) {
 }
 
 TEST_P(Attention, AHugeSinkLeavesNothing) {
-  AttentionRig rig = make_rig({.kv_heads = 1, .sinks = {200, 1e30F}});
+  AttentionChecker checker = make_checker({.kv_heads = 1, .sinks = {200, 1e30F}});
   for (const int tokens : {33, 1}) {
-    for (const float value : rig.step({{0, tokens}}).actual) ASSERT_LT(std::abs(value), 1e-20F);
+    for (const float value : checker.step({{0, tokens}}).actual) ASSERT_LT(std::abs(value), 1e-20F);
   }
 }
 
 TEST_P(Attention, ASinkCountsOnceInALongSequence) {
-  AttentionRig rig = make_rig({.group = 3, .sinks = {6, 7, 8, 9, 10, 11}, .sequences = 2, .capacity = 1024});
-  rig.extend(0, 1000);
-  rig.check({{0, 1}});
-  rig.check({{1, 1}, kPadding, {0, 1}});
-  rig.check({{0, 5}, {1, 3}});
-  rig.check({{0, 5}, {1, 30}});
+  AttentionChecker checker =
+      make_checker({.group = 3, .sinks = {6, 7, 8, 9, 10, 11}, .sequences = 2, .capacity = 1024});
+  checker.extend(0, 1000);
+  checker.check({{0, 1}});
+  checker.check({{1, 1}, kPadding, {0, 1}});
+  checker.check({{0, 5}, {1, 3}});
+  checker.check({{0, 5}, {1, 30}});
 }
 
 TEST_P(Attention, Gates) {
   for (const int size : {22, 64, 80}) converse({.group = 3, .head_size = size, .gated = true});
-  AttentionRig rig = make_rig({.kv_heads = 1,
-                               .group = 8,
-                               .head_size = 256,
-                               .rotary = 64,
-                               .q_norm = true,
-                               .k_norm = true,
-                               .sinks = std::vector<float>(8, 4),
-                               .gated = true,
-                               .capacity = 400});
-  converse(rig);
-  rig.extend(0, 300);
-  rig.check({kPadding, {0, 1}});
+  AttentionChecker checker = make_checker({.kv_heads = 1,
+                                           .group = 8,
+                                           .head_size = 256,
+                                           .rotary = 64,
+                                           .q_norm = true,
+                                           .k_norm = true,
+                                           .sinks = std::vector<float>(8, 4),
+                                           .gated = true,
+                                           .capacity = 400});
+  converse(checker);
+  checker.extend(0, 300);
+  checker.check({kPadding, {0, 1}});
 }
 
 TEST_P(Attention, LargePositions) {
@@ -204,103 +207,104 @@ TEST_P(Attention, LargePositions) {
 TEST_P(Attention, PromptLengthsAroundTiles) {
   for (const int tokens : {2, 15, 16, 17, 32, 33, 64, 65, 129, 261}) {
     // Alone, the short ones may not reach the kernel for prompts.
-    make_rig({.kv_heads = 1, .sequences = 2, .capacity = std::max(tokens, 31)}).check({{0, tokens}, {1, 31}});
+    make_checker({.kv_heads = 1, .sequences = 2, .capacity = std::max(tokens, 31)})
+        .check({{0, tokens}, {1, 31}});
   }
 }
 
 TEST_P(Attention, RaggedPromptsWithHistory) {
   for (const TensorType type : {F16, Q8_0}) {
-    AttentionRig rig =
-        make_rig({.group = 3, .key_type = type, .value_type = type, .sequences = 4, .capacity = 160});
-    rig.check({{0, 33}, {1, 5}, {2, 64}});
-    rig.check({{2, 7}, {3, 2}, {0, 70}});
-    rig.check({{1, 1}, {0, 1}, {3, 40}, {2, 1}});
-    rig.check({{3, 2}, {1, 3}});
-    rig.check({{0, 1}, {1, 1}, {2, 1}, {3, 1}});
+    AttentionChecker checker =
+        make_checker({.group = 3, .key_type = type, .value_type = type, .sequences = 4, .capacity = 160});
+    checker.check({{0, 33}, {1, 5}, {2, 64}});
+    checker.check({{2, 7}, {3, 2}, {0, 70}});
+    checker.check({{1, 1}, {0, 1}, {3, 40}, {2, 1}});
+    checker.check({{3, 2}, {1, 3}});
+    checker.check({{0, 1}, {1, 1}, {2, 1}, {3, 1}});
   }
 }
 
 TEST_P(Attention, DecodeFromTheFirstPositionAcrossPages) {
-  AttentionRig rig = make_rig({.kv_heads = 1});
-  for (int position = 0; position < 67; ++position) rig.check({{0, 1}});
+  AttentionChecker checker = make_checker({.kv_heads = 1});
+  for (int position = 0; position < 67; ++position) checker.check({{0, 1}});
 }
 
 TEST_P(Attention, DeepSequences) {
   for (const auto& [type, window] : {std::pair{F16, 0}, {Q8_0, 0}, {F16, 700}}) {
-    AttentionRig rig = make_rig({.kv_heads = 1,
-                                 .group = 4,
-                                 .head_size = 128,
-                                 .key_type = type,
-                                 .value_type = type,
-                                 .window = window,
-                                 .sequences = 2,
-                                 .capacity = 3200});
+    AttentionChecker checker = make_checker({.kv_heads = 1,
+                                             .group = 4,
+                                             .head_size = 128,
+                                             .key_type = type,
+                                             .value_type = type,
+                                             .window = window,
+                                             .sequences = 2,
+                                             .capacity = 3200});
     for (const int tokens : {254, 765, 2100}) {
-      rig.extend(0, tokens);
-      rig.check({{0, 1}});
-      rig.check({{1, 1}, {0, 1}});
-      rig.check({{0, 1}});
+      checker.extend(0, tokens);
+      checker.check({{0, 1}});
+      checker.check({{1, 1}, {0, 1}});
+      checker.check({{0, 1}});
     }
-    rig.check({{0, 9}, {1, 24}});
+    checker.check({{0, 9}, {1, 24}});
   }
 }
 
 // GPUs give these to the kernel for decode. With one head, so does a device of two units.
 TEST_P(Attention, ShortRunsAfterALongHistory) {
   for (const auto& [group, window] : {std::pair{1, 0}, {1, 300}, {5, 0}}) {
-    AttentionRig rig = make_rig({.kv_heads = 1,
-                                 .group = group,
-                                 .window = window,
-                                 .magnitude = 1.2F,
-                                 .q_norm = true,
-                                 .gated = true,
-                                 .sequences = 2,
-                                 .capacity = 640});
-    rig.extend(0, 510);
-    for (const int tokens : {2, 16, 32, 33}) rig.check({{0, tokens}});
-    rig.check({{1, 4}, {0, 1}});
+    AttentionChecker checker = make_checker({.kv_heads = 1,
+                                             .group = group,
+                                             .window = window,
+                                             .magnitude = 1.2F,
+                                             .q_norm = true,
+                                             .gated = true,
+                                             .sequences = 2,
+                                             .capacity = 640});
+    checker.extend(0, 510);
+    for (const int tokens : {2, 16, 32, 33}) checker.check({{0, tokens}});
+    checker.check({{1, 4}, {0, 1}});
   }
 }
 
 TEST_P(Attention, ManySequences) {
   constexpr int kSequences = 35;
-  AttentionRig rig = make_rig({.kv_heads = 1, .sequences = kSequences, .capacity = 64});
+  AttentionChecker checker = make_checker({.kv_heads = 1, .sequences = kSequences, .capacity = 64});
   std::vector<SequenceRun> runs;
   for (int i = 0; i < kSequences; ++i) runs.push_back({i, 1 + i * 7 % 11});
-  rig.check(runs);
+  checker.check(runs);
   for (SequenceRun& run : runs) run.tokens = 1;
-  rig.check(runs);
+  checker.check(runs);
 }
 
 TEST_P(Attention, PaddingStoresNothingAndGivesZeros) {
   for (const TensorType type : {F16, Q8_0}) {
-    AttentionRig rig = make_rig({.key_type = type, .value_type = type, .sequences = 2});
-    rig.check({{0, 40}, {1, 3}});
-    rig.check({{0, 1}, kPadding, {1, 1}, kPadding});
-    rig.check({kPadding});
-    rig.check({kPadding, {1, 1}, {0, 1}});
+    AttentionChecker checker = make_checker({.key_type = type, .value_type = type, .sequences = 2});
+    checker.check({{0, 40}, {1, 3}});
+    checker.check({{0, 1}, kPadding, {1, 1}, kPadding});
+    checker.check({kPadding});
+    checker.check({kPadding, {1, 1}, {0, 1}});
   }
 }
 
 TEST_P(Attention, StaleInfinitiesPastTheEndDoNotMatter) {
   for (const auto& [type, size] : {std::pair{F16, 64}, {F16, 80}, {F16, 128}, {Q8_0, 128}}) {
-    AttentionRig rig =
-        make_rig({.kv_heads = 1, .head_size = size, .key_type = type, .value_type = type, .sequences = 2});
-    rig.soil_pages();
-    rig.check({{1, 1}});
-    converse(rig);
-    rig.check({{1, 18}, {0, 15}});
+    AttentionChecker checker = make_checker(
+        {.kv_heads = 1, .head_size = size, .key_type = type, .value_type = type, .sequences = 2});
+    checker.poison_pages();
+    checker.check({{1, 1}});
+    converse(checker);
+    checker.check({{1, 18}, {0, 15}});
   }
 }
 
 TEST_P(Attention, HugeAndTinyValues) {
   for (const TensorType type : {F16, Q8_0}) {
     for (const float factor : {3e4F, 1e-3F, 0.0F}) {
-      AttentionRig rig = make_rig({.key_type = type, .value_type = type});
-      rig.edit = [factor](AttentionInputs& inputs) {
+      AttentionChecker checker = make_checker({.key_type = type, .value_type = type});
+      checker.edit = [factor](AttentionInputs& inputs) {
         for (float& value : inputs.v) value *= factor;
       };
-      converse(rig);
+      converse(checker);
     }
   }
 }
@@ -308,12 +312,13 @@ TEST_P(Attention, HugeAndTinyValues) {
 TEST_P(Attention, HugeQueriesAndKeys) {
   // Scores reach 1e10. Each query equals its own key, so that no rounding changes which position wins.
   for (const TensorType type : {F16, Q8_0}) {
-    AttentionRig rig = make_rig({.group = 1, .head_size = 128, .key_type = type, .value_type = type});
-    rig.edit = [](AttentionInputs& inputs) {
+    AttentionChecker checker =
+        make_checker({.group = 1, .head_size = 128, .key_type = type, .value_type = type});
+    checker.edit = [](AttentionInputs& inputs) {
       for (float& value : inputs.k) value *= 3e4F;
       inputs.q = inputs.k;
     };
-    converse(rig);
+    converse(checker);
   }
 }
 
@@ -321,10 +326,10 @@ TEST_P(Attention, NanReachesTheOutput) {
   for (const TensorType type : {F16, Q8_0}) {
     for (const auto input : {&AttentionInputs::q, &AttentionInputs::k, &AttentionInputs::v}) {
       for (const int tokens : {1, 3, 33}) {
-        AttentionRig rig = make_rig({.kv_heads = 1, .key_type = type, .value_type = type});
-        rig.extend(0, 40);
-        rig.edit = [input](AttentionInputs& inputs) { (inputs.*input).end()[-5] = NAN; };
-        const auto [actual, expected] = rig.step({{0, tokens}});
+        AttentionChecker checker = make_checker({.kv_heads = 1, .key_type = type, .value_type = type});
+        checker.extend(0, 40);
+        checker.edit = [input](AttentionInputs& inputs) { (inputs.*input).end()[-5] = NAN; };
+        const auto [actual, expected] = checker.step({{0, tokens}});
         EXPECT_FALSE(std::isfinite(expected.end()[-5].value));
         EXPECT_FALSE(std::isfinite(actual.end()[-5])) << tokens << " tokens, " << type_info(type).name;
       }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "self_check/rigs/compressed_rigs.h"
+#include "self_check/checks/compressed/checks.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "self_check/rigs/expert_rig.h"
-#include "self_check/rigs/workbench.h"
+#include "self_check/checks/experts.h"
+#include "self_check/harness/op_harness.h"
 #include "support/activations.h"
 #include "support/devices.h"
 
@@ -62,23 +62,23 @@ TEST_P(Route, NanGivesValidIdsAndSpoilsOnlyItsToken) {
 }
 
 TEST_P(Route, TableEntryThatNamesNoExpertGivesNan) {
-  Workbench bench(device(), stream());
-  const auto choices = bench.output(std::vector<ExpertChoice>(3));
-  const float* ones = bench.input(std::vector<float>(3, 1)).data();
-  bench.ops().experts().route(
+  OpHarness harness(device(), stream());
+  const auto choices = harness.output(std::vector<ExpertChoice>(3));
+  const float* ones = harness.input(std::vector<float>(3, 1)).data();
+  harness.ops().experts().route(
       {.x = ones,
        .tokens = 1,
        .width = 1,
        .experts = 3,
        .chosen = 3,
        .router = ones,
-       .table = bench.input(std::vector<float>{3, -1, 2}).data(),
+       .table = harness.input(std::vector<float>{3, -1, 2}).data(),
        .vocabulary = 1,
-       .token_ids = bench.input(std::vector<int32_t>{-1}).data(),
-       .normalized = bench.output(std::vector<float>(1)).data(),
+       .token_ids = harness.input(std::vector<int32_t>{-1}).data(),
+       .normalized = harness.output(std::vector<float>(1)).data(),
        .choices = choices.data(),
-       .scratch = bench.output(std::vector<std::byte>(expert_scratch_bytes({1, 1, 1, 3, 3}))).data()});
-  for (const auto [expert, weight] : bench.download(choices)) {
+       .scratch = harness.output(std::vector<std::byte>(expert_scratch_bytes({1, 1, 1, 3, 3}))).data()});
+  for (const auto [expert, weight] : harness.download(choices)) {
     EXPECT_TRUE(expert >= 0 && expert < 3) << expert;
     EXPECT_TRUE(std::isnan(weight)) << weight;
   }
@@ -163,7 +163,7 @@ TEST_P(MixExperts, IgnoresExpertsOutsideItsBank) {
   }
 }
 
-TEST_P(MixExperts, LandingForNoneSomeOrAllOfTheExperts) {
+TEST_P(MixExperts, StagingBufferForNoneSomeOrAllOfTheExperts) {
   // On a GPU an expert takes 72 KiB. The last of them is never chosen.
   for (const size_t kibibytes : {40, 200, 1000}) {
     check_once({.tokens = 21,
@@ -173,7 +173,7 @@ TEST_P(MixExperts, LandingForNoneSomeOrAllOfTheExperts) {
                 .absent_before = 2,
                 .shared = BankShape{40},
                 .bias = true,
-                .landing_bytes = kibibytes << 10,
+                .staging_bytes = kibibytes << 10,
                 .choosable = 6});
   }
 }

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "ops/reference/hyper.h"
-#include "self_check/rigs/twin.h"
+#include "self_check/harness/mirrored_array.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
@@ -37,32 +37,35 @@ HyperGates uncommon_gates(const float* scale, const float* base, int iterations,
 /// The arrays of a HyperPreOp.
 struct PreArrays {
   PreCase c;
-  Workbench& bench;
+  OpHarness& harness;
   Random& random;
   size_t tokens = c.shape.tokens;
   size_t n = c.shape.count;
   size_t width = c.shape.width;
   size_t mixes = c.head ? n : hyper_mix_count(c.shape.count);
 
-  Twin streams = values(random.normals(tokens * n * width));
-  Twin x = values(random.normals(tokens * width));
-  Twin old_post = floats(random.gains(tokens * n));
-  Twin old_comb = floats(random.normals(tokens * n * n, 0.4F));
-  Twin weights = floats(random.normals(mixes * n * width, 1 / std::sqrt(static_cast<float>(n * width))));
-  Twin products = floats(random.normals(c.parts * tokens * mixes, 0.3F));
-  Twin squares = floats(random.gains(c.parts * tokens));
-  Twin scale = floats(random.gains(c.head ? 1 : 3));
-  Twin base = floats(random.normals(mixes));
-  Twin norm{bench, random.gains(width), c.norm.value_or(F32), c.shift};
-  std::byte* scratch = bench.scratch(hyper_scratch_bytes(c.shape));
+  MirroredArray streams = values(random.normals(tokens * n * width));
+  MirroredArray x = values(random.normals(tokens * width));
+  MirroredArray old_post = floats(random.gains(tokens * n));
+  MirroredArray old_comb = floats(random.normals(tokens * n * n, 0.4F));
+  MirroredArray weights =
+      floats(random.normals(mixes * n * width, 1 / std::sqrt(static_cast<float>(n * width))));
+  MirroredArray products = floats(random.normals(c.parts * tokens * mixes, 0.3F));
+  MirroredArray squares = floats(random.gains(c.parts * tokens));
+  MirroredArray scale = floats(random.gains(c.head ? 1 : 3));
+  MirroredArray base = floats(random.normals(mixes));
+  MirroredArray norm{harness, random.gains(width), c.norm.value_or(F32), c.shift};
+  std::byte* scratch = harness.scratch(hyper_scratch_bytes(c.shape));
 
-  Twin updated = c.in_place ? streams : values(unwritten(tokens * n * width));
-  Twin post = c.in_place ? old_post : floats(unwritten(tokens * n));
-  Twin comb = c.in_place ? old_comb : floats(unwritten(tokens * n * n));
-  Twin out = c.in_place ? x : values(unwritten(tokens * width));
+  MirroredArray updated = c.in_place ? streams : values(unwritten(tokens * n * width));
+  MirroredArray post = c.in_place ? old_post : floats(unwritten(tokens * n));
+  MirroredArray comb = c.in_place ? old_comb : floats(unwritten(tokens * n * n));
+  MirroredArray out = c.in_place ? x : values(unwritten(tokens * width));
 
-  Twin values(const std::vector<float>& from) const { return {bench, from, c.shape.type, c.shift}; }
-  Twin floats(const std::vector<float>& from) const { return {bench, from, F32, c.shift}; }
+  MirroredArray values(const std::vector<float>& from) const {
+    return {harness, from, c.shape.type, c.shift};
+  }
+  MirroredArray floats(const std::vector<float>& from) const { return {harness, from, F32, c.shift}; }
 
   HyperPostOp post_op(Side side) {
     return {c.shape,
@@ -87,25 +90,25 @@ struct PreArrays {
 
 class Hyper : public DeviceTest {
  protected:
-  Workbench workbench() { return {device(), stream()}; }
+  OpHarness workbench() { return {device(), stream()}; }
 
   void check_gates(int tokens, int count, int iterations, float deviation = 2) {
     SCOPED_TRACE(fmt::format("{} tokens, {} streams, {} iterations", tokens, count, iterations));
-    Workbench bench = workbench();
+    OpHarness harness = workbench();
     const size_t gates = static_cast<size_t>(tokens) * count;
-    Twin mixes(bench, random_.normals(gates * (count + 2), deviation));
-    Twin scale(bench, random_.gains(3));
-    Twin base(bench, random_.normals(hyper_mix_count(count)));
-    Twin pre(bench, unwritten(gates));
-    Twin post(bench, unwritten(gates));
-    Twin comb(bench, unwritten(gates * count));
+    MirroredArray mixes(harness, random_.normals(gates * (count + 2), deviation));
+    MirroredArray scale(harness, random_.gains(3));
+    MirroredArray base(harness, random_.normals(hyper_mix_count(count)));
+    MirroredArray pre(harness, unwritten(gates));
+    MirroredArray post(harness, unwritten(gates));
+    MirroredArray comb(harness, unwritten(gates * count));
     const auto op = [&](Side side) -> HyperGatesOp {
       return {tokens, count, mixes.on<float>(side),
               uncommon_gates(scale.on<float>(side), base.on<float>(side), iterations, post.on<float>(side),
                              comb.on<float>(side)),
               pre.on<float>(side)};
     };
-    bench.ops().hyper().gates(op(Side::Device));
+    harness.ops().hyper().gates(op(Side::Device));
     const reference::HyperResults expected = reference::hyper_gates(op(Side::Host));
     EXPECT_TRUE(matches(pre.download(), expected.pre, count));
     EXPECT_TRUE(matches(post.download(), expected.post, count));
@@ -114,9 +117,9 @@ class Hyper : public DeviceTest {
 
   void check_post(const PreCase& c) {
     SCOPED_TRACE(describe(c.shape));
-    Workbench bench = workbench();
-    PreArrays arrays{c, bench, random_};
-    bench.ops().hyper().post(arrays.post_op(Side::Device));
+    OpHarness harness = workbench();
+    PreArrays arrays{c, harness, random_};
+    harness.ops().hyper().post(arrays.post_op(Side::Device));
     const reference::Row expected = reference::hyper_post(arrays.post_op(Side::Host));
     EXPECT_TRUE(matches(arrays.updated.download(), expected, c.shape.width));
   }
@@ -124,12 +127,12 @@ class Hyper : public DeviceTest {
   void check_product(int tokens, int columns, int mixes, TensorType type, int parts) {
     SCOPED_TRACE(
         fmt::format("{} x {} x {} {} in {} parts", tokens, columns, mixes, type_info(type).name, parts));
-    Workbench bench = workbench();
+    OpHarness harness = workbench();
     const size_t rows = static_cast<size_t>(parts) * tokens;
-    Twin x(bench, random_.normals(static_cast<size_t>(tokens) * columns), type);
-    Twin weights(bench, random_.normals(static_cast<size_t>(mixes) * columns));
-    Twin products(bench, unwritten(rows * mixes));
-    Twin squares(bench, unwritten(rows));
+    MirroredArray x(harness, random_.normals(static_cast<size_t>(tokens) * columns), type);
+    MirroredArray weights(harness, random_.normals(static_cast<size_t>(mixes) * columns));
+    MirroredArray products(harness, unwritten(rows * mixes));
+    MirroredArray squares(harness, unwritten(rows));
     const auto op = [&](Side side) -> HyperProductOp {
       return {tokens,
               columns,
@@ -144,7 +147,7 @@ class Hyper : public DeviceTest {
       for (size_t i = 0; i < slabs.size(); ++i) sums[i % sums.size()] += slabs[i];
       return std::vector<float>(sums.begin(), sums.end());
     };
-    bench.ops().hyper().product(op(Side::Device));
+    harness.ops().hyper().product(op(Side::Device));
     const reference::HyperTotals expected = reference::hyper_product(op(Side::Host));
     EXPECT_TRUE(matches(totals(products.download()), expected.products, mixes));
     EXPECT_TRUE(matches(totals(squares.download()), expected.squares, 1));
@@ -152,9 +155,9 @@ class Hyper : public DeviceTest {
 
   void check_pre(const PreCase& c) {
     SCOPED_TRACE(describe(c.shape));
-    Workbench bench = workbench();
-    PreArrays arrays{c, bench, random_};
-    bench.ops().hyper().pre(arrays.pre_op(Side::Device));
+    OpHarness harness = workbench();
+    PreArrays arrays{c, harness, random_};
+    harness.ops().hyper().pre(arrays.pre_op(Side::Device));
     if (c.update) {
       const reference::Row updated = reference::hyper_post(arrays.post_op(Side::Host));
       EXPECT_TRUE(matches(arrays.updated.download(), updated, c.shape.width));
@@ -192,9 +195,9 @@ TEST_P(Hyper, GatesSurviveLogitsThatWouldOverflow) {
 
 TEST_P(Hyper, ExpandCopiesExactly) {
   for (const HyperShape& shape : {HyperShape{3, 4, 1000, F32}, {1, 2, 1, F16}, {5, 7, 333, BF16}}) {
-    Workbench bench = workbench();
-    PreArrays arrays{{.shape = shape}, bench, random_};
-    bench.ops().hyper().expand({shape, arrays.x.on(Side::Device), arrays.updated.on(Side::Device)});
+    OpHarness harness = workbench();
+    PreArrays arrays{{.shape = shape}, harness, random_};
+    harness.ops().hyper().expand({shape, arrays.x.on(Side::Device), arrays.updated.on(Side::Device)});
     const std::vector<float> x = arrays.x.download();
     std::vector<float> expected;
     for (int row = 0; row < shape.tokens * shape.count; ++row) {
@@ -280,8 +283,8 @@ TEST_P(Hyper, BatchesThatFillAWarpWithGates) {
 }
 
 TEST_P(Hyper, NoTokensTouchNothing) {
-  Workbench bench = workbench();
-  HyperOps& ops = bench.ops().hyper();
+  OpHarness harness = workbench();
+  HyperOps& ops = harness.ops().hyper();
   HyperPreOp pre;
   pre.shape.width = 8;
   EXPECT_NO_THROW({
@@ -295,11 +298,11 @@ TEST_P(Hyper, NoTokensTouchNothing) {
 }
 
 TEST_P(Hyper, RefusesWhatIsOutOfRange) {
-  Workbench bench = workbench();
+  OpHarness harness = workbench();
   const auto expect_refusal = [&](const HyperShape& shape, const char* words) {
     HyperPreOp op;
     op.shape = shape;
-    EXPECT_THAT([&] { bench.ops().hyper().pre(op); },
+    EXPECT_THAT([&] { harness.ops().hyper().pre(op); },
                 testing::ThrowsMessage<Error>(testing::HasSubstr(words)));
   };
   expect_refusal({1, 9, 8, F32}, "2 to 8 streams, not 9");

@@ -1,4 +1,4 @@
-// A short test of the decode products alone, for the further runs in tests/sycl, where each kernel is slow to
+// A short test of the decode matvecs alone, for the further runs in tests/sycl, where each kernel is slow to
 // compile. Sub-groups of 64 take 2048 columns at a time, so these rows fill part of a pass, and several.
 
 #include "ops/projection_test_base.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "self_check/rigs/decode_rig.h"
+#include "self_check/tuning/decode_benchmark.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
@@ -18,21 +18,21 @@ class Launches : public DeviceTest {
     constexpr int kRows = 333;
     Random random;
     const std::unique_ptr<Stream> own = device().create_stream(options);
-    Workbench bench(device(), *own, product_limits(tokens, kColumns));
-    const Matrix wide = bench.input(random.matrix(TensorType::Q4_K, kRows, kColumns));
-    const Matrix narrow = bench.input(random.matrix(TensorType::Q6_K, 37, kColumns));
-    const float* x = bench.input(random.normals(size_t{1} * tokens * kColumns)).data();
-    const RmsNorm norm{bench.input(random.gains(kColumns)).data(), 1e-6F};
+    OpHarness harness(device(), *own, matmul_limits(tokens, kColumns));
+    const Matrix wide = harness.input(random.matrix(TensorType::Q4_K, kRows, kColumns));
+    const Matrix narrow = harness.input(random.matrix(TensorType::Q6_K, 37, kColumns));
+    const float* x = harness.input(random.normals(size_t{1} * tokens * kColumns)).data();
+    const RmsNorm norm{harness.input(random.gains(kColumns)).data(), 1e-6F};
     const int stride = 2 * kRows + narrow.rows;
-    const auto out = bench.output(std::vector<float>(size_t{1} * tokens * stride, NAN));
-    bench.ops().project({.x = x,
-                         .tokens = tokens,
-                         .norm = norm,
-                         .projections = {{{wide, nullptr, out.data(), stride},
-                                          {narrow, nullptr, out.data() + stride - narrow.rows, stride}}},
-                         .projection_count = 2});
-    bench.ops().gated_project({x, tokens, norm, wide, wide, out.data() + kRows, stride});
-    return bench.download(out);
+    const auto out = harness.output(std::vector<float>(size_t{1} * tokens * stride, NAN));
+    harness.ops().project({.x = x,
+                           .tokens = tokens,
+                           .norm = norm,
+                           .projections = {{{wide, nullptr, out.data(), stride},
+                                            {narrow, nullptr, out.data() + stride - narrow.rows, stride}}},
+                           .projection_count = 2});
+    harness.ops().gated_project({x, tokens, norm, wide, wide, out.data() + kRows, stride});
+    return harness.download(out);
   }
 };
 
@@ -49,11 +49,11 @@ TEST_P(Launches, EveryShapeGivesTheSameBits) {
 }
 
 TEST_P(Launches, AStepGivesTheSameBitsWithAndWithoutGraphs) {
-  DecodeRig rig(device(), TensorType::Q4_K, 256, 0);
-  const StepTime plain = rig.time({.graphs = false}, 3);
+  DecodeBenchmark checker(device(), TensorType::Q4_K, 256, 0);
+  const StepTime plain = checker.time({.graphs = false}, 3);
   EXPECT_FALSE(plain.is_graph);
-  EXPECT_EQ(rig.time({.graphs = true}, 3).bits, plain.bits);
-  EXPECT_NE(rig.time({.graphs = true}, 2).bits, plain.bits);
+  EXPECT_EQ(checker.time({.graphs = true}, 3).bits, plain.bits);
+  EXPECT_NE(checker.time({.graphs = true}, 2).bits, plain.bits);
 }
 
 TRIVET_ON_EVERY_DEVICE(Launches);

@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "ops/checksum.h"
-#include "self_check/rigs/workbench.h"
+#include "self_check/harness/op_harness.h"
 #include "support/devices.h"
 
 namespace trivet::test {
@@ -19,12 +19,11 @@ constexpr int kRun = ChecksumOp::kRunWords;
 struct Transfer {
   Words words;
   uint32_t serial = 7;
-  uint32_t crossing = 3;
+  uint32_t tag = 3;
 };
 
 Words plain_checksums(const Transfer& transfer) {
-  Words sums(ceil_div<size_t>(transfer.words.size(), kRun),
-             checksum_start(transfer.serial, transfer.crossing));
+  Words sums(ceil_div<size_t>(transfer.words.size(), kRun), checksum_start(transfer.serial, transfer.tag));
   for (size_t i = 0; i < transfer.words.size(); ++i)
     sums[i / kRun] += checksum_term(transfer.words[i], static_cast<int>(i));
   return sums;
@@ -38,24 +37,24 @@ class LinkOps : public DeviceTest {
     return {words};
   }
 
-  static ChecksumOp op_for(Workbench& bench, const Transfer& transfer, uint32_t* checksums) {
-    return {.words = bench.input(transfer.words).data(),
+  static ChecksumOp op_for(OpHarness& harness, const Transfer& transfer, uint32_t* checksums) {
+    return {.words = harness.input(transfer.words).data(),
             .count = static_cast<int>(transfer.words.size()),
-            .serial = bench.input(Words{transfer.serial}).data(),
-            .crossing = transfer.crossing,
+            .serial = harness.input(Words{transfer.serial}).data(),
+            .tag = transfer.tag,
             .checksums = checksums};
   }
 
   /// The flag after comparing what arrived with the checksums of what was sent.
   uint32_t compare(const Transfer& sent, const Transfer& arrived, uint32_t flag_before = 0) {
-    Workbench bench(device(), stream());
-    const auto checksums = bench.output(plain_checksums(sent));
-    const auto damaged = bench.output(Words{flag_before});
-    ChecksumOp op = op_for(bench, arrived, checksums.data());
+    OpHarness harness(device(), stream());
+    const auto checksums = harness.output(plain_checksums(sent));
+    const auto damaged = harness.output(Words{flag_before});
+    ChecksumOp op = op_for(harness, arrived, checksums.data());
     op.damaged = damaged.data();
-    bench.ops().checksum(op);
-    EXPECT_EQ(bench.download(checksums), plain_checksums(sent));
-    return bench.download(damaged).front();
+    harness.ops().checksum(op);
+    EXPECT_EQ(harness.download(checksums), plain_checksums(sent));
+    return harness.download(damaged).front();
   }
 
   Random random_;
@@ -64,14 +63,14 @@ class LinkOps : public DeviceTest {
 TEST_P(LinkOps, ChecksumsEqualTheirDefinition) {
   for (const int count : {0, 1, 63, 257, kRun - 1, kRun, kRun + 1, 3 * kRun + 500}) {
     const Transfer transfer = draw_transfer(count);
-    Workbench bench(device(), stream());
-    const auto checksums = bench.output(Words(ceil_div(count, kRun)));
-    bench.ops().checksum(op_for(bench, transfer, checksums.data()));
-    EXPECT_EQ(bench.download(checksums), plain_checksums(transfer)) << count << " words";
+    OpHarness harness(device(), stream());
+    const auto checksums = harness.output(Words(ceil_div(count, kRun)));
+    harness.ops().checksum(op_for(harness, transfer, checksums.data()));
+    EXPECT_EQ(harness.download(checksums), plain_checksums(transfer)) << count << " words";
   }
 }
 
-TEST_P(LinkOps, ASoundTransferLeavesTheFlagAsItWas) {
+TEST_P(LinkOps, AnIntactTransferLeavesTheFlagAsItWas) {
   const Transfer sent = draw_transfer(2 * kRun + 9);
   EXPECT_EQ(compare(sent, sent), 0U);
   EXPECT_EQ(compare(sent, sent, 1), 1U);
@@ -98,8 +97,8 @@ TEST_P(LinkOps, ADroppedTailAndSwappedWordsAreSeen) {
 
 TEST_P(LinkOps, AStaleTransferIsSeenThoughItsOwnChecksumsCameWithIt) {
   const Transfer earlier = draw_transfer(100);
-  EXPECT_EQ(compare(earlier, {earlier.words, earlier.serial + 1, earlier.crossing}), 1U);
-  EXPECT_EQ(compare(earlier, {earlier.words, earlier.serial, earlier.crossing + 1}), 1U);
+  EXPECT_EQ(compare(earlier, {earlier.words, earlier.serial + 1, earlier.tag}), 1U);
+  EXPECT_EQ(compare(earlier, {earlier.words, earlier.serial, earlier.tag + 1}), 1U);
 }
 
 TEST_P(LinkOps, TermsAreAddedInTheirOrderToTheBit) {
@@ -108,15 +107,15 @@ TEST_P(LinkOps, TermsAreAddedInTheirOrderToTheBit) {
       const int stride = values + 3;
       const std::vector<float> terms = random_.normals(static_cast<size_t>(term_count) * stride, 1000);
       std::vector<float> expected = random_.normals(values);
-      Workbench bench(device(), stream());
-      const auto sum = bench.output(expected);
-      bench.ops().add({bench.input(terms).data(), term_count, stride, values, sum.data()});
+      OpHarness harness(device(), stream());
+      const auto sum = harness.output(expected);
+      harness.ops().add({harness.input(terms).data(), term_count, stride, values, sum.data()});
       for (int i = 0; i < values; ++i) {
         float total = terms[i];
         for (int term = 1; term < term_count; ++term) total += terms[term * stride + i];
         expected[i] += total;
       }
-      EXPECT_EQ(bench.download(sum), expected) << term_count << " terms of " << values;
+      EXPECT_EQ(harness.download(sum), expected) << term_count << " terms of " << values;
     }
   }
 }

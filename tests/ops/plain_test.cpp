@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "self_check/rigs/plain_rigs.h"
+#include "self_check/checks/plain.h"
 #include "support/activations.h"
 #include "support/devices.h"
 

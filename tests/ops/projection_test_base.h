@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "self_check/rigs/projection_rig.h"
+#include "self_check/checks/projection.h"
 #include "support/devices.h"
 #include "support/formats.h"
 
@@ -16,12 +16,12 @@ inline constexpr std::array kTokenCounts{1, 3, 8, 13, 19, 70};
 class ProjectionTestBase : public DeviceTest {
  protected:
   void check(const ProjectionCase& test) {
-    if (!rig_) rig_.emplace(device(), stream());
-    ASSERT_NO_THROW(rig_->check(test));
+    if (!checker_) checker_.emplace(device(), stream());
+    ASSERT_NO_THROW(checker_->check(test));
   }
 
  private:
-  std::optional<ProjectionRig> rig_;
+  std::optional<ProjectionChecker> checker_;
 };
 
 }  // namespace trivet::test

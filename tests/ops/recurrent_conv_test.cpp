@@ -26,11 +26,11 @@ struct ConvCase {
 class RecurrentConv : public RecurrentTest {
  protected:
   struct Arrays {
-    Twin& x;
-    Twin& out;
-    Twin& weight;
-    Twin& bias;
-    Twin& state;
+    MirroredArray& x;
+    MirroredArray& out;
+    MirroredArray& weight;
+    MirroredArray& bias;
+    MirroredArray& state;
   };
 
   static int row_tokens(const ConvCase& c) { return c.runs.ragged ? c.runs.tokens() : c.runs.lengths[0]; }
@@ -42,7 +42,7 @@ class RecurrentConv : public RecurrentTest {
 
   Arrays draw(const ConvCase& c) {
     const int64_t values = c.gap + plane(c) * (c.runs.ragged ? 1 : c.runs.sequences());
-    Twin& x = random_twin(c.type, values);
+    MirroredArray& x = random_twin(c.type, values);
     return {x, c.in_place ? x : random_twin(c.type, values),
             random_twin(c.type, int64_t{c.channels} * c.width), random_twin(c.type, c.plain ? 0 : c.channels),
             random_twin(c.type, int64_t{c.runs.slot_count} * slot_stride(c))};
@@ -195,7 +195,7 @@ TEST_P(RecurrentConv, AnInfinityReachesOnlyAsFarAsTheWidth) {
         .runs = {.lengths = {8}}, .channels = 8, .width = 2, .channel_first = channel_first, .plain = true};
     std::vector<float> values = random_.normals(64);
     values[18] = std::numeric_limits<float>::infinity();
-    Twin& x = twin(c.type, values);
+    MirroredArray& x = twin(c.type, values);
     const Arrays others = draw(c);
     check(c, {x, x, others.weight, others.bias, others.state}, false);
   }

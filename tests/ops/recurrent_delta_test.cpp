@@ -34,15 +34,15 @@ class RecurrentDelta : public RecurrentTest {
  protected:
   /// As in a model, q, k and v are columns of one array, and the two gates of another.
   struct Arrays {
-    Twin& qkv;
-    Twin& gates;
-    Twin& rates;
-    Twin& bias;
-    Twin& z;
-    Twin& weight;
-    Twin& initial;
-    Twin& final;
-    Twin& out;
+    MirroredArray& qkv;
+    MirroredArray& gates;
+    MirroredArray& rates;
+    MirroredArray& bias;
+    MirroredArray& z;
+    MirroredArray& weight;
+    MirroredArray& initial;
+    MirroredArray& final;
+    MirroredArray& out;
   };
 
   static int key_columns(const DeltaCase& c) { return c.shape.key_heads * c.shape.key_size; }
@@ -82,7 +82,7 @@ class RecurrentDelta : public RecurrentTest {
     using enum DeltaCase::State;
     const int64_t outputs = int64_t{c.runs.tokens()} * value_columns(c);
     const int64_t states = int64_t{c.runs.slot_count} * slot_stride(c);
-    Twin& initial =
+    MirroredArray& initial =
         random_twin(c.state_type, c.state == InPlace || c.state == Apart ? states : 0, c.magnitude / 8);
     return {twin(c.type, draw_qkv(c)),
             twin(c.type, draw_gates(c)),
@@ -97,7 +97,7 @@ class RecurrentDelta : public RecurrentTest {
 
   DeltaRuleOp describe(Side side, const DeltaCase& c, const Arrays& arrays) {
     const DeltaShape& shape = c.shape;
-    const auto rows = [&](Twin& array, int first, int64_t columns, int item) {
+    const auto rows = [&](MirroredArray& array, int first, int64_t columns, int item) {
       return TokenRows<const void>{array.on(side, first), columns, item, columns * c.runs.lengths[0]};
     };
     const TokenRows<const void> out = rows(arrays.out, 0, value_columns(c), shape.value_size);

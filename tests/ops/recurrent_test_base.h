@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "ops/reference/recurrent.h"
-#include "self_check/rigs/twin.h"
+#include "self_check/harness/mirrored_array.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
@@ -42,24 +42,24 @@ class RecurrentTest : public DeviceTest {
  protected:
   void SetUp() override {
     DeviceTest::SetUp();
-    if (!IsSkipped() && !HasFatalFailure()) bench_.emplace(device(), stream());
+    if (!IsSkipped() && !HasFatalFailure()) harness_.emplace(device(), stream());
   }
 
-  RecurrentOps& ops() { return bench_->ops().recurrent(); }
+  RecurrentOps& ops() { return harness_->ops().recurrent(); }
 
-  Twin& twin(TensorType type, const std::vector<float>& values) {
-    return twins_.emplace_back(*bench_, values, type);
+  MirroredArray& twin(TensorType type, const std::vector<float>& values) {
+    return twins_.emplace_back(*harness_, values, type);
   }
 
-  Twin& random_twin(TensorType type, int64_t count, float deviation = 1) {
+  MirroredArray& random_twin(TensorType type, int64_t count, float deviation = 1) {
     return twin(type, random_.normals(count, deviation));
   }
 
-  void* scratch(size_t bytes) { return bench_->scratch(bytes); }
+  void* scratch(size_t bytes) { return harness_->scratch(bytes); }
 
   template <class Index>
   const Index* indices(Side side, const std::vector<Index>& values) {
-    return Placer{side == Side::Host ? nullptr : &*bench_}(values);
+    return Placer{side == Side::Host ? nullptr : &*harness_}(values);
   }
 
   Runs runs(Side side, const RunsCase& given) {
@@ -78,8 +78,8 @@ class RecurrentTest : public DeviceTest {
   Random random_;
 
  private:
-  std::optional<Workbench> bench_;
-  std::deque<Twin> twins_;
+  std::optional<OpHarness> harness_;
+  std::deque<MirroredArray> twins_;
   std::vector<int32_t> starts_;
 };
 

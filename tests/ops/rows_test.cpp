@@ -1,6 +1,6 @@
 // EmbedOp and GatherOp.
 
-#include "self_check/rigs/row_rigs.h"
+#include "self_check/checks/rows.h"
 #include "support/devices.h"
 
 namespace trivet::test {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "self_check/rigs/workbench.h"
+#include "self_check/harness/op_harness.h"
 #include "support/compare.h"
 #include "support/devices.h"
 #include "support/formats.h"
@@ -24,28 +24,28 @@ constexpr int kPages = 40;
 class Model {
  public:
   Model(Device& device, Stream& stream, TensorType type)
-      : bench_(device, stream, {kMaxTokens, 1, kWidth, kHeads, kStepVocabulary}),
-        table_(bench_.input(random_.matrix(type, kStepVocabulary, kWidth))),
-        wide_(bench_.input(random_.matrix(type, kWidth, kWidth))),
-        narrow_(bench_.input(random_.matrix(type, kHeadSize, kWidth))) {
+      : harness_(device, stream, {kMaxTokens, 1, kWidth, kHeads, kStepVocabulary}),
+        table_(harness_.input(random_.matrix(type, kStepVocabulary, kWidth))),
+        wide_(harness_.input(random_.matrix(type, kWidth, kWidth))),
+        narrow_(harness_.input(random_.matrix(type, kHeadSize, kWidth))) {
     std::vector<int32_t> pages(kPages);
     std::iota(pages.rbegin(), pages.rend(), 0);
-    bench_.overwrite(page_table_, pages);
+    harness_.overwrite(page_table_, pages);
   }
 
   /// Sets the inputs to `tokens` tokens from `position` on.
   void prepare(int position, int tokens) {
     std::vector<int32_t> positions(kMaxTokens);
     std::iota(positions.begin(), positions.end(), position);
-    bench_.overwrite(positions_, positions);
+    harness_.overwrite(positions_, positions);
     for (int32_t& id : positions) id = id * 31 % kStepVocabulary;
-    bench_.overwrite(ids_, positions);
-    bench_.overwrite(run_starts_, {0, tokens});
-    bench_.overwrite(last_token_, {tokens - 1});
+    harness_.overwrite(ids_, positions);
+    harness_.overwrite(run_starts_, {0, tokens});
+    harness_.overwrite(last_token_, {tokens - 1});
   }
 
   void queue(int tokens) {
-    Ops& ops = bench_.ops();
+    Ops& ops = harness_.ops();
     ops.embed({table_, 0, ids_.data(), tokens, x_});
     ops.project({.x = x_,
                  .tokens = tokens,
@@ -80,8 +80,8 @@ class Model {
 
   /// The logits, and then the candidates' ids.
   std::vector<float> result() {
-    std::vector<float> values = bench_.download(logits_);
-    for (const Candidate& candidate : bench_.download(candidates_))
+    std::vector<float> values = harness_.download(logits_);
+    for (const Candidate& candidate : harness_.download(candidates_))
       values.push_back(static_cast<float>(candidate.id));
     return values;
   }
@@ -93,19 +93,19 @@ class Model {
   }
 
  private:
-  DeviceArray<int32_t> integers(size_t count) { return bench_.input(std::vector<int32_t>(count)); }
+  DeviceArray<int32_t> integers(size_t count) { return harness_.input(std::vector<int32_t>(count)); }
   float* activations(size_t columns) {
-    return bench_.output(std::vector<float>(kMaxTokens * columns)).data();
+    return harness_.output(std::vector<float>(kMaxTokens * columns)).data();
   }
 
   Random random_;
-  Workbench bench_;
+  OpHarness harness_;
   Matrix table_;
   Matrix wide_;
   Matrix narrow_;
-  RmsNorm norm_{bench_.input(random_.gains(kWidth)).data(), 1e-6F};
-  PagedCache keys_ = bench_.cache(TensorType::F16, kPages, 1, kHeadSize);
-  PagedCache values_ = bench_.cache(TensorType::F16, kPages, 1, kHeadSize);
+  RmsNorm norm_{harness_.input(random_.gains(kWidth)).data(), 1e-6F};
+  PagedCache keys_ = harness_.cache(TensorType::F16, kPages, 1, kHeadSize);
+  PagedCache values_ = harness_.cache(TensorType::F16, kPages, 1, kHeadSize);
   DeviceArray<int32_t> ids_ = integers(kMaxTokens);
   DeviceArray<int32_t> positions_ = integers(kMaxTokens);
   DeviceArray<int32_t> sequence_of_ = integers(kMaxTokens);
@@ -117,8 +117,8 @@ class Model {
   float* k_ = activations(kHeadSize);
   float* v_ = activations(kHeadSize);
   float* mixed_ = activations(kWidth);
-  DeviceArray<float> logits_ = bench_.output(std::vector<float>(kStepVocabulary));
-  DeviceArray<Candidate> candidates_ = bench_.output(std::vector<Candidate>(kCandidates));
+  DeviceArray<float> logits_ = harness_.output(std::vector<float>(kStepVocabulary));
+  DeviceArray<Candidate> candidates_ = harness_.output(std::vector<Candidate>(kCandidates));
 };
 
 bool is_finite_and_varied(const std::vector<float>& values) {

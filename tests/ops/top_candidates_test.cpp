@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "self_check/rigs/row_rigs.h"
+#include "self_check/checks/rows.h"
 #include "support/devices.h"
 
 namespace trivet::test {

@@ -8,7 +8,7 @@
 #include "ops/reference/project.h"
 #include "ops/reference/rounding.h"
 #include "quant/decode.h"
-#include "self_check/rigs/random.h"
+#include "self_check/harness/random.h"
 #include "support/compare.h"
 
 namespace trivet::test {

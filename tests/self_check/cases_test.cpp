@@ -24,7 +24,7 @@ TEST(FamilyNeeds, FollowTheTensors) {
 
 class FamilyCases : public DeviceTest {};
 
-TEST_P(FamilyCases, PassOnASoundDevice) {
+TEST_P(FamilyCases, PassOnAWorkingDevice) {
   KernelNeeds needs{.formats = {TensorType::Q8_0}};
   add_every_family(needs);
   needs.formats.clear();
@@ -35,7 +35,7 @@ TEST_P(FamilyCases, PassOnASoundDevice) {
       EXPECT_NO_THROW(test.run(device(), stream())) << names.back();
     }
   }
-  EXPECT_THAT(names, testing::IsSupersetOf({"decode product: Q8_0 experts", "prompt product: Q8_0 experts",
+  EXPECT_THAT(names, testing::IsSupersetOf({"decode matvec: Q8_0 experts", "prompt matmul: Q8_0 experts",
                                             "routing: softmax", "convolution: decode", "delta rule: prompt",
                                             "hyper-connections: decode", "compressed attention: prompt"}));
 }

@@ -38,10 +38,10 @@ TEST_F(Doctor, NamesEachWrongKernelAndFormatAndGoesOn) {
   using enum TensorType;
   examine({{F32, F16, BF16, Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K}, {{.size = 32}}});
   EXPECT_THAT(lines_[Failed],
-              ElementsAre(StartsWith("Kernels, prompt product 'stand-in': gives wrong results for Q5_0"),
+              ElementsAre(StartsWith("Kernels, prompt matmul 'stand-in': gives wrong results for Q5_0"),
                           StartsWith("Kernels, prompt attention 'flash': does not run for head 32 F16/F16")));
   EXPECT_THAT(lines_[Passed],
-              Contains("Kernels, prompt product 'stand-in': F32, F16, BF16, Q8_0, Q4_0, Q4_K, Q5_K, Q6_K"));
+              Contains("Kernels, prompt matmul 'stand-in': F32, F16, BF16, Q8_0, Q4_0, Q4_K, Q5_K, Q6_K"));
   EXPECT_THAT(lines_[Passed], Contains("Memory, patterns: 1.0 MiB read back as written"));
   EXPECT_THAT(lines_[Fact], Contains(StartsWith("Bandwidth, host to device: ")));
 }
@@ -50,7 +50,7 @@ TEST_F(Doctor, FindsAWrongPortableKernel) {
   device_.flaws["portable"] = {.type = TensorType::Q8_0};
   examine({{TensorType::Q8_0}, {}});
   EXPECT_THAT(lines_[Failed],
-              ElementsAre(StartsWith("Kernels, decode product: "), StartsWith("Kernels, prompt product: ")));
+              ElementsAre(StartsWith("Kernels, decode matvec: "), StartsWith("Kernels, prompt matmul: ")));
 }
 
 TEST_F(Doctor, ACheckThatCannotRunFails) {

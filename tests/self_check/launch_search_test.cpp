@@ -1,4 +1,4 @@
-#include "self_check/launch_search.h"
+#include "self_check/tuning/launch_search.h"
 
 #include "self_check/choice_test_base.h"
 

@@ -53,7 +53,7 @@ TEST_F(SelfCheck, OneWrongValueInOneFormatDropsAVariant) {
 TEST_F(SelfCheck, AFaultOfTheWidestTilesAloneIsFoundOnAGpu) {
   device_.description.kind = DeviceKind::DiscreteGpu;
   needs_.formats = {Q4_K};
-  device_.variants = {{"wide", KernelRole::PromptProduct}};
+  device_.variants = {{"wide", KernelRole::PromptMatmul}};
   device_.flaws["wide"] = {.least_tokens = 129};
   EXPECT_THAT(choose(), IsEmpty());
   EXPECT_THAT(messages_, HasSubstr("231 tokens"));

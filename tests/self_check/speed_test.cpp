@@ -10,7 +10,7 @@ class Speed : public ChoiceTestBase {};
 TEST_F(Speed, IsMeasuredWithTheKernelsAndTheShapeThatAModelGets) {
   device_.shapes = {{512, 1}, {256, 2}};
   device_.description.peak_bandwidth = 1e12;
-  cache().save({.winners = {{KernelRole::PromptProduct, "slow"}}, .shapes = {{"Q4_K dot", {256, 2}}}});
+  cache().save({.winners = {{KernelRole::PromptMatmul, "slow"}}, .shapes = {{"Q4_K dot", {256, 2}}}});
   choose();
   device_.ran.clear();
 

@@ -37,7 +37,7 @@ TEST_F(Tune, AVariantThatIsNoDefaultCanWin) {
 TEST_F(Tune, AWrongVariantIsNotTimed) {
   device_.flaws["slow"] = {};
   seconds_.erase("slow");
-  EXPECT_EQ(tune_and_save().record.winners.at(KernelRole::PromptProduct), "fast");
+  EXPECT_EQ(tune_and_save().record.winners.at(KernelRole::PromptMatmul), "fast");
 }
 
 TEST_F(Tune, AWinnerIsStillCheckedOnNewFormats) {
@@ -66,8 +66,8 @@ TEST_F(Tune, SearchesTheLaunchesOfTheWinners) {
 
 TEST_F(Tune, TimingRunsTheKernelThatItNames) {
   needs_.formats = {TensorType::Q4_K};
-  EXPECT_GT(time_kernel(device_, KernelRole::DecodeProduct, "dot", needs_), 0);
-  EXPECT_GT(time_kernel(device_, KernelRole::PromptProduct, "slow", needs_), 0);
+  EXPECT_GT(time_kernel(device_, KernelRole::DecodeMatvec, "dot", needs_), 0);
+  EXPECT_GT(time_kernel(device_, KernelRole::PromptMatmul, "slow", needs_), 0);
   EXPECT_GT(time_kernel(device_, KernelRole::PromptAttention, kPortable, needs_), 0);
   device_.variants.push_back({"sweep", KernelRole::DecodeAttention});
   EXPECT_GT(time_kernel(device_, KernelRole::DecodeAttention, "sweep", needs_), 0);

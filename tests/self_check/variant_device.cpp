@@ -34,7 +34,7 @@ class VariantOps final : public Ops {
   void project(const ProjectOp& op) override {
     inner_->project(op);
     const auto& [weights, bias, out, stride] = op.projections[0];
-    spoil(op.tokens > 4 ? KernelRole::PromptProduct : KernelRole::DecodeProduct, weights.type, op.tokens,
+    spoil(op.tokens > 4 ? KernelRole::PromptMatmul : KernelRole::DecodeMatvec, weights.type, op.tokens,
           out + (op.tokens - 1) * stride + weights.rows - 1);
   }
 

@@ -40,10 +40,10 @@ class VariantDevice final : public Device {
                          .driver = "1.0",
                          .kind = DeviceKind::EmulatedGpu,
                          .memory = 32 << 20};
-  std::vector<KernelVariant> variants{{"stand-in", KernelRole::PromptProduct, /*preferred=*/false},
-                                      {"fast", KernelRole::PromptProduct},
-                                      {"slow", KernelRole::PromptProduct},
-                                      {"dot", KernelRole::DecodeProduct},
+  std::vector<KernelVariant> variants{{"stand-in", KernelRole::PromptMatmul, /*preferred=*/false},
+                                      {"fast", KernelRole::PromptMatmul},
+                                      {"slow", KernelRole::PromptMatmul},
+                                      {"dot", KernelRole::DecodeMatvec},
                                       {"flash", KernelRole::PromptAttention}};
   std::vector<LaunchShape> shapes;
   /// By the name of a variant, or kPortable.

@@ -8,7 +8,7 @@
 
 #include "base/os/environment.h"
 #include "device/registry.h"
-#include "self_check/rigs/workbench.h"
+#include "self_check/harness/op_harness.h"
 
 namespace trivet::test {
 namespace {
@@ -44,12 +44,12 @@ class SyclDevice : public testing::Test {
 
   /// The second of two rows of two values, by way of a kernel.
   static std::vector<float> gather_second_row(Device& device, Stream& stream) {
-    Workbench bench(device, stream, product_limits(1, 2));
-    const auto in = bench.input(std::vector<float>{1, 2, 3, 4});
-    const auto index = bench.input(std::vector<int32_t>{1});
-    const auto out = bench.output(std::vector<float>(2));
-    bench.ops().gather({in.data(), index.data(), 1, 2, out.data()});
-    return bench.download(out);
+    OpHarness harness(device, stream, matmul_limits(1, 2));
+    const auto in = harness.input(std::vector<float>{1, 2, 3, 4});
+    const auto index = harness.input(std::vector<int32_t>{1});
+    const auto out = harness.output(std::vector<float>(2));
+    harness.ops().gather({in.data(), index.data(), 1, 2, out.data()});
+    return harness.download(out);
   }
 
  private:
@@ -62,11 +62,11 @@ TEST_F(SyclDevice, KernelsReadWhatTheHostWroteInPlace) {
     Device& device = open_with("TRIVET_SYCL_MEMORY", kind);
     ASSERT_TRUE(device.info().shares_host_memory);
     const auto stream = device.create_stream({});
-    Workbench bench(device, *stream, product_limits(1, 2));
+    OpHarness harness(device, *stream, matmul_limits(1, 2));
     const Buffer rows(device, 4 * sizeof(float), MemoryKind::Device);
     float* values = rows.span().as<float>();
     std::fill_n(values, 2, 7.0F);
-    bench.ops().gather({values, bench.input(std::vector<int32_t>{0}).data(), 1, 2, values + 2});
+    harness.ops().gather({values, harness.input(std::vector<int32_t>{0}).data(), 1, 2, values + 2});
     stream->synchronize();
     EXPECT_THAT(std::vector(values, values + 4), Each(7.0F)) << kind;
   }
@@ -101,14 +101,14 @@ TEST_F(SyclDevice, AVariantThatFailsToBuildThrowsAndLeavesTheDeviceUsable) {
   Device& device = open_with("TRIVET_SYCL_STAND_INS", "off");
   if (device.kernel_variants().empty()) GTEST_SKIP() << "TRIVET_SYCL_VARIANTS is off";
   const auto stream = device.create_stream({.variants = std::vector<std::string>{"dp4a"}});
-  Workbench bench(device, *stream, product_limits(1, 32));
+  OpHarness harness(device, *stream, matmul_limits(1, 32));
   const auto weights =
-      bench.input(std::vector<std::byte>(device.layout().matrix_bytes(TensorType::Q8_0, 1, 32)));
-  ProjectOp op{.x = bench.input(std::vector<float>(32)).data(), .tokens = 1};
+      harness.input(std::vector<std::byte>(device.layout().matrix_bytes(TensorType::Q8_0, 1, 32)));
+  ProjectOp op{.x = harness.input(std::vector<float>(32)).data(), .tokens = 1};
   op.projections[0] = {.weights = {weights.data(), TensorType::Q8_0, 1, 32},
-                       .out = bench.output(std::vector<float>(1)).data(),
+                       .out = harness.output(std::vector<float>(1)).data(),
                        .out_stride = 1};
-  EXPECT_THAT([&] { bench.ops().project(op); }, ThrowsMessage<Error>(HasSubstr("launching a kernel")));
+  EXPECT_THAT([&] { harness.ops().project(op); }, ThrowsMessage<Error>(HasSubstr("launching a kernel")));
   EXPECT_THAT(gather_second_row(device, *stream), ElementsAre(3, 4));
 }
 

@@ -4,7 +4,7 @@
 #include "backends/common/gpu_device.h"
 #include "backends/common/nccl.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 template <class Api>
 class ApiDevice final : public GpuDevice {
@@ -86,4 +86,4 @@ void add_devices(std::vector<std::unique_ptr<Device>>& devices, const Card& card
     devices.push_back(std::make_unique<ApiDevice<Api>>(part, queue));
 }
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

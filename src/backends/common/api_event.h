@@ -4,7 +4,7 @@
 #include "base/os/waiter.h"
 #include "device/stream.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 /// Takes the answer to a query of an event or a stream.
 template <class Api>
@@ -43,4 +43,4 @@ class ApiEvent final : public Event {
   Waiter waiter_;
 };
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

@@ -6,7 +6,7 @@
 
 #include "device/stream.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 /// What some work queues, as a graph of CUDA or HIP.
 template <class Api>
@@ -78,4 +78,4 @@ class ApiGraph final : public Recording {
   Owned<typename Api::ExecutableHandle, Api::destroy_executable> executable_;
 };
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

@@ -9,7 +9,7 @@
 #include "base/fail.h"
 #include "kernels/gpu_ops.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 template <class Api>
 class ApiStream final : public Stream {
@@ -83,4 +83,4 @@ class ApiStream final : public Stream {
   Waiter waiter_;
 };
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

@@ -7,7 +7,7 @@
 #include "base/os/host_memory.h"
 #include "device/variants.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 namespace {
 
 DeviceInfo describe(const CardPart& part) {
@@ -76,4 +76,4 @@ StreamSetup GpuDevice::setup_for(const StreamOptions& options) const {
           options.graphs.value_or(graphs_from_environment().value_or(card.prefers_graphs))};
 }
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

@@ -7,7 +7,7 @@
 #include "kernels/kernel_table.h"
 #include "kernels/layout.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 /// A device as its driver lists it.
 struct Card {
@@ -70,4 +70,4 @@ class GpuDevice : public Device {
   std::atomic<uint64_t> held_ = 0;
 };
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 std::vector<LaunchShape> launch_shapes_for(const kernels::Cores& cores) {
   constexpr int kWidestSubGroup = 64;
@@ -21,4 +21,4 @@ std::vector<LaunchShape> launch_shapes_for(const kernels::Cores& cores) {
   return shapes;
 }
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

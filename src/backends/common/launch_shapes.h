@@ -4,10 +4,10 @@
 
 #include "kernels/thread.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 /// The first fills each core with the largest work-groups, since each one stages a product's whole input. The
 /// others have smaller groups, or give a core more or fewer threads.
 std::vector<LaunchShape> launch_shapes_for(const kernels::Cores& cores);
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

@@ -7,7 +7,7 @@
 #include "base/os/shared_library.h"
 #include "device/device.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 namespace {
 
 /// The functions of NCCL 2 that are used. Each gives 0 on success.
@@ -116,4 +116,4 @@ std::unique_ptr<Collective> create_nccl_collective(const std::filesystem::path& 
   }
 }
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

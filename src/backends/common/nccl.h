@@ -6,7 +6,7 @@
 
 #include "device/stream.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 struct NcclRank {
   const Device* device = nullptr;
@@ -18,4 +18,4 @@ struct NcclRank {
 std::unique_ptr<Collective> create_nccl_collective(const std::filesystem::path& library,
                                                    std::vector<NcclRank> ranks);
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

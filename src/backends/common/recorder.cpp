@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 std::unique_ptr<Recording> Recorder::record(std::function<void()> work) {
   try {
@@ -16,4 +16,4 @@ std::unique_ptr<Recording> Recorder::record(std::function<void()> work) {
   return std::make_unique<RepeatedWork>(std::move(work));
 }
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

@@ -5,7 +5,7 @@
 
 #include "device/stream.h"
 
-namespace trivet::runtime {
+namespace trivet::common {
 
 /// Makes a stream's recordings: the driver's graphs, if those are wanted and until one fails, and else
 /// RepeatedWork.
@@ -24,4 +24,4 @@ class Recorder {
   bool graphs_;
 };
 
-}  // namespace trivet::runtime
+}  // namespace trivet::common

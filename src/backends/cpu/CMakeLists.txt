@@ -11,7 +11,7 @@ target_link_libraries(trivet_cpu_library_common PUBLIC trivet_library_interface)
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.cpp)
 # What the kernel library's modules have in common with the backend's.
-file(GLOB shared_kernels CONFIGURE_DEPENDS kernels/hyper*.cpp kernels/recurrent*.cpp)
+file(GLOB shared_kernels CONFIGURE_DEPENDS kernels/hyper/*.cpp kernels/recurrent/*.cpp)
 list(REMOVE_ITEM kernels ${shared_kernels})
 
 # trivet_cpu_module(INSTRUCTION_SET compiler flags...)

@@ -8,8 +8,8 @@
 namespace trivet::cpu {
 namespace {
 
-struct Team {
-  explicit Team(int threads) : pool(threads) {}
+struct PoolOps {
+  explicit PoolOps(int threads) : pool(threads) {}
 
   ThreadPool pool;
   std::unique_ptr<HyperOps> hyper = hyper_ops(pool);
@@ -23,9 +23,9 @@ void trivet_run(const trivet_queue& queue, const trivet::library::Work& work) {
   using namespace trivet;
   using namespace trivet::cpu;
   // Never destroyed: a forked process has none of the threads that a pool's destructor waits for.
-  static auto& teams = *new std::map<int, Team>;
-  static std::mutex turn;
-  const std::scoped_lock lock(turn);
-  Team& team = teams.try_emplace(queue.threads, queue.threads).first->second;
-  work({*team.hyper, *team.recurrent});
+  static auto& by_thread_count = *new std::map<int, PoolOps>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  PoolOps& ops = by_thread_count.try_emplace(queue.threads, queue.threads).first->second;
+  work({*ops.hyper, *ops.recurrent});
 }

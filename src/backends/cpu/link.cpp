@@ -11,7 +11,7 @@ namespace trivet::cpu {
 
 void checksum(const ChecksumOp& op, ThreadPool& pool) {
   pool.parallel_for(ceil_div(op.count, ChecksumOp::kRunWords), [&](int run) {
-    uint32_t sum = checksum_start(*op.serial, op.crossing);
+    uint32_t sum = checksum_start(*op.serial, op.tag);
     const int end = std::min(op.count, (run + 1) * ChecksumOp::kRunWords);
     for (int index = run * ChecksumOp::kRunWords; index < end; ++index) {
       uint32_t word = 0;

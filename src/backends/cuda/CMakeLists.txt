@@ -41,13 +41,14 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
 find_package(CUDAToolkit REQUIRED)
 
 # What the kernel library's module has in common with the backend.
-file(GLOB shared_sources CONFIGURE_DEPENDS hyper*.cu recurrent*.cu)
+set(shared_sources hyper/ops.cu recurrent/ops.cu)
 add_library(trivet_cuda_shared OBJECT queue.cpp ${shared_sources})
 target_link_libraries(trivet_cuda_shared PUBLIC trivet_kernels CUDA::cudart_static)
 target_compile_options(trivet_cuda_shared PUBLIC
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
 
-set(portable_sources portable.cu mma_prompt.cu narrow_matmul.cu mma_decode.cu compressed.cu expert.cu)
+set(portable_sources portable.cu compressed.cu expert.cu
+  tensor_cores/mma_prompt.cu tensor_cores/narrow_matmul.cu tensor_cores/mma_decode.cu)
 trivet_backend(cuda device.cpp ${portable_sources})
 target_link_libraries(trivet_cuda PRIVATE trivet_cuda_shared trivet_backends_common)
 list(JOIN archs "," built)
@@ -58,8 +59,8 @@ foreach(arch IN LISTS archs)
     "-gencode=arch=compute_${arch},code=[sm_${arch},compute_${arch}]")
 endforeach()
 if(90 IN_LIST archs)
-  target_sources(trivet_cuda PRIVATE wgmma_matmul.cu)
-  set_property(SOURCE wgmma_matmul.cu PROPERTY COMPILE_OPTIONS -gencode=arch=compute_90a,code=sm_90a)
+  target_sources(trivet_cuda PRIVATE tensor_cores/wgmma_matmul.cu)
+  set_property(SOURCE tensor_cores/wgmma_matmul.cu PROPERTY COMPILE_OPTIONS -gencode=arch=compute_90a,code=sm_90a)
   set_property(SOURCE device.cpp APPEND PROPERTY COMPILE_DEFINITIONS TRIVET_WITH_WGMMA)
 endif()
 

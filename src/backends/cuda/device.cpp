@@ -26,7 +26,7 @@ DeviceInfo describe(int ordinal, const cudaDeviceProp& properties) {
           .max_allocation = properties.totalGlobalMem,
           .peak_bandwidth = transfers_per_second * properties.memoryBusWidth / 8,
           .pci_address =
-              runtime::pci_address(properties.pciDomainID, properties.pciBusID, properties.pciDeviceID)};
+              common::pci_address(properties.pciDomainID, properties.pciBusID, properties.pciDeviceID)};
 }
 
 int capability_of(const cudaDeviceProp& properties) { return 10 * properties.major + properties.minor; }
@@ -91,13 +91,13 @@ std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& options)
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal), "CUDA", "describing a device");
     if (built_for(capability_of(properties)) != 0) {
-      const runtime::Card card{"CUDA",
-                               ordinal,
-                               describe(ordinal, properties),
-                               kernels_for(capability_of(properties)),
-                               cores_of(properties),
-                               /*prefers_graphs=*/true};
-      runtime::add_devices<CudaApi>(devices, card, queue_for(ordinal, properties), options);
+      const common::Card card{"CUDA",
+                              ordinal,
+                              describe(ordinal, properties),
+                              kernels_for(capability_of(properties)),
+                              cores_of(properties),
+                              /*prefers_graphs=*/true};
+      common::add_devices<CudaApi>(devices, card, queue_for(ordinal, properties), options);
     } else {
       too_old = explain_age(ordinal, properties);
     }

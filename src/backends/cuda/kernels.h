@@ -12,7 +12,7 @@ kernels::MatrixKernels mma_kernels();
 void mma_decode(kernels::Queue& queue, const AttentionOp& op, const kernels::Workspace& workspace);
 
 /// On those of compute capability 9.0 alone.
-void wgmma_matmul(kernels::Queue& queue, const kernels::Product& product,
+void wgmma_matmul(kernels::Queue& queue, const kernels::MatmulArgs& args,
                   const kernels::Workspace& workspace);
 
 }  // namespace trivet::cuda

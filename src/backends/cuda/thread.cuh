@@ -5,9 +5,9 @@
 
 #include <cuda_fp16.h>
 
-#include "backends/cuda/look_up.cuh"
+#include "backends/cuda/ptx/look_up.cuh"
 #include "backends/cuda/queue.h"
-#include "kernels/bfloats.h"
+#include "kernels/bf16.h"
 
 namespace trivet::cuda {
 
@@ -80,24 +80,24 @@ struct CudaThread {
     return look_up_bytes<kLow, kHigh>(nibbles);
   }
 
-  static TRIVET_DEVICE __half2 as_halves(uint32_t word) { return reinterpret_cast<const __half2&>(word); }
-  static TRIVET_DEVICE uint32_t as_word(__half2 halves) { return reinterpret_cast<const uint32_t&>(halves); }
+  static TRIVET_DEVICE __half2 as_half2(uint32_t word) { return reinterpret_cast<const __half2&>(word); }
+  static TRIVET_DEVICE uint32_t as_word(__half2 f16s) { return reinterpret_cast<const uint32_t&>(f16s); }
 
-  static TRIVET_DEVICE kernels::Floats2 from_halves(uint32_t word) {
-    const float2 pair = __half22float2(as_halves(word));
+  static TRIVET_DEVICE kernels::Floats2 unpack_f16(uint32_t word) {
+    const float2 pair = __half22float2(as_half2(word));
     return {{pair.x, pair.y}};
   }
 
-  static TRIVET_DEVICE uint32_t to_halves(float low, float high) {
+  static TRIVET_DEVICE uint32_t pack_f16(float low, float high) {
     return as_word(__floats2half2_rn(low, high));
   }
-  static TRIVET_DEVICE uint32_t to_bfloats(float low, float high) {
+  static TRIVET_DEVICE uint32_t pack_bf16(float low, float high) {
 #if __CUDA_ARCH__ >= 800
     uint32_t pair;
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
     return pair;
 #else
-    return kernels::plain_bfloats(low, high);
+    return kernels::plain_pack_bf16(low, high);
 #endif
   }
 
@@ -130,7 +130,7 @@ struct CudaThread {
 };
 
 template <class Kernel>
-concept WaitsItself = Kernel::kWaitsItself;
+concept OverlapsPrevious = Kernel::kOverlapsPrevious;
 
 /// Keeps the argument from being copied for each thread. nvcc refuses it for Pascal.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
@@ -142,7 +142,7 @@ concept WaitsItself = Kernel::kWaitsItself;
 template <class Kernel, int kThreads, int kGroups>
 __global__ void __launch_bounds__(kThreads, kGroups) run_kernel(const TRIVET_GRID_CONSTANT Kernel kernel) {
   const CudaThread t;
-  if constexpr (!WaitsItself<Kernel>) t.wait_for_previous();
+  if constexpr (!OverlapsPrevious<Kernel>) t.wait_for_previous();
   kernel(t);
 }
 

@@ -31,7 +31,7 @@ DeviceInfo describe(int ordinal) {
   const int version = runtime_version();
   const std::string architecture = architecture_of(properties.gcnArchName);
   const std::string address =
-      runtime::pci_address(properties.pciDomainID, properties.pciBusID, properties.pciDeviceID);
+      common::pci_address(properties.pciDomainID, properties.pciBusID, properties.pciDeviceID);
   const bool integrated = properties.integrated != 0 || is_integrated(architecture);
   return {.description = properties.name[0] != '\0' ? properties.name : "AMD GPU",
           .architecture = architecture,
@@ -65,9 +65,9 @@ std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& options)
       continue;
     }
     const HipQueue queue = HipQueue::of(ordinal);
-    const runtime::Card card{"ROCm",          ordinal,         info, kernels_for(queue, info.architecture),
-                             cores_of(queue), prefers_graphs()};
-    runtime::add_devices<HipApi>(devices, card, queue, options);
+    const common::Card card{"ROCm",          ordinal,         info, kernels_for(queue, info.architecture),
+                            cores_of(queue), prefers_graphs()};
+    common::add_devices<HipApi>(devices, card, queue, options);
   }
   if (devices.empty()) throw Error(not_built);
   if (!not_built.empty()) log_warning(not_built);

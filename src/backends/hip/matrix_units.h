@@ -15,9 +15,9 @@ template <size_t kWords, size_t kSums, class Builtin>
 TRIVET_DEVICE std::array<float, kSums> with_vectors(const std::array<uint32_t, kWords>& a,
                                                     const std::array<uint32_t, kWords>& b,
                                                     const std::array<float, kSums>& sums, Builtin builtin) {
-  using Halves = Vector<_Float16, 2 * kWords>;
-  return std::bit_cast<std::array<float, kSums>>(
-      builtin(std::bit_cast<Halves>(a), std::bit_cast<Halves>(b), std::bit_cast<Vector<float, kSums>>(sums)));
+  using F16Vector = Vector<_Float16, 2 * kWords>;
+  return std::bit_cast<std::array<float, kSums>>(builtin(
+      std::bit_cast<F16Vector>(a), std::bit_cast<F16Vector>(b), std::bit_cast<Vector<float, kSums>>(sums)));
 }
 
 // Every kernel is in every architecture's code. Where the instruction is missing, the kernel is empty.
@@ -68,7 +68,7 @@ template <template <class> class Unit, class Instruction>
 struct HipUnit : Unit<Instruction> {
   /// A byte under the exponent of 1024 is the half 1024 + byte, so a pair of codes takes three instructions.
   template <class Decoded>
-  static TRIVET_DEVICE kernels::Words2 four_halves(const Decoded& weights, int i, float factor) {
+  static TRIVET_DEVICE kernels::Words2 four_f16(const Decoded& weights, int i, float factor) {
     using Pair = Vector<_Float16, 2>;
     constexpr bool kSigned = !Decoded::kHasOffset;
     const uint32_t bytes = kSigned ? weights.words[i] ^ 0x80808080U : weights.words[i];

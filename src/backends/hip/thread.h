@@ -105,20 +105,20 @@ struct HipThread : kernels::AmdShape {
 #endif
   }
 
-  using Halves = _Float16 __attribute__((ext_vector_type(2)));
+  using F16Vector = _Float16 __attribute__((ext_vector_type(2)));
 
-  static TRIVET_DEVICE kernels::Floats2 from_halves(uint32_t word) {
-    const auto halves = std::bit_cast<Halves>(word);
-    return {{halves.x, halves.y}};
+  static TRIVET_DEVICE kernels::Floats2 unpack_f16(uint32_t word) {
+    const auto f16s = std::bit_cast<F16Vector>(word);
+    return {{f16s.x, f16s.y}};
   }
 
-  static TRIVET_DEVICE uint32_t to_halves(float low, float high) {
-    return std::bit_cast<uint32_t>(Halves{static_cast<_Float16>(low), static_cast<_Float16>(high)});
+  static TRIVET_DEVICE uint32_t pack_f16(float low, float high) {
+    return std::bit_cast<uint32_t>(F16Vector{static_cast<_Float16>(low), static_cast<_Float16>(high)});
   }
 
 #if TRIVET_HAS_PACKED_DOTS
   static TRIVET_DEVICE float dot2(uint32_t a, uint32_t b, float sum) {
-    return __builtin_amdgcn_fdot2(std::bit_cast<Halves>(a), std::bit_cast<Halves>(b), sum, false);
+    return __builtin_amdgcn_fdot2(std::bit_cast<F16Vector>(a), std::bit_cast<F16Vector>(b), sum, false);
   }
 #endif
 

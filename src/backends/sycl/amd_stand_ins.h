@@ -26,7 +26,7 @@ struct AmdStandIn {
     for (int i = 0; i < 8 * int{kSums}; ++i) {
       const OperandPlace place = Specification::operand(2 * (i % 8));
       const int row = Specification::row_of_sum(lane, i / 8);
-      sums[i / 8] = kernels::dot_halves<T>(
+      sums[i / 8] = kernels::dot_f16x2<T>(
           sycl::select_from_group(lanes, a[place.word], place.first_lane + row),
           sycl::select_from_group(lanes, b[place.word], place.first_lane + lane % 16), sums[i / 8]);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/sycl/nvidia/option.h"
-#include "kernels/product/matvec.h"
+#include "kernels/matmul/matvec.h"
 
 namespace trivet::sycl_backend {
 

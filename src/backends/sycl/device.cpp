@@ -46,9 +46,9 @@ DeviceInfo describe(const sycl::device& device, const DeviceFacts& facts, const 
 }
 
 /// It connects to no peer, since a pointer is valid only in the context that allocated it.
-class SyclDevice final : public runtime::GpuDevice {
+class SyclDevice final : public common::GpuDevice {
  public:
-  SyclDevice(const runtime::CardPart& part, const sycl::device& device, Profile profile)
+  SyclDevice(const common::CardPart& part, const sycl::device& device, Profile profile)
       : GpuDevice(part), device_(device), context_(device), profile_(std::move(profile)) {}
 
   std::unique_ptr<Stream> create_stream(const StreamOptions& options) override {
@@ -109,9 +109,9 @@ std::vector<std::unique_ptr<Device>> open_devices(const BackendOptions& asked) {
   int ordinal = 0;
   for (const size_t index : select_devices(facts)) {
     const Profile profile = profile_of(facts[index], Overrides::from_environment());
-    const runtime::Card card{"SYCL", ordinal++, describe(found[index], facts[index], profile),
-                             kernels_for(profile), profile.cores};
-    for (const runtime::CardPart& part : runtime::parts_of(card, options))
+    const common::Card card{"SYCL", ordinal++, describe(found[index], facts[index], profile),
+                            kernels_for(profile), profile.cores};
+    for (const common::CardPart& part : common::parts_of(card, options))
       devices.push_back(std::make_unique<SyclDevice>(part, found[index], profile));
   }
   if (devices.empty()) {

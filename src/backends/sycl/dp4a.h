@@ -4,7 +4,7 @@
 #include "backends/sycl/kernels.h"
 #include "backends/sycl/thread.h"
 #include "kernels/expert/decode.h"
-#include "kernels/product/integer_matmul.h"
+#include "kernels/matmul/integer_matmul.h"
 
 // Only Intel's GPU compiler has this. It makes no dp4a of sycl::ext::oneapi::dot_acc, or of plain code.
 // From its release 2.8 it reads the last argument, which earlier ones ignore.

@@ -60,14 +60,14 @@ struct StandardThread {
 
   static int dot4(uint32_t a, uint32_t b, int sum) { return kernels::plain_dot4(a, b, sum); }
 
-  static kernels::Floats2 from_halves(uint32_t word) {
+  static kernels::Floats2 unpack_f16(uint32_t word) {
     const auto widen = [](uint32_t bits) -> float {
       return sycl::bit_cast<sycl::half>(static_cast<uint16_t>(bits));
     };
     return {{widen(word), widen(word >> 16)}};
   }
 
-  static uint32_t to_halves(float low, float high) {
+  static uint32_t pack_f16(float low, float high) {
     const auto narrow = [](float value) -> uint32_t { return sycl::bit_cast<uint16_t>(sycl::half(value)); };
     return narrow(low) | (narrow(high) << 16);
   }

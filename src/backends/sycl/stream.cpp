@@ -64,7 +64,7 @@ class SyclEvent final : public Event {
 class SyclStream final : public Stream {
  public:
   SyclStream(const Device& device, const sycl::context& context, const kernels::Queue& sizes,
-             const runtime::StreamSetup& setup)
+             const common::StreamSetup& setup)
       : Stream(device),
         queue_{sizes, device.info().name,
                sycl::queue(context, context.get_devices().front(), rethrow_first,
@@ -132,14 +132,14 @@ class SyclStream final : public Stream {
 
   SyclQueue queue_;
   kernels::KernelTable table_;
-  runtime::Recorder recorder_;
+  common::Recorder recorder_;
   SyclEvent end_{queue_};
 };
 
 }  // namespace
 
 std::unique_ptr<Stream> create_stream(const Device& device, const sycl::context& context,
-                                      const kernels::Queue& sizes, const runtime::StreamSetup& setup) {
+                                      const kernels::Queue& sizes, const common::StreamSetup& setup) {
   return std::make_unique<SyclStream>(device, context, sizes, setup);
 }
 

@@ -10,6 +10,6 @@ namespace trivet::sycl_backend {
 
 /// `context` holds one device, which `device` stands for. `sizes` describes it.
 std::unique_ptr<Stream> create_stream(const Device& device, const sycl::context& context,
-                                      const kernels::Queue& sizes, const runtime::StreamSetup& setup);
+                                      const kernels::Queue& sizes, const common::StreamSetup& setup);
 
 }  // namespace trivet::sycl_backend

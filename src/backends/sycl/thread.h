@@ -46,7 +46,7 @@ struct SyclThread<64> : BasicThread<SyclThread<64>, 64> {
 
 /// Sub-groups of 16 on a device whose native width is 8, where a lane has only 64 registers.
 struct SmallRegisterThread : BasicThread<SmallRegisterThread, 16> {
-  static constexpr int kTeamQueries = 2;
+  static constexpr int kDecodeQueries = 2;
   static constexpr int kLoadRegisters = 8;
 };
 

@@ -63,17 +63,17 @@ struct Dpas {
     kernels::Words2 weights{};
 #ifdef __SPIR__
     // clang-format off
-#define TRIVET_SCALE_CODES(halves, bytes, first_byte, result)                                                \
+#define TRIVET_SCALE_CODES(f16s, bytes, first_byte, result)                                                \
   asm("{\n"                                                                                                  \
       ".decl CODES v_type=G type=b num_elts=" #bytes " alias=<%1,0>\n"                                       \
-      ".decl SCALES v_type=G type=hf num_elts=" #halves " alias=<%2,0>\n"                                    \
-      ".decl OFFSETS v_type=G type=hf num_elts=" #halves " alias=<%3,0>\n"                                   \
-      ".decl RESULT v_type=G type=hf num_elts=" #halves " alias=<%0,0>\n"                                    \
-      ".decl BITS v_type=G type=w num_elts=" #halves " align=GRF\n"                                          \
-      ".decl VALUES v_type=G type=hf num_elts=" #halves " alias=<BITS,0>\n"                                  \
-      "add (M1_NM, " #halves ") BITS(0,0)<1> CODES(0," #first_byte ")<4;2,1> 0x6480:w\n"                     \
-      "add (M1_NM, " #halves ") VALUES(0,0)<1> VALUES(0,0)<1;1,0> 0xe480:hf\n"                               \
-      "mad (M1_NM, " #halves ") RESULT(0,0)<1> VALUES(0,0)<1;1,0> SCALES(0,0)<1;1,0> OFFSETS(0,0)<1;1,0>\n"  \
+      ".decl SCALES v_type=G type=hf num_elts=" #f16s " alias=<%2,0>\n"                                    \
+      ".decl OFFSETS v_type=G type=hf num_elts=" #f16s " alias=<%3,0>\n"                                   \
+      ".decl RESULT v_type=G type=hf num_elts=" #f16s " alias=<%0,0>\n"                                    \
+      ".decl BITS v_type=G type=w num_elts=" #f16s " align=GRF\n"                                          \
+      ".decl VALUES v_type=G type=hf num_elts=" #f16s " alias=<BITS,0>\n"                                  \
+      "add (M1_NM, " #f16s ") BITS(0,0)<1> CODES(0," #first_byte ")<4;2,1> 0x6480:w\n"                     \
+      "add (M1_NM, " #f16s ") VALUES(0,0)<1> VALUES(0,0)<1;1,0> 0xe480:hf\n"                               \
+      "mad (M1_NM, " #f16s ") RESULT(0,0)<1> VALUES(0,0)<1;1,0> SCALES(0,0)<1;1,0> OFFSETS(0,0)<1;1,0>\n"  \
       "}"                                                                                                    \
       : "=rw"(result)                                                                                        \
       : "rw"(codes), "rw"(scales), "rw"(offsets))
@@ -142,8 +142,8 @@ struct XmxUnit {
   }
 
   template <kernels::Thread T>
-  static TRIVET_DEVICE Fragment fragment(const T& /*t*/, const typename Layout::Halves& halves) {
-    return __builtin_bit_cast(Fragment, halves);
+  static TRIVET_DEVICE Fragment fragment(const T& /*t*/, const typename Layout::F16Words& f16s) {
+    return __builtin_bit_cast(Fragment, f16s);
   }
 
   template <kernels::Thread T>
@@ -166,9 +166,9 @@ struct XmxUnit {
   }
 
   template <class Decoded>
-  static TRIVET_DEVICE kernels::Words2 four_halves(const Decoded& weights, int i, float factor) {
+  static TRIVET_DEVICE kernels::Words2 four_f16(const Decoded& weights, int i, float factor) {
     const auto twice = [&](float value) {
-      return StandardThread<kWidth>::to_halves(value * factor, value * factor);
+      return StandardThread<kWidth>::pack_f16(value * factor, value * factor);
     };
     return Instruction::template scale_codes<kWidth>(weights.words[i], twice(weights.scale(i / 4)),
                                                      twice(weights.offset(i / 4)));

@@ -24,10 +24,10 @@ struct DpasStandIn {
     // Unrolled, the kernels take the CPU device many times as long to compile.
 #pragma nounroll
     for (int k = 0; k < 16; ++k) {
-      const float own = kernels::from_half<T>(b[k / 2] >> (k % 2 * 16));
+      const float own = kernels::from_f16<T>(b[k / 2] >> (k % 2 * 16));
 #pragma unroll
       for (int row = 0; row < 8; ++row)
-        sums[row] += kernels::from_half<T>(t.shuffle(a[row], k / kPerLane) >> (k % kPerLane * 16)) * own;
+        sums[row] += kernels::from_f16<T>(t.shuffle(a[row], k / kPerLane) >> (k % kPerLane * 16)) * own;
     }
     return sums;
   }
@@ -36,10 +36,10 @@ struct DpasStandIn {
   static kernels::Words2 scale_codes(uint32_t codes, uint32_t scales, uint32_t offsets) {
     using T = SyclThread<kWidth>;
     const auto weight = [&](int i) {
-      return T::fma(kernels::signed_byte(codes, i), T::from_halves(scales)[i % 2],
-                    T::from_halves(offsets)[i % 2]);
+      return T::fma(kernels::signed_byte(codes, i), T::unpack_f16(scales)[i % 2],
+                    T::unpack_f16(offsets)[i % 2]);
     };
-    return {{T::to_halves(weight(0), weight(1)), T::to_halves(weight(2), weight(3))}};
+    return {{T::pack_f16(weight(0), weight(1)), T::pack_f16(weight(2), weight(3))}};
   }
 };
 

@@ -36,22 +36,22 @@ class CacheHead {
   TRIVET_DEVICE CacheHead(const PagedCache& cache, int kv_heads, int head)
       : first_page_(cache.pages + head * head_page_bytes(cache.type, kSize)),
         page_stride_(kv_heads * head_page_bytes(cache.type, kSize)),
-        halves_(cache.type == TensorType::F16) {}
+        is_f16_(cache.type == TensorType::F16) {}
 
   TRIVET_DEVICE void prefetch(int page) const {
     T::prefetch(row_at(first_page_, page, page_stride_),
-                head_page_bytes(halves_ ? TensorType::F16 : TensorType::Q8_0, kSize));
+                head_page_bytes(is_f16_ ? TensorType::F16 : TensorType::Q8_0, kSize));
   }
 
   /// Calls `work` with a copy whose type the compiler knows, so that one branch serves all that it does.
   template <class Work>
-  TRIVET_DEVICE void knowing_its_type(Work work) const {
+  TRIVET_DEVICE void with_known_type(Work work) const {
     CacheHead copy = *this;
-    if (halves_) {
-      copy.halves_ = true;
+    if (is_f16_) {
+      copy.is_f16_ = true;
       work(copy);
     } else {
-      copy.halves_ = false;
+      copy.is_f16_ = false;
       work(copy);
     }
   }
@@ -60,23 +60,23 @@ class CacheHead {
   TRIVET_DEVICE Words4 load(int page, int position, int piece) const {
     const std::byte* memory = row_at(first_page_, page, page_stride_);
     const int index = index_of(position, piece);
-    if (halves_) return element<Words4>(memory, index);
+    if (is_f16_) return element<Words4>(memory, index);
     const auto codes = element<Words2>(memory, index);
     return {{codes[0], codes[1], element<uint16_t>(memory + kPageTokens * kSize, index / 4), 0}};
   }
 
   /// The values of a loaded piece, times kCacheScale.
   TRIVET_DEVICE Floats8 to_floats(const Words4& piece) const {
-    if (halves_) return from_halves<T>(piece);
-    const float scale = from_half<T>(piece[2]) * kCacheScale;
+    if (is_f16_) return unpack_f16<T>(piece);
+    const float scale = from_f16<T>(piece[2]) * kCacheScale;
     Floats8 values;
 #pragma unroll
     for (int i = 0; i < 8; ++i) values[i] = scale * signed_byte(piece[i / 4], i % 4);
     return values;
   }
 
-  TRIVET_DEVICE Words4 to_halves(const Words4& piece) const {
-    return halves_ ? piece : kernels::to_halves<T>(to_floats(piece), 1.0F);
+  TRIVET_DEVICE Words4 pack_f16(const Words4& piece) const {
+    return is_f16_ ? piece : kernels::pack_f16<T>(to_floats(piece), 1.0F);
   }
 
   /// A whole sub-group stores kSize values.
@@ -85,19 +85,19 @@ class CacheHead {
     for (int first = 0; first < kSize / 8; first += T::kLanes) {
       const int piece = first + t.id() % T::kLanes;
       Floats8 values = load_eight(head, 8 * piece, kSize);
-      const Peak peak = peak_of_chunk(t, values);
+      const AbsMax abs_max = abs_max_of_chunk(t, values);
       if (piece >= kSize / 8) continue;
       const int index = index_of(position, piece);
-      if (halves_) {
-        element<Words4>(memory, index) = kernels::to_halves<T>(values, kCacheScale);
+      if (is_f16_) {
+        element<Words4>(memory, index) = kernels::pack_f16<T>(values, kCacheScale);
         continue;
       }
       // Codes count the scale as it is stored. If that was rounded down, the peak may pass 127 of it.
-      const uint32_t scale = T::to_halves(peak.value() / 127, 0);
-      const float step = from_half<T>(scale);
+      const uint32_t scale = T::pack_f16(abs_max.value() / 127, 0);
+      const float step = from_f16<T>(scale);
 #pragma unroll
       for (float& value : values) value = std::min(std::max(value, -127 * step), 127 * step);
-      element<Words2>(memory, index) = to_bytes<T>(values, step > 0 ? 1 / step : 0.0F);
+      element<Words2>(memory, index) = to_int8<T>(values, step > 0 ? 1 / step : 0.0F);
       if (piece % 4 == 0)
         element<uint16_t>(memory + kPageTokens * kSize, index / 4) = static_cast<uint16_t>(scale);
     }
@@ -112,7 +112,7 @@ class CacheHead {
 
   std::byte* first_page_;
   int page_stride_;
-  bool halves_;
+  bool is_f16_;
 };
 
 /// A sequence's keys and values for one KV head.
@@ -131,12 +131,12 @@ struct SequenceCache {
     return pages[static_cast<uint32_t>(position) / kPageTokens];
   }
 
-  TRIVET_DEVICE bool holds_halves() const { return keys.halves_ && values.halves_; }
+  TRIVET_DEVICE bool is_f16() const { return keys.is_f16_ && values.is_f16_; }
 
   /// For a cache that holds halves: a copy of which the compiler knows so, and drops the code for bytes.
-  TRIVET_DEVICE SequenceCache known_as_halves() const {
+  TRIVET_DEVICE SequenceCache assuming_f16() const {
     SequenceCache copy = *this;
-    copy.keys.halves_ = copy.values.halves_ = true;
+    copy.keys.is_f16_ = copy.values.is_f16_ = true;
     return copy;
   }
 };

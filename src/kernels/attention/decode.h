@@ -1,9 +1,9 @@
 // Attention for decode: norm, rotation, the cache's new entry and softmax in one launch.
 #pragma once
 
+#include "kernels/attention/key_loop.h"
 #include "kernels/attention/result.h"
 #include "kernels/attention/rope.h"
-#include "kernels/attention/team_sweep.h"
 #include "kernels/workspace.h"
 
 namespace trivet::kernels {
@@ -14,37 +14,37 @@ namespace trivet::kernels {
 ///
 /// Where runs are longer than one token, PrepareHeads has stored them, and `op` has no k, v, norm or RoPE
 /// left.
-template <Thread T, int kSize, class Sweep = TeamSweep<T, kSize>>
+template <Thread T, int kSize, class KeyLoop = PortableKeyLoop<T, kSize>>
 struct DecodeAttention {
   using Results = Partials<T, kSize>;
   static constexpr int kQueries = Results::kQueries;
-  static constexpr int kThreads = Sweep::kThreads;
+  static constexpr int kThreads = KeyLoop::kThreads;
   /// Merging costs more than this many positions do.
   static constexpr int kShortestSplit = 128;
   static constexpr int kHeadFloats = (kQueries + 2) * kSize;
-  static constexpr int kLocalBytes = sizeof(float) * (kHeadFloats + Sweep::kResults * Results::kFloats + 1);
-  static constexpr bool kWaitsItself = true;
-  static constexpr int kGroupsPerUnit = Sweep::kGroupsPerUnit;
+  static constexpr int kLocalBytes = sizeof(float) * (kHeadFloats + KeyLoop::kResults * Results::kFloats + 1);
+  static constexpr bool kOverlapsPrevious = true;
+  static constexpr int kGroupsPerUnit = KeyLoop::kGroupsPerUnit;
 
   AttentionOp op;
   Workspace workspace;
   int splits;
 
-  static constexpr int bundles_per_kv_head(const AttentionOp& op) {
+  static constexpr int head_groups_per_kv_head(const AttentionOp& op) {
     return ceil_div(op.heads / op.kv_heads, kQueries);
   }
 
   TRIVET_DEVICE void operator()(const T& t) const {
-    const Bundle bundle = bundle_of(t);
-    const int position = op.batch.positions[bundle.token];
+    const HeadGroup head_group = head_group_of(t);
+    const int position = op.batch.positions[head_group.token];
     if (position < 0) {
       t.wait_for_previous();
       if (t.group().y == 0)
-        for_each_four(t, bundle, [&](int query, int column) { write(bundle, query, column, {}); });
+        for_each_four(t, head_group, [&](int query, int column) { write(head_group, query, column, {}); });
       return;
     }
-    const int final_position = op.batch.last_visible_to(bundle.token);
-    const int rope_position = op.batch.rope_position_of(bundle.token);
+    const int final_position = op.batch.last_visible_to(head_group.token);
+    const int rope_position = op.batch.rope_position_of(head_group.token);
     const int first = op.first_visible(position);
     const int span =
         std::max(int{kShortestSplit}, round_up(ceil_div(final_position + 1 - first, splits), kPageTokens));
@@ -52,28 +52,28 @@ struct DecodeAttention {
     const int last = std::min(begin + span - 1, final_position);
     if (begin > final_position) return;
 
-    const int sequence = op.batch.longest_run == 1 ? t.group().z : op.batch.sequence_of[bundle.token];
-    const SequenceCache<T, kSize> cache(op, sequence, bundle.kv_head);
+    const int sequence = op.batch.longest_run == 1 ? t.group().z : op.batch.sequence_of[head_group.token];
+    const SequenceCache<T, kSize> cache(op, sequence, head_group.kv_head);
     prefetch(t, cache, begin, last);
     t.wait_for_previous();
-    prepare(t, bundle, cache, position, rope_position, op.writes_cache() && last == position);
-    Sweep::run(t, local_head(t, 0), score_factor(op), cache, begin, last, local_results(t));
+    prepare(t, head_group, cache, position, rope_position, op.writes_cache() && last == position);
+    KeyLoop::run(t, local_head(t, 0), score_factor(op), cache, begin, last, local_results(t));
     t.barrier();
-    finish(t, bundle, ceil_div(final_position + 1 - first, span));
+    finish(t, head_group, ceil_div(final_position + 1 - first, span));
   }
 
  private:
-  struct Bundle {
+  struct HeadGroup {
     int token;
     int kv_head;
     int first_head;
     int heads;
   };
 
-  TRIVET_DEVICE Bundle bundle_of(const T& t) const {
+  TRIVET_DEVICE HeadGroup head_group_of(const T& t) const {
     const int group_size = op.heads / op.kv_heads;
-    const int kv_head = t.group().x / bundles_per_kv_head(op);
-    const int offset = t.group().x % bundles_per_kv_head(op) * kQueries;
+    const int kv_head = t.group().x / head_groups_per_kv_head(op);
+    const int offset = t.group().x % head_groups_per_kv_head(op) * kQueries;
     return {t.group().z, kv_head, kv_head * group_size + offset,
             std::min(int{kQueries}, group_size - offset)};
   }
@@ -86,15 +86,15 @@ struct DecodeAttention {
 
   /// Shares out the bundle's outputs among the threads, four at a time.
   template <class Visit>
-  TRIVET_DEVICE void for_each_four(const T& t, const Bundle& bundle, Visit visit) const {
+  TRIVET_DEVICE void for_each_four(const T& t, const HeadGroup& head_group, Visit visit) const {
 #pragma unroll 1
-    for (int i = 4 * t.id(); i < bundle.heads * kSize; i += 4 * kThreads) {
+    for (int i = 4 * t.id(); i < head_group.heads * kSize; i += 4 * kThreads) {
       if (i % kSize < op.value_head_size()) visit(i / kSize, i % kSize);
     }
   }
 
-  TRIVET_DEVICE void write(const Bundle& bundle, int query, int column, const Floats4& values) const {
-    float* out = output_at(op, bundle.token, bundle.first_head + query);
+  TRIVET_DEVICE void write(const HeadGroup& head_group, int query, int column, const Floats4& values) const {
+    float* out = output_at(op, head_group.token, head_group.first_head + query);
 #pragma unroll
     for (int i = 0; i < 4; i += 2) {
       if (column + i < op.value_head_size())
@@ -120,16 +120,16 @@ struct DecodeAttention {
 
   /// Rotates the queries into local memory. The split that reads the new position stores it first; the
   /// bundles of one KV head store the same bits.
-  TRIVET_DEVICE void prepare(const T& t, const Bundle& bundle, const SequenceCache<T, kSize>& cache,
+  TRIVET_DEVICE void prepare(const T& t, const HeadGroup& head_group, const SequenceCache<T, kSize>& cache,
                              int position, int rope_position, bool stores) const {
     constexpr int kSubGroups = kThreads / T::kLanes;
     const int sub_group = t.id() / T::kLanes;
 #pragma unroll 1
     for (int job = sub_group; job < kQueries + (stores ? 2 : 0); job += kSubGroups) {
-      const RawHead head =
-          job < kQueries
-              ? RawHead::query(op, bundle.token, bundle.first_head + std::min(job, bundle.heads - 1))
-              : RawHead::cached(op, job == kQueries, bundle.token, bundle.kv_head);
+      const RawHead head = job < kQueries
+                               ? RawHead::query(op, head_group.token,
+                                                head_group.first_head + std::min(job, head_group.heads - 1))
+                               : RawHead::cached(op, job == kQueries, head_group.token, head_group.kv_head);
       prepare_head<kSize>(t, op, head, rope_position, local_head(t, job), kSize);
     }
     t.barrier();
@@ -141,52 +141,56 @@ struct DecodeAttention {
   }
 
   template <int kBatch>
-  TRIVET_DEVICE void write_merged(const T& t, const Bundle& bundle, const Results& results, int count) const {
-    for_each_four(t, bundle, [&](int query, int column) {
-      const int head = bundle.first_head + query;
+  TRIVET_DEVICE void write_merged(const T& t, const HeadGroup& head_group, const Results& results,
+                                  int count) const {
+    for_each_four(t, head_group, [&](int query, int column) {
+      const int head = head_group.first_head + query;
       Floats4 values;
 #pragma unroll
       for (int i = 0; i < 4; ++i)
-        values[i] = output_gate<T>(op, bundle.token, head, std::min(column + i, op.value_head_size() - 1));
+        values[i] =
+            output_gate<T>(op, head_group.token, head, std::min(column + i, op.value_head_size() - 1));
       const PartialSoftmax merged = results.template merge<kBatch>(count, query, column);
       const float factor = output_factor<T>(op, head, merged.maximum, merged.total);
 #pragma unroll
       for (int i = 0; i < 4; ++i) values[i] *= merged.outputs[i] * factor;
-      write(bundle, query, column, values);
+      write(head_group, query, column, values);
     });
   }
 
-  TRIVET_DEVICE void finish(const T& t, const Bundle& bundle, int active_splits) const {
+  TRIVET_DEVICE void finish(const T& t, const HeadGroup& head_group, int active_splits) const {
     constexpr int kBatch = T::kLoadRegisters / 4;
-    constexpr int kLocalBatch = std::min(kBatch, int{Sweep::kResults});
-    if (active_splits == 1) return write_merged<kLocalBatch>(t, bundle, local_results(t), Sweep::kResults);
+    constexpr int kLocalBatch = std::min(kBatch, int{KeyLoop::kResults});
+    if (active_splits == 1)
+      return write_merged<kLocalBatch>(t, head_group, local_results(t), KeyLoop::kResults);
 
-    const int slot = bundle.token * op.kv_heads * bundles_per_kv_head(op) + t.group().x;
+    const int slot = head_group.token * op.kv_heads * head_groups_per_kv_head(op) + t.group().x;
     const int split = t.group().y;
     const Results shared{&element<float>(workspace.partials, slot * splits * Results::kFloats)};
-    for_each_four(t, bundle, [&](int query, int column) {
+    for_each_four(t, head_group, [&](int query, int column) {
       const PartialSoftmax merged =
-          local_results(t).template merge<kLocalBatch>(Sweep::kResults, query, column);
+          local_results(t).template merge<kLocalBatch>(KeyLoop::kResults, query, column);
       shared.outputs(split, query, column) = merged.outputs;
       if (column == 0) shared.maximum_and_total(split, query) = {{merged.maximum, merged.total}};
     });
     int& flag = element<int>(t.local(), kLocalBytes / sizeof(int) - 1);
     if (arrives_last(t, workspace.counters + slot, active_splits, flag))
-      write_merged<kBatch>(t, bundle, shared, active_splits);
+      write_merged<kBatch>(t, head_group, shared, active_splits);
   }
 };
 
-template <Thread T, template <class, int> class Sweep = TeamSweep>
+template <Thread T, template <class, int> class KeyLoop = PortableKeyLoop>
 void decode_attention(Queue& queue, const AttentionOp& op, const Workspace& workspace) {
   constexpr int kMostSplits = 32;
   with_head_size(op.head_size, [&](auto size) {
-    using Kernel = DecodeAttention<T, size(), Sweep<T, size()>>;
+    using Kernel = DecodeAttention<T, size(), KeyLoop<T, size()>>;
     static_assert(sizeof(float) * Partials<T, size()>::kFloats * Workspace::kSplitGroups <=
                   Workspace::kPartialBytes);
-    const int bundles = op.kv_heads * Kernel::bundles_per_kv_head(op);
+    const int head_groups = op.kv_heads * Kernel::head_groups_per_kv_head(op);
     const int groups = std::min(Kernel::kGroupsPerUnit * queue.resident_groups, Workspace::kSplitGroups);
-    const int splits = std::clamp(groups / (bundles * op.batch.tokens), 1, kMostSplits);
-    T::launch(queue, Kernel{op, workspace, splits}, {bundles, splits, op.batch.tokens}, Kernel::kLocalBytes);
+    const int splits = std::clamp(groups / (head_groups * op.batch.tokens), 1, kMostSplits);
+    T::launch(queue, Kernel{op, workspace, splits}, {head_groups, splits, op.batch.tokens},
+              Kernel::kLocalBytes);
   });
 }
 

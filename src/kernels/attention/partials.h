@@ -1,7 +1,7 @@
 // Softmax over some of a sequence's positions, and how such parts are merged.
 #pragma once
 
-#include "kernels/attention/team.h"
+#include "kernels/attention/lane_group.h"
 
 namespace trivet::kernels {
 
@@ -15,7 +15,7 @@ struct PartialSoftmax {
 /// Partial results in memory. Each has kSize outputs for every query, and then their maxima and totals.
 template <Thread T, int kSize>
 struct Partials {
-  static constexpr int kQueries = team_queries<T, kSize>();
+  static constexpr int kQueries = decode_queries<T, kSize>();
   static constexpr int kFloats = round_up(kQueries * (kSize + 2), 4);
 
   float* memory;

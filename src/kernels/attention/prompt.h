@@ -21,13 +21,14 @@ struct PromptAttention {
   AttentionOp op;
 
  private:
-  static constexpr int kTeam = 16;
+  static constexpr int kLaneGroup = 16;
   static constexpr int kBlocks = kSize / kSide;
 
   using Cache = SequenceCache<T, kSize>;
   /// Piece `p` of line `l`, which is eight halves, lies at [p][l].
   using Block = std::array<std::array<Words4, kSide>, kSide / 8>;
-  /// A thread's part of a block's product: [i][j] belongs to its token i, and to line `j * kTeam + member`.
+  /// A thread's part of a block's product: [i][j] belongs to its token i, and to line `j * kLaneGroup +
+  /// member`.
   using Sums = std::array<Floats4, 4>;
   using Loaded = std::array<Words4, 2>;
 
@@ -77,24 +78,24 @@ struct PromptAttention {
       }
     }
     t.local_barrier();
-    store(t, tile, maxima, across_team(t, totals, [](float a, float b) { return a + b; }), outputs);
+    store(t, tile, maxima, across_lane_group(t, totals, [](float a, float b) { return a + b; }), outputs);
   }
 
  private:
   static TRIVET_DEVICE Memory& memory_of(const T& t) { return element<Memory>(t.local(), 0); }
-  static TRIVET_DEVICE int member(const T& t) { return t.id() % kTeam; }
-  static TRIVET_DEVICE int own_token(const T& t, int i) { return t.id() / kTeam * 4 + i; }
+  static TRIVET_DEVICE int member(const T& t) { return t.id() % kLaneGroup; }
+  static TRIVET_DEVICE int own_token(const T& t, int i) { return t.id() / kLaneGroup * 4 + i; }
 
   /// Combines the team's values for each of its tokens. No thread may still be reading the weights.
   template <class Combine>
-  static TRIVET_DEVICE Floats4 across_team(const T& t, const Floats4& own, Combine combine) {
-    auto* team = reinterpret_cast<Floats4*>(&memory_of(t).weights) + t.id() / kTeam * kTeam;
-    team[member(t)] = own;
+  static TRIVET_DEVICE Floats4 across_lane_group(const T& t, const Floats4& own, Combine combine) {
+    auto* lane_group = reinterpret_cast<Floats4*>(&memory_of(t).weights) + t.id() / kLaneGroup * kLaneGroup;
+    lane_group[member(t)] = own;
     t.local_barrier();
-    Floats4 result = team[0];
+    Floats4 result = lane_group[0];
 #pragma unroll 5
-    for (int other = 1; other < kTeam; ++other) {
-      const Floats4 values = team[other];
+    for (int other = 1; other < kLaneGroup; ++other) {
+      const Floats4 values = lane_group[other];
 #pragma unroll
       for (int i = 0; i < 4; ++i) result[i] = combine(result[i], values[i]);
     }
@@ -105,15 +106,15 @@ struct PromptAttention {
   /// A member has four neighbouring values of each of its tokens' lines.
   static TRIVET_DEVICE void put_four(const T& t, Block& block, int i, const Floats4& values, float factor) {
     reinterpret_cast<Words2*>(&block[member(t) / 2][own_token(t, i)])[member(t) % 2] = {
-        {T::to_halves(values[0] * factor, values[1] * factor),
-         T::to_halves(values[2] * factor, values[3] * factor)}};
+        {T::pack_f16(values[0] * factor, values[1] * factor),
+         T::pack_f16(values[2] * factor, values[3] * factor)}};
   }
 
   /// A query is scaled to a peak of one, so that no size overflows a half. Returns what turns its dot
   /// products into exponents of two.
   TRIVET_DEVICE Floats4 put_queries(const T& t, const QueryTile& tile) const {
     std::array<Sums, kBlocks> queries;
-    Floats4 peaks{};
+    Floats4 abs_maxima{};
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const float* q =
@@ -124,26 +125,26 @@ struct PromptAttention {
 #pragma unroll
         for (int j = 0; j < 2; ++j) {
           queries[pair / 2][i][pair % 2 * 2 + j] = two[j];
-          peaks[i] = T::max(peaks[i], T::max(two[j], -two[j]));
+          abs_maxima[i] = T::max(abs_maxima[i], T::max(two[j], -two[j]));
         }
       }
     }
-    peaks = across_team(t, peaks, [](float a, float b) { return T::max(a, b); });
+    abs_maxima = across_lane_group(t, abs_maxima, [](float a, float b) { return T::max(a, b); });
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const float factor = Peak{std::bit_cast<uint32_t>(peaks[i])}.factor_to<T>(1);
+      const float factor = AbsMax{std::bit_cast<uint32_t>(abs_maxima[i])}.factor_to<T>(1);
 #pragma unroll
       for (int block = 0; block < kBlocks; ++block)
         put_four(t, memory_of(t).queries[block], i, queries[block][i], factor);
-      peaks[i] *= score_factor(op);
+      abs_maxima[i] *= score_factor(op);
     }
-    return peaks;
+    return abs_maxima;
   }
 
   /// The lines are in such an order that a member gets the scores of four neighbouring positions. Positions
   /// past `last` repeat it, and are masked.
   static TRIVET_DEVICE Loaded load_keys(const T& t, const Cache& cache, int first, int last, int block) {
-    const int position = std::min(first + 4 * member(t) + t.id() % kSide / kTeam, last);
+    const int position = std::min(first + 4 * member(t) + t.id() % kSide / kLaneGroup, last);
     const int page = cache.page_of(position);
     const int piece = block * kSide / 8 + t.id() / kSide * 2;
     return {cache.keys.load(page, position, piece), cache.keys.load(page, position, piece + 1)};
@@ -153,7 +154,7 @@ struct PromptAttention {
     t.local_barrier();
 #pragma unroll
     for (int i = 0; i < 2; ++i)
-      memory_of(t).cached[t.id() / kSide * 2 + i][t.id() % kSide] = cache.keys.to_halves(keys[i]);
+      memory_of(t).cached[t.id() / kSide * 2 + i][t.id() % kSide] = cache.keys.pack_f16(keys[i]);
     t.local_barrier();
   }
 
@@ -171,11 +172,11 @@ struct PromptAttention {
   /// Transposed, so that a line is a column of the values. Their order lets neighbouring threads write
   /// neighbouring words.
   static TRIVET_DEVICE void put_values(const T& t, const Cache& cache, const Loaded& values) {
-    const Words4 low = cache.values.to_halves(values[0]);
-    const Words4 high = cache.values.to_halves(values[1]);
+    const Words4 low = cache.values.pack_f16(values[0]);
+    const Words4 high = cache.values.pack_f16(values[1]);
 #pragma unroll
     for (int i = 0; i < 8; ++i)
-      memory_of(t).cached[t.id() / 32][8 * i + t.id() / 4 % 8][t.id() % 4] = pair_halves(low, high, i);
+      memory_of(t).cached[t.id() / 32][8 * i + t.id() / 4 % 8][t.id() % 4] = interleave_f16(low, high, i);
     t.local_barrier();
   }
   static constexpr int column_of_line(int line) { return line % 8 * 8 + line / 8; }
@@ -188,13 +189,13 @@ struct PromptAttention {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         a[i] = by_token[piece][own_token(t, i)];
-        b[i] = by_line[piece][i * kTeam + member(t)];
+        b[i] = by_line[piece][i * kLaneGroup + member(t)];
       }
 #pragma unroll
       for (int word = 0; word < 4; ++word) {
 #pragma unroll
         for (int i = 0; i < 16; ++i)
-          sums[i / 4][i % 4] = dot_halves<T>(a[i / 4][word], b[i % 4][word], sums[i / 4][i % 4]);
+          sums[i / 4][i % 4] = dot_f16x2<T>(a[i / 4][word], b[i % 4][word], sums[i / 4][i % 4]);
       }
     }
   }
@@ -219,7 +220,7 @@ struct PromptAttention {
     Floats4 raised = maxima;
 #pragma unroll
     for (int i = 0; i < 16; ++i) raised[i / 4] = T::max(raised[i / 4], scores[i / 4][i % 4]);
-    raised = across_team(t, raised, [](float a, float b) { return T::max(a, b); });
+    raised = across_lane_group(t, raised, [](float a, float b) { return T::max(a, b); });
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const float shrink = T::exp2(maxima[i] - raised[i]);
@@ -248,7 +249,7 @@ struct PromptAttention {
       const float factor = output_factor<T>(op, head, maxima[i], totals[i]);
 #pragma unroll
       for (int j = 0; j < 4 * kBlocks; ++j) {
-        const int column = j / 4 * kSide + column_of_line(j % 4 * kTeam + member(t));
+        const int column = j / 4 * kSide + column_of_line(j % 4 * kLaneGroup + member(t));
         if (column < op.value_head_size())
           out[column] = outputs[j / 4][i][j % 4] * factor * output_gate<T>(op, token, head, column);
       }

@@ -40,7 +40,7 @@ struct Attend : SplitAttention<T> {
   using Base::kSharers;
   using Base::kTile;
   using Base::op;
-  static_assert(kHeads == DotTile<T>::kQueries && kHeads * kTeamLanes == Base::kThreads);
+  static_assert(kHeads == DotTile<T>::kQueries && kHeads * kLaneGroupSize == Base::kThreads);
   static constexpr int kGroupsPerUnit = 4;
 
   struct alignas(16) Local {
@@ -59,11 +59,11 @@ struct Attend : SplitAttention<T> {
     const int entries = seen.size();
     if (split >= this->busy_splits(entries)) return;
     auto& local = element<Local>(t.local(), 0);
-    const int team_head = std::min(first_head + t.id() / kTeamLanes, op.heads - 1);
-    stage_query(t, local, token, team_head);
+    const int own_head = std::min(first_head + t.id() / kLaneGroupSize, op.heads - 1);
+    stage_query(t, local, token, own_head);
 
     // The sink is in the first split's total alone.
-    Softmax softmax{op.sinks[team_head] * kLog2E, split == 0 ? 1.0F : 0.0F};
+    Softmax softmax{op.sinks[own_head] * kLog2E, split == 0 ? 1.0F : 0.0F};
     Sums sums{};
     for (int first = split * kTile; first < entries; first += this->splits * kTile) {
       const int count = std::min(int{kTile}, entries - first);
@@ -90,16 +90,16 @@ struct Attend : SplitAttention<T> {
   /// Scores come out in powers of two.
   TRIVET_DEVICE void stage_query(const T& t, Local& local, int token, int head) const {
     const float* given = row_at(op.q, token * op.heads + head, op.size);
-    float* query = local.queries[t.id() / kTeamLanes].data();
+    float* query = local.queries[t.id() / kLaneGroupSize].data();
     float squares = 0;
 #pragma unroll 8
-    for (int quad = t.id() % kTeamLanes; 4 * quad < op.size; quad += kTeamLanes) {
+    for (int quad = t.id() % kLaneGroupSize; 4 * quad < op.size; quad += kLaneGroupSize) {
       const Floats4 values = quad_at(query, quad) = quad_at(given, quad);
       squares = add_dot<T>(squares, values, values);
     }
     const float factor =
-        op.scale * kLog2E * inverse_rms<T>(sum_lanes<kTeamLanes>(t, squares), op.size, op.norm.epsilon);
-    for (int quad = t.id() % kTeamLanes; 4 * quad < op.size; quad += kTeamLanes) {
+        op.scale * kLog2E * inverse_rms<T>(sum_lanes<kLaneGroupSize>(t, squares), op.size, op.norm.epsilon);
+    for (int quad = t.id() % kLaneGroupSize; 4 * quad < op.size; quad += kLaneGroupSize) {
       quad_at(query, quad) =
           rotated<T>(times(quad_at(query, quad), factor), quad, op.size, op.rope, op.batch.positions[token]);
     }
@@ -121,17 +121,17 @@ struct Attend : SplitAttention<T> {
 
   /// Turns a tile's scores into weights, relative to the largest score so far.
   static TRIVET_DEVICE void weigh(const T& t, Local& local, int count, Softmax& softmax) {
-    const int head = t.id() / kTeamLanes;
+    const int head = t.id() / kLaneGroupSize;
     float largest = softmax.largest;
-    for (int i = t.id() % kTeamLanes; i < count; i += kTeamLanes)
+    for (int i = t.id() % kLaneGroupSize; i < count; i += kLaneGroupSize)
       largest = std::max(largest, local.weights[i][head]);
-    largest = max_lanes<kTeamLanes>(t, largest);
+    largest = max_lanes<kLaneGroupSize>(t, largest);
     float total = 0;
-    for (int i = t.id() % kTeamLanes; i < count; i += kTeamLanes)
+    for (int i = t.id() % kLaneGroupSize; i < count; i += kLaneGroupSize)
       total += local.weights[i][head] = T::exp2(local.weights[i][head] - largest);
     const float shrink = T::exp2(softmax.largest - largest);
-    softmax = {largest, T::fma(softmax.total, shrink, sum_lanes<kTeamLanes>(t, total))};
-    if (t.id() % kTeamLanes == 0) local.shrinks[head] = shrink;
+    softmax = {largest, T::fma(softmax.total, shrink, sum_lanes<kLaneGroupSize>(t, total))};
+    if (t.id() % kLaneGroupSize == 0) local.shrinks[head] = shrink;
   }
 
   static TRIVET_DEVICE void add_values(const T& t, const Local& local, int count, Sums& sums) {
@@ -139,7 +139,7 @@ struct Attend : SplitAttention<T> {
     for (int head = 0; head < kHeads; ++head) sums[head] = times(sums[head], local.shrinks[head]);
 #pragma unroll 8
     for (int i = 0; i < count; ++i) {
-      const Floats4 values = widen_halves<T>(quad_at(local.entries[i], t.id()));
+      const Floats4 values = widen_f16<T>(quad_at(local.entries[i], t.id()));
 #pragma unroll
       for (int quad = 0; quad < kHeads / 4; ++quad) {
         const Floats4 weights = quad_at(local.weights[i].data(), quad);
@@ -151,12 +151,12 @@ struct Attend : SplitAttention<T> {
 
   TRIVET_DEVICE void store(const T& t, Local& local, int token, int first_head, const Softmax& softmax,
                            const Sums& sums) const {
-    const int team = t.id() / kTeamLanes;
+    const int lane_group = t.id() / kLaneGroupSize;
     const bool is_split = this->splits > 1;
-    if (t.id() % kTeamLanes == 0 && first_head + team < op.heads) {
-      local.totals[team] = softmax.total;
+    if (t.id() % kLaneGroupSize == 0 && first_head + lane_group < op.heads) {
+      local.totals[lane_group] = softmax.total;
       if (is_split)
-        quad_at(this->partial(token, first_head + team, t.group().y),
+        quad_at(this->partial(token, first_head + lane_group, t.group().y),
                 op.size / 4) = {{softmax.largest, softmax.total}};
     }
     t.barrier();

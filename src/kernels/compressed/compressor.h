@@ -25,8 +25,8 @@ struct Compress {
 
     if (entry < complete) {
       const Floats4 mean = has_quad ? pool(t, run, entry).mean() : Floats4{};
-      const Words2 halves = make_entry(t, mean, op.entries.size, op.norm, op.rope, entry * op.entries.ratio);
-      if (has_quad) quad_at(op.entries.at(op.batch, sequence, entry), t.id()) = halves;
+      const Words2 f16s = make_entry(t, mean, op.entries.size, op.norm, op.rope, entry * op.entries.ratio);
+      if (has_quad) quad_at(op.entries.at(op.batch, sequence, entry), t.id()) = f16s;
     }
     // The thread that may have read a place in the state is the one to write it.
     if (t.group().x < op.series && has_quad) {

@@ -1,7 +1,7 @@
 // GroupedProjectOp for decode, where a launch for each group would take longer than reading its weights.
 #pragma once
 
-#include "kernels/product/matvec.h"
+#include "kernels/matmul/matvec.h"
 #include "ops/compressed.h"
 
 namespace trivet::kernels::compressed {
@@ -9,9 +9,9 @@ namespace trivet::kernels::compressed {
 /// The grid is (work-groups of a Matvec, groups, tokens). Published files hold these matrices in Q8_0.
 template <Thread T>
 struct GroupedMatvec {
-  using OneGroup = Matvec<T, HalfInput<T>, Q8_0, 1>;
+  using OneGroup = Matvec<T, F16Input<T>, Q8_0, 1>;
   static constexpr int kThreads = OneGroup::kThreads;
-  static constexpr bool kWaitsItself = OneGroup::kWaitsItself;
+  static constexpr bool kOverlapsPrevious = OneGroup::kOverlapsPrevious;
 
   GroupedProjectOp op;
   int work_groups;
@@ -36,7 +36,7 @@ struct GroupedMatvec {
 template <Thread T>
 bool try_project(Queue& queue, const GroupedProjectOp& op) {
   using Kernel = GroupedMatvec<T>;
-  const Product one{.tokens = 1, .columns = op.shape.columns};
+  const MatmulArgs one{.tokens = 1, .columns = op.shape.columns};
   if (op.shape.type != Q8_0::kType || op.tokens < 1 || op.tokens > kMatvecTokens || !suits_matvec(queue, one))
     return false;
   const int work_groups = std::clamp(queue.resident_groups / op.groups, 1, ceil_div(op.shape.rows, 8));

@@ -81,7 +81,7 @@ template <Thread T>
 struct KeepBestBlocks : IndexRound {
   static constexpr int kDigitBits = 4;
   static constexpr int kDigits = 1 << kDigitBits;
-  static constexpr int kThreads = kDigits * kTeamLanes;
+  static constexpr int kThreads = kDigits * kLaneGroupSize;
 
   struct Local {
     std::array<std::array<int, kThreads>, kDigits> counts;
@@ -123,10 +123,10 @@ struct KeepBestBlocks : IndexRound {
     t.barrier();
     int total = 0;
 #pragma unroll
-    for (int i = 0; i < kThreads; i += kTeamLanes)
-      total += counts[t.id() / kTeamLanes][i + t.id() % kTeamLanes];
-    total = sum_lanes<kTeamLanes>(t, total);
-    if (t.id() % kTeamLanes == 0) totals[t.id() / kTeamLanes] = total;
+    for (int i = 0; i < kThreads; i += kLaneGroupSize)
+      total += counts[t.id() / kLaneGroupSize][i + t.id() % kLaneGroupSize];
+    total = sum_lanes<kLaneGroupSize>(t, total);
+    if (t.id() % kLaneGroupSize == 0) totals[t.id() / kLaneGroupSize] = total;
     t.barrier();
     uint32_t digit = kDigits - 1;
     while (digit > 0 && totals[digit] < cutoff.ties) cutoff.ties -= totals[digit--];

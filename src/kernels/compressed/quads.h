@@ -21,8 +21,8 @@ TRIVET_DEVICE Words2 quad_at(const uint16_t* entry, int quad) {
 }
 
 template <Thread T>
-TRIVET_DEVICE Floats4 widen_halves(const Words2& halves) {
-  return widen<T>(Words4{{halves[0], halves[1]}}, TensorType::F16);
+TRIVET_DEVICE Floats4 widen_f16(const Words2& f16s) {
+  return widen<T>(Words4{{f16s[0], f16s[1]}}, TensorType::F16);
 }
 
 TRIVET_DEVICE Floats4 times(const Floats4& quad, float factor) {
@@ -44,26 +44,27 @@ TRIVET_DEVICE Floats4 rotated(Floats4 values, int quad, int size, const Rope& ro
   return values;
 }
 
-inline constexpr size_t kEntryLocalBytes = sizeof(float) * kQuadThreads / kTeamLanes;
+inline constexpr size_t kEntryLocalBytes = sizeof(float) * kQuadThreads / kLaneGroupSize;
 
 /// The whole work-group makes an entry, each thread from its quad. Threads past the end give zeros.
 template <Thread T>
 TRIVET_DEVICE Words2 make_entry(const T& t, Floats4 values, int size, const RmsNorm& norm, const Rope& rope,
                                 int position) {
-  const float team_squares = sum_lanes<kTeamLanes>(t, sum_of_squares<T>(values));
-  if (t.id() % kTeamLanes == 0) element<float>(t.local(), t.id() / kTeamLanes) = team_squares;
+  const float own_squares = sum_lanes<kLaneGroupSize>(t, sum_of_squares<T>(values));
+  if (t.id() % kLaneGroupSize == 0) element<float>(t.local(), t.id() / kLaneGroupSize) = own_squares;
   t.barrier();
   if (4 * t.id() >= size) return {};
 
   float squares = 0;
 #pragma unroll
-  for (int team = 0; team < kQuadThreads / kTeamLanes; ++team) squares += element<float>(t.local(), team);
+  for (int lane_group = 0; lane_group < kQuadThreads / kLaneGroupSize; ++lane_group)
+    squares += element<float>(t.local(), lane_group);
   const float factor = inverse_rms<T>(squares, size, norm.epsilon);
   const Floats4 weights = quad_at(norm.weight, t.id());
 #pragma unroll
   for (int i = 0; i < 4; ++i) values[i] *= factor * weights[i];
   values = rotated<T>(values, t.id(), size, rope, position);
-  return {{T::to_halves(values[0], values[1]), T::to_halves(values[2], values[3])}};
+  return {{T::pack_f16(values[0], values[1]), T::pack_f16(values[2], values[3])}};
 }
 
 /// One thread's dot products of several queries in local memory with several entries.
@@ -82,7 +83,7 @@ struct DotTile {
       std::array<Floats4, kEntries> keys;
 #pragma unroll
       for (int entry = 0; entry < kEntries; ++entry)
-        keys[entry] = widen_halves<T>(quad_at(entries[entry], quad));
+        keys[entry] = widen_f16<T>(quad_at(entries[entry], quad));
 #pragma unroll
       for (int query = 0; query < kQueries; ++query) {
         const Floats4 values = quad_at(queries + query * stride, quad);

@@ -18,12 +18,12 @@ struct MakeOwnEntries {
     if (position < 0) return;
     const bool has_quad = 4 * t.id() < op.size;
     const Floats4 values = has_quad ? quad_at(row_at(op.kv, token, op.size), t.id()) : Floats4{};
-    const Words2 halves = make_entry(t, values, op.size, op.norm, op.rope, position);
+    const Words2 f16s = make_entry(t, values, op.size, op.norm, op.rope, position);
     if (!has_quad) return;
-    quad_at(op.own_entry(token), t.id()) = halves;
+    quad_at(op.own_entry(token), t.id()) = f16s;
     // A lone token replaces only the entry that has just left its window.
     if (op.batch.longest_run == 1)
-      quad_at(op.recent_entry(op.batch.sequence_of[token], position), t.id()) = halves;
+      quad_at(op.recent_entry(op.batch.sequence_of[token], position), t.id()) = f16s;
   }
 };
 

@@ -18,37 +18,37 @@ TRIVET_DEVICE float sqrt_softplus(float x) {
 /// among the heats' best. Keys are all different, so the ranks are too, whatever the logits.
 template <Thread T>
 class Chooser {
-  static constexpr int kHeat = 32;
+  static constexpr int kBucket = 32;
 
-  struct Room {
+  struct Local {
     std::array<RankKey, kMaxExperts> keys;
-    std::array<RankKey, kMaxExperts / kHeat * kMaxChosenExperts> finalists;
+    std::array<RankKey, kMaxExperts / kBucket * kMaxChosenExperts> finalists;
     std::array<float, kMaxExperts> logits;
     std::array<ExpertChoice, kMaxChosenExperts> chosen;
   };
 
  public:
   static constexpr int kThreads = 256;
-  static constexpr int kLocalBytes = sizeof(Room);
+  static constexpr int kLocalBytes = sizeof(Local);
 
   /// `logits` has the shared expert's after the others.
   static TRIVET_DEVICE void choose(const T& t, const RouteOp& op, int token, const float* logits) {
-    Room& room = element<Room>(t.local(), 0);
-    for (int i = t.id(); i < op.experts; i += kThreads) room.logits[i] = logits[i];
+    Local& local = element<Local>(t.local(), 0);
+    for (int i = t.id(); i < op.experts; i += kThreads) local.logits[i] = logits[i];
     if (t.id() == kThreads - 1 && op.shared_gate != nullptr)
       op.shared_weights[token] = sigmoid<T>(logits[op.experts]);
     t.barrier();
-    const Scores scores(t, op, room);
+    const Scores scores(t, op, local);
     if (op.table != nullptr) {
-      look_up(t, op, token, scores, room);
+      look_up(t, op, token, scores, local);
     } else {
-      rank(t, op, scores, room);
+      rank(t, op, scores, local);
     }
     t.barrier();
     if (t.id() >= op.chosen) return;
     float total = Routing::kLeastSum;
-    for (int i = 0; i < op.chosen; ++i) total += room.chosen[i].weight;
-    const ExpertChoice own = room.chosen[t.id()];
+    for (int i = 0; i < op.chosen; ++i) total += local.chosen[i].weight;
+    const ExpertChoice own = local.chosen[t.id()];
     const float factor = op.routing.normalizes ? op.routing.scale / total : op.routing.scale;
     op.choices[token * op.chosen + t.id()] = {own.expert, own.weight * factor};
   }
@@ -60,13 +60,13 @@ class Chooser {
     float total = 0;
 
     /// Each sub-group finds the softmax's terms for itself.
-    TRIVET_DEVICE Scores(const T& t, const RouteOp& op, const Room& room)
+    TRIVET_DEVICE Scores(const T& t, const RouteOp& op, const Local& local)
         : is_softmax(op.routing.score == Routing::Score::Softmax) {
       if (!is_softmax) return;
       const int lane = t.id() % T::kLanes;
-      for (int i = lane; i < op.experts; i += T::kLanes) largest = std::max(largest, room.logits[i]);
+      for (int i = lane; i < op.experts; i += T::kLanes) largest = std::max(largest, local.logits[i]);
       largest = max_lanes<T::kLanes>(t, largest);
-      for (int i = lane; i < op.experts; i += T::kLanes) total += power(room.logits[i]);
+      for (int i = lane; i < op.experts; i += T::kLanes) total += power(local.logits[i]);
       total = sum_lanes<T::kLanes>(t, total);
     }
 
@@ -77,39 +77,39 @@ class Chooser {
   };
 
   static TRIVET_DEVICE void look_up(const T& t, const RouteOp& op, int token, const Scores& scores,
-                                    Room& room) {
+                                    Local& local) {
     if (t.id() >= op.chosen) return;
     // A copy, since a choice between references would move the bounds out of registers.
     const int id = std::clamp(int{op.token_ids[token]}, 0, op.vocabulary - 1);
     const float entry = row_at(op.table, id, op.chosen)[t.id()];
     const bool is_expert = entry >= 0 && entry < static_cast<float>(op.experts);
     const int expert = is_expert ? static_cast<int>(entry) : 0;
-    room.chosen[t.id()] = {
-        expert, is_expert ? scores.of(room.logits[expert]) : std::numeric_limits<float>::quiet_NaN()};
+    local.chosen[t.id()] = {
+        expert, is_expert ? scores.of(local.logits[expert]) : std::numeric_limits<float>::quiet_NaN()};
   }
 
-  static TRIVET_DEVICE void rank(const T& t, const RouteOp& op, const Scores& scores, Room& room) {
-    const int heats = ceil_div(op.experts, kHeat);
-    for (int i = t.id(); i < heats * kHeat; i += kThreads) {
+  static TRIVET_DEVICE void rank(const T& t, const RouteOp& op, const Scores& scores, Local& local) {
+    const int buckets = ceil_div(op.experts, kBucket);
+    for (int i = t.id(); i < buckets * kBucket; i += kThreads) {
       if (i >= op.experts) {
-        room.keys[i] = i;
+        local.keys[i] = i;
         continue;
       }
       // Scores rise with their logits, which tell apart more.
-      const float logit = room.logits[i];
-      room.keys[i] = rank_key(op.choice_bias != nullptr ? scores.of(logit) + op.choice_bias[i] : logit, i);
+      const float logit = local.logits[i];
+      local.keys[i] = rank_key(op.choice_bias != nullptr ? scores.of(logit) + op.choice_bias[i] : logit, i);
     }
     t.barrier();
-    for (int i = t.id(); i < heats * kHeat; i += kThreads) {
-      const int place = rank_among(&room.keys[i / kHeat * kHeat], kHeat, room.keys[i]);
-      if (place < op.chosen) room.finalists[i / kHeat * op.chosen + place] = room.keys[i];
+    for (int i = t.id(); i < buckets * kBucket; i += kThreads) {
+      const int place = rank_among(&local.keys[i / kBucket * kBucket], kBucket, local.keys[i]);
+      if (place < op.chosen) local.finalists[i / kBucket * op.chosen + place] = local.keys[i];
     }
     t.barrier();
-    if (t.id() >= heats * op.chosen) return;
-    const RankKey key = room.finalists[t.id()];
-    const int place = rank_among(room.finalists.data(), heats * op.chosen, key);
+    if (t.id() >= buckets * op.chosen) return;
+    const RankKey key = local.finalists[t.id()];
+    const int place = rank_among(local.finalists.data(), buckets * op.chosen, key);
     const int expert = id_of(key);
-    if (place < op.chosen) room.chosen[place] = {expert, scores.of(room.logits[expert])};
+    if (place < op.chosen) local.chosen[place] = {expert, scores.of(local.logits[expert])};
   }
 };
 

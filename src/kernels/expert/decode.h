@@ -6,7 +6,7 @@
 
 #include "kernels/expert/down.h"
 #include "kernels/expert/gate.h"
-#include "kernels/product/matvec.h"
+#include "kernels/matmul/matvec.h"
 
 namespace trivet::kernels {
 
@@ -34,7 +34,7 @@ void decode_experts(Queue& queue, const MixExpertsOp& op) {
       .x = op.x,
       .gates = reinterpret_cast<float*>(op.scratch + size_t{1} * op.tokens * slots.token_bytes()),
       .activation = op.activation,
-      .gives_bytes = kArithmetic == Arithmetic::Integer && type_info(bank.down.first.type).block_weights > 1};
+      .gives_int8 = kArithmetic == Arithmetic::Integer && type_info(bank.down.first.type).block_weights > 1};
   if (bank.gate.first.type != bank.up.first.type) {
     GateArguments first = both;
     first.up = first.gate;
@@ -50,7 +50,7 @@ void decode_experts(Queue& queue, const MixExpertsOp& op) {
     using Kernel = ExpertDown<T, Input, Format>;
     T::launch(queue, Kernel{slots, {bank.down, op.shared.down}, op.out, op.accumulate},
               {ceil_div(op.width, Kernel::kRows), op.tokens},
-              sizeof(typename Kernel::Room) + Input::bytes(slots.count() * slots.chunks));
+              sizeof(typename Kernel::Local) + Input::bytes(slots.count() * slots.chunks));
   });
 }
 

@@ -10,17 +10,17 @@ namespace trivet::kernels {
 template <Thread T, class Input, class Format>
 struct ExpertDown {
   static constexpr int kThreads = 256;
-  static constexpr int kTeam = 64;
-  static constexpr int kRows = 2 * kThreads / kTeam;
+  static constexpr int kLaneGroup = 64;
+  static constexpr int kRows = 2 * kThreads / kLaneGroup;
   static constexpr int kGroupsPerUnit = Format::kRegisters <= 9 && !Rare<Format> ? 3 : 2;
-  using Shape = StreamShape<kTeam, 3, false>;
+  using Shape = StreamShape<kLaneGroup, 3, false>;
   /// Local memory holds this, and then the input.
-  struct alignas(16) Room {
+  struct alignas(16) Local {
     std::array<ExpertChoice, kMaxChosenExperts + 1> choices;
     std::array<Floats2, kThreads / T::kLanes> sums;
   };
   /// The choices are two kernels old, so they and the weights can be read before the hidden values exist.
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
 
   Slots slots;
   SlotMatrices down;
@@ -29,12 +29,12 @@ struct ExpertDown {
 
   TRIVET_DEVICE void operator()(const T& t) const {
     const int token = t.group().y;
-    const int lane = t.id() % kTeam;
-    const int first_row = t.group().x * kRows + t.id() / kTeam * 2;
+    const int lane = t.id() % kLaneGroup;
+    const int first_row = t.group().x * kRows + t.id() / kLaneGroup * 2;
     const auto format = format_for<Format>(down.routed.first.type);
     const int stride = row_stride(format, slots.chunks);
-    const Input input{t.local() + sizeof(Room), slots.count() * slots.chunks};
-    auto* choices = element<Room>(t.local(), 0).choices.data();
+    const Input input{t.local() + sizeof(Local), slots.count() * slots.chunks};
+    auto* choices = element<Local>(t.local(), 0).choices.data();
     if (t.id() < slots.count()) choices[t.id()] = slots.at(token, t.id());
     t.local_barrier();
 
@@ -61,21 +61,21 @@ struct ExpertDown {
     for (int i = t.id(); i < Input::bytes(input.chunks) / 16; i += kThreads)
       element<Words4>(input.memory, i) = element<Words4>(slots.hidden_of(token), i);
     t.local_barrier();
-    value += team_sum(t, stream.multiply(t, input));
+    value += lane_group_sum(t, stream.multiply(t, input));
     if (stores) row_at(out, token, down.rows())[row] = value;
   }
 
  private:
   /// Even lanes get the total of the first row, and odd lanes that of the second.
-  static TRIVET_DEVICE float team_sum(const T& t, const Floats2& own) {
-    constexpr int kSubGroups = kTeam / T::kLanes;
-    auto& sums = element<Room>(t.local(), 0).sums;
+  static TRIVET_DEVICE float lane_group_sum(const T& t, const Floats2& own) {
+    constexpr int kSubGroups = kLaneGroup / T::kLanes;
+    auto& sums = element<Local>(t.local(), 0).sums;
     const Floats2 pair{{sum_lanes<T::kLanes>(t, own[0]), sum_lanes<T::kLanes>(t, own[1])}};
     if (t.id() % T::kLanes == 0) sums[t.id() / T::kLanes] = pair;
     t.local_barrier();
     float total = 0;
 #pragma unroll
-    for (int i = 0; i < kSubGroups; ++i) total += sums[t.id() / kTeam * kSubGroups + i][t.id() % 2];
+    for (int i = 0; i < kSubGroups; ++i) total += sums[t.id() / kLaneGroup * kSubGroups + i][t.id() % 2];
     return total;
   }
 

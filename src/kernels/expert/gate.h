@@ -17,18 +17,18 @@ struct GateArguments {
   float* gates = nullptr;  ///< from GateStep::Gate to GateStep::Up
   Activation activation;
   GateStep step = GateStep::Both;
-  bool gives_bytes = false;
+  bool gives_int8 = false;
 };
 
 /// A work-group makes one chunk of hidden values, with eight lanes for each. The grid is (chunks, slots,
 /// tokens).
 template <Thread T, class Input, class Format>
 struct ExpertGate {
-  static constexpr int kTeam = 8;
-  static constexpr int kThreads = kTeam * kChunk;
+  static constexpr int kLaneGroup = 8;
+  static constexpr int kThreads = kLaneGroup * kChunk;
   static constexpr bool kIsLight = Format::kRegisters <= 5;
   static constexpr int kGroupsPerUnit = kIsLight ? 3 : 2;
-  using Shape = StreamShape<kTeam, kIsLight ? 2 : 4, true>;
+  using Shape = StreamShape<kLaneGroup, kIsLight ? 2 : 4, true>;
   static constexpr int kValueBytes = kChunk * sizeof(float);
 
   GateArguments op;
@@ -42,7 +42,7 @@ struct ExpertGate {
     const auto format = format_for<Format>(gate.first.type);
     const Input input{t.local() + kValueBytes, chunks_in(op.gate.columns())};
     const int stride = row_stride(format, input.chunks);
-    const int row = chunk * kChunk + t.id() / kTeam;
+    const int row = chunk * kChunk + t.id() / kLaneGroup;
     const std::array rows{expert_row(gate, choice.expert, row, stride),
                           expert_row(up, choice.expert, row, stride)};
 
@@ -53,11 +53,11 @@ struct ExpertGate {
     stage(t, row_at(op.x, token, op.gate.columns()), input);
 
     const Floats2 sums = stream.multiply(t, input);
-    float gated = sum_lanes<kTeam>(t, sums[0]) + biases[0];
-    const float lifted = sum_lanes<kTeam>(t, sums[1]) + biases[1];
+    float gated = sum_lanes<kLaneGroup>(t, sums[0]) + biases[0];
+    const float lifted = sum_lanes<kLaneGroup>(t, sums[1]) + biases[1];
     float* kept = op.gates + (token * op.slots.count() + slot) * op.slots.chunks * kChunk + row;
     if (op.step == GateStep::Gate) {
-      if (t.id() % kTeam == 0) *kept = gated;
+      if (t.id() % kLaneGroup == 0) *kept = gated;
       return;
     }
     if (op.step == GateStep::Up) gated = *kept;
@@ -74,7 +74,7 @@ struct ExpertGate {
   }
 
   TRIVET_DEVICE void store(const T& t, float value) const {
-    if (t.id() % kTeam == 0) element<float>(t.local(), t.id() / kTeam) = value;
+    if (t.id() % kLaneGroup == 0) element<float>(t.local(), t.id() / kLaneGroup) = value;
     t.local_barrier();
     if (t.id() >= T::kLanes) return;
     const auto [chunk, slot, token] = t.group();
@@ -82,8 +82,8 @@ struct ExpertGate {
     // A piece past the end is not stored.
     const int piece = 4 * (t.id() < 4 ? slot * op.slots.chunks + chunk : chunks) + t.id() % 4;
     const auto values = element<Floats8>(t.local(), t.id() % 4);
-    if (op.gives_bytes) return ByteInput<T>{op.slots.hidden_of(token), chunks}.put(t, piece, values);
-    HalfInput<T>{op.slots.hidden_of(token), chunks}.put(t, piece, values);
+    if (op.gives_int8) return Int8Input<T>{op.slots.hidden_of(token), chunks}.put(t, piece, values);
+    F16Input<T>{op.slots.hidden_of(token), chunks}.put(t, piece, values);
   }
 };
 

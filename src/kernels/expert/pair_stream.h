@@ -1,7 +1,7 @@
 // The inner loop of the experts' decode kernels.
 #pragma once
 
-#include "kernels/product/local_input.h"
+#include "kernels/matmul/local_input.h"
 
 namespace trivet::kernels {
 

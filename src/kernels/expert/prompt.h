@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "kernels/expert/landing.h"
 #include "kernels/expert/sorting.h"
+#include "kernels/expert/staging.h"
 #include "kernels/kernel_table.h"
 
 namespace trivet::kernels {
@@ -123,8 +123,8 @@ void multiply_bank(Queue& queue, const KernelTable& table, Workspace workspace, 
       is_routed ? plan_sorting(op, scratch)
                 : SortedChoices{.choices = BankChoices::shared(op), .count = op.tokens, .rows = op.tokens};
   if (is_routed) sort_choices<T>(queue, sorted);
-  if (is_routed && !op.landing.empty())
-    bank = land_experts<T>(queue, bank, sorted.per_expert, op.landing.data());
+  if (is_routed && !op.staging.empty())
+    bank = stage_experts<T>(queue, bank, sorted.per_expert, op.staging.data());
 
   const size_t rows = sorted.rows;
   const size_t hidden_values = round_up(rows * bank.hidden(), kBufferAlignment);
@@ -134,19 +134,19 @@ void multiply_bank(Queue& queue, const KernelTable& table, Workspace workspace, 
   float* results = gates;
   workspace.scratch = scratch.rest();
 
-  Product product{
+  MatmulArgs args{
       .x = op.x, .tokens = sorted.rows, .columns = op.width, .part_count = 2, .groups = sorted.groups};
-  product.parts[0] = {{.weights = bank.gate.first, .out = gates, .out_stride = bank.hidden()}};
-  product.parts[1] = {{.weights = bank.up.first, .out = ups, .out_stride = bank.hidden()}};
-  table.matmul(queue, product, workspace);
+  args.parts[0] = {{.weights = bank.gate.first, .out = gates, .out_stride = bank.hidden()}};
+  args.parts[1] = {{.weights = bank.up.first, .out = ups, .out_stride = bank.hidden()}};
+  table.matmul(queue, args, workspace);
   T::launch(queue, ActivateExperts<T>{sorted.choices, sorted.row_of, bank, op.activation, gates, ups},
             {sorted.count, ceil_div(bank.hidden(), RowPiece::kCount)}, 0);
 
-  product = {
+  args = {
       .x = gates, .tokens = sorted.rows, .columns = bank.hidden(), .part_count = 1, .groups = sorted.groups};
-  product.groups.sources = nullptr;
-  product.parts[0] = {{.weights = bank.down.first, .out = results, .out_stride = op.width}};
-  table.matmul(queue, product, workspace);
+  args.groups.sources = nullptr;
+  args.parts[0] = {{.weights = bank.down.first, .out = results, .out_stride = op.width}};
+  table.matmul(queue, args, workspace);
   T::launch(queue,
             CombineExperts<T>{sorted.choices, sorted.row_of, bank.down, results, op.out, op.accumulate},
             {op.tokens, ceil_div(op.width, RowPiece::kCount)}, 0);
@@ -156,9 +156,9 @@ void multiply_bank(Queue& queue, const KernelTable& table, Workspace workspace, 
 template <Thread T>
 void prompt_experts(Queue& queue, const KernelTable& table, const Workspace& workspace, MixExpertsOp op) {
   const ExpertBank routed = op.routed;
-  const int capacity = routed.count > 0 ? landing_capacity(op) : 0;
+  const int capacity = routed.count > 0 ? staging_capacity(op) : 0;
   if (capacity == 0) {
-    op.landing = {};
+    op.staging = {};
     return multiply_bank<T>(queue, table, workspace, op);
   }
   for (int done = 0; done < routed.count; done += capacity) {

@@ -27,7 +27,7 @@ struct RouterLogits {
   using Sums = std::array<std::array<float, kRows + 1>, kTokens>;
   static constexpr int kLocalBytes =
       kTokens == 1 ? Chooser<T>::kLocalBytes + sizeof(int) : kSubGroups * sizeof(Sums);
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
 
   RouteOp op;
   int* counters;

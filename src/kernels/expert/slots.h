@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/expert/bank.h"
-#include "kernels/product/local_input.h"
+#include "kernels/matmul/local_input.h"
 
 namespace trivet::kernels {
 
@@ -15,7 +15,7 @@ struct Slots {
   int chunks = 0;  ///< of each slot's hidden values
 
   constexpr int count() const { return routed.slots + shared.slots; }
-  constexpr int token_bytes() const { return half_input_bytes(count() * chunks); }
+  constexpr int token_bytes() const { return f16_input_bytes(count() * chunks); }
 
   TRIVET_DEVICE ExpertChoice at(int token, int slot) const {
     return slot < routed.slots ? routed.at(token * routed.slots + slot) : shared.at(token);

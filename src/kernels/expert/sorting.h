@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/expert/bank.h"
-#include "kernels/product/token_groups.h"
+#include "kernels/matmul/token_groups.h"
 #include "kernels/reduce.h"
 
 namespace trivet::kernels {

@@ -112,7 +112,7 @@ class AffineFamily {
 
   template <Thread T>
   TRIVET_DEVICE Decoded scales_of(const Chunk& chunk, int index) const {
-    const Floats2 head = T::from_halves(chunk.head);
+    const Floats2 head = T::unpack_f16(chunk.head);
     const float d = has_bottom() ? head[0] : head[0] / 2;
     if (has_top()) return {{}, {d, d}, {head[1], head[1]}};
     if (bits_ == 2) {

@@ -43,7 +43,7 @@ class CodebookFamily : public CodebookPlanes {
   TRIVET_DEVICE Decoded decode(const Chunk& stored, int index) const {
     const Chunk chunk = unfold(stored, index);
     const Words points = look_up<T>(chunk);
-    const float unit = from_half<T>(chunk.d) * book_.unit;
+    const float unit = from_f16<T>(chunk.d) * book_.unit;
     const auto scale = [&](int i) {
       return unit * static_cast<float>(2 * ((chunk.scales >> (4 * i)) & 15) + 1);
     };

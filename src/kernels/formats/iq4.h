@@ -47,7 +47,7 @@ class Iq4Family {
   template <Thread T>
   static TRIVET_DEVICE Decoded decode(const Chunk& chunk, int /*index*/) {
     return {look_up_levels<T, Iq4Family>(chunk.nibbles),
-            {from_half<T>(chunk.d) * static_cast<float>(chunk.scale)}};
+            {from_f16<T>(chunk.d) * static_cast<float>(chunk.scale)}};
   }
 
   /// Each bit of the codes halves the candidates, for four bytes at once.

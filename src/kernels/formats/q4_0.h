@@ -32,7 +32,7 @@ struct Q4_0 {
 
   template <Thread T>
   static TRIVET_DEVICE Decoded decode(const Chunk& chunk, int /*index*/) {
-    return {spread_nibbles<4>(chunk.nibbles), {from_half<T>(chunk.d) / 16}};
+    return {spread_nibbles<4>(chunk.nibbles), {from_f16<T>(chunk.d) / 16}};
   }
 };
 

@@ -29,7 +29,7 @@ struct BlockScales {
     // A choice between two elements would become a run-time index, and put the array into scratch memory.
     const auto byte = static_cast<uint32_t>(((uint64_t{words[2]} << 32) | words[1]) >> ((index & 7) * 8));
     const uint32_t minimum = ((byte >> 6) & 3) | (((words[3] >> ((index & 7) * 4)) & 15) << 2);
-    const Floats2 d = T::from_halves(words[0]);
+    const Floats2 d = T::unpack_f16(words[0]);
     return {codes, {d[0] * static_cast<float>(byte & 63)}, {-d[1] * static_cast<float>(minimum)}};
   }
 };

@@ -36,7 +36,7 @@ struct Q5_0 {
 
   template <Thread T>
   static TRIVET_DEVICE Decoded decode(const Chunk& chunk, int /*index*/) {
-    return {add_leftovers<3>(spread_nibbles<4>(chunk.nibbles), chunk.low_bits), {from_half<T>(chunk.d) / 8}};
+    return {add_leftovers<3>(spread_nibbles<4>(chunk.nibbles), chunk.low_bits), {from_f16<T>(chunk.d) / 8}};
   }
 };
 

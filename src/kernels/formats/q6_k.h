@@ -40,7 +40,7 @@ struct Q6_K {
 
   template <Thread T>
   static TRIVET_DEVICE Decoded decode(const Chunk& chunk, int /*index*/) {
-    const float d = from_half<T>(chunk.d) / 4;
+    const float d = from_f16<T>(chunk.d) / 4;
     return {add_leftovers<2>(spread_nibbles<4>(chunk.nibbles), chunk.low_bits),
             {d * signed_byte(chunk.scales, 0), d * signed_byte(chunk.scales, 1)}};
   }

@@ -37,7 +37,7 @@ struct Q8_0 {
   template <Thread T>
   static TRIVET_DEVICE Decoded decode(const Chunk& chunk, int /*index*/) {
     const auto& [low, high, d] = chunk;
-    return {{low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]}, {from_half<T>(d)}};
+    return {{low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]}, {from_f16<T>(d)}};
   }
 };
 

@@ -10,11 +10,11 @@ namespace trivet::kernels::hyper {
 
 template <Thread T, class Form, class Gates>
 TRIVET_DEVICE typename Form::Values collapsed(const Form& form, const Gates& pre,
-                                              const Bundle<Form>& bundle) {
+                                              const StreamValues<Form>& held) {
   typename Form::Values sum{};
 #pragma unroll
   for (int i = 0; i < Form::kCapacity; ++i) {
-    if (i < form.count) add_scaled<T>(sum, pre[i], form.widen(bundle[i]));
+    if (i < form.count) add_scaled<T>(sum, pre[i], form.widen(held[i]));
   }
   return sum;
 }
@@ -31,7 +31,7 @@ struct Collapse {
   static constexpr int kThreads = 256;
   static constexpr int kGroupsPerUnit = 4;
   static constexpr int kStride = kThreads * Form::kValues;
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
 
   using Values = typename Form::Values;
   using Pre = std::array<float, Form::kCapacity>;
@@ -67,15 +67,15 @@ struct Collapse {
 
     // Clamped columns keep the loads ahead of the gates and free of branches.
     const auto load = [&](int column) {
-      return load_bundle(form, op.streams, token, std::min(column, end - Form::kValues));
+      return load_streams(form, op.streams, token, std::min(column, end - Form::kValues));
     };
     int column = first + t.id() * Form::kValues;
-    Bundle<Form> bundle = load(column);
+    StreamValues<Form> held = load(column);
     const Pre pre = pre_gates(t, form, token);
     float squares = 0;
     for (; column < end; column += kStride) {
-      const Values values = collapsed<T>(form, pre, bundle);
-      if (column + kStride < end) bundle = load(column + kStride);
+      const Values values = collapsed<T>(form, pre, held);
+      if (column + kStride < end) held = load(column + kStride);
       squares += sum_of_squares<T>(values);
       if (op.norm.weight == nullptr) form.store(form.narrow(values), op.out, index_of(form, token, column));
       if (keeps_values) kept(t, column) = values;
@@ -115,7 +115,7 @@ struct Collapse {
       const Values weight = Form::read(op.norm.weight, op.norm.type, column);
       const Values values = keeps_values
                                 ? kept(t, column)
-                                : collapsed<T>(form, pre, load_bundle(form, op.streams, token, column));
+                                : collapsed<T>(form, pre, load_streams(form, op.streams, token, column));
       form.store(form.narrow(normalized(values, factor, weight)), op.out, index_of(form, token, column));
     }
   }

@@ -157,7 +157,7 @@ struct GateTile {
 template <Thread T, class Form>
 struct Gates {
   static constexpr int kThreads = 128;
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
 
   HyperGatesOp op;
   int group_tokens;

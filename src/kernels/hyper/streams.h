@@ -48,7 +48,7 @@ struct FourStreams {
       if constexpr (kType == TensorType::F32) {
         values[i] = std::bit_cast<float>(stored[i / 4][i % 4]);
       } else if constexpr (kType == TensorType::F16) {
-        values[i] = T::from_halves(stored[0][i / 2])[i % 2];
+        values[i] = T::unpack_f16(stored[0][i / 2])[i % 2];
       } else {
         values[i] =
             std::bit_cast<float>(i % 2 == 0 ? stored[0][i / 2] << 16 : stored[0][i / 2] & 0xFFFF0000U);
@@ -75,7 +75,7 @@ struct FourStreams {
     using F32 = FourStreams<T, TensorType::F32>;
     if (type == TensorType::F32) return F32::widen(F32::load(array, index));
     const auto stored = FourStreams<T, TensorType::F16>::load(array, index);
-    return type == TensorType::F16 ? from_halves<T>(stored[0])
+    return type == TensorType::F16 ? unpack_f16<T>(stored[0])
                                    : FourStreams<T, TensorType::BF16>::widen(stored);
   }
 
@@ -125,7 +125,7 @@ using FloatForm = std::conditional_t<Form::kValues == 1, Form, FourStreams<T, Te
 
 /// A thread's values of one token, by stream. Loops over it run to kCapacity, so that it stays in registers.
 template <class Form>
-using Bundle = std::array<typename Form::Stored, Form::kCapacity>;
+using StreamValues = std::array<typename Form::Stored, Form::kCapacity>;
 
 /// Where a value lies in a sublayer's input or output.
 template <class Form>
@@ -139,21 +139,21 @@ constexpr int64_t index_of(const Form& form, int token, int stream, int column) 
 }
 
 template <class Form>
-TRIVET_DEVICE Bundle<Form> load_bundle(const Form& form, const void* streams, int token, int column) {
-  Bundle<Form> bundle{};
+TRIVET_DEVICE StreamValues<Form> load_streams(const Form& form, const void* streams, int token, int column) {
+  StreamValues<Form> held{};
 #pragma unroll
   for (int i = 0; i < Form::kCapacity; ++i) {
-    if (i < form.count) bundle[i] = form.load(streams, index_of(form, token, i, column));
+    if (i < form.count) held[i] = form.load(streams, index_of(form, token, i, column));
   }
-  return bundle;
+  return held;
 }
 
 template <class Form>
-TRIVET_DEVICE void store_bundle(const Form& form, const Bundle<Form>& bundle, void* streams, int token,
-                                int column) {
+TRIVET_DEVICE void store_streams(const Form& form, const StreamValues<Form>& held, void* streams, int token,
+                                 int column) {
 #pragma unroll
   for (int i = 0; i < Form::kCapacity; ++i) {
-    if (i < form.count) form.store(bundle[i], streams, index_of(form, token, i, column));
+    if (i < form.count) form.store(held[i], streams, index_of(form, token, i, column));
   }
 }
 

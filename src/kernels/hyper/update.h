@@ -7,8 +7,8 @@ namespace trivet::kernels::hyper {
 
 /// A thread's share of a HyperUpdate.
 template <Thread T, class Form>
-TRIVET_DEVICE Bundle<Form> updated(const Form& form, const HyperUpdate& update, int token,
-                                   const typename Form::Stored& x, const Bundle<Form>& old) {
+TRIVET_DEVICE StreamValues<Form> updated(const Form& form, const HyperUpdate& update, int token,
+                                         const typename Form::Stored& x, const StreamValues<Form>& old) {
   std::array<typename Form::Values, Form::kCapacity> sums{};
   const auto add = [&](const auto& gates, const typename Form::Stored& term) {
     const auto values = form.widen(term);
@@ -22,21 +22,21 @@ TRIVET_DEVICE Bundle<Form> updated(const Form& form, const HyperUpdate& update, 
   for (int i = 0; i < Form::kCapacity; ++i) {
     if (i < form.count) add(form.gate_row(update.comb, int64_t{token} * form.count + i), old[i]);
   }
-  Bundle<Form> bundle;
+  StreamValues<Form> held;
 #pragma unroll
-  for (int j = 0; j < Form::kCapacity; ++j) bundle[j] = form.narrow(sums[j]);
-  return bundle;
+  for (int j = 0; j < Form::kCapacity; ++j) held[j] = form.narrow(sums[j]);
+  return held;
 }
 
 /// Loads a thread's values. If there is an update, it is done and stored, and its result returned.
 template <Thread T, class Form>
-TRIVET_DEVICE Bundle<Form> load_updated(const Form& form, const void* streams, const HyperUpdate& update,
-                                        int token, int column) {
-  Bundle<Form> bundle = load_bundle(form, streams, token, column);
-  if (update.x == nullptr) return bundle;
-  bundle = updated<T>(form, update, token, form.load(update.x, index_of(form, token, column)), bundle);
-  store_bundle(form, bundle, update.out, token, column);
-  return bundle;
+TRIVET_DEVICE StreamValues<Form> load_updated(const Form& form, const void* streams,
+                                              const HyperUpdate& update, int token, int column) {
+  StreamValues<Form> held = load_streams(form, streams, token, column);
+  if (update.x == nullptr) return held;
+  held = updated<T>(form, update, token, form.load(update.x, index_of(form, token, column)), held);
+  store_streams(form, held, update.out, token, column);
+  return held;
 }
 
 /// Asks for what `load_updated` reads in some columns of a token. Item i is stream i, and the next is x.
@@ -53,7 +53,7 @@ template <Thread T, class Form>
 struct Post {
   static constexpr int kThreads = 128;
   static constexpr int kColumns = kThreads * Form::kValues;
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
 
   HyperPostOp op;
   int slices;  ///< the work-groups of a token

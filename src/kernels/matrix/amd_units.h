@@ -38,12 +38,12 @@ struct AmdUnit {
 /// A lane has its share of A, of B and of D at the same consecutive places.
 template <class Layout, class Instruction>
 struct EvenlySharedUnit : AmdUnit<Layout> {
-  using Fragment = typename Layout::Halves;
+  using Fragment = typename Layout::F16Words;
   using typename AmdUnit<Layout>::Sums;
 
   template <Thread T>
-  static TRIVET_DEVICE Fragment fragment(const T& /*t*/, const Fragment& halves) {
-    return halves;
+  static TRIVET_DEVICE Fragment fragment(const T& /*t*/, const Fragment& f16s) {
+    return f16s;
   }
 
   template <Thread T>
@@ -74,12 +74,12 @@ struct Wmma3Unit : AmdUnit<FragmentLayout<32, 2, 16, 4>> {
   using Fragment = std::array<uint32_t, kTileSide / 2>;
 
   template <Thread T>
-  static TRIVET_DEVICE Fragment fragment(const T& t, const Layout::Halves& halves) {
+  static TRIVET_DEVICE Fragment fragment(const T& t, const Layout::F16Words& f16s) {
     const bool is_first = Layout::sharer(t.id()) == 0;
     Fragment whole;
 #pragma unroll
     for (int word = 0; word < 4; ++word) {
-      const uint32_t own = halves[word];
+      const uint32_t own = f16s[word];
       const uint32_t other = t.shuffle_xor(own, 16);
       whole[Layout::place(0, 2 * word) / 2] = is_first ? own : other;
       whole[Layout::place(16, 2 * word) / 2] = is_first ? other : own;

@@ -70,17 +70,17 @@ struct MatrixAttention {
   static constexpr int kSliceThreads = kThreads / kShape.slices;
   static constexpr int kSliceTiles = kSize / kShape.slices / kTileSide;
   /// The lanes that move the pieces of the same positions, and how many of each a lane has.
-  static constexpr int kTeam = std::max(8, 2 * kThreads / kKeys);
-  static constexpr int kOwnKeys = kKeys * kTeam / kThreads;
-  static constexpr int kOwnPieces = kSize / 8 / kTeam;
+  static constexpr int kLaneGroup = std::max(8, 2 * kThreads / kKeys);
+  static constexpr int kOwnKeys = kKeys * kLaneGroup / kThreads;
+  static constexpr int kOwnPieces = kSize / 8 / kLaneGroup;
   static_assert(kOwnPieces > 0);
 
   using Cache = SequenceCache<T, kSize>;
-  using Halves = typename Layout::Halves;
+  using F16Words = typename Layout::F16Words;
   using Pages = std::array<int, kOwnKeys>;
   using Loaded = std::array<Words4, kOwnKeys * kOwnPieces>;
   /// These three go by tile, and then by the lane's token.
-  using Queries = std::array<std::array<Halves, kOwn>, kLocalQueries ? 1 : kSize / kTileSide>;
+  using Queries = std::array<std::array<F16Words, kOwn>, kLocalQueries ? 1 : kSize / kTileSide>;
   using Scores = std::array<StackedSums<U>, kKeys / kTileSide>;
   using Outputs = std::array<StackedSums<U>, kSliceTiles>;
 
@@ -116,42 +116,43 @@ struct MatrixAttention {
     const auto pair_at = [&](int index, int word) {
       return load_pair(q, index * kTileSide + Layout::place(t.id(), 2 * word), op.head_size);
     };
-    Peak peak;
+    AbsMax abs_max;
 #pragma unroll kUnrolled
     for (int index = 0; index < kSize / kTileSide; ++index) {
 #pragma unroll
-      for (int i = 0; i < kShare; ++i) peak.add(pair_at(index, i / 2)[i % 2]);
+      for (int i = 0; i < kShare; ++i) abs_max.add(pair_at(index, i / 2)[i % 2]);
     }
-    peak.bits = Layout::across_sharers(t, peak.bits, [](uint32_t a, uint32_t b) { return a < b ? b : a; });
-    const float factor = peak.factor_to<T>(1);
+    abs_max.bits =
+        Layout::across_sharers(t, abs_max.bits, [](uint32_t a, uint32_t b) { return a < b ? b : a; });
+    const float factor = abs_max.factor_to<T>(1);
 #pragma unroll kUnrolled
     for (int index = 0; index < kSize / kTileSide; ++index) {
-      Halves& halves = queries[kLocalQueries ? 0 : index][own];
+      F16Words& f16s = queries[kLocalQueries ? 0 : index][own];
 #pragma unroll
       for (int word = 0; word < kShare / 2; ++word) {
         const Floats2 pair = pair_at(index, word);
-        halves[word] = T::to_halves(pair[0] * factor, pair[1] * factor);
+        f16s[word] = T::pack_f16(pair[0] * factor, pair[1] * factor);
       }
       if constexpr (kLocalQueries) {
 #pragma unroll
         for (int word = 0; word < kShare / 2; ++word)
-          local_query(t, index, own, word)[word % kWords] = halves[word];
+          local_query(t, index, own, word)[word % kWords] = f16s[word];
       }
     }
-    return {offset, peak.value() * score_factor(op)};
+    return {offset, abs_max.value() * score_factor(op)};
   }
 
   static TRIVET_DEVICE typename U::Fragment query_fragment(const T& t, const Queries& queries, int tile,
                                                            int own) {
     if constexpr (kLocalQueries) {
-      Halves halves;
+      F16Words f16s;
 #pragma unroll
       for (int at = 0; at < kShare / 2; at += kWords) {
         const auto words = local_query(t, tile, own, at);
 #pragma unroll
-        for (int i = 0; i < kWords; ++i) halves[at + i] = words[i];
+        for (int i = 0; i < kWords; ++i) f16s[at + i] = words[i];
       }
-      return U::fragment(t, halves);
+      return U::fragment(t, f16s);
     } else {
       return U::fragment(t, queries[tile][own]);
     }
@@ -160,9 +161,9 @@ struct MatrixAttention {
   /// Which of a step's positions is a thread's `i`th, and which of the pieces. Neighbouring lanes have
   /// neighbouring pieces. For transposing, a thread has pairs of neighbouring positions.
   static TRIVET_DEVICE int own_key(const T& t, int i) {
-    return (i / 2 * (kThreads / kTeam) + t.id() / kTeam) * 2 + i % 2;
+    return (i / 2 * (kThreads / kLaneGroup) + t.id() / kLaneGroup) * 2 + i % 2;
   }
-  static TRIVET_DEVICE int own_piece(const T& t, int i) { return i * kTeam + t.id() % kTeam; }
+  static TRIVET_DEVICE int own_piece(const T& t, int i) { return i * kLaneGroup + t.id() % kLaneGroup; }
 
   /// Positions past `last` repeat it, and are masked.
   static TRIVET_DEVICE Pages pages_of(const T& t, const Cache& cache, int first, int last) {
@@ -175,7 +176,7 @@ struct MatrixAttention {
   static TRIVET_DEVICE Loaded load(const T& t, const CacheHead<T, kSize>& head, const Pages& pages, int first,
                                    int last) {
     Loaded loaded;
-    head.knowing_its_type([&](const CacheHead<T, kSize>& known) {
+    head.with_known_type([&](const CacheHead<T, kSize>& known) {
 #pragma unroll
       for (int i = 0; i < kOwnKeys * kOwnPieces; ++i) {
         const int key = i % kOwnKeys;
@@ -188,9 +189,9 @@ struct MatrixAttention {
 
   template <bool kTransposes, class Matrix>
   static TRIVET_DEVICE void put(const T& t, const CacheHead<T, kSize>& head, Loaded& loaded, Matrix& matrix) {
-    head.knowing_its_type([&](const CacheHead<T, kSize>& known) {
+    head.with_known_type([&](const CacheHead<T, kSize>& known) {
 #pragma unroll
-      for (Words4& piece : loaded) piece = known.to_halves(piece);
+      for (Words4& piece : loaded) piece = known.pack_f16(piece);
     });
 #pragma unroll
     for (int i = 0; i < kOwnKeys * kOwnPieces; i += kTransposes ? 2 : 1) {

@@ -40,7 +40,7 @@ struct DeltaBatch {
     t.local_barrier();
     if (has_token) sum_gates(t.id());
 #pragma unroll 1
-    for (int token = t.id() / kTeam * 2; token < kTokens; token += kThreads / kTeam * 2) {
+    for (int token = t.id() / kLaneGroup * 2; token < kTokens; token += kThreads / kLaneGroup * 2) {
       put_two_tokens<true>(t, op, run, key_head_of(op, head), first, token);
       put_two_tokens<false>(t, op, run, key_head_of(op, head), first, token);
     }
@@ -64,7 +64,7 @@ struct DeltaBatch {
   using Layout = typename U::Layout;
   static constexpr bool kKeepsTranspose = !LoadsTransposed<U, T>;
   /// The lanes that share a token's query or key, with two pieces each.
-  static constexpr int kTeam = 8;
+  static constexpr int kLaneGroup = 8;
   /// A smaller gamma is as good as this one, and would cost the sums of logarithms their precision.
   static constexpr float kLeastLog2Gamma = -32;
 
@@ -94,14 +94,14 @@ struct DeltaBatch {
   TRIVET_DEVICE void put_two_tokens(const T& t, const DeltaRuleOp& op, const Run& run, int key_head,
                                     int first, int token) {
     const TokenRows<const void>& rows = kQueries ? op.q : op.k;
-    const int member = t.id() % kTeam;
+    const int member = t.id() % kLaneGroup;
     std::array<Floats4, 8> quads{};
     with_value_type(op.type, [&](auto type) {
       std::array<Words4, 8> loaded{};
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
         const int position = first + token + i / 4;
-        const int column = (i / 2 % 2 * kTeam + member) * 8 + i % 2 * 4;
+        const int column = (i / 2 % 2 * kLaneGroup + member) * 8 + i % 2 * 4;
         if (position < run.tokens && column < op.shape.key_size)
           loaded[i] = load_quad(rows.data, type, run.offset(rows, position, key_head) + column);
       }
@@ -115,21 +115,21 @@ struct DeltaBatch {
       std::array<float, 16> values;
 #pragma unroll
       for (int i = 0; i < 16; ++i) values[i] = quads[4 * which + i / 4][i % 4];
-      const float squares = sum_lanes<kTeam>(t, sum_of_squares<T>(values)) + kDeltaNormEpsilon;
+      const float squares = sum_lanes<kLaneGroup>(t, sum_of_squares<T>(values)) + kDeltaNormEpsilon;
       const float factor = kQueries || op.normalize ? T::rsqrt(squares) : 1;
 #pragma unroll
       for (int i = 0; i < 8; ++i)
-        pieces[2 * which + i / 4][i % 4] = T::to_halves(values[2 * i] * factor, values[2 * i + 1] * factor);
+        pieces[2 * which + i / 4][i % 4] = T::pack_f16(values[2 * i] * factor, values[2 * i + 1] * factor);
       if (kQueries && member == 0)
         query_scale[token + which] = op.scale * (op.normalize ? 1 : squares * factor);
     }
 #pragma unroll
     for (int i = 0; i < 4; ++i)
-      (kQueries ? queries : keys).piece(token + i / 2, i % 2 * kTeam + member) = pieces[i];
+      (kQueries ? queries : keys).piece(token + i / 2, i % 2 * kLaneGroup + member) = pieces[i];
     if constexpr (kKeepsTranspose && !kQueries) {
 #pragma unroll
       for (int i = 0; i < 2; ++i)
-        transpose_.put_transposed(token, i * kTeam + member, pieces[i], pieces[2 + i]);
+        transpose_.put_transposed(token, i * kLaneGroup + member, pieces[i], pieces[2 + i]);
     }
   }
 
@@ -141,12 +141,11 @@ struct DeltaBatch {
       StackedFragments<U> fragments;
 #pragma unroll
       for (int own = 0; own < U::kStack; ++own) {
-        typename Layout::Halves halves;
+        typename Layout::F16Words f16s;
 #pragma unroll
         for (int word = 0; word < Layout::kShare / 2; ++word)
-          halves[word] =
-              matrix.pair(own_line<U>(t, own), across * kTileSide + Layout::place(t.id(), 2 * word));
-        fragments[own] = U::fragment(t, halves);
+          f16s[word] = matrix.pair(own_line<U>(t, own), across * kTileSide + Layout::place(t.id(), 2 * word));
+        fragments[own] = U::fragment(t, f16s);
       }
       U::multiply(t, keys.tile(t, own_line<U>(t, 0) / kTileSide, across), fragments.data(), sums.data());
     }
@@ -170,7 +169,7 @@ struct DeltaBatch {
           fade[j] = earlier <= token ? T::exp2(log2_reach_[token] - log2_reach_[earlier]) : 0;
           system_[token][place + j] = -fade[j] * kk[own][i + j];
         }
-        attend.pair(token, place) = T::to_halves(fade[0] * qk[own][i], fade[1] * qk[own][i + 1]);
+        attend.pair(token, place) = T::pack_f16(fade[0] * qk[own][i], fade[1] * qk[own][i + 1]);
       }
     }
   }
@@ -192,8 +191,8 @@ struct DeltaBatch {
       sum *= beta_[start + row];
 #pragma unroll
       for (int i = 0; i < kTileSide; ++i) x[i] = i == row ? sum : x[i];
-      auto* halves = reinterpret_cast<uint16_t*>(&solve.piece(start + row, column / 8));
-      halves[column % 8] = static_cast<uint16_t>(T::to_halves(sum, 0));
+      auto* f16s = reinterpret_cast<uint16_t*>(&solve.piece(start + row, column / 8));
+      f16s[column % 8] = static_cast<uint16_t>(T::pack_f16(sum, 0));
     }
   }
 

@@ -192,13 +192,13 @@ struct MatrixDelta {
         parts[i % 4] = T::fma(value, value, parts[i % 4]);
       }
       const float squares = parts[0] + parts[1] + parts[2] + parts[3];
-      float peak = T::max(squares * T::rsqrt(squares) * state.unit[own], 0x1p-60F);
+      float abs_max = T::max(squares * T::rsqrt(squares) * state.unit[own], 0x1p-60F);
 #pragma unroll
-      for (int i = 0; i < kShare; ++i) peak = T::max(peak, T::max(values[own][i], -values[own][i]));
-      peak =
-          std::min(Layout::across_sharers(t, peak, [](float a, float b) { return T::max(a, b); }), 0x1p60F);
+      for (int i = 0; i < kShare; ++i) abs_max = T::max(abs_max, T::max(values[own][i], -values[own][i]));
+      abs_max = std::min(Layout::across_sharers(t, abs_max, [](float a, float b) { return T::max(a, b); }),
+                         0x1p60F);
 
-      const uint32_t unit = (std::bit_cast<uint32_t>(peak) & 0x7F800000U) - (3U << 23);
+      const uint32_t unit = (std::bit_cast<uint32_t>(abs_max) & 0x7F800000U) - (3U << 23);
       const float inverse = std::bit_cast<float>(0x7F000000U - unit);
 #pragma unroll
       for (int i = 0; i < kShare; ++i) values[own][i] *= inverse;

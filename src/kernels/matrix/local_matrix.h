@@ -38,7 +38,7 @@ struct alignas(16) LocalMatrix {
   /// even.
   TRIVET_DEVICE void put_transposed(int line, int index, const Words4& first, const Words4& second) {
 #pragma unroll
-    for (int i = 0; i < 8; ++i) pair(8 * index + i, line) = pair_halves(first, second, i);
+    for (int i = 0; i < 8; ++i) pair(8 * index + i, line) = interleave_f16(first, second, i);
   }
 };
 
@@ -70,11 +70,11 @@ TRIVET_DEVICE StackedFragments<U> to_fragments(const T& t, const StackedSums<U>&
   StackedFragments<U> fragments;
 #pragma unroll
   for (int own = 0; own < U::kStack; ++own) {
-    typename U::Layout::Halves halves;
+    typename U::Layout::F16Words f16s;
 #pragma unroll
     for (int word = 0; word < U::Layout::kShare / 2; ++word)
-      halves[word] = T::to_halves(sums[own][2 * word], sums[own][2 * word + 1]);
-    fragments[own] = U::fragment(t, halves);
+      f16s[word] = T::pack_f16(sums[own][2 * word], sums[own][2 * word + 1]);
+    fragments[own] = U::fragment(t, f16s);
   }
   return fragments;
 }

@@ -5,8 +5,8 @@
 // every one of them. That shuffles the columns, which costs nothing: the input is staged in the same order.
 #pragma once
 
+#include "kernels/matmul/split_k.h"
 #include "kernels/matrix/unit.h"
-#include "kernels/product/split_k.h"
 
 namespace trivet::kernels {
 
@@ -29,28 +29,28 @@ struct SlabOrder {
     return chunk * kChunk + step % kSteps * Layout::kShare + Layout::value_at(place);
   }
 
-  static TRIVET_DEVICE void put(const StagedInput& input, int token, int unit, const Words4& halves) {
-    std::byte* slab = row_at(input.halves, unit / 16, input.padded_tokens * kSlabBytesPerToken);
+  static TRIVET_DEVICE void put(const StagedInput& input, int token, int unit, const Words4& f16s) {
+    std::byte* slab = row_at(input.f16s, unit / 16, input.padded_tokens * kSlabBytesPerToken);
     std::byte* band = slab + token / kBandLines * kEightTokensBytes + unit % 16 / 2 * kBandBytes;
-    element<Words4>(band + U::Band::offset(token % kBandLines, unit % 2, 0), 0) = halves;
+    element<Words4>(band + U::Band::offset(token % kBandLines, unit % 2, 0), 0) = f16s;
   }
 };
 
-/// Weights 4i to 4i + 3 of a chunk as halves, times kHalfWeightScale.
+/// Weights 4i to 4i + 3 of a chunk as halves, times kF16WeightScale.
 template <Thread T, class Format>
-TRIVET_DEVICE Words2 plain_four_halves(typename Format::Decoded weights, int i) {
+TRIVET_DEVICE Words2 plain_four_f16(typename Format::Decoded weights, int i) {
   if constexpr (std::is_same_v<Format, F16>) {
     return {{weights.word(2 * i), weights.word(2 * i + 1)}};
   } else {
-    if constexpr (Quantized<Format>) weights.multiply_by(kHalfWeightScale<Format>);
+    if constexpr (Quantized<Format>) weights.multiply_by(kF16WeightScale<Format>);
     const Floats4 four = weights.template four<T>(i);
-    return {{T::to_halves(four[0], four[1]), T::to_halves(four[2], four[3])}};
+    return {{T::pack_f16(four[0], four[1]), T::pack_f16(four[2], four[3])}};
   }
 }
 
 template <class U, class Format>
-concept HalvesCodes = Quantized<Format> && requires(typename Format::Decoded weights) {
-  U::four_halves(weights, 0, 1.0F);
+concept ConvertsCodes = Quantized<Format> && requires(typename Format::Decoded weights) {
+  U::four_f16(weights, 0, 1.0F);
 };
 
 /// Each sub-group has rows of its own, and all have the same tokens. The next chunks of weights and the next
@@ -71,23 +71,23 @@ struct MatrixMatmul {
   static constexpr int kSlabBytes = kTokens * kSlabBytesPerToken;
   /// Two slabs, the tokens' scales and a flag.
   static constexpr int kLocalBytes = 2 * kSlabBytes + sizeof(float) * kTokens + sizeof(int);
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
   static_assert(Workspace::kTileTokens % kTokens == 0);
 
-  Product product;
+  MatmulArgs args;
   StagedInput staged;
   SplitK split;
 
   TRIVET_DEVICE void operator()(const T& t) const {
     constexpr bool kByWords = requires { T::kChoosesByWords; };
-    run_part<Format>(*this, t, kByWords ? product.part_by_words(t.group().y) : product.part_of(t.group().y));
+    run_part<Format>(*this, t, kByWords ? args.part_by_words(t.group().y) : args.part_of(t.group().y));
   }
 
   /// Most of an expert's tiles have few tokens. They get a loop of their own, since a branch within the loop
   /// would keep the compiler from mixing the multiplications with the decoding.
   template <class F>
   TRIVET_DEVICE void run(const T& t, const Part& part) const {
-    const TokenTile tokens = product.token_tile(kTokens, t.group().x);
+    const TokenTile tokens = args.token_tile(kTokens, t.group().x);
     if (tokens.is_empty()) return t.wait_for_previous();
     AllSums sums{};
     if (U::kMatmul.skips_empty_tiles && Quantized<F> && tokens.end - tokens.first <= kTokens / 2) {
@@ -116,13 +116,13 @@ struct MatrixMatmul {
 
   TRIVET_DEVICE RowPair pair_of(const T& t, const Part& part, int own) const {
     const int sub_group = (t.group().y - part.first_group) * kSubGroups + t.id() / T::kLanes;
-    return RowPair::at<Layout::kLines>(product, sub_group * kOwnPairs + own, Layout::line(t.id()));
+    return RowPair::at<Layout::kLines>(args, sub_group * kOwnPairs + own, Layout::line(t.id()));
   }
 
   template <class F, int kUsedTiles>
   TRIVET_DEVICE void sum_up(const T& t, const Part& part, const TokenTile& tokens, AllSums& sums) const {
     const auto format = format_for<F>(part.weights.type);
-    const int chunks = chunks_in(product.columns);
+    const int chunks = chunks_in(args.columns);
     const int first = split.bound(t, staged.padded_columns / kSlabColumns, 0);
     const int end = split.bound(t, staged.padded_columns / kSlabColumns, 1);
     // Past the row's end the last chunk is read again, and meets zeros.
@@ -134,7 +134,7 @@ struct MatrixMatmul {
     std::array<typename F::Chunk, kOwnRows> loaded;
 #pragma unroll
     for (int row = 0; row < kOwnRows; ++row)
-      rows[row] = pair_of(t, part, row / 2).template weights<F>(product, part, row % 2, tokens.matrix);
+      rows[row] = pair_of(t, part, row / 2).template weights<F>(args, part, row % 2, tokens.matrix);
     const auto load_weights = [&](int round) {
 #pragma unroll
       for (int row = 0; row < kOwnRows; ++row)
@@ -142,7 +142,7 @@ struct MatrixMatmul {
     };
     load_weights(first * kRounds);
     t.wait_for_previous();
-    if (t.id() < kTokens) scales(t)[t.id()] = staged.scales[tokens.first + t.id()] / kHalfWeightScale<F>;
+    if (t.id() < kTokens) scales(t)[t.id()] = staged.scales[tokens.first + t.id()] / kF16WeightScale<F>;
     Copies input;
     load_input(t, tokens, first, input);
     put_input(t, first, input);
@@ -170,7 +170,7 @@ struct MatrixMatmul {
   }
 
   TRIVET_DEVICE void load_input(const T& t, const TokenTile& tokens, int slab, Copies& input) const {
-    const std::byte* source = row_at(staged.halves, slab, staged.padded_tokens * kSlabBytesPerToken) +
+    const std::byte* source = row_at(staged.f16s, slab, staged.padded_tokens * kSlabBytesPerToken) +
                               tokens.first * kSlabBytesPerToken;
 #pragma unroll
     for (int i = 0; i < kCopies; ++i) {
@@ -196,19 +196,19 @@ struct MatrixMatmul {
   static TRIVET_DEVICE typename U::Fragment fragment_of(const T& t, const typename F::Decoded& weights,
                                                         int step) {
     constexpr int kFours = Layout::kShare / 4;
-    typename Layout::Halves halves;
+    typename Layout::F16Words f16s;
 #pragma unroll
     for (int i = 0; i < kFours; ++i) {
       Words2 four;
-      if constexpr (HalvesCodes<U, F>) {
-        four = U::four_halves(weights, step * kFours + i, kHalfWeightScale<F>);
+      if constexpr (ConvertsCodes<U, F>) {
+        four = U::four_f16(weights, step * kFours + i, kF16WeightScale<F>);
       } else {
-        four = plain_four_halves<T, F>(weights, step * kFours + i);
+        four = plain_four_f16<T, F>(weights, step * kFours + i);
       }
-      halves[2 * i] = four[0];
-      halves[2 * i + 1] = four[1];
+      f16s[2 * i] = four[0];
+      f16s[2 * i + 1] = four[1];
     }
-    return U::fragment(t, halves);
+    return U::fragment(t, f16s);
   }
 
   /// Half a round.
@@ -258,7 +258,7 @@ struct MatrixMatmul {
           values[i / 2][i % 2] = left[i / 2][i % 2] * scales(t)[offset_of(i / 2)];
         pair_of(t, part, pair)
             .template store<T>(
-                product, part, values, [&](int i) { return tokens.first + offset_of(i); }, tokens.end);
+                args, part, values, [&](int i) { return tokens.first + offset_of(i); }, tokens.end);
 #pragma unroll
         for (int i = 0; i + kAtOnce < kCount; ++i) left[i] = left[i + kAtOnce];
       }
@@ -268,18 +268,18 @@ struct MatrixMatmul {
 
 /// For an input that is staged in SlabOrder<U>.
 template <Thread T, class U>
-void multiply_staged(Queue& queue, const Product& whole, const StagedInput& staged,
+void multiply_staged(Queue& queue, const MatmulArgs& whole, const StagedInput& staged,
                      const Workspace& workspace) {
-  for_each_format(whole, [&]<class Format>(Format, Product product) {
+  for_each_format(whole, [&]<class Format>(Format, MatmulArgs args) {
     using Kernel = MatrixMatmul<T, U, Format>;
-    const Grid grid = split_k_grid<Kernel>(queue, product);
-    T::launch(queue, Kernel{product, staged, {workspace, grid}}, grid, Kernel::kLocalBytes);
+    const Grid grid = split_k_grid<Kernel>(queue, args);
+    T::launch(queue, Kernel{args, staged, {workspace, grid}}, grid, Kernel::kLocalBytes);
   });
 }
 
 template <Thread T, class U>
-void matrix_matmul(Queue& queue, const Product& product, const Workspace& workspace) {
-  multiply_staged<T, U>(queue, product, stage_input<T, SlabOrder<U>>(queue, product, workspace), workspace);
+void matrix_matmul(Queue& queue, const MatmulArgs& args, const Workspace& workspace) {
+  multiply_staged<T, U>(queue, args, stage_input<T, SlabOrder<U>>(queue, args, workspace), workspace);
 }
 
 }  // namespace trivet::kernels

@@ -29,7 +29,7 @@ struct FragmentLayout {
   static constexpr int kShare = kTileSide / kSharers;
 
   /// A lane's values of a line, two to a word.
-  using Halves = std::array<uint32_t, kShare / 2>;
+  using F16Words = std::array<uint32_t, kShare / 2>;
 
   static constexpr int sharer(int id) { return id / kLaneStride % kSharers; }
   static constexpr int line(int id) { return kLaneStride == 1 ? id % kWidth / kSharers : id % kLaneStride; }
@@ -91,15 +91,15 @@ struct AttentionShape {
 };
 
 /// A unit may also have `load_transposed`, which takes the bands' columns for the tile's lines, and
-/// `four_halves`, a quicker way to the result of `plain_four_halves`.
+/// `four_f16`, a quicker way to the result of `plain_four_f16`.
 template <class U, class T>
-concept MatrixUnit = Thread<T> && requires(const T t, TileAddress tile, typename U::Layout::Halves halves,
+concept MatrixUnit = Thread<T> && requires(const T t, TileAddress tile, typename U::Layout::F16Words f16s,
                                            const typename U::Fragment* fragments, typename U::Sums* sums) {
   { U::kMatmul } -> std::convertible_to<MatmulShape>;
   { U::attention_shape(128) } -> std::same_as<AttentionShape>;  // for a head size
   { U::Band::offset(7, 1, 0) } -> std::same_as<int>;            // in bytes, of half a line
   { U::kStack } -> std::convertible_to<int>;                    // the fragments that `multiply` takes at once
-  { U::fragment(t, halves) } -> std::same_as<typename U::Fragment>;
+  { U::fragment(t, f16s) } -> std::same_as<typename U::Fragment>;
   {U::multiply(t, U::load(t, tile), fragments, sums)};
 };
 

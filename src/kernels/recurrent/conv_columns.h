@@ -11,10 +11,10 @@ template <Thread T, TensorType kType>
 struct ConvColumns {
   static constexpr int kThreads = 128;
   static constexpr int kGroupsPerUnit = 8;
-  static constexpr int kTeam = 32;
-  static constexpr int kChannels = kThreads / kTeam;
+  static constexpr int kLaneGroup = 32;
+  static constexpr int kChannels = kThreads / kLaneGroup;
   static constexpr int kBatch = (T::kLoadRegisters >= 32 ? 8 : 4) / value_bytes(kType);
-  static constexpr int kApart = 4 * kTeam;  ///< the tokens from one of a thread's quads to the next
+  static constexpr int kApart = 4 * kLaneGroup;  ///< the tokens from one of a thread's quads to the next
   static constexpr int kStepTokens = kApart * kBatch;
 
   using Batch = std::array<Words4, kBatch>;
@@ -45,7 +45,7 @@ struct ConvColumns {
     const int groups = ceil_div(op.channels, kChannels);
     const Run run = run_of(op, t.group().x / groups);
     if (run.padding || run.tokens == 0) return;
-    const int wanted = t.group().x % groups * kChannels + t.id() / kTeam;
+    const int wanted = t.group().x % groups * kChannels + t.id() / kLaneGroup;
     const bool active = wanted < op.channels;
     const int channel = active ? wanted : t.group().x % groups * kChannels;
 
@@ -53,7 +53,7 @@ struct ConvColumns {
     const History after = history_after(op, run, channel, column.history);
     const Filter<T> filter = Filter<T>::load(op, kType, channel);
     for (int step = (run.tokens + most_shift(run) - 1) / kStepTokens; step >= 0; --step) {
-      const int first = step * kStepTokens + 4 * (t.id() % kTeam) - column.shift;
+      const int first = step * kStepTokens + 4 * (t.id() % kLaneGroup) - column.shift;
       const Batch earlier = load(column, first - 4);
       const Batch own = load(column, first);
       t.barrier();
@@ -62,7 +62,7 @@ struct ConvColumns {
       for (int i = 0; i < kBatch; ++i) out[i] = convolve(filter, earlier[i], own[i]);
       if (active) store(column, first, out);
     }
-    if (active && t.id() % kTeam == 0) store_history(op, run, channel, after);
+    if (active && t.id() % kLaneGroup == 0) store_history(op, run, channel, after);
   }
 
   static TRIVET_DEVICE int shift_of(const void* data, int64_t offset) {

@@ -16,7 +16,7 @@ constexpr int64_t saved_history_at(const ConvOp& op, int tile, int row, int chan
 template <Thread T>
 struct SaveHistories {
   static constexpr int kThreads = 256;
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
 
   ConvOp op;
   TimeTiles tiles;

@@ -22,7 +22,7 @@ template <Thread T, TensorType kType, bool kPaced = false>
 struct ConvRows {
   static constexpr int kThreads = 256;
   static constexpr int kGroupsPerUnit = kPaced ? 1 : 2;
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
   static constexpr int kBatch = T::kLoadRegisters >= 32 ? (kPaced ? 16 : 32) / value_bytes(kType) : 4;
   /// The threads across a narrow strip, which is at least a cache line of each token.
   static constexpr int kNarrow = 16;
@@ -55,7 +55,7 @@ struct ConvRows {
   }
 
   static void launch_whole(Queue& queue, const ConvOp& conv) {
-    const size_t local = kPaced ? lone_group_bytes(queue) : local_at(3, 0) * value_bytes(kType);
+    const size_t local = kPaced ? exclusive_local_bytes(queue) : local_at(3, 0) * value_bytes(kType);
     T::launch(queue, ConvRows{conv, {kWholeSequence}, has_weight_quads(conv)},
               {conv.runs.sequences * ceil_div(conv.channels, 4 * kNarrow)}, local);
   }

@@ -58,7 +58,7 @@ template <Thread T, TensorType kType>
 struct ConvUpdateQuads {
   static constexpr int kThreads = 128;
   static constexpr int kGroupsPerUnit = 8;
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
 
   using Quads = std::array<Words4, 3>;
 

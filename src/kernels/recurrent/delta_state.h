@@ -1,7 +1,7 @@
 // The part of a head's state that one thread of DeltaSteps holds.
 #pragma once
 
-#include "kernels/recurrent/team_share.h"
+#include "kernels/recurrent/lane_values.h"
 #include "ops/recurrent_runs.h"
 
 namespace trivet::kernels {
@@ -10,7 +10,7 @@ namespace trivet::kernels {
 /// blocks of 4 x 4, which move in quads along whichever axis is contiguous.
 template <Thread T, int kKeys>
 struct StateRows {
-  static constexpr int kBlocks = kKeys / (4 * kTeamLanes);
+  static constexpr int kBlocks = kKeys / (4 * kLaneGroupSize);
 
   using Block = std::array<Floats4, 4>;
 
@@ -20,8 +20,9 @@ struct StateRows {
 
   TRIVET_DEVICE StateRows(const DeltaRuleOp& op, const Run& run, int head, int row, int lane)
       : first(run.offset(op.state, head, row, 4 * lane)),
-        blocks(row < op.shape.value_size ? (op.shape.key_size / 4 + kTeamLanes - 1 - lane) / kTeamLanes : 0) {
-  }
+        blocks(row < op.shape.value_size
+                   ? (op.shape.key_size / 4 + kLaneGroupSize - 1 - lane) / kLaneGroupSize
+                   : 0) {}
 
   /// Leaves bits in `values`, as `load_quad` gives them, and does not wait for them.
   TRIVET_DEVICE void start_loading(const DeltaState& state) {
@@ -58,7 +59,7 @@ struct StateRows {
 #pragma unroll
     for (int block = 0; block < kBlocks; ++block) {
       if (block >= blocks) continue;
-      const int64_t offset = first + 4 * kTeamLanes * block * state.key_stride;
+      const int64_t offset = first + 4 * kLaneGroupSize * block * state.key_stride;
 #pragma unroll
       for (int quad = 0; quad < 4; ++quad) work(values[block][quad], offset + quad * apart);
     }

@@ -15,18 +15,18 @@ namespace trivet::kernels {
 template <Thread T, int kKeys>
 struct DeltaSteps {
   static constexpr int kRows = 32;
-  static constexpr int kThreads = kRows / 4 * kTeamLanes;
+  static constexpr int kThreads = kRows / 4 * kLaneGroupSize;
   static constexpr int kGroupsPerUnit = 640 / kKeys;
-  static constexpr bool kWaitsItself = true;
-  static constexpr int kBatch = kThreads / kTeamLanes;
+  static constexpr bool kOverlapsPrevious = true;
+  static constexpr int kBatch = kThreads / kLaneGroupSize;
   /// Whether the state leaves too few registers to hold a token's query and key at once.
   static constexpr bool kIsCrowded = kKeys > 8 * T::kLoadRegisters;
 
-  static_assert(T::kLanes % kTeamLanes == 0);
+  static_assert(T::kLanes % kLaneGroupSize == 0);
 
   using State = StateRows<T, kKeys>;
-  using Keys = TeamShare<T, kKeys>;
-  using Rows = TeamShare<T, kRows>;
+  using Keys = LaneValues<T, kKeys>;
+  using Rows = LaneValues<T, kRows>;
 
   struct Token {
     std::array<Floats4, kKeys / 4> q;  ///< normalized and scaled
@@ -80,27 +80,27 @@ struct DeltaSteps {
   }
 
   TRIVET_DEVICE void run_through(const T& t, const Task& task) const {
-    const int team = t.id() / kTeamLanes;
-    State state(op, task.run, task.head, task.first_row + 4 * team, t.id() % kTeamLanes);
+    const int lane_group = t.id() / kLaneGroupSize;
+    State state(op, task.run, task.head, task.first_row + 4 * lane_group, t.id() % kLaneGroupSize);
     const bool resumes = task.run.resumes && op.state.initial != nullptr;
     if (resumes) state.start_loading(op.state);
 #pragma unroll 1
     for (int first = 0; first < task.run.tokens; first += kBatch) {
       const int count = task.run.tokens - first < kBatch ? task.run.tokens - first : kBatch;
-      if (has_token(t, count)) prepare(t, task, team < count ? first + team : first);
+      if (has_token(t, count)) prepare(t, task, lane_group < count ? first + lane_group : first);
       if (first == 0 && resumes) state.finish_loading(op.state);
       t.barrier();
 #pragma unroll 1
       for (int i = 0; i < count; ++i) advance(t, element<Token>(t.local(), i), state);
       t.barrier();
-      if (team < count) write_output(t, task, first + team);
+      if (lane_group < count) write_output(t, task, first + lane_group);
     }
     if (op.state.final != nullptr) state.store(op.state);
   }
 
   /// Whether any team of this sub-group has a token. If so, all of them take part, for the sake of shuffles.
   static TRIVET_DEVICE bool has_token(const T& t, int count) {
-    return t.id() / T::kLanes * (T::kLanes / kTeamLanes) < count;
+    return t.id() / T::kLanes * (T::kLanes / kLaneGroupSize) < count;
   }
 
   TRIVET_DEVICE void clear_outputs(const T& t, const Task& task) const {
@@ -122,13 +122,13 @@ struct DeltaSteps {
         Rows::load(t, op.v.data, op.type, run.offset(op.v, token, task.head) + task.first_row, task.rows);
     const auto gates = GateInputs<T>::load(op.gates, run, token, task.head);
 
-    Token& prepared = element<Token>(t.local(), t.id() / kTeamLanes);
+    Token& prepared = element<Token>(t.local(), t.id() / kLaneGroupSize);
     const float overlap = kIsCrowded ? prepare_keys_in_parts(t, q_at, k_at, prepared)
                                      : prepare_keys(t, q.widened(op.type), k.widened(op.type), prepared);
     const auto values = v.widened(op.type);
 #pragma unroll
     for (int i = 0; i < Rows::kCount; ++i) share_of(t, prepared.v, i) = values[i];
-    if (t.id() % kTeamLanes == 0) {
+    if (t.id() % kLaneGroupSize == 0) {
       prepared.gamma = T::exp2(gates.log2_gamma(op.gates));
       prepared.beta = gates.beta(op.gates);
       prepared.overlap = overlap;
@@ -138,9 +138,9 @@ struct DeltaSteps {
   /// Gives q . k.
   TRIVET_DEVICE float prepare_keys(const T& t, const typename Keys::Values& q, const typename Keys::Values& k,
                                    Token& prepared) const {
-    const float qq = sum_lanes<kTeamLanes>(t, sum_of_squares<T>(q));
-    const float kk = sum_lanes<kTeamLanes>(t, sum_of_squares<T>(k));
-    const float qk = sum_lanes<kTeamLanes>(t, add_dot<T>(0, q, k));
+    const float qq = sum_lanes<kLaneGroupSize>(t, sum_of_squares<T>(q));
+    const float kk = sum_lanes<kLaneGroupSize>(t, sum_of_squares<T>(k));
+    const float qk = sum_lanes<kLaneGroupSize>(t, add_dot<T>(0, q, k));
     const float q_factor = op.scale * norm_factor(qq);
     const float k_factor = norm_factor(kk);
 #pragma unroll
@@ -154,7 +154,7 @@ struct DeltaSteps {
   /// The same, with the values waiting in local memory for their factors.
   TRIVET_DEVICE float prepare_keys_in_parts(const T& t, int64_t q_at, int64_t k_at, Token& prepared) const {
     constexpr int kPart = 64;
-    using Part = TeamShare<T, kPart>;
+    using Part = LaneValues<T, kPart>;
     float qq = 0;
     float kk = 0;
     float qk = 0;
@@ -169,18 +169,18 @@ struct DeltaSteps {
       qk = add_dot<T>(qk, q, k);
 #pragma unroll
       for (int i = 0; i < Part::kCount; ++i) {
-        share_of(t, prepared.q, first / kTeamLanes + i) = q[i];
-        share_of(t, prepared.k, first / kTeamLanes + i) = k[i];
+        share_of(t, prepared.q, first / kLaneGroupSize + i) = q[i];
+        share_of(t, prepared.k, first / kLaneGroupSize + i) = k[i];
       }
     }
-    const float q_factor = op.scale * norm_factor(sum_lanes<kTeamLanes>(t, qq));
-    const float k_factor = norm_factor(sum_lanes<kTeamLanes>(t, kk));
+    const float q_factor = op.scale * norm_factor(sum_lanes<kLaneGroupSize>(t, qq));
+    const float k_factor = norm_factor(sum_lanes<kLaneGroupSize>(t, kk));
 #pragma unroll 4
     for (int i = 0; i < Keys::kCount; ++i) {
       share_of(t, prepared.q, i) *= q_factor;
       share_of(t, prepared.k, i) *= k_factor;
     }
-    return sum_lanes<kTeamLanes>(t, qk) * q_factor * k_factor;
+    return sum_lanes<kLaneGroupSize>(t, qk) * q_factor * k_factor;
   }
 
   TRIVET_DEVICE float norm_factor(float squares) const {
@@ -189,20 +189,20 @@ struct DeltaSteps {
 
   template <size_t kQuads>
   static TRIVET_DEVICE float& share_of(const T& t, std::array<Floats4, kQuads>& quads, int i) {
-    return reinterpret_cast<float*>(quads.data())[i * kTeamLanes + t.id() % kTeamLanes];
+    return reinterpret_cast<float*>(quads.data())[i * kLaneGroupSize + t.id() % kLaneGroupSize];
   }
 
   /// Both products use the old state, so that their shuffles overlap: out = gamma S q + delta (q . k).
   static TRIVET_DEVICE void advance(const T& t, Token& token, State& state) {
-    const int lane = t.id() % kTeamLanes;
-    const int team = t.id() / kTeamLanes;
+    const int lane = t.id() % kLaneGroupSize;
+    const int lane_group = t.id() / kLaneGroupSize;
     std::array<Floats4, State::kBlocks> k;
     Floats4 recalled{};
     Floats4 out{};
 #pragma unroll
     for (int block = 0; block < State::kBlocks; ++block) {
-      k[block] = token.k[block * kTeamLanes + lane];
-      const Floats4 q = token.q[block * kTeamLanes + lane];
+      k[block] = token.k[block * kLaneGroupSize + lane];
+      const Floats4 q = token.q[block * kLaneGroupSize + lane];
 #pragma unroll
       for (int i = 0; i < 16; ++i) {
         const float value = state.values[block][i / 4][i % 4];
@@ -211,23 +211,23 @@ struct DeltaSteps {
       }
     }
 
-    const Floats4 v = token.v[team];
+    const Floats4 v = token.v[lane_group];
     const float gamma = token.gamma;
 #pragma unroll
     for (int row = 0; row < 4; ++row) {
-      const float delta = token.beta * T::fma(-gamma, sum_lanes<kTeamLanes>(t, recalled[row]), v[row]);
-      out[row] = T::fma(delta, token.overlap, gamma * sum_lanes<kTeamLanes>(t, out[row]));
+      const float delta = token.beta * T::fma(-gamma, sum_lanes<kLaneGroupSize>(t, recalled[row]), v[row]);
+      out[row] = T::fma(delta, token.overlap, gamma * sum_lanes<kLaneGroupSize>(t, out[row]));
 #pragma unroll
       for (int i = 0; i < 4 * State::kBlocks; ++i) {
         float& value = state.values[i / 4][row][i % 4];
         value = T::fma(delta, k[i / 4][i % 4], gamma * value);
       }
     }
-    if (lane == 0) token.out[team] = out;
+    if (lane == 0) token.out[lane_group] = out;
   }
 
   TRIVET_DEVICE void write_output(const T& t, const Task& task, int token) const {
-    Token& done = element<Token>(t.local(), t.id() / kTeamLanes);
+    Token& done = element<Token>(t.local(), t.id() / kLaneGroupSize);
     typename Rows::Values out;
 #pragma unroll
     for (int i = 0; i < Rows::kCount; ++i) out[i] = share_of(t, done.out, i);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/recurrent/lane_values.h"
 #include "kernels/recurrent/prefetch.h"
-#include "kernels/recurrent/team_share.h"
 #include "kernels/reduce.h"
 #include "kernels/vectors.h"
 
@@ -11,20 +11,20 @@ namespace trivet::kernels {
 template <Thread T>
 struct GatedNormRows {
   static constexpr int kThreads = 128;
-  static constexpr int kTeams = kThreads / kTeamLanes;
+  static constexpr int kLaneGroups = kThreads / kLaneGroupSize;
   static constexpr int kGroupsPerUnit = 8;
-  static constexpr bool kWaitsItself = true;
+  static constexpr bool kOverlapsPrevious = true;
   static constexpr int kStep = 128;
 
-  using Share = TeamShare<T, kStep>;
+  using Share = LaneValues<T, kStep>;
 
   GatedNormOp op;
 
   TRIVET_DEVICE void operator()(const T& t) const {
-    const int groups = ceil_div(op.heads, kTeams);
+    const int groups = ceil_div(op.heads, kLaneGroups);
     const int row = t.group().x / groups;
     const Run run{.sequence = row / op.tokens, .first = row % op.tokens};
-    const int head = t.group().x % groups * kTeams + t.id() / kTeamLanes;
+    const int head = t.group().x % groups * kLaneGroups + t.id() / kLaneGroupSize;
     const int size = head < op.heads ? op.head_size : 0;
     const int64_t from = run.offset(op.x, 0, head);
 
@@ -37,7 +37,7 @@ struct GatedNormRows {
       const auto x = Share::load(t, op.x.data, op.type, from + first, size - first).widened(op.type);
       squares += sum_of_squares<T>(x);
     }
-    const float factor = inverse_rms<T>(sum_lanes<kTeamLanes>(t, squares), op.head_size, op.norm.epsilon);
+    const float factor = inverse_rms<T>(sum_lanes<kLaneGroupSize>(t, squares), op.head_size, op.norm.epsilon);
 
     for (int first = 0; first < size; first += kStep) {
       const Share x = Share::load(t, op.x.data, op.type, from + first, size - first);
@@ -57,7 +57,7 @@ struct GatedNormRows {
 template <Thread T>
 void gated_norm(Queue& queue, const GatedNormOp& op) {
   using Kernel = GatedNormRows<T>;
-  const int groups = op.sequences * op.tokens * ceil_div(op.heads, Kernel::kTeams);
+  const int groups = op.sequences * op.tokens * ceil_div(op.heads, Kernel::kLaneGroups);
   T::launch(queue, Kernel{op}, {groups}, 0);
 }
 

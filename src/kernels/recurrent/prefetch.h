@@ -11,7 +11,7 @@ inline bool should_prefetch(const Queue& queue, int groups) { return groups <= 4
 
 /// Work-groups that start early crowd onto whichever processors are free first, unless each claims this much
 /// local memory.
-inline size_t lone_group_bytes(const Queue& queue) { return queue.local_bytes * 3 / 5; }
+inline size_t exclusive_local_bytes(const Queue& queue) { return queue.local_bytes * 3 / 5; }
 
 /// For neighbouring values at any address.
 template <Thread T>

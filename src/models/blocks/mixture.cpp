@@ -99,7 +99,7 @@ MixtureOfExperts::MixtureOfExperts(const WeightReader& weights, const Style& sty
                       .routed = bank,
                       .shared_weights = route_.shared_weights,
                       .scratch = route_.scratch,
-                      .landing = landing_for(weights, style)});
+                      .staging = landing_for(weights, style)});
   }
   mixes_.back().shared = read_shared_expert(weights, style.shared_hidden);
 }

@@ -38,26 +38,26 @@ std::vector<Row> apply(const ExpertMatrices& matrices, ptrdiff_t index, const st
   return rows;
 }
 
-struct Visit {
+struct Assignment {
   int token;
   double weight;
 };
 
-void add_expert(const MixExpertsOp& op, const ExpertBank& bank, int index, const std::vector<Visit>& visits,
-                std::vector<Estimate>& out) {
-  if (visits.empty()) return;
-  std::vector<Row> inputs(visits.size());
-  for (size_t i = 0; i < visits.size(); ++i) inputs[i] = read_row(op.x, visits[i].token, op.width);
+void add_expert(const MixExpertsOp& op, const ExpertBank& bank, int index,
+                const std::vector<Assignment>& assigned, std::vector<Estimate>& out) {
+  if (assigned.empty()) return;
+  std::vector<Row> inputs(assigned.size());
+  for (size_t i = 0; i < assigned.size(); ++i) inputs[i] = read_row(op.x, assigned[i].token, op.width);
   std::vector<Row> hidden = apply(bank.gate, index, inputs);
   const std::vector<Row> ups = apply(bank.up, index, inputs);
-  for (size_t i = 0; i < visits.size(); ++i) {
+  for (size_t i = 0; i < assigned.size(); ++i) {
     for (int j = 0; j < bank.hidden(); ++j) hidden[i][j] = activate(op.activation, hidden[i][j], ups[i][j]);
   }
   const std::vector<Row> results = apply(bank.down, index, hidden);
-  for (size_t i = 0; i < visits.size(); ++i) {
-    const double weight = visits[i].weight;
+  for (size_t i = 0; i < assigned.size(); ++i) {
+    const double weight = assigned[i].weight;
     for (int j = 0; j < op.width; ++j) {
-      Estimate& sum = out[static_cast<size_t>(visits[i].token) * op.width + j];
+      Estimate& sum = out[static_cast<size_t>(assigned[i].token) * op.width + j];
       sum.value += weight * results[i][j].value;
       sum.variance += weight * weight * results[i][j].variance + f32_variance(sum.value);
     }
@@ -69,12 +69,12 @@ void add_expert(const MixExpertsOp& op, const ExpertBank& bank, int index, const
 TokenRoute::TokenRoute(const RouteOp& op, int token)
     : op_(op), normalized_(read_row(op.x, token, op.width, op.norm)) {
   for (ptrdiff_t i = 0; i < op.experts; ++i)
-    merits_.push_back(logit(op.router + i * op.width, op.bias != nullptr ? op.bias[i] : 0));
+    rank_keys_.push_back(logit(op.router + i * op.width, op.bias != nullptr ? op.bias[i] : 0));
   for (Estimate& x : normalized_) x.variance = f32_variance(2 * x.value);
-  scores_ = scores_of(merits_, op.routing.score);
+  scores_ = scores_of(rank_keys_, op.routing.score);
   for (int i = 0; op.choice_bias != nullptr && i < op.experts; ++i)
-    merits_[i] = {scores_[i].value + op.choice_bias[i],
-                  scores_[i].variance + f32_variance(op.choice_bias[i])};
+    rank_keys_[i] = {scores_[i].value + op.choice_bias[i],
+                     scores_[i].variance + f32_variance(op.choice_bias[i])};
 
   if (op.table != nullptr) {
     const float* row = op.table + ptrdiff_t{op.token_ids[token]} * op.chosen;
@@ -83,14 +83,14 @@ TokenRoute::TokenRoute(const RouteOp& op, int token)
   }
   experts_.resize(op.experts);
   std::iota(experts_.begin(), experts_.end(), 0);
-  std::ranges::stable_sort(experts_, std::greater(), [&](int i) { return merits_[i].value; });
+  std::ranges::stable_sort(experts_, std::greater(), [&](int i) { return rank_keys_[i].value; });
   experts_.resize(op.chosen);
 }
 
 bool TokenRoute::allows(int place, int expert) const {
   if (expert == experts_[place]) return true;
   if (op_.table != nullptr || expert < 0 || expert >= op_.experts) return false;
-  const Estimate gap = merits_[experts_[place]].plus(merits_[expert].times(-1));
+  const Estimate gap = rank_keys_[experts_[place]].plus(rank_keys_[expert].times(-1));
   return gap.value != 0 && std::abs(gap.value) <= gap.tolerance();
 }
 
@@ -122,14 +122,14 @@ std::vector<Estimate> mix_experts(const MixExpertsOp& op) {
   std::vector<Estimate> out(static_cast<size_t>(op.tokens) * op.width);
   for (size_t i = 0; op.accumulate && i < out.size(); ++i) out[i] = {op.out[i], f32_variance(op.out[i])};
   for (int index = 0; index < op.routed.count; ++index) {
-    std::vector<Visit> visits;
+    std::vector<Assignment> assigned;
     for (int i = 0; i < op.tokens * op.chosen; ++i) {
       if (op.choices[i].expert == op.routed.first + index)
-        visits.push_back({i / op.chosen, op.choices[i].weight});
+        assigned.push_back({i / op.chosen, op.choices[i].weight});
     }
-    add_expert(op, op.routed, index, visits, out);
+    add_expert(op, op.routed, index, assigned, out);
   }
-  std::vector<Visit> everyone;
+  std::vector<Assignment> everyone;
   for (int token = 0; op.shared.count > 0 && token < op.tokens; ++token)
     everyone.push_back({token, op.shared_weights != nullptr ? op.shared_weights[token] : 1});
   add_expert(op, op.shared, 0, everyone, out);

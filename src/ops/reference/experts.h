@@ -27,7 +27,7 @@ class TokenRoute {
   RouteOp op_;
   Row normalized_;
   Row scores_;
-  Row merits_;
+  Row rank_keys_;
   std::vector<int> experts_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "self_check/launch_search.h"
+#include "self_check/tuning/launch_search.h"
 #include "tools/doctor/bus.h"
 #include "tools/doctor/drivers.h"
 #include "tools/doctor/facts.h"

@@ -10,7 +10,7 @@
 #include "link/link.h"
 #include "link/port.h"
 #include "self_check/cases.h"
-#include "self_check/rigs/workbench.h"
+#include "self_check/harness/op_harness.h"
 
 namespace trivet {
 namespace {
@@ -31,7 +31,7 @@ class Station {
       : device_(device),
         memory_{mirrored(kLarge.bytes()), mirrored(sizeof(Port::Guard)),
                 take(sizeof(Port::Guard), MemoryKind::Pinned)},
-        workspace_(take(device.layout().workspace_bytes(product_limits(1, 1)), MemoryKind::Device)) {}
+        workspace_(take(device.layout().workspace_bytes(matmul_limits(1, 1)), MemoryKind::Device)) {}
 
   Port& port() { return port_; }
 
@@ -46,7 +46,7 @@ class Station {
   Port::Memory memory_;
   Span workspace_;
   std::unique_ptr<Stream> stream_ = stream_with(device_, kPortable);
-  std::unique_ptr<Ops> ops_ = stream_->create_ops(product_limits(1, 1), workspace_);
+  std::unique_ptr<Ops> ops_ = stream_->create_ops(matmul_limits(1, 1), workspace_);
   Port port_{device_, *stream_, *ops_, memory_, /*checksums=*/true};
 };
 

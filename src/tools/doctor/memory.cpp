@@ -8,8 +8,8 @@
 #include "base/log.h"
 #include "device/buffer.h"
 #include "self_check/cases.h"
-#include "self_check/rigs/random.h"
-#include "self_check/timing.h"
+#include "self_check/harness/random.h"
+#include "self_check/tuning/timing.h"
 
 namespace trivet {
 namespace {

@@ -9,7 +9,7 @@
 #include <deque>
 #include <thread>
 
-#include "self_check/rigs/workbench.h"
+#include "self_check/harness/op_harness.h"
 
 namespace trivet {
 namespace {
@@ -25,7 +25,7 @@ class Burster {
   Burster(Device& device, TensorType format)
       : name_(device.info().name),
         stream_(device.create_stream({})),
-        bench_(device, *stream_, product_limits(kPromptTokens, kColumns)) {
+        bench_(device, *stream_, matmul_limits(kPromptTokens, kColumns)) {
     Random random;
     const bool is_card =
         device.info().kind <= DeviceKind::IntegratedGpu && !device.info().pci_address.empty();
@@ -78,7 +78,7 @@ class Burster {
 
   std::string name_;
   std::unique_ptr<Stream> stream_;
-  Workbench bench_;
+  OpHarness bench_;
   Matrix weights_;
   DeviceArray<float> x_;
   DeviceArray<float> out_;

@@ -4,9 +4,9 @@
 
 #include "base/comma_list.h"
 #include "self_check/cases.h"
-#include "self_check/launch_search.h"
 #include "self_check/self_check.h"
-#include "self_check/timing.h"
+#include "self_check/tuning/launch_search.h"
+#include "self_check/tuning/timing.h"
 
 namespace trivet {
 namespace {

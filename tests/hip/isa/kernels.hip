@@ -27,7 +27,7 @@ void instantiate_on_unit(kernels::Queue& queue) {
 
 void instantiate_all(kernels::Queue& queue) {
   // Q4_K's kernels read Q6_K too.
-  instantiate<kernels::Matvec<T, kernels::ByteInput<T>, kernels::Q4_K, 1>, kernels::DecodeAttention<T, 256>>(
+  instantiate<kernels::Matvec<T, kernels::Int8Input<T>, kernels::Q4_K, 1>, kernels::DecodeAttention<T, 256>>(
       queue);
   if constexpr (T::kLanes == 32) {
     instantiate<kernels::DeltaSteps<T, 128>, kernels::ConvUpdateQuads<T, TensorType::F32>,

@@ -31,7 +31,7 @@ def test_a_sound_device_passes_with_the_formats_of_a_model(trivet, model, device
     sections = list(dict.fromkeys(finding["section"] for finding in findings if finding["section"] != "Bus"))
     assert sections == SECTIONS + ([] if device == "CPU" else ["Speed"])
     details = {finding["subject"]: finding["detail"] for finding in findings}
-    assert details["decode product"] == "F32"
+    assert details["decode matvec"] == "F32"
     assert details["prompt attention"] == "head 64 F16/F16"
     assert details["patterns"].startswith("3.0 MiB")
     assert all(finding["bytes_per_second"] > 0 for finding in findings if finding["section"] == "Bandwidth")
@@ -39,7 +39,7 @@ def test_a_sound_device_passes_with_the_formats_of_a_model(trivet, model, device
 
 def test_the_report_has_every_format_and_no_private_path(trivet):
     text = trivet("doctor", "--device", "CPU", "--memory", "1M").stdout
-    assert "ok    prompt product: F32, F16, BF16, Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K, MXFP4, " in text
+    assert "ok    prompt matmul: F32, F16, BF16, Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K, MXFP4, " in text
     assert "Failed checks: 0." in text
     assert f"{trivet.path.parent}/" not in text
 

@@ -125,8 +125,8 @@ struct IQ1_M : CodebookBlock<IQ1_M, TensorType::IQ1_M, BlockIQ1_M> {
     Words bits{};
     for (int i = 0; i < 4; ++i) bits |= bit_field(kScales, 16 * i + 12, 4) << (4 * i);
     using Shorts = uint16_t __attribute__((vector_size(2 * kLanes)));
-    const auto halves = __builtin_convertvector(bits, Shorts);
-    return load_halves(&halves);
+    const auto f16s = __builtin_convertvector(bits, Shorts);
+    return load_f16(&f16s);
   }
 };
 

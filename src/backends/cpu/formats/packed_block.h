@@ -42,7 +42,7 @@ class PackedBlock {
   Words word(int offset) const { return load<Words>(field(offset, 4)); }
   Floats single(int offset) const { return load<Floats>(field(offset, 4)); }
   Words short_word(int offset) const { return load_shorts(field(offset, 2)); }
-  Floats half(int offset) const { return load_halves(field(offset, 2)); }
+  Floats half(int offset) const { return load_f16(field(offset, 2)); }
 
   /// From each byte of a word, moves `count` bits from bit `from` to bit `to`, and clears the others.
   Words bits_of_bytes(int offset, int from, int count, int to = 0) const {

@@ -64,7 +64,7 @@ void apply_pointwise(const PointwiseOp& op, int row, int first, int end) {
 
 void norm(const NormOp& op, ThreadPool& pool) {
   pool.parallel_for(
-      op.rows, [&](int row) { normalize_row(op, row); }, ThreadPool::Sharing::InRuns);
+      op.rows, [&](int row) { normalize_row(op, row); }, ThreadPool::Schedule::Guided);
 }
 
 void pointwise(const PointwiseOp& op, ThreadPool& pool) {
@@ -75,7 +75,7 @@ void pointwise(const PointwiseOp& op, ThreadPool& pool) {
     const int first = item % pieces * kPiece;
     apply_pointwise(op, item / pieces, first, std::min(first + kPiece, op.columns));
   };
-  pool.parallel_for(op.rows * pieces, work, ThreadPool::Sharing::InRuns);
+  pool.parallel_for(op.rows * pieces, work, ThreadPool::Schedule::Guided);
 }
 
 }  // namespace trivet::cpu

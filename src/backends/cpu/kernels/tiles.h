@@ -5,7 +5,7 @@
 #include <array>
 
 #include "backends/cpu/formats/packed_block.h"
-#include "backends/cpu/kernels/activations.h"
+#include "backends/cpu/kernels/matmul/input.h"
 
 namespace trivet::cpu {
 
@@ -74,7 +74,7 @@ void add_group_products(const std::array<Format, kStripVectors>& block, int grou
                                 : multiply_add(dot, splat(inputs.scale), negated_sum * float{kCoding.zero});
     Floats sum = multiply_add(centered, scale[vector], sums[token][vector]);
     if constexpr (kCoding.has_minimum) sum = multiply_add(minimum[vector], negated_sum, sum);
-    sums[token][vector] = settled(sum);
+    sums[token][vector] = pin_in_register(sum);
   });
 }
 

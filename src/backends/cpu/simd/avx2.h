@@ -31,9 +31,9 @@ inline void store_bytes(Ints value, int8_t* to) {
   _mm_storeu_si64(to, _mm_packs_epi16(shorts, shorts));
 }
 
-inline Floats load_halves(const void* from) { return _mm256_cvtph_ps(load<__m128i>(from)); }
+inline Floats load_f16(const void* from) { return _mm256_cvtph_ps(load<__m128i>(from)); }
 
-inline void store_halves(Floats value, uint16_t* to) {
+inline void store_f16(Floats value, uint16_t* to) {
   store(_mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT), to);
 }
 

@@ -32,9 +32,9 @@ inline void store_bytes(Ints value, int8_t* to) {
   store(_mm512_maskz_cvtepi32_epi8(kAllLanes, native(value)), to);
 }
 
-inline Floats load_halves(const void* from) { return _mm512_maskz_cvtph_ps(kAllLanes, load<__m256i>(from)); }
+inline Floats load_f16(const void* from) { return _mm512_maskz_cvtph_ps(kAllLanes, load<__m256i>(from)); }
 
-inline void store_halves(Floats value, uint16_t* to) {
+inline void store_f16(Floats value, uint16_t* to) {
   store(_mm512_maskz_cvtps_ph(kAllLanes, value, _MM_FROUND_TO_NEAREST_INT), to);
 }
 

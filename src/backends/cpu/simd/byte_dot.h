@@ -13,7 +13,9 @@ inline constexpr int kSignedByteZero = 128;
 template <int kBits>
 class ByteDot {
  public:
-  void add(int /*step*/, Words codes, Words x) { total_ = settled(add_byte_products(total_, codes, x)); }
+  void add(int /*step*/, Words codes, Words x) {
+    total_ = pin_in_register(add_byte_products(total_, codes, x));
+  }
   Ints total() const { return total_; }
 
  private:
@@ -31,10 +33,11 @@ class ByteDot {
   /// Takes four more columns. `step` counts up from 0.
   void add(int step, Words codes, Words x) {
     if (step > 0 && step % kSafeSteps == 0) {
-      total_ = settled(total());
+      total_ = pin_in_register(total());
       recent_ = Pairs{};
     }
-    recent_ = settled(recent_ + (kBits == 8 ? multiply_signed_bytes(codes, x) : multiply_bytes(codes, x)));
+    recent_ =
+        pin_in_register(recent_ + (kBits == 8 ? multiply_signed_bytes(codes, x) : multiply_bytes(codes, x)));
   }
 
   Ints total() const { return total_ + add_pairs(recent_); }

@@ -27,7 +27,7 @@ inline void store_bytes(Ints value, int8_t* to) {
 }
 
 /// Widens a vector's worth of half-precision floats.
-inline Floats load_halves(const void* from) {
+inline Floats load_f16(const void* from) {
   const Words half = load_shorts(from);
   const Words magnitude = half & 0x7FFFU;
   const auto subnormal = std::bit_cast<Words>(to_floats(magnitude) * 0x1p-24F);
@@ -36,7 +36,7 @@ inline Floats load_halves(const void* from) {
 }
 
 /// Narrows to half precision, ties to even.
-inline void store_halves(Floats value, uint16_t* to) {
+inline void store_f16(Floats value, uint16_t* to) {
   for (int lane = 0; lane < kLanes; ++lane) to[lane] = float_to_half(value[lane]);
 }
 

@@ -54,7 +54,7 @@ inline Words splat(uint32_t value) { return value - Words{}; }
 /// Has the compiler work out `value` here, in a register. GCC otherwise puts off the additions of a long
 /// sum until its end, and spills all their terms.
 template <class Vector>
-Vector settled(Vector value) {
+Vector pin_in_register(Vector value) {
 #if defined(__x86_64__)
   asm volatile("" : "+v"(value));
 #elif defined(__aarch64__)

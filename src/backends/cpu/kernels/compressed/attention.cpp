@@ -11,14 +11,14 @@ constexpr int kMostHeadsTogether = 8;
 /// One head of a token, on its way through the token's entries.
 class AttendingHead {
  public:
-  void start(const CompressedAttentionOp& op, ptrdiff_t token, int head, const Turn& turn) {
+  void start(const CompressedAttentionOp& op, ptrdiff_t token, int head, const Rotation& rotation) {
     const float* given = op.q + (token * op.heads + head) * op.size;
     Floats squares{};
     for (int i = 0; i < op.size; i += kLanes) squares += load<Floats>(given + i) * load<Floats>(given + i);
     const float factor =
         op.scale / std::sqrt(sum_of_lanes(squares) / static_cast<float>(op.size) + op.norm.epsilon);
     for (int i = 0; i < op.size; i += kLanes) store(load<Floats>(given + i) * factor, &query_[i]);
-    turn.apply(query_.data(), op.size);
+    rotation.apply(query_.data(), op.size);
     std::fill_n(sum_.begin(), op.size, 0.0F);
     largest_ = op.sinks[head];
     total_ = 1;
@@ -40,9 +40,9 @@ class AttendingHead {
     tile.add_to(sum_.data(), shrink, weights);
   }
 
-  void finish(int size, const Turn& turn, float* out) const {
+  void finish(int size, const Rotation& rotation, float* out) const {
     for (int i = 0; i < size; i += kLanes) store(load<Floats>(&sum_[i]) / total_, out + i);
-    turn.undo(out, size);
+    rotation.undo(out, size);
   }
 
  private:
@@ -53,15 +53,15 @@ class AttendingHead {
 };
 
 void attend_with_heads(const CompressedAttentionOp& op, int token, int first_head, int count) {
-  const Turn turn(op.rope, op.batch.positions[token]);
+  const Rotation rotation(op.rope, op.batch.positions[token]);
   const SeenEntries seen(op, token);
   std::array<AttendingHead, kMostHeadsTogether> heads;
-  for (int i = 0; i < count; ++i) heads[i].start(op, token, first_head + i, turn);
+  for (int i = 0; i < count; ++i) heads[i].start(op, token, first_head + i, rotation);
   for (int first = 0; first < seen.size(); first += EntryTile::kEntries) {
     const EntryTile tile(op.size, seen.size() - first, [&](int i) { return seen[first + i]; });
     for (int i = 0; i < count; ++i) heads[i].see(tile, seen.size() - first);
   }
-  for (int i = 0; i < count; ++i) heads[i].finish(op.size, turn, op.out_at(token, first_head + i));
+  for (int i = 0; i < count; ++i) heads[i].finish(op.size, rotation, op.out_at(token, first_head + i));
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ void attention(const CompressedAttentionOp& op, ThreadPool& pool) {
   const RaggedBatch& batch = op.batch;
   pool.parallel_for(batch.tokens, [&](int token) {
     store_entry(op.kv + static_cast<ptrdiff_t>(token) * op.size, op.size, op.norm,
-                Turn(op.rope, batch.positions[token]), op.own_entry(token));
+                Rotation(op.rope, batch.positions[token]), op.own_entry(token));
   });
 
   const int together = std::clamp(batch.tokens * op.heads / pool.size(), 1, kMostHeadsTogether);

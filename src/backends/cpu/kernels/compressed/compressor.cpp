@@ -59,8 +59,8 @@ void compress_token(const CompressOp& op, int sequence, ptrdiff_t token) {
     open.add(op.values + offset, op.scores + offset, op.position_bias + (place * op.series + series) * size);
   }
   if (place + 1 < op.entries.ratio) return;
-  store_entry(OpenEntry(op, sequence, block).mean().data(), size, op.norm, Turn(op.rope, position - place),
-              op.entries.at(op.batch, sequence, block));
+  store_entry(OpenEntry(op, sequence, block).mean().data(), size, op.norm,
+              Rotation(op.rope, position - place), op.entries.at(op.batch, sequence, block));
 }
 
 }  // namespace

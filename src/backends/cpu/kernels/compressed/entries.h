@@ -14,9 +14,9 @@ static_assert(kEntryGranule % kLanes == 0);
 using Entry = std::array<float, kMaxEntrySize>;
 
 /// The rotation of one position, for any number of vectors.
-class Turn {
+class Rotation {
  public:
-  Turn(const Rope& rope, int position) : dimensions_(rope.dimensions) {
+  Rotation(const Rope& rope, int position) : dimensions_(rope.dimensions) {
     for (int i = 0; i < dimensions_; i += 2) {
       const float angle = static_cast<float>(position) * rope.frequencies[i / 2];
       factors_[i] = std::cos(angle);
@@ -41,11 +41,12 @@ class Turn {
   Entry factors_;
 };
 
-inline void store_entry(const float* values, int size, const RmsNorm& norm, const Turn& turn, uint16_t* out) {
+inline void store_entry(const float* values, int size, const RmsNorm& norm, const Rotation& rotation,
+                        uint16_t* out) {
   Entry entry;
   NormalizedRow(values, size, norm).read(0, size, entry.data());
-  turn.apply(entry.data(), size);
-  for (int i = 0; i < size; i += kLanes) store_halves(load<Floats>(&entry[i]), out + i);
+  rotation.apply(entry.data(), size);
+  for (int i = 0; i < size; i += kLanes) store_f16(load<Floats>(&entry[i]), out + i);
 }
 
 /// Several entries as floats, so that they are converted once for all heads.
@@ -60,8 +61,8 @@ class EntryTile {
   template <class Source>
   EntryTile(int size, int count, const Source& entry_at) : size_(size) {
     for (int entry = 0; entry < kEntries; ++entry) {
-      const uint16_t* halves = entry_at(std::min(entry, count - 1));
-      for (int i = 0; i < size; i += kLanes) vectors_[i / kLanes][entry] = load_halves(halves + i);
+      const uint16_t* f16s = entry_at(std::min(entry, count - 1));
+      for (int i = 0; i < size; i += kLanes) vectors_[i / kLanes][entry] = load_f16(f16s + i);
     }
   }
 

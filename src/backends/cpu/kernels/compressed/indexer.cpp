@@ -56,8 +56,8 @@ void keep_best_blocks(const ChooseEntriesOp& op, ptrdiff_t token, const float* s
 
 void choose_entries(const ChooseEntriesOp& op, ThreadPool& pool) {
   pool.parallel_for(op.batch.tokens, [&](int token) {
-    const Turn turn(op.rope, op.batch.positions[token]);
-    for (int head = 0; head < op.heads; ++head) turn.apply(query_at(op, token, head), op.keys.size);
+    const Rotation rotation(op.rope, op.batch.positions[token]);
+    for (int head = 0; head < op.heads; ++head) rotation.apply(query_at(op, token, head), op.keys.size);
   });
   const auto scores = [&](ptrdiff_t row) { return op.scores + row * op.most_entries; };
   for (int first = 0; first < op.batch.tokens; first += op.score_rows) {

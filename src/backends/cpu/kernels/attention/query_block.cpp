@@ -1,0 +1,174 @@
+#include "backends/cpu/kernels/attention/query_block.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "backends/cpu/kernels/prefetch.h"
+#include "backends/cpu/kernels/tiles.h"
+#include "backends/cpu/simd/math.h"
+#include "base/arithmetic.h"
+
+namespace trivet::cpu {
+namespace {
+
+constexpr float kHidden = -std::numeric_limits<float>::infinity();
+
+/// Some rows of a decoded tile.
+struct TileRows {
+  const FloatTile& tile;
+  Positions rows;
+  const std::byte* upcoming;  ///< a tile in the cache, to be asked of memory while this one is used
+};
+
+/// sums[query] += x[query][row] * tile[row], over the rows.
+template <int kQueries>
+[[gnu::flatten, gnu::noinline]] void add_tile_products(const TileRows& source, const TileRow* x,
+                                                       TileRow* __restrict sums) {
+  constexpr ptrdiff_t kStepBytes = kStripRows * sizeof(uint16_t);
+  const int first = source.rows.begin;
+  for (int column = 0; column < kTileSide; column += kStripRows) {
+    const std::byte* upcoming = source.upcoming + column / kStripRows * kTileSide * kStepBytes;
+    const auto entries = [&](int step, int vector) {
+      if (vector == 0) prefetch(upcoming + step * kStepBytes);
+      return load<Floats>(&source.tile[first + step][column + vector * kLanes]);
+    };
+    const auto products = float_products<kQueries>(
+        source.rows.end - first, entries, [&](int query, int step) { return x[query][first + step]; });
+    for_each_sum<kQueries>([&](int query, int vector) {
+      float* sum = &sums[query][column + vector * kLanes];
+      store(load<Floats>(sum) + products[query][vector], sum);
+    });
+  }
+}
+
+void add_tile_products(const TileRows& source, int queries, const TileRow* x, TileRow* sums) {
+  in_tiles<kFloatTileTokens>(queries, [&]<int kQueries>(int query) {
+    add_tile_products<kQueries>(source, x + query, sums + query);
+  });
+}
+
+/// Replaces each vector of a row by `change` of it.
+template <class Change>
+void update(TileRow& row, const Change& change) {
+#pragma GCC unroll 8
+  for (int i = 0; i < kTileSide; i += kLanes) store(change(load<Floats>(&row[i])), &row[i]);
+}
+
+/// The slots of a page that some positions take.
+Positions slots_of(Positions positions, int page) {
+  const auto slot = [page](int position) {
+    return std::clamp(position - page * kPageTokens, 0, kPageTokens);
+  };
+  return {slot(positions.begin), slot(positions.end)};
+}
+
+}  // namespace
+
+QueryBlock::QueryBlock(const AttentionOp& op, int sequence, int kv_head)
+    : keys_(op, CacheRole::Keys, sequence, kv_head),
+      values_(op, CacheRole::Values, sequence, kv_head),
+      head_size_(op.head_size),
+      value_size_(op.value_head_size()),
+      key_tiles_(ceil_div(head_size_, kTileSide)),
+      value_tiles_(ceil_div(value_size_, kTileSide)),
+      score_scale_(op.scale / kCacheScale) {}
+
+void QueryBlock::add(const float* q, Positions visible) {
+  for (int i = 0; i < key_tiles_ * kTileSide; i += kLanes) {
+    store(load_up_to(head_size_ - i, q + i) * score_scale_, &queries_[i / kTileSide][size_][i % kTileSide]);
+  }
+  for (int tile = 0; tile < value_tiles_; ++tile) outputs_[tile][size_] = {};
+  visible_[size_] = visible;
+  // A finite start keeps a query that sees nothing yet from subtracting infinities.
+  states_[size_] = {std::numeric_limits<float>::lowest(), 0};
+  any_visible_ = {visible_[0].begin, visible.end};
+  ++size_;
+}
+
+void QueryBlock::attend() {
+  const int end_page = ceil_div(any_visible_.end, kPageTokens);
+  for (int first = any_visible_.begin / kPageTokens; first < end_page;) {
+    // Spans start at fixed pages, whichever queries share the block.
+    const int pages = std::min(kSpanPages - first % kSpanPages, end_page - first);
+    for (int i = 0; i < pages; ++i) score_page(first + i, scores_[i]);
+    for (int query = 0; query < size_; ++query) weigh_scores(query, pages);
+    for (int i = 0; i < pages; ++i) add_page_values(first + i, scores_[i]);
+    first += pages;
+  }
+}
+
+void QueryBlock::write(int query, float* out) const {
+  const float factor = 1 / (states_[query].total * kCacheScale);
+  for (int i = 0; i < value_size_; i += kLanes) {
+    store_up_to(value_size_ - i, load<Floats>(&outputs_[i / kTileSide][query][i % kTileSide]) * factor,
+                out + i);
+  }
+}
+
+void QueryBlock::score_page(int page, Rows& scores) const {
+  std::fill_n(scores.begin(), size_, TileRow{});
+  alignas(Floats) FloatTile keys;
+  for (int tile = 0; tile < key_tiles_; ++tile) {
+    keys_.decode(page, tile, keys);
+    add_tile_products({keys, {0, kTileSide}, upcoming(CacheRole::Keys, page, tile)}, size_,
+                      queries_[tile].data(), scores.data());
+  }
+  for (int query = 0; query < size_; ++query) {
+    const Positions slots = slots_of(visible_[query], page);
+    std::fill(scores[query].begin(), scores[query].begin() + slots.begin, kHidden);
+    std::fill(scores[query].begin() + slots.end, scores[query].end(), kHidden);
+  }
+}
+
+/// Turns a query's scores into e^(score - largest), and brings its earlier sums to the new largest score.
+void QueryBlock::weigh_scores(int query, int pages) {
+  SoftmaxState& state = states_[query];
+  Floats peaks = splat(state.largest);
+  for (int page = 0; page < pages; ++page) {
+    update(scores_[page][query], [&](Floats scores) {
+      peaks = maximum(peaks, scores);
+      return scores;
+    });
+  }
+  const float largest = largest_lane(peaks);
+
+  Floats totals{};
+  for (int page = 0; page < pages; ++page) {
+    update(scores_[page][query], [&](Floats scores) {
+      const Floats weights = exp_of_negative(scores - largest);
+      totals += weights;
+      return weights;
+    });
+  }
+
+  if (largest != state.largest) {
+    const Floats decay = exp_of_negative(splat(state.largest - largest));
+    for (int tile = 0; tile < value_tiles_; ++tile)
+      update(outputs_[tile][query], [&](Floats sums) { return sums * decay; });
+    state = {largest, state.total * decay[0]};
+  }
+  state.total += sum_of_lanes(totals);
+}
+
+void QueryBlock::add_page_values(int page, const Rows& weights) {
+  // Other slots may hold infinities, which a weight of zero would not cancel.
+  const Positions slots = slots_of(any_visible_, page);
+  alignas(Floats) FloatTile values;
+  for (int tile = 0; tile < value_tiles_; ++tile) {
+    values_.decode(page, tile, values);
+    add_tile_products({values, slots, upcoming(CacheRole::Values, page, tile)}, size_, weights.data(),
+                      outputs_[tile].data());
+  }
+}
+
+/// The same tile of the page that is read next: a span's keys come first, and then its values.
+const std::byte* QueryBlock::upcoming(CacheRole role, int page, int tile) const {
+  const bool reading_keys = role == CacheRole::Keys;
+  const bool is_last = (page + 1) * kPageTokens >= any_visible_.end;
+  if (!is_last && (page + 1) % kSpanPages != 0)
+    return (reading_keys ? keys_ : values_).address(page + 1, tile);
+  if (!reading_keys) return keys_.address(is_last ? page : page + 1, tile);
+  return values_.address(std::max(page - page % kSpanPages, any_visible_.begin / kPageTokens), tile);
+}
+
+}  // namespace trivet::cpu

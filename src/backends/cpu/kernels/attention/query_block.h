@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+
+#include "backends/cpu/kernels/attention/cache_head.h"
+
+namespace trivet::cpu {
+
+/// Positions from `begin` up to, and without, `end`.
+struct Positions {
+  int begin = 0;
+  int end = 0;
+};
+
+/// What a softmax over some positions needs in order to take in more: their largest score, and the sum of
+/// e^(score - largest).
+struct SoftmaxState {
+  float largest;
+  float total;
+};
+
+/// Flash attention for queries that read the same head of the same sequence, so that each tile of the cache
+/// is decoded once for them all. A query's result does not depend on the others.
+class QueryBlock {
+ public:
+  static constexpr int kMaxQueries = 48;
+
+  QueryBlock(const AttentionOp& op, int sequence, int kv_head);
+
+  int size() const { return size_; }
+
+  /// `visible` is not empty, and neither of its ends lies before that of an earlier query.
+  void add(const float* q, Positions visible);
+  void attend();
+
+  SoftmaxState state(int query) const { return states_[query]; }
+  /// Writes the query's softmax-weighted sum of the values.
+  void write(int query, float* out) const;
+
+ private:
+  /// The pages whose scores are held at once.
+  static constexpr int kSpanPages = 4;
+
+  using Rows = std::array<TileRow, kMaxQueries>;
+
+  void score_page(int page, Rows& scores) const;
+  void weigh_scores(int query, int pages);
+  void add_page_values(int page, const Rows& weights);
+  const std::byte* upcoming(CacheRole role, int page, int tile) const;
+
+  CacheHead keys_;
+  CacheHead values_;
+  int head_size_;
+  int value_size_;
+  int key_tiles_;
+  int value_tiles_;
+  float score_scale_;
+  int size_ = 0;
+  Positions any_visible_;
+  std::array<Positions, kMaxQueries> visible_;
+  std::array<SoftmaxState, kMaxQueries> states_;
+  alignas(64) std::array<Rows, kMaxHeadTiles> queries_;
+  std::array<Rows, kMaxHeadTiles> outputs_;
+  std::array<Rows, kSpanPages> scores_;
+};
+
+}  // namespace trivet::cpu

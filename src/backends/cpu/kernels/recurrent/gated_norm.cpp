@@ -1,0 +1,41 @@
+#include <cmath>
+
+#include "backends/cpu/kernels/recurrent/kernels.h"
+#include "backends/cpu/kernels/recurrent/values.h"
+
+namespace trivet::cpu {
+namespace {
+
+void normalize_gated_head(const GatedNormOp& op, const Run& run, int head) {
+  const auto line = [&](const auto& rows) {
+    return StridedValues{op.type, run.offset(rows, 0, head), op.head_size};
+  };
+  const StridedValues x = line(op.x);
+  Floats squares{};
+  for (int i = 0; i < op.head_size; i += kLanes) {
+    const Floats value = x.read(op.x.data, i);
+    squares = multiply_add(value, value, squares);
+  }
+  const float factor =
+      1 / std::sqrt(sum_of_lanes(squares) / static_cast<float>(op.head_size) + op.norm.epsilon);
+
+  const StridedValues weight{op.norm.weight.type, 0, op.head_size};
+  const StridedValues gate = line(op.norm.gate);
+  const StridedValues out = line(op.out);
+  for (int i = 0; i < op.head_size; i += kLanes) {
+    const Floats gain = weight.read(op.norm.weight.data, i) * silu(gate.read(op.norm.gate.data, i));
+    out.write(op.out.data, i, x.read(op.x.data, i) * factor * gain);
+  }
+}
+
+}  // namespace
+
+void gated_norm(ThreadPool& pool, const GatedNormOp& op) {
+  const auto body = [&](int row) {
+    const Run run{.sequence = row / op.tokens, .first = row % op.tokens};
+    for (int head = 0; head < op.heads; ++head) normalize_gated_head(op, run, head);
+  };
+  pool.parallel_for(op.sequences * op.tokens, body, ThreadPool::Schedule::Guided);
+}
+
+}  // namespace trivet::cpu

@@ -1,0 +1,57 @@
+// Each check runs its case, and throws a WrongResult unless the outputs are as the definition says.
+#pragma once
+
+#include <optional>
+
+#include "device/device.h"
+#include "ops/experts.h"
+#include "self_check/harness/random.h"
+
+namespace trivet {
+
+struct RouteCase {
+  int tokens = 1;
+  int width = 100;
+  int experts = 37;
+  int chosen = 4;
+  Routing routing;
+  bool norm = false;
+  bool bias = false;
+  bool choice_bias = false;
+  bool table = false;
+  bool shared_gate = false;
+  float deviation = 1;  ///< of the logits
+  RowEdit edit;
+};
+
+void check_route(Device& device, Stream& stream, const RouteCase& test, Random& random);
+
+struct BankShape {
+  int hidden = 256;
+  TensorType gate = TensorType::F32;
+  TensorType up = gate;
+  TensorType down = gate;
+};
+
+struct MixCase {
+  int tokens = 1;
+  int width = 256;
+  int experts = 5;
+  int chosen = 2;
+  BankShape routed;
+  int absent_before = 0;  ///< the experts that are not in the bank
+  int absent_after = 0;
+  std::optional<BankShape> shared;
+  bool weighs_shared = false;
+  Activation activation;
+  bool bias = false;
+  bool accumulate = false;
+  size_t staging_bytes = 0;
+  int choosable = kMaxExperts;  ///< tokens choose among the first so many experts, the same one twice too
+  RowEdit edit;
+};
+
+/// Runs the op twice, which must give the same bits.
+void check_mix(Device& device, Stream& stream, const MixCase& test, Random& random);
+
+}  // namespace trivet
