@@ -58,7 +58,7 @@ def trivet(options: argparse.Namespace, command: str, *flags: str) -> subprocess
 
 def reply(options: argparse.Namespace, prompt: str, flags: list[str]) -> Reply:
     result = trivet(options, "run", "-p", prompt, "--seed", "1", *flags)
-    found = re.search(r"reply: \d+ tokens at ([\d.]+) t/s(?:, (\d+ of \d+) guesses)?", result.stderr)
+    found = re.search(r"reply: \d+ tokens at ([\d.]+) t/s(?:, (\d+ of \d+) draft tokens)?", result.stderr)
     if found is None:
         sys.exit(f"the reply was too short to time:\n{result.stderr}")
     return Reply(result.stdout, float(found[1]), found[2] or "")

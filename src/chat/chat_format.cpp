@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "chat/reply_grammar.h"
-#include "chat/tool_names.h"
+#include "chat/tools/tool_names.h"
 
 namespace trivet {
 

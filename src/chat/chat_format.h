@@ -4,23 +4,23 @@
 #include <optional>
 #include <vector>
 
+#include "chat/prompt/prompt_limit.h"
 #include "chat/prompt/prompt_writer.h"
-#include "chat/prompt_limit.h"
 #include "chat/reply_reader.h"
 #include "chat/request.h"
 #include "text/grammar/grammar_filter.h"
 
 namespace trivet {
 
-/// It does not outlive its ChatFormat.
+/// What a job needs for one chat request. It must not outlive its ChatFormat.
 struct PreparedChat {
   std::vector<Token> prompt;
   std::unique_ptr<ReplyReader> reader;
-  /// Null if the reply is free.
+  /// Constrains sampling to a grammar. Null if the reply is unconstrained.
   std::unique_ptr<TokenFilter> filter;
 };
 
-/// What one model makes of chat requests. Any thread may use it.
+/// Turns chat requests into one model's prompts, reply readers and grammars. Thread-safe.
 class ChatFormat {
  public:
   /// Keeps a reference to the tokenizer.
@@ -32,8 +32,8 @@ class ChatFormat {
   bool has_template() const { return template_.has_value(); }
   const Dialect& dialect() const { return dialect_; }
 
-  /// Throws PromptTooLong, or an Error if the model has no chat template, the template refuses even the
-  /// mended request, or a schema cannot be enforced.
+  /// Throws PromptTooLong, or an Error if the model has no chat template, the template refuses the request
+  /// even after fixups, or a schema cannot be enforced.
   PreparedChat prepare(const ChatRequest& request) const;
 
  private:

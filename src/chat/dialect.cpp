@@ -5,25 +5,22 @@
 
 #include "chat/dialects/registry.h"
 #include "chat/dialects/template_probe.h"
+#include "chat/reading/reply_opening.h"
 #include "chat/reading/token_reader.h"
-#include "chat/reply_opening.h"
 
 namespace trivet {
 namespace {
 
 /// At least `bytes` of the end of a prompt's text, if it has so many, with its control tokens spelled out.
 std::string end_of_prompt(const Tokenizer& tokenizer, std::span<const Token> prompt, size_t bytes) {
-  const auto spelling = [&](Token token) {
-    return tokenizer.piece(token).empty() ? tokenizer.control_spelling(token) : tokenizer.piece(token);
-  };
   size_t first = prompt.size();
-  for (size_t size = 0; first > 0 && size < bytes;) size += spelling(prompt[--first]).size();
+  for (size_t size = 0; first > 0 && size < bytes;) size += tokenizer.spelled_piece(prompt[--first]).size();
   std::string text;
-  for (const Token token : prompt.subspan(first)) text += spelling(token);
+  for (const Token token : prompt.subspan(first)) text += tokenizer.spelled_piece(token);
   return text;
 }
 
-/// What follows the role of a last message that is still open, if that is the assistant's.
+/// If the prompt ends inside an assistant message: that message's text after the role. Otherwise empty.
 std::string open_message_in(std::string_view prompt, const MessageFormat& format) {
   const std::string start = std::string(harmony::kStart).append(harmony::kRole);
   const size_t found = prompt.rfind(start);
@@ -38,7 +35,7 @@ std::string open_message_in(std::string_view prompt, const MessageFormat& format
 Dialect::Dialect(const Tokenizer& tokenizer, const std::optional<ChatTemplate>& chat_template)
     : tokenizer_(&tokenizer) {
   TemplateFindings found = chat_template ? probe_template(*chat_template, tokenizer) : TemplateFindings();
-  if (found.syntax == nullptr && tokenizer.has_harmony()) found.syntax = &harmony_call_syntax();
+  if (found.syntax == nullptr) found.syntax = implied_call_syntax(tokenizer);
   syntax_ = found.syntax != nullptr ? found.syntax : &default_call_syntax();
   if (syntax_->frame().messages != nullptr) found.think = {};
   found_ = std::make_shared<const TemplateFindings>(std::move(found));
@@ -60,7 +57,7 @@ ReplyOpening Dialect::opening(std::span<const Token> prompt, std::string_view co
   const std::string end = end_of_prompt(*tokenizer_, prompt, continued.size() + kLongestMarkup);
   if (const MessageFormat* format = syntax_->frame().messages) return {.text = open_message_in(end, *format)};
 
-  // Models think between the usual tags whether or not their templates know of it.
+  // Models may reason between <think> tags even if their templates never mention them.
   ReplyOpening opening{.think = found_->think.open.empty() ? usual_think_tags() : found_->think,
                        .model_thinks = !found_->think.open.empty(),
                        .text = std::string(continued)};

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "chat/prompt/chat_template.h"
 #include "chat/reply_reader.h"
-#include "chat/tools.h"
-#include "text/chat_template.h"
+#include "chat/tools/tools.h"
 
 namespace trivet {
 
@@ -28,19 +28,19 @@ class Dialect {
   /// Keeps a reference to the tokenizer.
   Dialect(const Tokenizer& tokenizer, const std::optional<ChatTemplate>& chat_template);
 
-  /// Whether the template tells the model of its tools. If not, a plain message has to.
+  /// Whether the template describes the tools to the model. If not, a system message must.
   bool lists_tools() const;
   /// Whether the template writes earlier calls. If not, they have to be part of a message's content.
   bool writes_calls() const;
-  /// As the model is to write them. Their arguments are JSON objects.
+  /// Formats calls as the model would write them. Their arguments are JSON objects.
   std::string write_calls(std::span<const ToolCall> calls) const;
-  /// Empty if the template shows none.
+  /// The tags around reasoning. Empty if the template shows none.
   Tags think_tags() const;
-  /// For the log, if the template has tools in a syntax that we cannot read. Otherwise empty.
+  /// A warning if the template has tools in a syntax that we cannot parse. Otherwise empty.
   std::string warning() const;
 
-  /// For the reply to a chat that offers no tools. A message that is addressed to one all the same comes as a
-  /// call, whose name and arguments are the recipient and the text as they are written.
+  /// The reader for a chat that offers no tools. If the model addresses a message to a tool anyway, it is
+  /// reported as a call, with the recipient as its name and the raw text as its arguments.
   std::unique_ptr<ReplyReader> reader(std::span<const Token> prompt) const;
 
   // The rest is for prepare_reply().

@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "chat/reply_event.h"
-#include "chat/tools.h"
+#include "chat/tools/tools.h"
 
 namespace trivet {
 
-/// What a reply's events add up to.
+/// A complete assistant reply, accumulated from its events.
 struct Reply {
   std::string reasoning;
   std::string answer;

@@ -14,7 +14,8 @@ struct ReplyEvent {
     Answer,
     /// `text` is the tool's name.
     CallStart,
-    /// `text` is the next part of a JSON object, which is never complete before CallEnd is sure.
+    /// `text` is the next part of a JSON object, whose closing brace comes only once the call is known to be
+    /// valid.
     CallArguments,
     CallEnd,
     /// It was cut off or malformed, and is no call. `text` is all of it as written, for the answer.

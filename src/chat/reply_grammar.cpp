@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "chat/reply_opening.h"
+#include "chat/reading/reply_opening.h"
 
 namespace trivet {
 namespace {
@@ -28,18 +28,18 @@ class ReplyGrammar {
   std::unique_ptr<TokenFilter> filter(const ReplyOpening& opening, bool is_in_answer) && {
     const Rule root = frame_.messages != nullptr ? messages(is_in_answer)
                       : is_in_answer             ? body()
-                                                 : after_thought(opening, body());
+                                                 : after_reasoning(opening, body());
     return vocabulary_.filter(std::move(rules_), root);
   }
 
  private:
   using Grouping = CallFrame::Grouping;
 
-  Rule after_thought(const ReplyOpening& opening, Rule body) {
-    const Rule thought = rules_.sequence({rules_.text_up_to(opening.think.close), body});
-    if (opening.thinking == Thinking::Started) return thought;
+  Rule after_reasoning(const ReplyOpening& opening, Rule body) {
+    const Rule reasoning = rules_.sequence({rules_.text_up_to(opening.think.close), body});
+    if (opening.thinking == Thinking::Started) return reasoning;
     if (opening.thinking == Thinking::Over || !opening.model_thinks) return body;
-    return rules_.choice({body, rules_.sequence({lead(), rules_.marker(opening.think.open), thought})});
+    return rules_.choice({body, rules_.sequence({lead(), rules_.marker(opening.think.open), reasoning})});
   }
 
   Rule body() {
@@ -83,9 +83,9 @@ class ReplyGrammar {
     return callable;
   }
 
-  /// Only a forced or a strict call is promised to meet its schema, so only then may the schema be refused.
+  /// Only a forced or strict call must meet its schema, so only then can an unsupported schema be an error.
   Rule call(const Tool& tool) {
-    SchemaCompiler schema(rules_, tools_.is_promised(tool.name) ? tools_.schema(tool.name) : Schema::any());
+    SchemaCompiler schema(rules_, tools_.is_enforced(tool.name) ? tools_.schema(tool.name) : Schema::any());
     return syntax_.grammar(rules_, tool.name, schema);
   }
 
@@ -120,12 +120,12 @@ class ReplyGrammar {
     const Rule text = tools_.offer().must_call ? rules_.choice({}) : answer();
     if (is_in_answer && tools_.offer().tools.empty()) return text;
     if (is_in_answer) return rules_.choice({text, rules_.sequence({next_message, all_calls})});
-    const Rule thought = rules_.sequence(
+    const Rule reasoning = rules_.sequence(
         {header(format.reasoning_header), rules_.text_without(format.ends.front()), next_message});
     std::vector<Rule> forms;
     if (!tools_.offer().must_call) forms.push_back(rules_.sequence({header(format.answer_header), text}));
     if (!tools_.offer().tools.empty()) forms.push_back(all_calls);
-    return rules_.sequence({rules_.optional(thought), rules_.choice(std::move(forms))});
+    return rules_.sequence({rules_.optional(reasoning), rules_.choice(std::move(forms))});
   }
 
   const GrammarVocabulary& vocabulary_;
@@ -164,7 +164,7 @@ PreparedReply prepare_reply(const Dialect& dialect, const GrammarVocabulary& voc
   const auto make_filter = [&](bool is_in_answer) {
     return ReplyGrammar(vocabulary, dialect.syntax(), *tools, answer_schema).filter(opening, is_in_answer);
   };
-  // A continued message is either the start of what is asked for, or some words before it.
+  // A continued message is either the start of the constrained answer, or free text before it.
   std::unique_ptr<TokenFilter> filter = make_filter(false);
   const bool is_in_answer = !follows(*filter, dialect.tokenizer(), opening.text);
   if (is_in_answer) filter = make_filter(true);

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "chat/dialect.h"
-#include "chat/tools.h"
+#include "chat/tools/tools.h"
 #include "text/grammar/grammar_filter.h"
 
 namespace trivet {
@@ -11,7 +11,7 @@ namespace trivet {
 /// What a request asks of its reply.
 struct ReplyRules {
   ToolOffer offer;
-  /// Null if the answer is free.
+  /// Null if the answer is unconstrained.
   const Json* answer_schema = nullptr;
   /// What errors call that schema.
   std::string answer_schema_field;
@@ -21,8 +21,8 @@ struct ReplyRules {
 
 struct PreparedReply {
   std::unique_ptr<ReplyReader> reader;
-  /// Keeps the reply, after any reasoning, to an answer or to calls that meet their schemas. Null if the
-  /// rules leave it free.
+  /// Constrains the reply, after any reasoning, to an answer or to calls that meet their schemas. Null if the
+  /// rules constrain nothing.
   std::unique_ptr<TokenFilter> filter;
 };
 

@@ -12,12 +12,12 @@ namespace trivet {
 enum class ReplyEnd : uint8_t {
   /// The model ended it.
   Finished,
-  /// The token limit, a full context, a stop string or cancelling did.
+  /// The token limit, a full context, a stop string or a cancellation ended it.
   CutShort,
 };
 
-/// Sorts a reply's tokens into reasoning, answer and calls as they come. What the events add up to does not
-/// depend on how the text is cut into tokens. `Dialect::reader` makes one for a chat.
+/// Parses a reply's tokens into reasoning, answer and tool calls as they arrive. The accumulated result does
+/// not depend on how the text is split into tokens. `Dialect::reader` makes one for a chat.
 class ReplyReader {
  public:
   virtual ~ReplyReader() = default;

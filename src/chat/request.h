@@ -1,4 +1,4 @@
-// What a front end asks of a chat model, in no protocol's terms.
+// A chat request, independent of any protocol.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "chat/tools.h"
+#include "chat/tools/tools.h"
 
 namespace trivet {
 
@@ -25,9 +25,9 @@ struct PastCall {
 struct Message {
   Role role = Role::User;
   std::string content;
-  /// Of the speaker, or of the tool that gave a result. May be empty.
+  /// The participant's name, or that of the tool that gave a result. May be empty.
   std::string name;
-  /// These two are the assistant's.
+  /// These two are set only in an assistant message.
   std::string reasoning;
   std::vector<PastCall> calls;
   /// For a tool's result: the `id` of the call that it answers. May be empty.
@@ -35,9 +35,10 @@ struct Message {
 };
 
 enum class PromptEnd : uint8_t {
-  Reply,     ///< within the last message if that is the assistant's and has no calls; otherwise as NewReply
-  NewReply,  ///< with the opening of a new assistant turn
-  Closed,    ///< after the last message, with no turn open
+  ContinueLast,  ///< within the last message if that is the assistant's and has no calls; otherwise as
+                 ///< NewReply
+  NewReply,      ///< with the opening of a new assistant turn
+  Closed,        ///< after the last message, with no turn open
 };
 
 struct ChatRequest {
@@ -52,7 +53,7 @@ struct ChatRequest {
   std::string reasoning_effort;
   /// More variables for the template, as a JSON object. May be empty.
   std::string variables;
-  PromptEnd end = PromptEnd::Reply;
+  PromptEnd end = PromptEnd::ContinueLast;
   /// A longer prompt is refused, without being tokenized whole.
   size_t max_prompt_tokens = SIZE_MAX;
 };

@@ -11,7 +11,7 @@
 #include "chat/reply_reader.h"
 #include "generation/sampler.h"
 #include "generation/speculation/guess_counts.h"
-#include "text/token_filter.h"
+#include "text/grammar/token_filter.h"
 
 namespace trivet {
 

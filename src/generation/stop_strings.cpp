@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "text/partial_match.h"
+#include "text/strings/partial_match.h"
 
 namespace trivet {
 

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Smaller downloads pass without a word.
+/// Smaller downloads are not logged.
 constexpr uint64_t kNotableBytes = uint64_t{16} << 20;
 
 std::string folder_name(std::string_view repository) {

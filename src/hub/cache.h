@@ -18,16 +18,17 @@ class Cache {
  public:
   Cache(const std::filesystem::path& root, std::string_view repository);
 
-  /// The one that refs/main names comes first, and then the newest. Those of other branches are left out.
+  /// The cached snapshots: that of refs/main first, then the rest from newest to oldest. Those of other
+  /// branches are left out.
   std::vector<std::filesystem::path> snapshots() const;
   std::filesystem::path snapshot(std::string_view commit) const { return folder_ / "snapshots" / commit; }
   /// Where files that Trivet makes from a snapshot are kept.
-  std::filesystem::path products(const std::filesystem::path& snapshot) const {
+  std::filesystem::path derived_folder(const std::filesystem::path& snapshot) const {
     return folder_ / "trivet" / snapshot.filename();
   }
 
-  /// Brings files into the snapshot of the repository's commit, in their order, unless they are there. None
-  /// is begun if the repository lacks one.
+  /// Downloads the missing files into the snapshot of the repository's commit, in order. Throws before any
+  /// download if the repository lacks one of them.
   void add(const Repository& repository, const std::vector<std::string>& paths,
            const Progress& progress) const;
   void set_main(std::string_view commit) const;

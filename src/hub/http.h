@@ -10,7 +10,7 @@
 
 namespace trivet::hub {
 
-/// A failure that may pass: no connection, a broken one, or a busy server.
+/// A failure that may be transient: no connection, a broken one, or a busy server.
 class NetworkError : public Error {
  public:
   using Error::Error;
@@ -24,9 +24,9 @@ struct ByteRange {
 
 struct HttpRequest {
   std::string url;
-  /// Goes only to the URL's own scheme, host and port, wherever that redirects to.
+  /// The bearer token. It is sent only to the URL's own scheme, host and port, even after a redirect.
   std::string token;
-  /// Without one, the whole body.
+  /// If empty, the whole body is requested.
   std::optional<ByteRange> range;
   int timeout_seconds = 0;
 };

@@ -33,7 +33,8 @@ std::string expand_variables(std::string text) {
   return text;
 }
 
-/// No shell has expanded a value from a container's or a service's settings, so huggingface_hub does.
+/// Expands ~ and variables, as huggingface_hub does, since no shell has expanded a value from a container's
+/// or a service's settings.
 std::optional<fs::path> path_variable(const char* name) {
   std::optional<std::string> value = environment_variable(name);
   if (!value) return std::nullopt;

@@ -14,7 +14,7 @@ struct Settings {
   std::filesystem::path cache;
   /// The variable that forbids the network, if one does.
   std::string offline_by;
-  /// A transfer that is silent for so many seconds has failed.
+  /// A transfer that is silent for this many seconds has failed.
   int listing_timeout = 0;
   int download_timeout = 0;
 

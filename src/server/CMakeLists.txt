@@ -1,6 +1,6 @@
 find_package(Boost 1.74 CONFIG REQUIRED)
 
-trivet_layer(server trivet_generation Boost::headers Threads::Threads)
+trivet_layer(server trivet_serving Boost::headers Threads::Threads)
 # Its work is little beside the model's, and Boost.Beast is slow to optimize.
 trivet_optimize_lightly(trivet_server)
 

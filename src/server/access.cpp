@@ -28,7 +28,7 @@ bool is_own_host(std::string_view name, bool takes_any_address) {
          (is_address && (takes_any_address || name.starts_with("127.") || name == "[::1]"));
 }
 
-/// Takes as long wherever the first difference lies.
+/// A constant-time comparison.
 bool is_same_secret(std::string_view given, std::string_view secret) {
   size_t difference = given.size() ^ secret.size();
   for (size_t i = 0; i < given.size(); ++i)

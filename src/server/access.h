@@ -9,14 +9,14 @@
 
 namespace trivet {
 
-/// Who may use the server. Without these checks, any page in the user's browser could: by a request from its
-/// own origin, or by pointing its own host name at this machine.
+/// Who may use the server. Without these checks, any page in the user's browser could: by a cross-origin
+/// request, or by DNS rebinding.
 struct AccessRules {
   /// A client needs one of them, if there are any.
   std::vector<std::string> api_keys;
-  /// Beside the server's own. In both lists, "*" stands for all.
+  /// The allowed origins besides the server's own. In this list and the next, "*" allows all.
   std::vector<std::string> origins;
-  /// Beside "localhost" and loopback addresses.
+  /// The allowed hosts besides "localhost" and loopback addresses.
   std::vector<std::string> hosts;
   /// Any numeric address may be the Host, as the server is not on loopback alone.
   bool takes_any_address = false;
@@ -25,8 +25,8 @@ struct AccessRules {
   std::optional<Failure> check_source(const HttpRequest& request, Headers& headers) const;
   std::optional<Failure> check_key(const HttpRequest& request) const;
 
-  /// Tells clients apart, so that one's prompts are not in the cache for another: by their key and, unless
-  /// the server checks keys, by their address too.
+  /// Identifies a client, so that clients do not share cached prefixes: by its API key and, if the server
+  /// checks no keys, by its address too.
   std::string client_of(const HttpRequest& request) const;
 };
 

@@ -2,9 +2,9 @@
 
 #include <new>
 
-#include "chat/prompt_limit.h"
+#include "chat/prompt/prompt_limit.h"
 #include "generation/scheduler.h"
-#include "text/field_error.h"
+#include "text/json/fields.h"
 
 namespace trivet {
 

@@ -8,7 +8,7 @@
 namespace trivet {
 namespace {
 
-/// Hears a job on the scheduler's thread, and has its writer called on the server's.
+/// Receives a job's output on the scheduler's thread, and passes it to the writer on the I/O thread.
 class ReplyRelay final : public JobListener {
  public:
   ReplyRelay(std::shared_ptr<Exchange> exchange, std::shared_ptr<ReplyWriter> writer)
@@ -46,7 +46,7 @@ class ReplyRelay final : public JobListener {
 }  // namespace
 
 std::string RouteRequest::cache_scope(std::string_view salt) const {
-  // The length keeps a salt from passing for the end of a key.
+  // The length prefix keeps different pairs of client and salt from giving the same string.
   return fmt::format("{} {}{}", client.size(), client, salt);
 }
 

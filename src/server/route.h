@@ -1,4 +1,4 @@
-// What a protocol is given to answer a request with.
+// The interface between the router and a protocol.
 #pragma once
 
 #include <memory>
@@ -7,12 +7,12 @@
 #include <string_view>
 
 #include "server/http/exchange.h"
-#include "server/served_model.h"
-#include "text/json.h"
+#include "serving/served_model.h"
+#include "text/json/json.h"
 
 namespace trivet {
 
-/// Puts one reply into a protocol's objects or events. Only the server's own thread calls it.
+/// Puts one reply into a protocol's objects or events. Only the I/O thread calls it.
 class ReplyWriter {
  public:
   virtual ~ReplyWriter() = default;

@@ -6,8 +6,8 @@
 
 #include "server/page/page.h"
 #include "server/protocols/monitoring.h"
-#include "server/protocols/openai.h"
-#include "server/protocols/openai_errors.h"
+#include "server/protocols/openai/errors.h"
+#include "server/protocols/openai/routes.h"
 #include "server/protocols/tokens.h"
 
 namespace trivet {
@@ -16,7 +16,7 @@ namespace {
 struct Route {
   /// GET also stands for HEAD.
   std::string_view method;
-  /// It may be reached with "/v1" before it or without. One that ends in a slash takes all below it.
+  /// Matches with or without a "/v1" prefix. A path that ends in a slash matches everything below it.
   std::string_view path;
   RouteAnswer (*answer)(const RouteRequest& request);
   /// The member of the body that is at fault if the prompt is too long.
@@ -69,7 +69,7 @@ RouteAnswer answer_by(const Route& route, const RouteRequest& request) {
 }
 
 /// A browser asks with OPTIONS before it lets a page send a request to another origin.
-HttpResponse permit_page(const HttpRequest& request) {
+HttpResponse cors_preflight(const HttpRequest& request) {
   return {.headers = {{"Access-Control-Allow-Methods", "GET, POST"},
                       {"Access-Control-Allow-Headers",
                        std::string(request.header("access-control-request-headers"))}}};
@@ -80,7 +80,7 @@ HttpResponse permit_page(const HttpRequest& request) {
 std::optional<HttpResponse> Router::screen(const HttpRequest& request, Headers& headers) {
   const Route& route = route_for(request.path, options_.serves_page);
   std::optional<Failure> failure = options_.access.check_source(request, headers);
-  if (!failure && request.method == "OPTIONS") return permit_page(request);
+  if (!failure && request.method == "OPTIONS") return cors_preflight(request);
   if (!failure && route.needs_key) failure = options_.access.check_key(request);
   return failure ? std::optional(route.refuse(*failure)) : std::nullopt;
 }

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "server/access.h"
-#include "server/served_model.h"
+#include "serving/served_model.h"
 
 namespace trivet {
 
@@ -12,7 +12,7 @@ struct RouterOptions {
   bool serves_page = true;
 };
 
-/// Checks who asks, and hands each request to its route in router.cpp's table, or to the chat page.
+/// Checks access, and hands each request to its route in router.cpp's table, or to the chat page.
 class Router final : public HttpHandler {
  public:
   /// The model outlives it.

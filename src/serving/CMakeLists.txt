@@ -1,2 +1,2 @@
-trivet_layer(serving trivet_tools trivet_hub)
+trivet_layer(serving trivet_generation trivet_tools trivet_hub)
 trivet_optimize_lightly(trivet_serving)

@@ -14,7 +14,7 @@ std::string_view backend_of(const Device& device) {
   return name.substr(0, name.find_first_of("0123456789"));
 }
 
-/// The device takes its number in -ts along.
+/// Moves a device to the front, together with its weight in -ts.
 void move_to_front(std::vector<Device*>& devices, std::vector<float>& weights, int index) {
   std::rotate(devices.begin(), devices.begin() + index, devices.begin() + index + 1);
   if (weights.empty()) return;

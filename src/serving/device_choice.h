@@ -9,7 +9,7 @@
 
 namespace trivet {
 
-/// What a user says about devices. Empty, it asks for the best.
+/// The user's choice of devices. The default asks for the best.
 struct DeviceRequest {
   std::vector<std::string> names;
   /// Which of the candidates comes first, unless the split is by layers.
@@ -24,7 +24,7 @@ class DeviceChoice {
   DeviceRegistry& registry() { return registry_; }
 
   Device& cpu() { return registry_.find("CPU"); }
-  /// Those that are named, or else the best device and the other GPUs of its kind and backend.
+  /// The named devices, or else the best device and the other GPUs of its kind and backend.
   std::vector<Device*> candidates();
   /// The candidates that a model goes to, in order. Settles the split in `options` to match.
   std::vector<Device*> for_model(EngineOptions& options);

@@ -143,7 +143,7 @@ class Fetch {
     if (request_.quant.empty()) return snapshot;
     const std::string name =
         fmt::format("{}-{}.gguf", fs::path(request_.repository).filename().string(), recipe()->name);
-    fs::path output = cache_.products(snapshot) / name;
+    fs::path output = cache_.derived_folder(snapshot) / name;
     if (exists(output)) return output;
     const FileLock held = cache_.lock(name, progress_);
     if (exists(output)) return output;

@@ -14,7 +14,7 @@ namespace trivet {
 struct KernelTime {
   KernelRole role;
   std::string kernel;
-  std::optional<double> seconds;  ///< empty for a variant that is not sound
+  std::optional<double> seconds;  ///< empty for a variant that failed the self-check
 };
 
 struct Tuning {
@@ -27,7 +27,7 @@ struct Tuning {
 
 using KernelTimer = std::function<decltype(time_kernel)>;
 
-/// Checks every variant afresh, and times the sound ones and the portable kernel in each role that has
+/// Checks every variant afresh, and times those that pass and the portable kernel in each role that has
 /// variants. Then searches for the fastest way to launch the winners.
 Tuning tune(Device& device, const KernelNeeds& needs, const KernelTimer& timer = time_kernel);
 

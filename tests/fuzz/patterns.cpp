@@ -1,7 +1,7 @@
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "text/grammar/regex/dfa.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::fuzz {
 

@@ -2,13 +2,13 @@
 #include <random>
 
 #include "chat/reading/literal_reader.h"
+#include "chat/reading/reply_opening.h"
 #include "chat/reading/token_reader.h"
-#include "chat/reply_opening.h"
 #include "files/vocabulary/keys.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "fuzz/toy_family.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::fuzz {
 namespace {

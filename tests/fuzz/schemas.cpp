@@ -3,7 +3,7 @@
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "fuzz/toy_family.h"
-#include "server/protocols/openai_chat_request.h"
+#include "server/protocols/openai/chat_request.h"
 #include "text/toy_vocabulary.h"
 
 namespace trivet::fuzz {

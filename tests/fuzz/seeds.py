@@ -93,18 +93,18 @@ TARGETS = {
     ),
     "tokenizer": (
         [*gguf_vocabularies(), *folder_vocabularies()],
-        ["files/vocabulary/*", "text/tokenizer/*", "text/harmony.h"],
+        ["files/vocabulary/*", "text/tokenizer/*"],
     ),
     "jinja": (written_seeds("jinja"), ["text/jinja/*"]),
     "reply": (
         written_seeds("reply"),
-        ["chat/dialects/*", "chat/reading/*", "text/harmony.h"],
+        ["chat/dialects/*", "chat/reading/*"],
     ),
-    "request": (written_seeds("request"), ["server/protocols/openai_[cm]*", "chat/prompt/*"]),
+    "request": (written_seeds("request"), ["server/protocols/openai/[cm]*", "chat/prompt/*"]),
     "pattern": (written_seeds("pattern"), ["text/grammar/regex/syntax.cpp"]),
     "schema": (
         written_seeds("schema"),
-        ["chat/*.*", "chat/dialects/*", "text/grammar/schema/*", "text/harmony.h"],
+        ["chat/*.*", "chat/dialects/*", "text/grammar/schema/*"],
     ),
 }
 LARGE_NUMBERS = ["2147483647", "4294967296", "9223372036854775807", "-1", "1e308", "99999"]

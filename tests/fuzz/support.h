@@ -6,7 +6,7 @@
 #include <functional>
 #include <string_view>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 namespace trivet::fuzz {
 

@@ -1,7 +1,7 @@
 #include "chat/dialect.h"
+#include "chat/prompt/chat_template.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
-#include "text/chat_template.h"
 #include "text/toy_vocabulary.h"
 
 namespace trivet::fuzz {

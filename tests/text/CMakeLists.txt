@@ -1,7 +1,7 @@
 trivet_test(text trivet_chat trivet_models)
 # The tests write their chats in OpenAI's form.
-target_sources(test_text PRIVATE ../../src/server/protocols/openai_chat_request.cpp
-  ../../src/server/protocols/openai_messages.cpp)
+target_sources(test_text PRIVATE ../../src/server/protocols/openai/chat_request.cpp
+  ../../src/server/protocols/openai/messages.cpp)
 
 # The Python tests compare this program's answers with those of jinja2, tokenizers and transformers.
 add_executable(text_probe probe/text_probe.cpp)

@@ -1,4 +1,4 @@
-#include "text/chat_template.h"
+#include "chat/prompt/chat_template.h"
 
 #include <gmock/gmock.h>
 

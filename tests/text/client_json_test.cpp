@@ -1,4 +1,4 @@
-#include "text/client_json.h"
+#include "text/json/client_json.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 // Short inputs that ask for much time or memory. docs/limits.md lists the limits.
 #include "base/file_test.h"
+#include "base/work_budget.h"
 #include "files/vocabulary/keys.h"
-#include "text/budget.h"
 #include "text/repeated.h"
 #include "text/tokenizer/hash_index.h"
 #include "text/toy_chat.h"

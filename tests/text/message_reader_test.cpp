@@ -1,8 +1,8 @@
 // Replies that are a series of messages, as gpt-oss's and Muse's are.
 #include <gtest/gtest.h>
 
+#include "chat/dialects/harmony.h"
 #include "files/vocabulary/keys.h"
-#include "text/harmony.h"
 #include "text/reply_replay.h"
 #include "text/toy_vocabulary.h"
 

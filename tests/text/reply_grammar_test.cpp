@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "chat/reply_opening.h"
+#include "chat/reading/reply_opening.h"
 #include "text/toy_chat.h"
 #include "text/toy_vocabulary.h"
 

@@ -4,11 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "chat/prompt_limit.h"
-#include "chat/reply_opening.h"
+#include "chat/prompt/prompt_limit.h"
+#include "chat/reading/reply_opening.h"
 #include "files/vocabulary/keys.h"
-#include "server/protocols/openai_chat_request.h"
-#include "text/utf8.h"
+#include "server/protocols/openai/chat_request.h"
+#include "text/strings/utf8.h"
 
 namespace trivet {
 namespace {

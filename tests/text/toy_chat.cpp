@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
+#include "chat/dialects/harmony.h"
 #include "files/vocabulary/keys.h"
-#include "server/protocols/openai_chat_request.h"
-#include "text/client_json.h"
-#include "text/harmony.h"
+#include "server/protocols/openai/chat_request.h"
+#include "text/json/client_json.h"
+#include "text/strings/utf8.h"
 #include "text/toy_vocabulary.h"
-#include "text/utf8.h"
 
 namespace trivet {
 namespace {

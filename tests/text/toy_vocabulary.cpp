@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "files/vocabulary/keys.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet {
 namespace {
@@ -37,14 +37,14 @@ Metadata toy(const std::string& model, const Strings& bytes, TokenType byte_type
 
 }  // namespace
 
-Metadata toy_byte_level(const std::string& splitter) {
+Metadata toy_byte_level(const std::string& pre_tokenizer) {
   Strings bytes;
   for (const auto& [first, last] : {std::pair{U'!', U'~'}, {U'¡', U'¬'}, {U'®', U'Ń'}}) {
     for (char32_t code = first; code <= last; ++code) append_utf8(code, bytes.emplace_back());
   }
   Metadata metadata = toy("gpt2", bytes, TokenType::Normal, {"aa", "aaaa", "ĠĠ"});
   metadata.set(keys::kMerges, Strings{"a a", "aa aa", "Ġ Ġ"});
-  metadata.set(keys::kPreTokenizer, splitter);
+  metadata.set(keys::kPreTokenizer, pre_tokenizer);
   return metadata;
 }
 

@@ -14,7 +14,7 @@ constexpr Token kToyUser = 2;   ///< <|user|>
 constexpr Token kToyThink = 3;  ///< <think>, which is user-defined
 
 /// Merges runs of "a" and of spaces.
-Metadata toy_byte_level(const std::string& splitter);
+Metadata toy_byte_level(const std::string& pre_tokenizer);
 Metadata toy_sentence_piece();
 
 }  // namespace trivet

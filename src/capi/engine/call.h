@@ -1,4 +1,4 @@
-// What every function of the engine's C API does around its work.
+// The error handling that wraps every function of the engine's C API.
 #pragma once
 
 #include <trivet/trivet.h>

@@ -10,16 +10,17 @@
 namespace trivet::api {
 namespace {
 
-/// Holds a model for one reply. A second is refused and does not wait, since it may come from the callback.
-class Turn {
+/// Reserves a model for one reply. A second call fails rather than waits, since it may come from the first
+/// one's callback.
+class GenerationLock {
  public:
-  explicit Turn(trivet_model& model) : model_(model) {
+  explicit GenerationLock(trivet_model& model) : model_(model) {
     if (model.is_generating.exchange(true))
       refuse(TRIVET_BAD_VALUE, "the model is generating another reply; wait for it, or cancel it");
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { model_.is_generating = false; }
+  GenerationLock(const GenerationLock&) = delete;
+  GenerationLock& operator=(const GenerationLock&) = delete;
+  ~GenerationLock() { model_.is_generating = false; }
 
  private:
   trivet_model& model_;
@@ -80,7 +81,7 @@ trivet_report generate_reply(trivet_model& model, const trivet_generate_args& ar
           .reader =
               args.chat != 0 ? model.chat_format().dialect().reader(prompt) : plain_reader(model.tokenizer)};
 
-  const Turn turn(model);
+  const GenerationLock lock(model);
   PieceSender sender(args);
   const auto on_output = [&](const JobOutput& output) {
     for (const ReplyEvent& event : output.events) sender.send(event);

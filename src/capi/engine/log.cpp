@@ -17,7 +17,7 @@ void to_callback(std::string_view line) {
   if (log_callback != nullptr) log_callback(log_user, std::string(line).c_str());
 }
 
-/// From the start, so that nothing reaches the caller's standard error.
+/// Runs when the library loads, so that nothing ever reaches the caller's standard error.
 [[gnu::constructor]] void take_over_log() { redirect_log(to_callback); }
 
 }  // namespace

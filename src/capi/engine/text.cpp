@@ -7,13 +7,13 @@
 
 #include "capi/engine/arguments.h"
 #include "capi/engine/model.h"
-#include "text/json.h"
-#include "text/utf8_stream.h"
+#include "text/json/json.h"
+#include "text/strings/utf8_stream.h"
 
 namespace trivet::api {
 namespace {
 
-/// For `trivet_free` to release. A zero follows the values.
+/// Copies the values into memory that `trivet_free` releases, with a zero after them.
 template <class T>
 const T* hand_over(std::span<const T> values) {
   auto* copy = static_cast<T*>(std::calloc(values.size() + 1, sizeof(T)));

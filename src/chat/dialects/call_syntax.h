@@ -10,18 +10,18 @@
 #include "chat/dialects/markup_grammar.h"
 #include "chat/dialects/message_format.h"
 #include "chat/reading/call_parser.h"
-#include "text/client_json.h"
+#include "text/json/client_json.h"
 
 namespace trivet {
 
-/// The tags round calls, as `Cursor` matches them. Any may be empty.
+/// The tags around tool calls, as `Cursor` matches them. Any may be empty.
 ///
 ///     block_open  call_open ... call_close  call_open ... call_close  block_close
 struct CallFrame {
   enum class Grouping : uint8_t {
     BlockPerCall,
     OneBlock,
-    /// One block, in which the calls have brackets round them and commas between them.
+    /// One block, in which the calls have brackets around them and commas between them.
     List,
     /// The reply is one call and nothing else.
     WholeReply,
@@ -34,7 +34,8 @@ struct CallFrame {
   std::string_view call_close;
   /// Null unless a reply is a series of messages, and each call is in one of its own.
   const MessageFormat* messages = nullptr;
-  /// The family's templates show no call, so `block_open` in the prompt or the vocabulary has to do.
+  /// The family's templates render no calls, so the syntax is detected by `block_open` in the prompt or the
+  /// vocabulary.
   bool is_known_by_tag = false;
 };
 
@@ -48,13 +49,16 @@ class CallSyntax {
   const CallFrame& frame() const { return frame_; }
   /// Whether a call is a JSON object that holds the tool's name.
   virtual bool is_json() const { return false; }
+  /// Whether the vocabulary alone shows that the model uses this syntax. Asked if the template shows none.
+  virtual bool is_implied_by(const Tokenizer& /*tokenizer*/) const { return false; }
   /// Calls with their frame, as a model writes them.
   std::string write(std::span<const ToolCall> calls) const;
-  /// A text that has each of its tags.
+  /// A sample text that contains every tag of the syntax.
   virtual std::string markup() const;
   /// Whether a call starts here, within a block or without one.
   virtual bool is_at_call(Cursor& in) const { return in.is_at(frame_.call_open); }
-  /// Whether an example of a call, with anything for names and values, goes on here after `block_open`.
+  /// Whether the text after `block_open` looks like a call in this syntax, allowing placeholder names and
+  /// values.
   virtual bool is_at_example(Cursor& in) const { return in.skip(frame_.call_open); }
 
   // These three cover one call, from `call_open` to `call_close`.
@@ -69,7 +73,7 @@ class CallSyntax {
   CallFrame frame_;
 };
 
-/// A tag as it is written, with 0 for an id.
+/// A tag pattern as literal text, with 0 in place of the id wildcard.
 std::string spelled(std::string_view tag);
 
 }  // namespace trivet

@@ -15,7 +15,7 @@ namespace {
 struct JsonKeys {
   std::string_view name = "name";
   std::string_view arguments = "arguments";
-  /// Of a call's id, if the family writes one. The server gives calls its own.
+  /// The key of a call's id, if the family writes one. The server ignores it and assigns its own.
   std::string_view id;
 };
 
@@ -96,7 +96,8 @@ class JsonCallParser final : public CallParser {
            (!is_parameter() || (is_object && !schema()->member_types(key_).has(JsonType::Object)));
   }
 
-  /// Each further member holds the arguments, is a label, or is an argument that belongs among the others.
+  /// Sorts the object's remaining members: the arguments object, a label such as "type", or a stray argument
+  /// that belongs inside the arguments.
   bool place_others() {
     std::vector<std::pair<std::string, std::string>> strays;
     for (auto& [key, value] : others_) {

@@ -22,10 +22,10 @@ class MarkupGrammar : public Grammar {
   /// JSON's punctuation, with a little white space after it.
   Rule punctuation(std::string_view mark) { return sequence({literal(mark), white_space()}); }
   Rule white_space();
-  /// Without control tokens.
+  /// Any text without control tokens.
   Rule any_text() { return repeat(byte(byte_range(0, 0xFE)), 0); }
   Rule text_without(std::string_view marker) { return until(marker, choice({}), /*may_end=*/true); }
-  /// Readers know a marker by its text, so one that has a control token counts when it is spelled out too.
+  /// A marker as its control token or as plain text, since the readers accept both.
   Rule marker(std::string_view text) { return choice({markup(text), literal(text)}); }
   /// Any text up to the first such marker, which is part of the rule.
   Rule text_up_to(std::string_view end) { return sequence({text_without(end), marker(end)}); }

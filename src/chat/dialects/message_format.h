@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "text/harmony.h"
+#include "chat/dialects/harmony.h"
 
 namespace trivet {
 
@@ -11,9 +11,9 @@ namespace trivet {
 ///
 ///     <|start|>assistant HEADER<|message|>TEXT END
 struct MessageFormat {
-  /// The first is the one that a further message follows.
+  /// The markers that end a message. The first is used when another message follows.
   std::vector<std::string_view> ends;
-  /// Those that may stand within a header.
+  /// The markers that may appear inside a header.
   std::vector<std::string_view> header_markers;
   // Headers as models write them.
   std::string_view reasoning_header;

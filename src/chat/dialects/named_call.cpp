@@ -7,7 +7,8 @@
 namespace trivet {
 namespace {
 
-/// Takes all that stands before a call's arguments. With `is_lenient`, the tag after the name may be missing.
+/// Consumes everything before a call's arguments, and returns the name. With `is_lenient`, the tag after the
+/// name may be missing.
 std::optional<std::string_view> take_call_name(Cursor& in, const CallFrame& frame,
                                                const NamedCall::Parts& parts, bool is_lenient) {
   if (!in.expect(frame.call_open)) return std::nullopt;
@@ -50,7 +51,7 @@ class NamedCallParser final : public CallParser {
     return is_streaming_ || set_arguments(std::move(other_value_)) ? Parsing::Going : Parsing::Malformed;
   }
 
-  /// If the closing tag is missing, what follows the call decides whether it stands.
+  /// If the closing tag is missing, the text after the call decides whether it is accepted.
   Parsing read_close(Cursor& in) {
     if (!context_.is_exact) in.skip_repeated("}");
     const bool is_closed = in.skip_repeated(frame_.call_close) || frame_.call_close.empty();

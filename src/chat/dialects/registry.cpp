@@ -14,6 +14,12 @@ const CallSyntaxes& call_syntaxes() {
 }
 
 const CallSyntax& default_call_syntax() { return *call_syntaxes().front(); }
-const CallSyntax& harmony_call_syntax() { return *call_syntaxes().back(); }
+
+const CallSyntax* implied_call_syntax(const Tokenizer& tokenizer) {
+  for (const auto& syntax : call_syntaxes()) {
+    if (syntax->is_implied_by(tokenizer)) return syntax.get();
+  }
+  return nullptr;
+}
 
 }  // namespace trivet

@@ -9,13 +9,14 @@ namespace trivet {
 
 using CallSyntaxes = std::vector<std::unique_ptr<const CallSyntax>>;
 
-/// All that we know, in the order in which they are tried on a template.
+/// Every known syntax, in the order in which they are tried on a template.
 const CallSyntaxes& call_syntaxes();
 /// JSON within <tool_call>, which we ask of a model whose own syntax we do not know.
 const CallSyntax& default_call_syntax();
-const CallSyntax& harmony_call_syntax();
+/// The syntax that the vocabulary alone implies, or null.
+const CallSyntax* implied_call_syntax(const Tokenizer& tokenizer);
 
-// Each is in the file of its name.
+// Each is defined in the *_call.cpp file of the same name.
 void add_json_calls(CallSyntaxes& all);
 void add_named_calls(CallSyntaxes& all);
 void add_tagged_calls(CallSyntaxes& all);

@@ -74,7 +74,7 @@ class TaggedCall final : public CallSyntax {
     return is_string || tags_.json_value_open.empty() ? tags_.value_open : tags_.json_value_open;
   }
 
-  /// It may hold its own closing tag, where no other tag follows that.
+  /// Any string value. It may contain its own closing tag, as long as no other tag follows that.
   Grammar::Rule any_string(MarkupGrammar& rules) const {
     const Grammar::Rule no_tag = rules.byte(byte_range(0, 0xFE) & ~bytes_in("<\n"));
     const Grammar::Rule goes_on =

@@ -20,7 +20,7 @@ class ValueTypes {
     return is_string_ ? *is_string_ == (type == JsonType::String) : types_.has(type);
   }
 
-  /// Whether a value that starts so, and is longer than any constant, can only be a string.
+  /// Whether a value that starts with `start`, and is longer than any constant, can only be a string.
   bool is_surely_string(std::string_view start) const {
     const char first = without_space(start).empty() ? ' ' : without_space(start).front();
     const bool may_be_number =
@@ -29,7 +29,7 @@ class ValueTypes {
            !(first == '{' && has(JsonType::Object));
   }
 
-  /// A text that is no value of the right type is passed on as a string, for the client to judge.
+  /// A text that does not parse as the right type is passed on as a string, for the client to judge.
   std::string json_of(std::string_view text) const {
     const std::optional<std::string> json = literal_as_json(text);
     if (!json || !has(JsonType::String)) return json.value_or(json_string(text));
@@ -87,9 +87,9 @@ class TaggedCallParser final : public CallParser {
   Parsing read_argument(Cursor& in) {
     const std::optional<std::string_view> key = tags_.take_key(in);
     if (!key) {
-      const ClosingTags run = ClosingTags::take(in, tags_);
-      in.seek(run.end);
-      return run.closes_call ? Parsing::Done : Parsing::Malformed;
+      const ClosingTags closing = ClosingTags::take(in, tags_);
+      in.seek(closing.end);
+      return closing.closes_call ? Parsing::Done : Parsing::Malformed;
     }
     const size_t key_end = in.position();
     if (context_.is_exact || tags_.take_key(in) != key) in.seek(key_end);
@@ -193,14 +193,14 @@ class TaggedCallParser final : public CallParser {
   std::map<std::string, std::string, std::less<>> given_;
   bool was_left_open_ = false;
 
-  // Of the argument that is being read.
+  // The state of the current argument.
   std::string key_;
   std::optional<ValueTypes> types_;
   size_t value_start_ = 0;
   std::string repeated_value_;
   LiteralReader literal_;
   std::optional<ValueScanner> scanner_;
-  /// Whether it is known to be a string, whose text up to `text_start_` has been written.
+  /// Whether the value is known to be a string. Its text up to `text_start_` has then been written.
   bool is_streaming_ = false;
   size_t text_start_ = 0;
 };

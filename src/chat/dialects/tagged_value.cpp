@@ -23,23 +23,23 @@ std::optional<std::string_view> ArgumentTags::take_key(Cursor& in) const {
 
 ClosingTags ClosingTags::take(Cursor& in, const ArgumentTags& tags) {
   constexpr int kMostTags = 8;
-  ClosingTags run{.end = in.position()};
+  ClosingTags closing{.end = in.position()};
   for (int count = 0, last_value_close = 0; count < kMostTags; ++count) {
     const size_t start = in.position();
     if (in.skip(tags.value_close)) {
-      ++run.value_closes;
-      run.starts_with_value_close = run.starts_with_value_close || count == 0;
+      ++closing.value_closes;
+      closing.starts_with_value_close = closing.starts_with_value_close || count == 0;
       last_value_close = count;
-      run.end = in.position();
+      closing.end = in.position();
       continue;
     }
     const bool is_call_close = in.skip(tags.frame.call_close);
     if (!is_call_close && !in.skip(tags.frame.block_close)) break;
-    run.closes_call = true;
-    run.holds_proper_end |= last_value_close > 0 && (is_call_close || tags.frame.call_close.empty());
-    run.end = is_call_close ? in.position() : start;
+    closing.closes_call = true;
+    closing.holds_proper_end |= last_value_close > 0 && (is_call_close || tags.frame.call_close.empty());
+    closing.end = is_call_close ? in.position() : start;
   }
-  return run;
+  return closing;
 }
 
 ValueScanner::ValueScanner(const ArgumentTags& tags, std::string_view key, size_t begin, bool is_exact,
@@ -65,7 +65,7 @@ Parsing ValueScanner::step(Cursor& in) {
   return Parsing::Going;
 }
 
-/// As the grammar has it, the closing tag counts where another tag follows it.
+/// Follows the grammar exactly: the closing tag ends the value only if another tag follows it.
 Parsing ValueScanner::read_exact_tag(Cursor& in) {
   const size_t start = in.position();
   if (!in.skip(tags_.value_close)) return Parsing::Going;
@@ -83,10 +83,10 @@ Parsing ValueScanner::read_tag(Cursor& in) {
   const bool starts_line = !tags_.is_padded || start == begin_ || in.between(start - 1, start) == "\n";
   // A value is sometimes closed by a tag with the name of its key.
   const bool is_misnamed = !has_element_of_key_ && in.skip("</" + key_ + ">");
-  const ClosingTags run = ClosingTags::take(in, tags_);
-  if (is_misnamed && run.value_closes > 0) return Parsing::Going;
+  const ClosingTags closing = ClosingTags::take(in, tags_);
+  if (is_misnamed && closing.value_closes > 0) return Parsing::Going;
   if (in.position() == start) return read_opening_tag(in, starts_line);
-  return read_closing_tags(in, start, run, starts_line);
+  return read_closing_tags(in, start, closing, starts_line);
 }
 
 Parsing ValueScanner::read_opening_tag(Cursor& in, bool starts_line) {
@@ -113,34 +113,36 @@ Parsing ValueScanner::read_opening_tag(Cursor& in, bool starts_line) {
   return Parsing::Going;
 }
 
-Parsing ValueScanner::read_closing_tags(Cursor& in, size_t start, const ClosingTags& run, bool starts_line) {
+Parsing ValueScanner::read_closing_tags(Cursor& in, size_t start, const ClosingTags& closing,
+                                        bool starts_line) {
   const Follower follower = look_past(in);
   if (in.is_starved()) return Parsing::Going;
 
-  if (!run.starts_with_value_close) {
-    // Either that tag is missing, or it has changed places with the next.
-    const bool is_swapped = run.value_closes > 0;
-    const bool is_sure = !has_stray_close_ && !has_quoted_call_ && !run.holds_proper_end;
+  if (!closing.starts_with_value_close) {
+    // The value's closing tag is missing, or swapped with the next tag.
+    const bool is_swapped = closing.value_closes > 0;
+    const bool is_sure = !has_stray_close_ && !has_quoted_call_ && !closing.holds_proper_end;
     if (is_sure && follower == Follower::NewKey && !is_swapped)
       return finish(in, start, in.position(), false, true);
-    if (is_sure && follower == Follower::CallOrEnd && run.closes_call && !in.was_cut_short() &&
+    if (is_sure && follower == Follower::CallOrEnd && closing.closes_call && !in.was_cut_short() &&
         (starts_line || !is_swapped)) {
-      return finish(in, start, run.end, true, true);
+      return finish(in, start, closing.end, true, true);
     }
     return Parsing::Going;
   }
 
-  // Of two closing tags the first is a slip, unless it stands within a line or closes what the value opened.
-  if (run.value_closes == 1 || (starts_line && open_tags_ == 0)) {
+  // Of two closing tags the first is the model's mistake, unless it stands within a line or closes what the
+  // value opened.
+  if (closing.value_closes == 1 || (starts_line && open_tags_ == 0)) {
     const bool has_next_key = follower == Follower::NewKey ||
-                              (follower == Follower::OtherKey && !run.closes_call && open_tags_ == 0);
+                              (follower == Follower::OtherKey && !closing.closes_call && open_tags_ == 0);
     if (has_next_key) return finish(in, start, in.position(), false, false);
-    if (follower == Follower::CallOrEnd && (run.closes_call || !in.was_cut_short()))
-      return finish(in, start, run.end, true, !run.closes_call);
+    if (follower == Follower::CallOrEnd && (closing.closes_call || !in.was_cut_short()))
+      return finish(in, start, closing.end, true, !closing.closes_call);
     if (open_tags_ == 0 && !doubtful_end_) {
-      if (run.closes_call) doubtful_end_ = run.end;
+      if (closing.closes_call) doubtful_end_ = closing.end;
       // This may well be a further argument whose tag is garbled.
-      if (!run.closes_call && starts_line && follower == Follower::Tag) return Parsing::Malformed;
+      if (!closing.closes_call && starts_line && follower == Follower::Tag) return Parsing::Malformed;
     }
   }
   if (open_tags_ == 0) has_stray_close_ = true;
@@ -165,7 +167,7 @@ ValueScanner::Follower ValueScanner::look_past(Cursor& in) const {
 
 Parsing ValueScanner::finish(Cursor& in, size_t value_end, size_t tags_end, bool ends_call,
                              bool is_repaired) {
-  // Then this value and the one before it may just as well be a single value that quotes an argument.
+  // Ambiguous: this value and the previous one may be a single value that quotes an argument.
   if (follows_repair_ && has_stray_close_) return Parsing::Malformed;
   end_ = value_end;
   ends_call_ = ends_call;

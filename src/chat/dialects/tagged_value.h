@@ -25,14 +25,14 @@ struct ArgumentTags {
   std::string_view value_open;
   /// If not empty, this opens a value in JSON, and `value_open` a string.
   std::string_view json_value_open;
-  /// A line break before and after each value is no part of it.
+  /// The syntax puts a line break before and after each value, which is not part of the value.
   bool is_padded = false;
   /// A string may be in a CDATA section, within which no tag counts.
   bool has_cdata = false;
 
-  /// Takes all from `call_open` to `name_close`.
+  /// Consumes `call_open` through `name_close`, and returns the name.
   std::optional<std::string_view> take_name(Cursor& in) const;
-  /// Takes all from `key_open` to `key_close`.
+  /// Consumes `key_open` through `key_close`, and returns the key.
   std::optional<std::string_view> take_key(Cursor& in) const;
 };
 
@@ -41,16 +41,17 @@ struct ClosingTags {
   int value_closes = 0;
   bool starts_with_value_close = false;
   bool closes_call = false;
-  /// After its first tag comes a value's closing tag and then the call's, as at the end of a proper call.
+  /// Whether the tags after the first are a value's closing tag and then the call's, as in a well-formed
+  /// call.
   bool holds_proper_end = false;
-  /// After the last tag, or before it if it closes the block.
+  /// The position after the last tag, or before it if it closes the block.
   size_t end = 0;
 
   static ClosingTags take(Cursor& in, const ArgumentTags& tags);
 };
 
-/// Finds the end of a value that is written as it is. The value may hold tags, even whole calls, and the tags
-/// that should end it may be missing, doubled or swapped. So what follows a tag tells what it is.
+/// Finds the end of an unquoted value. The value may contain tags, even whole calls, and its closing tags may
+/// be missing, doubled or swapped, so the text after a tag decides what the tag means.
 class ValueScanner {
  public:
   /// Whether a key is one of the tool's parameters, and has not been given yet.
@@ -66,7 +67,7 @@ class ValueScanner {
   /// The text before this place is surely part of the value, unless it ends with the padding.
   size_t end() const { return end_; }
   bool ends_call() const { return ends_call_; }
-  /// Whether it has ended with a closing tag missing.
+  /// Whether the value ended without its closing tag.
   bool is_repaired() const { return is_repaired_; }
 
  private:
@@ -76,7 +77,7 @@ class ValueScanner {
   Parsing read_exact_tag(Cursor& in);
   Parsing read_tag(Cursor& in);
   Parsing read_opening_tag(Cursor& in, bool starts_line);
-  Parsing read_closing_tags(Cursor& in, size_t start, const ClosingTags& run, bool starts_line);
+  Parsing read_closing_tags(Cursor& in, size_t start, const ClosingTags& closing, bool starts_line);
 
   bool take_call_opening(Cursor& in) const;
   Follower look_past(Cursor& in) const;
@@ -100,8 +101,8 @@ class ValueScanner {
   int open_tags_ = 0;
   bool has_stray_close_ = false;
   bool has_element_of_key_ = false;
-  /// After tags at `end_` that would end the call, but for the text that follows them. They count unless the
-  /// value turns out to have a better end.
+  /// The position after closing tags at `end_` that are followed by unexpected text. The call ends there
+  /// unless a better end is found later.
   std::optional<size_t> doubtful_end_;
 };
 

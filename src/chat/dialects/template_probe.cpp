@@ -9,12 +9,12 @@
 #include "base/error.h"
 #include "chat/dialects/registry.h"
 #include "chat/reply.h"
-#include "text/utf8_stream.h"
+#include "text/strings/utf8_stream.h"
 
 namespace trivet {
 namespace {
 
-// Words that no template has of its own.
+// Sentinel words that no template contains.
 constexpr std::string_view kProbeQuestion = "QuestionOfTheProbe";
 constexpr std::string_view kProbeAnswer = "AnswerOfTheProbe";
 constexpr std::string_view kProbeThought = "ThoughtOfTheProbe";
@@ -23,7 +23,7 @@ constexpr std::string_view kProbeParameters = R"({"type": "object", "required": 
     "a_text": {"type": "string", "description": "A text."},
     "b_count": {"type": "integer", "description": "A count."}}})";
 
-/// How much is read of what a stranger's template may render.
+/// Limits on how much of an untrusted template's output is examined.
 constexpr size_t kLongestTurn = 4096;
 constexpr size_t kLongestInstructions = 65536;
 
@@ -33,7 +33,7 @@ std::vector<ToolCall> probe_calls() {
           {"probe_second", R"({"a_text":"7"})"}};
 }
 
-/// Ways to hand calls to a template, one of which it may insist on.
+/// The forms in which calls can be passed to a template. Some templates accept only one.
 struct CallShape {
   bool has_null_content = false;
   bool has_text_arguments = false;
@@ -79,13 +79,13 @@ std::string_view leading_tag(std::string_view text) {
   return text.find_first_of("<[") == 0 && end != std::string_view::npos ? text.substr(0, end + 1) : "";
 }
 
-/// The text round the thought in a rendered turn, if it has the form of tags.
-ThinkTags tags_round_thought(std::string_view turn) {
-  const size_t thought = turn.find(kProbeThought);
-  if (thought == std::string_view::npos) return {};
-  const std::string_view before = without_space(turn.substr(0, thought));
+/// The text around the reasoning in a rendered turn, if it looks like a pair of tags.
+ThinkTags tags_around_reasoning(std::string_view turn) {
+  const size_t reasoning = turn.find(kProbeThought);
+  if (reasoning == std::string_view::npos) return {};
+  const std::string_view before = without_space(turn.substr(0, reasoning));
   const std::string_view open = before.substr(std::min(before.find_last_of("<["), before.size()));
-  const std::string_view after = without_space(turn.substr(thought + kProbeThought.size()));
+  const std::string_view after = without_space(turn.substr(reasoning + kProbeThought.size()));
   const std::string_view close = leading_tag(after);
   const std::string_view rest = without_space(after.substr(close.size()));
   const bool is_whole = rest.starts_with(kProbeAnswer) || !leading_tag(rest).empty();
@@ -123,8 +123,8 @@ class TemplateProbe {
   }
 
  private:
-  /// The question and then `later`, or with none of those the prompt for a reply. Empty if the template
-  /// refuses.
+  /// Renders the question followed by the messages in `later`, or by the generation prompt if there are none.
+  /// Empty if the template refuses.
   std::string render(Json later) const {
     const bool is_prompt = later.empty();
     later.insert(later.begin(), Json{{"role", "user"}, {"content", kProbeQuestion}});
@@ -140,23 +140,23 @@ class TemplateProbe {
     return prompt_.find(tag) != std::string::npos || has_control_token(tokenizer_, tag);
   }
 
-  bool drops_thought_between(const ThinkTags& tags) const {
+  bool drops_reasoning_between(const ThinkTags& tags) const {
     const std::string content = fmt::format("{}{}{}{}", tags.open, kProbeThought, tags.close, kProbeAnswer);
     const std::string text = render(Json::array({assistant_message(content, false)}));
     return text.find(kProbeAnswer) != std::string::npos && text.find(kProbeThought) == std::string::npos;
   }
 
   ThinkTags think_tags() const {
-    // Some templates keep a thought only where it leads to a call.
+    // Some templates keep reasoning only where it leads to a call.
     for (const Json& messages : {Json::array({assistant_message(kProbeAnswer, true)}),
                                  messages_with(std::span(calls_).first(1), {.has_reasoning = true})}) {
-      ThinkTags tags = tags_round_thought(after_question(render(messages)));
+      ThinkTags tags = tags_around_reasoning(after_question(render(messages)));
       const bool opens_every_turn = before_answer_.find(tags.open) != std::string::npos &&
                                     before_answer_.find(tags.close) == std::string::npos;
       if (!tags.open.empty() && !opens_every_turn) return tags;
     }
     for (const ThinkTags& tags : {ThinkTags{"[THINK]", "[/THINK]"}, usual_think_tags()}) {
-      if (is_shown(tags.open) || is_shown(tags.close) || drops_thought_between(tags)) return tags;
+      if (is_shown(tags.open) || is_shown(tags.close) || drops_reasoning_between(tags)) return tags;
     }
     return {};
   }
@@ -176,8 +176,8 @@ class TemplateProbe {
     return nullptr;
   }
 
-  /// The reply starts where this turn parts from the prompt or from an answer, or earlier if that is in a
-  /// tag.
+  /// Whether `syntax` parses `calls` back out of the rendered turn. The reply starts where the turn diverges
+  /// from the generation prompt or from a plain answer, or at the start of the tag in which it does.
   bool reads_back(const CallSyntax& syntax, std::string_view turn, std::span<const ToolCall> calls) const {
     const auto common = [&](std::string_view other) {
       return static_cast<size_t>(std::ranges::mismatch(turn, other).in1 - turn.begin());
@@ -191,16 +191,16 @@ class TemplateProbe {
     });
   }
 
-  /// What follows the calls is the end of the turn.
+  /// Whether `text` starts with exactly `calls`. Anything after them is the end of the turn, and is ignored.
   bool starts_with_calls(const CallSyntax& syntax, std::string_view text,
                          std::span<const ToolCall> calls) const {
     const CallReading reading{&syntax, tools_, /*is_exact=*/true};
-    const bool starts_in_thought = without_space(text).starts_with(kProbeThought);
+    const bool starts_in_reasoning = without_space(text).starts_with(kProbeThought);
     const std::unique_ptr<TextReader> reader =
         syntax.frame().messages != nullptr
             ? message_reader(reading, [](std::string_view) { return false; })
             : think_reader(reading, found_.think.open.empty() ? usual_think_tags() : found_.think,
-                           starts_in_thought ? Thinking::Started : Thinking::MayStart, true);
+                           starts_in_reasoning ? Thinking::Started : Thinking::MayStart, true);
     std::vector<ReplyEvent> events;
     reader->read(Utf8Stream().push(text.substr(0, kLongestTurn)), events);
     reader->finish(ReplyEnd::Finished, events);
@@ -232,7 +232,7 @@ class TemplateProbe {
   Json variables_{{"enable_thinking", true}, {"functions", "[]"}, {"datetime", ""}};
   std::shared_ptr<const OfferedTools> tools_;
   std::string prompt_;
-  /// What stands between the question and an answer.
+  /// The text that the template puts between the question and an answer.
   std::string before_answer_;
   TemplateFindings found_;
 };

@@ -1,25 +1,25 @@
 #pragma once
 
 #include "chat/dialects/call_syntax.h"
+#include "chat/prompt/chat_template.h"
 #include "chat/reading/text_reader.h"
-#include "text/chat_template.h"
 
 namespace trivet {
 
-/// What a template shows of its model's replies when it renders a few made-up conversations.
+/// What rendering a few synthetic conversations reveals about the format of the model's replies.
 struct TemplateFindings {
   bool lists_tools = false;
   bool writes_calls = false;
-  /// Null if it shows no syntax that we know.
+  /// Null if the template shows no known syntax.
   const CallSyntax* syntax = nullptr;
-  /// Empty if it shows none.
+  /// Empty if the template shows no reasoning tags.
   ThinkTags think;
-  /// It puts white space between the prompt and an answer, so the model does too.
+  /// The template puts white space between the prompt and an answer, so the model does too.
   bool pads_answer = false;
 };
 
-/// A syntax is taken if its reader gives back exactly the calls that the template wrote. If the template
-/// writes none, it is the one whose example the template's instructions have.
+/// Detects the call syntax by round trip: a syntax matches if its parser returns exactly the calls that the
+/// template rendered. If the template renders no calls, the example in its tool instructions decides.
 TemplateFindings probe_template(const ChatTemplate& chat_template, const Tokenizer& tokenizer);
 
 /// Whether the vocabulary has a control token of this spelling.

@@ -16,7 +16,7 @@ namespace {
 
 bool is_result(const Message& message) { return message.role == Role::Tool; }
 
-/// Lets each result that is still free answer the first open call with the same key.
+/// Pairs each unmatched result with the first unanswered call that has the same key.
 void match_by(const std::vector<PastCall>& calls, std::span<Message> results, std::vector<Message*>& answers,
               const std::function<std::string(const PastCall&)>& key_of_call,
               const std::function<std::string(const Message&)>& key_of_result) {
@@ -52,7 +52,7 @@ std::vector<Message*> match_results(const std::vector<PastCall>& calls, std::spa
 
 class CallPairer {
  public:
-  explicit CallPairer(Mends mends) : mends_(mends) {}
+  explicit CallPairer(Fixups fixups) : fixups_(fixups) {}
 
   History pair(History history) && {
     for (auto next = history.begin(); next != history.end();) {
@@ -96,7 +96,7 @@ class CallPairer {
     for (PastCall& call : message.calls) {
       if (call.name.empty()) call.name = "unknown";
       names_[call.id] = call.name;
-      call.id = mend_id(ids.insert(call.id).second ? call.id : "", call.name);
+      call.id = normalized_id(ids.insert(call.id).second ? call.id : "", call.name);
     }
     const std::vector<PastCall> calls = message.calls;
     paired_.push_back(std::move(message));
@@ -104,7 +104,7 @@ class CallPairer {
     // A gap before a later result is always filled, or that result would seem to answer the wrong call.
     const std::set<const Message*> taken(answers.begin(), answers.end());
     size_t to_come = results.size();
-    for (size_t i = 0; i < calls.size() && (to_come > 0 || mends_.has(Mend::FillResults)); ++i) {
+    for (size_t i = 0; i < calls.size() && (to_come > 0 || fixups_.has(Fixup::FillResults)); ++i) {
       std::string content = answers[i] != nullptr ? std::move(answers[i]->content) : "(no result)";
       paired_.push_back(
           {.role = Role::Tool, .content = std::move(content), .name = calls[i].name, .call_id = calls[i].id});
@@ -115,25 +115,25 @@ class CallPairer {
     }
   }
 
-  /// For a result whose call is not in the message before it.
+  /// Adds a result whose call is not in the preceding message.
   void add_orphan(Message result) {
     if (result.name.empty() && !result.call_id.empty()) result.name = names_[result.call_id];
-    result.call_id = mend_id(result.call_id, result.name);
-    paired_.push_back(mends_.has(Mend::OrphansAsText) ? result_as_text(std::move(result))
-                                                      : std::move(result));
+    result.call_id = normalized_id(result.call_id, result.name);
+    paired_.push_back(fixups_.has(Fixup::OrphansAsText) ? result_as_text(std::move(result))
+                                                        : std::move(result));
   }
 
-  std::string mend_id(const std::string& id, const std::string& name) {
+  std::string normalized_id(const std::string& id, const std::string& name) {
     const size_t number = id_count_++;
-    if (mends_.has(Mend::NamedIds)) return fmt::format("functions.{}:{}", name, number);
+    if (fixups_.has(Fixup::NamedIds)) return fmt::format("functions.{}:{}", name, number);
     const bool has_nine = id.size() == 9 && std::ranges::all_of(id, is_ascii_alphanumeric);
-    const bool is_good = mends_.has(Mend::NineCharacterIds) ? has_nine : !id.empty();
+    const bool is_good = fixups_.has(Fixup::NineCharacterIds) ? has_nine : !id.empty();
     return is_good ? id : fmt::format("call{:05}", number % 100'000);
   }
 
-  Mends mends_;
+  Fixups fixups_;
   History paired_;
-  /// The tools of the calls so far, by the client's ids.
+  /// The tool name of each call so far, by the client's id.
   std::map<std::string, std::string> names_;
   size_t id_count_ = 0;
   /// How many of the coming messages with calls are known to have no results, which saves looking again.
@@ -142,6 +142,6 @@ class CallPairer {
 
 }  // namespace
 
-History pair_calls(History history, Mends mends) { return CallPairer(mends).pair(std::move(history)); }
+History pair_calls(History history, Fixups fixups) { return CallPairer(fixups).pair(std::move(history)); }
 
 }  // namespace trivet

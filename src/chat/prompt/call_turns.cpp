@@ -26,17 +26,17 @@ void carry_text_to_answers(History& history) {
 }  // namespace
 
 Message result_as_text(Message result) {
-  // As a speaker of its own, it is never taken for the user beside whom it stands.
+  // With a name of its own, the result stays distinct if it is merged with a user's message.
   const std::string speaker =
       result.name.empty() ? "The tool answered" : "The tool " + result.name + " answered";
   return {.role = Role::User, .content = speaker + ": " + result.content, .name = speaker};
 }
 
-void inline_calls(History& history, Mends mends, const Dialect& dialect) {
+void inline_calls(History& history, Fixups fixups, const Dialect& dialect) {
   for (Message& message : history) {
-    if (message.role == Role::Tool && mends.has(Mend::ResultsAsText))
+    if (message.role == Role::Tool && fixups.has(Fixup::ResultsAsText))
       message = result_as_text(std::move(message));
-    if (message.calls.empty() || !mends.has(Mend::CallsAsText)) continue;
+    if (message.calls.empty() || !fixups.has(Fixup::CallsAsText)) continue;
     std::vector<ToolCall> calls;
     for (const PastCall& call : std::exchange(message.calls, {}))
       calls.push_back({call.name, arguments_object(call.arguments)});
@@ -44,26 +44,26 @@ void inline_calls(History& history, Mends mends, const Dialect& dialect) {
   }
 }
 
-History split_calls(History history, Mends mends) {
-  if (mends.has(Mend::TextToAnswer)) carry_text_to_answers(history);
+History split_calls(History history, Fixups fixups) {
+  if (fixups.has(Fixup::TextToAnswer)) carry_text_to_answers(history);
   History split;
   for (auto next = history.begin(); next != history.end();) {
     Message message = std::move(*next++);
     if (!message.calls.empty() && !message.content.empty()) {
       const bool has_result = next != history.end() && next->role == Role::Tool;
-      if (mends.has(Mend::TextBeforeCalls) && mends.has(Mend::MergeReplies) && has_result) {
+      if (fixups.has(Fixup::TextBeforeCalls) && fixups.has(Fixup::MergeReplies) && has_result) {
         // A message of its own would need a user message after it, at which Mistral lists its tools anew.
         next->content.insert(
             0, "[With this call, the assistant said: " + std::exchange(message.content, "") + "]\n");
-      } else if (mends.has(Mend::TextBeforeCalls)) {
+      } else if (fixups.has(Fixup::TextBeforeCalls)) {
         split.push_back({Role::Assistant, std::exchange(message.content, ""), message.name});
-        if (mends.has(Mend::MergeReplies)) split.push_back({Role::User});
-      } else if (mends.has(Mend::ReasoningIntoText)) {
+        if (fixups.has(Fixup::MergeReplies)) split.push_back({Role::User});
+      } else if (fixups.has(Fixup::ReasoningIntoText)) {
         append_paragraph(message.reasoning, message.content);
         message.content = std::exchange(message.reasoning, "");
       }
     }
-    if (message.calls.size() < 2 || !mends.has(Mend::OneCallPerMessage)) {
+    if (message.calls.size() < 2 || !fixups.has(Fixup::OneCallPerMessage)) {
       split.push_back(std::move(message));
       continue;
     }

@@ -14,7 +14,7 @@ constexpr std::string_view kBlanks = " \t\r\n";
 /// Has the template write the message, and cuts the prompt where its text ends. Nothing if the template
 /// leaves that text out.
 std::optional<PromptText> cut_after_last_text(History history, const RenderHistory& render) {
-  // It also keeps the template from trimming spaces at the end.
+  // The mark also keeps the template from trimming trailing spaces.
   constexpr std::string_view kCutMark = "0cut0the0prompt0here0";
   Message& last = history.back();
   std::string& text = last.content.empty() ? last.reasoning : last.content;
@@ -31,7 +31,7 @@ std::optional<PromptText> cut_after_last_text(History history, const RenderHisto
   return prompt;
 }
 
-/// Without the think block that a generation prompt may open, or leave empty.
+/// The prompt without the open or empty think block that a generation prompt may end with.
 MarkedText before_think_block(const MarkedText& prompt, Tags tags) {
   std::string_view rest = prompt.view();
   for (const std::string_view tag : {tags.close, tags.open}) {
@@ -41,13 +41,13 @@ MarkedText before_think_block(const MarkedText& prompt, Tags tags) {
   return prompt.substr(0, rest.size());
 }
 
-bool starts_with_thought(std::string_view text, Tags tags) {
+bool starts_with_reasoning(std::string_view text, Tags tags) {
   return !tags.open.empty() &&
          text.substr(std::min(text.find_first_not_of(kBlanks), text.size())).starts_with(tags.open);
 }
 
 /// The tags of the text's think block count as the template's own, since they may be control tokens.
-void append_with_thought(MarkedText& prompt, std::string_view text, Tags tags) {
+void append_with_reasoning(MarkedText& prompt, std::string_view text, Tags tags) {
   for (const std::string_view tag : {tags.open, tags.close}) {
     const size_t start = text.find(tag);
     if (start == std::string_view::npos) break;
@@ -65,11 +65,11 @@ bool shows_trimmed(std::string_view prompt, std::string_view text) {
 
 /// The message as the model would write it.
 std::string as_written(const Message& message, Tags tags) {
-  if (message.reasoning.empty() || tags.open.empty() || starts_with_thought(message.content, tags))
+  if (message.reasoning.empty() || tags.open.empty() || starts_with_reasoning(message.content, tags))
     return message.content.empty() ? message.reasoning : message.content;
-  const std::string thought = std::string(tags.open) + "\n" + message.reasoning;
-  return message.content.empty() ? thought
-                                 : thought + "\n" + std::string(tags.close) + "\n\n" + message.content;
+  const std::string reasoning = std::string(tags.open) + "\n" + message.reasoning;
+  return message.content.empty() ? reasoning
+                                 : reasoning + "\n" + std::string(tags.close) + "\n\n" + message.content;
 }
 
 }  // namespace
@@ -77,18 +77,19 @@ std::string as_written(const Message& message, Tags tags) {
 PromptText continue_last_message(History history, Tags think_tags, const RenderHistory& render) {
   const Message last = history.back();
   const bool is_empty = last.content.empty() && last.reasoning.empty();
-  if (!is_empty && !starts_with_thought(last.content, think_tags)) {
+  if (!is_empty && !starts_with_reasoning(last.content, think_tags)) {
     std::optional<PromptText> prompt = cut_after_last_text(history, render);
     if (prompt && (think_tags.open.empty() || shows_trimmed(prompt->text.view(), last.reasoning)))
       return *std::move(prompt);
   }
 
-  // Where the template would drop or rewrite a thought, the message follows the generation prompt as it is.
+  // Where the template would drop or rewrite the reasoning, the message follows the generation prompt as it
+  // is.
   history.pop_back();
   PromptText prompt{render(history, true), as_written(last, think_tags)};
-  if (starts_with_thought(prompt.continued, think_tags)) {
+  if (starts_with_reasoning(prompt.continued, think_tags)) {
     prompt.text = before_think_block(prompt.text, think_tags);
-    append_with_thought(prompt.text, prompt.continued, think_tags);
+    append_with_reasoning(prompt.text, prompt.continued, think_tags);
   } else {
     prompt.text.append(prompt.continued, /*quoted=*/true);
   }

@@ -4,12 +4,12 @@
 
 namespace trivet {
 
-History mend_history(History history, Mends mends, const Dialect& dialect) {
-  history = pair_calls(std::move(history), mends);
-  inline_calls(history, mends, dialect);
-  history = merge_turns(std::move(history), mends);
-  history = split_calls(std::move(history), mends);
-  return fill_turns(std::move(history), mends);
+History apply_fixups(History history, Fixups fixups, const Dialect& dialect) {
+  history = pair_calls(std::move(history), fixups);
+  inline_calls(history, fixups, dialect);
+  history = merge_turns(std::move(history), fixups);
+  history = split_calls(std::move(history), fixups);
+  return fill_turns(std::move(history), fixups);
 }
 
 }  // namespace trivet

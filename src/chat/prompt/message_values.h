@@ -6,6 +6,6 @@
 namespace trivet {
 
 /// The template's variable `messages`, with the keys that transformers' templates read.
-jinja::Value message_values(const History& history, Mends mends);
+jinja::Value message_values(const History& history, Fixups fixups);
 
 }  // namespace trivet

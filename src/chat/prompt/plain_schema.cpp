@@ -27,7 +27,7 @@ Value member_of(const Value& object, const std::string& key) {
   return member != nullptr ? *member : Value();
 }
 
-/// A copy of the keywords in which the schemas of members, items and alternatives are changed.
+/// A copy of the keywords with `change` applied to the schemas of members, items and alternatives.
 Dict change_subschemas(const Dict& keywords, const std::function<Value(const Value&)>& change) {
   Dict changed;
   for (const auto& [key, value] : keywords) {

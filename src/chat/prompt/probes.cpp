@@ -15,55 +15,55 @@
 namespace trivet {
 namespace {
 
-/// A cure is adopted if the template passes more of the probes with it than without. A probe spells a history
-/// with a letter for each message:
+/// A fixup is adopted if the template passes more of the probes with it than without. A probe spells a
+/// history with a letter for each message:
 ///
 ///     s  system       u  user           n  user with a name
 ///     a  assistant    e  an empty one   t  the result of the next call   o  a result without a call
 ///     c  a call       d  two calls      C  a call and text               l  a call with a long id
 ///     k  a call whose tool's name must show                              r  a call whose reasoning must
 ///     R  a call, text and reasoning
-struct Remedy {
+struct FixupRule {
   std::string_view probes;
-  Mends cure;
+  Fixups fixup;
 };
 
-/// Later probes rely on earlier cures.
-constexpr Remedy kRemedies[] = {
-    {"u", {Mend::EmptyToolList}},
-    {"u", {Mend::ContentParts}},
-    {"uau", {Mend::EmptyReasoning}},
-    {"uu", {Mend::MergeUsers}},
-    {"uaau", {Mend::MergeReplies}},
-    {"su suau", {Mend::SystemAsUser}},
-    {"ssu", {Mend::MergeSystems}},
-    {"suasu uasu uaus usu", {Mend::LateSystemAsUser}},
-    {"au sau", {Mend::UserFirst}},
-    {"s sa", {Mend::UserSomewhere}},
-    {"ueu", {Mend::DropEmptyReplies}},
-    {"n", {Mend::LabelSpeakers}},
-    {"uct", {Mend::ArgumentsAsString}},
-    {"uct", {Mend::NullContent}},
-    {"uct", {Mend::NullContent, Mend::ArgumentsAsString}},
-    {"uct uctau uctct", {Mend::ResultsAsText}},
-    {"uct uctau uctct", {Mend::CallsAsText}},
-    {"uct uctau uctct", {Mend::CallsAsText, Mend::ResultsAsText}},
-    {"ult", {Mend::NineCharacterIds}},
-    {"ukt", {Mend::NamedIds}},
-    {"sua suct", {Mend::SystemInLastUser}},
-    {"udtt", {Mend::OneCallPerMessage}},
-    {"uctu ucu", {Mend::ReplyBeforeUser}},
-    {"ucu udt ucau uc", {Mend::FillResults}},
-    {"uo uao ucto ou", {Mend::OrphansAsText}},
-    {"uCt", {Mend::TextBeforeCalls}},
-    {"uCta uCtau", {Mend::TextToAnswer}},
-    {"urt", {Mend::ReasoningAsThinking}},
-    {"urt", {Mend::ReasoningAsReasoning}},
-    {"urt", {Mend::ReasoningAsPart}},
-    {"uRt", {Mend::ReasoningIntoText}},
+/// Later probes rely on earlier fixups.
+constexpr FixupRule kFixupRules[] = {
+    {"u", {Fixup::EmptyToolList}},
+    {"u", {Fixup::ContentParts}},
+    {"uau", {Fixup::EmptyReasoning}},
+    {"uu", {Fixup::MergeUsers}},
+    {"uaau", {Fixup::MergeReplies}},
+    {"su suau", {Fixup::SystemAsUser}},
+    {"ssu", {Fixup::MergeSystems}},
+    {"suasu uasu uaus usu", {Fixup::LateSystemAsUser}},
+    {"au sau", {Fixup::UserFirst}},
+    {"s sa", {Fixup::UserSomewhere}},
+    {"ueu", {Fixup::DropEmptyReplies}},
+    {"n", {Fixup::LabelSpeakers}},
+    {"uct", {Fixup::ArgumentsAsString}},
+    {"uct", {Fixup::NullContent}},
+    {"uct", {Fixup::NullContent, Fixup::ArgumentsAsString}},
+    {"uct uctau uctct", {Fixup::ResultsAsText}},
+    {"uct uctau uctct", {Fixup::CallsAsText}},
+    {"uct uctau uctct", {Fixup::CallsAsText, Fixup::ResultsAsText}},
+    {"ult", {Fixup::NineCharacterIds}},
+    {"ukt", {Fixup::NamedIds}},
+    {"sua suct", {Fixup::SystemInLastUser}},
+    {"udtt", {Fixup::OneCallPerMessage}},
+    {"uctu ucu", {Fixup::ReplyBeforeUser}},
+    {"ucu udt ucau uc", {Fixup::FillResults}},
+    {"uo uao ucto ou", {Fixup::OrphansAsText}},
+    {"uCt", {Fixup::TextBeforeCalls}},
+    {"uCta uCtau", {Fixup::TextToAnswer}},
+    {"urt", {Fixup::ReasoningAsThinking}},
+    {"urt", {Fixup::ReasoningAsReasoning}},
+    {"urt", {Fixup::ReasoningAsPart}},
+    {"uRt", {Fixup::ReasoningIntoText}},
 };
 
-/// A history, each of whose texts is a word of its own.
+/// A probe's history. Each text is a unique word, so that it can be found in the prompt.
 class ProbeHistory {
  public:
   explicit ProbeHistory(std::string_view letters) {
@@ -74,7 +74,7 @@ class ProbeHistory {
 
   bool is_shown_in(std::string_view prompt) const {
     const auto has = [&](std::string_view text) { return prompt.find(text) != std::string_view::npos; };
-    // So a template prints arguments or parts where it expects a string.
+    // A Python repr in the prompt means that the template expected a string there.
     const bool prints_python = has("{'argued'") || has("{'type': 'text'");
     return std::ranges::all_of(words_, has) && !prints_python && keeps_order(prompt);
   }
@@ -123,20 +123,20 @@ class ProbeHistory {
   std::string late_system_;
 };
 
-class MendLearner {
+class FixupLearner {
  public:
-  MendLearner(const Renderer& renderer, bool offers_tools) : renderer_(renderer) {
+  FixupLearner(const Renderer& renderer, bool offers_tools) : renderer_(renderer) {
     if (offers_tools) tools_.push_back(probe_tool(R"({"type": "string", "description": "A word."})"));
   }
 
-  Mends learn(Mends mends) {
-    for (const auto& [probes, cure] : kRemedies) {
-      const int failures = count_failures(probes, mends);
-      if (failures > 0 && count_failures(probes, mends | cure) < failures) mends = mends | cure;
+  Fixups learn(Fixups fixups) {
+    for (const auto& [probes, fixup] : kFixupRules) {
+      const int failures = count_failures(probes, fixups);
+      if (failures > 0 && count_failures(probes, fixups | fixup) < failures) fixups = fixups | fixup;
     }
-    if (writes_empty_turn_after_calls(mends)) mends = mends | Mends{Mend::NullContent};
-    const Mends inlining = mends | Mends{Mend::InlineReferences};
-    return !tools_.empty() && !shows_references(mends) && shows_references(inlining) ? inlining : mends;
+    if (writes_empty_turn_after_calls(fixups)) fixups = fixups | Fixups{Fixup::NullContent};
+    const Fixups inlining = fixups | Fixups{Fixup::InlineReferences};
+    return !tools_.empty() && !shows_references(fixups) && shows_references(inlining) ? inlining : fixups;
   }
 
  private:
@@ -151,17 +151,17 @@ class MendLearner {
   }
 
   std::optional<std::string> try_render(const History& history, std::span<const Tool> tools,
-                                        Mends mends) const {
+                                        Fixups fixups) const {
     try {
-      return renderer_.render(history, {.tools = tools}, mends).bytes();
+      return renderer_.render(history, {.tools = tools}, fixups).bytes();
     } catch (const Error&) {
       return std::nullopt;
     }
   }
 
-  bool passes(std::string_view letters, Mends mends) {
+  bool passes(std::string_view letters, Fixups fixups) {
     const ProbeHistory probe(letters);
-    const std::optional<std::string> prompt = try_render(probe.history(), tools_, mends);
+    const std::optional<std::string> prompt = try_render(probe.history(), tools_, fixups);
     if (!prompt || !probe.is_shown_in(*prompt)) return false;
     // Once a template has shown its tools, it must do so with every history.
     const bool shows_tools = prompt->find(kToolWord) != std::string::npos;
@@ -171,27 +171,27 @@ class MendLearner {
     // Llama 3 takes the first message for the user's, whoever wrote it.
     History as_user = probe.history();
     as_user.front().role = Role::User;
-    return try_render(as_user, tools_, mends) != prompt;
+    return try_render(as_user, tools_, fixups) != prompt;
   }
 
-  int count_failures(std::string_view probes, Mends mends) {
+  int count_failures(std::string_view probes, Fixups fixups) {
     int failures = 0;
     std::istringstream words{std::string(probes)};
-    for (std::string letters; words >> letters;) failures += passes(letters, mends) ? 0 : 1;
+    for (std::string letters; words >> letters;) failures += passes(letters, fixups) ? 0 : 1;
     return failures;
   }
 
-  bool writes_empty_turn_after_calls(Mends mends) const {
+  bool writes_empty_turn_after_calls(Fixups fixups) const {
     const ProbeHistory probe("uct");
-    const auto with_empty = try_render(probe.history(), tools_, mends);
-    const auto with_null = try_render(probe.history(), tools_, mends | Mends{Mend::NullContent});
+    const auto with_empty = try_render(probe.history(), tools_, fixups);
+    const auto with_null = try_render(probe.history(), tools_, fixups | Fixups{Fixup::NullContent});
     return with_empty && with_null && probe.is_shown_in(*with_null) && with_null->size() < with_empty->size();
   }
 
-  bool shows_references(Mends mends) const {
+  bool shows_references(Fixups fixups) const {
     const Tool tool = probe_tool(R"({"$ref": "#/$defs/Target"})", R"(, "$defs": {"Target": {"type": "object",
         "properties": {"referenced": {"type": "string", "description": "A word."}}}})");
-    return try_render({{Role::User, "Hi"}}, {&tool, 1}, mends).value_or("").find("referenced") !=
+    return try_render({{Role::User, "Hi"}}, {&tool, 1}, fixups).value_or("").find("referenced") !=
            std::string::npos;
   }
 
@@ -202,10 +202,10 @@ class MendLearner {
 
 }  // namespace
 
-Mends learn_mends(const Renderer& renderer, bool offers_tools, Mends given) {
+Fixups learn_fixups(const Renderer& renderer, bool offers_tools, Fixups given) {
   // All the probes together may cost what one rendering may.
   const Budget budget("probing the chat template", jinja::kMaxWork);
-  return MendLearner(renderer, offers_tools).learn(given);
+  return FixupLearner(renderer, offers_tools).learn(given);
 }
 
 }  // namespace trivet

@@ -13,19 +13,19 @@ struct PromptText {
   std::string continued;
 };
 
-/// Writes the prompts for one model, with the mends that its template needs. Any thread may use it.
+/// Writes the prompts for one model, with the fixups that its template needs. Any thread may use it.
 class PromptWriter {
  public:
   /// Keeps references to both.
   PromptWriter(const ChatTemplate& chat_template, const Dialect& dialect);
 
-  /// `history` and `tools` stand for the request's own. Throws if no mend makes the template take them.
+  /// `history` and `tools` replace those of `request`. Throws if the template refuses them with every fixup.
   PromptText write(History history, std::span<const Tool> tools, const ChatRequest& request) const;
 
  private:
   Renderer renderer_;
-  Mends without_tools_;
-  Mends with_tools_;
+  Fixups without_tools_;
+  Fixups with_tools_;
 };
 
 }  // namespace trivet

@@ -18,7 +18,8 @@ void hide_tags(std::string& text) {
   text = jinja::replace(MarkedText(text), jinja::Value("<"), MarkedText(kHiddenTagStart), -1).bytes();
 }
 
-/// Templates that are made for tools alone take these for granted. The last two are Firefunction's.
+/// Templates that are made for tools alone assume that these variables exist. The last two are
+/// Firefunction's.
 void define_tool_variables(jinja::Dict& variables) {
   variables.set("tools", jinja::List());
   variables.set("functions", jinja::Value("[]"));
@@ -27,22 +28,22 @@ void define_tool_variables(jinja::Dict& variables) {
 
 }  // namespace
 
-MarkedText Renderer::render(History history, const RenderSettings& settings, Mends mends) const {
+MarkedText Renderer::render(History history, const RenderSettings& settings, Fixups fixups) const {
   jinja::Dict variables;
-  if (mends.has(Mend::EmptyToolList)) define_tool_variables(variables);
-  if (!settings.tools.empty()) variables.set("tools", tool_values(settings.tools, mends));
+  if (fixups.has(Fixup::EmptyToolList)) define_tool_variables(variables);
+  if (!settings.tools.empty()) variables.set("tools", tool_values(settings.tools, fixups));
   for (const auto& [name, value] : settings.variables) variables.set(name, value);
 
-  history = mend_history(std::move(history), mends, dialect);
-  if (mends.has(Mend::HideTags)) {
+  history = apply_fixups(std::move(history), fixups, dialect);
+  if (fixups.has(Fixup::HideTags)) {
     for (Message& message : history) {
       hide_tags(message.content);
       hide_tags(message.reasoning);
     }
   }
-  const jinja::Value messages = message_values(std::exchange(history, {}), mends);
+  const jinja::Value messages = message_values(std::exchange(history, {}), fixups);
   MarkedText text = chat_template.render_values(messages, variables, settings.add_generation_prompt);
-  if (!mends.has(Mend::HideTags)) return text;
+  if (!fixups.has(Fixup::HideTags)) return text;
   return jinja::replace(text, jinja::Value(kHiddenTagStart), MarkedText("<", /*quoted=*/true), -1);
 }
 

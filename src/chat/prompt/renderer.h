@@ -3,8 +3,8 @@
 #include <span>
 
 #include "chat/dialect.h"
+#include "chat/prompt/chat_template.h"
 #include "chat/prompt/history.h"
-#include "text/chat_template.h"
 #include "text/jinja/dict.h"
 
 namespace trivet {
@@ -16,13 +16,13 @@ struct RenderSettings {
   bool add_generation_prompt = true;
 };
 
-/// Renders histories with one template. It keeps references to both its parts.
+/// Renders histories with one template. The template and the dialect must outlive it.
 struct Renderer {
   const ChatTemplate& chat_template;
   const Dialect& dialect;
 
-  /// Applies the mends first. Throws if the template still refuses or fails.
-  MarkedText render(History history, const RenderSettings& settings, Mends mends) const;
+  /// Applies the fixups first. Throws if the template still refuses or fails.
+  MarkedText render(History history, const RenderSettings& settings, Fixups fixups) const;
 };
 
 }  // namespace trivet

@@ -33,12 +33,12 @@ const std::string kEffortVariable = "reasoning_effort";
 /// Tries efforts on a template, beside the request's other variables.
 class EffortTrial {
  public:
-  EffortTrial(const Renderer& renderer, Mends mends, const jinja::Dict& variables)
-      : renderer_(renderer), mends_(mends), settings_{.variables = variables} {}
+  EffortTrial(const Renderer& renderer, Fixups fixups, const jinja::Dict& variables)
+      : renderer_(renderer), fixups_(fixups), settings_{.variables = variables} {}
 
   bool accepts(std::string_view effort) { return prompt_for(effort).has_value(); }
 
-  /// Whether it does more with this word than print it, as it would any other.
+  /// Whether the template treats this effort specially, rather than just printing it.
   bool knows(std::string_view effort) {
     constexpr std::string_view kNonsense = "effortprobe";
     const std::optional<std::string> prompt = prompt_for(effort);
@@ -52,18 +52,18 @@ class EffortTrial {
   std::optional<std::string> prompt_for(std::string_view effort) {
     settings_.variables.set(kEffortVariable, jinja::input_text(effort));
     try {
-      return renderer_.render({{Role::User, "Hi"}}, settings_, mends_).bytes();
+      return renderer_.render({{Role::User, "Hi"}}, settings_, fixups_).bytes();
     } catch (const Error&) {
       return std::nullopt;
     }
   }
 
   const Renderer& renderer_;
-  Mends mends_;
+  Fixups fixups_;
   RenderSettings settings_;
 };
 
-/// Empty if the template takes none.
+/// The closest effort that the template accepts, or empty if there is none.
 std::string_view nearest_effort(const std::string& wanted, EffortTrial& trial) {
   const auto known = std::ranges::find(kEfforts, ascii_lower(wanted), &Effort::name);
   if (known == kEfforts.end()) return trial.accepts(wanted) ? wanted : std::string_view();
@@ -79,7 +79,7 @@ std::string_view nearest_effort(const std::string& wanted, EffortTrial& trial) {
 
 }  // namespace
 
-jinja::Dict template_variables(const ChatRequest& request, const Renderer& renderer, Mends mends) {
+jinja::Dict template_variables(const ChatRequest& request, const Renderer& renderer, Fixups fixups) {
   jinja::Dict variables;
   std::string effort = request.reasoning_effort;
   if (!effort.empty()) variables.set("enable_thinking", ascii_lower(effort) != "none");
@@ -91,7 +91,7 @@ jinja::Dict template_variables(const ChatRequest& request, const Renderer& rende
   }
   if (effort.empty()) return variables;
 
-  EffortTrial trial(renderer, mends, variables);
+  EffortTrial trial(renderer, fixups, variables);
   const bool is_verbatim = given.dict().find(kEffortVariable) != nullptr && trial.accepts(effort);
   const std::string_view nearest = is_verbatim ? effort : nearest_effort(effort, trial);
   if (!nearest.empty()) variables.set(kEffortVariable, jinja::input_text(nearest));

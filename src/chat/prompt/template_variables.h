@@ -7,6 +7,6 @@ namespace trivet {
 
 /// The request's own variables, and those for its reasoning effort. An effort that the template refuses
 /// becomes the nearest one that it takes.
-jinja::Dict template_variables(const ChatRequest& request, const Renderer& renderer, Mends mends);
+jinja::Dict template_variables(const ChatRequest& request, const Renderer& renderer, Fixups fixups);
 
 }  // namespace trivet

@@ -12,17 +12,17 @@
 namespace trivet {
 namespace {
 
-jinja::Value function_value(const Tool& tool, Mends mends) {
+jinja::Value function_value(const Tool& tool, Fixups fixups) {
   std::string description = tool.description;
   std::string schema = json_text(*tool.parameters);
-  if (mends.has(Mend::SchemasAsText)) {
+  if (fixups.has(Fixup::SchemasAsText)) {
     description += " Its arguments follow this JSON schema: " +
                    std::exchange(schema, R"({"type": "object", "properties": {}, "required": []})");
   }
   jinja::Value parameters = explicit_parameters(jinja::from_json(schema));
-  if (mends.has(Mend::InlineReferences) || mends.has(Mend::PlainSchemas))
+  if (fixups.has(Fixup::InlineReferences) || fixups.has(Fixup::PlainSchemas))
     parameters = inline_references(parameters);
-  if (mends.has(Mend::PlainSchemas)) parameters = plain_parameters(parameters);
+  if (fixups.has(Fixup::PlainSchemas)) parameters = plain_parameters(parameters);
 
   jinja::Dict function;
   function.set("name", jinja::input_text(tool.name));
@@ -33,12 +33,12 @@ jinja::Value function_value(const Tool& tool, Mends mends) {
 
 }  // namespace
 
-jinja::Value tool_values(std::span<const Tool> tools, Mends mends) {
+jinja::Value tool_values(std::span<const Tool> tools, Fixups fixups) {
   jinja::List values;
   for (const Tool& tool : tools) {
     jinja::Dict entries;
     entries.set("type", jinja::Value("function"));
-    entries.set("function", function_value(tool, mends));
+    entries.set("function", function_value(tool, fixups));
     values.emplace_back(std::move(entries));
   }
   return values;

@@ -13,7 +13,7 @@ void label_text(std::string& text, const std::string& speaker) {
   if (!speaker.empty() && !text.starts_with(speaker + ":")) text.insert(0, speaker + ": ");
 }
 
-/// A lone assistant goes without its name, since a model would start its replies with that label too.
+/// A single assistant gets no label, since the model would start its replies with that label too.
 void label_speakers(History& history) {
   std::set<std::string> assistants;
   for (const Message& message : history) {
@@ -26,24 +26,24 @@ void label_speakers(History& history) {
   }
 }
 
-void demote_system_messages(History& history, Mends mends) {
+void demote_system_messages(History& history, Fixups fixups) {
   bool is_late = false;
   for (Message& message : history) {
     if (message.role != Role::System) {
       is_late = true;
-    } else if (mends.has(Mend::SystemAsUser) || (is_late && mends.has(Mend::LateSystemAsUser))) {
+    } else if (fixups.has(Fixup::SystemAsUser) || (is_late && fixups.has(Fixup::LateSystemAsUser))) {
       message.role = Role::User;
     }
   }
 }
 
-bool must_merge(const Message& earlier, const Message& later, Mends mends) {
+bool must_merge(const Message& earlier, const Message& later, Fixups fixups) {
   if (earlier.role != later.role || later.role == Role::Tool || !earlier.calls.empty()) return false;
-  if (later.role == Role::Assistant) return mends.has(Mend::MergeReplies);
-  return mends.has(later.role == Role::User ? Mend::MergeUsers : Mend::MergeSystems);
+  if (later.role == Role::Assistant) return fixups.has(Fixup::MergeReplies);
+  return fixups.has(later.role == Role::User ? Fixup::MergeUsers : Fixup::MergeSystems);
 }
 
-/// `speaker` has written the end of `merged`. Where another follows, the text says who wrote what.
+/// Appends `later` to `merged`, whose last part is by `speaker`. If the speakers differ, both are labelled.
 void merge_into(Message& merged, const std::string& speaker, Message later) {
   if (later.name != speaker) {
     label_text(merged.content, std::exchange(merged.name, ""));
@@ -59,7 +59,8 @@ void merge_into(Message& merged, const std::string& speaker, Message later) {
 
 bool is_user(const Message& message) { return message.role == Role::User; }
 
-/// Where Mistral NeMo's template puts it itself while the user speaks last.
+/// Moves the system text into the last user message. Mistral NeMo's template does so itself, but only if that
+/// message ends the chat.
 void move_system_to_last_user(History& history) {
   const auto user = std::find_if(history.rbegin(), history.rend(), is_user);
   if (history.front().role != Role::System || user == history.rbegin() || user == history.rend()) return;
@@ -69,20 +70,20 @@ void move_system_to_last_user(History& history) {
 
 }  // namespace
 
-History merge_turns(History history, Mends mends) {
-  if (mends.has(Mend::DropEmptyReplies)) {
+History merge_turns(History history, Fixups fixups) {
+  if (fixups.has(Fixup::DropEmptyReplies)) {
     std::erase_if(history, [](const Message& message) {
       return message.role == Role::Assistant && message.content.empty() && message.calls.empty();
     });
   }
-  if (mends.has(Mend::LabelSpeakers)) label_speakers(history);
-  demote_system_messages(history, mends);
+  if (fixups.has(Fixup::LabelSpeakers)) label_speakers(history);
+  demote_system_messages(history, fixups);
 
   History merged;
   std::string speaker;
   for (Message& message : history) {
     const std::string previous = std::exchange(speaker, message.name);
-    if (!merged.empty() && must_merge(merged.back(), message, mends)) {
+    if (!merged.empty() && must_merge(merged.back(), message, fixups)) {
       merge_into(merged.back(), previous, std::move(message));
     } else {
       merged.push_back(std::move(message));
@@ -91,11 +92,11 @@ History merge_turns(History history, Mends mends) {
   return merged;
 }
 
-History fill_turns(History history, Mends mends) {
+History fill_turns(History history, Fixups fixups) {
   const auto first = std::ranges::find_if(history, [](const Message& m) { return m.role != Role::System; });
   const bool lacks_user = std::ranges::none_of(history, is_user);
-  if ((mends.has(Mend::UserFirst) && (lacks_user || !is_user(*first))) ||
-      (mends.has(Mend::UserSomewhere) && lacks_user) || history.empty()) {
+  if ((fixups.has(Fixup::UserFirst) && (lacks_user || !is_user(*first))) ||
+      (fixups.has(Fixup::UserSomewhere) && lacks_user) || history.empty()) {
     history.insert(first, {Role::User});
   }
 
@@ -104,10 +105,10 @@ History fill_turns(History history, Mends mends) {
     const bool interrupts = is_user(message) && !filled.empty() &&
                             (filled.back().role == Role::Tool || !filled.back().calls.empty());
     // Not empty, which some of these templates refuse.
-    if (interrupts && mends.has(Mend::ReplyBeforeUser)) filled.push_back({Role::Assistant, "..."});
+    if (interrupts && fixups.has(Fixup::ReplyBeforeUser)) filled.push_back({Role::Assistant, "..."});
     filled.push_back(std::move(message));
   }
-  if (mends.has(Mend::SystemInLastUser)) move_system_to_last_user(filled);
+  if (fixups.has(Fixup::SystemInLastUser)) move_system_to_last_user(filled);
   return filled;
 }
 

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "chat/dialects/harmony.h"
 #include "chat/reading/literal_reader.h"
-#include "text/harmony.h"
 
 namespace trivet {
 

@@ -4,15 +4,16 @@
 #include <string>
 #include <string_view>
 
-#include "chat/offered_tools.h"
 #include "chat/reading/cursor.h"
+#include "chat/tools/offered_tools.h"
 
 namespace trivet {
 
 /// What is known of a call before it is read.
 struct CallContext {
   const OfferedTools* tools = nullptr;
-  /// It keeps to its syntax's grammar, so nothing is a slip, and whatever looks like one is part of a value.
+  /// A grammar constrained the call, so it has no mistakes to repair: whatever looks like one is part of a
+  /// value.
   bool is_exact = false;
   /// A tag or a header says that a call comes. If not, only the name of a tool on offer makes it one.
   bool is_announced = true;
@@ -34,7 +35,7 @@ class CallParser {
   const std::string& name() const { return name_; }
   /// A JSON object without its closing brace. It only grows.
   const std::string& arguments() const { return arguments_; }
-  /// Whether a repair stands only if the arguments meet the tool's schema.
+  /// Whether the call was repaired, and is valid only if its arguments meet the tool's schema.
   bool needs_schema() const { return needs_schema_; }
 
  protected:
@@ -52,7 +53,7 @@ class CallParser {
   bool needs_schema_ = false;
 };
 
-/// A name without the white space and the quotes that models sometimes put round it.
+/// A name without the white space and the quotes that models sometimes put around it.
 std::string_view bare_name(std::string_view written);
 
 }  // namespace trivet

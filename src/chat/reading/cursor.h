@@ -16,15 +16,15 @@ inline bool is_among(int byte, std::string_view bytes) {
 
 std::string_view without_space(std::string_view text);
 
-/// What one step of an incremental parser comes to.
+/// The result of one step of an incremental parser.
 enum class Parsing : uint8_t { Going, Done, Malformed };
 
-/// A place in a reply that may still be growing.
+/// A position in a reply that may still be growing.
 ///
-/// Parsers work in small steps. A step that looks past the end of a growing text starves the cursor, after
-/// which nothing matches. Its result is then ignored, and it is repeated from the same place when more text
-/// has come. So a step changes its parser only after its last look has succeeded, or after asking
-/// `is_starved`. No look goes further than a few hundred bytes, which keeps the time linear.
+/// Parsers work in small steps. A step that reads past the end of a growing text "starves" the cursor, after
+/// which nothing matches. The step's result is then ignored, and it runs again from the same position when
+/// more text has arrived. So a step may change its parser's state only after its last read has succeeded, or
+/// after checking `is_starved`. Lookahead is limited to a few hundred bytes, which keeps parsing linear.
 ///
 /// In a tag, white space matches any white space or none, and '*' matches an id.
 class Cursor {
@@ -50,15 +50,15 @@ class Cursor {
   bool is_at_end() { return peek_past_space() == kEnd && !is_starved_; }
   void skip_space();
 
-  /// Takes white space and the tag, or else nothing. An empty tag is never found.
+  /// Consumes white space and then the tag, or nothing if the tag is not there. An empty tag is never found.
   bool skip(std::string_view tag);
   /// The same, but an empty tag is always found.
   bool expect(std::string_view tag) { return tag.empty() ? !is_starved_ : skip(tag); }
   bool is_at(std::string_view tag);
-  /// Takes a tag and a few repeats of it.
+  /// Consumes a tag and up to a few repeats of it.
   bool skip_repeated(std::string_view tag);
 
-  /// Takes a name, up to the first place where `is_end()` holds. That may take a tag as well.
+  /// Consumes a name, up to the first position where `is_end()` holds. `is_end` may consume a tag as well.
   template <class IsEnd>
   std::optional<std::string_view> take_name(IsEnd is_end) {
     const size_t start = position_;

@@ -6,8 +6,8 @@
 #include <charconv>
 #include <utility>
 
-#include "text/json.h"
-#include "text/utf8.h"
+#include "text/json/json.h"
+#include "text/strings/utf8.h"
 
 namespace trivet {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kEscapeLetters = "bfnrt\\";
 constexpr std::string_view kEscapedBytes = "\b\f\n\r\t\\";
 
-/// By its form alone: a parser would refuse 1e999, whose digits we only pass on.
+/// Checks only the syntax: a JSON parser would reject 1e999, whose digits we just pass on.
 bool is_json_number(std::string_view text) {
   const auto take = [&](std::string_view bytes, size_t most) {
     const size_t count = std::min({text.find_first_not_of(bytes), text.size(), most});
@@ -51,7 +51,7 @@ std::optional<char32_t> take_hex_unit(Cursor& in) {
   return unit;
 }
 
-/// The character that a UTF-16 unit starts. Half of a surrogate pair is none.
+/// The character that starts with this UTF-16 unit. None for a lone surrogate.
 std::optional<char32_t> complete_character(char32_t unit, Cursor& in) {
   if (unit < 0xD800 || unit > 0xDFFF) return unit;
   const std::optional<char32_t> low = in.peek() == '\\' && in.skip("\\u") ? take_hex_unit(in) : std::nullopt;

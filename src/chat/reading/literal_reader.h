@@ -20,8 +20,8 @@ struct Notation {
 };
 
 /// Turns a value into compact JSON as it is written. Numbers keep their digits, and members their order.
-/// Beyond JSON it takes what has only one reading: Python's quotes and constants, bare keys, trailing commas,
-/// raw line breaks in strings, and backslashes in a string that has no escapes.
+/// Beyond JSON it accepts what is unambiguous: Python's quotes and constants, bare keys, trailing commas, raw
+/// line breaks in strings, and backslashes in a string that has no escapes.
 class LiteralReader {
  public:
   explicit LiteralReader(Notation notation = {}) : notation_(notation) {}
@@ -49,7 +49,7 @@ class LiteralReader {
   bool owes_comma_ = false;
   /// A number, a constant or a bare key, so far.
   std::string word_;
-  /// Of the string that is being read.
+  /// The quote that opened the current string. Empty outside a string.
   std::string_view quote_;
   bool has_escape_ = false;
   bool has_plain_backslash_ = false;

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "chat/reading/passage.h"
+#include "chat/reading/call_extractor.h"
 
 namespace trivet {
 namespace {
@@ -53,7 +53,7 @@ class MessageReader final : public TextReader {
   }
 
   bool takes_control(std::string_view spelling) const override {
-    return std::ranges::count(markers_, spelling) > 0 || (passage_ && passage_->may_be_in_value()) ||
+    return std::ranges::count(markers_, spelling) > 0 || (extractor_ && extractor_->may_be_in_value()) ||
            calls_.syntax->markup().find(spelling) != std::string::npos;
   }
 
@@ -105,14 +105,15 @@ class MessageReader final : public TextReader {
       open_without_header(events);
   }
 
-  /// The model does not keep to the format, and what it says must not be lost.
+  /// The model did not follow the format, so its text is treated as the answer.
   void open_without_header(std::vector<ReplyEvent>& events) {
     is_in_header_ = false;
     kind_ = ReplyEvent::Kind::Answer;
     read_body(without_role(header_), events);
   }
 
-  /// For a header that no message follows. It is text, unless it has only a role or a channel's name.
+  /// Handles a header with no message after it. It counts as answer text, unless it is only a role or a
+  /// channel's name.
   void end_header(std::vector<ReplyEvent>& events) {
     const std::string_view words = without_space(without_role(header_));
     const auto is_usual = [&](std::string_view header) {
@@ -127,22 +128,22 @@ class MessageReader final : public TextReader {
     const std::string recipient = recipient_in(header_);
     const bool is_for_tool =
         !recipient.empty() && recipient != "self" && recipient != "user" && recipient != harmony::kRole;
-    const bool is_thought = recipient == "self" || header_.find(" analysis") != std::string::npos;
+    const bool is_reasoning = recipient == "self" || header_.find(" analysis") != std::string::npos;
     is_in_header_ = false;
-    kind_ = is_thought && !is_for_tool ? ReplyEvent::Kind::Reasoning : ReplyEvent::Kind::Answer;
+    kind_ = is_reasoning && !is_for_tool ? ReplyEvent::Kind::Reasoning : ReplyEvent::Kind::Answer;
     if (!is_for_tool) return;
     if (!calls_.tools) {
       kind_ = ReplyEvent::Kind::CallArguments;
       events.push_back({ReplyEvent::Kind::CallStart, recipient});
     } else {
       const bool is_whole = calls_.syntax->frame().grouping == CallFrame::Grouping::WholeReply;
-      passage_.emplace(calls_, kind_, /*follows_markup=*/true, is_whole ? recipient : "");
+      extractor_.emplace(calls_, kind_, /*follows_markup=*/true, is_whole ? recipient : "");
     }
   }
 
   /// Messages of one kind become paragraphs.
   void read_body(std::string_view text, std::vector<ReplyEvent>& events) {
-    if (passage_) return passage_->read(text, events);
+    if (extractor_) return extractor_->read(text, events);
     if (text.empty()) return;
     const bool is_first_text = !std::exchange(has_text_, true);
     if (is_first_text && kind_ != ReplyEvent::Kind::CallArguments && !kinds_so_far_.insert(kind_).second)
@@ -151,10 +152,10 @@ class MessageReader final : public TextReader {
   }
 
   void close_message(ReplyEnd end, std::vector<ReplyEvent>& events) {
-    if (passage_) passage_->finish(end, events);
+    if (extractor_) extractor_->finish(end, events);
     if (!is_in_header_ && kind_ == ReplyEvent::Kind::CallArguments)
       events.push_back({ReplyEvent::Kind::CallEnd, ""});
-    passage_.reset();
+    extractor_.reset();
     is_in_header_ = true;
     has_text_ = false;
   }
@@ -162,20 +163,20 @@ class MessageReader final : public TextReader {
   CallReading calls_;
   const MessageFormat& format_;
   std::vector<std::string_view> markers_;
-  /// Those that have no control token.
+  /// The markers that have no control token, and so are matched in plain text.
   std::vector<std::string_view> plain_markers_;
   /// What may be the start of a marker.
   std::string held_;
 
   bool is_in_header_ = true;
-  /// Its words so far, with a space for each marker.
+  /// The header so far, with a space for each marker.
   std::string header_;
   bool header_has_marker_ = false;
   ReplyEvent::Kind kind_ = ReplyEvent::Kind::Answer;
   bool has_text_ = false;
   std::set<ReplyEvent::Kind> kinds_so_far_;
-  /// Of a message to a tool.
-  std::optional<Passage> passage_;
+  /// Set within a message to a tool.
+  std::optional<CallExtractor> extractor_;
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ struct CallReading {
   bool has_json_answer = false;
 };
 
-/// A ReplyReader for text: whole characters, and the spellings of control tokens.
+/// Like ReplyReader, but it takes text: whole characters, and the spellings of control tokens.
 class TextReader {
  public:
   virtual ~TextReader() = default;
@@ -46,17 +46,17 @@ struct ThinkTags {
 
 inline ThinkTags usual_think_tags() { return {"<think>", "</think>"}; }
 
-/// Where a prompt leaves the reply.
+/// Whether the reply starts after, before or inside its reasoning.
 enum class Thinking : uint8_t { Over, MayStart, Started };
 
-/// For a reply that is an answer, maybe with a thought between tags before it. `follows_markup` says that
-/// white space at its start is no part of it.
+/// The reader for a reply that is an answer, optionally after reasoning between tags. With `follows_markup`,
+/// leading white space is dropped.
 std::unique_ptr<TextReader> think_reader(CallReading calls, ThinkTags tags, Thinking thinking,
                                          bool follows_markup);
 
-/// For a reply that is a series of messages, and starts in the header of one. A marker that `has_token`
-/// counts only as that control token. With null for the tools, each message to a tool is a call just as it is
-/// written.
+/// The reader for a reply that is a series of messages, and starts inside a header. A marker for which
+/// `has_token` is true counts only as that control token. If `calls.tools` is null, each message to a tool is
+/// reported as a call, unparsed.
 std::unique_ptr<TextReader> message_reader(CallReading calls,
                                            const std::function<bool(std::string_view)>& has_token);
 

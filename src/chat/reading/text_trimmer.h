@@ -5,14 +5,14 @@
 
 namespace trivet {
 
-/// Takes out of a text the white space that only sets it off from markup, such as a call. Indentation stays.
+/// Removes the white space that only separates text from markup, such as a call. Indentation stays.
 class TextTrimmer {
  public:
   explicit TextTrimmer(bool follows_markup) : follows_markup_(follows_markup) {}
 
   /// Gives what can be shown. White space at the end is held, since markup may follow it.
   std::string add(std::string_view text);
-  /// Markup stands here.
+  /// Notes that markup came at this point.
   void interrupt();
   /// Gives the held white space, unless it follows markup.
   std::string flush();
@@ -22,7 +22,7 @@ class TextTrimmer {
   bool follows_markup_;
   bool has_text_ = false;
   std::string space_;
-  /// It parts the text before the markup from any after it.
+  /// Held to separate the text before the markup from any text after it.
   std::string space_before_markup_;
 };
 

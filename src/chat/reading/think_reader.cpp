@@ -1,8 +1,8 @@
 #include <optional>
 #include <utility>
 
-#include "chat/reading/passage.h"
-#include "text/partial_match.h"
+#include "chat/reading/call_extractor.h"
+#include "text/strings/partial_match.h"
 
 namespace trivet {
 namespace {
@@ -23,37 +23,38 @@ class ThinkReader final : public TextReader {
 
   void finish(ReplyEnd end, std::vector<ReplyEvent>& events) override {
     pass_on(end == ReplyEnd::Finished ? Cursor::Source::Finished : Cursor::Source::CutShort, events);
-    passage_->finish(end, events);
+    extractor_->finish(end, events);
   }
 
   bool takes_control(std::string_view spelling) const override {
-    return markup_.find(spelling) != std::string::npos || (passage_ && passage_->may_be_in_value());
+    return markup_.find(spelling) != std::string::npos || (extractor_ && extractor_->may_be_in_value());
   }
 
  private:
   void pass_on(Cursor::Source source, std::vector<ReplyEvent>& events) {
-    while (passage_ || start_passage(source)) {
+    while (extractor_ || start_section(source)) {
       size_t end = held_.size();
       if (thinking_ == Thinking::Started) {
         end = source == Cursor::Source::Growing ? possible_start(held_, tags_.close)
                                                 : std::min(held_.find(tags_.close), end);
       }
-      passage_->read(std::string_view{held_}.substr(0, end), events);
+      extractor_->read(std::string_view{held_}.substr(0, end), events);
       held_.erase(0, end);
       if (!held_.starts_with(tags_.close)) return;
-      // A thought that an answer follows has no calls, just as one that is cut short.
+      // Calls in the reasoning count only if the reply ends there. Otherwise, as when it is cut short, they
+      // stay text.
       Cursor rest(held_, tags_.close.size(), source);
       const bool ends_reply = rest.is_at_end() && !rest.was_cut_short();
       if (rest.is_starved()) return;
-      passage_->finish(ends_reply ? ReplyEnd::Finished : ReplyEnd::CutShort, events);
-      passage_.reset();
+      extractor_->finish(ends_reply ? ReplyEnd::Finished : ReplyEnd::CutShort, events);
+      extractor_.reset();
       thinking_ = Thinking::Over;
     }
   }
 
-  /// Takes the think tags before a thought or an answer, doubled ones too. Returns false if it cannot tell
-  /// yet.
-  bool start_passage(Cursor::Source source) {
+  /// Consumes the think tags before the reasoning or the answer, doubled ones too. Returns false if it needs
+  /// more text to decide.
+  bool start_section(Cursor::Source source) {
     for (;;) {
       Cursor in(held_, 0, source);
       const bool opens = thinking_ != Thinking::Over && in.skip(tags_.open);
@@ -65,21 +66,21 @@ class ThinkReader final : public TextReader {
       follows_markup_ = true;
     }
     if (thinking_ == Thinking::Started) {
-      passage_.emplace(CallReading{calls_.syntax, calls_.tools}, ReplyEvent::Kind::Reasoning, true);
+      extractor_.emplace(CallReading{calls_.syntax, calls_.tools}, ReplyEvent::Kind::Reasoning, true);
     } else {
-      passage_.emplace(calls_, ReplyEvent::Kind::Answer, follows_markup_);
+      extractor_.emplace(calls_, ReplyEvent::Kind::Answer, follows_markup_);
     }
     return true;
   }
 
   CallReading calls_;
   ThinkTags tags_;
-  /// Has every tag, any part of which may be a control token.
+  /// All the tags, concatenated. Any part of one may be a control token.
   std::string markup_;
   Thinking thinking_;
   bool follows_markup_;
   std::string held_;
-  std::optional<Passage> passage_;
+  std::optional<CallExtractor> extractor_;
 };
 
 }  // namespace

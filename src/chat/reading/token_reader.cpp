@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "chat/reply.h"
-#include "text/utf8_stream.h"
+#include "text/strings/utf8_stream.h"
 
 namespace trivet {
 namespace {
@@ -25,11 +25,11 @@ class PlainReader final : public ReplyReader {
   Utf8Stream characters_;
 };
 
-/// Takes off the start of `text` what the prompt already has of it.
+/// Removes from the start of `text` the part that is already in the prompt.
 void skip_known(std::string& known, std::string& text) {
   size_t count = std::ranges::mismatch(known, text).in1 - known.begin();
   if (count < known.size() && count < text.size()) {
-    known.clear();  // The model has made something else of it, such as a tag.
+    known.clear();  // The model's continuation turned it into something else, such as a tag.
     count = 0;
   }
   known.erase(0, count);
@@ -79,7 +79,7 @@ class TokenReader final : public ReplyReader {
 
   const Tokenizer& tokenizer_;
   std::unique_ptr<TextReader> reader_;
-  /// What the prompt has of the reply, and the reader has yet to give out.
+  /// The part of the reply that is in the prompt, and that the reader has yet to emit.
   Reply known_;
   /// SentencePiece puts a space before the first word.
   bool is_first_;

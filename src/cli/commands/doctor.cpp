@@ -36,7 +36,7 @@ void run_doctor(DoctorFlags& flags) {
 
   report("System", {Finding::Status::Fact, "trivet", TRIVET_VERSION});
   examine_machine({}, flags.devices.registry(), report);
-  // A device that is missing is what the sections so far explain.
+  // If a device is missing, the sections above have already explained why.
   report_failure_of("Device", report, [&] {
     const std::vector<Device*> devices = flags.devices.candidates();
     for (Device* device : devices) examine_device(*device, needs, flags.memory, report);

@@ -13,7 +13,7 @@ namespace trivet {
 namespace {
 
 constexpr int kDefaultChunk = 512;
-/// The shortest with a scored token.
+/// The shortest chunk that has a token to score.
 constexpr int kLeastChunk = 3;
 
 struct PerplexityFlags {

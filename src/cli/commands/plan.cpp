@@ -35,7 +35,7 @@ void add_plan_command(CLI::App& app) {
   flags->draft.add_to(*command);
   command
       ->add_option("--np,--parallel", flags->engine.options().sequences,
-                   "Plan for a server with so many requests at once (default: 1)")
+                   "Plan for a server with this many requests at once (default: 1)")
       ->check(CLI::Range(1, kMaxSequences).description(""));
   command
       ->add_option_function<std::string>(

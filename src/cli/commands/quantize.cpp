@@ -41,7 +41,7 @@ void add_quantize_command(CLI::App& app) {
   command->add_option("TYPE", flags->type, recipe_names())->required();
   command->add_option("-t,--threads", flags->threads, "Threads (default: all cores)")
       ->check(CLI::Range(0, 1024));
-  // As llama-quantize takes them.
+  // llama-quantize takes the thread count as a positional argument.
   command->add_option("THREADS", flags->threads, "The same as -t")->check(CLI::Range(0, 1024));
   command->footer("Example:\n  trivet quantize model-f16.gguf model-q4_k_m.gguf Q4_K_M");
   command->callback([flags] { quantize(*flags); });

@@ -58,17 +58,17 @@ void require_chat_template(const Metadata& metadata) {
       "TEXT");
 }
 
-/// Loads the weights, and gives `use` a speaker for them.
+/// Loads the weights, and gives `use` a ReplyPrinter for them.
 template <class Use>
-void with_speaker(RunFlags& flags, const Model& model, const Tokenizer& tokenizer, const Use& use) {
+void with_printer(RunFlags& flags, const Model& model, const Tokenizer& tokenizer, const Use& use) {
   Hardware hardware = flags.engine.hardware();
   const std::unique_ptr<Speculator> speculator = flags.draft.load(model, flags.engine, hardware);
   const std::unique_ptr<Engine> engine = flags.engine.load(model, hardware);
   Batcher batcher(*engine, speculator.get());
   flags.reply.sampling = flags.sampling.settings(model.file().metadata);
   flags.reply.is_chat = flags.chats();
-  Speaker speaker(batcher, tokenizer, flags.reply);
-  use(speaker);
+  ReplyPrinter printer(batcher, tokenizer, flags.reply);
+  use(printer);
 }
 
 std::string read_only_prompt(const RunFlags& flags) {
@@ -102,10 +102,11 @@ void answer_once(RunFlags& flags) {
   }
   flags.engine.options().one_reply =
       OneReply{static_cast<int>(prepared.prompt.size()), flags.reply.max_tokens};
-  with_speaker(flags, model, tokenizer, [&](Speaker& speaker) { speaker.speak(std::move(prepared)); });
+  with_printer(flags, model, tokenizer,
+               [&](ReplyPrinter& printer) { printer.print_reply(std::move(prepared)); });
 }
 
-void hold_chat(RunFlags& flags) {
+void run_chat(RunFlags& flags) {
   ChatRequest opening = opening_request(flags);
   std::optional<std::string> first_message = flags.texts.read_prompt(/*takes_input=*/false);
   // The editor starts before the model loads, as the user may type or paste meanwhile.
@@ -121,8 +122,8 @@ void hold_chat(RunFlags& flags) {
   const Tokenizer tokenizer(metadata);
   require_chat_template(metadata);
   const ChatFormat format(tokenizer, metadata);
-  with_speaker(flags, model, tokenizer, [&](Speaker& speaker) {
-    Chat chat(*input, speaker, format, std::move(opening));
+  with_printer(flags, model, tokenizer, [&](ReplyPrinter& printer) {
+    Chat chat(*input, printer, format, std::move(opening));
     if (first_message) chat.answer(*std::move(first_message));
     chat.run();
   });
@@ -167,7 +168,7 @@ void add_run_command(CLI::App& app) {
   command->footer(
       "Piped input goes before -p and -f. With neither of them, it chats.\n\n"
       "Example:\n  trivet run -hf HuggingFaceTB/SmolLM2-135M-Instruct -p \"Why is the sky blue?\"");
-  command->callback([flags] { (flags->chats() ? hold_chat : answer_once)(*flags); });
+  command->callback([flags] { (flags->chats() ? run_chat : answer_once)(*flags); });
 }
 
 }  // namespace trivet

@@ -35,7 +35,7 @@ void serve(ServeFlags& flags) {
   if (flags.draft.is_given() && flags.engine.options().fixes_decode_batch)
     throw CLI::ValidationError(
         "--deterministic excludes speculative decoding, which changes the size of a step");
-  // Before the model loads, so that a port in use is told of at once.
+  // Bind before the model loads, so that a port in use is reported at once.
   HttpServer server(flags.host, flags.port);
   const Model model = flags.engine.open_model();
   const Metadata& metadata = model.file().metadata;
@@ -96,7 +96,7 @@ void add_access_flags(CLI::App& command, AccessRules& access) {
   command.add_option("--allow-origin", access.origins, "Web pages that may use the server, or *")
       ->type_name("URL,URL")
       ->delimiter(',');
-  command.add_option("--allow-host", access.hosts, "More names under which it is reached, or *")
+  command.add_option("--allow-host", access.hosts, "Other host names of the server, or *")
       ->type_name("NAME,NAME")
       ->delimiter(',');
 }
@@ -117,7 +117,7 @@ void add_serve_command(CLI::App& app) {
       ->check(CLI::Range(1, kMaxSequences).description(""));
   command
       ->add_option("--max-queue", flags->serving.most_waiting,
-                   "Requests that may wait beside them (default: 128)")
+                   "Requests that may wait in the queue (default: 128)")
       ->check(CLI::Range(0, 1 << 20).description(""));
   command->add_option("-a,--alias", flags->serving.name, "The model's name for clients");
   command
@@ -125,7 +125,7 @@ void add_serve_command(CLI::App& app) {
                    "The most tokens in a reply, unless the request says")
       ->check(CLI::Range(-2, INT_MAX).description(""));
   command->add_flag("--deterministic", options.fixes_decode_batch,
-                    "Make a reply's bits depend on its request alone");
+                    "Make a reply independent of concurrent requests");
   add_access_flags(*command, flags->routing.access);
   command->add_flag("--webui,--ui,!--no-webui,!--no-ui", flags->routing.serves_page)->group(kNotInHelp);
   flags->chat_template.add_to(*command);

@@ -9,7 +9,7 @@
 namespace trivet {
 namespace {
 
-/// Where the words so far have led.
+/// The parser's state after the words typed so far.
 struct Position {
   const CLI::App* command = nullptr;
   const CLI::Option* awaits_value = nullptr;

@@ -7,8 +7,8 @@
 
 namespace trivet {
 
-/// What may stand for the last of `words`, which follow the program's name. That is the line "files", or else
-/// the line "words" and one for each candidate, with any description behind a tab.
+/// The completions for the last of `words`, which follow the program's name. The result is the line "files",
+/// or the line "words" and then one line for each candidate, with any description after a tab.
 std::string complete(const CLI::App& app, std::span<char* const> words);
 
 }  // namespace trivet

@@ -26,7 +26,7 @@ std::vector<float> parse_tensor_split(std::string text) {
 void add_backend_flags(CLI::App& command, DeviceRegistry& registry) {
   command
       .add_option("--virtual-devices", registry.options().virtual_devices,
-                  "Present each GPU as so many, to try a split")
+                  "Present each GPU as this many devices, to try a split")
       ->check(CLI::Range(1, kMaxDevices).description(""));
   command.add_flag_callback(
       "--no-pinned-memory", [&registry] { registry.options().pinned_memory = false; },

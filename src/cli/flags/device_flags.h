@@ -6,7 +6,7 @@
 
 namespace trivet {
 
-/// How backends present their devices. `command` keeps a reference to the registry.
+/// Adds the flags for how backends present their devices. `command` keeps a reference to the registry.
 void add_backend_flags(CLI::App& command, DeviceRegistry& registry);
 
 /// Which devices a command works on, and how a model is split over them.

@@ -16,7 +16,7 @@
 namespace trivet {
 namespace {
 
-constexpr int kMaxGuesses = 64;
+constexpr int kMaxDraftTokens = 64;
 
 void add_draft_engine_flags(CLI::App& command, EngineOptions& options) {
   const std::array added{
@@ -52,23 +52,23 @@ void DraftFlags::add_to(CLI::App& command) {
     }
   };
   command
-      .add_option_function<std::vector<std::string>>("--spec-type", set_types,
-                                                     "Guess the next tokens from the text so far")
+      .add_option_function<std::vector<std::string>>(
+          "--spec-type", set_types, "Speculative decoding: draft tokens by lookup in the text so far")
       ->type_name("lookup|none")
       ->delimiter(',');
   model_.add_to(command, {.path = "--md,--model-draft,--spec-draft-model",
-                          .path_help = "Guess the next tokens with this smaller model",
+                          .path_help = "Speculative decoding: draft tokens with this smaller model",
                           .repository = "--hfd,--hf-repo-draft,--spec-draft-hf",
                           .repository_help = "The same, from Hugging Face"});
   command.add_option("--devd,--device-draft,--spec-draft-device", device_,
                      "The draft model's device (default: the main model's first)");
   command
-      .add_option("--draft-max,--spec-draft-n-max", most_guesses_, "The most guesses a step (default: 16)")
-      ->check(CLI::Range(0, kMaxGuesses).description(""));
+      .add_option("--draft-max,--spec-draft-n-max", max_draft_tokens_,
+                  "The most draft tokens in a step (default: 16)")
+      ->check(CLI::Range(0, kMaxDraftTokens).description(""));
   command
-      .add_option(
-          "--draft-p-min,--spec-draft-p-min", least_probability_,
-          fmt::format("The draft model's least probability for a guess (default: {})", least_probability_))
+      .add_option("--draft-p-min,--spec-draft-p-min", least_probability_,
+                  fmt::format("Stop drafting below this probability (default: {})", least_probability_))
       ->check(CLI::Range(0.0, 1.0).description(""));
   add_draft_engine_flags(command, own_);
 }
@@ -81,15 +81,16 @@ Model DraftFlags::open(const Model& main) const try {
   fail("the draft model: {}", error.what());
 }
 
-EngineOptions DraftFlags::options_for(const Model& draft, const EngineOptions& mains) const {
+EngineOptions DraftFlags::options_for(const Model& draft, const EngineOptions& main_options) const {
   EngineOptions options = own_;
-  options.micro_batch = mains.micro_batch;
-  options.no_cpu = mains.no_cpu;
-  if (options.threads == 0) options.threads = mains.threads;
-  options.guesses = most_guesses_;
-  // It reads the end of a longer text, so it leaves the spare memory to the main model.
+  options.micro_batch = main_options.micro_batch;
+  options.no_cpu = main_options.no_cpu;
+  if (options.threads == 0) options.threads = main_options.threads;
+  options.guesses = max_draft_tokens_;
+  // The draft model can work from the end of a longer text, so spare memory is left to the main model.
   options.most_context = kUsualContext;
-  if (mains.context) options.context = std::min(*mains.context, draft.hyperparameters().trained_context);
+  if (main_options.context)
+    options.context = std::min(*main_options.context, draft.hyperparameters().trained_context);
   return options;
 }
 
@@ -102,7 +103,7 @@ PlansWithDraft DraftFlags::plan_both(const Model& main, const Model& draft, Engi
 
 PlansWithDraft DraftFlags::plan(const Model& main, EngineFlags& flags,
                                 const std::vector<DeviceBudget>& devices) const {
-  if (is_given()) flags.options().guesses = most_guesses_;
+  if (is_given()) flags.options().guesses = max_draft_tokens_;
   if (model_.is_given()) return plan_both(main, open(main), flags, devices);
   return {fit(main, flags.options(), devices, budget_of(flags.cpu())), std::nullopt};
 }
@@ -110,7 +111,7 @@ PlansWithDraft DraftFlags::plan(const Model& main, EngineFlags& flags,
 std::unique_ptr<Speculator> DraftFlags::load(const Model& main, EngineFlags& flags,
                                              Hardware& hardware) const {
   if (!is_given()) return nullptr;
-  flags.options().guesses = most_guesses_;
+  flags.options().guesses = max_draft_tokens_;
   auto speculator = std::make_unique<Speculator>();
   if (looks_up_) speculator->add(std::make_unique<LookupDrafter>());
   if (!model_.is_given()) return speculator;
@@ -130,7 +131,8 @@ std::unique_ptr<Engine> DraftFlags::load_model(const Model& main, EngineFlags& f
   if (!plan_both(main, draft, flags, hardware.budgets(main)).draft) return nullptr;
   Device& device = device_.empty() ? *hardware.devices.front() : flags.device(device_);
   try {
-    return load_aloud(draft, {{&device}, hardware.cpu}, options_for(draft, flags.options()), "draft, ");
+    return load_with_progress(draft, {{&device}, hardware.cpu}, options_for(draft, flags.options()),
+                              "draft, ");
   } catch (const OutOfMemory&) {
     return nullptr;
   } catch (const std::bad_alloc&) {

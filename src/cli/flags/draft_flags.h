@@ -21,24 +21,24 @@ class DraftFlags {
   bool is_given() const { return looks_up_ || model_.is_given(); }
   /// Plans the main model for `devices`, and the draft model too if there is one. Loads nothing.
   PlansWithDraft plan(const Model& main, EngineFlags& flags, const std::vector<DeviceBudget>& devices) const;
-  /// Null without the flags. Call it before the main model loads: it loads the draft model if there is room,
-  /// and tells the main one's options and hardware of that.
+  /// Null if speculative decoding is off. Call it before the main model loads: it loads the draft model if
+  /// there is room, and records that in the main model's options and hardware.
   std::unique_ptr<Speculator> load(const Model& main, EngineFlags& flags, Hardware& hardware) const;
 
  private:
   Model open(const Model& main) const;
-  EngineOptions options_for(const Model& draft, const EngineOptions& mains) const;
+  EngineOptions options_for(const Model& draft, const EngineOptions& main_options) const;
   PlansWithDraft plan_both(const Model& main, const Model& draft, EngineFlags& flags,
                            const std::vector<DeviceBudget>& devices) const;
-  /// Null if it has to give way.
+  /// Null if the draft model does not fit beside the main one.
   std::unique_ptr<Engine> load_model(const Model& main, EngineFlags& flags, const Hardware& hardware) const;
 
   bool looks_up_ = false;
   ModelFlags model_;
   std::string device_;
-  /// What is stated for the draft model alone.
+  /// The options given for the draft model alone.
   EngineOptions own_;
-  int most_guesses_ = 16;
+  int max_draft_tokens_ = 16;
   float least_probability_ = ModelDrafter::kDefaultLeastProbability;
 };
 

@@ -23,7 +23,7 @@ std::string describe_placement(const Model& model, const Plan& plan) {
   for (const StagePlan& stage : plan.stages) {
     if (stage.part.layers > 0) named.push_back(&stage);
   }
-  // What the CPU takes over from a lone GPU goes without saying.
+  // With one GPU, the layers left on the CPU are implied by its count.
   if (named.size() == 2 && named[0]->budget.is_cpu && !named[1]->budget.is_cpu) named.erase(named.begin());
   if (const Device* device = named[0]->budget.device; named.size() == 1 && device != nullptr) {
     return fmt::format("{} of {} layers on {} ({})", named[0]->part.layers, layers, device->info().name,
@@ -100,7 +100,7 @@ void EngineFlags::add_to(CLI::App& command) {
       "Keep all experts in host memory");
   command.add_flag_callback(
       "--no-mhc-fusion", [this] { model_options_.fuses_hyper_connections = false; },
-      "Run the mixes of hyper-connections as separate ops");
+      "Do not fuse the hyper-connection ops");
   add_rare_flags(command);
   command.parse_complete_callback([this] {
     settle_batch_flags();
@@ -119,7 +119,8 @@ void EngineFlags::add_rare_flags(CLI::App& command) {
 }
 
 void EngineFlags::settle_batch_flags() {
-  // llama.cpp cuts a prompt into batches, and those into steps, so all that shows of -b is a limit on -ub.
+  // llama.cpp splits a prompt into batches, and those into micro-batches, so the only effect of -b is to cap
+  // -ub.
   if (batch_ < options_.micro_batch.value_or(kDefaultMicroBatch)) options_.micro_batch = batch_;
   if (prompt_threads_ > 0 && prompt_threads_ != options_.threads) {
     if (options_.threads == 0) options_.threads = prompt_threads_;
@@ -129,7 +130,7 @@ void EngineFlags::settle_batch_flags() {
 }
 
 std::unique_ptr<Engine> EngineFlags::load(const Model& model, const Hardware& hardware) const {
-  std::unique_ptr<Engine> engine = load_aloud(model, hardware, options_);
+  std::unique_ptr<Engine> engine = load_with_progress(model, hardware, options_);
   if (locks_memory_) lock_memory();
   return engine;
 }
@@ -162,8 +163,8 @@ Hardware EngineFlags::hardware() {
   return {{&devices_.for_rank(network_->local_rank())}, &cpu(), &*leader_};
 }
 
-std::unique_ptr<Engine> load_aloud(const Model& model, const Hardware& hardware, const EngineOptions& options,
-                                   std::string_view role) {
+std::unique_ptr<Engine> load_with_progress(const Model& model, const Hardware& hardware,
+                                           const EngineOptions& options, std::string_view role) {
   auto engine = std::make_unique<Engine>(model, hardware, options, progress_bar());
   log_info(fmt::format("[{}{}: {}, context {}]", role, model.architecture(),
                        describe_placement(model, engine->plan()), engine->context()));

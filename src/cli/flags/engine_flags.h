@@ -21,9 +21,9 @@ CLI::Option* add_cache_type(CLI::App& command, const std::string& names, TensorT
 /// The value of a `flag` such as -ngl: nothing for "auto", and INT_MAX for "all".
 std::optional<int> parse_gpu_layers(const char* flag, const std::string& text);
 
-/// Loads behind a progress bar, and says where the model went, after `role`.
-std::unique_ptr<Engine> load_aloud(const Model& model, const Hardware& hardware, const EngineOptions& options,
-                                   std::string_view role = {});
+/// Loads with a progress bar, and logs the model's placement with `role` as a prefix.
+std::unique_ptr<Engine> load_with_progress(const Model& model, const Hardware& hardware,
+                                           const EngineOptions& options, std::string_view role = {});
 
 /// The flags of every command that loads a model: which one, on which devices, and in how much memory.
 /// Under mpirun, only rank 0 goes on to the command itself. The others serve it, and then end with success.
@@ -32,7 +32,7 @@ class EngineFlags {
   /// `command` keeps references to this object.
   void add_to(CLI::App& command);
 
-  /// As the flags set them. A command may fill in more before it loads.
+  /// The options that the flags set. A command may fill in more before it loads.
   EngineOptions& options() { return options_; }
 
   /// Downloads the model if need be, and checks it. Reads no weights.

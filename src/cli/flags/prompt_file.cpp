@@ -19,10 +19,10 @@ namespace trivet {
 namespace {
 
 constexpr const char* kStandardInput = "standard input";
-/// After so long, the user is told what the program waits for.
-constexpr std::chrono::seconds kPatience{2};
+/// After this long, a note tells the user what the program is waiting for.
+constexpr std::chrono::seconds kWaitNotice{2};
 
-/// Where it does not, a carriage return may be meant.
+/// Only then are carriage returns removed. In a file with mixed line ends, they may be intended.
 bool ends_all_lines_in_crlf(std::string_view text) {
   for (size_t at = text.find_first_of("\r\n"); at != std::string_view::npos;
        at = text.find_first_of("\r\n", at + 2)) {
@@ -36,10 +36,10 @@ std::string read_text(const InputStream& input, const std::string& name, size_t 
                       std::string_view advice) {
   std::string bytes;
   bool has_noted = false;
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kWaitNotice;
   do {
     if (bytes.size() > most_bytes) fail("{} is longer than the limit of {}", name, format_bytes(most_bytes));
-    if (!has_noted && (std::chrono::steady_clock::now() > deadline || !input.wait(kPatience))) {
+    if (!has_noted && (std::chrono::steady_clock::now() > deadline || !input.wait(kWaitNotice))) {
       log_info(fmt::format("note: waiting for {} to end{}", name, advice));
       has_noted = true;
     }
@@ -54,7 +54,7 @@ std::string read_text(const InputStream& input, const std::string& name, size_t 
   return text;
 }
 
-/// Through the editor, since a terminal on its own cuts long lines.
+/// Reads through the line editor, since a terminal in canonical mode truncates long lines.
 std::string read_typed_text() {
   LineEditor editor;
   log_info("Type or paste the text, and end it with Ctrl-D on an empty line.");
@@ -87,7 +87,7 @@ std::string read_redirected_input(size_t most_bytes) {
   if (!is_input_redirected()) return "";
   const InputStream input;
   // mpirun passes even a terminal on through a pipe, which then never ends.
-  if (environment_variable("OMPI_COMM_WORLD_SIZE") && !input.wait(kPatience)) {
+  if (environment_variable("OMPI_COMM_WORLD_SIZE") && !input.wait(kWaitNotice)) {
     log_info("note: mpirun has passed on no input, so the prompt has none; add `-f -` to wait for it");
     return "";
   }

@@ -14,7 +14,7 @@ inline constexpr size_t kMaxTextBytes = size_t{1} << 30;
 /// Reads a file, or standard input for "-", as UTF-8 with Unix line ends. A longer one is an error.
 std::string read_whole_prompt_file(const std::string& path, size_t most_bytes = kMaxTextBytes);
 
-/// The same less its last line break, which llama.cpp takes for no part of a prompt either.
+/// The same without the last line break, which llama.cpp also strips from a prompt.
 std::string read_prompt_file(const std::string& path, size_t most_bytes = kMaxTextBytes);
 
 /// The same for standard input that no flag has asked for. Empty unless it is a pipe or a file with text.

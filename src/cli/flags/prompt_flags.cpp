@@ -26,7 +26,7 @@ bool PromptFlags::names_standard_input() const {
   const auto is_input = [](const Part& part) {
     const std::string& path = part.text_or_path;
     std::error_code is_no_file;
-    // Pipes have no identity to compare, so the usual names of standard input count too.
+    // Pipes cannot be compared by path, so the usual names of standard input count too.
     return part.is_file && (path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" ||
                             std::filesystem::equivalent(path, "/dev/stdin", is_no_file));
   };

@@ -8,7 +8,7 @@
 namespace trivet {
 namespace {
 
-constexpr const char* kGroup = "Sampling (a default gives way to the model's own)";
+constexpr const char* kGroup = "Sampling (the model's own settings override these defaults)";
 
 }  // namespace
 
@@ -34,9 +34,10 @@ void SamplingFlags::add_to(CLI::App& command) {
   add(command, "--min-p", &S::min_p, 0.F, 1.F, "Drop tokens below this share of the likeliest");
   add(command, "--repeat-penalty", &S::repeat_penalty, 0.01F, 100.F,
       "Scale down the logits of recent tokens");
-  add(command, "--presence-penalty", &S::presence_penalty, -100.F, 100.F, "Subtract from them once");
+  add(command, "--presence-penalty", &S::presence_penalty, -100.F, 100.F,
+      "Subtract from the logits of recent tokens");
   add(command, "--frequency-penalty", &S::frequency_penalty, -100.F, 100.F,
-      "Subtract from them for each use");
+      "The same, once for each occurrence");
   add(command, "--repeat-last-n", &S::penalty_window, -1, INT_MAX, "How many tokens are recent; -1 for all");
   command.add_option("-s,--seed", seed_, "Makes a run repeatable (default: -1, a random one)")->group(kGroup);
 }

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/flags/single_dash.h"
-#include "text/json.h"
+#include "text/json/json.h"
 
 namespace trivet {
 

@@ -29,7 +29,7 @@ void Chat::run() {
 void Chat::answer(std::string text) try {
   const InterruptWatch watch;
   Message question{.role = Role::User, .content = std::move(text)};
-  Reply reply = speaker_.speak(make_room_for(question), [&] {
+  Reply reply = printer_.print_reply(make_room_for(question), [&] {
     input_.read_ahead();
     return watch.interrupted();
   });
@@ -53,9 +53,9 @@ PreparedChat Chat::prepare(size_t dropped, const Message& question, int most_tok
 }
 
 PreparedChat Chat::make_room_for(const Message& question) {
-  const int context = speaker_.context();
+  const int context = printer_.context();
   const int reply_room =
-      speaker_.max_tokens() < 0 ? context / 4 : std::min(speaker_.max_tokens(), context / 4);
+      printer_.max_tokens() < 0 ? context / 4 : std::min(printer_.max_tokens(), context / 4);
   // On its own, a question may take the whole context.
   size_t enough = history_.size();
   PreparedChat prepared = prepare(enough, question, context);

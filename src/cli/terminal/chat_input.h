@@ -6,12 +6,12 @@
 
 namespace trivet {
 
-/// A wait for input looks so often whether Ctrl-C came just before it began.
+/// How often a wait for input checks for a Ctrl-C that came just before the wait began.
 inline constexpr std::chrono::milliseconds kInterruptCheck{250};
 
 struct UserMessage {
   std::string text;
-  /// Then it is no command, whatever it says.
+  /// A message with pasted text is never treated as a command such as /exit.
   bool has_paste = false;
 };
 

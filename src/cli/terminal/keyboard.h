@@ -7,7 +7,7 @@
 
 #include "base/os/input_stream.h"
 #include "base/os/interrupt.h"
-#include "text/utf8_stream.h"
+#include "text/strings/utf8_stream.h"
 
 namespace trivet {
 

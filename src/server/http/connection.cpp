@@ -17,8 +17,8 @@ namespace asio = boost::asio;
 namespace http = boost::beast::http;
 using namespace std::chrono_literals;
 
-/// For a request's header, for its body, and for a client to take some of an answer.
-constexpr auto kPatience = 60s;
+/// The timeout for reading a request's header or body, and for each write of a response.
+constexpr auto kIoTimeout = 60s;
 constexpr auto kLinger = 2s;
 constexpr auto kPingAfter = 10s;
 constexpr size_t kLargeBodyBytes = size_t{1} << 20;
@@ -164,7 +164,7 @@ void Connection::read_request() {
   parser.header_limit(HttpServer::kMaxHeaderBytes);
   // Some versions of the library overlook its own limit if a body's start comes with the header.
   parser.body_limit(UINT64_MAX);
-  stream_.expires_after(kPatience);
+  stream_.expires_after(kIoTimeout);
   http::async_read_header(stream_, inbox_, parser, then(&Connection::on_header));
 }
 
@@ -183,7 +183,7 @@ void Connection::on_header(const ErrorCode& error) {
   if (parser.content_length().value_or(0) > HttpServer::kMaxBodyBytes)
     return on_bad_request(http::error::body_limit);
   parser.body_limit(HttpServer::kMaxBodyBytes);
-  stream_.expires_after(kPatience);
+  stream_.expires_after(kIoTimeout);
   if (boost::beast::iequals(parser.get()[http::field::expect], "100-continue"))
     send("HTTP/1.1 100 Continue\r\n\r\n");
   http::async_read(stream_, inbox_, parser, then(&Connection::on_body));
@@ -282,12 +282,12 @@ void Connection::on_sent(const ErrorCode& error) {
   if (error) return close();
   sending_ = std::exchange(outbox_, {});
   if (!sending_.empty()) {
-    stream_.expires_after(kPatience);
+    stream_.expires_after(kIoTimeout);
     return asio::async_write(stream_, asio::buffer(sending_), then(&Connection::on_sent));
   }
   if (!has_answered_) return;
   ErrorCode ignored;
-  stream_.socket().cancel(ignored);  // Ends the watch.
+  stream_.socket().cancel(ignored);  // Cancels watch_for_hang_up.
   if (keeps_alive_ && !context_.is_draining) return read_request();
   stream_.socket().shutdown(asio::socket_base::shutdown_send, ignored);
   stream_.expires_after(kLinger);

@@ -20,25 +20,26 @@ namespace trivet {
 
 class Connection;
 
-/// What a server's connections share. All of it is for the server's own thread.
+/// What a server's connections share. Only the I/O thread may use it.
 struct ConnectionContext {
   boost::asio::io_context io{1};
   /// Each request is read on a thread of its own, so that a costly one delays no other.
   Workers workers{32};
-  /// Large bodies take turns, which bounds the memory that parsing them takes.
+  /// Large bodies share two threads, which bounds the memory that parsing them takes.
   Workers large_body_workers{2};
   HttpHandler* handler = nullptr;
   std::set<std::shared_ptr<Connection>> open;
   bool is_draining = false;
 };
 
-/// One client's socket, and its requests in turn. Nothing here waits, so a slow client holds up nobody.
+/// One client's socket, and its requests one after another. Nothing here blocks, so a slow client delays no
+/// other.
 class Connection final : public std::enable_shared_from_this<Connection>, private Responder {
  public:
   Connection(boost::asio::ip::tcp::socket socket, ConnectionContext& context)
       : stream_(std::move(socket)), context_(context) {}
 
-  /// Makes room for another connection, if one has been idle for at least so long.
+  /// Makes room for another connection, if one has been idle for at least `least_idle`.
   static bool close_longest_idle(ConnectionContext& context, std::chrono::milliseconds least_idle);
 
   void start();
@@ -82,7 +83,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   std::optional<Parser> parser_;
   HttpRequest request_;
   Headers extra_headers_;
-  /// What is being written, and what has come since.
+  /// The bytes being written, and those queued behind them.
   std::string sending_;
   std::string outbox_;
   boost::asio::steady_timer ping_timer_{context_.io};

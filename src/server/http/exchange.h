@@ -54,7 +54,7 @@ class Exchange {
  public:
   virtual ~Exchange() = default;
 
-  /// Has the server's own thread run `work` soon, in the order of these calls. It never waits for the client.
+  /// Has the I/O thread run `work` soon, in the order of these calls. It never waits for the client.
   virtual void post(std::function<void(Responder&)> work) = 0;
   virtual bool is_abandoned() const noexcept = 0;
 };
@@ -65,9 +65,9 @@ class HttpHandler {
 
   /// Sees a request before its body is read, and may answer it. It may add headers for any later answer.
   virtual std::optional<HttpResponse> screen(const HttpRequest& request, Headers& headers) = 0;
-  /// A POST is handled on a worker's thread, and all else on the server's own.
+  /// A POST is handled on a worker's thread, and all else on the I/O thread.
   virtual void handle(const HttpRequest& request, const std::shared_ptr<Exchange>& exchange) = 0;
-  /// The answer to what is no request, or is over a limit.
+  /// The response to a malformed request, or to one over a limit.
   virtual HttpResponse refusal(int status, std::string_view reason) = 0;
 };
 

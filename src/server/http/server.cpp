@@ -53,7 +53,7 @@ class HttpServer::Listener {
   }
 
  private:
-  /// Before another try to accept a connection.
+  /// The delay before another attempt to accept a connection.
   static constexpr std::chrono::milliseconds kPause{50};
 
   std::string url() const {
@@ -61,7 +61,7 @@ class HttpServer::Listener {
     return fmt::format("http://{}:{}", address_.address().is_v6() ? "[" + host + "]" : host, address_.port());
   }
 
-  /// Memory may run out in any handler. That costs the handler's own connection, which sees to that itself.
+  /// Memory may run out in any handler. Only that handler's connection fails, and it cleans up after itself.
   void serve_until_failure() {
     try {
       if (!is_accepting_ && !context_.is_draining) accept();
@@ -108,7 +108,7 @@ class HttpServer::Listener {
   Tcp::endpoint address_;
   boost::asio::steady_timer pause_{context_.io};
   bool is_accepting_ = false;
-  /// Caught and never waited for: a log that has lost its reader must not end the requests.
+  /// SIGPIPE is caught and ignored, so that a closed log pipe does not end the server.
   boost::asio::signal_set ignored_signals_{context_.io, SIGPIPE};
 };
 

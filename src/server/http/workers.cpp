@@ -31,7 +31,7 @@ void Workers::work() {
     try {
       std::exchange(task, nullptr)();
     } catch (const std::exception&) {
-      // Destroying the task has told its client.
+      // Destroying the task has already failed its request.
     }
     lock.lock();
   }

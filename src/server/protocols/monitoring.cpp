@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "server/protocols/openai_errors.h"
+#include "server/protocols/openai/errors.h"
 
 namespace trivet {
 

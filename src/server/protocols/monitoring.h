@@ -1,4 +1,4 @@
-// What the server says of itself.
+// The routes for health checks, metrics and status.
 #pragma once
 
 #include "server/route.h"

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/http/server.h"
-#include "text/client_json.h"
+#include "text/json/client_json.h"
 
 namespace trivet {
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "server/route.h"
+#include "text/json/fields.h"
 
 namespace trivet {
 

@@ -4,8 +4,8 @@
 
 namespace trivet {
 
-/// Roughly the bytes that lazily built automata have added on this thread. They keep them to the end of their
-/// reply, and a schema may have any number of them, so the filter adds up how this changes during its calls.
+/// The approximate bytes that lazily built automata have allocated on this thread. They keep that memory
+/// until the reply ends, so the grammar filter adds up the growth during its calls, and limits it.
 inline thread_local size_t automaton_bytes = 0;
 
 }  // namespace trivet

@@ -37,7 +37,7 @@ Grammar::Rule Grammar::literal(std::string_view text) {
 }
 
 Grammar::Rule Grammar::until(std::string_view marker, Rule rest, bool may_end) {
-  // One state for each length of the marker's start that the text ends with.
+  // One state for each prefix of the marker that the text may end with.
   std::vector<Rule> states;
   for (size_t matched = 0; matched < marker.size(); ++matched) states.push_back(open_choice());
   states.push_back(rest);

@@ -12,7 +12,7 @@
 #include <variant>
 #include <vector>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 #include "text/grammar/count.h"
 
 namespace trivet {
@@ -22,7 +22,8 @@ using ByteSet = std::bitset<256>;
 ByteSet byte_range(uint8_t first, uint8_t last);
 ByteSet bytes_in(std::string_view members);
 
-/// A deterministic reader of bytes, for what would take too many rules: a pattern, or a range of numbers.
+/// A deterministic automaton over bytes, for what would take too many rules: a pattern, or a range of
+/// numbers.
 class Automaton {
  public:
   /// All zeros at the start.
@@ -35,7 +36,7 @@ class Automaton {
   virtual bool is_complete(const State& state) = 0;
 };
 
-/// A condition on the text so far, for what no context-free rule can say. It reads no bytes itself.
+/// A semantic predicate on the text so far, for what no context-free rule can express. It consumes no bytes.
 struct Guard {
   /// What is wrong with `text`, or none. Its first `settled` bytes are the same in all later calls.
   std::function<std::optional<std::string>(std::string_view text, size_t settled)> fault;
@@ -72,7 +73,7 @@ class Grammar {
     int early_others = 0;
     Rule before_first;
     Rule separator;
-    /// Of members and others together.
+    /// The allowed number of members and others together.
     Count count;
   };
   using Node = std::variant<ByteSet, Sequence, Choice, Repeat, AnyOrder, std::shared_ptr<Automaton>, Guard>;
@@ -95,7 +96,7 @@ class Grammar {
   /// and then `rest`. With `may_end`, the text may also stop before any marker.
   Rule until(std::string_view marker, Rule rest, bool may_end = false);
 
-  /// For recursion: a choice of none, which gets its alternatives later.
+  /// For recursive rules: an empty choice, which gets its alternatives later.
   Rule open_choice() { return add(Choice{.is_open = true}); }
   void add_alternative(Rule open, Rule part) { std::get<Choice>(nodes_[open]).parts.push_back(part); }
 

@@ -12,8 +12,8 @@
 namespace trivet {
 namespace {
 
-/// Filters share the threads that serve every request. So a filter earns this much work with each token, can
-/// save up to the larger amount, and fails its own request when it has none left.
+/// Filters run on threads that all requests share, so their work is rate-limited. A filter earns this much
+/// with each token, can save up to the larger amount, and fails its own request when it runs out.
 constexpr int64_t kWorkForEachToken = 60'000;
 constexpr int64_t kMostSavedWork = 4'000'000;
 
@@ -83,7 +83,7 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   }
 
  private:
-  /// While it lives, the thread's work comes out of the filter's savings, and automata grow at its expense.
+  /// While it lives, the thread's work and the automata's growth are charged to the filter.
   class Account {
    public:
     explicit Account(Filter& filter) : filter_(filter) {
@@ -105,7 +105,7 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   struct Mask {
     /// A bit for each token.
     std::vector<uint64_t> sure;
-    /// Those that pass a guard, and so depend on the text too.
+    /// The tokens that reach a guard, and so depend on the text as well as the state.
     std::vector<Token> guarded;
   };
 
@@ -133,7 +133,8 @@ class GrammarVocabulary::Filter final : public TokenFilter {
     return masks_[state_] = std::move(mask);
   }
 
-  /// Leaves the token's bytes at the end of `text_`. Only a chosen token faces the guards that mask none.
+  /// The state after a token, whose bytes it leaves at the end of `text_`. Guards that do not mask tokens are
+  /// checked only if `is_chosen`.
   Matcher::State after(Token token, bool is_chosen) {
     const Matcher::GuardTest holds = [this, is_chosen](const Guard& guard) {
       if (!is_chosen && !guard.masks_tokens) return true;
@@ -158,7 +159,7 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   /// The reply so far is the first `settled_` bytes.
   std::string text_;
   size_t settled_ = 0;
-  /// Of the last guard that failed.
+  /// The message of the last guard that failed.
   std::string fault_;
   int64_t saved_work_ = kMostSavedWork;
   size_t automaton_bytes_ = 0;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "text/grammar/grammar.h"
+#include "text/grammar/token_filter.h"
 #include "text/grammar/token_trie.h"
-#include "text/token_filter.h"
 #include "text/tokenizer/tokenizer.h"
 
 namespace trivet {
@@ -19,7 +19,8 @@ class GrammarVocabulary {
 
   /// Text that a template writes, in which each control token has kControlMark before its spelling.
   std::string markup(std::string_view text) const;
-  /// Allows what keeps a reply within `root`, and its end once it is complete. It does not outlive this.
+  /// A filter that allows only tokens that continue a match of `root`, and an end token once the match is
+  /// complete. It must not outlive this object.
   std::unique_ptr<TokenFilter> filter(Grammar grammar, Grammar::Rule root) const;
 
  private:

@@ -8,7 +8,7 @@
 
 namespace trivet {
 
-/// Numbers distinct values from 0, in the order of their first sight. References to them stay valid.
+/// Numbers distinct values from 0, in order of first appearance. References to them stay valid.
 template <class T>
 class Interner {
  public:

@@ -6,7 +6,7 @@
 namespace trivet {
 namespace {
 
-/// Each comes to about 16 MiB.
+/// Each of these limits amounts to about 16 MiB.
 constexpr int kStatesToKeep = 1 << 14;
 constexpr int kFramesToKeep = 1 << 18;
 constexpr size_t kNumbersToKeep = size_t{1} << 22;
@@ -149,8 +149,7 @@ void Matcher::expand(const Frame& frame, std::vector<Stack>& work) {
   if (const auto* choice = std::get_if<Grammar::Choice>(&node)) {
     for (const Grammar::Rule part : choice->parts) work.push_back(push(part, frame.below));
   } else if (const auto* sequence = std::get_if<Grammar::Sequence>(&node)) {
-    // A last part takes the place of its sequence, so that a rule may end with itself and the stack stays
-    // low.
+    // The last part replaces its sequence on the stack, so that tail recursion does not grow the stack.
     const bool has_more = done + 1 < std::ssize(sequence->parts);
     const Stack rest = has_more ? push(frame.rule, frame.below, {done + 1}) : frame.below;
     work.push_back(sequence->parts.empty() ? rest : push(sequence->parts[done], rest));
@@ -208,7 +207,8 @@ Matcher::State Matcher::keep_only(State state) {
   numbers_held_ = 0;
   sets_.intern({});
 
-  // A frame is younger than all below it. So one pass down finds those in use, and one pass up copies them.
+  // A frame has a higher number than those below it. So one pass down marks the frames in use, and one pass
+  // up copies them.
   std::vector<Stack> renumbered(frames.size() + 1, kUnknown);
   const auto new_number = [&](Stack stack) -> Stack& { return renumbered[stack - kEmpty]; };
   for (const Stack stack : stacks) new_number(stack) = 0;

@@ -10,8 +10,8 @@
 
 namespace trivet {
 
-/// Reads bytes by a grammar. A state is the set of stacks that the text so far may have led to. States and
-/// their moves are made as they are first needed, so that reading a byte is mostly one lookup.
+/// Matches bytes against a grammar. A state is the set of parser stacks that the text so far may have led to.
+/// States and transitions are built lazily and cached, so that most bytes cost one lookup.
 class Matcher {
  public:
   using State = int32_t;
@@ -21,7 +21,7 @@ class Matcher {
   Matcher(Grammar grammar, Grammar::Rule root);
 
   State start();
-  /// As if every guard held.
+  /// The next state, assuming that every guard holds.
   State next(State state, uint8_t byte) {
     const State known = moves_[state][byte];
     return known != kUnknown ? known : learn(state, byte);
@@ -39,7 +39,7 @@ class Matcher {
   State keep_only(State state);
 
  private:
-  /// The number of its top frame.
+  /// A stack is identified by the number of its top frame.
   using Stack = int32_t;
   using Numbers = std::vector<int32_t>;
   static constexpr State kUnknown = -2;
@@ -82,7 +82,7 @@ class Matcher {
   Interner<std::pair<Numbers, Numbers>> states_;
   std::vector<std::array<State, 256>> moves_;
   std::vector<uint8_t> passed_masking_guard_;
-  /// What the sets and states hold in all.
+  /// The total size of the sets and states.
   size_t numbers_held_ = 0;
   /// For each stack, the last call of state_of() that met it.
   std::vector<int64_t> visits_;

@@ -21,8 +21,8 @@ struct TokenTrie {
     uint8_t byte;
   };
 
-  /// `spellings` is by token. Empty ones are left out. A second token of one spelling gets a twin of the last
-  /// node.
+  /// `spellings` is by token. Empty ones are left out. A second token of one spelling gets a duplicate of the
+  /// last node.
   explicit TokenTrie(std::span<const std::string> spellings);
 
   std::vector<Node> nodes;

@@ -5,7 +5,7 @@
 
 #include "text/jinja/value.h"
 
-// Reaching into strings, lists, dictionaries and objects.
+// Attribute, item and slice access on strings, lists, dictionaries and objects.
 namespace trivet::jinja {
 
 /// `value.name`: a method if there is one, and otherwise an entry.

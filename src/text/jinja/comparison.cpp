@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 #include "text/jinja/dict.h"
 #include "text/jinja/strings.h"
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 #include "text/jinja/value.h"
 
 namespace trivet::jinja {

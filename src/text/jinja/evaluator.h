@@ -8,7 +8,7 @@
 #include "text/jinja/object.h"
 #include "text/jinja/scope.h"
 #include "text/jinja/syntax.h"
-#include "text/marked_text.h"
+#include "text/strings/marked_text.h"
 
 namespace trivet::jinja {
 

@@ -1,7 +1,7 @@
 #include "text/jinja/filters.h"
 
 #include "base/fail.h"
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 namespace trivet::jinja {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "text/jinja/arguments.h"
-#include "text/marked_text.h"
+#include "text/strings/marked_text.h"
 
 namespace trivet::jinja {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "text/jinja/value.h"
-#include "text/marked_text.h"
+#include "text/strings/marked_text.h"
 
 namespace trivet::jinja {
 

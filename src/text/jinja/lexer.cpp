@@ -9,7 +9,7 @@
 #include "text/jinja/limits.h"
 #include "text/jinja/literals.h"
 #include "text/jinja/strings.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::jinja {
 namespace {

@@ -15,9 +15,9 @@ struct Lexeme {
 
   Kind kind;
   int line;
-  /// Of a name or a symbol.
+  /// Set for a name or a symbol.
   std::string spelling;
-  /// Of text or a literal.
+  /// Set for text or a literal.
   Value value;
 };
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "base/fail.h"
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 // A template comes with a downloaded file, so it must not be able to overflow the stack or loop for ever.
 namespace trivet::jinja {
@@ -12,9 +12,9 @@ namespace trivet::jinja {
 /// The longest real templates have some 20 KB.
 constexpr size_t kMaxSourceBytes = size_t{1} << 20;
 constexpr size_t kMaxNameLength = 256;
-/// Of tags and brackets in a template, and of lists and dictionaries in a value.
+/// The nesting of tags and brackets in a template, and of lists and dictionaries in a value.
 constexpr int kMaxNesting = 100;
-/// Of tags, expressions and macro calls under way at once.
+/// The depth of tags, expressions and macro calls being evaluated at once.
 constexpr int kMaxRecursion = 1000;
 /// Loop passes and macro calls in one rendering.
 constexpr int64_t kMaxSteps = 4'000'000;
@@ -23,7 +23,7 @@ constexpr int64_t kMaxWork = 50'000'000;
 constexpr int64_t kMaxLiveBytes = int64_t{512} << 20;
 /// As in jinja2's sandbox.
 constexpr int64_t kMaxRange = 100'000;
-/// Of the output and of any one value, in which each item counts as kItemBytes more than its text.
+/// The size of the output and of any one value, in which each item counts as kItemBytes more than its text.
 constexpr size_t kMaxBytes = size_t{64} << 20;
 constexpr size_t kItemBytes = 64;
 /// What a variable, a dictionary's entry or an object takes of the live bytes.

@@ -25,7 +25,7 @@ Value follow(Value item, const Value& path) {
   return item;
 }
 
-/// What an item is ordered by, and told from others by.
+/// The key by which items are sorted and compared.
 struct Key {
   Value path;
   Value case_sensitive;

@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "text/jinja/conversion.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::jinja {
 namespace {

@@ -12,7 +12,7 @@
 
 namespace trivet::jinja {
 
-/// A value that is no data: a function, a namespace or a loop.
+/// A value that is not plain data: a function, a namespace or a loop.
 class Object {
  public:
   virtual ~Object() = default;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <utf8proc.h>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 #include "text/jinja/dict.h"
 #include "text/jinja/strings.h"
 
@@ -86,7 +86,7 @@ MarkedText repr(const Value& value) {
 }
 
 std::string repr_of_real(double real) {
-  // fmt chooses the same digits as Python, and takes to exponents at the same sizes.
+  // fmt chooses the same digits as Python, and switches to exponents at the same sizes.
   const std::string text = fmt::format("{}", real);
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }

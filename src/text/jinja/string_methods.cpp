@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/fail.h"
-#include "text/budget.h"
+#include "base/work_budget.h"
 #include "text/jinja/access.h"
 #include "text/jinja/formatting.h"
 #include "text/jinja/strings.h"

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "text/jinja/limits.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::jinja {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "text/jinja/value.h"
-#include "text/marked_text.h"
+#include "text/strings/marked_text.h"
 
 // Python's operations on strings. They count characters, not bytes, and keep each byte's mark.
 namespace trivet::jinja {

@@ -60,10 +60,10 @@ Value format(const Value& subject, const Arguments& arguments) {
       to_text(subject), by_name ? Value(arguments.named) : Value(arguments.positional, ListKind::Tuple));
 }
 
-/// transformers' own filter, which is json.dumps: it neither escapes HTML nor sorts keys.
 /// Not in jinja2, but templates written for llama.cpp read the arguments of tool calls with it.
 Value parsed(const Value& subject) { return from_json(subject.text().view()); }
 
+/// transformers' own filter, which is json.dumps: it neither escapes HTML nor sorts keys.
 Value tojson(const Value& subject, const Arguments& arguments) {
   const auto [ascii, width, separators, sorted] =
       arguments.bind("ensure_ascii", "indent", "separators", "sort_keys");

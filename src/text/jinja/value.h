@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "text/marked_text.h"
+#include "text/strings/marked_text.h"
 
 namespace trivet::jinja {
 
@@ -43,7 +43,7 @@ class Value {
   /// A number with more digits than a double holds. It computes as `nearest`, and is printed as `digits`.
   static Value long_number(double nearest, std::string digits);
 
-  // A C++ value stands for its Python twin.
+  // Implicit conversions from the matching C++ types.
   template <std::same_as<bool> Bool>  // Not a pointer.
   Value(Bool flag) : data_(flag) {}
   Value(int64_t integer);
@@ -76,7 +76,7 @@ class Value {
   bool is_object() const { return holds<std::shared_ptr<Object>>(); }
   /// False for an argument that was left out.
   bool is_given() const;
-  /// Python's truth.
+  /// Python's truthiness.
   bool is_true() const;
 
   // Each throws if the value is of another type.

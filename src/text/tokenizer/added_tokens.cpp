@@ -31,7 +31,7 @@ size_t skip_spaces(std::string_view text, const IsQuoted& is_quoted, size_t plac
 }  // namespace
 
 AddedTokens::AddedTokens(const Metadata& metadata, const Vocabulary& vocabulary) {
-  // The trie takes some 50 bytes for each of these.
+  // A limit on the added tokens' total length. The trie takes some 50 bytes for each of their bytes.
   constexpr size_t kMaxBytes = size_t{8} << 20;
   const bool strips_spaces = markers_strip_spaces(metadata);
   size_t bytes = 0;

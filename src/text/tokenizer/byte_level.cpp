@@ -6,9 +6,9 @@
 #include "base/fail.h"
 #include "base/log.h"
 #include "files/vocabulary/pre_tokenizers.h"
+#include "text/strings/utf8.h"
 #include "text/tokenizer/merge_table.h"
 #include "text/tokenizer/pre_tokenizer.h"
-#include "text/utf8.h"
 
 namespace trivet {
 namespace {
@@ -53,7 +53,7 @@ class ByteLevel final : public Encoding, private MergeRules {
  public:
   ByteLevel(const Metadata& metadata, const Vocabulary& vocabulary, const PreTokenizerFamily& family)
       : vocabulary_(vocabulary),
-        splitter_(family.patterns),
+        pre_tokenizer_(family.patterns),
         merges_(metadata.get<std::vector<std::string>>(keys::kMerges), vocabulary),
         nfc_(family.nfc),
         ignore_merges_(metadata.get_or(keys::kIgnoreMerges, family.ignore_merges)),
@@ -69,7 +69,7 @@ class ByteLevel final : public Encoding, private MergeRules {
   void encode(std::string_view text, bool /*starts_input*/, size_t limit,
               std::vector<Token>& tokens) const override {
     Merger merger(*this);
-    const Splitter::TakeWord take = [&](std::string_view word) {
+    const PreTokenizer::TakeWord take = [&](std::string_view word) {
       encode_word(word, merger, limit - tokens.size(), tokens);
       return tokens.size() <= limit;
     };
@@ -78,7 +78,7 @@ class ByteLevel final : public Encoding, private MergeRules {
       if (valid.empty()) {
         take(text.substr(0, 1));  // A byte that is no part of a character is a word of its own.
       } else {
-        splitter_.split(valid, take);
+        pre_tokenizer_.split(valid, take);
       }
       text.remove_prefix(valid.empty() ? 1 : valid.size());
     }
@@ -143,7 +143,7 @@ class ByteLevel final : public Encoding, private MergeRules {
   }
 
   const Vocabulary& vocabulary_;
-  Splitter splitter_;
+  PreTokenizer pre_tokenizer_;
   MergeTable merges_;
   std::array<Token, 256> byte_tokens_{};
   /// The first of kStandIns that the vocabulary can write.

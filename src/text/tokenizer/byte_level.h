@@ -8,7 +8,7 @@
 
 namespace trivet {
 
-/// GPT-2's kind of BPE. The vocabulary must outlive it.
+/// Byte-level BPE, as in GPT-2. The vocabulary must outlive it.
 std::unique_ptr<Encoding> make_byte_level(const Metadata& metadata, const Vocabulary& vocabulary);
 
 }  // namespace trivet

@@ -12,7 +12,7 @@
 
 namespace trivet {
 
-/// What takes the place of a byte that has no token, the best first. Dropping it would join its neighbours.
+/// Replacements for a byte that has no token, the best first. Dropping the byte would join its neighbours.
 inline constexpr std::array<std::string_view, 2> kStandIns{"\uFFFD", "?"};
 
 [[noreturn]] inline void fail_without_token(char byte) {
@@ -34,7 +34,7 @@ class Encoding {
 
   /// Whether `encode` puts a space before the input.
   virtual bool adds_space() const = 0;
-  /// For a file that does not say.
+  /// The defaults for a file that lacks the keys.
   virtual bool usually_adds_bos() const = 0;
   virtual bool usually_wants_nfc() const = 0;
 };

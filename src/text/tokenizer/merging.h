@@ -1,4 +1,4 @@
-// The loop at the heart of both BPE and SentencePiece.
+// The merge loop that byte-level BPE and SentencePiece share.
 #pragma once
 
 #include <cstddef>
@@ -21,12 +21,12 @@ struct Symbol {
 };
 
 struct Merge {
-  /// The lowest is made first.
+  /// The merge with the lowest rank is applied first.
   double rank;
   Token token;
 };
 
-/// What a vocabulary starts from, and which neighbours it joins.
+/// A vocabulary's initial symbols, and which adjacent pairs it merges.
 class MergeRules {
  public:
   virtual ~MergeRules() = default;
@@ -37,11 +37,11 @@ class MergeRules {
   virtual std::optional<Merge> find_merge(Token left, Token right, std::string_view joined) const = 0;
 };
 
-/// Joins neighbours, the best pair first and of equals the leftmost, until no pair can be joined.
+/// Merges adjacent symbols, the lowest rank first and the leftmost on ties, until no pair can be merged.
 ///
-/// A word can be megabytes long, so it is merged a window at a time. The result is still exact, since a row
-/// of symbols is the right one if each two neighbours, merged alone, stay as they are. So a window starts a
-/// few symbols back, and is accepted if its first symbol is the one that was there.
+/// A word can be megabytes long, so it is merged a window at a time. The result is still exact: a sequence of
+/// symbols is correct if each adjacent pair, merged on its own, stays unchanged. So a window starts a few
+/// symbols back, and is accepted if it reproduces its first symbol.
 class Merger {
  public:
   explicit Merger(const MergeRules& rules, size_t window_bytes = 512)

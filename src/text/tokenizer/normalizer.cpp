@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "files/vocabulary/keys.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet {
 namespace {

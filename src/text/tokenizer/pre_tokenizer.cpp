@@ -1,36 +1,20 @@
 #include "text/tokenizer/pre_tokenizer.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include <array>
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <new>
 #include <string>
 #include <utility>
 
 #include "base/fail.h"
+#include "text/strings/pcre_support.h"
 
 namespace trivet {
 namespace {
 
-template <class T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-template <class T>
-Owned<T> own(T* object, void (*release)(T*)) {
-  if (object == nullptr) throw std::bad_alloc();
-  return {object, release};
-}
-
-PCRE2_SPTR units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
-
 [[noreturn]] void fail_in_pcre2(int error) {
-  std::array<PCRE2_UCHAR, 256> message{};
-  pcre2_get_error_message(error, message.data(), message.size());
-  fail("cannot split the text into words: {}", reinterpret_cast<const char*>(message.data()));
+  fail("cannot split the text into words: {}", pcre_message(error));
 }
 
 /// PCRE2's \s takes U+180E for a space, and Hugging Face's does not.
@@ -63,24 +47,24 @@ std::string in_linear_time(std::string pattern) {
   return pattern;
 }
 
-Owned<pcre2_code> compile(std::string_view pattern) {
+PcreObject<pcre2_code> compile(std::string_view pattern) {
   int error = 0;
   PCRE2_SIZE place = 0;
   pcre2_code* code =
-      pcre2_compile(units(pattern), pattern.size(), PCRE2_UTF | PCRE2_UCP, &error, &place, nullptr);
+      pcre2_compile(code_units(pattern), pattern.size(), PCRE2_UTF | PCRE2_UCP, &error, &place, nullptr);
   if (code == nullptr) fail_in_pcre2(error);
   // Where the system forbids generated code this fails, and matching is interpreted.
   pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-  return own(code, pcre2_code_free);
+  return adopt_pcre(code, pcre2_code_free);
 }
 
 }  // namespace
 
-class Splitter::Pattern {
+class PreTokenizer::Pattern {
  public:
   explicit Pattern(std::string_view pattern)
       : code_(compile(with_unicode_spaces(in_linear_time(std::string(pattern))))),
-        context_(own(pcre2_match_context_create(nullptr), pcre2_match_context_free)) {
+        context_(adopt_pcre(pcre2_match_context_create(nullptr), pcre2_match_context_free)) {
     // The patterns back up over a run of characters once, which the default limit forbids for long runs.
     pcre2_set_match_limit(context_.get(), std::numeric_limits<uint32_t>::max());
   }
@@ -103,23 +87,23 @@ class Splitter::Pattern {
  private:
   bool search(std::string_view text, size_t start, pcre2_match_data* match) const {
     // The UTF check would read the whole rest of the text again for every word.
-    const int result = pcre2_match(code_.get(), units(text), text.size(), start,
+    const int result = pcre2_match(code_.get(), code_units(text), text.size(), start,
                                    PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match, context_.get());
     if (result < PCRE2_ERROR_NOMATCH) fail_in_pcre2(result);
     return result >= 0;
   }
 
-  Owned<pcre2_code> code_;
-  Owned<pcre2_match_context> context_;
+  PcreObject<pcre2_code> code_;
+  PcreObject<pcre2_match_context> context_;
 };
 
-Splitter::Splitter(std::span<const std::string_view> patterns)
+PreTokenizer::PreTokenizer(std::span<const std::string_view> patterns)
     : patterns_(patterns.begin(), patterns.end()) {}
 
-Splitter::~Splitter() = default;
+PreTokenizer::~PreTokenizer() = default;
 
-void Splitter::split(std::string_view text, const TakeWord& take) const {
-  const auto match = own(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+void PreTokenizer::split(std::string_view text, const TakeWord& take) const {
+  const auto match = adopt_pcre(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
   const std::function<bool(size_t, std::string_view)> cut_from = [&](size_t step, std::string_view part) {
     if (step == patterns_.size()) return take(part);
     return patterns_[step].cut(part, match.get(),

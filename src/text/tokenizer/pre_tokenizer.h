@@ -7,11 +7,11 @@
 
 namespace trivet {
 
-/// Cuts text into the words within which BPE merges.
-class Splitter {
+/// Splits text by regexes into the words within which BPE merges.
+class PreTokenizer {
  public:
-  explicit Splitter(std::span<const std::string_view> patterns);
-  ~Splitter();
+  explicit PreTokenizer(std::span<const std::string_view> patterns);
+  ~PreTokenizer();
 
   /// Returns whether to go on.
   using TakeWord = std::function<bool(std::string_view)>;

@@ -8,8 +8,8 @@
 
 #include "base/fail.h"
 #include "base/printable.h"
+#include "text/strings/utf8.h"
 #include "text/tokenizer/merge_table.h"
-#include "text/utf8.h"
 
 namespace trivet {
 namespace {
@@ -43,7 +43,7 @@ std::string collapse_spaces(std::string_view text) {
   return result;
 }
 
-/// They may be stored as integers.
+/// The tokens' scores, which a file may store as integers.
 std::vector<double> stored_scores(const Metadata& metadata) {
   const auto entry = metadata.entries().find(keys::kScores);
   const auto* whole =

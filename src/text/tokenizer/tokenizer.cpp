@@ -152,11 +152,14 @@ std::string_view Tokenizer::control_spelling(Token token) const {
                                                                               : "";
 }
 
+std::string_view Tokenizer::spelled_piece(Token token) const {
+  return piece(token).empty() ? control_spelling(token) : piece(token);
+}
+
 int Tokenizer::size() const { return parts_->vocabulary.size(); }
 std::optional<Token> Tokenizer::bos() const { return parts_->bos; }
 bool Tokenizer::adds_bos() const { return parts_->adds_bos; }
 bool Tokenizer::ends_reply(Token token) const { return parts_->vocabulary.ends_reply(token); }
 std::span<const Token> Tokenizer::suppressed_tokens() const { return parts_->vocabulary.suppressed(); }
-bool Tokenizer::has_harmony() const { return parts_->vocabulary.has_harmony(); }
 
 }  // namespace trivet

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "files/metadata.h"
-#include "text/marked_text.h"
+#include "text/strings/marked_text.h"
 #include "text/token.h"
 
 namespace trivet {
@@ -54,6 +54,8 @@ class Tokenizer {
 
   /// How the vocabulary spells a control token. Empty for any other token.
   std::string_view control_spelling(Token token) const;
+  /// As `piece`, but a control token gives its spelling.
+  std::string_view spelled_piece(Token token) const;
 
   int size() const;
   std::optional<Token> bos() const;
@@ -62,8 +64,6 @@ class Tokenizer {
   bool ends_reply(Token token) const;
   /// The tokens that the model's file says must never be sampled.
   std::span<const Token> suppressed_tokens() const;
-  /// Whether the vocabulary has the control tokens of text/harmony.h.
-  bool has_harmony() const;
 
  private:
   struct Parts;

@@ -4,8 +4,7 @@
 #include <functional>
 
 #include "base/fail.h"
-#include "text/harmony.h"
-#include "text/tokenizer/reply_ends.h"
+#include "text/tokenizer/known_markers.h"
 
 namespace trivet {
 namespace {
@@ -70,7 +69,7 @@ Vocabulary::Vocabulary(const Metadata& metadata)
       suppressed_(listed_tokens(metadata, keys::kSuppressed)),
       index_(spellings_.size()) {
   reply_ends_ = find_reply_ends(metadata, *this);
-  adopt_harmony();
+  for (const Token token : find_message_markers(*this)) make_control(token);
   for (const Token token : reply_ends_) make_control(token);
   if (const auto bos = named_token(metadata, keys::kBos)) make_control(*bos);
 
@@ -85,22 +84,8 @@ Token Vocabulary::find(std::string_view text) const {
   return index_.find(hash(text), [&](Token token) { return spelling(token) == text; });
 }
 
-void Vocabulary::adopt_harmony() {
-  has_harmony_ =
-      std::ranges::all_of(harmony::kMarkers, [&](auto marker) { return find_added(marker) != kNoToken; });
-  if (!has_harmony_) return;
-  for (const std::string_view marker : harmony::kMarkers) make_control(find_added(marker));
-}
-
-Token Vocabulary::find_added(std::string_view text) const {
-  for (Token token = 0; token < size(); ++token) {
-    const bool is_added = type(token) == TokenType::Control || type(token) == TokenType::UserDefined;
-    if (is_added && spelling(token) == text) return token;
-  }
-  return kNoToken;
-}
-
-/// Files mistype their start and end markers, and a message must not be able to spell those.
+/// Some files give markers the wrong token type. As control tokens, they cannot be spelled by a user's
+/// message.
 void Vocabulary::make_control(Token token) {
   const bool is_marker = type(token) == TokenType::Normal && spelling(token).starts_with('<');
   if (is_marker || type(token) == TokenType::UserDefined) types_[token] = TokenType::Control;

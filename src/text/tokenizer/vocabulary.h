@@ -34,24 +34,18 @@ class Vocabulary {
   TokenType type(Token token) const { return types_[token]; }
   bool ends_reply(Token token) const { return reply_ends_.contains(token); }
   std::span<const Token> suppressed() const { return suppressed_; }
-  /// Whether it has the control tokens of text/harmony.h.
-  bool has_harmony() const { return has_harmony_; }
 
   /// The token with this spelling, or kNoToken. Finds only what plain text may turn into, so never a
   /// control token.
   Token find(std::string_view text) const;
 
  private:
-  void adopt_harmony();
-  /// The added token with this spelling, or kNoToken.
-  Token find_added(std::string_view text) const;
   void make_control(Token token);
 
   std::vector<std::string> spellings_;
   std::vector<TokenType> types_;
   std::set<Token> reply_ends_;
   std::vector<Token> suppressed_;
-  bool has_harmony_ = false;
   HashIndex index_;
 };
 

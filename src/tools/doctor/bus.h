@@ -8,8 +8,8 @@
 
 namespace trivet {
 
-/// How the devices' cards hang on the PCIe bus, whether an IOMMU translates for them, and how AMD's cards
-/// manage their power. It only reads.
+/// Where the devices' cards are on the PCIe bus, whether an IOMMU translates for them, and how AMD's cards
+/// manage their power. It changes nothing.
 Findings examine_bus(const Machine& machine, std::span<const DeviceInfo> devices);
 
 }  // namespace trivet

@@ -54,16 +54,16 @@ std::optional<std::string> first_difference(const RunTrace& expected, const RunT
   return std::nullopt;
 }
 
-/// Equal for two plans that run every layer on the same make of device, and so owe each other the same bits.
-std::vector<std::string> makes_by_layer(const Plan& plan) {
-  std::vector<std::string> makes;
+/// Equal for two plans that run every layer on the same kind of device, and so must give identical bits.
+std::vector<std::string> hardware_by_layer(const Plan& plan) {
+  std::vector<std::string> hardware;
   for (const auto& [budget, part, use] : plan.stages) {
     const DeviceInfo& info = budget.device->info();
     const std::string card = info.description.substr(0, info.description.find(" (virtual"));
-    makes.insert(makes.end(), part.layers,
-                 fmt::format("{} {} {} {}", card, info.architecture, info.driver, part.shard_count()));
+    hardware.insert(hardware.end(), part.layers,
+                    fmt::format("{} {} {} {}", card, info.architecture, info.driver, part.shard_count()));
   }
-  return makes;
+  return hardware;
 }
 
 class Comparison {
@@ -79,10 +79,10 @@ class Comparison {
       }
     }
     const std::string detail = fmt::format("{} greedy runs gave the same bits", kRuns);
-    const std::vector<std::string> makes = makes_by_layer(engine.plan());
-    const auto like = std::ranges::find(earlier_, makes, &Result::makes);
+    const std::vector<std::string> hardware = hardware_by_layer(engine.plan());
+    const auto like = std::ranges::find(earlier_, hardware, &Result::hardware);
     if (like == earlier_.end()) {
-      earlier_.push_back({subject, makes, first});
+      earlier_.push_back({subject, hardware, first});
       return {Passed, subject, detail};
     }
     if (const auto place = first_difference(like->trace, first)) {
@@ -96,7 +96,7 @@ class Comparison {
  private:
   struct Result {
     std::string subject;
-    std::vector<std::string> makes;
+    std::vector<std::string> hardware;
     RunTrace trace;
   };
 

@@ -23,7 +23,7 @@ void examine_machine(const Machine& machine, DeviceRegistry& registry, const Rep
 /// The sections "Device", "Kernels", "Memory" and "Bandwidth". One that fails does not stop the next.
 void examine_device(Device& device, const KernelNeeds& needs, uint64_t memory_to_test, const Report& report);
 
-/// The sections "Bus", "Links" and "Repeatability", as far as they have something to say of these devices.
+/// The sections "Bus", "Links" and "Repeatability", where they apply to these devices.
 void examine_together(const Machine& machine, std::span<Device* const> devices, const KernelNeeds& needs,
                       bool peer_copies, const Report& report);
 

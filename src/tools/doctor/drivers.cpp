@@ -79,7 +79,7 @@ Diagnosis nvidia_problem(const Machine& machine, const Card& card) {
       "install the driver's CUDA library (on Debian: libcuda1), or start the container with --gpus all"};
 }
 
-/// The name without a version comes only with the package for developers.
+/// The unversioned library comes only with the development package.
 bool has_hip_runtime(const Machine& machine) {
   return std::ranges::any_of(std::array{"", ".5", ".6", ".7"}, [&](const char* version) {
     const std::string name = fmt::format("libamdhip64.so{}", version);

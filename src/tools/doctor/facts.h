@@ -10,7 +10,7 @@ namespace trivet {
 Findings describe_system(const Machine& machine);
 /// The devices, and why a backend has none.
 Findings describe_backends(DeviceRegistry& registry);
-/// With what the self-check and tuning remember of it.
+/// The device's properties, and its cached self-check and tuning results.
 Findings describe_device(Device& device);
 
 /// Hides the program's folder and home folders, which tend to hold a user's name.

@@ -11,8 +11,8 @@ namespace trivet {
 /// Every weight format, and the usual head sizes with both cache types.
 KernelNeeds every_need();
 
-/// Holds the portable kernels and all variants to their definitions. Compiling can take minutes, so each
-/// kernel is reported when it is done.
+/// Checks the portable kernels and all variants against the reference ops. Compiling can take minutes, so
+/// each kernel is reported when it is done.
 void examine_kernels(Device& device, const KernelNeeds& needs,
                      const std::function<void(const Finding&)>& report);
 

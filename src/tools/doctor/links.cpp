@@ -20,14 +20,15 @@ using enum Finding::Status;
 /// As large as a prompt's step in a model of 8 billion weights.
 constexpr Parcel kLarge{.words = 512 * 4096};
 constexpr Parcel kSmall{.words = 4096};
-/// Each is two transfers. They all but surely meet a fault that spoils one in a thousand.
+/// Each pattern is two transfers, so a fault that corrupts one transfer in a thousand is almost certain to
+/// show.
 constexpr int kSmallPatterns = 2000;
 constexpr int kLargePatterns = 2;
 
 /// A port with memory of its own.
-class Station {
+class TestPort {
  public:
-  explicit Station(Device& device)
+  explicit TestPort(Device& device)
       : device_(device),
         memory_{mirrored(kLarge.bytes()), mirrored(sizeof(Port::Guard)),
                 take(sizeof(Port::Guard), MemoryKind::Pinned)},
@@ -75,7 +76,7 @@ Finding examine_link(Link& link, const std::string& ends) {
       failed_patterns(link, kLarge, kLargePatterns) + failed_patterns(link, kSmall, kSmallPatterns);
   if (failed > 0) {
     constexpr const char* kForDirect =
-        "Trivet goes through the host when it meets this, and --no-peer-copy does so from the start; to mend "
+        "Trivet goes through the host when it meets this, and --no-peer-copy does so from the start; to fix "
         "the link, boot with iommu=pt, turn off ACS in the BIOS, or take the card off its riser";
     constexpr const char* kForHost =
         "reseat both cards, try them without risers and at a lower PCIe generation, and test the host's "
@@ -95,11 +96,11 @@ Finding examine_link(Link& link, const std::string& ends) {
 
 Findings examine_links(std::span<Device* const> devices, bool peer_copies) {
   if (devices.size() < 2) return {};
-  std::deque<Station> stations;
-  for (Device* device : devices) stations.emplace_back(*device);
+  std::deque<TestPort> ports;
+  for (Device* device : devices) ports.emplace_back(*device);
   Findings findings;
-  for (Station& from : stations) {
-    for (Station& to : stations) {
+  for (TestPort& from : ports) {
+    for (TestPort& to : ports) {
       if (&from == &to) continue;
       const std::string ends = fmt::format("{} to {}", from.port().name(), to.port().name());
       for (const Link::Route route : {Link::Route::Direct, Link::Route::ThroughHost}) {

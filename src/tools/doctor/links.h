@@ -7,7 +7,7 @@
 
 namespace trivet {
 
-/// Tests and times the way from each device to each other: through the host, and with `peer_copies` also
+/// Tests and times the link between each pair of devices: through the host, and with `peer_copies` also
 /// directly.
 Findings examine_links(std::span<Device* const> devices, bool peer_copies);
 

@@ -23,8 +23,8 @@ uint64_t within_one_allocation(const Device& device, uint64_t bytes) {
   return std::min(bytes, limit > 0 ? limit : bytes) / sizeof(uint64_t) * sizeof(uint64_t);
 }
 
-/// As much of `bytes` as the device gives. A tenth stays free, since a system may promise memory and then
-/// kill.
+/// Allocates as much of `bytes` as the device allows. A tenth stays free, since a system that overcommits may
+/// kill the process.
 std::vector<Buffer> allocate_up_to(Device& device, uint64_t bytes) {
   const uint64_t free = device.free_memory().value_or(0);
   bytes = std::min(bytes, (free > 0 ? free : device.info().memory) / 10 * 9);

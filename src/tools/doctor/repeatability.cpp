@@ -19,10 +19,10 @@ using enum Finding::Status;
 constexpr std::array kIdleMilliseconds{0, 1, 2, 5, 10, 30, 100, 300};
 constexpr int kRounds = 3;
 
-/// The same products again and again: those of some decode steps, and then of a short prompt.
-class Burster {
+/// Repeats the same matmuls: those of some decode steps, and then of a short prompt.
+class BurstTest {
  public:
-  Burster(Device& device, TensorType format)
+  BurstTest(Device& device, TensorType format)
       : name_(device.info().name),
         stream_(device.create_stream({})),
         bench_(device, *stream_, matmul_limits(kPromptTokens, kColumns)) {
@@ -71,7 +71,7 @@ class Burster {
     for (int step = 0; step < kDecodeSteps; ++step) multiply(step, 1);
     multiply(kDecodeSteps, kPromptTokens);
     std::vector<float> results = bench_.download(out_);
-    // A product that is skipped next time must not find its result there.
+    // Clear the output, so that a matmul that is skipped next time cannot pass on stale results.
     stream_->zero(out_.span);
     return results;
   }
@@ -91,16 +91,16 @@ class Burster {
 }  // namespace
 
 Findings test_repeatability(std::span<Device* const> devices, TensorType format) {
-  std::deque<Burster> bursters;
-  for (Device* device : devices) bursters.emplace_back(*device, format);
+  std::deque<BurstTest> tests;
+  for (Device* device : devices) tests.emplace_back(*device, format);
   for (int round = 0; round < kRounds; ++round) {
     for (const int idle : kIdleMilliseconds) {
       std::this_thread::sleep_for(std::chrono::milliseconds(idle));
-      for (Burster& burster : bursters) burster.try_after(idle);
+      for (BurstTest& test : tests) test.try_after(idle);
     }
   }
   Findings findings;
-  for (const Burster& burster : bursters) findings.push_back(burster.outcome());
+  for (const BurstTest& test : tests) findings.push_back(test.outcome());
   return findings;
 }
 

@@ -37,7 +37,7 @@ void warn_if_requantizing(const ModelFile& model, const std::vector<Tensor>& tar
 }
 
 void check_weights(std::span<const float> weights, const Tensor& tensor, TensorType type) {
-  // The other formats keep their weights or their scales in halves.
+  // The other formats keep their weights or their scales in F16.
   const float limit = type == TensorType::F32 || type == TensorType::I32 ? std::numeric_limits<float>::max()
                       : type == TensorType::BF16                         ? 0x1.FEp127F
                                                                          : 65504;

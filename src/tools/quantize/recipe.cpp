@@ -47,7 +47,7 @@ class Depth {
 
   bool is_in_opening() const { return past_opening_ <= 0; }
   bool is_in_closing() const { return before_closing_ <= 0; }
-  /// Those of the opening and the closing, and the last of each three between.
+  /// The layers of the opening and the closing, and every third one between them.
   bool is_sensitive() const { return is_in_opening() || is_in_closing() || past_opening_ % 3 == 0; }
 
  private:
@@ -88,7 +88,7 @@ TensorType preferred_type(const Recipe& recipe, const Tensor& tensor, const Mode
   return recipe.matrices;
 }
 
-/// For rows that are no whole number of `type`'s blocks: a format with smaller blocks and no fewer bits.
+/// For rows that are not a multiple of `type`'s block size: a format with smaller blocks and no fewer bits.
 TensorType fallback(TensorType type) {
   if (type == TensorType::Q4_K) return TensorType::Q5_0;
   if (type == TensorType::IQ4_XS) return TensorType::IQ4_NL;

@@ -139,13 +139,13 @@ def test_ctrl_c_stops_a_reply_and_then_leaves(trivet, model):
             chat.kill()
 
 
-def test_guesses_leave_the_reply_as_it_is(trivet, model, device):
+def test_draft_tokens_leave_the_reply_as_it_is(trivet, model, device):
     flags = ("run", "-m", model, "--device", device, "--temp", 0, "-n", 60, "-p", "Hello")
     plain = trivet(*flags).stdout
-    for guessing in (("--spec-type", "lookup"), ("-md", model, "--draft-p-min", 0, "--draft-max", 5)):
-        result = trivet(*flags, *guessing)
+    for drafting in (("--spec-type", "lookup"), ("-md", model, "--draft-p-min", 0, "--draft-max", 5)):
+        result = trivet(*flags, *drafting)
         assert result.stdout == plain
-        assert int(re.search(r"(\d+) of \d+ guesses right", result.stderr)[1]) > 0
+        assert int(re.search(r"(\d+) of \d+ draft tokens accepted", result.stderr)[1]) > 0
 
 
 def test_mistakes_in_speculation_are_named(trivet, model, tmp_path):

@@ -175,7 +175,7 @@ def test_quantize_writes_the_usual_dialect(trivet, plain, tmp_path):
     assert written.settings["tokenizer.ggml.eos_token_ids"] == [3, 5]
 
 
-def test_llama3_without_a_splitter_gets_its_own(trivet, plain, tmp_path):
+def test_llama3_without_a_pre_tokenizer_gets_its_own(trivet, plain, tmp_path):
     file = Contents(plain("llama")[0])
     file.tokenizer = {"model": "gpt2", "tokens": ["a"] * 128009 + ["<|eot_id|>"]}
     trivet("quantize", file.write(tmp_path / "blob"), tmp_path / "out.gguf", "F32")

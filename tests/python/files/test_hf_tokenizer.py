@@ -20,7 +20,7 @@ def refusal(trivet, folder):
 
 
 @pytest.mark.parametrize(
-    ("family", "model", "splitter", "adds_bos"),
+    ("family", "model", "pre_tokenizer", "adds_bos"),
     [
         ("gpt-2", "gpt2", "gpt-2", False),
         ("llama-3", "gpt2", "llama-bpe", True),
@@ -32,10 +32,10 @@ def refusal(trivet, folder):
         ("llama-2", "llama", "default", True),
     ],
 )
-def test_each_family_gets_its_standard_keys(trivet, tmp_path, family, model, splitter, adds_bos):
+def test_each_family_gets_its_standard_keys(trivet, tmp_path, family, model, pre_tokenizer, adds_bos):
     tokenizer = trained(family)
     keys = tokenizer_keys(trivet, save_model(tmp_path, tokenizer))
-    assert (keys["ggml.model"], keys["ggml.pre"], keys["ggml.add_bos_token"]) == (model, splitter, adds_bos)
+    assert (keys["ggml.model"], keys["ggml.pre"], keys["ggml.add_bos_token"]) == (model, pre_tokenizer, adds_bos)
     assert keys["ggml.bos_token_id"] == tokenizer.token_to_id("<s>")
     assert keys["ggml.eos_token_id"] == tokenizer.token_to_id("</s>")
     types = dict(zip(keys["ggml.tokens"], keys["ggml.token_type"], strict=True))

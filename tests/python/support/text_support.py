@@ -108,7 +108,7 @@ def finish(tokenizer, adds_bos):
 
 
 def byte_level(*patterns, nfc=False, ignore_merges=False, adds_bos=False):
-    """Trained with no splitter, so that merges cross the borders of words and a wrong border shows."""
+    """Trained with no pre-tokenizer, so that merges cross the borders of words and a wrong border shows."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     alphabet = pre_tokenizers.ByteLevel.alphabet()

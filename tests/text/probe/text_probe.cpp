@@ -11,12 +11,12 @@
 #include <optional>
 
 #include "base/error.h"
-#include "chat/prompt_limit.h"
+#include "chat/prompt/chat_template.h"
+#include "chat/prompt/prompt_limit.h"
 #include "files/model_file.h"
 #include "models/loading/open_model.h"
-#include "text/chat_template.h"
+#include "text/strings/utf8_stream.h"
 #include "text/tokenizer/tokenizer.h"
-#include "text/utf8_stream.h"
 
 namespace trivet {
 namespace {

@@ -15,7 +15,7 @@ function deviceLine({ name, layers, used, memory }) {
 
 /** @param {{name: string, direct: boolean, damaged_transfers: number}} link */
 function linkLine({ name, direct, damaged_transfers: damaged }) {
-  const health = damaged > 0 ? `${damaged} damaged transfers mended` : "sound";
+  const health = damaged > 0 ? `${damaged} damaged transfers retried` : "no errors";
   return element("p", { className: damaged > 0 ? "bad" : "" }, `Link ${name}: ${direct ? "direct" : "through the host"}, ${health}`);
 }
 

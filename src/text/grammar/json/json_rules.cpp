@@ -10,7 +10,7 @@
 #include "base/ascii.h"
 #include "text/grammar/json/numbers.h"
 #include "text/grammar/regex/code_points.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet {
 namespace {
@@ -81,11 +81,11 @@ JsonRules::Rule JsonRules::characters(std::string_view text) {
   return grammar_.sequence(std::move(parts));
 }
 
-/// As a trie, so that a long list leaves few alternatives open at a time.
+/// Built as a trie, so that a long list leaves few alternatives open at a time.
 JsonRules::Rule JsonRules::any_string_of(std::vector<std::string_view> texts) {
   std::ranges::sort(texts);
   const Rule root = grammar_.open_choice();
-  // Each holds the rests of the texts that share a start.
+  // Each branch holds the suffixes of the texts that share a prefix.
   std::vector<std::pair<Rule, std::span<std::string_view>>> branches{{root, texts}};
   while (!branches.empty()) {
     auto [branch, rests] = branches.back();

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "text/grammar/grammar.h"
-#include "text/json.h"
+#include "text/json/json.h"
 
 namespace trivet {
 
 /// Rules for the syntax of JSON, with the white space that printers write. Its length is bounded, so that a
-/// model cannot get lost in it.
+/// model cannot generate white space without end.
 class JsonRules {
  public:
   using Rule = Grammar::Rule;

@@ -6,7 +6,7 @@
 
 namespace trivet {
 
-/// Each value has exactly one. JSON Schema's "number" is Integer or Fraction, and 1.0 is an Integer.
+/// Each value has exactly one type. JSON Schema's "number" is Integer or Fraction, and 1.0 is an Integer.
 enum class JsonType : uint8_t { Null, Boolean, Integer, Fraction, String, Array, Object };
 
 class JsonTypes {

@@ -85,7 +85,8 @@ class RepeatFinder {
     return identity_of(has_keys_ ? take_value_before_mark(text) : value);
   }
 
-  /// `text` is settled, and ends with a comma. It takes over what is known up to an earlier comma.
+  /// The entries before the comma that ends `text`, which is settled. Reuses the set cached for an earlier
+  /// comma.
   const Entries& entries_before(std::string_view text) {
     const auto [own, is_new] = known_.try_emplace(text.size());
     if (!is_new) return own->second;
@@ -103,7 +104,7 @@ class RepeatFinder {
   }
 
   bool has_keys_;
-  /// By the end of a comma.
+  /// Keyed by the position after a comma.
   std::map<size_t, Entries> known_;
 };
 

@@ -1,4 +1,5 @@
-// Guards see only the text so far. These read JSON, which the grammar has kept well formed, from its end.
+// Guards see only the text so far. These functions parse that JSON backwards from its end; the grammar has
+// kept it well formed.
 #pragma once
 
 #include <string>

@@ -19,7 +19,7 @@
 namespace trivet {
 namespace {
 
-/// A number times 10^kFixedDecimals, which makes a whole one of each double.
+/// A number times 10^kFixedDecimals, which makes every double an integer.
 using Fixed =
     boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>, boost::multiprecision::et_off>;
 constexpr int kFixedDecimals = 400;
@@ -94,13 +94,13 @@ struct Magnitudes {
   bool empty() const { return most_digits.empty(); }
 };
 
-/// The start of a number's text.
+/// A prefix of a number's text.
 struct NumberStart {
   enum class Part : uint8_t { Sign, Whole, Point, Decimals, ExponentMark, Exponent };
 
   Part part = Part::Sign;
   bool is_negative = false;
-  /// From the first that is not 0.
+  /// The digits from the first that is not 0.
   std::string digits;
   int decimals = 0;
   /// Once the mantissa is over: the exponents that make it an allowed number, and the exponent's text.
@@ -114,9 +114,8 @@ struct NumberStart {
   Fixed value() const { return digits.empty() ? Fixed(0) : Fixed(digits); }
 };
 
-/// A state stands for all starts that may go on in the same ways, and keeps the first of them. A start is
-/// allowed if it leads to an allowed number, written plainly or with one digit before the point and an
-/// exponent.
+/// A state stands for all prefixes with the same possible continuations, and keeps the first of them. A
+/// prefix is allowed if it leads to an allowed number, in plain or in scientific notation.
 class NumberReader final : public NumberAutomaton {
  public:
   NumberReader(const Fixed& least, const Fixed& most, Fixed step, bool is_integer)
@@ -167,7 +166,7 @@ class NumberReader final : public NumberAutomaton {
     std::array<std::optional<int>, kSymbols.size()> moves;
   };
 
-  /// By JSON's syntax.
+  /// The prefix after one more character, or none if JSON's syntax forbids it.
   std::optional<NumberStart> after(const Entry& entry, char c) const {
     NumberStart start = entry.start;
     const bool may_end_mantissa = !is_integer_ && (start.part == Part::Whole || start.part == Part::Decimals);
@@ -205,8 +204,8 @@ class NumberReader final : public NumberAutomaton {
     return start;
   }
 
-  /// All that the future of a start depends on: its layout, how its digits compare with those of both ends,
-  /// and its remainder by the step.
+  /// Everything that a prefix's continuations depend on: its layout, how its digits compare with those of
+  /// both bounds, and its remainder by the step.
   std::string key_of(const NumberStart& start) const {
     const Magnitudes& side = sides_[start.is_negative];
     const auto order = [&](const std::string& end) {
@@ -326,7 +325,7 @@ NumberLimit NumberLimit::opposite() const {
 
 bool NumberLimit::is_met_by(const Json& value) const {
   spend(2);
-  // Rounding keeps the order, so doubles that differ decide.
+  // Rounding preserves order, so if the doubles differ, comparing them is enough.
   if (const double end = double_of(number); kind != Kind::MultipleOf && value.get<double>() != end)
     return (value.get<double>() > end) == (kind == Kind::Minimum || kind == Kind::ExclusiveMinimum);
   const Fixed limit = fixed_of(number);

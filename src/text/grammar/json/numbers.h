@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "text/grammar/grammar.h"
-#include "text/json.h"
+#include "text/json/json.h"
 
 namespace trivet {
 
@@ -23,14 +23,14 @@ struct NumberLimit {
 
   /// The keyword of JSON Schema.
   const char* keyword() const;
-  /// Of any limit but MultipleOf.
+  /// The negated limit. Not defined for MultipleOf.
   NumberLimit opposite() const;
   bool is_met_by(const Json& value) const;
 
   auto operator<=>(const NumberLimit&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-/// With the fewest digits that give this value.
+/// The shortest decimal text that gives this value.
 std::string decimal_text(const Json& number);
 
 /// Reads the numbers that meet some limits, and that a double can hold.
@@ -39,7 +39,7 @@ class NumberAutomaton : public Automaton {
   /// Null if there is no such number. Integers are written without a point or an exponent.
   static std::shared_ptr<NumberAutomaton> of(std::span<const NumberLimit> limits, bool is_integer);
 
-  /// All of them, if they are integers and no more than `most`.
+  /// All the allowed numbers, if they are integers and there are at most `most`.
   virtual std::optional<std::vector<int64_t>> few_integers(int most) const = 0;
 };
 

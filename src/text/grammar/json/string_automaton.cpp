@@ -30,7 +30,8 @@ Range codes_starting_with(uint32_t bits, int missing) {
   return {bits << missing, ((bits + 1) << missing) - 1};
 }
 
-/// A character may arrive in several tokens. A start of one is allowed only if some end suits the pattern.
+/// A character may arrive in several tokens. A partial character is allowed only if some completion of it
+/// matches the pattern.
 class StringAutomaton final : public Automaton {
  public:
   StringAutomaton(std::shared_ptr<regex::Dfa> dfa, Count length, Quoting quoting)
@@ -50,8 +51,8 @@ class StringAutomaton final : public Automaton {
   }
 
  private:
-  /// In place of the bits of a UTF-8 character whose last bytes make no difference, and that is counted
-  /// already. So the many starts of characters in a vocabulary lead to few states.
+  /// Replaces the bits of a partial UTF-8 character whose remaining bytes cannot change the outcome, and
+  /// which is already counted. This keeps the many partial characters of a vocabulary to few states.
   static constexpr uint32_t kDecided = UINT32_MAX;
 
   struct Place {

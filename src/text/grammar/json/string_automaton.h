@@ -16,7 +16,8 @@ enum class Quoting : uint8_t {
   Bare,
 };
 
-/// Reads the strings that `dfa` accepts and that have such a length in characters. There must be one.
+/// An automaton for the strings that `dfa` accepts and whose length in characters is within `length`. At
+/// least one such string must exist.
 std::shared_ptr<Automaton> string_automaton(std::shared_ptr<regex::Dfa> dfa, Count length, Quoting quoting);
 
 }  // namespace trivet

@@ -6,7 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 namespace trivet {
 namespace {

@@ -1,10 +1,10 @@
-// JSON values as JSON Schema tells them apart.
+// Types and equality of JSON values, as JSON Schema defines them.
 #pragma once
 
 #include <string>
 
 #include "text/grammar/json/json_types.h"
-#include "text/json.h"
+#include "text/json/json.h"
 
 namespace trivet {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 namespace trivet::regex {
 

@@ -7,7 +7,7 @@
 
 namespace trivet::regex {
 
-/// Sorts all characters into classes that none of some sets tells apart.
+/// Partitions all characters into equivalence classes that none of the given sets distinguishes.
 class Alphabet {
  public:
   /// The class of the surrogates, which are no characters.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 namespace trivet::regex {
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 #include "text/grammar/automaton_memory.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::regex {
 namespace {
 
-/// Roughly, with the hash tables' share.
+/// Estimates, including the hash tables' overhead.
 constexpr size_t kBytesForState = 256;
 constexpr size_t kBytesForLength = 48;
 

@@ -29,7 +29,7 @@ class Dfa {
   State next(State state, int character_class);
   bool accepts(State state) const { return states_[state].accepts; }
   bool accepts(std::string_view text);
-  /// Whether some text of such a length leads from here to acceptance.
+  /// Whether some text whose length is within `length` leads from this state to acceptance.
   bool can_finish(State state, Count length);
 
  private:

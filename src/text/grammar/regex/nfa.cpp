@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 namespace trivet::regex {
 namespace {

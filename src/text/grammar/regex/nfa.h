@@ -19,14 +19,14 @@ class Nfa {
     int next = kNoMatch;
     int other = kNoMatch;
     const CodePoints* characters = nullptr;
-    /// The same place in the optional copies of a repeat's body has the same family, or else it is -1. Of two
-    /// such nodes the higher has more repeats left, so it matches all that the lower does.
+    /// Nodes at the same position in the optional copies of a repeat's body share a family; otherwise it is
+    /// -1. Within a family, a higher node has more repeats left, so it matches all that a lower one does.
     int family = -1;
     int family_size = 1;
   };
 
-  /// The node from which the pattern is found anywhere in the text. It points into the pattern. An opaque
-  /// part is read in the way that lets the condition hold more often.
+  /// Adds a pattern, and returns the node that searches for it anywhere in the text. The nodes point into the
+  /// pattern. An opaque part is approximated so that the condition holds more often, never less.
   int add(const Condition& condition);
 
   const std::vector<Node>& nodes() const { return nodes_; }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "text/budget.h"
-#include "text/utf8.h"
+#include "base/work_budget.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::regex {
 namespace {

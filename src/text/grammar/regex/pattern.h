@@ -18,7 +18,7 @@ struct Pattern {
   /// Set if an automaton of the tree would match more than the pattern does.
   std::unique_ptr<Pcre> exact;
 
-  /// Throws the reason if it is no pattern.
+  /// Throws if the source is not a valid pattern.
   static std::shared_ptr<const Pattern> read(std::string_view source);
   /// Matches each of these texts as a whole.
   static std::shared_ptr<const Pattern> one_of(const std::vector<std::string>& texts);

@@ -1,18 +1,14 @@
 #include "text/grammar/regex/pcre.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include <algorithm>
-#include <array>
 #include <map>
 #include <mutex>
-#include <new>
 #include <utility>
 
 #include "base/fail.h"
-#include "text/budget.h"
-#include "text/utf8.h"
+#include "base/work_budget.h"
+#include "text/strings/pcre_support.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::regex {
 namespace {
@@ -20,25 +16,8 @@ namespace {
 constexpr size_t kMostBacktrackingWork = 2'000'000;
 constexpr uint32_t kMostBacktrackingKib = 16 << 10;
 
-template <class T>
-using PcreObject = std::unique_ptr<T, void (*)(T*)>;
-
-template <class T>
-PcreObject<T> adopt(T* object, void (*release)(T*)) {
-  if (object == nullptr) throw std::bad_alloc();
-  return {object, release};
-}
-
-PCRE2_SPTR code_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
-
-std::string pcre_message(int error) {
-  std::array<PCRE2_UCHAR, 256> message{};
-  pcre2_get_error_message(error, message.data(), message.size());
-  return reinterpret_cast<const char*>(message.data());
-}
-
 PcreObject<pcre2_code> compile_pcre(std::string_view pattern, uint32_t options) {
-  const auto context = adopt(pcre2_compile_context_create(nullptr), pcre2_compile_context_free);
+  const auto context = adopt_pcre(pcre2_compile_context_create(nullptr), pcre2_compile_context_free);
   pcre2_set_compile_extra_options(context.get(), PCRE2_EXTRA_ALT_BSUX);
   options |= PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF |
              PCRE2_NEVER_BACKSLASH_C;
@@ -47,7 +26,7 @@ PcreObject<pcre2_code> compile_pcre(std::string_view pattern, uint32_t options) 
   pcre2_code* code =
       pcre2_compile(code_units(pattern), pattern.size(), options, &error, &place, context.get());
   if (code == nullptr) throw Error(pcre_message(error));
-  return adopt(code, pcre2_code_free);
+  return adopt_pcre(code, pcre2_code_free);
 }
 
 /// PCRE2's own limit starts anew at each place in the text, so a callout counts the steps.
@@ -69,7 +48,7 @@ CodePoints search_unicode(const std::string& name) {
   for (char32_t c = 0; c <= kLastCodePoint; ++c) {
     if (c < kFirstSurrogate || c > kLastSurrogate) append_utf8(c, text);
   }
-  const auto match = adopt(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  const auto match = adopt_pcre(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
   const PCRE2_SIZE* found = pcre2_get_ovector_pointer(match.get());
   const auto code_at = [&](size_t place) {
     return place == text.size() ? kLastCodePoint + 1
@@ -101,10 +80,10 @@ Pcre::~Pcre() = default;
 
 bool Pcre::is_found_in(std::string_view text) const {
   StepCounter counter;
-  const auto context = adopt(pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  const auto context = adopt_pcre(pcre2_match_context_create(nullptr), pcre2_match_context_free);
   pcre2_set_callout(context.get(), StepCounter::count, &counter);
   pcre2_set_heap_limit(context.get(), kMostBacktrackingKib);
-  const auto match = adopt(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  const auto match = adopt_pcre(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
   const int result =
       pcre2_match(code_->compiled.get(), code_units(text), text.size(), 0, 0, match.get(), context.get());
   spend(counter.work + text.size() / 16);

@@ -12,7 +12,7 @@ namespace trivet::regex {
 /// A compiled pattern, read as ECMAScript does where PCRE2 has an option for that. Threads may share one.
 class Pcre {
  public:
-  /// Throws PCRE2's reason if it is no pattern.
+  /// Throws PCRE2's message if the pattern is invalid.
   explicit Pcre(std::string_view pattern);
   ~Pcre();
 

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "base/ascii.h"
-#include "text/budget.h"
+#include "base/work_budget.h"
 #include "text/grammar/regex/pcre.h"
-#include "text/utf8.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::regex {
 namespace {
@@ -160,7 +160,7 @@ class ExpressionReader {
     return is_numbered && skip("\\") && number();
   }
 
-  /// From after the parenthesis.
+  /// Parses a group, from after its opening parenthesis.
   Expression group(int depth) {
     const Flags outer_flags = flags_;
     const auto inside = [&] {
@@ -244,7 +244,7 @@ class ExpressionReader {
     return is_negated ? ~found : found;
   }
 
-  /// As PCRE2 spells it.
+  /// Parses a property's name, and returns PCRE2's spelling of it.
   std::string property_name() {
     std::string name;
     if (skip("{")) {
@@ -282,7 +282,7 @@ class ExpressionReader {
     return code;
   }
 
-  /// One that stands for itself, or an escape for one.
+  /// Parses a literal character or an escape.
   char32_t character() {
     if (!skip("\\")) return take();
     if (skip("x")) return code_of_digits(2);

@@ -37,7 +37,7 @@ struct Expression {
 
   static Expression character(Range range);
   static Expression any_text();
-  /// Takes one part over, which a list in braces would copy.
+  /// Wraps one part by moving it; a list in braces would copy it.
   static Expression around(Kind kind, Expression part);
 };
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/fail.h"
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 namespace trivet::regex {
 namespace {
@@ -79,8 +79,7 @@ Terms::Term Terms::any_of(const std::vector<Term>& terms) {
 Terms::Term Terms::all_of(const std::vector<Term>& terms) {
   std::vector<Term> parts = flattened(kAllOf, terms);
   if (std::ranges::binary_search(parts, kFalse)) return kFalse;
-  // Alternatives that are more than nodes are multiplied out, or formulas would get deeper with each
-  // character.
+  // Distribute over nested alternatives, or formulas would get deeper with each character.
   const auto is_nested = [&](Term part) { return is(kAnyOf, part) && formulas_[part].second.back() >= 0; };
   const auto nested = std::ranges::find_if(parts, is_nested);
   if (nested == parts.end()) return make(kAllOf, std::move(parts));

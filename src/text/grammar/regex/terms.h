@@ -17,7 +17,7 @@ enum class Before : uint8_t { Nothing, WordCharacter, OtherCharacter };
 /// there. So look-aheads and several patterns at once need no backtracking. Equal formulas get equal numbers.
 class Terms {
  public:
-  /// A negative one is the complement of a node's number.
+  /// A negative term is ~node, for a single NFA node.
   using Term = int32_t;
   static constexpr Term kFalse = 0;
   static constexpr Term kTrue = 1;

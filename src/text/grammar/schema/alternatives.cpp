@@ -9,7 +9,7 @@ namespace {
 
 using Conjunctions = std::vector<Conjunction>;
 
-/// The most that multiplying two unions may give, and the most pairs that it may look at.
+/// Limits on the product of two unions: its size, and the pairs examined.
 constexpr size_t kMostProducts = 128;
 constexpr size_t kMostPairs = 4096;
 
@@ -130,7 +130,7 @@ Alternatives::Union Alternatives::any_of(const std::vector<const Subschema*>& op
 
 /// Each option, without the values of the others. Most pairs have none in common, and need no negation.
 Alternatives::Union Alternatives::exactly_one_of(const Subschema& subschema) {
-  // Options that are all different constants are many at times, and need no look at each pair.
+  // A 'oneOf' of distinct constants can be long, and needs no pairwise check.
   std::set<std::string> constants;
   const auto has_new_constants = [&](const Subschema* option) {
     const std::shared_ptr<const Values> values = outline_of(*option).values;

@@ -12,14 +12,15 @@ namespace trivet::json_schema {
 /// Subschemas that one value must all meet. With none, any value does.
 using Conjunction = std::vector<const Subschema*>;
 
-/// Multiplies out 'allOf', 'anyOf', 'oneOf', 'not', 'if' and dependencies, into disjunctive normal form.
+/// Expands 'allOf', 'anyOf', 'oneOf', 'not', 'if' and dependencies, into disjunctive normal form.
 class Alternatives {
  public:
   /// Keeps a reference, and adds the subschemas that it makes up.
   explicit Alternatives(SubschemaStore& store) : store_(store), negation_(store) {}
 
   /// A valid value meets the assertions of all subschemas in one of these, each of which is sorted by number.
-  /// Where they would be too many, they admit more, and only the final check tells.
+  /// If there would be too many, the result is an over-approximation, and the final validation catches the
+  /// rest.
   std::vector<Conjunction> of(const Conjunction& subschemas);
 
  private:

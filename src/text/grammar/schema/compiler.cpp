@@ -214,7 +214,7 @@ class SchemaCompiler::Builder {
     };
     const auto other = [&](const ObjectShape::Others& kind) {
       StringShape name = kind.name;
-      // With no quotes round it, a name that the schema does not list must be short and look like a word.
+      // With no quotes around it, a name that the schema does not list must be short and look like a word.
       name.conditions.push_back(
           {regex::Pattern::read(R"(^(?:\w|[^\x00-\x7f])[^\x00-\x20<>"'=:,{}]{0,59}$)")});
       return tagged_argument(bare_text(name, syntax.name_end), kind.value, syntax);

@@ -37,9 +37,10 @@ class SchemaCompiler {
   ~SchemaCompiler();
 
   Rule value();
-  /// The same, but only where that is an object.
+  /// As `value`, restricted to objects.
   Rule arguments();
-  /// Those arguments in any order. Only the caller knows how they are read, so it must check() them.
+  /// The arguments in a tagged syntax, in any order. Only the caller can parse them, so it must call
+  /// Schema::check().
   Rule tagged_arguments(const TaggedSyntax& syntax);
 
  private:

@@ -88,7 +88,7 @@ Sources all_formats() {
   Sources sources{{"json-pointer", pointer},
                   {"relative-json-pointer", "(0|[1-9][0-9]*)(#|" + pointer + ")"},
                   {"base64", base64},
-                  {"regex", "[^]*"},  // The validator tells.
+                  {"regex", "[^]*"},  // The validator checks it.
 
                   {"uuid", fmt::format("{0}{{8}}(-{0}{{4}}){{3}}-{0}{{12}}", hex)}};
   for (int version = 1; version <= 8; ++version) {  // As pydantic names them.

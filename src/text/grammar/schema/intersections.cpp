@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 
 namespace trivet::json_schema {
 namespace {
@@ -21,7 +21,7 @@ bool is_object_part(const Subschema* part) {
   return part->is_closed() || (part->types == JsonTypes{JsonType::Object} && !part->properties.empty());
 }
 
-/// With what references and inner 'allOf's stand for.
+/// The parts, with references and nested 'allOf's expanded.
 IntersectedParts flattened(IntersectedParts work) {
   IntersectedParts parts;
   while (!work.empty()) {

@@ -15,8 +15,8 @@ class Negation {
 
   /// {"not": subschema}
   const Subschema* of(const Subschema* subschema);
-  /// One for each way to break `subschema`. Every value that breaks it meets one of them. Where a keyword has
-  /// no simple opposite, some values that meet it do too, and only the final check tells.
+  /// One subschema for each way to violate `subschema`. Every value that violates it meets one of them. Where
+  /// a keyword has no simple opposite, some valid values do too, and the final validation catches those.
   std::vector<const Subschema*> violations(const Subschema& subschema);
 
  private:
@@ -29,7 +29,7 @@ class Negation {
 
   SubschemaStore& store_;
   std::map<const Subschema*, const Subschema*> negations_;
-  /// What violations() is at, and what it has found.
+  /// The subschema that violations() is working on, and its results so far.
   const Subschema* broken_ = nullptr;
   std::vector<const Subschema*> found_;
 };

@@ -303,7 +303,7 @@ class SchemaReader {
   std::map<const Json*, Subschema*> known_;
   std::queue<std::pair<Location, Subschema*>> unread_;
   std::map<std::string, std::shared_ptr<const regex::Pattern>> patterns_;
-  /// The one that is being read.
+  /// The subschema that is being read.
   Location at_;
   Subschema* own_ = nullptr;
 };

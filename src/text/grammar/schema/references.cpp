@@ -5,7 +5,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "text/budget.h"
+#include "base/work_budget.h"
 #include "text/grammar/schema/subschema.h"
 
 namespace trivet::json_schema {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "text/json.h"
+#include "text/json/json.h"
 
 namespace trivet::json_schema {
 
@@ -35,7 +35,7 @@ class References {
   void collect_names(const Location& location);
 
   Location root_;
-  /// Of ids, and of anchors with "#" before them. Filled at the first need.
+  /// Locations by id, and by "#" and anchor. Filled on first use.
   std::optional<std::multimap<std::string, Location>> names_;
 };
 

@@ -25,7 +25,7 @@ class Satisfiability {
   bool is_possible(const ObjectShape::Member& member) {
     return member.is_name_allowed && !obstacle(member.value);
   }
-  /// Its count, up to the first item that nothing can meet.
+  /// The array's allowed length, capped at the first item that no value can meet.
   Count possible_count(const ArrayShape& array);
   /// For unique items of one schema: all the values that they may have, if those are few.
   std::optional<std::vector<Json>> few_values(const ArrayShape& array);

@@ -55,7 +55,7 @@ size_t count_members(const Json& value) {
   return count;
 }
 
-/// Of well-formed JSON.
+/// Counts the keys in well-formed JSON.
 size_t count_keys(std::string_view json) {
   size_t count = 0;
   bool is_in_string = false;

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "text/grammar/json/json_types.h"
-#include "text/json.h"
+#include "text/json/json.h"
 
 namespace trivet {
 namespace json_schema {
@@ -21,7 +21,7 @@ class Schema {
   Schema(const Json& schema, const std::string& name);
   ~Schema();
 
-  /// The one that every value meets.
+  /// The schema that every value meets.
   static std::shared_ptr<const Schema> any();
 
   /// The types that a member of a valid object may have. All of them where the schema cannot tell.
@@ -35,7 +35,7 @@ class Schema {
   void check(std::string_view json) const;
 
   const json_schema::Subschema& root() const;
-  /// Above the numbers of all its subschemas.
+  /// One more than the highest number of its subschemas.
   int size() const;
 
  private:

@@ -9,7 +9,7 @@
 namespace trivet::json_schema {
 namespace {
 
-/// Beyond these, what is left over falls to the final check.
+/// Constraints beyond these limits are left to the final validation.
 constexpr size_t kMostNamePatterns = 16;
 constexpr size_t kMostKindsOfOthers = 64;
 constexpr size_t kMostExcludedNumbers = 16;
@@ -101,7 +101,7 @@ Shape Shapes::merge(const Conjunction& parts) {
   Shape shape{.path = parts.empty() ? "" : parts.front()->path, .types = outline.types};
   if (outline.values) {
     const auto lists_values = [](const Subschema* part) { return part->values != nullptr; };
-    // The subschema's own list outlives this call, as an intersection does not.
+    // Use the subschema's own list, which outlives this call; the intersection does not.
     shape.values = values_meeting(parts, *(*std::ranges::find_if(parts, lists_values))->values);
     return shape;
   }

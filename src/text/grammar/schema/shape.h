@@ -25,7 +25,7 @@ struct ArrayShape {
   Conjunction rest;
   Count count;
   bool is_unique = false;
-  /// Some item must meet each.
+  /// From 'contains': some item must meet each of these.
   std::vector<const Subschema*> contained;
 };
 
@@ -33,7 +33,7 @@ struct ObjectShape {
   struct Member {
     Conjunction value;
     bool is_required = false;
-    /// By 'propertyNames'.
+    /// Whether 'propertyNames' allows the name.
     bool is_name_allowed = true;
   };
   /// Members with names that are not listed.
@@ -44,7 +44,7 @@ struct ObjectShape {
 
   std::map<std::string, Member> members;
   std::vector<Others> others;
-  /// Whether a keyword speaks of other members, and does not just leave them open.
+  /// Whether a keyword describes unlisted members, rather than just permitting them by default.
   bool expects_others = false;
   Count count;
 };

@@ -1,8 +1,8 @@
 #include "text/grammar/schema/subschema.h"
 
 #include "base/fail.h"
-#include "text/budget.h"
-#include "text/utf8.h"
+#include "base/work_budget.h"
+#include "text/strings/utf8.h"
 
 namespace trivet::json_schema {
 

@@ -14,15 +14,15 @@
 #include "text/grammar/json/json_types.h"
 #include "text/grammar/json/numbers.h"
 #include "text/grammar/regex/pattern.h"
-#include "text/json.h"
+#include "text/json/json.h"
 
 namespace trivet::json_schema {
 
-/// By canonical_text().
+/// Keyed by canonical_text().
 using Values = std::map<std::string, std::shared_ptr<const Json>>;
 
-/// One object of a schema, with its keywords checked, the drafts' spellings made one, and its references
-/// followed. A null pointer is an absent keyword.
+/// One object of a schema, with its keywords checked, the differences between drafts normalized, and its
+/// references followed. A null pointer is an absent keyword.
 struct Subschema {
   /// Where it stands in the request, for messages.
   std::string path;
@@ -62,7 +62,7 @@ struct Subschema {
 
   // The rest apply other subschemas to the same value.
 
-  /// With the target of '$ref'.
+  /// Includes the target of '$ref'.
   std::vector<const Subschema*> all_of;
   std::vector<const Subschema*> any_of;
   std::vector<const Subschema*> one_of;
@@ -80,7 +80,7 @@ struct Subschema {
     return additional_properties != nullptr && additional_properties->types.empty() &&
            pattern_properties.empty();
   }
-  /// All that the keywords from `all_of` on apply.
+  /// The subschemas of all the applicators, from `all_of` on.
   std::vector<const Subschema*> applied_in_place() const;
 };
 

@@ -49,7 +49,8 @@ class Validator {
 
   std::map<std::shared_ptr<const regex::Pattern>, regex::Dfa> automata_;
   std::map<const Subschema*, bool> asserts_formats_;
-  /// For arrays and objects under alternatives, which would else be checked anew by each at each level.
+  /// Memoized results for arrays and objects under alternatives, which would otherwise be checked again at
+  /// each level.
   std::map<std::pair<const Subschema*, const Json*>, Verdict> verdicts_;
   int depth_ = 0;
 };

@@ -1,0 +1,103 @@
+#include "cli/terminal/reply_printer.h"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <optional>
+
+#include "base/fail.h"
+#include "base/log.h"
+#include "base/os/terminal.h"
+#include "generation/generate.h"
+
+namespace trivet {
+namespace {
+
+void write_now(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (std::fflush(stdout) != 0) fail("could not write to standard output");
+}
+
+/// Shows the answer on standard output, and reasoning and tool calls on standard error.
+class ReplyView {
+ public:
+  void show(const ReplyEvent& event) {
+    using Kind = ReplyEvent::Kind;
+    const bool is_new = std::exchange(last_kind_, event.kind) != event.kind;
+    if (is_new && event.kind != Kind::CallArguments) end_aside();
+    if (event.kind == Kind::Answer || event.kind == Kind::CallAbandoned) {
+      write_now(event.text);
+    } else if (event.kind == Kind::CallStart) {
+      write_aside("[calls " + event.text + ", which trivet run does not offer] ");
+    } else if (event.kind != Kind::CallEnd) {
+      write_aside((is_new && event.kind == Kind::Reasoning ? "[thinking] " : "") + event.text);
+    }
+  }
+
+  void end_lines() {
+    end_aside();
+    write_now("\n");
+  }
+
+ private:
+  void write_aside(const std::string& text) {
+    const std::string shown = dims_ ? "\x1b[2m" + text + "\x1b[0m" : text;
+    std::fwrite(shown.data(), 1, shown.size(), stderr);
+    is_aside_ = true;
+  }
+
+  void end_aside() {
+    if (std::exchange(is_aside_, false)) std::fputs("\n\n", stderr);
+  }
+
+  bool dims_ = is_terminal(stderr);
+  bool is_aside_ = false;
+  ReplyEvent::Kind last_kind_ = ReplyEvent::Kind::Answer;
+};
+
+void log_job_end(const JobEnd& end, int context) {
+  if (end.stop == StopReason::ContextFull) {
+    log_warning(
+        fmt::format("the reply was cut off because the context of {} tokens is full; raise -c", context));
+  }
+  const auto rate = [](int count, double seconds) {
+    return count > 0 && seconds > 0 ? fmt::format(" at {:.1f} t/s", count / seconds) : "";
+  };
+  const auto [guesses, right] = end.guesses;
+  // The first token of a reply comes with the prompt's last step.
+  log_info(fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}]", end.prompt_tokens,
+                       rate(end.prompt_tokens, end.prompt_seconds),
+                       end.cached_tokens > 0 ? fmt::format(", {} reused", end.cached_tokens) : "",
+                       end.generated_tokens, rate(end.generated_tokens - 1, end.later_seconds),
+                       guesses > 0 ? fmt::format(", {} of {} draft tokens accepted", right, guesses) : "",
+                       end.stop == StopReason::Cancelled ? ", stopped" : ""));
+}
+
+}  // namespace
+
+Reply ReplyPrinter::print_reply(PreparedChat prepared, const std::function<bool()>& is_cancelled) {
+  Job job{.prompt = std::move(prepared.prompt),
+          .max_tokens = settings_.max_tokens,
+          .sampling = settings_.sampling,
+          .tokenizer = &tokenizer_,
+          .reader = std::move(prepared.reader),
+          .filter = std::move(prepared.filter),
+          .stop_strings = settings_.stop_strings};
+  if (!settings_.is_chat) job.cache_scope = std::nullopt;
+  ++settings_.sampling.seed;  // A question that is asked again gets another reply.
+
+  Reply reply;
+  ReplyView view;
+  const auto on_output = [&](const JobOutput& output) {
+    for (const ReplyEvent& event : output.events) {
+      view.show(event);
+      reply.add(event);
+    }
+  };
+  const JobEnd end = generate(batcher_, std::move(job), on_output, is_cancelled);
+  view.end_lines();
+  log_job_end(end, context());
+  return reply;
+}
+
+}  // namespace trivet

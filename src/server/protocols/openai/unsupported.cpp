@@ -1,0 +1,53 @@
+#include "server/protocols/openai/unsupported.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace trivet {
+namespace {
+
+/// For each unsupported field, its neutral values, which clients often send and which are accepted. An empty
+/// value is neutral too.
+constexpr std::string_view kUnsupported = R"({
+  // OpenAI's
+  "audio": [], "echo": [false], "function_call": ["none", "auto"], "functions": [], "logit_bias": [],
+  "modalities": [["text"]], "moderation": [], "suffix": [], "verbosity": ["medium"],
+  // llama-server's
+  "dry_multiplier": [0], "dynatemp_range": [0], "grammar": [], "json_schema": [], "lora": [], "mirostat": [0],
+  "n_cmpl": [1], "n_probs": [0], "top_n_sigma": [-1, 0], "typical_p": [1], "xtc_probability": [0],
+  // vLLM's
+  "allowed_token_ids": [], "bad_words": [], "chat_template": [],
+  "guided_choice": [], "guided_grammar": [], "guided_json": [],
+  "guided_regex": [], "include_stop_str_in_output": [false], "min_tokens": [0], "prompt_logprobs": [],
+  "skip_special_tokens": [true], "stop_token_ids": [], "structured_outputs": [], "truncate_prompt_tokens": [],
+  "use_beam_search": [false]
+})";
+
+bool asks_for_something(const Fields& object, std::string_view key, const Json& neutral = Json::array()) {
+  const Json* value = object.find(key);
+  return value != nullptr && !value->empty() && *value != Json("") &&
+         std::find(neutral.begin(), neutral.end(), *value) == neutral.end();
+}
+
+}  // namespace
+
+void refuse_unsupported_fields(const Fields& request) {
+  static const Json kTable = Json::parse(kUnsupported, nullptr, true, /*ignore_comments=*/true);
+  for (const auto& [key, neutral] : kTable.items()) {
+    if (asks_for_something(request, key, neutral)) request.refuse(key, "is not supported");
+  }
+  for (const char* key : {"n", "best_of"}) {
+    if (asks_for_something(request, key, Json::array({1})))
+      request.refuse(key, "must be 1; send several requests instead");
+  }
+  // Here an empty object turns the search on.
+  if (request.find("web_search_options") != nullptr) request.refuse("web_search_options", "is not supported");
+}
+
+void refuse_chat_fields(const Fields& request) {
+  for (const char* key : {"response_format", "tools", "top_logprobs"}) {
+    if (asks_for_something(request, key, Json::array({0}))) request.refuse(key, "needs /v1/chat/completions");
+  }
+}
+
+}  // namespace trivet

@@ -1,0 +1,53 @@
+#include "serving/served_model.h"
+
+#include <ctime>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/log.h"
+
+namespace trivet {
+namespace {
+
+/// The request's settings override the server's, even where one uses `reasoning_effort` and the other a
+/// template variable.
+void add_chat_defaults(ChatRequest& request, const ServingOptions& options) {
+  const bool has_effort = !request.reasoning_effort.empty();
+  if (!has_effort) request.reasoning_effort = options.reasoning_effort;
+  if (options.template_variables.empty()) return;
+  Json variables = parse_json(options.template_variables);
+  if (has_effort) {
+    variables.erase("reasoning_effort");
+    variables.erase("enable_thinking");
+  }
+  if (!request.variables.empty()) variables.update(parse_json(request.variables));
+  request.variables = json_text(variables);
+}
+
+}  // namespace
+
+ServedModel::ServedModel(Engine& engine, const Tokenizer& tokenizer, const Metadata& metadata,
+                         ServingOptions options)
+    : engine_(engine),
+      tokenizer_(tokenizer),
+      options_(std::move(options)),
+      chat_format_(tokenizer, metadata),
+      loaded_at_(std::time(nullptr)),
+      scheduler_(engine, options_.most_waiting, options_.speculator) {
+  if (const std::string warning = chat_format_.dialect().warning(); !warning.empty()) log_warning(warning);
+}
+
+Job ServedModel::new_job() const {
+  return {.max_tokens = options_.max_tokens, .sampling = options_.sampling(), .tokenizer = &tokenizer_};
+}
+
+void ServedModel::prepare_chat(ChatRequest request, Job& job) const {
+  add_chat_defaults(request, options_);
+  request.max_prompt_tokens = context();
+  PreparedChat chat = chat_format_.prepare(request);
+  job.prompt = std::move(chat.prompt);
+  job.reader = std::move(chat.reader);
+  job.filter = std::move(chat.filter);
+}
+
+}  // namespace trivet
