@@ -130,7 +130,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("-n", default="128", help="numbers of tokens to generate (default: 128)")
     parser.add_argument("-d", default="0", help="tokens already in the context (default: 0)")
     parser.add_argument(
-        "-np", help="time generation alone, for batches of so many sequences; needs a -d above 0"
+        "-np", help="time generation alone, for batches of this many sequences; needs a -d above 0"
     )
     parser.add_argument("-r", type=int, default=3, help="repetitions (default: 3)")
     options = parser.parse_intermixed_args()

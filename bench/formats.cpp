@@ -1,4 +1,4 @@
-// Times a product of each weight format on one device, at the sizes that `trivet tune` uses.
+// Times the matvec and matmul of each weight format on one device, at the sizes that `trivet tune` uses.
 #include <fmt/format.h>
 
 #include <string_view>
@@ -11,7 +11,7 @@
 namespace trivet {
 namespace {
 
-/// A prompt's kernel is `kernel`. Decode has the portable one.
+/// `kernel` is the matmul for prompts. Decode uses the portable matvec.
 void measure(Device& device, std::string_view kernel) {
   constexpr int kRows = 12288;
   constexpr int kColumns = 4096;

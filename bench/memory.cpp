@@ -1,4 +1,4 @@
-// Sets a model's memory plan against what the driver reports, over ten greedy runs in one process.
+// Compares a model's memory plan with what the driver reports, over ten greedy runs in one process.
 #include <fmt/format.h>
 
 #include <fstream>

@@ -35,7 +35,7 @@ TASKS = {
 class Reply(NamedTuple):
     text: str
     rate: float
-    guesses: str
+    accepted: str
 
 
 def trivet(options: argparse.Namespace, command: str, *flags: str) -> subprocess.CompletedProcess[str]:
@@ -79,15 +79,15 @@ def main() -> None:
 
     [bench] = json.loads(trivet(options, "bench", "-p", "0", "-r", str(options.r), "-o", "json").stdout)
     print(f"bench: {bench['avg_ts']:.1f} tokens/s\n")
-    print("| Task | Guesses | Tokens/s | Against plain | Right | Same text |\n|---|---|--:|--:|--:|---|")
+    print("| Task | Drafter | Tokens/s | Against plain | Accepted | Same text |\n|---|---|--:|--:|--:|---|")
     for task, prompt in TASKS.items():
-        # The ways take turns, so that a slow spell of the machine hits them alike.
+        # The methods are interleaved, so that a slow period of the machine affects them alike.
         rounds = [[reply(options, prompt, flags) for flags in ways.values()] for _ in range(options.r)]
         rates = [statistics.median(run.rate for run in runs) for runs in zip(*rounds, strict=True)]
         for way, rate, run in zip(ways, rates, rounds[0], strict=True):
             same = "yes" if run.text == rounds[0][0].text else "no"
             print(
-                f"| {task} | {way} | {rate:.1f} | {rate / rates[0]:.2f} | {run.guesses} | {same} |",
+                f"| {task} | {way} | {rate:.1f} | {rate / rates[0]:.2f} | {run.accepted} | {same} |",
                 flush=True,
             )
 

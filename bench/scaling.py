@@ -34,25 +34,25 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def add_vocabulary(writer: gguf.GGUFWriter, tokens: int, splitter: str) -> None:
-    """The bytes, then all short words of lower-case letters. Without a splitter it is SentencePiece's."""
+def add_vocabulary(writer: gguf.GGUFWriter, tokens: int, pre_tokenizer: str) -> None:
+    """The bytes, then all short words of lower-case letters. With no pre-tokenizer it is SentencePiece."""
     lengths = (itertools.product(string.ascii_lowercase, repeat=length) for length in range(2, 6))
     words = ["".join(word) for word in itertools.islice(itertools.chain.from_iterable(lengths), tokens)]
-    if splitter:
+    if pre_tokenizer:
         codes = [*range(33, 127), *range(161, 173), *range(174, 324)]
         writer.add_token_list([*map(chr, codes), *words])
         writer.add_token_merges([f"{word[:-1]} {word[-1]}" for word in words])
-        writer.add_tokenizer_pre(splitter)
+        writer.add_tokenizer_pre(pre_tokenizer)
     else:
         pieces = ["\u2581", *string.ascii_lowercase, *words]
         writer.add_token_list([*(f"<0x{byte:02X}>" for byte in range(256)), *pieces])
         writer.add_token_types([gguf.TokenType.BYTE] * 256 + [gguf.TokenType.NORMAL] * len(pieces))
         writer.add_token_scores([-float(rank) for rank in range(256 + len(pieces))])
-    writer.add_tokenizer_model("gpt2" if splitter else "llama")
+    writer.add_tokenizer_model("gpt2" if pre_tokenizer else "llama")
 
 
 def write_model(
-    path: Path, layers: int = 1, keys: int = 1, tokens: int = 20_000, splitter: str = "qwen2"
+    path: Path, layers: int = 1, keys: int = 1, tokens: int = 20_000, pre_tokenizer: str = "qwen2"
 ) -> Path:
     writer = gguf.GGUFWriter(path, "llama")
     sizes = {"block_count": layers, "context_length": 32, "attention.head_count": 1}
@@ -62,7 +62,7 @@ def write_model(
     writer.add_chat_template(TEMPLATE)
     for index in range(keys):
         writer.add_string(f"general.note.{index}", PROSE)
-    add_vocabulary(writer, tokens, splitter)
+    add_vocabulary(writer, tokens, pre_tokenizer)
     matrix, norm = np.ones((WIDTH, WIDTH), np.float32), np.ones(WIDTH, np.float32)
     tensors = {"token_embd": matrix, "output_norm": norm}
     for layer in range(layers):
@@ -101,11 +101,11 @@ class Bench:
     def run(self, *command: str | Path) -> Cost:
         return min(self.run_once(*command) for _ in range(self.repetitions))
 
-    def text(self, unit: str, splitter: str) -> Callable[[int], Cost]:
+    def text(self, unit: str, pre_tokenizer: str) -> Callable[[int], Cost]:
         def measure(size: int) -> Cost:
             self.input.write_text(unit * (1 + size // len(unit.encode())), encoding="utf-8")
             return self.run(
-                self.trivet, "tokenize", "-m", write_model(self.model, splitter=splitter), "-f", self.input
+                self.trivet, "tokenize", "-m", write_model(self.model, pre_tokenizer=pre_tokenizer), "-f", self.input
             )
 
         return measure

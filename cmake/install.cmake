@@ -54,7 +54,7 @@ if(TRIVET_ENGINE)
   install(FILES completions/trivet.bash DESTINATION ${share}/bash-completion/completions RENAME trivet)
   install(FILES completions/trivet.fish DESTINATION ${share}/fish/vendor_completions.d)
   install(FILES completions/_trivet DESTINATION ${share}/zsh/site-functions)
-  install(FILES README.md DESTINATION ${documents})
+  install(FILES README.md CONTRIBUTING.md DESTINATION ${documents})
   install(DIRECTORY docs examples DESTINATION ${documents})
 endif()
 

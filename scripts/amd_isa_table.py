@@ -1,7 +1,7 @@
 """Tabulates and checks the AMD machine code in the HIP module, or in object files.
 
 Fails if a kernel lacks the dot-product or matrix instructions that it is written for, or if one of
-the main kernels uses scratch memory. Its bytes are those of a lane.
+the main kernels uses scratch memory. Scratch bytes are per lane.
 """
 
 import argparse
@@ -33,7 +33,7 @@ def code_objects(module: bytes) -> Iterator[tuple[str, bytes]]:
 
 
 def tool_folder(compiler: str) -> Path:
-    """That of the compiler's own LLVM, which knows its architectures."""
+    """The folder of the compiler's own LLVM tools, which know its architectures."""
     objdump = output_of(compiler, "--offload-arch=gfx906", "-print-prog-name=llvm-objdump").strip()
     return Path(objdump).resolve().parent
 

@@ -18,7 +18,7 @@ SYSTEM_HEADER = re.compile(
     r"(sys|linux|asm|net|netinet|arpa)/.+|csignal|(dirent|dlfcn|fcntl|glob|grp|link|malloc|netdb|poll|pthread"
     r"|pwd|sched|semaphore|signal|spawn|syslog|termios|unistd)\.h"
 )
-# The standard headers declare these, so no include gives them away.
+# The standard headers declare these, so no include reveals their use.
 SYSTEM_CALL = re.compile(r"(?<![\w.>])((?:get|set|unset|put)env|system|popen|exit|quick_exit|_Exit|abort)\(")
 
 # A backend defines TRIVET_DEVICE, and the kernels give it a default.

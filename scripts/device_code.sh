@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Compiles kernels without their host code, for the scripts that check machine code.
 
-# Those of src/backends/hip/architectures.cmake.
+# The flags of src/backends/hip/architectures.cmake.
 # shellcheck disable=SC2034
 hip_flags=(-x hip -std=c++20 -O2 -DNDEBUG -Isrc -Isrc/backends/hip/libstdc++ -fno-elide-constructors -Wno-pass-failed
   --cuda-device-only --gpu-bundle-output)

@@ -1,7 +1,7 @@
 """Compiles SPIR-V with ocloc, and tabulates and checks the kernels that an Intel GPU runs by default.
 
 Fails if a kernel lacks the dp4a or dpas instructions that it is written for, or if one of the main
-kernels uses scratch memory. Its bytes are those of a hardware thread, for all its lanes.
+kernels uses scratch memory. Scratch bytes are per hardware thread, for all its lanes.
 """
 
 import argparse
@@ -29,7 +29,7 @@ def symbols_in(data: bytes) -> list[str]:
 
 
 def compile_image(image: Path, device: str, folder: Path) -> Path:
-    """Gives the folder of the binary and its assembly, which serves again for the same image."""
+    """Gives the folder of the binary and its assembly, which is reused for the same image."""
     out = folder.resolve() / hashlib.sha256(image.read_bytes()).hexdigest()[:16]
     if not any(out.glob("*.bin")):
         dump = {

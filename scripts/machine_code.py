@@ -49,7 +49,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def faults(device: str, kernel: Kernel, has_dots: bool, may_spill: str) -> Iterator[str]:
-    # A row takes eight for each chunk.
+    # A row needs eight dot products for each chunk.
     if has_dots and re.search(WITH_DOTS, kernel.name) and kernel.dots < 8:
         yield f"has only {kernel.dots} packed dot products"
     if re.search(ON_MATRIX_UNITS, kernel.name) and not kernel.matrix:

@@ -12,7 +12,7 @@
 namespace trivet::test {
 namespace {
 
-/// Its caller is a process of its own, since neither the log nor a module can be put back.
+/// Call it in a child process, since redirecting the log and loading a module cannot be undone.
 [[noreturn]] void load_module_and_leave() {
   redirect_log([](std::string_view line) { std::fprintf(stderr, "<%s>", std::string(line).c_str()); });
   const std::filesystem::path module = own_folder() / "tests/base/liblogging_module.so";

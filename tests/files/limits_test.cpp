@@ -16,7 +16,7 @@ namespace {
 
 class FileLimits : public FileTest {
  protected:
-  /// The zeros after the bytes take no room.
+  /// The zeros after the bytes are a hole in the file.
   std::filesystem::path write(std::string_view name, std::string_view bytes, uint64_t zeros = 0) const {
     std::filesystem::path path = folder_ / name;
     remove(path);

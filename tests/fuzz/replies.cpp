@@ -15,7 +15,8 @@ namespace {
 
 using Spellings = std::vector<std::string>;
 
-/// Cuts a reply anew, and makes up the vocabulary for that: the toy's control tokens, and then the new words.
+/// Splits a reply into other tokens, and builds the vocabulary for that: the toy's control tokens, and then
+/// the new words.
 class Cutter {
  public:
   explicit Cutter(const ToyFamily& toy) : toy_(toy) {

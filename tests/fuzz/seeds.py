@@ -79,7 +79,7 @@ def folder_vocabularies():
 
 
 def written_seeds(name):
-    """A blank line parts them, and a line of two dashes parts their sections."""
+    """A blank line separates seeds, and a line of two dashes separates their sections."""
     for seed in (HERE / "seeds" / f"{name}.txt").read_text(encoding="utf-8").strip().split("\n\n"):
         yield seed.replace("\n--\n", "\f").encode()
 

@@ -10,16 +10,16 @@
 
 namespace trivet::fuzz {
 
-/// Aborts unless the promise holds.
+/// Aborts unless the property holds.
 void require(bool holds, std::string_view promise);
 
 /// False if `work` throws an Error.
 bool succeeds(const std::function<void()>& work);
 
-/// Takes the input up to its next form feed off it.
+/// Consumes the input up to its next form feed.
 std::string_view take_section(std::string_view& input);
 
-/// Takes a byte off the input, and gives a number below `count`. A digit gives its value.
+/// Consumes a byte of the input, and gives a number below `count`. A digit gives its value.
 size_t take_choice(std::string_view& input, size_t count);
 
 /// Far below the product's limits, so that an input which is slow has found work that nothing counts.

@@ -11,7 +11,7 @@ namespace trivet::fuzz {
 struct ToyFamily {
   explicit ToyFamily(Family family) : metadata(toy_chat_model(family)) {}
 
-  /// The one that the input's first byte names, which is taken off it.
+  /// Consumes the input's first byte, and returns the family that it names.
   static const ToyFamily& take(std::string_view& input) {
     static std::deque<ToyFamily> all;
     while (std::ssize(all) < kToyFamilies) all.emplace_back(static_cast<Family>(all.size()));

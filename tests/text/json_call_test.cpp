@@ -1,4 +1,4 @@
-// Calls whose arguments are JSON or much like it, with the slips that models make.
+// Calls whose arguments are JSON or much like it, with the mistakes that models make.
 #include <gtest/gtest.h>
 
 #include "text/reply_replay.h"

@@ -1,4 +1,4 @@
-// Thoughts, answers and streams, replayed with a token boundary at every byte.
+// Reasoning, answers and streams, replayed with a token boundary at every byte.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

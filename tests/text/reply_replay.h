@@ -11,9 +11,8 @@ namespace trivet {
 /// A tool "f", with a parameter of each type and no required one.
 extern const std::string kOneTool;
 
-/// Reads `text` as a reply to `request`: a byte at a time, and then in as few tokens as a cut at each place
-/// leaves. Fails the test unless the events are in a proper order and always add up to the same, which it
-/// gives.
+/// Reads `text` as a reply to `request`: one byte at a time, and then once for each possible split point.
+/// Fails the test unless the events are well ordered and always give the same reply, which it returns.
 Reply replay(const Metadata& model, std::string_view text, std::string_view request = kOneTool,
              ReplyEnd end = ReplyEnd::Finished);
 

@@ -1,4 +1,4 @@
-// Calls whose arguments have tags, with the slips that models make.
+// Calls whose arguments have tags, with the mistakes that models make.
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>

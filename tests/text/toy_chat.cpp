@@ -34,7 +34,7 @@ struct FamilyMarks {
   /// A template for the call `f`. Empty if the family knows no tools.
   std::string call;
   std::vector<std::string> controls;
-  /// Of a reply, in the prompt.
+  /// The text with which the prompt opens a reply.
   std::string opening;
   std::string think_open = "<think>";
   std::string think_close = "</think>";

@@ -175,7 +175,7 @@ def test_a_reverse_prompt_ends_the_reply(run):
 
 
 def test_a_schema_shapes_the_reply(trivet, tmp_path):
-    model = write_tiny_gguf(tmp_path / "quotes.gguf", likely_tokens=b'"')  # So it opens no thought.
+    model = write_tiny_gguf(tmp_path / "quotes.gguf", likely_tokens=b'"')  # So it does not start reasoning.
     schema = '{"enum": ["yes"]}'
     (tmp_path / "schema.json").write_text(schema)
     for flags in (("-j", schema), ("-jf", tmp_path / "schema.json")):

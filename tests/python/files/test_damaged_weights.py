@@ -161,7 +161,7 @@ def test_the_c_api_fails_for_a_change_while_loading_but_not_for_one_after(tmp_pa
         change(model)
         assert loaded.generate(prompt, max_tokens=4)[0] == before
 
-    # Progress is told after each 32 MiB.
+    # Progress is reported after each 32 MiB.
     write_llama(model, padding=20 * MIB // (4 * WIDTH))
     on_progress = c_api.OnProgress(lambda *_: change(model))
     with pytest.raises(c_api.ApiError, match="changed while it was being read"):

@@ -79,7 +79,7 @@ def ollamas_expert_keys(file):
 
 
 def lists_by_layer(file):
-    """They go on for an MTP block."""
+    """The lists have one more entry, for an MTP block."""
     for key in [
         "attention.head_count",
         "attention.head_count_kv",

@@ -11,7 +11,7 @@ pytest_plugins = ["hub_fixtures"]
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
-    """With its key."""
+    """A certificate, with its key."""
     path = tmp_path_factory.mktemp("tls") / "hub.pem"
     request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*request.split(), "-keyout", path, "-out", path], check=True, capture_output=True)

@@ -53,7 +53,7 @@ class Converted(NamedTuple):
     oracles: dict
 
     def file(self, name, variant):
-        """Of a split model, the last part."""
+        """For a split model, this gives the last part."""
         return max((self.oracles[name].folder / variant).glob("*.gguf"))
 
 

@@ -42,7 +42,7 @@ def test_a_later_turn_evaluates_only_its_new_tokens(trivet, model):
 
         answer = message_of(server.chat(first, temperature=0, max_tokens=100))
         assert evaluated([*first, answer, user(letters(50, 1))]) <= 50 + PAGE
-        # Clients and templates drop a reply's reasoning, so the next prompt parts where the reply began.
+        # Clients and templates drop a reply's reasoning, so the next prompt diverges where the reply began.
         stripped = answer | {"content": "0123456789"}
         assert evaluated([*first, stripped, user(letters(50, 1))]) <= 60 + PAGE
         # The last message is edited.

@@ -62,7 +62,7 @@ def test_a_tool_round_trip(client):
     assert (choice.finish_reason, call.function.name) == ("tool_calls", "weather")
     assert json.loads(call.function.arguments) == {"city": "Paris"}
 
-    # Left free, a model this small only repeats its call.
+    # Unconstrained, a model this small only repeats its call.
     report = {"type": "json_object", "schema": {"enum": ["snow", "rain"]}}
     for weather in ("snow", "rain"):
         result = {"role": "tool", "tool_call_id": call.id, "content": f'"{weather}"'}

@@ -149,8 +149,8 @@ def randomize(name, weights, generator):
     elif "sinks" in name:
         weights.normal_(3, 1, generator=generator)
     elif "linear_attn.out_proj" in name:
-        # The norm before it magnifies heads that nearly cancel. At full size, rounding the products' operands
-        # to halves moves transformers' own logits by most of the tolerance.
+        # The norm before it magnifies heads that nearly cancel. At full size, rounding the matmuls' operands
+        # to F16 moves transformers' own logits by most of the tolerance.
         weights.normal_(0, 0.5 * weights.shape[-1] ** -0.5, generator=generator)
     else:
         weights.normal_(0, weights.shape[-1] ** -0.5, generator=generator)

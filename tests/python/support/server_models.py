@@ -1,4 +1,4 @@
-"""Two kin of tiny_gguf.py's model: one with recurrent layers, and one that recites a script."""
+"""Two variants of tiny_gguf.py's model: one with recurrent layers, and one that recites a script."""
 
 import numpy as np
 from tiny_gguf import (
