@@ -105,7 +105,12 @@ class Bench:
         def measure(size: int) -> Cost:
             self.input.write_text(unit * (1 + size // len(unit.encode())), encoding="utf-8")
             return self.run(
-                self.trivet, "tokenize", "-m", write_model(self.model, pre_tokenizer=pre_tokenizer), "-f", self.input
+                self.trivet,
+                "tokenize",
+                "-m",
+                write_model(self.model, pre_tokenizer=pre_tokenizer),
+                "-f",
+                self.input,
             )
 
         return measure

@@ -37,6 +37,13 @@ class Metadata {
     fail_wrong_type(key, entry->second.value, T{});
   }
 
+  /// As `find`, but also null if the value is not a T. For keys that files store in varying types.
+  template <class T>
+  const T* find_if_type(std::string_view key) const {
+    const auto entry = entries_.find(key);
+    return entry != entries_.end() ? std::get_if<T>(&entry->second.value) : nullptr;
+  }
+
   /// As `find`, and throws if the key is absent.
   template <class T>
   const T& get(std::string_view key) const {

@@ -1,6 +1,7 @@
 #include "files/model_file.h"
 
 #include <algorithm>
+#include <charconv>
 #include <functional>
 #include <iterator>
 #include <numeric>
@@ -33,6 +34,14 @@ std::vector<float> Tensor::to_floats() const {
   std::vector<float> weights(rows() * columns());
   decode_weights(type, read_rows(0, rows(), scratch).data(), weights);
   return weights;
+}
+
+std::optional<int64_t> Tensor::layer() const {
+  constexpr std::string_view kPrefix = "blk.";
+  if (!name.starts_with(kPrefix)) return std::nullopt;
+  uint32_t number = 0;
+  const auto result = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
+  return result.ec == std::errc() && *result.ptr == '.' ? std::optional<int64_t>(number) : std::nullopt;
 }
 
 std::string Tensor::name_with(std::string_view part, std::string_view replacement) const {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,6 +42,8 @@ struct Tensor {
   std::vector<float> to_floats() const;
 
   bool name_has(std::string_view part) const { return name.find(part) != std::string::npos; }
+  /// The N of a name that starts with "blk.N".
+  std::optional<int64_t> layer() const;
   /// The name, with the last `part` in it replaced.
   std::string name_with(std::string_view part, std::string_view replacement) const;
 };

@@ -7,7 +7,7 @@
 #include "base/os/files.h"
 #include "files/gguf/split.h"
 #include "files/gguf/writer.h"
-#include "files/tensor_views.h"
+#include "files/views/tensor_views.h"
 #include "models/loading/open_model.h"
 
 namespace trivet {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "files/header_reader.h"
 #include "files/metadata.h"
+#include "files/reading/header_reader.h"
 
 namespace trivet {
 

@@ -10,8 +10,8 @@
 #include "files/gguf/constants.h"
 #include "files/gguf/fp8.h"
 #include "files/gguf/metadata_reader.h"
-#include "files/tensor_placement.h"
-#include "files/weight_file.h"
+#include "files/reading/tensor_placement.h"
+#include "files/reading/weight_file.h"
 
 namespace trivet {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "files/damage.h"
 #include "files/gguf/reader.h"
-#include "files/tensor_placement.h"
+#include "files/reading/damage.h"
+#include "files/reading/tensor_placement.h"
 
 namespace trivet {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "base/fail.h"
 #include "base/printable.h"
-#include "files/damage.h"
 #include "files/json/limits.h"
 #include "files/json/side_file.h"
+#include "files/reading/damage.h"
 
 namespace trivet {
 

@@ -4,10 +4,10 @@
 
 #include "base/fail.h"
 #include "base/printable.h"
-#include "files/header_reader.h"
 #include "files/json/value.h"
-#include "files/tensor_placement.h"
-#include "files/weight_file.h"
+#include "files/reading/header_reader.h"
+#include "files/reading/tensor_placement.h"
+#include "files/reading/weight_file.h"
 
 namespace trivet {
 namespace {

@@ -51,22 +51,15 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUsualPre
     {"deepseek4", "deepseek-v3"},
 }};
 
-/// Null if the key is absent or holds another type.
-template <class T>
-const T* value_if(const Metadata& metadata, std::string_view key) {
-  const auto entry = metadata.entries().find(key);
-  return entry != metadata.entries().end() ? std::get_if<T>(&entry->second.value) : nullptr;
-}
-
 bool holds_text(const Metadata& metadata, std::string_view key, std::string_view text) {
-  const auto* value = value_if<std::string>(metadata, key);
+  const auto* value = metadata.find_if_type<std::string>(key);
   return value != nullptr && *value == text;
 }
 
 /// Gives the type `to` to the tokens of the type `from` whose spelling `matches`.
 void retype_tokens(Metadata& metadata, const Spellings& tokens, TokenType from, TokenType to,
                    bool (*matches)(std::string_view)) {
-  const auto* stored = value_if<TokenTypes>(metadata, keys::kTypes);
+  const auto* stored = metadata.find_if_type<TokenTypes>(keys::kTypes);
   if (stored == nullptr || stored->size() != tokens.size()) return;
   TokenTypes types = *stored;
   for (size_t id = 0; id < types.size(); ++id) {
@@ -86,7 +79,7 @@ void relabel_sentence_piece(Metadata& metadata, const Spellings& tokens) {
   const auto has = [&](std::string_view spelling) {
     return std::ranges::find(tokens, spelling) != tokens.end();
   };
-  const auto* merges = value_if<Spellings>(metadata, keys::kMerges);
+  const auto* merges = metadata.find_if_type<Spellings>(keys::kMerges);
   if (merges == nullptr || !has("<0x0A>") || !has("▁")) return;
   metadata.set(keys::kModel, std::string("llama"));
   metadata.set(keys::kScores, scores_of_merges(*merges, tokens));
@@ -120,7 +113,7 @@ void name_usual_pieces(Metadata& metadata, const Spellings& tokens) {
 }  // namespace
 
 void repair_tokenizer(Metadata& metadata) {
-  const auto* tokens = value_if<Spellings>(metadata, keys::kTokens);
+  const auto* tokens = metadata.find_if_type<Spellings>(keys::kTokens);
   if (tokens == nullptr) return;
   // Typed as user-defined, padding tokens would be matched in a user's text and printed in replies.
   retype_tokens(metadata, *tokens, TokenType::UserDefined, TokenType::Unused, is_padding);

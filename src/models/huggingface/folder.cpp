@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "files/damage.h"
+#include "files/reading/damage.h"
+#include "files/reading/tensor_placement.h"
 #include "files/safetensors/reader.h"
-#include "files/tensor_placement.h"
 #include "files/vocabulary/hf_tokenizer.h"
 #include "models/huggingface/config.h"
 #include "models/huggingface/names.h"

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/printable.h"
-#include "files/expert_tensors.h"
+#include "files/views/expert_tensors.h"
 
 namespace trivet {
 namespace {

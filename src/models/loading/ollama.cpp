@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "files/expert_tensors.h"
-#include "files/tensor_placement.h"
+#include "files/reading/tensor_placement.h"
+#include "files/views/expert_tensors.h"
 
 namespace trivet {
 namespace {

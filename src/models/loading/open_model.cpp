@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "files/gguf/split.h"
+#include "files/reading/weight_file.h"
 #include "files/vocabulary/repairs.h"
-#include "files/weight_file.h"
 #include "models/huggingface/folder.h"
 #include "models/loading/ollama.h"
 

@@ -11,7 +11,7 @@
 
 #include "base/half.h"
 #include "base/printable.h"
-#include "files/damage.h"
+#include "files/reading/damage.h"
 #include "quant/blocks.h"
 #include "quant/decode.h"
 #include "quant/encode.h"

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/fail.h"
 #include "models/loading/foreign_keys.h"
@@ -34,15 +33,6 @@ void drop_vision(ModelFile& model) {
   for (const std::string& key : keys) model.metadata.erase(key);
 }
 
-/// The N of "blk.N.", or -1.
-int64_t block_of(const Tensor& tensor) {
-  constexpr std::string_view kPrefix = "blk.";
-  if (!tensor.name.starts_with(kPrefix)) return -1;
-  int64_t block = -1;
-  const char* name = tensor.name.c_str();
-  return *std::from_chars(name + kPrefix.size(), name + tensor.name.size(), block).ptr == '.' ? block : -1;
-}
-
 /// Some converters count the MTP blocks in `block_count`, and some do not. A block that is counted has
 /// `nextn` tensors, or none at all.
 void drop_prediction_blocks(ModelFile& model) {
@@ -61,7 +51,7 @@ void drop_prediction_blocks(ModelFile& model) {
   const int64_t layers = is_counted ? blocks - extra : blocks;
   model.metadata.set(model.key("block_count"), layers);
   std::erase_if(model.tensors, [&](const Tensor& tensor) {
-    const int64_t block = block_of(tensor);
+    const int64_t block = tensor.layer().value_or(-1);
     return block >= layers && block - layers < extra;
   });
 }

@@ -11,9 +11,7 @@ namespace {
 /// Phi-3's markers take the white space after them (Hugging Face's `rstrip`). GGUF has no key for that, so
 /// the model is known by its name, as in llama.cpp.
 bool markers_strip_spaces(const Metadata& metadata) {
-  const auto entry = metadata.entries().find("general.name");
-  const auto* given =
-      entry != metadata.entries().end() ? std::get_if<std::string>(&entry->second.value) : nullptr;
+  const auto* given = metadata.find_if_type<std::string>("general.name");
   const std::string name = given != nullptr ? ascii_upper(*given) : "";
   return metadata.get<std::string>(tokenizer_keys::kModel) == "llama" &&
          (name.find("PHI-3") != std::string::npos || name.find("PHI 3") != std::string::npos ||

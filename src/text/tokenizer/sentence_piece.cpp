@@ -45,9 +45,7 @@ std::string collapse_spaces(std::string_view text) {
 
 /// The tokens' scores, which a file may store as integers.
 std::vector<double> stored_scores(const Metadata& metadata) {
-  const auto entry = metadata.entries().find(keys::kScores);
-  const auto* whole =
-      entry != metadata.entries().end() ? std::get_if<std::vector<int64_t>>(&entry->second.value) : nullptr;
+  const auto* whole = metadata.find_if_type<std::vector<int64_t>>(keys::kScores);
   if (whole != nullptr) return {whole->begin(), whole->end()};
   return metadata.get<std::vector<double>>(keys::kScores);
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "files/weight_file.h"
+#include "files/reading/weight_file.h"
 
 namespace trivet {
 namespace {

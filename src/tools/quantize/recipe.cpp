@@ -1,7 +1,6 @@
 #include "tools/quantize/recipe.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/arithmetic.h"
 #include "base/ascii.h"
@@ -23,19 +22,9 @@ bool is_quantizable(const Tensor& tensor) {
 bool is_float(TensorType type) { return type_info(type).block_weights == 1; }
 
 int64_t model_setting(const ModelFile& model, std::string_view key) {
-  const auto& entries = model.metadata.entries();
-  const auto entry =
-      entries.find(model.metadata.get_or<std::string>("general.architecture", "") + "." + std::string(key));
-  const int64_t* value = entry != entries.end() ? std::get_if<int64_t>(&entry->second.value) : nullptr;
+  const auto architecture = model.metadata.get_or<std::string>("general.architecture", "");
+  const auto* value = model.metadata.find_if_type<int64_t>(architecture + "." + std::string(key));
   return value != nullptr ? std::clamp<int64_t>(*value, 0, INT32_MAX) : 0;
-}
-
-int64_t layer_of(std::string_view name) {
-  constexpr std::string_view kPrefix = "blk.";
-  uint32_t layer = 0;
-  if (name.starts_with(kPrefix))
-    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), layer);
-  return layer;
 }
 
 /// Where a layer lies in its model. Rounding does the most harm near the two ends.
@@ -78,7 +67,7 @@ TensorType preferred_type(const Recipe& recipe, const Tensor& tensor, const Mode
   const bool is_value = name.ends_with(".attn_v.weight") || name.ends_with(".attn_qkv.weight") ||
                         name.ends_with(".attn_qkv_gate.weight");
   const bool is_down = name.find(".ffn_down") != std::string_view::npos;
-  const Depth depth(layer_of(name), model_setting(model, "block_count"));
+  const Depth depth(tensor.layer().value_or(0), model_setting(model, "block_count"));
   if (recipe.matrices == TensorType::IQ4_NL || recipe.matrices == TensorType::IQ4_XS) {
     if ((is_value && has_four_queries_per_value(model)) || (is_down && depth.is_in_opening()))
       return TensorType::Q5_K;

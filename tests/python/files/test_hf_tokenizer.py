@@ -35,7 +35,11 @@ def refusal(trivet, folder):
 def test_each_family_gets_its_standard_keys(trivet, tmp_path, family, model, pre_tokenizer, adds_bos):
     tokenizer = trained(family)
     keys = tokenizer_keys(trivet, save_model(tmp_path, tokenizer))
-    assert (keys["ggml.model"], keys["ggml.pre"], keys["ggml.add_bos_token"]) == (model, pre_tokenizer, adds_bos)
+    assert (keys["ggml.model"], keys["ggml.pre"], keys["ggml.add_bos_token"]) == (
+        model,
+        pre_tokenizer,
+        adds_bos,
+    )
     assert keys["ggml.bos_token_id"] == tokenizer.token_to_id("<s>")
     assert keys["ggml.eos_token_id"] == tokenizer.token_to_id("</s>")
     types = dict(zip(keys["ggml.tokens"], keys["ggml.token_type"], strict=True))

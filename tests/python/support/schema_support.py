@@ -36,7 +36,7 @@ def without_repeated_keys(pairs):
 
 
 def finished_values(answer):
-    """The values of the walks that ended. Any other must have been too long, or stopped by the final check."""
+    """The values of the walks that ended. Any other was too long, or stopped by the final check."""
     for walk in answer["walks"]:
         assert walk.get("error", CHECKED[0]).startswith(CHECKED), walk
     texts = [walk["text"] for walk in answer["walks"] if "text" in walk]

@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "files/damage.h"
-#include "files/expert_tensors.h"
-#include "files/tensor_views.h"
+#include "files/reading/damage.h"
+#include "files/views/expert_tensors.h"
+#include "files/views/tensor_views.h"
 #include "models/huggingface/config.h"
 
 namespace trivet {

@@ -1,8 +1,8 @@
 // Llama's folders, and the settings of those like them.
 #include <fmt/format.h>
 
-#include "files/damage.h"
-#include "files/tensor_views.h"
+#include "files/reading/damage.h"
+#include "files/views/tensor_views.h"
 #include "models/huggingface/config.h"
 
 namespace trivet {

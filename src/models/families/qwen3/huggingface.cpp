@@ -1,5 +1,5 @@
 // Qwen3-MoE's folders.
-#include "files/expert_tensors.h"
+#include "files/views/expert_tensors.h"
 #include "models/huggingface/config.h"
 
 namespace trivet {

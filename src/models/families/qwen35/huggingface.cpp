@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "files/damage.h"
-#include "files/tensor_views.h"
+#include "files/reading/damage.h"
+#include "files/views/tensor_views.h"
 #include "models/huggingface/config.h"
 
 namespace trivet {

@@ -1,4 +1,4 @@
-#include "files/zeroed_weights.h"
+#include "files/reading/zeroed_weights.h"
 
 #include <algorithm>
 #include <array>
@@ -85,12 +85,8 @@ bool is_usual_place(const Overlap& part, const FileContents& file) {
 }  // namespace
 
 std::vector<bool> text_tokens(const Metadata& metadata) {
-  const auto value = [&](const char* key) {
-    const auto entry = metadata.entries().find(key);
-    return entry != metadata.entries().end() ? &entry->second.value : nullptr;
-  };
-  const auto* tokens = std::get_if<std::vector<std::string>>(value(tokenizer_keys::kTokens));
-  const auto* types = std::get_if<std::vector<int64_t>>(value(tokenizer_keys::kTypes));
+  const auto* tokens = metadata.find_if_type<std::vector<std::string>>(tokenizer_keys::kTokens);
+  const auto* types = metadata.find_if_type<std::vector<int64_t>>(tokenizer_keys::kTypes);
   std::vector<bool> is_text(tokens != nullptr ? tokens->size() : 0);
   for (size_t id = 0; id < is_text.size(); ++id) {
     const std::string& spelling = (*tokens)[id];

@@ -1,4 +1,4 @@
-#include "files/tensor_views.h"
+#include "files/views/tensor_views.h"
 
 #include <algorithm>
 #include <cstring>

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "base/os/input_file.h"
-#include "files/damage.h"
+#include "files/reading/damage.h"
 
 namespace trivet {
 

@@ -1,4 +1,4 @@
-#include "files/expert_tensors.h"
+#include "files/views/expert_tensors.h"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/printable.h"
-#include "files/damage.h"
-#include "files/tensor_views.h"
+#include "files/reading/damage.h"
+#include "files/views/tensor_views.h"
 
 namespace trivet {
 namespace {

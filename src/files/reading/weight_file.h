@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/os/input_file.h"
-#include "files/zeroed_weights.h"
+#include "files/reading/zeroed_weights.h"
 
 namespace trivet {
 

@@ -1,4 +1,4 @@
-#include "files/weight_file.h"
+#include "files/reading/weight_file.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 
 #include "base/arithmetic.h"
 #include "base/printable.h"
-#include "files/damage.h"
+#include "files/reading/damage.h"
 
 namespace trivet {
 namespace {

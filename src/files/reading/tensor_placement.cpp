@@ -1,12 +1,12 @@
-#include "files/tensor_placement.h"
+#include "files/reading/tensor_placement.h"
 
 #include <fmt/format.h>
 
 #include <set>
 
 #include "base/printable.h"
-#include "files/damage.h"
-#include "files/weight_file.h"
+#include "files/reading/damage.h"
+#include "files/reading/weight_file.h"
 
 namespace trivet {
 namespace {

@@ -1,4 +1,4 @@
-#include "files/header_reader.h"
+#include "files/reading/header_reader.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "files/damage.h"
+#include "files/reading/damage.h"
 
 #include <algorithm>
 #include <array>
