@@ -40,12 +40,12 @@ Engine::Engine(const Model& model, Device& cpu, Assembly assembly, const EngineO
                const Progress& progress)
     : cpu_(cpu),
       vocabulary_(model.hyperparameters().vocabulary),
+      width_(model.hyperparameters().width),
       fixes_decode_batch_(options.fixes_decode_batch),
       plan_(std::move(assembly.plan)),
       meter_(model, options.work_between_waits),
       room_(plan_),
-      pipeline_(std::move(assembly.stages), plan_.capacity, ActivationLayout(model.hyperparameters()),
-                wanted_route(options)) {
+      pipeline_(std::move(assembly.stages), plan_.capacity, model.activations(), wanted_route(options)) {
   load(options.threads, progress);
 }
 
@@ -150,6 +150,19 @@ bool Engine::has_pages_for(std::span<const TokenRun> runs) const {
   return needed <= free_pages();
 }
 
+void Engine::check_arrays(const TokenRun& run) const {
+  const size_t tokens = run.tokens.size();
+  const size_t input_values = plan_.capacity.takes_input_rows ? tokens * width_ : 0;
+  if ((!run.rope_positions.empty() && run.rope_positions.size() != tokens) ||
+      (!run.input_rows.empty() && run.input_rows.size() != input_values)) {
+    fail("internal error: a run's RoPE positions or input rows do not match its tokens, or the engine");
+  }
+  if (run.is_bidirectional && std::cmp_greater(tokens, plan_.capacity.micro_batch)) {
+    fail("{} tokens see each other both ways, but a step has only {}; raise -ub", tokens,
+         plan_.capacity.micro_batch);
+  }
+}
+
 void Engine::check(std::span<const TokenRun> runs) const {
   int slots_needed = 0;
   for (const TokenRun& run : runs) {
@@ -157,6 +170,7 @@ void Engine::check(std::span<const TokenRun> runs) const {
       fail("internal error: a batch holds a sequence twice, or one of another engine");
     }
     check_tokens(run.tokens);
+    check_arrays(run);
     const size_t size = run.sequence->size() + run.tokens.size();
     if (size > static_cast<size_t>(context())) {
       throw ContextFull(fmt::format("{} tokens do not fit in the context of {}; raise -c", size, context()));
@@ -174,7 +188,8 @@ void Engine::check(std::span<const TokenRun> runs) const {
 }
 
 void Engine::evaluate(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction) {
-  if (candidates < 0 || candidates > TopCandidatesOp::kMaxCount) {
+  if (candidates < 0 ||
+      candidates > (plan_.capacity.output == Output::Logits ? TopCandidatesOp::kMaxCount : kAllLogits)) {
     fail("internal error: {} candidates were asked for", candidates);
   }
   check(runs);
@@ -228,13 +243,17 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int candidates, const 
   for (const TokenRun& run : runs) depth = std::max(depth, run.sequence->size());
   const int most_tokens = std::min(meter_.most_tokens(depth), capacity.micro_batch);
   for (int index = 0; const TokenRun& run : runs) {
-    const int end = run.sequence->size();
-    for (int position = end - static_cast<int>(run.tokens.size()); position < end;) {
+    const auto size = static_cast<int>(run.tokens.size());
+    if (Step& step = pipeline_.next_step(); step.shape.tokens > 0 && size > 0) {
+      const bool would_cut = run.is_bidirectional && step.shape.tokens + size > most_tokens;
+      if (would_cut || step.shape.has_input_rows == run.input_rows.empty()) push(step);
+    }
+    for (int first = 0; first < size;) {
       Step& step = pipeline_.next_step();
-      const int count = std::min(end - position, most_tokens - step.shape.tokens);
-      step.add_run(index, *run.sequence, position, count, end - run.predictions);
-      position += count;
-      if (step.shape.tokens == most_tokens || step.shape.sequences == capacity.step_sequences()) push(step);
+      const int count = run.is_bidirectional ? size : std::min(size - first, most_tokens - step.shape.tokens);
+      step.add(index, run, {first, count});
+      first += count;
+      if (step.shape.tokens >= most_tokens || step.shape.sequences == capacity.step_sequences()) push(step);
     }
     ++index;
   }
@@ -243,7 +262,7 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int candidates, const 
 }
 
 void Engine::report(const Step& step, Stage& last, const OnPrediction& on_prediction) const {
-  const auto outputs = static_cast<int>(step.output_rows.size());
+  const auto outputs = static_cast<int>(step[StepArray::OutputRows].size());
   const int at_once =
       step.shape.candidates == kAllLogits ? plan_.capacity.logit_rows : plan_.capacity.candidate_rows();
   if (outputs == 0) last.results(0, 0);
@@ -261,8 +280,9 @@ void Engine::report(const Step& step, Stage& last, const OnPrediction& on_predic
 }
 
 Prediction Engine::prediction(const Step& step, int output, std::span<const std::byte> bytes) const {
-  const int token = step.output_rows[output];
-  Prediction result{.run = step.origins[step.sequence_of[token]], .position = step.positions[token]};
+  const int token = step[StepArray::OutputRows][output];
+  Prediction result{.run = step.origins[step[StepArray::SequenceOf][token]],
+                    .position = step[StepArray::Positions][token]};
   if (step.shape.candidates == kAllLogits) {
     result.logits = values_in<float>(bytes);
   } else {

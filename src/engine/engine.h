@@ -18,19 +18,12 @@ namespace trivet {
 
 struct Assembly;
 
-/// Tokens that continue a sequence.
-struct TokenRun {
-  Sequence* sequence = nullptr;
-  std::span<const Token> tokens;
-  /// How many of the last tokens give a prediction.
-  int predictions = 1;
-};
-
 /// What the model expects after one token. One of the two spans is empty; both end with the callback.
 struct Prediction {
   int run = 0;
   int position = 0;  ///< of that token in its sequence
   std::span<const Candidate> candidates;
+  /// Or the whole row of another output, if EngineOptions::output names one.
   std::span<const float> logits;
   Stage* stage = nullptr;
   int row = 0;
@@ -123,6 +116,7 @@ class Engine {
   void load(int threads, const Progress& progress);
 
   void check(std::span<const TokenRun> runs) const;
+  void check_arrays(const TokenRun& run) const;
   void own_last_page(Sequence& sequence);
   Sequence::Snapshot snapshot_of(const Sequence& sequence);
   void set_slot(Sequence& sequence, const Sequence::Snapshot* snapshot);
@@ -133,6 +127,7 @@ class Engine {
 
   Device& cpu_;
   int vocabulary_;
+  int width_;
   bool fixes_decode_batch_;
   Plan plan_;
   WorkMeter meter_;

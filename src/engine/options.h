@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/option_limits.h"
+#include "models/output.h"
 #include "quant/tensor_type.h"
 
 namespace trivet {
@@ -36,6 +37,10 @@ struct EngineOptions {
   bool no_cpu = false;
   /// The most sequences that are alive at once.
   int sequences = 1;
+  /// Which of the model's heads is loaded.
+  Output output = Output::Logits;
+  /// Reserves the memory for TokenRun::input_rows.
+  bool takes_input_rows = false;
   /// Logits will be wanted for most tokens, so it pays to compute many rows of them at once.
   bool many_logits = false;
   TensorType key_type = TensorType::F16;

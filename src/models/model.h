@@ -1,52 +1,50 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "files/model_file.h"
-#include "models/architectures.h"
-#include "models/loading/hyperparameters.h"
+#include "models/family.h"
+#include "models/needs.h"
 
 namespace trivet {
 
-/// Turns the residual stream into logits.
-struct OutputHead {
-  RmsNorm norm;
-  Linear linear;
-};
-
-/// Choices that change how a model is computed, but not what.
-struct ModelOptions {
-  bool fuses_hyper_connections = true;
-};
-
-/// A file that is known to hold a model which we run correctly. It loads no weights itself: it builds its
-/// parts in the memory that it is given, so each may live on another device.
+/// A model file that has been checked, with its architecture's network. It loads no weights itself: it builds
+/// blocks in the memory that it is given, so each layer may live on another device.
 class Model {
  public:
-  /// Throws unless the architecture is known, and every tensor and setting is as it should be and is used.
+  /// Throws unless the architecture is known, and every tensor and setting is valid and is used.
   explicit Model(ModelFile file, const ModelOptions& options = {});
+  /// For an architecture that need not be in the registry.
+  Model(ModelFile file, const Architecture& architecture, const ModelOptions& options = {});
 
   const ModelFile& file() const { return file_; }
-  std::string_view architecture() const { return architecture_->name; }
+  std::string_view architecture() const { return architecture_; }
   const Hyperparameters& hyperparameters() const { return hyperparameters_; }
-  /// Whether the embedding table is also the output matrix.
-  bool has_tied_output() const;
+  const ModelNeeds& needs() const { return needs_; }
+  /// Why the model cannot be split by rows, or empty if it can.
+  const std::string& row_split_obstacle() const { return network_.row_split_obstacle; }
+  ActivationLayout activations() const { return {hyperparameters_.width, network_.carried_widths}; }
+  /// How many values a token's output has. Throws if the model has no head for that output.
+  int output_width(Output output) const { return find_head(output).width; }
   uint64_t parameter_count() const;
   /// The bytes that the tensors take in the file.
   uint64_t stored_bytes() const;
 
-  SlicedMatrix embedding(ModelMemory& memory) const;
-  Layer layer(int index, ModelMemory& memory, const Shard& shard = {}) const;
-  OutputHead output_head(ModelMemory& memory) const;
+  Blocks input(ModelMemory& memory) const;
+  Blocks layer(int index, ModelMemory& memory, const Shard& shard = {}) const;
+  Blocks head(Output output, ModelMemory& memory) const;
 
  private:
-  void check_tensors() const;
+  void read_network(const Architecture& architecture, const ModelOptions& options);
+  const Head& find_head(Output output) const;
 
   ModelFile file_;
-  const Architecture* architecture_;
+  std::string_view architecture_;
   Hyperparameters hyperparameters_;
-  LayerBuilder build_layer_;
+  Network network_;
+  ModelNeeds needs_;
 };
 
 }  // namespace trivet

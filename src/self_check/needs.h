@@ -1,9 +1,8 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
-#include "files/model_file.h"
+#include "quant/tensor_type.h"
 
 namespace trivet {
 
@@ -23,8 +22,6 @@ struct KernelNeeds {
   bool compressed = false;
 };
 
-/// Fills in the experts' formats and the op families, from the names that GGUF gives their tensors.
-void add_family_needs(std::span<const Tensor> tensors, KernelNeeds& needs);
 /// Every family, and experts in each of the formats.
 void add_every_family(KernelNeeds& needs);
 

@@ -1,11 +1,9 @@
 #include "tools/benchmark.h"
 
 #include <algorithm>
-#include <climits>
 #include <random>
 
 #include "base/stopwatch.h"
-#include "engine/plan/work.h"
 
 namespace trivet {
 namespace {
@@ -66,21 +64,15 @@ std::vector<double> time_case(Engine& engine, const BenchmarkCase& test, int rep
 }
 
 double bytes_to_generate(const Model& model, const Plan& plan, const BenchmarkCase& test) {
-  double weights = 0;
-  for (const Tensor& tensor : model.file().tensors) {
-    if (tensor.name == kEmbeddingTensor && !model.has_tied_output()) continue;
-    weights += share_read(model, tensor) * static_cast<double>(tensor.bytes());
-  }
   const Capacity& capacity = plan.capacity;
   const uint64_t per_position =
       plan.sum(&MemoryUse::paged) / (static_cast<uint64_t>(capacity.pages()) * kPageTokens);
   const uint64_t state_traffic = 2 * plan.sum(&MemoryUse::state) / capacity.sequences;
-  // Without window caches, the window is that of the paged layers.
-  const int window = capacity.window > 0 && plan.sum(&MemoryUse::windows) == 0 ? capacity.window : INT_MAX;
   double bytes = 0;
   for (int seen = test.depth + 1; seen <= test.depth + test.generated; ++seen) {
-    bytes += weights +
-             static_cast<double>((per_position * std::min(seen, window) + state_traffic) * test.sequences);
+    bytes += model.needs().bytes_per_token +
+             static_cast<double>((per_position * std::min(seen, model.needs().reach) + state_traffic) *
+                                 test.sequences);
   }
   return bytes;
 }

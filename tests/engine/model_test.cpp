@@ -3,6 +3,7 @@
 
 #include "engine/evaluation.h"
 #include "engine/tiny_model.h"
+#include "models/blocks/rope.h"
 #include "support/compare.h"
 
 namespace trivet::test {
@@ -16,7 +17,12 @@ Model with_settings(const Entries& settings) {
   return Model(file);
 }
 
-Rotation rotation_with(const Entries& settings) { return with_settings(settings).hyperparameters().rotation; }
+RopeTable rope_of(const ModelFile& file) {
+  Settings settings(file, "llama");
+  return *read_rope({settings, read_hyperparameters(settings), {}}, ModelShape().head_size);
+}
+
+RopeTable rope_with(const Entries& settings) { return rope_of(with_settings(settings).file()); }
 
 TEST(Model, NamesAnUnknownArchitectureAndTheKnownOnes) {
   EXPECT_THAT([] { Model(tiny_model({.architecture = "mamba"})); },
@@ -98,15 +104,14 @@ TEST(Model, ScalesRotationsLinearlyAndByDivisors) {
   file.metadata.set("llama.rope.scaling.factor", 2.0);
   file.metadata.set("llama.rope.dimension_count", int64_t{4});
   set_vector(file, "rope_freqs.weight", {1, 8});
-  EXPECT_THAT(Model(file).hyperparameters().rotation.frequencies,
-              testing::ElementsAre(0.5F, testing::FloatEq(0.01F / 16)));
+  EXPECT_THAT(rope_of(file).frequencies, testing::ElementsAre(0.5F, testing::FloatEq(0.01F / 16)));
 }
 
 TEST(Model, YarnKeepsFastPairsAndSlowsSlowOnes) {
-  const Rotation plain = rotation_with({});
-  const Rotation yarn = rotation_with({{"rope.scaling.type", std::string("yarn")},
-                                       {"rope.scaling.factor", 4.0},
-                                       {"rope.scaling.original_context_length", int64_t{2048}}});
+  const RopeTable plain = rope_with({});
+  const RopeTable yarn = rope_with({{"rope.scaling.type", std::string("yarn")},
+                                    {"rope.scaling.factor", 4.0},
+                                    {"rope.scaling.original_context_length", int64_t{2048}}});
   // Over 2048 positions, pair 4.03 turns 32 times and pair 10.05 once, so the ramp runs from 4 to 11.
   for (const auto& [pair, ratio] : {std::pair{0, 1.0}, {4, 1.0}, {5, 1 - 0.75 / 7}, {11, 0.25}, {15, 0.25}}) {
     EXPECT_NEAR(yarn.frequencies[pair] / plain.frequencies[pair], ratio, 1e-6) << pair;
@@ -114,10 +119,10 @@ TEST(Model, YarnKeepsFastPairsAndSlowsSlowOnes) {
   EXPECT_NEAR(yarn.magnitude, 1.138629, 1e-6);
 }
 
-Rotation yarn_with(const std::string& key, double value) {
-  return rotation_with({{"rope.scaling.type", std::string("yarn")},
-                        {"rope.scaling.factor", 4.0},
-                        {"rope.scaling." + key, value}});
+RopeTable yarn_with(const std::string& key, double value) {
+  return rope_with({{"rope.scaling.type", std::string("yarn")},
+                    {"rope.scaling.factor", 4.0},
+                    {"rope.scaling." + key, value}});
 }
 
 TEST(Model, YarnTakesItsMagnitudeFromTheFile) {
@@ -129,9 +134,38 @@ TEST(Model, YarnTakesItsMagnitudeFromTheFile) {
 }
 
 TEST(Model, YarnWithoutExtrapolationSlowsEveryPair) {
-  EXPECT_THAT(
-      yarn_with("yarn_ext_factor", 0).frequencies,
-      testing::Pointwise(testing::FloatEq(), rotation_with({{"rope.scaling.factor", 4.0}}).frequencies));
+  EXPECT_THAT(yarn_with("yarn_ext_factor", 0).frequencies,
+              testing::Pointwise(testing::FloatEq(), rope_with({{"rope.scaling.factor", 4.0}}).frequencies));
+}
+
+TEST(Model, RecordsWhatItsBlocksNeed) {
+  using enum TensorType;
+  using testing::ElementsAre;
+  const ModelNeeds hybrid = Model(tiny_model({.architecture = "qwen35", .type = Q8_0, .tied = true})).needs();
+  EXPECT_THAT(hybrid.formats, ElementsAre(Q8_0));
+  EXPECT_THAT(hybrid.op_families, ElementsAre(OpFamily::Recurrent));
+  EXPECT_THAT(hybrid.head_sizes, ElementsAre(32));
+  EXPECT_TRUE(hybrid.has_tied_output);
+  EXPECT_FALSE(hybrid.has_routed_experts);
+
+  const ModelNeeds mixture = Model(tiny_model({.architecture = "gpt-oss", .type = Q4_0})).needs();
+  EXPECT_THAT(mixture.expert_formats, ElementsAre(Q4_0));
+  EXPECT_EQ(mixture.window, 24);
+  EXPECT_FALSE(mixture.has_tied_output);
+
+  const ModelNeeds compressed = Model(tiny_model({.architecture = "deepseek4", .kv_heads = 1})).needs();
+  EXPECT_THAT(compressed.op_families, ElementsAre(OpFamily::HyperConnections, OpFamily::CompressedAttention));
+  EXPECT_THAT(compressed.head_sizes, testing::IsEmpty());
+}
+
+TEST(Model, ATokenReadsOnlyItsOwnExpertsAndNoneOfAnUntiedEmbedding) {
+  const ModelShape shape{.architecture = "gpt-oss"};
+  const Model model(tiny_model(shape));
+  // Two of four experts are chosen.
+  const int unchosen = shape.layers * 2 * 3 * shape.width * shape.feed_forward_width;
+  const auto read = static_cast<double>(model.parameter_count()) - unchosen - shape.vocabulary * shape.width;
+  EXPECT_EQ(model.needs().weights_per_token, read);
+  EXPECT_EQ(model.needs().bytes_per_token, sizeof(float) * read);
 }
 
 TEST(Model, ASlidingWindowHidesEarlierTokens) {

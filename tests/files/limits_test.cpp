@@ -7,8 +7,8 @@
 #include "files/json/value.h"
 #include "files/safetensors/reader.h"
 #include "files/vocabulary/hf_tokenizer.h"
-#include "models/loading/ollama.h"
 #include "models/loading/open_model.h"
+#include "models/loading/repairs.h"
 #include "models/loading/text_model.h"
 
 namespace trivet {

@@ -7,21 +7,6 @@
 namespace trivet::test {
 namespace {
 
-TEST(FamilyNeeds, FollowTheTensors) {
-  using enum TensorType;
-  KernelNeeds needs;
-  add_family_needs(std::vector<Tensor>{{.name = "blk.0.ffn_gate_exps.weight", .type = Q4_K},
-                                       {.name = "blk.0.ffn_up_exps.weight", .type = Q4_K},
-                                       {.name = "blk.0.ffn_up_exps.bias", .type = F32},
-                                       {.name = "blk.0.ffn_down_shexp.weight", .type = Q8_0},
-                                       {.name = "blk.0.attn_q.weight", .type = Q6_K},
-                                       {.name = "blk.0.ssm_conv1d.weight", .type = F32}},
-                   needs);
-  EXPECT_THAT(needs.expert_formats, testing::ElementsAre(Q4_K, Q8_0));
-  EXPECT_TRUE(needs.recurrent);
-  EXPECT_FALSE(needs.hyper || needs.compressed);
-}
-
 class FamilyCases : public DeviceTest {};
 
 TEST_P(FamilyCases, PassOnAWorkingDevice) {

@@ -13,8 +13,6 @@
 #include "engine/plan/host_budget.h"
 #include "engine/plan/option_checks.h"
 #include "engine/plan/placement.h"
-#include "engine/plan/work.h"
-#include "engine/run/activations.h"
 
 namespace trivet {
 namespace {
@@ -23,8 +21,8 @@ Placement as_asked(const Planner& planner) {
   const EngineOptions& options = planner.options();
   const int layers = planner.model().hyperparameters().layers;
   return {.context = context_goals(planner.model(), options).usual,
-          .micro_batch = options.micro_batch.value_or(std::min(
-              kDefaultMicroBatch, ActivationLayout(planner.model().hyperparameters()).most_tokens())),
+          .micro_batch = options.micro_batch.value_or(
+              std::min(kDefaultMicroBatch, planner.model().activations().most_tokens())),
           .device_layers =
               planner.devices_are_cpus() ? layers : std::min(options.gpu_layers.value_or(layers), layers),
           .key_type = options.key_type,
@@ -37,7 +35,7 @@ bool may_move_experts(const Planner& planner) {
     return device.reads_pinned_memory && !device.draws_on_host;
   };
   return !planner.options().host_expert_layers && !planner.options().no_cpu && !planner.devices_are_cpus() &&
-         has_experts(planner.model()) && std::ranges::all_of(planner.devices(), gains);
+         planner.model().needs().has_routed_experts && std::ranges::all_of(planner.devices(), gains);
 }
 
 /// Moves the experts of as few layers as will do, or of all. Pinned memory cannot be swapped, so it moves
@@ -74,7 +72,7 @@ Placement economize(const Planner& planner, Placement placement, const ContextGo
     placement.micro_batch /= 2;
   }
   const StagePlan tightest = planner.tightest(placement);
-  placement.host_embedding = !planner.devices_are_cpus() && !planner.model().has_tied_output() &&
+  placement.host_embedding = !planner.devices_are_cpus() && !planner.model().needs().has_tied_output &&
                              tightest.use.total() > tightest.budget.available;
   if (may_move_experts(planner)) placement = with_fitting_experts(planner, placement);
   placement = planner.with_fitting_context(placement, goals.least);

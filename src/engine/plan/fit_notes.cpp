@@ -47,7 +47,7 @@ std::vector<std::string> remedies(const Planner& planner, const Placement& place
 
   Placement quantized = placement;
   quantized.key_type = quantized.value_type = TensorType::Q8_0;
-  if (can_cache_as(TensorType::Q8_0, planner.model().hyperparameters()) && planner.fits(quantized)) {
+  if (can_cache_as(TensorType::Q8_0, planner.model()) && planner.fits(quantized)) {
     found.emplace_back("-ctk q8_0 -ctv q8_0");
   }
   const Placement shorter = planner.with_fitting_context(placement, kShortestUsefulContext);

@@ -1,22 +1,16 @@
 #include "engine/plan/kernel_needs.h"
 
-#include <algorithm>
-
 namespace trivet {
 
 KernelNeeds kernel_needs(const Model& model, const EngineOptions& options) {
-  KernelNeeds needs;
-  // A larger head belongs to a model that has another op for its attention.
-  if (const int head_size = model.hyperparameters().head_size; head_size > 0 && head_size <= kMaxHeadSize) {
-    needs.heads = {{head_size, options.key_type, options.value_type}};
-  }
-  for (const TypeInfo& format : kTensorTypes) {
-    const auto has_format = [&](const Tensor& tensor) {
-      return tensor.type == format.type && tensor.rows() > 1;
-    };
-    if (std::ranges::any_of(model.file().tensors, has_format)) needs.formats.push_back(format.type);
-  }
-  add_family_needs(model.file().tensors, needs);
+  const ModelNeeds& recorded = model.needs();
+  KernelNeeds needs{.formats = {recorded.formats.begin(), recorded.formats.end()},
+                    .expert_formats = {recorded.expert_formats.begin(), recorded.expert_formats.end()},
+                    .recurrent = recorded.op_families.contains(OpFamily::Recurrent),
+                    .hyper = recorded.op_families.contains(OpFamily::HyperConnections),
+                    .compressed = recorded.op_families.contains(OpFamily::CompressedAttention)};
+  for (const int size : recorded.head_sizes)
+    needs.heads.push_back({size, options.key_type, options.value_type});
   return needs;
 }
 

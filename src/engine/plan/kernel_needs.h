@@ -6,7 +6,7 @@
 
 namespace trivet {
 
-/// The formats of the model's matrices, and its head with the cache types of `options`.
+/// The kernels that the model will run with these options, which the self-check then covers.
 KernelNeeds kernel_needs(const Model& model, const EngineOptions& options);
 
 }  // namespace trivet

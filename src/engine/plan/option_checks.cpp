@@ -4,8 +4,6 @@
 #include <cmath>
 
 #include "base/fail.h"
-#include "engine/plan/work.h"
-#include "engine/run/activations.h"
 #include "link/endpoint.h"
 
 namespace trivet {
@@ -27,14 +25,14 @@ void check_split(const Planner& planner) {
     fail("the numbers of -ts must be at least 0, and one must be above it");
   }
   if (options.split != SplitMode::Row || devices.size() == 1) return;
-  if (const std::string& obstacle = planner.model().hyperparameters().row_split_obstacle; !obstacle.empty()) {
+  if (const std::string& obstacle = planner.model().row_split_obstacle(); !obstacle.empty()) {
     fail("a {} model cannot be split by rows: {}; use -sm layer", planner.model().architecture(), obstacle);
   }
   if (devices.back().rank != 0) fail("a row split cannot span MPI ranks; use -sm layer, or one process");
   const auto architecture = [](const DeviceBudget& budget) {
     return budget.device != nullptr ? budget.device->info().architecture : "";
   };
-  if (has_experts(planner.model()) &&
+  if (planner.model().needs().has_routed_experts &&
       std::ranges::count(devices, architecture(devices[0]), architecture) < std::ssize(devices)) {
     fail(
         "in a row split each device chooses the experts, and devices of different architectures may round to "
@@ -62,7 +60,7 @@ void check_options(const Planner& planner) {
       options.gpu_layers.value_or(0) < 0) {
     fail("the context, the micro-batch and the number of sequences must be above 0, and -ngl at least 0");
   }
-  if (const int most = ActivationLayout(sizes).most_tokens(); options.micro_batch.value_or(1) > most) {
+  if (const int most = planner.model().activations().most_tokens(); options.micro_batch.value_or(1) > most) {
     fail("-ub is {}, but a model as wide as this one takes at most {} tokens in a step",
          options.micro_batch.value_or(1), most);
   }
@@ -72,9 +70,9 @@ void check_options(const Planner& planner) {
     if (type != TensorType::F16 && type != TensorType::Q8_0) {
       fail("a cache cannot be {}; use f16 or q8_0", type_info(type).name);
     }
-    if (!can_cache_as(type, sizes)) {
+    if (!can_cache_as(type, planner.model())) {
       fail("a q8_0 cache needs a head size that is a multiple of 32, but this model's is {}; use f16",
-           sizes.head_size);
+           *planner.model().needs().head_sizes.begin());
     }
   }
   if (options.no_cpu && planner.devices_are_cpus()) {

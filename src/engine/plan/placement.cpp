@@ -37,13 +37,15 @@ Capacity Planner::capacity(const Placement& placement) const {
                     .sequences = options_.sequences,
                     .key_type = placement.key_type,
                     .value_type = placement.value_type,
-                    .window = model_.hyperparameters().window,
+                    .window = model_.needs().window,
                     .link_checksums = options_.link_checksums,
-                    .traces = options_.traces};
+                    .traces = options_.traces,
+                    .output = options_.output,
+                    .takes_input_rows = options_.takes_input_rows};
   capacity.guesses = std::min(options_.guesses, capacity.micro_batch - 1);
   capacity.logit_rows = capacity.candidate_rows();
   if (options_.many_logits) {
-    const uint64_t row = round_up(sizeof(float) * model_.hyperparameters().vocabulary, kBufferAlignment);
+    const uint64_t row = round_up(sizeof(float) * model_.output_width(options_.output), kBufferAlignment);
     const auto rows = static_cast<int>(std::min(
         kManyLogitRows, std::ranges::min(devices_, {}, &DeviceBudget::max_allocation).max_allocation / row));
     capacity.logit_rows = std::clamp(rows, capacity.logit_rows, capacity.micro_batch);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <vector>
@@ -25,8 +26,9 @@ struct Placement {
 };
 
 /// A quantized cache holds whole blocks of each head.
-inline bool can_cache_as(TensorType type, const Hyperparameters& sizes) {
-  return sizes.head_size % type_info(type).block_weights == 0;
+inline bool can_cache_as(TensorType type, const Model& model) {
+  return std::ranges::all_of(model.needs().head_sizes,
+                             [&](int size) { return size % type_info(type).block_weights == 0; });
 }
 
 /// Measures placements of one model on some devices and their host.

@@ -21,9 +21,11 @@ struct Capacity {
   int logit_rows = 0;  ///< how many are computed at once
   TensorType key_type = TensorType::F16;
   TensorType value_type = TensorType::F16;
-  int window = 0;  ///< the model's
+  int window = 0;  ///< the most positions that a window cache keeps
   bool link_checksums = true;
   bool traces = false;
+  Output output = Output::Logits;
+  bool takes_input_rows = false;
   int guesses = 0;
 
   /// The most sequences in one step.

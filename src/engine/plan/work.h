@@ -1,4 +1,3 @@
-// How much a token costs, which decides how large a step may be and how often the host waits.
 #pragma once
 
 #include <cstdint>
@@ -7,10 +6,7 @@
 
 namespace trivet {
 
-/// The share of a tensor that one token reads: below 1 for routed experts.
-double share_read(const Model& model, const Tensor& tensor);
-bool has_experts(const Model& model);
-
+/// Estimates a step's multiplications, which decide how large it may be and how often the host waits for it.
 class WorkMeter {
  public:
   WorkMeter(const Model& model, uint64_t work_between_waits);
@@ -23,7 +19,7 @@ class WorkMeter {
   uint64_t layer_work_per_token(int depth) const;
 
   uint64_t work_between_waits_;
-  uint64_t weights_per_layer_ = 0;
+  uint64_t weights_per_layer_;
   int query_width_;
 };
 

@@ -6,10 +6,8 @@ namespace trivet {
 namespace {
 
 /// Rises with every change to a request.
-constexpr uint64_t kProtocolVersion = 1;
+constexpr uint64_t kProtocolVersion = 2;
 
-constexpr std::array kStepArrays{&Step::ids,         &Step::positions,  &Step::sequence_of, &Step::run_starts,
-                                 &Step::output_rows, &Step::output_ids, &Step::slots};
 constexpr std::array kBudgetSizes{&DeviceBudget::max_allocation, &DeviceBudget::available,
                                   &DeviceBudget::limit, &DeviceBudget::memory};
 constexpr std::array kBudgetFlags{&DeviceBudget::is_cpu, &DeviceBudget::draws_on_host,
@@ -68,7 +66,8 @@ StagePart get_part(MessageReader& message) {
 
 void put_step(MessageWriter& message, const Step& step) {
   message.put(step.shape).put(step.depth).put(step.page_lists.size());
-  for (const auto array : kStepArrays) message.put_list(step.*array);
+  for (const std::vector<int32_t>& array : step.arrays) message.put_list(array);
+  message.put_list(step.input_rows);
   for (const std::span<const int32_t> pages : step.page_lists) message.put_list(pages);
 }
 
@@ -76,7 +75,8 @@ void get_step(MessageReader& message, Step& step, std::vector<std::vector<int32_
   step.shape = message.get<StepShape>();
   step.depth = message.get<int>();
   pages.resize(message.get<size_t>());
-  for (const auto array : kStepArrays) message.get_list(step.*array);
+  for (std::vector<int32_t>& array : step.arrays) message.get_list(array);
+  message.get_list(step.input_rows);
   step.page_lists.clear();
   for (std::vector<int32_t>& list : pages) {
     message.get_list(list);

@@ -36,7 +36,7 @@ void AllReduce::adopt_collective_if_faster() {
   std::unique_ptr<Collective> collective = workers_.front()->device().create_collective(streams);
   if (collective == nullptr) return;
   // Decode is where the wait for a sum counts most.
-  const int values = workers_.front()->contents().layout.values(1);
+  const int values = workers_.front()->contents().layout.width(0);
   const double by_copies = seconds_to_gather(values);
   if (std::isinf(by_copies)) return;
   collective_ = std::move(collective);
@@ -48,31 +48,39 @@ double AllReduce::seconds_to_gather(int values) {
   constexpr int kGathers = 16;
   double best = std::numeric_limits<double>::infinity();
   for (int round = 0; round < kRounds; ++round) {
-    open(values);
+    open();
     Stopwatch stopwatch;
-    for (; crossing_ < kGathers; ++crossing_) gather_terms();
+    for (int gather = 0; gather < kGathers; ++gather) {
+      begin_sum(values);
+      gather_terms();
+    }
     if (!close()) return std::numeric_limits<double>::infinity();
     best = std::min(best, stopwatch.lap());
   }
   return best;
 }
 
-void AllReduce::open(int values, Checks checks) {
+void AllReduce::open(Checks checks) {
   checks_ = checks;
-  values_ = values;
-  crossing_ = 0;
+  sum_ = 0;
   if (checks == Checks::AtOnce) return;
   const uint32_t serial = next_serial();
   for (const auto& worker : workers_) worker->port().open(serial);
 }
 
-Parcel AllReduce::parcel(int device) const {
-  const size_t set = (1 + crossing_ % 2 * devices()) * term_stride(most_values_);
-  return {set + device * term_stride(values_), values_, crossing_ * kMaxDevices + device};
+void AllReduce::begin_sum(int values) {
+  values_ = values;
+  ++sum_;
 }
 
-Span AllReduce::term(int device) const {
-  return workers_[device]->port().buffer().slice(parcel(device).offset, sizeof(float) * values_);
+Parcel AllReduce::parcel(int device) const {
+  const size_t set = (1 + sum_ % 2 * devices()) * term_stride(most_values_);
+  return {set + device * term_stride(values_), values_, sum_ * kMaxDevices + device};
+}
+
+Span AllReduce::term(size_t device) const {
+  return workers_[device]->port().buffer().slice(parcel(static_cast<int>(device)).offset,
+                                                 sizeof(float) * values_);
 }
 
 void AllReduce::gather_terms() {
@@ -102,21 +110,25 @@ void AllReduce::carry_terms() {
   }
 }
 
-void AllReduce::add_terms() {
+void AllReduce::exchange() {
   if (checks_ == Checks::AtOnce) {
     carry_terms();
   } else {
     gather_terms();
   }
-  for (const auto& worker : workers_) {
-    worker->ops().add(
-        {.terms = reinterpret_cast<const float*>(worker->port().buffer().data + parcel(0).offset),
-         .term_count = devices(),
-         .term_stride = static_cast<int>(term_stride(values_) / sizeof(float)),
-         .values = values_,
-         .sum = worker->contents().activations.as<float>()});
+}
+
+void AllReduce::write_sum(size_t device, Destination destination) const {
+  Worker& worker = *workers_[device];
+  if (!destination.accumulate) {
+    worker.stream().zero({&worker.device(), MemoryKind::Device,
+                          reinterpret_cast<std::byte*>(destination.rows), sizeof(float) * values_});
   }
-  ++crossing_;
+  worker.ops().add({.terms = reinterpret_cast<const float*>(worker.port().buffer().data + parcel(0).offset),
+                    .term_count = devices(),
+                    .term_stride = static_cast<int>(term_stride(values_) / sizeof(float)),
+                    .values = values_,
+                    .sum = destination.rows});
 }
 
 std::vector<LinkHealth> AllReduce::links() const {

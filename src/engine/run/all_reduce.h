@@ -7,15 +7,16 @@
 
 #include "device/stream.h"
 #include "link/link.h"
+#include "models/block.h"
 
 namespace trivet {
 
 class Worker;
 
-/// The reduction of a row split. Every device gets every other's term, and adds all of them to its own copy
-/// of the residual stream in the devices' order, so that the copies keep the same bits.
+/// The sum over the devices of a row split. Every device gets every other's term, and adds them all in the
+/// devices' order, so that each gets the same bits.
 ///
-/// A port's buffer holds what came from the stage before, and then two sets of terms. Sums take the sets in
+/// A port's buffer holds what came from the stage before, and then two sets of terms. Sums use the sets in
 /// turn, so that a device can write its next term while the others still read its last.
 class AllReduce {
  public:
@@ -29,11 +30,17 @@ class AllReduce {
     AtOnce,    ///< a damaged term is sent again before it is added, so the host waits for each
   };
 
-  /// Starts a step whose terms have so many values.
-  void open(int values, Checks checks = Checks::AtTheEnd);
-  /// Where a device puts its next term.
-  Span term(int device) const;
-  void add_terms();
+  /// Starts a step.
+  void open(Checks checks = Checks::AtTheEnd);
+
+  // A sum takes these four calls, in this order.
+  void begin_sum(int values);
+  /// Where a device puts its term.
+  Span term(size_t device) const;
+  /// Sends each term to every other device.
+  void exchange();
+  void write_sum(size_t device, Destination destination) const;
+
   /// Waits, and returns whether all terms since `open` arrived whole. If not, the links at fault are told.
   bool close();
 
@@ -60,7 +67,8 @@ class AllReduce {
   std::unique_ptr<Collective> collective_;
   int values_ = 0;
   Checks checks_ = Checks::AtTheEnd;
-  uint32_t crossing_ = 0;
+  /// The number of the current sum within its step.
+  uint32_t sum_ = 0;
 };
 
 }  // namespace trivet

@@ -41,21 +41,14 @@ void DeviceStage::replay_decode() {
 }
 
 void DeviceStage::queue_start(const StepShape& shape, bool is_decode) {
-  const StageContents& contents = worker_->contents();
-  contents.inputs.upload(shape, is_decode, worker_->stream());
-  const Pass pass = worker_->pass(shape);
-  if (worker_->part().embeds) embed(*pass.ops, contents.embedding, pass.ids, pass.tokens, pass.residual);
+  worker_->contents().inputs.upload(shape, is_decode, worker_->stream());
+  if (worker_->part().embeds) worker_->queue_input(shape);
 }
 
 void DeviceStage::queue_layers(const StepShape& shape, int first, int end) {
-  const StageContents& contents = worker_->contents();
   const Pass pass = worker_->pass(shape);
-  const Batch batch = contents.inputs.batch(shape);
   for (int index = first; index < end; ++index) {
-    const Layer& layer = contents.layers[index];
-    layer.mixer->forward(pass, batch);
-    const bool is_left_to_the_head = worker_->part().outputs && index + 1 == worker_->part().layers;
-    if (!is_left_to_the_head) layer.feed_forward->forward(pass);
+    Worker::queue(worker_->contents().layers[index], pass);
     worker_->queue_trace(shape, index);
   }
 }

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "engine/run/activations.h"
 #include "engine/run/stage.h"
 #include "link/link.h"
+#include "models/activations.h"
 
 namespace trivet {
 

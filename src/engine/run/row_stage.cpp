@@ -8,7 +8,7 @@ namespace trivet {
 RowStage::RowStage(std::vector<std::unique_ptr<Worker>> workers, const WorkMeter& meter, Link::Route route)
     : workers_(std::move(workers)),
       meter_(meter),
-      exchange_(workers_, main().contents().layout.values(main().contents().limits.tokens), route) {}
+      all_reduce_(workers_, main().contents().layout.values(main().contents().limits.tokens), route) {}
 
 RowStage::~RowStage() {
   // One device may still be reading another's memory.
@@ -34,54 +34,68 @@ void RowStage::begin(const Step& step) {
   for (const auto& worker : workers_) {
     worker->accept(step);
     worker->contents().inputs.upload(step.shape, step.is_decode(), worker->stream());
-    worker->slots().back_up(worker->stream(), step.slots);
+    worker->slots().back_up(worker->stream(), step[StepArray::Slots]);
   }
 }
 
 bool RowStage::advance() {
-  const int values = main().contents().layout.values(step_->shape.tokens);
-  exchange_.open(values);
+  all_reduce_.open();
   queue_step();
-  if (exchange_.close()) return false;
+  if (all_reduce_.close()) return false;
   // The damaged keys and values are overwritten, but recurrent state has to be put back.
-  for (const auto& worker : workers_) worker->slots().roll_back(worker->stream(), step_->slots);
+  for (const auto& worker : workers_) worker->slots().roll_back(worker->stream(), (*step_)[StepArray::Slots]);
   // A step has thousands of transfers, so on a flaky link a second try like the first could fail too.
-  exchange_.open(values, AllReduce::Checks::AtOnce);
+  all_reduce_.open(AllReduce::Checks::AtOnce);
   queue_step();
   return false;
 }
 
-template <class Put>
-void RowStage::queue_sum(Put put) {
-  for (int device = 0; const auto& worker : workers_) {
-    const Span term = exchange_.term(device++);
-    worker->stream().zero(term);
-    Pass pass = worker->pass(step_->shape);
-    pass.sum = term.as<float>();
-    put(*worker, pass, term);
-  }
-  exchange_.add_terms();
+/// The input reaches all devices as a sum in which only the first has a term.
+void RowStage::queue_input() {
+  const size_t bytes = sizeof(float) * main().contents().layout.values(step_->shape.tokens);
+  all_reduce_.begin_sum(static_cast<int>(bytes / sizeof(float)));
+  if (main().part().embeds) main().queue_input(step_->shape);
+  const Span input = main().part().embeds ? main().contents().activations : main().port().buffer();
+  main().stream().copy(input.slice(0, bytes), all_reduce_.term(0));
+  for (size_t device = 1; device < workers_.size(); ++device)
+    workers_[device]->stream().zero(all_reduce_.term(device));
+
+  all_reduce_.exchange();
+  for (size_t device = 0; device < workers_.size(); ++device)
+    all_reduce_.write_sum(device, {workers_[device]->contents().activations.as<float>()});
 }
 
-/// The input reaches all devices as a sum in which only the first has a term.
-void RowStage::queue_input(Worker& worker, const Pass& pass, const Span& term) const {
-  worker.stream().zero(worker.contents().activations.slice(0, term.size));
-  if (&worker != &main()) return;
-  if (!worker.part().embeds) return worker.stream().copy(worker.port().buffer().slice(0, term.size), term);
-  embed(*pass.ops, worker.contents().embedding, pass.ids, pass.tokens, pass.sum);
+void RowStage::queue_block(int layer, size_t index) {
+  const auto block_of = [&](size_t device) {
+    return workers_[device]->contents().layers[layer][index].get();
+  };
+  const auto pass_of = [&](size_t device) { return workers_[device]->pass(step_->shape); };
+  const bool has_sum = block_of(0)->sum_destination(pass_of(0)).has_value();
+  if (has_sum) all_reduce_.begin_sum(step_->shape.tokens * main().contents().layout.width(0));
+  for (size_t device = 0; device < workers_.size(); ++device) {
+    Pass pass = pass_of(device);
+    if (has_sum) {
+      workers_[device]->stream().zero(all_reduce_.term(device));
+      pass.term = all_reduce_.term(device).as<float>();
+    }
+    block_of(device)->forward(pass);
+  }
+
+  if (has_sum) all_reduce_.exchange();
+  for (size_t device = 0; device < workers_.size(); ++device) {
+    const Pass pass = pass_of(device);
+    if (const auto destination = block_of(device)->sum_destination(pass))
+      all_reduce_.write_sum(device, *destination);
+    block_of(device)->resume(pass);
+  }
 }
 
 void RowStage::queue_step() {
   const StepShape& shape = step_->shape;
   const int layers_between_waits = meter_.layers_between_waits(shape.tokens, step_->depth);
-  queue_sum([&](Worker& worker, const Pass& pass, const Span& term) { queue_input(worker, pass, term); });
+  queue_input();
   for (int layer = 0; layer < main().part().layers; ++layer) {
-    queue_sum([&](Worker& worker, const Pass& pass, const Span& /*term*/) {
-      worker.contents().layers[layer].mixer->forward(pass, worker.contents().inputs.batch(shape));
-    });
-    queue_sum([&](Worker& worker, const Pass& pass, const Span& /*term*/) {
-      worker.contents().layers[layer].feed_forward->forward(pass);
-    });
+    for (size_t index = 0; index < main().contents().layers[layer].size(); ++index) queue_block(layer, index);
     main().queue_trace(shape, layer);
     if ((layer + 1) % layers_between_waits == 0) main().pace();
   }

@@ -10,8 +10,8 @@
 
 namespace trivet {
 
-/// Layers that several devices share by heads and by columns. Each block ends in a sum over all of them.
-/// Checksums are read once, after the step, which is done again if a term was damaged.
+/// Tensor parallelism: each device has a shard of every layer, and a copy of the activations.
+/// The links' checksums are read once, after the step, which is done again if a transfer was damaged.
 class RowStage final : public Stage {
  public:
   /// The first worker has the head.
@@ -26,7 +26,7 @@ class RowStage final : public Stage {
   std::span<const std::byte> results(int first, int count) override;
   std::span<const std::byte> logits(int row) override { return main().logits(row); }
   std::vector<LayerTrace> trace() override { return main().trace(); }
-  std::vector<LinkHealth> links() const override { return exchange_.links(); }
+  std::vector<LinkHealth> links() const override { return all_reduce_.links(); }
   void copy_page(int from, int to) override;
   std::vector<std::byte> save_slot(int slot) override;
   void restore_slot(int slot, std::span<const std::byte> saved) override;
@@ -34,14 +34,13 @@ class RowStage final : public Stage {
  private:
   Worker& main() const { return *workers_.front(); }
   void queue_step();
-  void queue_input(Worker& worker, const Pass& pass, const Span& term) const;
-  /// Has each device put its term, by put(worker, pass, term), and adds them up.
-  template <class Put>
-  void queue_sum(Put put);
+  void queue_input();
+  /// Queues one block on every device, with the sum over the devices in its midst if it has one.
+  void queue_block(int layer, size_t index);
 
   std::vector<std::unique_ptr<Worker>> workers_;
   WorkMeter meter_;
-  AllReduce exchange_;
+  AllReduce all_reduce_;
   const Step* step_ = nullptr;
 };
 

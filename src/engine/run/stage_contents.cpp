@@ -1,6 +1,8 @@
 #include "engine/run/stage_contents.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 
 #include "engine/run/all_reduce.h"
 
@@ -11,22 +13,32 @@ Port::Memory port_memory(StageMemory& memory, size_t bytes) {
   return {memory.mirrored(bytes), memory.mirrored(sizeof(Port::Guard)), memory.pinned(sizeof(Port::Guard))};
 }
 
+/// Removes the blocks after the last one that mixes tokens, and returns them.
+Blocks take_token_wise_tail(Blocks& blocks) {
+  const auto first = std::find_if(blocks.rbegin(), blocks.rend(), std::mem_fn(&Block::mixes_tokens)).base();
+  Blocks tail(first, blocks.end());
+  blocks.erase(first, blocks.end());
+  return tail;
+}
+
 }  // namespace
 
 StageContents::StageContents(const Model& model, const Capacity& capacity, const StagePart& part,
                              StageMemory& memory)
-    : inputs(capacity, memory), layout(model.hyperparameters()) {
-  if (part.embeds) embedding = model.embedding(memory);
+    : inputs(capacity, part.embeds && capacity.takes_input_rows ? model.hyperparameters().width : 0, memory),
+      layout(model.activations()) {
+  if (part.embeds) input = model.input(memory);
   for (int i = 0; i < part.layers; ++i)
     layers.push_back(model.layer(part.first_layer + i, memory, part.shard));
-  if (part.outputs) head = model.output_head(memory);
+  // In a row split, only one device has the head, but all of them have a shard of the last layer.
+  if (part.outputs && part.shard_count() == 1) output_blocks = take_token_wise_tail(layers.back());
+  if (part.outputs) std::ranges::move(model.head(capacity.output, memory), std::back_inserter(output_blocks));
 
-  const Hyperparameters& sizes = model.hyperparameters();
   limits = {.tokens = capacity.micro_batch,
             .sequences = capacity.candidate_rows(),
             .columns = memory.most_columns(),
-            .heads = sizes.heads,
-            .vocabulary = sizes.vocabulary};
+            .heads = model.needs().heads,
+            .vocabulary = model.hyperparameters().vocabulary};
   workspace = memory.scratch(memory.layout().workspace_bytes(limits));
 
   const int values = layout.values(capacity.micro_batch);
@@ -39,7 +51,7 @@ StageContents::StageContents(const Model& model, const Capacity& capacity, const
   }
   if (part.outputs) {
     output_rows = memory.scratch(sizeof(float) * layout.values(capacity.logit_rows));
-    logits = memory.mirrored(sizeof(float) * capacity.logit_rows * sizes.vocabulary);
+    outputs = memory.mirrored(sizeof(float) * capacity.logit_rows * model.output_width(capacity.output));
     candidates = memory.mirrored(sizeof(Candidate) * limits.sequences * TopCandidatesOp::kMaxCount);
   }
   if (capacity.traces) {

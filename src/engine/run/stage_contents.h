@@ -3,7 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include "engine/run/activations.h"
 #include "engine/run/stage_memory.h"
 #include "engine/run/step_inputs.h"
 #include "link/port.h"
@@ -15,9 +14,12 @@ namespace trivet {
 struct StageContents {
   StageContents(const Model& model, const Capacity& capacity, const StagePart& part, StageMemory& memory);
 
-  SlicedMatrix embedding;
-  std::vector<Layer> layers;
-  OutputHead head;
+  /// Each of these is empty if another device has it.
+  Blocks input;
+  std::vector<Blocks> layers;
+  /// The blocks that run only on the tokens whose output is wanted: the head, and before it those of the last
+  /// layer that mix no tokens.
+  Blocks output_blocks;
 
   OpLimits limits;
   Span workspace;
@@ -27,9 +29,10 @@ struct StageContents {
   Span activations;
   /// Empty in a device that works alone.
   std::optional<Port::Memory> port;
-  /// The activations of the tokens that logits are wanted for.
+  /// The activations of the tokens whose output is wanted.
   Span output_rows;
-  Mirrored logits;
+  /// What the head writes, which is logits unless Capacity::output says otherwise.
+  Mirrored outputs;
   Mirrored candidates;
   /// Checksums of each layer's output, after a serial number that stays zero. Empty unless steps are traced.
   Mirrored trace;

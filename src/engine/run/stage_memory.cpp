@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/fail.h"
 
 namespace trivet {
 
@@ -50,13 +51,14 @@ int StageMemory::max_slice_rows(const TensorPart& part) const {
   return static_cast<int>(std::clamp<uint64_t>(groups, 1, all_groups)) * Layout::kRowGroup;
 }
 
-SlicedMatrix StageMemory::place_matrix(const TensorPart& part, int slice_rows, bool on_host) {
+SlicedMatrix StageMemory::matrix(const TensorPart& part, int slice_rows, const MatrixUse& use) {
   for (auto [known, end] = matrices_.equal_range(part.tensor); known != end; ++known) {
     if (const auto& [placed, slices] = known->second; placed == part) return slices;
   }
 
   auto& [kept, slices] = matrices_.emplace(part.tensor, std::pair(part, SlicedMatrix{}))->second;
   const TensorType type = part.tensor->type;
+  const bool on_host = use.kind == MatrixUse::Kind::RoutedExperts && keeps_experts_on_host(use.layer);
   most_columns_ = std::max(most_columns_, part.columns());
   for (int first = 0; first < part.rows(); first += slice_rows) {
     const int rows = std::min(slice_rows, part.rows() - first);
@@ -66,14 +68,6 @@ SlicedMatrix StageMemory::place_matrix(const TensorPart& part, int slice_rows, b
     slices.push_back({span.data, type, rows, part.columns()});
   }
   return slices;
-}
-
-SlicedMatrix StageMemory::matrix(const TensorPart& part, int slice_rows) {
-  return place_matrix(part, slice_rows, /*on_host=*/false);
-}
-
-SlicedMatrix StageMemory::experts(const TensorPart& part, int slice_rows, int layer) {
-  return place_matrix(part, slice_rows, keeps_experts_on_host(layer));
 }
 
 const float* StageMemory::floats(const TensorPart& part) {
@@ -96,13 +90,6 @@ std::byte* StageMemory::pages(size_t bytes) {
   return paged_.emplace_back(take_cache(capacity_.pages() * bytes, use_.paged)).data;
 }
 
-KvCache StageMemory::kv_cache(int kv_heads, int head_size) {
-  const auto cache = [&](TensorType type) {
-    return PagedCache{pages(layout_->page_bytes(type, kv_heads, head_size)), type};
-  };
-  return {cache(capacity_.key_type), cache(capacity_.value_type)};
-}
-
 PagedCache StageMemory::ring(TensorType type, int kv_heads, int head_size) {
   const size_t bytes = capacity_.ring_pages() * layout_->page_bytes(type, kv_heads, head_size);
   const Span span = zeroed_.emplace_back(take_cache(capacity_.sequences * bytes, use_.windows));
@@ -110,8 +97,25 @@ PagedCache StageMemory::ring(TensorType type, int kv_heads, int head_size) {
   return {span.data, type};
 }
 
-KvCache StageMemory::window_cache(int kv_heads, int head_size) {
-  return {ring(capacity_.key_type, kv_heads, head_size), ring(capacity_.value_type, kv_heads, head_size)};
+KvCache StageMemory::kv_cache(std::string_view name, const KvCacheShape& shape) {
+  const auto cache_of = [&](TensorType type) {
+    if (shape.window > 0) return ring(type, shape.kv_heads, shape.head_size);
+    return PagedCache{pages(layout_->page_bytes(type, shape.kv_heads, shape.head_size)), type};
+  };
+  const KvCache cache{cache_of(capacity_.key_type), cache_of(capacity_.value_type)};
+  kv_caches_[std::string(name)] = {shape, cache};
+  return cache;
+}
+
+KvCache StageMemory::shared_kv_cache(std::string_view name, const KvCacheShape& shape) {
+  const auto found = kv_caches_.find(name);
+  if (found == kv_caches_.end() || found->second.first != shape) {
+    fail(
+        "a layer reads the cache '{}', which its device does not hold; choose a -ts or -ngl that keeps the "
+        "layers of that cache together",
+        name);
+  }
+  return found->second.second;
 }
 
 State StageMemory::state(size_t bytes) {

@@ -24,13 +24,12 @@ class StageMemory final : public ModelMemory {
 
   StepLimits limits() const override;
   int max_slice_rows(const TensorPart& part) const override;
-  SlicedMatrix matrix(const TensorPart& part, int slice_rows) override;
-  SlicedMatrix experts(const TensorPart& part, int slice_rows, int layer) override;
+  SlicedMatrix matrix(const TensorPart& part, int slice_rows, const MatrixUse& use) override;
   bool keeps_experts_on_host(int layer) const override { return layer < host_expert_layers_; }
   const float* floats(const TensorPart& part) override;
   const std::byte* constant_bytes(std::span<const std::byte> bytes) override;
-  KvCache kv_cache(int kv_heads, int head_size) override;
-  KvCache window_cache(int kv_heads, int head_size) override;
+  KvCache kv_cache(std::string_view name, const KvCacheShape& shape) override;
+  KvCache shared_kv_cache(std::string_view name, const KvCacheShape& shape) override;
   std::byte* pages(size_t bytes) override;
   State state(size_t bytes) override;
   std::byte* scratch(std::string_view name, size_t bytes) override;
@@ -54,7 +53,6 @@ class StageMemory final : public ModelMemory {
   Span take(size_t bytes, uint64_t& account);
   Span take_cache(size_t bytes, uint64_t& kind);
   Span take_host_experts(size_t bytes);
-  SlicedMatrix place_matrix(const TensorPart& part, int slice_rows, bool on_host);
   PagedCache ring(TensorType type, int kv_heads, int head_size);
 
   Capacity capacity_;
@@ -71,6 +69,7 @@ class StageMemory final : public ModelMemory {
   std::multimap<const Tensor*, std::pair<TensorPart, SlicedMatrix>> matrices_;
   std::map<const std::byte*, const std::byte*> constants_;
   std::map<std::pair<std::string, size_t>, std::byte*> named_scratch_;
+  std::map<std::string, std::pair<KvCacheShape, KvCache>, std::less<>> kv_caches_;
   std::vector<WeightSlot> weight_slots_;
   std::vector<Span> zeroed_;
   std::vector<Span> paged_;

@@ -7,45 +7,60 @@
 namespace trivet {
 namespace {
 
-/// Smaller batches are their own buckets, since there a padding row costs a large share of the step.
+using enum StepArray;
+
+/// Smaller batches are not padded, since there a padding row would be a large share of the step.
 constexpr int kBucketSize = 8;
 
 }  // namespace
 
 Step::Step(const Capacity& capacity) {
-  for (auto* array :
-       {&ids, &positions, &sequence_of, &run_starts, &output_rows, &output_ids, &slots, &origins})
-    array->reserve(capacity.micro_batch + 1);
+  for (std::vector<int32_t>& array : arrays) array.reserve(capacity.micro_batch + 1);
+  origins.reserve(capacity.step_sequences());
   page_lists.reserve(capacity.step_sequences());
   clear();
 }
 
-void Step::add_token(Token id, int position) {
-  ids.push_back(id);
-  positions.push_back(position);
-  sequence_of.push_back(shape.sequences);
+void Step::add_token(Token id, int position, int rope_position, int last_visible) {
+  (*this)[Ids].push_back(id);
+  (*this)[Positions].push_back(position);
+  (*this)[RopePositions].push_back(rope_position);
+  (*this)[LastVisible].push_back(last_visible);
+  (*this)[SequenceOf].push_back(shape.sequences);
+  shape.has_rope_positions = shape.has_rope_positions || rope_position != position;
+  shape.has_last_visible = shape.has_last_visible || last_visible != position;
   ++shape.tokens;
 }
 
 void Step::end_run(int slot) {
-  slots.push_back(slot);
-  shape.longest_run = std::max(shape.longest_run, shape.tokens - run_starts.back());
-  run_starts.push_back(shape.tokens);
+  (*this)[Slots].push_back(slot);
+  shape.longest_run = std::max(shape.longest_run, shape.tokens - (*this)[RunStarts].back());
+  (*this)[RunStarts].push_back(shape.tokens);
   ++shape.sequences;
 }
 
-void Step::add_run(int origin, const Sequence& sequence, int first, int count, int first_output) {
-  for (int position = first; position < first + count; ++position) {
-    if (position >= first_output) {
-      output_rows.push_back(shape.tokens);
-      output_ids.push_back(sequence.tokens()[position]);
+void Step::add(int origin, const TokenRun& run, Range tokens) {
+  const Sequence& sequence = *run.sequence;
+  const int start = sequence.size() - static_cast<int>(run.tokens.size());
+  for (int index = tokens.first; index < tokens.first + tokens.count; ++index) {
+    const int position = start + index;
+    const Token id = sequence.tokens()[position];
+    if (position >= sequence.size() - run.predictions) {
+      (*this)[OutputRows].push_back(shape.tokens);
+      (*this)[OutputIds].push_back(id);
     }
-    add_token(sequence.tokens()[position], position);
+    add_token(id, position, run.rope_positions.empty() ? position : run.rope_positions[index],
+              run.is_bidirectional ? sequence.size() - 1 : position);
   }
+  const size_t width = run.input_rows.size() / run.tokens.size();
+  const std::span<const float> rows = run.input_rows.subspan(tokens.first * width, tokens.count * width);
+  input_rows.insert(input_rows.end(), rows.begin(), rows.end());
+  shape.has_input_rows = !rows.empty();
+
   end_run(sequence.slot());
   origins.push_back(origin);
   page_lists.push_back(sequence.pages());
-  depth = std::max(depth, first + count);
+  depth = std::max(depth, start + tokens.first + tokens.count);
 }
 
 int Step::bucket() const {
@@ -54,15 +69,16 @@ int Step::bucket() const {
 
 void Step::pad_to(int sequences) {
   while (shape.sequences < sequences) {
-    add_token(0, -1);
+    add_token(0, -1, -1, -1);
     end_run(-1);
   }
 }
 
 void Step::clear() {
-  for (auto* array : {&ids, &positions, &sequence_of, &output_rows, &output_ids, &slots, &origins})
-    array->clear();
-  run_starts.assign(1, 0);
+  for (std::vector<int32_t>& array : arrays) array.clear();
+  (*this)[RunStarts].push_back(0);
+  input_rows.clear();
+  origins.clear();
   page_lists.clear();
   shape = {};
   depth = 0;

@@ -1,60 +1,83 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "engine/cache/sequence.h"
 #include "engine/plan/plan.h"
+#include "engine/run/token_run.h"
 
 namespace trivet {
 
 /// As a number of candidates: bring back whole rows of logits instead.
 inline constexpr int kAllLogits = 0;
 
-/// What a recording of a step fixes.
+/// The arrays that a step sends to each device. None has more entries than one past the step's tokens.
+enum class StepArray : uint8_t {
+  // For each token. RaggedBatch explains these, and the next two.
+  Ids,
+  Positions,
+  RopePositions,
+  LastVisible,
+  SequenceOf,
+  // For each run.
+  RunStarts,
+  Slots,
+  // For each token whose output is wanted: its row in the step, and its id. A decode step leaves these out.
+  OutputRows,
+  OutputIds,
+};
+inline constexpr int kStepArrays = static_cast<int>(StepArray::OutputIds) + 1;
+
+/// All that the ops of a step depend on, apart from its arrays. Decode steps of one shape share a recording.
 struct StepShape {
   int tokens = 0;
   int sequences = 0;
   int longest_run = 0;
   int candidates = kAllLogits;
+  /// Whether these arrays say more than Positions does. If not, the kernels need not read them.
+  bool has_rope_positions = false;
+  bool has_last_visible = false;
+  bool has_input_rows = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 objects to the code that the compiler generates.
   auto operator<=>(const StepShape&) const = default;
 };
 
-/// One trip through the layers, as the host plans it. The arrays are those of a RaggedBatch.
+/// One forward pass, as the host plans it: a run of tokens for each of several sequences.
 struct Step {
   explicit Step(const Capacity& capacity);
 
-  /// Adds `count` tokens of a sequence, from position `first`. Those from `first_output` on give logits.
-  /// `origin` is the caller's own number for the run.
-  void add_run(int origin, const Sequence& sequence, int first, int count, int first_output);
-  /// For a decode step: the next of a few numbers of sequences, so that few recordings serve all batches.
+  /// Adds some tokens of a run, which its sequence ends with. `origin` is the caller's number for the run.
+  /// Either all runs of a step have input rows, or none has.
+  void add(int origin, const TokenRun& run, Range tokens);
+  /// For a decode step: the number of sequences to pad it to, so that a few recordings serve all batches.
   int bucket() const;
   void pad_to(int sequences);
   void clear();
 
-  /// Every run is one token, and gives logits.
-  bool is_decode() const { return shape.longest_run == 1 && output_rows.size() == page_lists.size(); }
+  /// Every run is one token, whose output is wanted.
+  bool is_decode() const {
+    return shape.longest_run == 1 && !shape.has_input_rows &&
+           (*this)[StepArray::OutputRows].size() == page_lists.size();
+  }
+
+  std::vector<int32_t>& operator[](StepArray name) { return arrays[static_cast<int>(name)]; }
+  const std::vector<int32_t>& operator[](StepArray name) const { return arrays[static_cast<int>(name)]; }
 
   StepShape shape;
   /// The positions of the longest sequence, this step's included.
   int depth = 0;
-  std::vector<Token> ids;
-  std::vector<int32_t> positions;
-  std::vector<int32_t> sequence_of;
-  std::vector<int32_t> run_starts;
-  std::vector<int32_t> output_rows;
-  std::vector<Token> output_ids;
-  std::vector<int32_t> slots;
+  std::array<std::vector<int32_t>, kStepArrays> arrays;
+  std::vector<float> input_rows;
   /// These two have one entry for each run that is not padding.
   std::vector<int32_t> origins;
   std::vector<std::span<const int32_t>> page_lists;
 
  private:
-  void add_token(Token id, int position);
+  void add_token(Token id, int position, int rope_position, int last_visible);
   void end_run(int slot);
 };
 

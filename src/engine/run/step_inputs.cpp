@@ -8,22 +8,21 @@
 namespace trivet {
 namespace {
 
-/// A decode step needs only those before OutputRows.
-enum Array : uint8_t { Ids, Positions, SequenceOf, RunStarts, Slots, OutputRows, OutputIds, ArrayCount };
-
 /// Each array has room for one entry more than there are tokens, and starts on a multiple of 16 bytes.
 size_t array_bytes(int tokens) { return round_up(sizeof(int32_t) * (tokens + 1), 16); }
 
-int32_t* array_in(const Span& block, const StepShape& shape, Array array) {
-  return reinterpret_cast<int32_t*>(block.data + array * array_bytes(shape.tokens));
+size_t array_offset(const StepShape& shape, StepArray name) {
+  return static_cast<size_t>(name) * array_bytes(shape.tokens);
 }
 
 }  // namespace
 
-StepInputs::StepInputs(const Capacity& capacity, StageMemory& memory)
+StepInputs::StepInputs(const Capacity& capacity, int input_width, StageMemory& memory)
     : page_table_stride_(capacity.pages_per_sequence()),
       ring_pages_(capacity.ring_pages()),
-      block_(memory.mirrored(ArrayCount * array_bytes(capacity.micro_batch))),
+      arrays_(memory.mirrored(kStepArrays * array_bytes(capacity.micro_batch))),
+      input_rows_(input_width > 0 ? memory.pinned(sizeof(float) * capacity.micro_batch * input_width)
+                                  : Span{}),
       page_table_(memory.mirrored(sizeof(int32_t) * capacity.step_sequences() * page_table_stride_)),
       window_table_(capacity.window > 0 ? memory.mirrored(page_table_.device.size) : Mirrored{}) {}
 
@@ -54,50 +53,48 @@ void StepInputs::update(const Mirrored& table, const Step& step, Stream& stream,
 }
 
 void StepInputs::write(const Step& step, Stream& stream) const {
-  const auto put = [&](const std::vector<int32_t>& values, Array array) {
-    std::ranges::copy(values, array_in(block_.pinned, step.shape, array));
-  };
-  put(step.ids, Ids);
-  put(step.positions, Positions);
-  put(step.sequence_of, SequenceOf);
-  put(step.run_starts, RunStarts);
-  put(step.slots, Slots);
-  put(step.output_rows, OutputRows);
-  put(step.output_ids, OutputIds);
+  for (int index = 0; index < kStepArrays; ++index) {
+    const size_t offset = array_offset(step.shape, static_cast<StepArray>(index));
+    std::ranges::copy(step.arrays[index], reinterpret_cast<int32_t*>(arrays_.pinned.data + offset));
+  }
+  if (input_rows_.size > 0) std::ranges::copy(step.input_rows, input_rows_.as<float>());
   update(page_table_, step, stream, [&](size_t run, int index) { return step.page_lists[run][index]; });
   if (window_table_.device.size == 0) return;
-  update(window_table_, step, stream,
-         [&](size_t run, int index) { return step.slots[run] * ring_pages_ + index % ring_pages_; });
+  update(window_table_, step, stream, [&](size_t run, int index) {
+    return step[StepArray::Slots][run] * ring_pages_ + index % ring_pages_;
+  });
 }
 
 void StepInputs::upload(const StepShape& shape, bool is_decode, Stream& stream) const {
-  const Mirrored used = block_.slice(0, (is_decode ? OutputRows : ArrayCount) * array_bytes(shape.tokens));
+  const Mirrored used = arrays_.slice(
+      0, is_decode ? array_offset(shape, StepArray::OutputRows) : kStepArrays * array_bytes(shape.tokens));
   stream.copy(used.pinned, used.device);
 }
 
-Batch StepInputs::batch(const StepShape& shape) const {
-  const RaggedBatch whole{.tokens = shape.tokens,
-                          .sequences = shape.sequences,
-                          .longest_run = shape.longest_run,
-                          .run_starts = array_in(block_.device, shape, RunStarts),
-                          .sequence_of = array_in(block_.device, shape, SequenceOf),
-                          .positions = array_in(block_.device, shape, Positions),
-                          .page_table = page_table_.device.as<int32_t>(),
-                          .page_table_stride = page_table_stride_,
-                          .slots = array_in(block_.device, shape, Slots)};
-  Batch batch{whole, whole};
-  batch.in_window.page_table = window_table_.device.as<int32_t>();
-  return batch;
+void StepInputs::upload_input_rows(const Span& hidden, Stream& stream) const {
+  stream.copy(input_rows_.slice(0, hidden.size), hidden);
 }
 
-const int32_t* StepInputs::ids(const StepShape& shape) const { return array_in(block_.device, shape, Ids); }
-
-const int32_t* StepInputs::output_rows(const StepShape& shape) const {
-  return array_in(block_.device, shape, OutputRows);
+const int32_t* StepInputs::array(const StepShape& shape, StepArray name) const {
+  return reinterpret_cast<const int32_t*>(arrays_.device.data + array_offset(shape, name));
 }
 
-const int32_t* StepInputs::output_ids(const StepShape& shape) const {
-  return array_in(block_.device, shape, OutputIds);
+RaggedBatch StepInputs::batch(const StepShape& shape) const {
+  return {.tokens = shape.tokens,
+          .sequences = shape.sequences,
+          .longest_run = shape.longest_run,
+          .run_starts = array(shape, StepArray::RunStarts),
+          .sequence_of = array(shape, StepArray::SequenceOf),
+          .positions = array(shape, StepArray::Positions),
+          .page_table = page_table_.device.as<int32_t>(),
+          .page_table_stride = page_table_stride_,
+          .slots = array(shape, StepArray::Slots)};
+}
+
+RaggedBatch StepInputs::window_batch(const StepShape& shape) const {
+  RaggedBatch windowed = batch(shape);
+  windowed.page_table = window_table_.device.as<int32_t>();
+  return windowed;
 }
 
 }  // namespace trivet

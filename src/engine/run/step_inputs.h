@@ -4,27 +4,30 @@
 
 #include "engine/run/stage_memory.h"
 #include "engine/run/step.h"
-#include "models/layer.h"
+#include "models/block.h"
 
 namespace trivet {
 
-/// A step's arrays on one device. They lie in one block, which takes 80 bytes for a single token.
+/// A step's arrays on one device. They lie together, so that one short copy sends them all.
 /// The page table stays on the device between steps, and only entries that change are sent.
 class StepInputs {
  public:
-  StepInputs(const Capacity& capacity, StageMemory& memory);
+  /// `input_width` is that of the input rows, or 0 if this device takes none.
+  StepInputs(const Capacity& capacity, int input_width, StageMemory& memory);
 
   /// Comes before the first step.
   void clear(Stream& stream) const;
   /// Puts the step in pinned memory, which no queued copy may still be reading.
   void write(const Step& step, Stream& stream) const;
-  /// Queues the copy of the block. It may be recorded.
+  /// Queues the copy of the arrays. It may be recorded.
   void upload(const StepShape& shape, bool is_decode, Stream& stream) const;
+  /// Queues the copy of the step's input rows, which fill `hidden`.
+  void upload_input_rows(const Span& hidden, Stream& stream) const;
 
-  Batch batch(const StepShape& shape) const;
-  const int32_t* ids(const StepShape& shape) const;
-  const int32_t* output_rows(const StepShape& shape) const;
-  const int32_t* output_ids(const StepShape& shape) const;
+  /// On the device.
+  const int32_t* array(const StepShape& shape, StepArray name) const;
+  RaggedBatch batch(const StepShape& shape) const;
+  RaggedBatch window_batch(const StepShape& shape) const;
 
  private:
   /// Makes the table hold page_of(run, index) for each page of each run.
@@ -33,7 +36,9 @@ class StepInputs {
 
   int page_table_stride_;
   int ring_pages_;
-  Mirrored block_;
+  Mirrored arrays_;
+  /// Pinned.
+  Span input_rows_;
   Mirrored page_table_;
   /// Empty if the model has no window.
   Mirrored window_table_;

@@ -9,7 +9,7 @@ namespace trivet {
 
 Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& plan,
                const StreamOptions& options)
-    : vocabulary_(model.hyperparameters().vocabulary),
+    : output_width_(model.output_width(capacity.output)),
       pages_(capacity.pages()),
       plan_(plan),
       memory_(capacity, plan),
@@ -50,7 +50,29 @@ void Worker::accept(const Step& step) {
 }
 
 Pass Worker::pass(const StepShape& shape) const {
-  return contents_.layout.pass(*ops_, contents_.activations, shape.tokens, contents_.inputs.ids(shape));
+  return {.ops = ops_.get(),
+          .tokens = shape.tokens,
+          .ids = contents_.inputs.array(shape, StepArray::Ids),
+          .hidden = contents_.activations.as<float>(),
+          .layout = &contents_.layout,
+          .has_input_rows = shape.has_input_rows,
+          .batch = contents_.inputs.batch(shape),
+          .window_batch = contents_.inputs.window_batch(shape)};
+}
+
+void Worker::queue_input(const StepShape& shape) {
+  if (shape.has_input_rows) {
+    const size_t bytes = sizeof(float) * shape.tokens * contents_.layout.width(0);
+    contents_.inputs.upload_input_rows(contents_.activations.slice(0, bytes), *stream_);
+  }
+  queue(contents_.input, pass(shape));
+}
+
+void Worker::queue(const Blocks& blocks, const Pass& pass) {
+  for (const BlockPtr& block : blocks) {
+    block->forward(pass);
+    block->resume(pass);
+  }
 }
 
 void Worker::pace() {
@@ -62,48 +84,50 @@ void Worker::queue_results(const StepShape& shape) { queue_head(pass(shape), sha
 
 void Worker::queue_results(const StepShape& shape, int first, int count) {
   const ActivationLayout& layout = contents_.layout;
+  const Pass chosen{.ops = ops_.get(),
+                    .tokens = count,
+                    .ids = contents_.inputs.array(shape, StepArray::OutputIds) + first,
+                    .hidden = contents_.output_rows.as<float>(),
+                    .layout = &layout};
   for (int array = 0; array < layout.arrays(); ++array) {
-    ops_->gather({.in = layout.array(contents_.activations, array, shape.tokens),
-                  .indices = contents_.inputs.output_rows(shape) + first,
+    ops_->gather({.in = contents_.activations.as<float>() + layout.start(array, shape.tokens),
+                  .indices = contents_.inputs.array(shape, StepArray::OutputRows) + first,
                   .rows = count,
                   .columns = layout.width(array),
-                  .out = layout.array(contents_.output_rows, array, count)});
+                  .out = chosen.hidden + layout.start(array, count)});
   }
-  queue_head(layout.pass(*ops_, contents_.output_rows, count, contents_.inputs.output_ids(shape) + first),
-             shape.candidates);
+  queue_head(chosen, shape.candidates);
 }
 
-void Worker::queue_head(const Pass& pass, int candidates) {
-  // The model's last feed-forward block matters only to the rows that give logits. In a row split, it takes
-  // all the devices, which have run it already.
-  if (part().shard_count() == 1) contents_.layers.back().feed_forward->forward(pass);
-  auto* const logits = contents_.logits.device.as<float>();
-  project(*ops_, {pass.residual, pass.tokens, contents_.head.norm}, {{&contents_.head.linear, logits}});
+void Worker::queue_head(Pass pass, int candidates) {
+  pass.output = contents_.outputs.device.as<float>();
+  queue(contents_.output_blocks, pass);
 
-  const Mirrored results = results_place(pass.tokens, candidates);
+  const Mirrored results = results_buffer(pass.tokens, candidates);
   if (candidates != kAllLogits) {
-    ops_->top_candidates({logits, pass.tokens, vocabulary_, candidates, results.device.as<Candidate>()});
+    ops_->top_candidates(
+        {pass.output, pass.tokens, output_width_, candidates, results.device.as<Candidate>()});
   }
   stream_->copy(results.device, results.pinned);
 }
 
-Mirrored Worker::results_place(int rows, int candidates) const {
-  if (candidates == kAllLogits) return contents_.logits.slice(0, sizeof(float) * rows * vocabulary_);
+Mirrored Worker::results_buffer(int rows, int candidates) const {
+  if (candidates == kAllLogits) return contents_.outputs.slice(0, sizeof(float) * rows * output_width_);
   return contents_.candidates.slice(0, sizeof(Candidate) * rows * candidates);
 }
 
 std::span<const std::byte> Worker::results(const StepShape& shape, int count) {
   stream_->synchronize();
-  const Span pinned = results_place(count, shape.candidates).pinned;
+  const Span pinned = results_buffer(count, shape.candidates).pinned;
   return {pinned.data, pinned.size};
 }
 
 std::span<const std::byte> Worker::logits(int row) {
-  const size_t bytes = sizeof(float) * vocabulary_;
-  const Mirrored place = contents_.logits.slice(row * bytes, bytes);
-  stream_->copy(place.device, place.pinned);
+  const size_t bytes = sizeof(float) * output_width_;
+  const Mirrored buffer = contents_.outputs.slice(row * bytes, bytes);
+  stream_->copy(buffer.device, buffer.pinned);
   stream_->synchronize();
-  return {place.pinned.data, bytes};
+  return {buffer.pinned.data, bytes};
 }
 
 void Worker::copy_page(int from, int to) {

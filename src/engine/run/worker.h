@@ -11,7 +11,7 @@
 
 namespace trivet {
 
-/// One device's part of the model, and the pieces that a stage makes its steps of.
+/// One device's part of the model, with its memory and stream. A stage tells it what to queue.
 class Worker {
  public:
   /// Allocates, but loads nothing. Throws OutOfMemory if the device has no room.
@@ -27,16 +27,21 @@ class Worker {
   Ops& ops() const { return *ops_; }
   Port& port() { return port_.value(); }
 
-  /// Waits for the step before, and puts this one where the device can fetch it.
+  /// Waits for the step before, and writes this one to pinned memory.
   void accept(const Step& step);
+  /// For all of the step's tokens.
   Pass pass(const StepShape& shape) const;
+  /// Queues the blocks that fill the activations.
+  void queue_input(const StepShape& shape);
+  /// Queues blocks whose weights are all on this device.
+  static void queue(const Blocks& blocks, const Pass& pass);
   /// Waits for the work that was queued before the last call, which bounds the queue but never lets it run
   /// dry.
   void pace();
 
   /// Queues the results for all of a decode step's rows.
   void queue_results(const StepShape& shape);
-  /// Queues them for some of any step's `output_rows`.
+  /// Queues them for some of the tokens whose output is wanted, in any step.
   void queue_results(const StepShape& shape, int first, int count);
   /// Waits for them.
   std::span<const std::byte> results(const StepShape& shape, int count);
@@ -44,17 +49,17 @@ class Worker {
 
   void copy_page(int from, int to);
 
-  /// Queues a digest of the residual stream, as the output of a layer counted from this part's first.
+  /// Queues a digest of the hidden states, as the output of a layer counted from this part's first.
   void queue_trace(const StepShape& shape, int layer);
   std::vector<LayerTrace> trace();
 
  private:
   void zero_pages_through(int page);
-  void queue_head(const Pass& pass, int candidates);
-  Mirrored results_place(int rows, int candidates) const;
+  void queue_head(Pass pass, int candidates);
+  Mirrored results_buffer(int rows, int candidates) const;
   int trace_words(const StepShape& shape) const;
 
-  int vocabulary_;
+  int output_width_;
   int pages_;
   /// The pages from this one on were never touched.
   int zeroed_pages_ = 0;

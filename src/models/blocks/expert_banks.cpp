@@ -8,7 +8,7 @@
 namespace trivet {
 namespace {
 
-/// One of the three matrices of a device's routed experts, before it has a place.
+/// One of the three matrices of a device's routed experts, before its memory is reserved.
 struct Stack {
   TensorPart part;
   int rows = 0;  ///< of each expert
@@ -17,7 +17,7 @@ struct Stack {
   int row_step() const { return round_up(rows, Layout::kRowGroup); }
 };
 
-/// `rows` of each expert's `all_rows`. Repeats of a row fill them up to the next expert's start.
+/// Takes `rows` of each expert's `all_rows`, and pads each expert to a whole group of rows by repeating one.
 Cut cut_of_each(Range experts, Range rows, int all_rows) {
   const int filling = round_up(rows.count, Layout::kRowGroup) - rows.count;
   if (rows.count == all_rows && filling == 0) return {.rows = {experts.times(all_rows)}};
@@ -29,27 +29,26 @@ Cut cut_of_each(Range experts, Range rows, int all_rows) {
   return cut;
 }
 
-std::array<Stack, 3> find_stacks(const WeightReader& weights, const MixtureOfExperts::Style& style,
-                                 Range own) {
+std::array<Stack, 3> find_stacks(const WeightReader& weights, const MixtureOfExperts::Spec& spec, Range own) {
   const auto stack = [&](const std::string& name, int columns, Range rows, int all_rows) {
-    const Tensor& tensor = weights.tensor(name + ".weight", {columns, all_rows, style.experts});
+    const Tensor& tensor = weights.tensor(name + ".weight", {columns, all_rows, spec.experts});
     Stack found{{&tensor, cut_of_each(own, rows, all_rows)}, rows.count};
-    if (style.has_biases) {
+    if (spec.has_biases) {
       found.bias = weights.memory().floats(
-          {&weights.tensor(name + ".bias", {all_rows, style.experts}), {{own}, {rows}}});
+          {&weights.tensor(name + ".bias", {all_rows, spec.experts}), {{own}, {rows}}});
     }
     return found;
   };
   const int width = weights.hyperparameters().width;
-  const int hidden = style.hidden;
+  const int inner_width = spec.inner_width;
   if (weights.find("ffn_gate_up_exps.weight") != nullptr) {
-    return {stack("ffn_gate_up_exps", width, {0, hidden}, 2 * hidden),
-            stack("ffn_gate_up_exps", width, {hidden, hidden}, 2 * hidden),
-            stack("ffn_down_exps", hidden, {0, width}, width)};
+    return {stack("ffn_gate_up_exps", width, {0, inner_width}, 2 * inner_width),
+            stack("ffn_gate_up_exps", width, {inner_width, inner_width}, 2 * inner_width),
+            stack("ffn_down_exps", inner_width, {0, width}, width)};
   }
-  return {stack("ffn_gate_exps", width, {0, hidden}, hidden),
-          stack("ffn_up_exps", width, {0, hidden}, hidden),
-          stack("ffn_down_exps", hidden, {0, width}, width)};
+  return {stack("ffn_gate_exps", width, {0, inner_width}, inner_width),
+          stack("ffn_up_exps", width, {0, inner_width}, inner_width),
+          stack("ffn_down_exps", inner_width, {0, width}, width)};
 }
 
 [[noreturn]] void refuse_large_expert(std::string_view name) {
@@ -61,11 +60,10 @@ std::array<Stack, 3> find_stacks(const WeightReader& weights, const MixtureOfExp
 
 }  // namespace
 
-std::vector<ExpertBank> read_routed_experts(const WeightReader& weights,
-                                            const MixtureOfExperts::Style& style) {
-  const Range own = weights.shard().of(style.experts);
+std::vector<ExpertBank> read_routed_experts(const WeightReader& weights, const MixtureOfExperts::Spec& spec) {
+  const Range own = weights.shard().of(spec.experts);
   if (own.count == 0) return {ExpertBank{}};
-  const std::array<Stack, 3> stacks = find_stacks(weights, style, own);
+  const std::array<Stack, 3> stacks = find_stacks(weights, spec, own);
   int most = own.count;
   for (const Stack& stack : stacks) {
     most = std::min(most, weights.memory().max_slice_rows(stack.part) / stack.row_step());
@@ -75,9 +73,10 @@ std::vector<ExpertBank> read_routed_experts(const WeightReader& weights,
   std::vector<ExpertBank> banks;
   for (int first = 0; first < own.count; first += most)
     banks.push_back({.first = own.first + first, .count = std::min(most, own.count - first)});
+  const MatrixUse use{MatrixUse::Kind::RoutedExperts, weights.layer(),
+                      static_cast<double>(spec.chosen) / spec.experts};
   const auto place = [&](const Stack& stack, ExpertMatrices ExpertBank::*matrices) {
-    const SlicedMatrix slices =
-        weights.memory().experts(stack.part, most * stack.row_step(), weights.layer());
+    const SlicedMatrix slices = weights.memory().matrix(stack.part, most * stack.row_step(), use);
     for (size_t i = 0; i < banks.size(); ++i) {
       banks[i].*
           matrices = {slices.at(i), stack.bias != nullptr ? stack.bias + i * most * stack.rows : nullptr};
@@ -90,20 +89,20 @@ std::vector<ExpertBank> read_routed_experts(const WeightReader& weights,
   return banks;
 }
 
-ExpertBank read_shared_expert(const WeightReader& weights, int hidden) {
-  if (hidden == 0) return {};
-  const Range own = weights.shard().of(hidden, weights.column_granule("ffn_down_shexp"));
+ExpertBank read_shared_expert(const WeightReader& weights, int inner_width) {
+  if (inner_width == 0) return {};
+  const Range own = weights.shard().of(inner_width, weights.column_granule("ffn_down_shexp"));
   if (own.count == 0) return {};
   const auto whole = [&](std::string_view name, int inputs, int outputs, const Cut& cut) {
-    const SlicedMatrix slices = weights.matrix(name, inputs, outputs, cut);
+    const SlicedMatrix slices = weights.matrix(name, inputs, outputs, cut, {MatrixUse::Kind::SharedExpert});
     if (slices.size() > 1) refuse_large_expert(name);
     return ExpertMatrices{slices.front()};
   };
   const int width = weights.hyperparameters().width;
   return {.count = 1,
-          .gate = whole("ffn_gate_shexp", width, hidden, {.rows = {own}}),
-          .up = whole("ffn_up_shexp", width, hidden, {.rows = {own}}),
-          .down = whole("ffn_down_shexp", hidden, width, {.columns = {own}})};
+          .gate = whole("ffn_gate_shexp", width, inner_width, {.rows = {own}}),
+          .up = whole("ffn_up_shexp", width, inner_width, {.rows = {own}}),
+          .down = whole("ffn_down_shexp", inner_width, width, {.columns = {own}})};
 }
 
 }  // namespace trivet

@@ -1,17 +1,16 @@
-// Finds the tensors of a device's experts, and gives them a place in memory.
+// Finds the tensors of a device's experts, and reserves their memory.
 #pragma once
 
 #include <vector>
 
-#include "models/blocks/mixture.h"
+#include "models/blocks/mixture_of_experts.h"
 
 namespace trivet {
 
 /// One bank, unless a tensor is too large for one allocation.
-std::vector<ExpertBank> read_routed_experts(const WeightReader& weights,
-                                            const MixtureOfExperts::Style& style);
+std::vector<ExpertBank> read_routed_experts(const WeightReader& weights, const MixtureOfExperts::Spec& spec);
 
-/// Empty if `hidden` is 0, or if a row split leaves this device none of it.
-ExpertBank read_shared_expert(const WeightReader& weights, int hidden);
+/// Empty if `inner_width` is 0, or if a row split leaves this device none of it.
+ExpertBank read_shared_expert(const WeightReader& weights, int inner_width);
 
 }  // namespace trivet

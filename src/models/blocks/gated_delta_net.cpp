@@ -32,13 +32,13 @@ Range own_key_heads(const WeightReader& weights, const DeltaShape& shape) {
 }  // namespace
 
 /// Some key heads and the value heads that read them, which make a delta net of their own.
-struct GatedDeltaNet::Portion {
+struct GatedDeltaNet::HeadGroup {
   DeltaShape shape;
   std::vector<Range> value_heads;
   std::vector<Range> values;
   std::vector<Range> channels;
 
-  Portion(const DeltaShape& whole, Range key_heads) : shape(whole) {
+  HeadGroup(const DeltaShape& whole, Range key_heads) : shape(whole) {
     shape.key_heads = key_heads.count;
     shape.value_heads = whole.value_heads / whole.key_heads * key_heads.count;
     // Empty lists take all.
@@ -55,7 +55,7 @@ struct GatedDeltaNet::Portion {
   }
 };
 
-GatedDeltaNet::Style GatedDeltaNet::read_style(Settings& settings) {
+GatedDeltaNet::Spec GatedDeltaNet::read_spec(Settings& settings) {
   // GGUF keeps these under the keys that it has for Mamba.
   const int key_heads = settings.integer("ssm.group_count", 1, kMaxDeltaHeads);
   const int value_heads = settings.multiple("ssm.time_step_rank", key_heads, kMaxDeltaHeads);
@@ -68,11 +68,12 @@ GatedDeltaNet::Style GatedDeltaNet::read_style(Settings& settings) {
           .conv_width = settings.integer("ssm.conv_kernel", 2, Conv::kMaxWidth)};
 }
 
-GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Style& style) {
-  const DeltaShape& whole = style.shape;
-  const Portion own(whole, own_key_heads(weights, whole));
+GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) {
+  const DeltaShape& whole = spec.shape;
+  const HeadGroup own(whole, own_key_heads(weights, whole));
   if (own.shape.key_heads == 0) return;
 
+  weights.memory().declare(OpFamily::Recurrent);
   const int width = weights.hyperparameters().width;
   const auto branches = [&](std::string_view fused, const FusablePart& first, const FusablePart& second) {
     const std::vector<Linear> linears = weights.fusable_linears(fused, width, {first, second});
@@ -86,21 +87,21 @@ GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Style& style) {
                                          {"ssm_alpha", whole.value_heads, own.value_heads});
   output_ = weights.linear("ssm_out", value_width(whole), width, {.columns = own.values});
   slots_ = weights.memory().limits().slots;
-  prepare_conv(weights, style, own);
-  prepare_rule(weights, style, own);
+  prepare_conv(weights, spec, own);
+  prepare_rule(weights, spec, own);
 }
 
-void GatedDeltaNet::prepare_conv(const WeightReader& weights, const Style& style, const Portion& own) {
+void GatedDeltaNet::prepare_conv(const WeightReader& weights, const Spec& spec, const HeadGroup& own) {
   const int channels = channel_count(own.shape);
-  const Tensor& taps = weights.tensor("ssm_conv1d.weight", {style.conv_width, channel_count(style.shape)});
-  const State state = weights.memory().state(sizeof(float) * channels * (style.conv_width - 1));
+  const Tensor& taps = weights.tensor("ssm_conv1d.weight", {spec.conv_width, channel_count(spec.shape)});
+  const State state = weights.memory().state(sizeof(float) * channels * (spec.conv_width - 1));
   conv_ = {
       .channels = channels,
-      .width = style.conv_width,
+      .width = spec.conv_width,
       .x = {channels_.out, channels},
       .out = {channels_.out, channels},
       .weight = weights.memory().floats({&taps, {.rows = own.channels}}),
-      .weight_channel_stride = style.conv_width,
+      .weight_channel_stride = spec.conv_width,
       .silu = true,
       .state = {.data = state.slots,
                 .slot_stride = slot_floats(state),
@@ -109,7 +110,7 @@ void GatedDeltaNet::prepare_conv(const WeightReader& weights, const Style& style
   };
 }
 
-void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Style& style, const Portion& own) {
+void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, const HeadGroup& own) {
   ModelMemory& memory = weights.memory();
   const DeltaShape& shape = own.shape;
   const int channels = channel_count(shape);
@@ -119,7 +120,7 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Style& style
   };
   const auto for_each_head = [&](std::string_view name) {
     return TypedValues{
-        memory.floats({&weights.tensor(name, {style.shape.value_heads}), {.columns = own.value_heads}})};
+        memory.floats({&weights.tensor(name, {spec.shape.value_heads}), {.columns = own.value_heads}})};
   };
   const RmsNorm norm = weights.norm("ssm_norm", shape.value_size);
   const State state = memory.state(sizeof(float) * value_width(shape) * shape.key_size);
@@ -147,30 +148,31 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Style& style
       .norm = {.gate = {gate_.out, value_width(shape), shape.value_size},
                .weight = {norm.weight},
                .epsilon = norm.epsilon},
-      .out = {memory.activations("attended", value_width(style.shape)), value_width(shape), shape.value_size},
+      .out = {memory.activations("attended", value_width(spec.shape)), value_width(shape), shape.value_size},
       .scratch = memory.scratch("delta net", scratch_bytes),
   };
 }
 
-void GatedDeltaNet::forward(const Pass& pass, const Batch& batch) const {
+void GatedDeltaNet::forward(const Pass& pass, Destination out) const {
+  // A row split may leave a device no heads.
   if (rule_.shape.key_heads == 0) return;
   RecurrentOps& recurrent = pass.ops->recurrent();
   Conv conv = conv_;
   DeltaRuleOp rule = rule_;
-  conv.runs = rule.runs = runs_of(batch.whole, slots_);
+  conv.runs = rule.runs = runs_of(pass.batch, slots_);
 
-  project(*pass.ops, {pass.residual, pass.tokens, norm_},
+  project(*pass.ops, {pass.hidden, pass.tokens, norm_},
           {{&channels_.linear, channels_.out},
            {&gate_.linear, gate_.out},
            {&decay_.linear, decay_.out},
            {&strength_.linear, strength_.out}});
-  if (batch.whole.longest_run == 1) {
+  if (pass.batch.longest_run == 1) {
     recurrent.conv_update({conv, /*cells=*/conv.width - 1});
   } else {
     recurrent.conv({conv, rule.scratch});
   }
   recurrent.delta_rule(rule);
-  project_and_add(*pass.ops, {static_cast<const float*>(rule.out.data), pass.tokens}, output_, pass.sum);
+  project(*pass.ops, {static_cast<const float*>(rule.out.data), pass.tokens}, output_, out);
 }
 
 }  // namespace trivet

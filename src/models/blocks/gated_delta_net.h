@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/layer.h"
+#include "models/block.h"
 #include "models/loading/settings.h"
 #include "models/loading/weight_reader.h"
 #include "ops/recurrent.h"
@@ -9,18 +9,20 @@ namespace trivet {
 
 /// Linear attention by the gated delta rule (Yang et al., 2024). In place of a cache, a sequence has a matrix
 /// for each value head, and the last inputs of a short convolution.
-class GatedDeltaNet final : public Mixer {
+class GatedDeltaNet {
  public:
-  struct Style {
+  static constexpr bool kMixesTokens = true;
+
+  struct Spec {
     DeltaShape shape;
     int conv_width = 0;
   };
 
-  static Style read_style(Settings& settings);
+  static Spec read_spec(Settings& settings);
 
-  GatedDeltaNet(const WeightReader& weights, const Style& style);
+  GatedDeltaNet(const WeightReader& weights, const Spec& spec);
 
-  void forward(const Pass& pass, const Batch& batch) const override;
+  void forward(const Pass& pass, Destination out) const;
 
  private:
   /// A linear map, and the buffer that it writes.
@@ -28,10 +30,10 @@ class GatedDeltaNet final : public Mixer {
     Linear linear;
     float* out = nullptr;
   };
-  struct Portion;
+  struct HeadGroup;
 
-  void prepare_conv(const WeightReader& weights, const Style& style, const Portion& own);
-  void prepare_rule(const WeightReader& weights, const Style& style, const Portion& own);
+  void prepare_conv(const WeightReader& weights, const Spec& spec, const HeadGroup& own);
+  void prepare_rule(const WeightReader& weights, const Spec& spec, const HeadGroup& own);
 
   RmsNorm norm_;
   Branch channels_;  ///< queries, keys and values
@@ -40,7 +42,7 @@ class GatedDeltaNet final : public Mixer {
   Branch strength_;
   Linear output_;
   int slots_ = 0;
-  /// All of the ops that is the same in every step.
+  /// Complete but for the step's runs.
   Conv conv_;
   DeltaRuleOp rule_;
 };

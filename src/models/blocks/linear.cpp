@@ -10,13 +10,14 @@ int total_rows(const SlicedMatrix& matrix) {
 }
 
 /// Every slice is a projection of its own, and they share as few ops as will hold them.
-void project_slices(Ops& ops, const Input& input, std::initializer_list<Product> products, bool accumulate) {
+void project_slices(Ops& ops, const Input& input, std::initializer_list<LinearOutput> outputs,
+                    bool accumulate) {
   ProjectOp op{.x = input.x,
                .tokens = input.tokens,
                .norm = input.norm,
                .projection_count = 0,
                .accumulate = accumulate};
-  for (const auto& [linear, out] : products) {
+  for (const auto& [linear, out] : outputs) {
     const int stride = total_rows(linear->weights);
     int row = 0;
     for (const Matrix& slice : linear->weights) {
@@ -42,12 +43,12 @@ void embed(Ops& ops, const SlicedMatrix& table, const int32_t* ids, int tokens, 
   }
 }
 
-void project(Ops& ops, const Input& input, std::initializer_list<Product> products) {
-  project_slices(ops, input, products, /*accumulate=*/false);
+void project(Ops& ops, const Input& input, std::initializer_list<LinearOutput> outputs) {
+  project_slices(ops, input, outputs, /*accumulate=*/false);
 }
 
-void project_and_add(Ops& ops, const Input& input, const Linear& linear, float* out) {
-  project_slices(ops, input, {{&linear, out}}, /*accumulate=*/true);
+void project(Ops& ops, const Input& input, const Linear& linear, Destination out) {
+  project_slices(ops, input, {{&linear, out.rows}}, out.accumulate);
 }
 
 void gated_project(Ops& ops, const Input& input, const GatedLinear& linear, float* out) {

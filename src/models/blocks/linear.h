@@ -1,8 +1,9 @@
-// Matrix products and lookups over matrices that may be held in slices.
+// Matmuls and embedding lookups over matrices that may be held in slices.
 #pragma once
 
 #include <initializer_list>
 
+#include "models/block.h"
 #include "models/loading/model_memory.h"
 #include "ops/ops.h"
 
@@ -26,17 +27,18 @@ struct Input {
   RmsNorm norm;
 };
 
-struct Product {
+/// A linear map, and where its result goes.
+struct LinearOutput {
   const Linear* linear;
   float* out;
 };
 
 /// out = table[ids]
 void embed(Ops& ops, const SlicedMatrix& table, const int32_t* ids, int tokens, float* out);
-/// out = W x + b, for each product
-void project(Ops& ops, const Input& input, std::initializer_list<Product> products);
-/// out += W x + b
-void project_and_add(Ops& ops, const Input& input, const Linear& linear, float* out);
+/// out = W x + b, for each output
+void project(Ops& ops, const Input& input, std::initializer_list<LinearOutput> outputs);
+/// W x + b, stored in the destination or added to it
+void project(Ops& ops, const Input& input, const Linear& linear, Destination out);
 /// out = silu(G x) * U x
 void gated_project(Ops& ops, const Input& input, const GatedLinear& linear, float* out);
 

@@ -1,35 +1,20 @@
 #pragma once
 
-#include "models/layer.h"
+#include "models/block.h"
+#include "models/blocks/attention_spec.h"
 #include "models/loading/weight_reader.h"
 
 namespace trivet {
 
-/// Causal grouped-query attention with rotary positions.
-class SelfAttention final : public Mixer {
+/// Grouped-query attention with RoPE, from the input norm to the output projection.
+class SelfAttention {
  public:
-  /// Which positions a layer sees, and which it keeps.
-  enum class Reach : uint8_t {
-    Window,       ///< the model's window if it has one, of a cache that keeps everything
-    WindowCache,  ///< the same, of a cache that keeps no more than that
-    Everything,   ///< whatever window the model has
-  };
+  static constexpr bool kMixesTokens = true;
 
-  struct Style {
-    Rope::Pairing pairing = Rope::Pairing::Adjacent;
-    /// Each head of q and k goes through an RMS norm before it is rotated.
-    bool norms_heads = false;
-    /// `attn_q` gives a gate after each query, whose sigmoid multiplies the head's result.
-    bool gated = false;
-    bool has_sinks = false;
-    Reach reach = Reach::Window;
-    /// In place of the model's, if not null. It must last until the weights are loaded.
-    const Rotation* rotation = nullptr;
-  };
+  /// The spec's RoPE table must last until the weights are loaded.
+  SelfAttention(const WeightReader& weights, const AttentionSpec& spec);
 
-  SelfAttention(const WeightReader& weights, Style style);
-
-  void forward(const Pass& pass, const Batch& batch) const override;
+  void forward(const Pass& pass, Destination out) const;
 
  private:
   RmsNorm norm_;
@@ -40,7 +25,7 @@ class SelfAttention final : public Mixer {
   float* keys_ = nullptr;
   float* values_ = nullptr;
   bool has_window_cache_ = false;
-  /// All of the op that is the same in every step.
+  /// Complete but for the batch.
   AttentionOp attention_;
 };
 

@@ -87,7 +87,7 @@ ModelFile read_hf_folder(const std::filesystem::path& folder) {
   rename_hf_tensors(config, model);
   check_names(model.tensors, folder);
   require_floats(model);
-  if (config.architecture->convert != nullptr) config.architecture->convert(config, model);
+  if (config.hf_class->convert != nullptr) config.hf_class->convert(config, model);
   check_names(model.tensors, folder);
   if (!config.rope_divisors.empty())
     model.tensors.push_back(own_vector("rope_freqs.weight", config.rope_divisors, model));

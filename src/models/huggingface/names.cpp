@@ -12,19 +12,28 @@ namespace trivet {
 namespace {
 
 /// The vision tower, multi-token prediction, and the RoPE frequencies that old checkpoints store.
-bool is_unused(const Tensor& tensor) {
-  const std::string& name = tensor.name;
-  return name.starts_with("model.visual.") || name.starts_with("mtp.") || name.starts_with("model.mtp.") ||
-         name.ends_with("rotary_emb.inv_freq");
+bool is_unused(const HfClass& hf_class, std::string_view name) {
+  const auto starts_with = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  return std::ranges::any_of(hf_class.vision_prefixes, starts_with) || starts_with("mtp.") ||
+         starts_with("model.mtp.") || name.ends_with("rotary_emb.inv_freq");
+}
+
+/// The name that a tensor of a multimodal model would have in its text model. transformers has two layouts.
+std::string text_name(const Tensor& tensor) {
+  constexpr std::string_view kInside = "model.language_model.";
+  constexpr std::string_view kOutside = "language_model.";
+  if (tensor.name.starts_with(kInside)) return tensor.name_with(kInside, "model.");
+  return tensor.name.starts_with(kOutside) ? tensor.name.substr(kOutside.size()) : tensor.name;
 }
 
 /// If `name` starts with `prefix`, a number and a dot, removes them and returns the number.
 std::optional<uint32_t> take_number(std::string_view& name, std::string_view prefix) {
   if (!name.starts_with(prefix)) return std::nullopt;
   uint32_t number = 0;
-  const auto [rest, error] = std::from_chars(name.begin() + prefix.size(), name.end(), number);
-  if (error != std::errc() || rest == name.end() || *rest != '.') return std::nullopt;
-  name = {rest + 1, name.end()};
+  const auto [rest, error] = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  const std::string_view after = name.substr(rest - name.data());
+  if (error != std::errc() || !after.starts_with('.')) return std::nullopt;
+  name = after.substr(1);
   return number;
 }
 
@@ -38,10 +47,8 @@ std::optional<std::string> translate(std::span<const ModuleName> modules, std::s
   return std::nullopt;
 }
 
-std::optional<std::string> translate_in_layer(const HfArchitecture& architecture, std::string_view name) {
-  const std::array norm{ModuleName{"post_attention_layernorm", architecture.feed_forward_norm}};
-  if (auto found = translate(norm, name)) return found;
-  for (const std::span<const ModuleName> modules : architecture.modules) {
+std::optional<std::string> translate_in_layer(const HfClass& hf_class, std::string_view name) {
+  for (const std::span<const ModuleName> modules : hf_class.modules) {
     if (auto found = translate(modules, name)) return found;
   }
   return translate(kAttentionModules, name);
@@ -52,7 +59,7 @@ std::optional<std::string> gguf_name(std::string_view name, const HfConfig& conf
   if (!layer) return translate(kTopModules, name);
   const std::optional<uint32_t> expert = take_number(name, "mlp.experts.");
   const std::optional<std::string> inner =
-      translate_in_layer(*config.architecture, fmt::format("{}{}", expert ? "mlp.experts.#." : "", name));
+      translate_in_layer(*config.hf_class, fmt::format("{}{}", expert ? "mlp.experts.#." : "", name));
   if (!inner || *layer >= config.layers) return std::nullopt;
   return fmt::format("blk.{}.{}{}", *layer, *inner, expert ? kExpertMark + std::to_string(*expert) : "");
 }
@@ -60,17 +67,15 @@ std::optional<std::string> gguf_name(std::string_view name, const HfConfig& conf
 }  // namespace
 
 void rename_hf_tensors(const HfConfig& config, ModelFile& model) {
-  constexpr std::string_view kWithinMultimodal = "model.language_model.";
-  std::erase_if(model.tensors, is_unused);
+  std::erase_if(model.tensors,
+                [&](const Tensor& tensor) { return is_unused(*config.hf_class, tensor.name); });
   for (Tensor& tensor : model.tensors) {
-    const bool is_within = tensor.name.starts_with(kWithinMultimodal);
-    const std::optional<std::string> name =
-        gguf_name(is_within ? tensor.name_with(kWithinMultimodal, "model.") : tensor.name, config);
+    const std::optional<std::string> name = gguf_name(text_name(tensor), config);
     if (!name) {
       fail(
           "{} has the tensor '{}', which a {} of {} layers does not; check that config.json belongs to these "
           "weights",
-          model.path.string(), printable(tensor.name), config.architecture->text.name, config.layers);
+          model.path.string(), printable(tensor.name), config.hf_class->text.architecture, config.layers);
     }
     tensor.name = *name;
   }

@@ -11,8 +11,13 @@ namespace {
 /// Transformers 5 gathers in one object what 4 spreads over `rope_scaling` and the top level.
 class RopeSettings {
  public:
-  explicit RopeSettings(const JsonValue& json)
-      : top_(json), rope_(json["rope_scaling"] ? json["rope_scaling"] : json["rope_parameters"]) {}
+  RopeSettings(const JsonValue& json, const HfClass& hf_class)
+      : top_(json), rope_(json["rope_scaling"] ? json["rope_scaling"] : json["rope_parameters"]) {
+    const JsonValue full = rope_["full_attention"];
+    if (!full) return;
+    if (!hf_class.has_rope_by_layer_type) full.reject("but Trivet needs one RoPE for all layers");
+    rope_ = full;
+  }
 
   JsonValue operator[](std::string_view key) const {
     return !rope_[key] && top_[key] ? top_[key] : rope_[key];
@@ -83,7 +88,7 @@ void read_yarn(const RopeSettings& rope, int64_t context, HfConfig& config) {
 }
 
 int64_t rotated_dimensions(const RopeSettings& rope, const HfConfig& config) {
-  const double usual = config.architecture->default_rotated_share;
+  const double usual = config.hf_class->defaults.rotated_share;
   const double share = rope.positive("partial_rotary_factor", usual);
   if (usual == 1 && share != 1) rope["partial_rotary_factor"].reject("but Trivet supports only 1");
   if (share > 1) rope["partial_rotary_factor"].reject("but must be at most 1");
@@ -93,10 +98,9 @@ int64_t rotated_dimensions(const RopeSettings& rope, const HfConfig& config) {
 }  // namespace
 
 void read_hf_rope(const JsonValue& json, int64_t context, HfConfig& config) {
-  const RopeSettings rope(json);
+  const RopeSettings rope(json, *config.hf_class);
   const int64_t dimensions = rotated_dimensions(rope, config);
-  if (rope["full_attention"]) rope["full_attention"].reject("but Trivet needs one RoPE for all layers");
-  const double base = rope.positive("rope_theta", config.architecture->default_rope_base);
+  const double base = rope.positive("rope_theta", config.hf_class->defaults.rope_base);
   config.set("rope.freq_base", base);
   config.set("rope.dimension_count", dimensions);
 

@@ -26,7 +26,7 @@ constexpr auto kDescriptiveKeys = std::to_array<std::string_view>({
     "rope.section_order",
 });
 
-/// Features that we lack, for which 0 or false means "off".
+/// Features of other architectures, for which 0 or false means "off".
 constexpr auto kOffAtZero = std::to_array<std::string_view>({
     "attention.clamp_kqv",
     "attention.kv_lora_rank",
@@ -62,11 +62,6 @@ constexpr auto kNeutralAtOne = std::to_array<std::string_view>({
     "residual_scale",
 });
 
-/// In these, `rope.scaling.finetuned` only tells how the model was trained. In others, such as Granite, false
-/// turns RoPE off.
-constexpr auto kAlwaysRotating = std::to_array<std::string_view>(
-    {"llama", "qwen2", "qwen3", "qwen3moe", "qwen35", "qwen35moe", "gpt-oss", "deepseek4"});
-
 /// Whether the value is this number or flag, or a list that holds nothing else.
 bool holds_only(const Metadata::Value& value, double wanted) {
   const auto is_wanted = [&](auto number) { return static_cast<double>(number) == wanted; };
@@ -92,7 +87,6 @@ bool is_harmless_key(const Metadata& metadata, std::string_view architecture, st
   };
   // `decision.*` tells a server how to turn logits into a classifier's answer.
   if (is_among(key, kDescriptiveKeys) || key.starts_with("decision.")) return true;
-  if (key == "rope.scaling.finetuned") return is_among(architecture, kAlwaysRotating);
   if (key.starts_with("expert_") && metadata.get_or<int64_t>(full_name("expert_count"), 0) == 0) return true;
 
   const Metadata::Value& value = metadata.entries().at(full_name(key)).value;

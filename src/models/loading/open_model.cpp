@@ -4,15 +4,20 @@
 #include "files/gguf/split.h"
 #include "files/reading/weight_file.h"
 #include "files/vocabulary/repairs.h"
+#include "models/families/registry.h"
 #include "models/huggingface/folder.h"
-#include "models/loading/ollama.h"
 
 namespace trivet {
 namespace {
 
 ModelFile read_gguf_model(const std::filesystem::path& path) {
   ModelFile model = read_gguf_parts(path);
-  normalize_ollama(model);
+  const auto architecture = model.metadata.get_or<std::string>("general.architecture", "");
+  for (const Family& family : families()) {
+    for (const Repair& repair : family.repairs) {
+      if (repair.architecture == architecture) repair.apply(model);
+    }
+  }
   repair_tokenizer(model.metadata);
   return model;
 }

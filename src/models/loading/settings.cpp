@@ -8,8 +8,11 @@
 
 namespace trivet {
 
-Settings::Settings(const Metadata& metadata, std::string_view architecture)
-    : metadata_(metadata), architecture_(architecture), prefix_(fmt::format("{}.", architecture)) {}
+Settings::Settings(const ModelFile& file, std::string_view architecture)
+    : file_(file),
+      metadata_(file.metadata),
+      architecture_(architecture),
+      prefix_(fmt::format("{}.", architecture)) {}
 
 std::string Settings::read(std::string_view key) {
   read_.emplace(key);
@@ -97,6 +100,10 @@ std::vector<int> Settings::integers_by_layer(std::string_view key, int layers, i
     values.push_back(static_cast<int>(value));
   }
   return values;
+}
+
+const Tensor* Settings::tensor(std::string_view name) {
+  return *read_tensors_.insert(file_.find(name)).first;
 }
 
 void Settings::refuse_unread() const {

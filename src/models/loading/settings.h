@@ -6,14 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include "files/metadata.h"
+#include "files/model_file.h"
 
 namespace trivet {
 
 /// Reads and checks the metadata under an architecture's name, and remembers which keys were read.
 class Settings {
  public:
-  Settings(const Metadata& metadata, std::string_view architecture);
+  Settings(const ModelFile& file, std::string_view architecture);
+
+  const ModelFile& file() const { return file_; }
 
   bool contains(std::string_view key) const { return metadata_.contains(prefix_ + std::string(key)); }
   /// Whether the key is there, with a list of whole numbers or flags.
@@ -23,7 +25,7 @@ class Settings {
   int integer(std::string_view key, int least, int most, std::optional<int> fallback = std::nullopt);
   /// A multiple of `step`, from `step` to `most`.
   int multiple(std::string_view key, int step, int most, std::optional<int> fallback = std::nullopt);
-  /// A number that divides the model's `heads`.
+  /// A number that divides `heads`.
   int head_groups(std::string_view key, int heads);
   /// A finite number above 0. A stored 0 takes the fallback, as GGUF writers use it for "not set".
   float positive(std::string_view key, std::optional<float> fallback = std::nullopt);
@@ -38,6 +40,11 @@ class Settings {
   /// Lets a key pass that changes no result in this architecture.
   void ignore(std::string_view key) { read(key); }
 
+  /// A tensor that no block will ask for: one that is really a setting, or that changes no result. Null if
+  /// the file lacks it.
+  const Tensor* tensor(std::string_view name);
+  bool has_read(const Tensor& tensor) const { return read_tensors_.contains(&tensor); }
+
   /// Throws if a key was never read, unless it is known to be harmless.
   void refuse_unread() const;
   [[noreturn]] void refuse(std::string_view key, std::string_view reason) const;
@@ -46,10 +53,12 @@ class Settings {
   std::string read(std::string_view key);
   std::vector<double> numbers(std::string_view key);
 
+  const ModelFile& file_;
   const Metadata& metadata_;
   std::string architecture_;
   std::string prefix_;
   std::set<std::string, std::less<>> read_;
+  std::set<const Tensor*> read_tensors_;
 };
 
 }  // namespace trivet

@@ -22,8 +22,6 @@ bool has_tensors(const ModelFile& model, std::string_view prefix) {
 
 void drop_vision(ModelFile& model) {
   for (const std::string_view prefix : {"v.", "mm."}) erase_tensors(model, prefix);
-  // DeepSeek-V4 routes an image's tokens with a bias of their own.
-  model.take_all(".exp_probs_b_vl.");
   std::vector<std::string> keys;
   const std::string vision = model.key("vision");
   for (const auto& [key, entry] : model.metadata.entries()) {

@@ -64,9 +64,10 @@ RmsNorm WeightReader::norm(std::string_view name, int width) const {
   return {memory_.floats({&weight(name, width, 1)}), hyperparameters_.norm_epsilon};
 }
 
-SlicedMatrix WeightReader::matrix(std::string_view name, int inputs, int outputs, const Cut& cut) const {
+SlicedMatrix WeightReader::matrix(std::string_view name, int inputs, int outputs, const Cut& cut,
+                                  const MatrixUse& use) const {
   const TensorPart part{&weight(name, inputs, outputs), cut};
-  return memory_.matrix(part, memory_.max_slice_rows(part));
+  return memory_.matrix(part, memory_.max_slice_rows(part), use);
 }
 
 const float* WeightReader::bias(std::string_view name, int outputs, const std::vector<Range>& rows) const {
@@ -105,7 +106,7 @@ GatedLinear WeightReader::gated_linear(std::string_view gate, std::string_view u
   const TensorPart gate_part{&weight(gate, inputs, outputs), cut};
   const TensorPart up_part{&weight(up, inputs, outputs), cut};
   const int slice_rows = std::min(memory_.max_slice_rows(gate_part), memory_.max_slice_rows(up_part));
-  return {memory_.matrix(gate_part, slice_rows), memory_.matrix(up_part, slice_rows)};
+  return {memory_.matrix(gate_part, slice_rows, {}), memory_.matrix(up_part, slice_rows, {})};
 }
 
 }  // namespace trivet

@@ -19,7 +19,7 @@ struct FusablePart {
   std::vector<Range> rows;  ///< those to take, or none for all
 };
 
-/// Finds tensors by name, checks their shapes, and gives them a place in memory.
+/// Finds tensors by name, checks their shapes, and reserves their memory.
 /// Names leave out the prefix, such as "blk.3.", and the ending ".weight" or ".bias". Sizes are the whole
 /// tensor's, whatever is cut from it.
 class WeightReader {
@@ -33,8 +33,6 @@ class WeightReader {
   ModelMemory& memory() const { return memory_; }
   int layer() const { return layer_; }
   const Shard& shard() const { return shard_; }
-  /// For the tensors that belong to no layer.
-  WeightReader outside_layers() const { return {file_, hyperparameters_, memory_}; }
 
   /// These two take a name with its ending. The shape has the row length first.
   const Tensor* find(std::string_view name) const;
@@ -43,7 +41,8 @@ class WeightReader {
   int column_granule(std::string_view name) const;
 
   RmsNorm norm(std::string_view name, int width) const;
-  SlicedMatrix matrix(std::string_view name, int inputs, int outputs, const Cut& cut = {}) const;
+  SlicedMatrix matrix(std::string_view name, int inputs, int outputs, const Cut& cut = {},
+                      const MatrixUse& use = {}) const;
   /// Null if the file has none. An empty list takes all `rows`.
   const float* bias(std::string_view name, int outputs, const std::vector<Range>& rows = {}) const;
   /// With a bias, if the file has one. Of the parts that are cut by columns, the one with column 0 has it.

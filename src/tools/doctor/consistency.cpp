@@ -127,7 +127,7 @@ void examine_model(const Model& model, const Hardware& hardware, EngineOptions o
   if (devices.size() == 1) return;
   examine("layer split", devices, SplitMode::Layer);
   examine("layer split, reversed", {devices.rbegin(), devices.rend()}, SplitMode::Layer);
-  if (model.hyperparameters().row_split_obstacle.empty()) examine("row split", devices, SplitMode::Row);
+  if (model.row_split_obstacle().empty()) examine("row split", devices, SplitMode::Row);
 }
 
 }  // namespace trivet

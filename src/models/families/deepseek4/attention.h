@@ -5,15 +5,17 @@
 #include "models/families/deepseek4/grouped_linear.h"
 #include "models/families/deepseek4/indexer.h"
 
-namespace trivet::deepseek {
+namespace trivet::deepseek4 {
 
 /// Attention over the window, and over the layer's compressed blocks if it has any.
 class Attention {
  public:
+  static constexpr bool kMixesTokens = true;
+
   Attention(const WeightReader& weights, const AttentionConfig& config);
 
-  /// Replaces the input in Pass::residual by the output.
-  void forward(const Pass& pass, const RaggedBatch& batch) const;
+  /// Pass::hidden is normalized already. `out` may be the same rows.
+  void forward(const Pass& pass, Destination out) const;
 
  private:
   Linear query_down_;
@@ -28,7 +30,7 @@ class Attention {
   float* queries_;
   float* key_values_;
   float* group_outputs_;
-  CompressedAttentionOp attention_;  ///< all but the batch
+  CompressedAttentionOp attention_;  ///< complete but for the batch
 };
 
-}  // namespace trivet::deepseek
+}  // namespace trivet::deepseek4

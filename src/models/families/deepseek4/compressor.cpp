@@ -2,7 +2,7 @@
 
 #include "models/families/deepseek4/config.h"
 
-namespace trivet::deepseek {
+namespace trivet::deepseek4 {
 
 Compressor::Compressor(const WeightReader& weights, const std::string& name, int size, int ratio,
                        const Rope& rope) {
@@ -25,12 +25,12 @@ Compressor::Compressor(const WeightReader& weights, const std::string& name, int
   compress_.entries.pages = reinterpret_cast<uint16_t*>(memory.pages(compress_.entries.page_bytes()));
 }
 
-void Compressor::forward(const Pass& pass, const RaggedBatch& batch) const {
+void Compressor::forward(const Pass& pass) const {
   CompressOp compress = compress_;
-  compress.batch = batch;
+  compress.batch = pass.batch;
 
-  project(*pass.ops, {pass.residual, pass.tokens}, {{&value_, values_}, {&score_, scores_}});
+  project(*pass.ops, {pass.hidden, pass.tokens}, {{&value_, values_}, {&score_, scores_}});
   pass.ops->compressed().compress(compress);
 }
 
-}  // namespace trivet::deepseek
+}  // namespace trivet::deepseek4

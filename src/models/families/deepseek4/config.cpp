@@ -7,7 +7,7 @@
 #include "ops/compressed.h"
 #include "ops/hyper.h"
 
-namespace trivet::deepseek {
+namespace trivet::deepseek4 {
 namespace {
 
 // Far beyond the real models, and small enough that no size overflows.
@@ -50,27 +50,31 @@ std::vector<int> read_ratios(Settings& settings, int layers) {
   return ratios;
 }
 
-AttentionConfig read_attention_config(Settings& settings, Hyperparameters& model) {
-  model.heads = settings.integer("attention.head_count", 1, kMostHeads);
-  model.head_size = settings.multiple("attention.key_length", kEntryGranule, kMaxEntrySize);
+AttentionConfig read_attention_config(const ModelSource& source) {
+  Settings& settings = source.settings;
+  const int heads = settings.integer("attention.head_count", 1, kMostHeads);
+  const int head_size = settings.multiple("attention.key_length", kEntryGranule, kMaxEntrySize);
   require(settings, "attention.head_count_kv", 1);
-  require(settings, "attention.value_length", model.head_size);
+  require(settings, "attention.value_length", head_size);
 
-  const int groups = settings.head_groups("attention.output_group_count", model.heads);
+  const int groups = settings.head_groups("attention.output_group_count", heads);
   const int index_size =
       settings.multiple("attention.indexer.key_length", kEntryGranule, ChooseEntriesOp::kMaxKeySize);
-  const int smallest = std::min(model.head_size, index_size);
-  return {.query_rank = settings.integer("attention.q_lora_rank", 1, kMostRank),
+  const int smallest = std::min(head_size, index_size);
+  settings.ignore(kRopeFinetunedKey);
+  return {.heads = heads,
+          .head_size = head_size,
+          .query_rank = settings.integer("attention.q_lora_rank", 1, kMostRank),
           .window = settings.integer("attention.sliding_window", 1, kMostEntries),
           .output_groups = groups,
           .output_rank = settings.integer("attention.output_lora_rank", 1, kMostRank),
           .index_heads = settings.integer("attention.indexer.head_count", 1, ChooseEntriesOp::kMaxHeads),
           .index_size = index_size,
           .chosen_blocks = settings.integer("attention.indexer.top_k", 1, kMostEntries),
-          .ratios = read_ratios(settings, model.layers),
-          .window_rotation = read_plain_rotation(settings, smallest, kRopeBaseKey),
-          .block_rotation = read_rotation(settings, smallest, model.trained_context, nullptr,
-                                          "attention.compress_rope_freq_base")};
+          .ratios = read_ratios(settings, source.sizes.layers),
+          .window_rope = read_rope(source, smallest, {.is_scaled = false, .takes_divisors = false}),
+          .block_rope = read_rope(
+              source, smallest, {.base_key = "attention.compress_rope_freq_base", .takes_divisors = false})};
 }
 
 std::vector<double> read_limits(Settings& settings, int layers) {
@@ -81,41 +85,45 @@ std::vector<double> read_limits(Settings& settings, int layers) {
   return limits;
 }
 
-std::vector<MixtureOfExperts::Style> read_expert_styles(Settings& settings, Hyperparameters& model) {
+std::vector<MixtureOfExperts::Spec> read_expert_specs(const ModelSource& source) {
+  Settings& settings = source.settings;
   constexpr auto kGating = MixtureOfExperts::Gating::SqrtSoftplus;
   require(settings, "expert_gating_func", static_cast<int>(kGating));
   if (!settings.contains("expert_weights_scale")) settings.refuse("expert_weights_scale", "is missing");
   settings.ignore("feed_forward_length");
   const int shared_experts = settings.integer("expert_shared_count", 0, kMaxChosenExperts);
   const int hashed_layers = settings.integer("hash_layer_count", 0, INT_MAX);
-  const std::vector<double> limits = read_limits(settings, model.layers);
+  const std::vector<double> limits = read_limits(settings, source.sizes.layers);
 
-  auto styles = MixtureOfExperts::read_styles(settings, model, {.gating = kGating, .norm = ""});
-  for (int layer = 0; layer < model.layers; ++layer) {
-    MixtureOfExperts::Style& style = styles[layer];
-    style.shared_hidden = style.hidden * shared_experts;
-    style.has_table = layer < hashed_layers;
-    style.has_choice_bias = !style.has_table;
-    style.activation.limit = limits[layer] > 0 ? static_cast<float>(limits[layer]) : INFINITY;
+  auto specs = MixtureOfExperts::read_specs(source, {.gating = kGating, .norm = ""});
+  for (int layer = 0; layer < source.sizes.layers; ++layer) {
+    MixtureOfExperts::Spec& spec = specs[layer];
+    spec.shared_width = spec.inner_width * shared_experts;
+    // Only the tokens of an image are routed with this bias.
+    settings.tensor(fmt::format("blk.{}.exp_probs_b_vl.bias", layer));
+    spec.has_table = layer < hashed_layers;
+    spec.has_choice_bias = !spec.has_table;
+    spec.activation.limit = limits[layer] > 0 ? static_cast<float>(limits[layer]) : INFINITY;
   }
-  return styles;
+  return specs;
 }
 
-StreamConfig read_stream_config(Settings& settings, int width) {
+StreamConfig read_stream_config(const ModelSource& source) {
+  Settings& settings = source.settings;
   constexpr int kMostIterations = 1000;
   const int count = settings.integer("hyper_connection.count", HyperShape::kMinCount, HyperShape::kMaxCount);
-  require(settings, "embedding_length_out", count * width);
+  require(settings, "embedding_length_out", count * source.sizes.width);
   return {.count = count,
           .sinkhorn_iterations = settings.integer("hyper_connection.sinkhorn_iterations", 1, kMostIterations),
-          .epsilon = settings.positive("hyper_connection.epsilon")};
+          .epsilon = settings.positive("hyper_connection.epsilon"),
+          .is_fused = source.options.fuses_hyper_connections};
 }
 
 }  // namespace
 
-Config read_config(Settings& settings, const ModelFile& file, Hyperparameters& model) {
-  refuse_forks(file);
-  return {read_attention_config(settings, model), read_stream_config(settings, model.width),
-          read_expert_styles(settings, model)};
+Config read_config(const ModelSource& source) {
+  refuse_forks(source.settings.file());
+  return {read_attention_config(source), read_stream_config(source), read_expert_specs(source)};
 }
 
-}  // namespace trivet::deepseek
+}  // namespace trivet::deepseek4

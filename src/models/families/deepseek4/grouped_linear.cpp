@@ -1,6 +1,6 @@
 #include "models/families/deepseek4/grouped_linear.h"
 
-namespace trivet::deepseek {
+namespace trivet::deepseek4 {
 
 GroupedLinear::GroupedLinear(const WeightReader& weights, std::string_view name, int groups, int inputs,
                              int outputs)
@@ -31,4 +31,4 @@ void GroupedLinear::forward(Ops& ops, const float* x, int tokens, float* out) co
   }
 }
 
-}  // namespace trivet::deepseek
+}  // namespace trivet::deepseek4

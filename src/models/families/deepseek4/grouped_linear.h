@@ -3,7 +3,7 @@
 #include "models/loading/weight_reader.h"
 #include "ops/compressed.h"
 
-namespace trivet::deepseek {
+namespace trivet::deepseek4 {
 
 /// A block-diagonal matrix: each group of inputs has its own rows of the tensor, and its own outputs.
 class GroupedLinear {
@@ -18,8 +18,8 @@ class GroupedLinear {
   std::vector<SlicedMatrix> groups_;
   int inputs_;
   int outputs_;
-  /// All but a pass's own arguments. It has no groups if they are too many, or are held in slices.
+  /// One op for all groups. It has no groups if they are too many for that, or are held in slices.
   GroupedProjectOp at_once_;
 };
 
-}  // namespace trivet::deepseek
+}  // namespace trivet::deepseek4

@@ -2,16 +2,26 @@
 
 #include <fmt/format.h>
 
-namespace trivet::deepseek {
+namespace trivet::deepseek4 {
+namespace {
 
-std::vector<int> HyperConnection::carried_widths(const StreamConfig& config, int width) {
+enum CarriedArray : uint8_t { Streams, PostGates, CombGates };
+
+}  // namespace
+
+std::vector<int> stream_widths(const StreamConfig& config, int width) {
   return {config.count * width, config.count, config.count * config.count};
+}
+
+void StreamExpansion::forward(const Pass& pass) const {
+  pass.ops->hyper().expand({{pass.tokens, streams_, width_}, pass.hidden, pass.carried(Streams)});
 }
 
 HyperConnection::HyperConnection(const WeightReader& weights, const StreamConfig& config, Place place,
                                  std::string_view name, const RmsNorm& norm)
-    : place_(place), is_fused_(weights.hyperparameters().fuses_hyper_connections) {
+    : place_(place), is_fused_(config.is_fused) {
   ModelMemory& memory = weights.memory();
+  memory.declare(OpFamily::HyperConnections);
   const auto floats = [&](std::string_view ending, const std::vector<int64_t>& shape) {
     return memory.floats({&weights.tensor(fmt::format("{}_{}.weight", name, ending), shape)});
   };
@@ -30,26 +40,28 @@ HyperConnection::HyperConnection(const WeightReader& weights, const StreamConfig
 }
 
 void HyperConnection::forward(const Pass& pass) const {
-  const auto [streams, post, comb] = pass.carried;
+  float* const streams = pass.carried(Streams);
+  float* const post = pass.carried(PostGates);
+  float* const comb = pass.carried(CombGates);
   HyperOps& ops = pass.ops->hyper();
   HyperPreOp pre = pre_;
   pre.shape.tokens = pass.tokens;
   pre.streams = streams;
-  pre.out = pass.residual;
+  pre.out = pass.hidden;
   if (place_ != Place::Last) {
     pre.gates.post = post;
     pre.gates.comb = comb;
   }
 
-  const HyperUpdate update{.x = pass.residual, .post = post, .comb = comb, .out = streams};
-  if (place_ == Place::First) {
-    ops.expand({pre.shape, pass.residual, streams});
-  } else if (is_fused_) {
-    pre.update = update;
-  } else {
-    ops.post({pre.shape, streams, update});
+  if (place_ != Place::First) {
+    const HyperUpdate update{.x = pass.hidden, .post = post, .comb = comb, .out = streams};
+    if (is_fused_) {
+      pre.update = update;
+    } else {
+      ops.post({pre.shape, streams, update});
+    }
   }
   ops.pre(pre);
 }
 
-}  // namespace trivet::deepseek
+}  // namespace trivet::deepseek4

@@ -3,33 +3,45 @@
 #include "models/families/deepseek4/config.h"
 #include "ops/hyper.h"
 
-namespace trivet::deepseek {
+namespace trivet::deepseek4 {
 
-/// The way from one block to the next, in place of a residual sum. It mixes the output of the block before
-/// it into the streams, and then mixes the streams into an input. Both lie in Pass::residual.
-///
-/// The first half waits until here so that the two can be one op. The streams and the gates for that half
-/// therefore travel in Pass::carried.
-class HyperConnection {
+/// The widths of the arrays that the hyper-connections carry from block to block: the residual streams, and
+/// the gates with which the next sublayer's output will be mixed into them.
+std::vector<int> stream_widths(const StreamConfig& config, int width);
+
+/// Starts every residual stream as a copy of the embedding.
+class StreamExpansion final : public Block {
+ public:
+  StreamExpansion(const WeightReader& weights, const StreamConfig& config)
+      : streams_(config.count), width_(weights.hyperparameters().width) {}
+
+  void forward(const Pass& pass) const override;
+
+ private:
+  int streams_;
+  int width_;
+};
+
+/// Takes the place of a residual sum between two sublayers. It mixes the output of the one before into the
+/// residual streams, and then mixes the streams into the input of the next. Both are in Pass::hidden.
+class HyperConnection final : public Block {
  public:
   enum class Place : uint8_t {
-    First,  ///< after the embedding, which every stream starts as
+    First,  ///< no sublayer comes before it
     Between,
-    Last,  ///< before the head
+    Last,  ///< the head comes after it
   };
-
-  static std::vector<int> carried_widths(const StreamConfig& config, int width);
 
   /// `name` starts the names of its three tensors.
   HyperConnection(const WeightReader& weights, const StreamConfig& config, Place place, std::string_view name,
                   const RmsNorm& norm = {});
 
-  void forward(const Pass& pass) const;
+  void forward(const Pass& pass) const override;
 
  private:
   Place place_;
   bool is_fused_;
-  HyperPreOp pre_;  ///< all but a pass's own arguments
+  HyperPreOp pre_;  ///< complete but for the step's arrays
 };
 
-}  // namespace trivet::deepseek
+}  // namespace trivet::deepseek4

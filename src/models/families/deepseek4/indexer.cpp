@@ -1,6 +1,6 @@
 #include "models/families/deepseek4/indexer.h"
 
-namespace trivet::deepseek {
+namespace trivet::deepseek4 {
 
 Indexer::Indexer(const WeightReader& weights, const AttentionConfig& config, const Rope& rope)
     : compressor_(weights, "indexer_compressor", config.index_size, kSparseRatio, rope) {
@@ -26,14 +26,14 @@ Indexer::Indexer(const WeightReader& weights, const AttentionConfig& config, con
       .score_rows = rows};
 }
 
-void Indexer::forward(const Pass& pass, const RaggedBatch& batch, const Input& latent) const {
+void Indexer::forward(const Pass& pass, const Input& latent) const {
   ChooseEntriesOp choose = choose_;
-  choose.batch = batch;
+  choose.batch = pass.batch;
 
-  compressor_.forward(pass, batch);
-  project(*pass.ops, {pass.residual, pass.tokens}, {{&head_weight_, head_weights_}});
+  compressor_.forward(pass);
+  project(*pass.ops, {pass.hidden, pass.tokens}, {{&head_weight_, head_weights_}});
   project(*pass.ops, latent, {{&query_, choose.queries}});
   pass.ops->compressed().choose_entries(choose);
 }
 
-}  // namespace trivet::deepseek
+}  // namespace trivet::deepseek4

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "engine/cache/sequence.h"
+
+namespace trivet {
+
+/// Tokens that continue a sequence.
+struct TokenRun {
+  Sequence* sequence = nullptr;
+  std::span<const Token> tokens;
+  /// How many of the last tokens give a prediction.
+  int predictions = 1;
+
+  /// For each token, the position by which RoPE turns it. If empty, that is its position in the sequence.
+  std::span<const int32_t> rope_positions;
+  /// [tokens][the model's width]: rows that take the place of the tokens' embeddings, or empty.
+  std::span<const float> input_rows;
+  /// Whether the tokens also see the later ones of this run, in the layers whose mask allows that. The run
+  /// must then fit in one step.
+  bool is_bidirectional = false;
+};
+
+}  // namespace trivet

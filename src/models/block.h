@@ -1,0 +1,68 @@
+// What the engine runs. A model is a list of blocks, and the engine knows nothing else of its arithmetic.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "models/activations.h"
+#include "ops/ops.h"
+
+namespace trivet {
+
+/// Where a result goes: [tokens][the model's width].
+struct Destination {
+  float* rows = nullptr;
+  bool accumulate = false;  ///< whether the result is added to the rows, or replaces them
+};
+
+/// The tokens of one step on their way through a device's blocks. Pointers address that device's memory.
+struct Pass {
+  Ops* ops = nullptr;
+  int tokens = 0;
+  const int32_t* ids = nullptr;  ///< [tokens]
+  /// [tokens][the model's width]: the hidden states, which in most models are the residual stream.
+  float* hidden = nullptr;
+  const ActivationLayout* layout = nullptr;
+  /// Whether the caller gave the tokens' embeddings. They are in `hidden` before the first block runs.
+  bool has_input_rows = false;
+
+  /// The step's sequences, for blocks that mix tokens.
+  RaggedBatch batch;
+  /// The same with the page table of the window caches.
+  RaggedBatch window_batch;
+
+  /// In a row split: zeroed rows for this device's term of a sum over all devices. Otherwise null.
+  float* term = nullptr;
+  /// For a head: [tokens][Head::width].
+  float* output = nullptr;
+
+  /// The array that has this index in Network::carried_widths.
+  float* carried(int index) const { return hidden + layout->start(1 + index, tokens); }
+  /// Where a shard of the weights puts its part of a result that belongs in `whole`.
+  Destination part_of(Destination whole) const { return term != nullptr ? Destination{term, true} : whole; }
+};
+
+/// A piece of the forward pass, with its weights. Its functions queue ops, and never wait.
+class Block {
+ public:
+  virtual ~Block() = default;
+
+  virtual void forward(const Pass& pass) const = 0;
+
+  /// In a row split, a block with a shard of its weights stops at the end of `forward`, having written only
+  /// Pass::term. This says where the engine puts the sum of all devices' terms. Other blocks run whole on
+  /// every device.
+  virtual std::optional<Destination> sum_destination(const Pass& /*pass*/) const { return std::nullopt; }
+  /// The rest of the block, which sees that sum.
+  virtual void resume(const Pass& /*pass*/) const {}
+
+  /// Whether a token's result depends on other tokens. After the model's last such block, only the tokens
+  /// whose output is wanted go on.
+  virtual bool mixes_tokens() const { return false; }
+};
+
+using BlockPtr = std::shared_ptr<const Block>;
+using Blocks = std::vector<BlockPtr>;
+
+}  // namespace trivet

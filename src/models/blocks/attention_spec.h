@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "models/blocks/rope.h"
+#include "models/loading/model_source.h"
+#include "ops/ops.h"
+
+namespace trivet {
+
+/// The attention of one layer.
+struct AttentionSpec {
+  int heads = 0;
+  int kv_heads = 0;
+  int key_size = 0;
+  int value_size = 0;
+  float scale = 0;  ///< multiplies the scores
+
+  std::shared_ptr<const RopeTable> rope;
+  Rope::Pairing pairing = Rope::Pairing::Halves;
+
+  /// If not 0, a token sees only so many positions, its own among them.
+  int window = 0;
+  /// Whether the cache keeps positions that have left the window. That takes more memory, but a sequence can
+  /// then go back to any position.
+  bool keeps_all_positions = false;
+  /// A name for the layer's cache, by which later layers can read it.
+  std::string cache;
+
+  /// Each head of q and k goes through an RMS norm before RoPE.
+  bool norms_heads = false;
+  /// `attn_q` gives a gate after each query, whose sigmoid multiplies the head's result.
+  bool gated = false;
+  bool has_sinks = false;
+};
+
+/// A spec for each layer: `common`, with the heads, sizes, scale, window and RoPE from the file. All layers
+/// get the window, whose caches keep all positions.
+std::vector<AttentionSpec> read_attention(const ModelSource& source, AttentionSpec common = {},
+                                          const RopeDefaults& rope = {});
+
+/// For a model in which only some layers have the window: takes it from the others, and lets these drop what
+/// leaves it. Unless the file gives a pattern, every `period`th layer sees all positions. The window layers
+/// get `window_rope`, if that is not null.
+void alternate_windows(const ModelSource& source, std::vector<AttentionSpec>& layers, int period,
+                       const std::shared_ptr<const RopeTable>& window_rope);
+
+}  // namespace trivet

@@ -1,0 +1,58 @@
+#include "models/blocks/decoder.h"
+
+#include <memory>
+#include <utility>
+
+namespace trivet {
+namespace {
+
+class TokenEmbedding final : public Block {
+ public:
+  explicit TokenEmbedding(const WeightReader& weights) {
+    const Hyperparameters& sizes = weights.hyperparameters();
+    table_ = weights.matrix("token_embd", sizes.width, sizes.vocabulary, {}, {MatrixUse::Kind::Table});
+  }
+
+  void forward(const Pass& pass) const override {
+    if (pass.has_input_rows) return;
+    embed(*pass.ops, table_, pass.ids, pass.tokens, pass.hidden);
+  }
+
+ private:
+  SlicedMatrix table_;
+};
+
+class LogitsHead final : public Block {
+ public:
+  explicit LogitsHead(const WeightReader& weights) {
+    const Hyperparameters& sizes = weights.hyperparameters();
+    const bool is_tied = weights.find("output.weight") == nullptr;
+    norm_ = weights.norm("output_norm", sizes.width);
+    output_ = {weights.matrix(is_tied ? "token_embd" : "output", sizes.width, sizes.vocabulary),
+               weights.bias("output", sizes.vocabulary)};
+  }
+
+  void forward(const Pass& pass) const override {
+    project(*pass.ops, {pass.hidden, pass.tokens, norm_}, output_, {pass.output});
+  }
+
+ private:
+  RmsNorm norm_;
+  Linear output_;
+};
+
+template <class OneBlock, class... Arguments>
+BlockBuilder only(Arguments... arguments) {
+  return
+      [=](const WeightReader& weights) { return Blocks{std::make_shared<OneBlock>(weights, arguments...)}; };
+}
+
+}  // namespace
+
+Network decoder(const Hyperparameters& sizes, BlockBuilder layer) {
+  return {.input = only<TokenEmbedding>(),
+          .layer = std::move(layer),
+          .heads = {{Output::Logits, {sizes.vocabulary, only<LogitsHead>()}}}};
+}
+
+}  // namespace trivet

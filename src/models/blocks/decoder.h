@@ -1,0 +1,12 @@
+// The two ends of a decoder-only language model.
+#pragma once
+
+#include "models/network.h"
+
+namespace trivet {
+
+/// The usual network around some layers: a token embedding before them, and after them a norm and the output
+/// matrix.
+Network decoder(const Hyperparameters& sizes, BlockBuilder layer);
+
+}  // namespace trivet

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+#include "models/block.h"
+#include "models/loading/weight_reader.h"
+
+namespace trivet {
+
+/// The gated feed-forward network: down(silu(gate x) * up x), where x is the normalized input.
+class FeedForward {
+ public:
+  static constexpr bool kMixesTokens = false;
+
+  struct Spec {
+    int inner_width = 0;
+    std::string_view norm = "ffn_norm";
+  };
+
+  FeedForward(const WeightReader& weights, const Spec& spec);
+
+  void forward(const Pass& pass, Destination out) const;
+
+ private:
+  RmsNorm norm_;
+  GatedLinear gate_and_up_;
+  Linear down_;
+  float* inner_ = nullptr;
+};
+
+}  // namespace trivet

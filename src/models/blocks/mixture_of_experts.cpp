@@ -1,0 +1,124 @@
+#include "models/blocks/mixture_of_experts.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "models/blocks/expert_banks.h"
+
+namespace trivet {
+namespace {
+
+using Spec = MixtureOfExperts::Spec;
+
+/// The device memory into which a prompt copies host experts, a few at a time. It has at most one bit for
+/// each of their weights, so that moving a layer's experts to the host always saves memory.
+std::span<std::byte> staging_buffer(const WeightReader& weights, const Spec& spec) {
+  constexpr size_t kMostBytes = size_t{64} << 20;
+  if (!weights.memory().keeps_experts_on_host(weights.layer())) return {};
+  const size_t own = weights.shard().of(spec.experts).count;
+  const size_t bytes = std::min(3 * own * spec.inner_width * weights.hyperparameters().width / 8, kMostBytes);
+  if (bytes == 0) return {};
+  return {weights.memory().scratch("expert staging", bytes), bytes};
+}
+
+RouteOp read_router(const WeightReader& weights, const Spec& spec) {
+  ModelMemory& memory = weights.memory();
+  const auto floats_if = [&](bool is_wanted, std::string_view name, const std::vector<int64_t>& shape) {
+    return is_wanted ? memory.floats({&weights.tensor(name, shape)}) : nullptr;
+  };
+  const int width = weights.hyperparameters().width;
+  const int vocabulary = weights.hyperparameters().vocabulary;
+  const int tokens = memory.limits().tokens;
+  const ExpertLimits limits{tokens, width, std::max(spec.inner_width, spec.shared_width), spec.experts,
+                            spec.chosen};
+  return {
+      .width = width,
+      .norm = spec.norm.empty() ? RmsNorm{} : weights.norm(spec.norm, width),
+      .experts = spec.experts,
+      .chosen = spec.chosen,
+      .router = floats_if(true, "ffn_gate_inp.weight", {width, spec.experts}),
+      .bias = floats_if(spec.has_biases, "ffn_gate_inp.bias", {spec.experts}),
+      .routing = spec.routing,
+      .choice_bias = floats_if(spec.has_choice_bias, "exp_probs_b.bias", {spec.experts}),
+      .table = floats_if(spec.has_table, "ffn_gate_tid2eid.weight", {spec.chosen, vocabulary}),
+      .vocabulary = vocabulary,
+      .shared_gate = floats_if(spec.gates_shared, "ffn_gate_inp_shexp.weight", {width}),
+      .normalized = memory.activations("expert input", width),
+      .choices = reinterpret_cast<ExpertChoice*>(
+          memory.scratch("expert choices", sizeof(ExpertChoice) * tokens * spec.chosen)),
+      .shared_weights = spec.gates_shared ? memory.activations("shared expert weights", 1) : nullptr,
+      .scratch = memory.scratch("experts", expert_scratch_bytes(limits)),
+  };
+}
+
+Routing read_routing(Settings& settings, MixtureOfExperts::Gating usual) {
+  using enum MixtureOfExperts::Gating;
+  constexpr std::string_view kGatingKey = "expert_gating_func";
+  const int stated = settings.integer(kGatingKey, 0, static_cast<int>(SqrtSoftplus), 0);
+  const auto gating = stated == 0 ? usual : static_cast<MixtureOfExperts::Gating>(stated);
+  if (gating == Sigmoid) settings.refuse(kGatingKey, "is 2, for a sigmoid, which is not supported");
+
+  const int groups = settings.integer("expert_group_count", 0, INT_MAX, 0);
+  if (settings.integer("expert_group_used_count", 0, INT_MAX, groups) < groups && groups > 1)
+    settings.refuse("expert_group_used_count",
+                    "limits a token to some groups of experts, which is not supported");
+
+  // A softmax over the chosen experts sums to 1, whatever the flag says.
+  return {.score = gating == SqrtSoftplus ? Routing::Score::SqrtSoftplus : Routing::Score::Softmax,
+          .normalizes = settings.flag("expert_weights_norm", true) || gating == SoftmaxOfChosen,
+          .scale = settings.positive("expert_weights_scale", 1)};
+}
+
+}  // namespace
+
+std::vector<Spec> MixtureOfExperts::read_specs(const ModelSource& source, Spec spec,
+                                               std::string_view width_key) {
+  Settings& settings = source.settings;
+  const int layers = source.sizes.layers;
+  spec.experts = settings.integer("expert_count", 1, kMaxExperts);
+  spec.routing = read_routing(settings, spec.gating);
+  const std::vector<int> chosen =
+      settings.integers_by_layer("expert_used_count", layers, 1, std::min(spec.experts, kMaxChosenExperts));
+  const std::vector<int> inner_width = source.widths(width_key);
+
+  std::vector<Spec> specs(layers, spec);
+  for (int layer = 0; layer < layers; ++layer) {
+    specs[layer].chosen = chosen[layer];
+    specs[layer].inner_width = inner_width[layer];
+  }
+  return specs;
+}
+
+MixtureOfExperts::MixtureOfExperts(const WeightReader& weights, const Spec& spec)
+    : route_(read_router(weights, spec)) {
+  for (const ExpertBank& bank : read_routed_experts(weights, spec)) {
+    mixes_.push_back({.x = route_.normalized,
+                      .width = route_.width,
+                      .experts = spec.experts,
+                      .chosen = spec.chosen,
+                      .choices = route_.choices,
+                      .activation = spec.activation,
+                      .routed = bank,
+                      .shared_weights = route_.shared_weights,
+                      .scratch = route_.scratch,
+                      .staging = staging_buffer(weights, spec)});
+  }
+  mixes_.back().shared = read_shared_expert(weights, spec.shared_width);
+}
+
+void MixtureOfExperts::forward(const Pass& pass, Destination out) const {
+  RouteOp route = route_;
+  route.x = pass.hidden;
+  route.tokens = pass.tokens;
+  route.token_ids = pass.ids;
+  pass.ops->experts().route(route);
+  for (MixExpertsOp mix : mixes_) {
+    mix.tokens = pass.tokens;
+    mix.out = out.rows;
+    mix.accumulate = out.accumulate;
+    pass.ops->experts().mix(mix);
+    out.accumulate = true;
+  }
+}
+
+}  // namespace trivet

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "models/block.h"
+#include "models/loading/model_source.h"
+#include "models/loading/weight_reader.h"
+#include "ops/experts.h"
+
+namespace trivet {
+
+/// Feed-forward networks of which a router chooses a few for each token, and perhaps one that all tokens
+/// take.
+class MixtureOfExperts {
+ public:
+  static constexpr bool kMixesTokens = false;
+
+  /// How the router's logits become scores. The values are GGUF's numbers for `expert_gating_func`.
+  enum class Gating : uint8_t { Softmax = 1, Sigmoid = 2, SoftmaxOfChosen = 3, SqrtSoftplus = 4 };
+
+  struct Spec {
+    int experts = 0;
+    int chosen = 0;
+    int inner_width = 0;
+    int shared_width = 0;                ///< 0 if there is no shared expert
+    bool gates_shared = false;           ///< by the sigmoid of `ffn_gate_inp_shexp`
+    Gating gating = Gating::Softmax;     ///< unless the file names another
+    std::string_view norm = "ffn_norm";  ///< the tensor of the norm before it, or empty
+    Routing routing;
+    Activation activation;
+    bool has_biases = false;       ///< the router and the routed experts' three matrices
+    bool has_choice_bias = false;  ///< `exp_probs_b`
+    bool has_table = false;        ///< `ffn_gate_tid2eid` names each token's experts
+  };
+
+  /// For each layer: `spec`, with `experts`, `chosen`, `inner_width` and `routing` from the settings.
+  static std::vector<Spec> read_specs(const ModelSource& source, Spec spec,
+                                      std::string_view width_key = "expert_feed_forward_length");
+
+  MixtureOfExperts(const WeightReader& weights, const Spec& spec);
+
+  /// `out` may be Pass::hidden.
+  void forward(const Pass& pass, Destination out) const;
+
+ private:
+  // Complete but for the step's tokens and the destination.
+  RouteOp route_;
+  std::vector<MixExpertsOp> mixes_;
+};
+
+}  // namespace trivet

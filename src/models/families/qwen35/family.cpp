@@ -1,0 +1,68 @@
+// Qwen3.5: gated delta nets, with gated attention in every fourth layer. It is dense or has experts.
+#include "models/family.h"
+
+#include "models/blocks/decoder.h"
+#include "models/blocks/feed_forward.h"
+#include "models/blocks/gated_delta_net.h"
+#include "models/blocks/mixture_of_experts.h"
+#include "models/blocks/residual.h"
+#include "models/blocks/self_attention.h"
+#include "models/families/qwen35/import.h"
+
+namespace trivet::qwen35 {
+namespace {
+
+constexpr std::string_view kFeedForwardNorm = "post_attention_norm";
+
+/// The first block of each layer, in which tokens see each other.
+class Mixers {
+ public:
+  explicit Mixers(const ModelSource& source)
+      : attention_(read_attention(source, {.norms_heads = true, .gated = true})),
+        delta_net_(GatedDeltaNet::read_spec(source.settings)) {
+    source.settings.ignore(kRopeFinetunedKey);
+    // A layer's tensors say which kind it is.
+    source.settings.ignore("full_attention_interval");
+    source.settings.ignore("attention.recurrent_layers");
+  }
+
+  BlockPtr build(const WeightReader& weights) const {
+    if (weights.find("attn_output.weight") == nullptr) return residual(GatedDeltaNet(weights, delta_net_));
+    return residual(SelfAttention(weights, attention_[weights.layer()]));
+  }
+
+ private:
+  std::vector<AttentionSpec> attention_;
+  GatedDeltaNet::Spec delta_net_;
+};
+
+Network read_dense(const ModelSource& source) {
+  const Mixers mixers(source);
+  const auto inner_widths = source.widths("feed_forward_length");
+  return decoder(source.sizes, [=](const WeightReader& weights) {
+    return Blocks{mixers.build(weights),
+                  residual(FeedForward(weights, {inner_widths[weights.layer()], kFeedForwardNorm}))};
+  });
+}
+
+Network read_moe(const ModelSource& source) {
+  const Mixers mixers(source);
+  const auto experts = MixtureOfExperts::read_specs(
+      source, {.shared_width = source.settings.integer("expert_shared_feed_forward_length", 1, kMaxWidth),
+               .gates_shared = true,
+               .norm = kFeedForwardNorm});
+  source.settings.ignore("feed_forward_length");
+  return decoder(source.sizes, [=](const WeightReader& weights) {
+    return Blocks{mixers.build(weights), residual(MixtureOfExperts(weights, experts[weights.layer()]))};
+  });
+}
+
+}  // namespace
+
+Family family() {
+  return {.architectures = {{"qwen35", read_dense}, {"qwen35moe", read_moe}},
+          .hf_classes = hf_classes(),
+          .repairs = {{"qwen35", repair_ollama}, {"qwen35moe", repair_ollama}}};
+}
+
+}  // namespace trivet::qwen35

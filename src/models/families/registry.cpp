@@ -1,0 +1,29 @@
+#include "models/families/registry.h"
+
+#include <array>
+
+// Each name is a folder here, whose family.cpp defines `Family trivet::NAME::family()`.
+#define TRIVET_FAMILIES(FAMILY) \
+  FAMILY(llama)                 \
+  FAMILY(qwen2)                 \
+  FAMILY(qwen3)                 \
+  FAMILY(qwen35)                \
+  FAMILY(gpt_oss)               \
+  FAMILY(deepseek4)
+
+#define TRIVET_DECLARE_FAMILY(name) \
+  namespace name {                  \
+  Family family();                  \
+  }
+#define TRIVET_MAKE_FAMILY(name) name::family(),
+
+namespace trivet {
+
+TRIVET_FAMILIES(TRIVET_DECLARE_FAMILY)
+
+std::span<const Family> families() {
+  static const std::array kFamilies{TRIVET_FAMILIES(TRIVET_MAKE_FAMILY)};
+  return kFamilies;
+}
+
+}  // namespace trivet

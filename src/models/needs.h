@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "quant/tensor_type.h"
+
+namespace trivet {
+
+/// The groups of ops that only some models use.
+enum class OpFamily : uint8_t { Recurrent, HyperConnections, CompressedAttention };
+
+/// What a model's blocks asked for when they were built. The plan and the self-check go by it.
+struct ModelNeeds {
+  /// Of all matrices, and of the experts among them.
+  std::set<TensorType> formats;
+  std::set<TensorType> expert_formats;
+  std::set<OpFamily> op_families;
+  bool has_routed_experts = false;
+  /// Whether the embedding table is also the output matrix.
+  bool has_tied_output = false;
+
+  /// Of the KV caches.
+  std::set<int> head_sizes;
+  /// The largest of any layer's attention.
+  int heads = 0;
+  int query_width = 0;
+  /// The most positions that a window cache must keep, or 0 if the model has none.
+  int window = 0;
+  /// The most positions that a token reads from a cache that keeps them all.
+  int reach = 0;
+
+  /// The weights that one token multiplies, and their bytes in the file.
+  double weights_per_token = 0;
+  double bytes_per_token = 0;
+};
+
+}  // namespace trivet

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+namespace trivet {
+
+/// What a model gives for a token.
+enum class Output : uint8_t {
+  Logits,
+};
+
+}  // namespace trivet
