@@ -9,6 +9,6 @@ if(NOT open_mpi_FOUND)
   return()
 endif()
 
-trivet_backend(mpi network.cpp)
+trivet_backend(mpi communicator.cpp)
 target_compile_definitions(trivet_mpi PRIVATE OMPI_SKIP_MPICXX)
 target_link_libraries(trivet_mpi PRIVATE trivet_base PkgConfig::open_mpi)

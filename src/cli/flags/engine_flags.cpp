@@ -136,16 +136,16 @@ std::unique_ptr<Engine> EngineFlags::load(const Model& model, const Hardware& ha
 }
 
 void EngineFlags::join_ranks() {
-  network_ = join_network();
-  if (network_ == nullptr) return;
-  if (network_->rank() == 0) {
-    leader_.emplace(*network_);
+  communicator_ = join_communicator();
+  if (communicator_ == nullptr) return;
+  if (communicator_->rank() == 0) {
+    leader_.emplace(*communicator_);
     return;
   }
   try {
-    follow(*network_, open_model(), devices_.for_rank(network_->local_rank()), options_);
+    follow(*communicator_, open_model(), devices_.for_rank(communicator_->local_rank()), options_);
   } catch (const Error& error) {
-    fail("rank {} on {}: {}", network_->rank(), network_->machine(), error.what());
+    fail("rank {} on {}: {}", communicator_->rank(), communicator_->machine(), error.what());
   }
   throw CLI::Success();
 }
@@ -160,7 +160,7 @@ Model EngineFlags::open_model() {
 Hardware EngineFlags::hardware() {
   if (!leader_) return {devices_.for_model(options_), &cpu()};
   if (options_.split == SplitMode::AsNeeded) options_.split = SplitMode::Layer;
-  return {{&devices_.for_rank(network_->local_rank())}, &cpu(), &*leader_};
+  return {{&devices_.for_rank(communicator_->local_rank())}, &cpu(), &*leader_};
 }
 
 std::unique_ptr<Engine> load_with_progress(const Model& model, const Hardware& hardware,

@@ -59,7 +59,7 @@ class EngineFlags {
   int prompt_threads_ = 0;
   bool locks_memory_ = false;
   DeviceFlags devices_;
-  std::unique_ptr<Network> network_;
+  std::unique_ptr<Communicator> communicator_;
   std::optional<Leader> leader_;
 };
 

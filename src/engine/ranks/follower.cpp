@@ -10,8 +10,8 @@ namespace {
 
 class Follower {
  public:
-  Follower(Network& network, const Model& model, Device& device, const EngineOptions& options)
-      : network_(network), model_(model), device_(device), options_(options) {}
+  Follower(Communicator& communicator, const Model& model, Device& device, const EngineOptions& options)
+      : communicator_(communicator), model_(model), device_(device), options_(options) {}
 
   /// Returns false for the last request.
   bool serve(MessageReader message) {
@@ -32,7 +32,7 @@ class Follower {
   }
 
  private:
-  void answer(std::span<const std::byte> bytes) { network_.send(0, bytes); }
+  void answer(std::span<const std::byte> bytes) { communicator_.send(0, bytes); }
 
   void describe() {
     MessageWriter message;
@@ -83,7 +83,7 @@ class Follower {
     endpoint.upload(parcel, message.get_bytes());
   }
 
-  Network& network_;
+  Communicator& communicator_;
   const Model& model_;
   Device& device_;
   const EngineOptions& options_;
@@ -94,11 +94,11 @@ class Follower {
 
 }  // namespace
 
-void follow(Network& network, const Model& model, Device& device, const EngineOptions& options) {
-  Follower follower(network, model, device, options);
+void follow(Communicator& communicator, const Model& model, Device& device, const EngineOptions& options) {
+  Follower follower(communicator, model, device, options);
   std::vector<std::byte> message;
   do {
-    network.receive(0, message);
+    communicator.receive(0, message);
   } while (follower.serve(MessageReader(message)));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/options.h"
-#include "link/network.h"
+#include "link/communicator.h"
 #include "models/model.h"
 
 namespace trivet {
@@ -9,6 +9,6 @@ namespace trivet {
 class Device;
 
 /// Runs the layers that rank 0 assigns, and loads no others, until it lets this rank go.
-void follow(Network& network, const Model& model, Device& device, const EngineOptions& options);
+void follow(Communicator& communicator, const Model& model, Device& device, const EngineOptions& options);
 
 }  // namespace trivet

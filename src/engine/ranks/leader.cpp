@@ -17,9 +17,9 @@ MessageWriter request(Request kind, const Values&... values) {
 }
 
 /// For destructors. A rank that cannot be reached has already given its error.
-void send_if_possible(Network& network, int rank, Request kind) noexcept {
+void send_if_possible(Communicator& communicator, int rank, Request kind) noexcept {
   try {
-    network.send(rank, request(kind).bytes());
+    communicator.send(rank, request(kind).bytes());
   } catch (const std::exception&) {
     return;
   }
@@ -27,8 +27,8 @@ void send_if_possible(Network& network, int rank, Request kind) noexcept {
 
 class RemoteStage final : public Stage, private Endpoint {
  public:
-  RemoteStage(Network& network, const StagePlan& plan, const Capacity& capacity)
-      : network_(network),
+  RemoteStage(Communicator& communicator, const StagePlan& plan, const Capacity& capacity)
+      : communicator_(communicator),
         rank_(plan.budget.rank),
         name_(plan.budget.name),
         slot_bytes_((plan.use.state + plan.use.windows) / capacity.sequences) {
@@ -37,7 +37,7 @@ class RemoteStage final : public Stage, private Endpoint {
     tell(start);
   }
 
-  ~RemoteStage() override { send_if_possible(network_, rank_, Request::Stop); }
+  ~RemoteStage() override { send_if_possible(communicator_, rank_, Request::Stop); }
 
   void load(ThreadPool& /*threads*/, const OnLoaded& /*on_loaded*/) override { tell(request(Request::Load)); }
   void wait() override { ask(request(Request::Wait)); }
@@ -87,15 +87,15 @@ class RemoteStage final : public Stage, private Endpoint {
     tell(request(Request::Upload, parcel).put_list(bytes));
   }
 
-  void tell(const MessageWriter& message) { network_.send(rank_, message.bytes()); }
+  void tell(const MessageWriter& message) { communicator_.send(rank_, message.bytes()); }
 
   const std::vector<std::byte>& ask(const MessageWriter& message) {
     tell(message);
-    network_.receive(rank_, answer_);
+    communicator_.receive(rank_, answer_);
     return answer_;
   }
 
-  Network& network_;
+  Communicator& communicator_;
   int rank_;
   std::string name_;
   size_t slot_bytes_;
@@ -106,14 +106,14 @@ class RemoteStage final : public Stage, private Endpoint {
 }  // namespace
 
 Leader::~Leader() {
-  for (int rank = 1; rank < ranks(); ++rank) send_if_possible(network_, rank, Request::Quit);
+  for (int rank = 1; rank < ranks(); ++rank) send_if_possible(communicator_, rank, Request::Quit);
 }
 
 DeviceBudget Leader::budget(int rank, const Model& model, const Layout& cpu_layout) {
   static const kernels::GpuLayout kGpuLayout{};
-  network_.send(rank, request(Request::Describe).bytes());
+  communicator_.send(rank, request(Request::Describe).bytes());
   std::vector<std::byte> answer;
-  network_.receive(rank, answer);
+  communicator_.receive(rank, answer);
   MessageReader message(answer);
   if (message.get<uint64_t>() != fingerprint(model)) {
     fail(
@@ -129,7 +129,7 @@ DeviceBudget Leader::budget(int rank, const Model& model, const Layout& cpu_layo
 }
 
 std::unique_ptr<Stage> Leader::start_stage(const StagePlan& plan, const Capacity& capacity) {
-  return std::make_unique<RemoteStage>(network_, plan, capacity);
+  return std::make_unique<RemoteStage>(communicator_, plan, capacity);
 }
 
 }  // namespace trivet

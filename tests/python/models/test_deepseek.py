@@ -96,7 +96,7 @@ def refusal(trivet, path, *flags):
 
 
 def test_a_row_split_is_refused(trivet, case):
-    assert "several residual streams" in refusal(trivet, case.file, "--device", "CPU,CPU", "-sm", "row")
+    assert "cannot be split by rows" in refusal(trivet, case.file, "--device", "CPU,CPU", "-sm", "row")
 
 
 @pytest.mark.parametrize(

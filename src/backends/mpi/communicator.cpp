@@ -1,5 +1,6 @@
-// The Network on Open MPI. MPI itself would wait for a silent peer for ever, so ranks exchange heartbeats.
-#include "link/network.h"
+// The Communicator on Open MPI. MPI itself would wait for a silent peer for ever, so ranks exchange
+// heartbeats.
+#include "link/communicator.h"
 
 #include <mpi.h>
 
@@ -44,9 +45,9 @@ void check_mpi(int status) {
   fail("MPI failed: {}; check that every rank's machine is up and can be reached", text.data());
 }
 
-class MpiNetwork final : public Network {
+class MpiCommunicator final : public Communicator {
  public:
-  MpiNetwork() {
+  MpiCommunicator() {
     int threading = 0;
     check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading));
     if (threading < MPI_THREAD_SERIALIZED) fail("this MPI library was built without support for threads");
@@ -61,7 +62,7 @@ class MpiNetwork final : public Network {
     heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
   }
 
-  ~MpiNetwork() override {
+  ~MpiCommunicator() override {
     // Finalizing waits for every rank. After an error, leaving without it makes mpirun end the others.
     const bool may_finalize = std::uncaught_exceptions() == 0 && takes_leave();
     heart_.request_stop();
@@ -158,7 +159,8 @@ class MpiNetwork final : public Network {
       if (timeout_ == 0s || peer.silent_beats * kHeartbeatPeriod < timeout_) continue;
       has_given_up_ = true;
       fail(
-          "rank {} has not answered for {} s; check its machine and the network, or raise TRIVET_MPI_TIMEOUT",
+          "rank {} has not answered for {} s; check its machine and the network, or raise "
+          "TRIVET_MPI_TIMEOUT",
           peer.rank, timeout_.count());
     }
   }
@@ -204,4 +206,4 @@ class MpiNetwork final : public Network {
 }  // namespace
 }  // namespace trivet
 
-trivet::Network* trivet_network() { return std::make_unique<trivet::MpiNetwork>().release(); }
+trivet::Communicator* trivet_communicator() { return std::make_unique<trivet::MpiCommunicator>().release(); }

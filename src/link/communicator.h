@@ -10,9 +10,9 @@ namespace trivet {
 
 /// The processes of one job. Rank 0 talks to each of the others, and they only to it.
 /// Its calls throw, rather than hang, if the other side has stopped answering.
-class Network {
+class Communicator {
  public:
-  virtual ~Network() = default;
+  virtual ~Communicator() = default;
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
@@ -26,9 +26,9 @@ class Network {
 };
 
 /// Null unless mpirun started this process as one of several. Loads the MPI module only then.
-std::unique_ptr<Network> join_network();
+std::unique_ptr<Communicator> join_communicator();
 
 }  // namespace trivet
 
 /// What the MPI module exports. The caller owns the result.
-extern "C" __attribute__((visibility("default"))) trivet::Network* trivet_network();
+extern "C" __attribute__((visibility("default"))) trivet::Communicator* trivet_communicator();

@@ -1,4 +1,4 @@
-#include "link/network.h"
+#include "link/communicator.h"
 
 #include <filesystem>
 
@@ -25,7 +25,7 @@ void warn_of_other_launchers() {
 
 }  // namespace
 
-std::unique_ptr<Network> join_network() {
+std::unique_ptr<Communicator> join_communicator() {
   const std::optional<std::string> ranks = environment_variable("OMPI_COMM_WORLD_SIZE");
   if (!ranks) warn_of_other_launchers();
   if (ranks.value_or("1") == "1") return nullptr;
@@ -36,8 +36,8 @@ std::unique_ptr<Network> join_network() {
   }
   // This plugin of MPI's would load the system's OpenCL loader, which then hides the one that SYCL brings.
   suggest_environment_variable("HWLOC_PLUGINS_BLACKLIST", "hwloc_opencl");
-  return std::unique_ptr<Network>(
-      reinterpret_cast<decltype(&trivet_network)>(load_symbol(module, "trivet_network"))());
+  return std::unique_ptr<Communicator>(
+      reinterpret_cast<decltype(&trivet_communicator)>(load_symbol(module, "trivet_communicator"))());
 }
 
 }  // namespace trivet
