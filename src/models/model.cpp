@@ -45,7 +45,11 @@ void Model::read_network(const Architecture& architecture, const ModelOptions& o
   NeedsRecorder recorder;
   input(recorder);
   for (int index = 0; index < hyperparameters_.layers; ++index) layer(index, recorder);
-  for (const auto& entry : network_.heads) head(entry.first, recorder);
+  // Logits come first.
+  for (const auto& entry : network_.heads) {
+    head(entry.first, recorder);
+    recorder.stop_counting_reads();
+  }
   needs_ = recorder.needs();
   for (const Tensor& tensor : file_.tensors) {
     if (recorder.was_asked_for(tensor) || settings.has_read(tensor)) continue;

@@ -16,6 +16,13 @@ namespace trivet {
 /// to measure each placement that it considers, and at last on a device.
 using BlockBuilder = std::function<Blocks(const WeightReader& weights)>;
 
+/// Builds one block, by OneBlock(weights, arguments...).
+template <class OneBlock, class... Arguments>
+BlockBuilder only(Arguments... arguments) {
+  return
+      [=](const WeightReader& weights) { return Blocks{std::make_shared<OneBlock>(weights, arguments...)}; };
+}
+
 /// The blocks of `first`, and then those of `second`.
 inline BlockBuilder chain(BlockBuilder first, BlockBuilder second) {
   return [first = std::move(first), second = std::move(second)](const WeightReader& weights) {

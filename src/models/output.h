@@ -7,6 +7,7 @@ namespace trivet {
 /// What a model gives for a token.
 enum class Output : uint8_t {
   Logits,
+  HiddenStates,  ///< after the final norm, as the output matrix gets them
 };
 
 }  // namespace trivet

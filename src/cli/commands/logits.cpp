@@ -15,6 +15,7 @@ struct LogitsFlags {
   EngineFlags engine;
   std::vector<Token> tokens;
   std::string output;
+  bool wants_hidden_states = false;
 };
 
 /// The start of a NumPy file, version 1.0, for a matrix of f32.
@@ -35,12 +36,13 @@ void write_logits(LogitsFlags& flags) {
   EngineOptions& options = flags.engine.options();
   options.context = options.context.value_or(count);
   options.many_logits = true;
+  options.output = flags.wants_hidden_states ? Output::HiddenStates : Output::Logits;
 
   refuse_overwriting(model.file(), flags.output);
   OutputFile file(flags.output);
   const std::unique_ptr<Engine> engine = flags.engine.load(model);
   Sequence sequence = engine->start_sequence();
-  file.write(npy_header(flags.tokens.size(), engine->vocabulary()));
+  file.write(npy_header(flags.tokens.size(), model.output_width(options.output)));
   engine->evaluate({&sequence, flags.tokens, count}, kAllLogits,
                    [&](const Prediction& prediction) { file.write(std::as_bytes(prediction.logits)); });
   file.commit();
@@ -55,6 +57,8 @@ void add_logits_command(CLI::App& app) {
   command->add_option("-o,--output", flags->output, "A NumPy file, for f32 [tokens, vocabulary]")
       ->type_name("FILE")
       ->required();
+  command->add_flag("--hidden-states", flags->wants_hidden_states,
+                    "Write the last hidden states instead, as [tokens, width]");
   flags->engine.add_to(*command);
   command->footer(
       "With -ub 1, the tokens take the path that generated tokens do.\n\n"

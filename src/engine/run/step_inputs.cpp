@@ -88,7 +88,9 @@ RaggedBatch StepInputs::batch(const StepShape& shape) const {
           .positions = array(shape, StepArray::Positions),
           .page_table = page_table_.device.as<int32_t>(),
           .page_table_stride = page_table_stride_,
-          .slots = array(shape, StepArray::Slots)};
+          .slots = array(shape, StepArray::Slots),
+          .rope_positions = shape.has_rope_positions ? array(shape, StepArray::RopePositions) : nullptr,
+          .last_visible = shape.has_last_visible ? array(shape, StepArray::LastVisible) : nullptr};
 }
 
 RaggedBatch StepInputs::window_batch(const StepShape& shape) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -12,22 +13,31 @@ namespace trivet {
 
 /// The attention of one layer.
 struct AttentionSpec {
+  enum class Mask : uint8_t {
+    Causal,
+    /// Causal, but the tokens of a bidirectional run, such as those of an image, all see each other.
+    BidirectionalRuns,
+  };
+
   int heads = 0;
   int kv_heads = 0;
   int key_size = 0;
-  int value_size = 0;
-  float scale = 0;  ///< multiplies the scores
+  int value_size = 0;  ///< even, and at most `key_size`
+  float scale = 0;     ///< multiplies the scores
 
   std::shared_ptr<const RopeTable> rope;
   Rope::Pairing pairing = Rope::Pairing::Halves;
 
-  /// If not 0, a token sees only so many positions, its own among them.
+  Mask mask = Mask::Causal;
+  /// If not 0, a token sees back only so many positions, its own among them.
   int window = 0;
   /// Whether the cache keeps positions that have left the window. That takes more memory, but a sequence can
   /// then go back to any position.
   bool keeps_all_positions = false;
-  /// A name for the layer's cache, by which later layers can read it.
+  /// The name of the KV cache that the layer reads.
   std::string cache;
+  /// If false, an earlier layer fills that cache, and this one computes only queries.
+  bool fills_cache = true;
 
   /// Each head of q and k goes through an RMS norm before RoPE.
   bool norms_heads = false;

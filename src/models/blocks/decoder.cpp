@@ -41,18 +41,32 @@ class LogitsHead final : public Block {
   Linear output_;
 };
 
-template <class OneBlock, class... Arguments>
-BlockBuilder only(Arguments... arguments) {
-  return
-      [=](const WeightReader& weights) { return Blocks{std::make_shared<OneBlock>(weights, arguments...)}; };
-}
+class HiddenStatesHead final : public Block {
+ public:
+  explicit HiddenStatesHead(const WeightReader& weights)
+      : width_(weights.hyperparameters().width), norm_(weights.norm("output_norm", width_)) {}
+
+  void forward(const Pass& pass) const override {
+    pass.ops->norm({.x = pass.hidden,
+                    .rows = pass.tokens,
+                    .columns = width_,
+                    .weight = norm_.weight,
+                    .epsilon = norm_.epsilon,
+                    .out = pass.output});
+  }
+
+ private:
+  int width_;
+  RmsNorm norm_;
+};
 
 }  // namespace
 
 Network decoder(const Hyperparameters& sizes, BlockBuilder layer) {
   return {.input = only<TokenEmbedding>(),
           .layer = std::move(layer),
-          .heads = {{Output::Logits, {sizes.vocabulary, only<LogitsHead>()}}}};
+          .heads = {{Output::Logits, {sizes.vocabulary, only<LogitsHead>()}},
+                    {Output::HiddenStates, {sizes.width, only<HiddenStatesHead>()}}}};
 }
 
 }  // namespace trivet

@@ -2,7 +2,7 @@
 
 namespace trivet {
 
-FeedForward::FeedForward(const WeightReader& weights, const Spec& spec) {
+FeedForward::FeedForward(const WeightReader& weights, const Spec& spec) : activation_(spec.activation) {
   const int width = weights.hyperparameters().width;
   const Range own = weights.shard().of(spec.inner_width, weights.column_granule("ffn_down"));
   if (own.count == 0) return;
@@ -15,7 +15,7 @@ FeedForward::FeedForward(const WeightReader& weights, const Spec& spec) {
 void FeedForward::forward(const Pass& pass, Destination out) const {
   // A row split may leave a device nothing.
   if (inner_ == nullptr) return;
-  gated_project(*pass.ops, {pass.hidden, pass.tokens, norm_}, gate_and_up_, inner_);
+  gated_project(*pass.ops, {pass.hidden, pass.tokens, norm_}, gate_and_up_, activation_, inner_);
   project(*pass.ops, {inner_, pass.tokens}, down_, out);
 }
 

@@ -7,7 +7,7 @@
 
 namespace trivet {
 
-/// The gated feed-forward network: down(silu(gate x) * up x), where x is the normalized input.
+/// The gated feed-forward network: down(activation(gate x) * up x), where x is the normalized input.
 class FeedForward {
  public:
   static constexpr bool kMixesTokens = false;
@@ -15,6 +15,7 @@ class FeedForward {
   struct Spec {
     int inner_width = 0;
     std::string_view norm = "ffn_norm";
+    Activation activation;
   };
 
   FeedForward(const WeightReader& weights, const Spec& spec);
@@ -22,6 +23,7 @@ class FeedForward {
   void forward(const Pass& pass, Destination out) const;
 
  private:
+  Activation activation_;
   RmsNorm norm_;
   GatedLinear gate_and_up_;
   Linear down_;

@@ -51,7 +51,8 @@ void project(Ops& ops, const Input& input, const Linear& linear, Destination out
   project_slices(ops, input, {{&linear, out.rows}}, out.accumulate);
 }
 
-void gated_project(Ops& ops, const Input& input, const GatedLinear& linear, float* out) {
+void gated_project(Ops& ops, const Input& input, const GatedLinear& linear, const Activation& activation,
+                   float* out) {
   const int stride = total_rows(linear.gate);
   int row = 0;
   for (size_t i = 0; i < linear.gate.size(); ++i) {
@@ -61,7 +62,8 @@ void gated_project(Ops& ops, const Input& input, const GatedLinear& linear, floa
                        .gate = linear.gate[i],
                        .up = linear.up[i],
                        .out = out + row,
-                       .out_stride = stride});
+                       .out_stride = stride,
+                       .activation = activation});
     row += linear.gate[i].rows;
   }
 }

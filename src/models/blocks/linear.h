@@ -39,7 +39,8 @@ void embed(Ops& ops, const SlicedMatrix& table, const int32_t* ids, int tokens, 
 void project(Ops& ops, const Input& input, std::initializer_list<LinearOutput> outputs);
 /// W x + b, stored in the destination or added to it
 void project(Ops& ops, const Input& input, const Linear& linear, Destination out);
-/// out = silu(G x) * U x
-void gated_project(Ops& ops, const Input& input, const GatedLinear& linear, float* out);
+/// out = activation(G x) * U x
+void gated_project(Ops& ops, const Input& input, const GatedLinear& linear, const Activation& activation,
+                   float* out);
 
 }  // namespace trivet

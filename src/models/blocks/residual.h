@@ -3,9 +3,11 @@
 
 #include <concepts>
 #include <memory>
+#include <string_view>
 #include <utility>
 
 #include "models/block.h"
+#include "models/loading/weight_reader.h"
 
 namespace trivet {
 
@@ -32,6 +34,42 @@ class Residual final : public Block {
 
   F sublayer_;
 };
+
+/// hidden += norm(f(hidden))
+template <Sublayer F>
+class PostNormResidual final : public Block {
+ public:
+  PostNormResidual(F sublayer, const WeightReader& weights, std::string_view norm)
+      : sublayer_(std::move(sublayer)),
+        width_(weights.hyperparameters().width),
+        norm_(weights.norm(norm, width_)),
+        result_{weights.memory().activations("sublayer result", width_)} {}
+
+  void forward(const Pass& pass) const override { sublayer_.forward(pass, pass.part_of(result_)); }
+  std::optional<Destination> sum_destination(const Pass& /*pass*/) const override { return result_; }
+  void resume(const Pass& pass) const override {
+    pass.ops->norm({.x = result_.rows,
+                    .rows = pass.tokens,
+                    .columns = width_,
+                    .weight = norm_.weight,
+                    .epsilon = norm_.epsilon,
+                    .out = pass.hidden,
+                    .accumulate = true});
+  }
+  bool mixes_tokens() const override { return F::kMixesTokens; }
+
+ private:
+  F sublayer_;
+  int width_;
+  RmsNorm norm_;
+  Destination result_;
+};
+
+/// `norm` names the tensor of the norm after the sublayer.
+template <Sublayer F>
+BlockPtr post_norm_residual(F sublayer, const WeightReader& weights, std::string_view norm) {
+  return std::make_shared<PostNormResidual<F>>(std::move(sublayer), weights, norm);
+}
 
 template <Sublayer F>
 BlockPtr residual(F sublayer) {

@@ -6,63 +6,74 @@
 #include "base/fail.h"
 
 namespace trivet {
+namespace {
 
-SelfAttention::SelfAttention(const WeightReader& weights, const AttentionSpec& spec) {
-  const int width = weights.hyperparameters().width;
-  const int heads = spec.heads;
-  const int kv_heads = spec.kv_heads;
-  if (heads == 0 || kv_heads == 0) {
+/// The heads of this device. The output matrix can be cut only between the blocks of its format.
+HeadShard own_heads(const WeightReader& weights, const AttentionSpec& spec) {
+  if (spec.heads == 0 || spec.kv_heads == 0) {
     fail("the model's setting attention.{} is 0 in layer {}, which has attention; use another model or file",
-         heads == 0 ? "head_count" : "head_count_kv", weights.layer());
+         spec.heads == 0 ? "head_count" : "head_count_kv", weights.layer());
   }
-  const int query_width = heads * spec.key_size;
-  const int kv_width = kv_heads * spec.key_size;
   const int granule = weights.column_granule("attn_output");
-  const HeadShard own = weights.shard().of_heads(heads, kv_heads, granule / std::gcd(granule, spec.key_size));
+  return weights.shard().of_heads(spec.heads, spec.kv_heads, granule / std::gcd(granule, spec.value_size));
+}
+
+}  // namespace
+
+SelfAttention::SelfAttention(const WeightReader& weights, const AttentionSpec& spec)
+    : has_window_cache_(spec.window > 0 && !spec.keeps_all_positions), mask_(spec.mask) {
+  const HeadShard own = own_heads(weights, spec);
   if (own.heads.count == 0) return;
-  const Range queries = own.heads.times(spec.key_size);
-  const Range keys = own.kv_heads.times(spec.key_size);
-  norm_ = weights.norm("attn_norm", width);
-  const int per_query = spec.gated ? 2 : 1;
-  const std::vector<Linear> qkv =
-      weights.fusable_linears("attn_qkv", width,
-                              {{"attn_q", per_query * query_width, {queries.times(per_query)}},
-                               {"attn_k", kv_width, {keys}},
-                               {"attn_v", kv_width, {keys}}});
-  query_ = qkv[0];
-  key_ = qkv[1];
-  value_ = qkv[2];
-  output_ = weights.linear("attn_output", query_width, width, {.columns = {queries}});
 
   ModelMemory& memory = weights.memory();
-  has_window_cache_ = spec.window > 0 && !spec.keeps_all_positions;
   const int reach = spec.window > 0 ? spec.window : INT_MAX;
-  memory.declare(AttentionWork{heads, spec.key_size, has_window_cache_ ? 0 : reach});
+  memory.declare(AttentionWork{spec.heads, spec.key_size, has_window_cache_ ? 0 : reach});
+  const KvCacheShape shape{own.kv_heads.count, spec.key_size, has_window_cache_ ? spec.window : 0};
   const KvCache cache =
-      memory.kv_cache(spec.cache, {own.kv_heads.count, spec.key_size, has_window_cache_ ? spec.window : 0});
-  keys_ = memory.activations("keys", kv_width);
-  values_ = memory.activations("values", kv_width);
+      spec.fills_cache ? memory.kv_cache(spec.cache, shape) : memory.shared_kv_cache(spec.cache, shape);
   attention_ = {
       .heads = own.heads.count,
       .kv_heads = own.kv_heads.count,
       .head_size = spec.key_size,
-      .q = memory.activations("queries", per_query * query_width),
-      .k = keys_,
-      .v = values_,
       .q_norm = spec.norms_heads ? weights.norm("attn_q_norm", spec.key_size) : RmsNorm{},
-      .k_norm = spec.norms_heads ? weights.norm("attn_k_norm", spec.key_size) : RmsNorm{},
+      .k_norm = spec.norms_heads && spec.fills_cache ? weights.norm("attn_k_norm", spec.key_size) : RmsNorm{},
       .rope = spec.rope->on_device(memory, spec.pairing),
       .scale = spec.scale,
       .window = spec.window,
       .keys = cache.keys,
       .values = cache.values,
-      .out = memory.activations("attended", query_width),
+      .out = memory.activations("attended", spec.heads * spec.value_size),
       .gated = spec.gated,
+      .value_size = spec.value_size,
   };
   if (spec.has_sinks) {
     attention_.sinks =
-        memory.floats({&weights.tensor("attn_sinks.weight", {heads}), {.columns = {own.heads}}});
+        memory.floats({&weights.tensor("attn_sinks.weight", {spec.heads}), {.columns = {own.heads}}});
   }
+  read_projections(weights, spec, own);
+}
+
+void SelfAttention::read_projections(const WeightReader& weights, const AttentionSpec& spec,
+                                     const HeadShard& own) {
+  const int width = weights.hyperparameters().width;
+  const auto part = [](std::string_view name, int heads, Range own_range, int size) {
+    return FusablePart{name, heads * size, {own_range.times(size)}};
+  };
+  const FusablePart query = part("attn_q", spec.heads, own.heads, attention_.query_stride());
+  const FusablePart key = part("attn_k", spec.kv_heads, own.kv_heads, spec.key_size);
+  const FusablePart value = part("attn_v", spec.kv_heads, own.kv_heads, spec.value_size);
+
+  norm_ = weights.norm("attn_norm", width);
+  attention_.q = weights.memory().activations("queries", query.outputs);
+  if (spec.fills_cache) {
+    inputs_ = weights.fusable_linears("attn_qkv", width, {query, key, value});
+    attention_.k = keys_ = weights.memory().activations("keys", key.outputs);
+    attention_.v = values_ = weights.memory().activations("values", value.outputs);
+  } else {
+    inputs_ = {weights.linear(query.name, width, query.outputs, {.rows = query.rows})};
+  }
+  output_ = weights.linear("attn_output", spec.heads * spec.value_size, width,
+                           {.columns = {own.heads.times(spec.value_size)}});
 }
 
 void SelfAttention::forward(const Pass& pass, Destination out) const {
@@ -70,9 +81,15 @@ void SelfAttention::forward(const Pass& pass, Destination out) const {
   if (attention_.heads == 0) return;
   AttentionOp attention = attention_;
   attention.batch = has_window_cache_ ? pass.window_batch : pass.batch;
+  if (mask_ == AttentionSpec::Mask::Causal) attention.batch.last_visible = nullptr;
 
-  project(*pass.ops, {pass.hidden, pass.tokens, norm_},
-          {{&query_, attention.q}, {&key_, keys_}, {&value_, values_}});
+  const Input input{pass.hidden, pass.tokens, norm_};
+  if (attention.writes_cache()) {
+    project(*pass.ops, input,
+            {{&inputs_.at(0), attention.q}, {&inputs_.at(1), keys_}, {&inputs_.at(2), values_}});
+  } else {
+    project(*pass.ops, input, inputs_.front(), {attention.q});
+  }
   pass.ops->attention(attention);
   project(*pass.ops, {attention.out, pass.tokens}, output_, out);
 }

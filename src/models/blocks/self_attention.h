@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "models/block.h"
 #include "models/blocks/attention_spec.h"
 #include "models/loading/weight_reader.h"
@@ -17,14 +19,16 @@ class SelfAttention {
   void forward(const Pass& pass, Destination out) const;
 
  private:
+  void read_projections(const WeightReader& weights, const AttentionSpec& spec, const HeadShard& own);
+
+  bool has_window_cache_;
+  AttentionSpec::Mask mask_;
   RmsNorm norm_;
-  Linear query_;
-  Linear key_;
-  Linear value_;
+  /// For queries, and if the layer fills its cache, for keys and values.
+  std::vector<Linear> inputs_;
   Linear output_;
   float* keys_ = nullptr;
   float* values_ = nullptr;
-  bool has_window_cache_ = false;
   /// Complete but for the batch.
   AttentionOp attention_;
 };

@@ -6,6 +6,7 @@ namespace trivet {
 
 void NeedsRecorder::record(const TensorPart& part, double fraction_read) {
   asked_.insert(part.tensor);
+  if (!counts_reads_) return;
   const double rows = fraction_read * part.rows();
   needs_.weights_per_token += rows * part.columns();
   needs_.bytes_per_token += rows * static_cast<double>(row_bytes(part.tensor->type, part.columns()));

@@ -12,6 +12,9 @@ class NeedsRecorder final : public ModelMemory {
   const ModelNeeds& needs() const { return needs_; }
   bool was_asked_for(const Tensor& tensor) const { return asked_.contains(&tensor); }
 
+  /// For blocks that do not run when a token is generated: what they read is no part of its work.
+  void stop_counting_reads() { counts_reads_ = false; }
+
   StepLimits limits() const override { return {1, 1, 1, 1}; }
   int max_slice_rows(const TensorPart& part) const override { return part.rows(); }
   SlicedMatrix matrix(const TensorPart& part, int slice_rows, const MatrixUse& use) override;
@@ -29,6 +32,7 @@ class NeedsRecorder final : public ModelMemory {
   void record(const TensorPart& part, double fraction_read);
 
   ModelNeeds needs_;
+  bool counts_reads_ = true;
   std::set<const Tensor*> asked_;
   std::set<const Tensor*> tables_;
 };
