@@ -10,7 +10,9 @@ from dataclasses import dataclass
 # Patterns for a kernel's name.
 WITH_DOTS = r"Int8Input|^IntegerMatmul|^PromptAttention<Hip"
 ON_MATRIX_UNITS = r"^Matrix"
-MAY_NOT_SPILL = r"^(\w*(Matvec|Matmul|Attention|Delta|Conv)|Expert(Gate|Down)|RouterLogits|ChooseExperts|Norm|Pointwise)"
+MAY_NOT_SPILL = (
+    r"^(\w*(Matvec|Matmul|Attention|Delta|Conv)|Expert(Gate|Down)|RouterLogits|ChooseExperts|Norm|Pointwise)"
+)
 
 
 @dataclass(frozen=True)

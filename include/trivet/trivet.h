@@ -28,7 +28,7 @@ const char* trivet_engine_last_error(void);
  * this library. With NULL, as at the start, they are dropped. */
 void trivet_set_log(void (*on_line)(void* user, const char* line), void* user);
 
-/* Zero it, and give it to a call that is to be stopped from outside. It outlives that call. */
+/* Zero it, and pass it to a call that you may want to cancel. It must outlive that call. */
 typedef struct {
   int32_t requested;
 } trivet_cancellation;
@@ -107,7 +107,8 @@ trivet_status trivet_chat_prompt(const trivet_model* model, const trivet_message
 
 /* ---- Generating ---- */
 
-/* As the flags of `trivet run`. Here a zero is a value, so start from trivet_default_sampling. */
+/* As the flags of `trivet run`. Zero does not mean the default here, so start from trivet_default_sampling.
+ */
 typedef struct {
   size_t size;
   int64_t seed;      /* -1 takes a random one */
@@ -126,7 +127,7 @@ trivet_status trivet_default_sampling(const trivet_model* model, trivet_sampling
 
 enum { TRIVET_ANSWER = 0, TRIVET_REASONING = 1, TRIVET_TOOL_CALL = 2 };
 
-/* Some more of a reply. It lasts until the callback returns. Later releases may add members. */
+/* The next part of a reply. It is valid until the callback returns. Later releases may add members. */
 typedef struct {
   trivet_text text;      /* whole characters, at least one */
   const char* recipient; /* of a tool call, whose arguments are the text; else "" */
@@ -155,8 +156,8 @@ enum {
 typedef struct {
   size_t size;
   int32_t stop;          /* TRIVET_STOP_... */
-  int32_t reused_tokens; /* of the prompt, from the call before */
-  int32_t prompt_tokens; /* that were evaluated */
+  int32_t reused_tokens; /* prompt tokens cached from the previous call */
+  int32_t prompt_tokens; /* prompt tokens that were evaluated */
   int32_t reply_tokens;
 } trivet_report;
 

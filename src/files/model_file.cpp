@@ -39,9 +39,9 @@ std::vector<float> Tensor::to_floats() const {
 std::optional<int64_t> Tensor::layer() const {
   constexpr std::string_view kPrefix = "blk.";
   if (!name.starts_with(kPrefix)) return std::nullopt;
-  uint32_t number = 0;
+  int64_t number = 0;
   const auto result = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
-  return result.ec == std::errc() && *result.ptr == '.' ? std::optional<int64_t>(number) : std::nullopt;
+  return result.ec == std::errc() && *result.ptr == '.' ? std::optional(number) : std::nullopt;
 }
 
 std::string Tensor::name_with(std::string_view part, std::string_view replacement) const {

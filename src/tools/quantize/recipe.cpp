@@ -67,7 +67,8 @@ TensorType preferred_type(const Recipe& recipe, const Tensor& tensor, const Mode
   const bool is_value = name.ends_with(".attn_v.weight") || name.ends_with(".attn_qkv.weight") ||
                         name.ends_with(".attn_qkv_gate.weight");
   const bool is_down = name.find(".ffn_down") != std::string_view::npos;
-  const Depth depth(tensor.layer().value_or(0), model_setting(model, "block_count"));
+  const Depth depth(std::clamp<int64_t>(tensor.layer().value_or(0), 0, INT32_MAX),
+                    model_setting(model, "block_count"));
   if (recipe.matrices == TensorType::IQ4_NL || recipe.matrices == TensorType::IQ4_XS) {
     if ((is_value && has_four_queries_per_value(model)) || (is_down && depth.is_in_opening()))
       return TensorType::Q5_K;

@@ -137,4 +137,6 @@ def test_the_key_opens_the_panel_of_devices_and_links(trivet, browser, scripted)
         element(browser, "#key").send_keys("sesame", Keys.ENTER)
         wait_until(lambda: len(texts(browser, "#status meter")) == 2)
         panel = "\n".join(texts(browser, "#status p"))
-    assert re.search(r"CPU.*: 2 layers, [\d.]+ of [\d.]+ GiB", panel) and re.search(r"Link .*, sound", panel)
+    assert re.search(r"CPU.*: 2 layers, [\d.]+ of [\d.]+ GiB", panel) and re.search(
+        r"Link .*, no errors", panel
+    )
