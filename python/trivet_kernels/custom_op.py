@@ -32,7 +32,7 @@ def custom_op(
         parameters = inspect.signature(function).parameters
 
         def checked_fake(*values: object) -> Any:
-            # One tensor on the meta device is enough to come here, and must not turn the op into nothing.
+            # PyTorch comes here if any one tensor is on the meta device. That must fail, not skip the op.
             named = zip(parameters, values, strict=False)
             common_device(name, {key: value for key, value in named if isinstance(value, Tensor)})
             return fake(*values)

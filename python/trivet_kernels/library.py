@@ -59,13 +59,13 @@ def run(
     if not scratch:
         _on_device(device, function, arguments)
         return
-    room = _Scratch()
-    _check(function(None, arguments, room))
-    if room[1]:
+    scratch_arg = _Scratch()
+    _check(function(None, arguments, scratch_arg))
+    if scratch_arg[1]:
         # PyTorch's allocator hands this out again only to later work on the same stream.
-        memory = torch.empty(room[1], dtype=torch.uint8, device=device)
-        room[0] = memory.data_ptr()
-    _on_device(device, function, arguments, room)
+        memory = torch.empty(scratch_arg[1], dtype=torch.uint8, device=device)
+        scratch_arg[0] = memory.data_ptr()
+    _on_device(device, function, arguments, scratch_arg)
 
 
 def common_device(op: str, tensors: dict[str, Tensor | None]) -> torch.device:

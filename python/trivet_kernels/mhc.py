@@ -44,12 +44,12 @@ def hc_split_sinkhorn(
     vector = (*mixes.shape[:-1], hc_mult)
     matrix = (*vector, hc_mult)
 
-    def room(given: Tensor | None, shape: tuple[int, ...]) -> Tensor:
+    def buffer(given: Tensor | None, shape: tuple[int, ...]) -> Tensor:
         if given is None:
             return mixes.new_empty(shape, dtype=torch.float32)
         return given.to(mixes.device, torch.float32)
 
-    pre, post, comb = room(pre, vector), room(post, vector), room(comb, matrix)
+    pre, post, comb = buffer(pre, vector), buffer(post, vector), buffer(comb, matrix)
     # A descriptor has at most four axes.
     gates = [gate.view(-1) if gate.is_contiguous() else gate for gate in (pre, post, comb)]
     mhc_ops.hc_split_sinkhorn(

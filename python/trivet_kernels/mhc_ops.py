@@ -22,7 +22,7 @@ def _require_streams(op: str, name: str, streams: Tensor) -> None:
 
 
 def _new_input(op: str, residual: Tensor, *post_axis: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Room for post, comb and a sublayer's input."""
+    """Empty tensors for post, comb and a sublayer's input."""
     _require_streams(op, "residual", residual)
     tokens, count, width = residual.shape
     post = residual.new_empty((tokens, count, *post_axis), dtype=torch.float32)

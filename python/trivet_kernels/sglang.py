@@ -28,7 +28,7 @@ _plain_prefill = ContextVar("plain_prefill", default=False)
 
 
 def load_plugin() -> None:
-    """SGLang calls every installed plugin unless it is given a list, so this one waits to be named."""
+    """Does nothing unless SGLANG_PLUGINS names it, since by default SGLang loads every installed plugin."""
     if "trivet" in (name.strip() for name in os.environ.get("SGLANG_PLUGINS", "").split(",")):
         install()
 

@@ -13,7 +13,7 @@ namespace trivet {
 inline constexpr int kBackendVersion = 7;
 
 struct BackendOptions {
-  /// Presents each device of a GPU backend as so many, each with its own streams and share of the memory.
+  /// Presents each GPU as this many devices, each with its own streams and share of the memory.
   int virtual_devices = 1;
   /// If false, MemoryKind::Pinned is ordinary host memory, which some drivers handle better.
   bool pinned_memory = true;

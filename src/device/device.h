@@ -15,7 +15,7 @@
 
 namespace trivet {
 
-/// From the best default to the worst.
+/// In order of preference for the default device.
 enum class DeviceKind : uint8_t {
   DiscreteGpu,
   IntegratedGpu,
@@ -33,14 +33,13 @@ struct DeviceInfo {
   uint64_t max_allocation = 0;
   /// The host may write device memory in place, so weights need no staging.
   bool shares_host_memory = false;
-  /// An integrated GPU whose memory the firmware set aside, so that it takes none of what Linux calls the
-  /// host's.
+  /// An integrated GPU with memory that the firmware reserved, which does not count against the host's.
   bool has_carve_out = false;
   /// Ops can read weights straight from its pinned memory.
   bool reads_pinned_memory = false;
   /// Bytes per second by the data sheet, or 0 if the device does not say.
   double peak_bandwidth = 0;
-  /// The same for one card under two backends or drivers, or empty if the device does not say.
+  /// Identifies a card across backends and drivers. Empty if the device does not say.
   std::string pci_address;
 };
 
@@ -63,7 +62,7 @@ struct KernelVariant {
 
   std::string name;
   Role role = Role::DecodeMatvec;
-  /// False for one that can be checked, timed and asked for by name, but is no default.
+  /// False for a variant that is used only if it is named, or wins in `trivet tune`.
   bool preferred = true;
 };
 
@@ -93,15 +92,17 @@ class Device {
   /// Empty if the driver does not say.
   virtual std::optional<uint64_t> free_memory() = 0;
 
-  /// Null if there is no room; any other failure throws. Buffer is the owner to use.
+  /// Null if there is no room; any other failure throws. Prefer Buffer, which owns its allocation.
   virtual std::byte* allocate(size_t bytes, MemoryKind kind) = 0;
   virtual void release(std::byte* data, size_t bytes, MemoryKind kind) noexcept = 0;
 
   virtual std::unique_ptr<Stream> create_stream(const StreamOptions& options) = 0;
 
-  /// Whether this device's streams can copy straight from the device memory of `peer`, which it then allows.
+  /// Enables copies from the device memory of `peer`, if the hardware allows them, and returns whether it
+  /// does.
   virtual bool connect(Device& /*peer*/) { return false; }
-  /// Null unless the vendor has a library for it, and that serves these streams. The first is this device's.
+  /// Null unless the vendor's library (NCCL or RCCL) is present and accepts these streams. The first stream
+  /// is this device's.
   virtual std::unique_ptr<Collective> create_collective(std::span<Stream* const> /*streams*/) {
     return nullptr;
   }

@@ -2,7 +2,7 @@
 
 namespace trivet {
 
-/// How decode's products are spread over a GPU. It changes their speed, and never a result's bits.
+/// How a matvec is spread over a GPU. It changes the speed, and never the result.
 struct LaunchShape {
   int threads = 256;  ///< in a work-group
   int groups_per_core = 1;

@@ -4,7 +4,7 @@
 
 namespace trivet {
 
-/// A buffer on the device, and one as large in its pinned memory.
+/// A buffer on the device, and one of the same size in its pinned host memory.
 struct Mirrored {
   Span device;
   Span pinned;

@@ -21,7 +21,8 @@ std::string module_name(std::string_view backend) {
   return fmt::format("libtrivet-{}.so", backend == "ROCm" ? "hip" : ascii_lower(backend));
 }
 
-/// For the modules that link a runtime which the system may lack. The loader names only a library of it.
+/// Advice for a module whose GPU runtime may be missing. The dynamic loader's error names only a library
+/// file.
 std::string_view runtime_advice(std::string_view backend) {
   if (backend == "ROCm")
     return ". It needs ROCm's HIP runtime: install that, or put its folder in LD_LIBRARY_PATH";

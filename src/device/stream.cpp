@@ -16,7 +16,7 @@ void Stream::copy(const Span& from, const Span& to) {
 void Stream::copy_from_peer(const Span& from, const Span& to) {
   if (from.size != to.size) fail("internal error: a copy of {} bytes into {} bytes", from.size, to.size);
   if (from.size == 0) return;
-  // Pinned memory serves its own device alone.
+  // Pinned memory may be used only by the device that allocated it.
   if (is_pinned(from.kind) || from.device == nullptr) check_owner(from);
   check_owner(to);
   queue_peer_copy(from, to);

@@ -26,7 +26,7 @@ class Recording {
   virtual ~Recording() = default;
 
   virtual void replay() = 0;
-  /// Whether the driver holds the work, and takes it in one call.
+  /// Whether the recording is a driver's graph, which is launched in one call.
   virtual bool is_graph() const { return false; }
 };
 

@@ -20,7 +20,7 @@ inline constexpr std::array kTunedRoles{KernelRole::DecodeMatvec, KernelRole::Pr
 /// What users and files call the kernel that no variant replaces.
 inline constexpr std::string_view kPortable = "portable";
 
-/// "decode matvec"
+/// A role's name for users, such as "decode matvec".
 std::string_view role_name(KernelRole role);
 
 /// Throws an Error that lists the choices, if none of `variants` has this name.

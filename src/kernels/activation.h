@@ -20,8 +20,8 @@ TRIVET_DEVICE float gelu(float x) {
   return x * (x < 0 ? tail : 1 - tail);
 }
 
-/// x * sigmoid(a x + b x^3), which covers SiLU and GELU with tanh without a branch. It is all that a matmul's
-/// epilogue computes, because the epilogue is unrolled in every instantiation.
+/// x * sigmoid(a x + b x^3), which covers SiLU and GELU with tanh without a branch. A matmul's epilogue fuses
+/// only these, because it is unrolled in every instantiation.
 struct CubicGate {
   float linear = 0;  ///< a and b, times -log2(e)
   float cubic = 0;

@@ -2,8 +2,8 @@
 
 namespace trivet::kernels {
 
-/// The constants of AMD's thread contexts. SYCL's for sub-groups of 64 has them too, so that its CPU device
-/// runs the very instantiations that an MI50 does.
+/// The constants of AMD's thread contexts. SYCL's context for width 64 uses them too, so that its CPU device
+/// runs the same instantiations as an MI50.
 struct AmdShape {
   static constexpr int kMatvecThreads = 512;
   static constexpr int kLoadRegisters = 32;

@@ -4,7 +4,7 @@
 
 namespace trivet::kernels {
 
-/// Two floats as bfloat16s, ties to even, for a device that has no instruction for it.
+/// Two floats as BF16 values, ties to even, for a device that has no instruction for it.
 TRIVET_DEVICE uint32_t plain_pack_bf16(float low, float high) {
   const auto rounded = [](float value) {
     const auto bits = std::bit_cast<uint32_t>(value);
@@ -13,7 +13,7 @@ TRIVET_DEVICE uint32_t plain_pack_bf16(float low, float high) {
   return (rounded(low) >> 16) | (rounded(high) & 0xFFFF0000U);
 }
 
-/// A thread context may have its own.
+/// Uses the thread context's instruction, if it has one.
 template <Thread T>
 TRIVET_DEVICE uint32_t pack_bf16(float low, float high) {
   if constexpr (requires { T::pack_bf16(low, high); }) {

@@ -1,7 +1,7 @@
-// Values of type F32, F16 or BF16 in memory.
+// Loads, stores and conversions for arrays of F32, F16 or BF16.
 //
-// Loading and widening are apart, so that a thread can start many loads before it waits for the first.
-// The type is an argument: where it is a constant, the choice costs nothing.
+// Loading and widening are separate, so that a thread can start many loads before it waits for the first. The
+// type is an argument: where it is a constant, the branch on it costs nothing.
 #pragma once
 
 #include "kernels/bf16.h"
@@ -10,7 +10,7 @@
 
 namespace trivet::kernels {
 
-/// A 16-bit value lies in the low half. In every type, no bits mean zero.
+/// A 16-bit value comes in the word's low half. In every type, a zero word is the value 0.
 TRIVET_DEVICE uint32_t load_bits(const void* data, TensorType type, int64_t index) {
   if (type == TensorType::F32) return static_cast<const uint32_t*>(data)[index];
   return static_cast<const uint16_t*>(data)[index];
@@ -24,7 +24,8 @@ TRIVET_DEVICE void store_bits(void* data, TensorType type, int64_t index, uint32
   }
 }
 
-/// Four neighbours, from a multiple of four values. Those of 16 bits fill the first two words.
+/// A quad: four neighbouring values, from an index that is a multiple of four. 16-bit values fill the first
+/// two words.
 TRIVET_DEVICE Words4 load_quad(const void* data, TensorType type, int64_t index) {
   if (type == TensorType::F32)
     return *reinterpret_cast<const Words4*>(static_cast<const float*>(data) + index);
@@ -51,7 +52,7 @@ TRIVET_DEVICE Words4 split_quad(const Words4& quad, TensorType type) {
   return {{quad[0] & 0xFFFFU, quad[0] >> 16, quad[1] & 0xFFFFU, quad[1] >> 16}};
 }
 
-/// For the two 16-bit types.
+/// Converts two values in one word. `type` is F16 or BF16.
 template <Thread T>
 TRIVET_DEVICE Floats2 widen_pair(uint32_t word, TensorType type) {
   if (type == TensorType::F16) return T::unpack_f16(word);

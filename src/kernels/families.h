@@ -19,10 +19,10 @@ struct Workspace;
 /// suit the op or the device.
 using ChunkedDelta = bool (*)(Queue&, const DeltaRuleOp&);
 
-/// What a factory is given outlives the ops that it makes.
+/// A factory's arguments must outlive the ops that it makes.
 struct Families {
   std::unique_ptr<CompressedOps> (*compressed)(Queue&);
-  /// Experts are matrices, so they share the product kernels of the table.
+  /// Experts use the table's matvec and matmul kernels.
   std::unique_ptr<ExpertOps> (*experts)(Queue&, const KernelTable&, const Workspace&);
   std::unique_ptr<HyperOps> (*hyper)(Queue&);
   /// With a null ChunkedDelta, prompts go token by token.

@@ -117,9 +117,10 @@ class GpuOps final : public Ops {
   RecurrentOps& recurrent() override { return *recurrent_; }
 
  private:
-  /// A prompt kernel gives such runs one work-group a head, however long their history, and leaves the rest
-  /// of the device idle. Steps that check guessed tokens are like this. Decode reads the history once for
-  /// each token, so it wins only while that takes few turns of the device.
+  /// Whether a step of several tokens, such as one that verifies a draft, should use the decode kernel. A
+  /// prompt kernel would give it one work-group for each head, however long the history, and leave the rest
+  /// of the device idle. The decode kernel reads the history once for each token, so it wins only while that
+  /// takes few waves of work-groups.
   bool has_short_runs(const AttentionOp& op) const {
     constexpr int kMostTokens = 32;
     constexpr int kHeadsPerUnit = 8;

@@ -29,9 +29,9 @@ struct KernelTable {
   void (*checksum)(Queue&, const ChecksumOp&);
   void (*add)(Queue&, const AddOp&);
   Families families;
-  /// Set by a variant of `matvec` whose arithmetic the experts' decode kernels should have too.
+  /// Set by a `matvec` variant, so that the experts' decode kernels use the same arithmetic.
   void (*decode_experts)(Queue&, const MixExpertsOp&) = nullptr;
-  /// Set by a variant of `matmul` that beats `matvec` from so many tokens.
+  /// Set by a `matmul` variant that is faster than `matvec` from this many tokens.
   std::optional<int> matmul_from_tokens;
   ChunkedDelta chunked_delta = nullptr;
 };

@@ -1,4 +1,4 @@
-// Kernels for activations that cross between devices.
+// Kernels for activations that pass between devices: their checksums, and the sum of an all-reduce.
 #pragma once
 
 #include "kernels/reduce.h"

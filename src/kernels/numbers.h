@@ -7,7 +7,7 @@ namespace trivet::kernels {
 
 inline constexpr float kLog2E = 1.44269504F;
 
-/// Adding this rounds a small float to an integer, which the sum holds in its low bits.
+/// Adding this rounds a small float to an integer, which lands in the low bits of the sum.
 inline constexpr float kRounder = 0x1.8p23F;
 
 template <Thread T>
@@ -101,7 +101,8 @@ TRIVET_DEVICE float softplus(float x) {
 /// The cosine and the sine of any angle.
 template <Thread T>
 TRIVET_DEVICE Floats2 rotation(float angle) {
-  // Two pi in two parts takes whole turns off a large angle without losing its fraction.
+  // Range reduction with 2 pi in two parts, which removes whole turns from a large angle without losing its
+  // fraction.
   const float turns = T::fma(angle, 0.159154943F, kRounder) - kRounder;
   return T::cos_sin(T::fma(turns, 1.74845553e-7F, T::fma(turns, -6.28318548F, angle)));
 }

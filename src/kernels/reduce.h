@@ -5,7 +5,8 @@
 
 namespace trivet::kernels {
 
-/// The narrowest sub-group, and so the most lanes that may work together on every device.
+/// A lane group is some neighbouring threads that work on one row or head. This is the usual size: the
+/// narrowest sub-group of the portable kernels, so that shuffles reach the whole lane group on every device.
 inline constexpr int kLaneGroupSize = 16;
 
 /// The value of the lane whose number differs from this one's by the bits of `mask`.
@@ -22,7 +23,7 @@ TRIVET_DEVICE Value sum_lanes(const T& t, Value value) {
   return value;
 }
 
-/// The largest, likewise.
+/// The maximum over each aligned run of kWidth lanes, given to all of them.
 template <int kWidth, Thread T, class Value>
 TRIVET_DEVICE Value max_lanes(const T& t, Value value) {
 #pragma unroll
@@ -43,14 +44,14 @@ struct AbsMax {
 
   TRIVET_DEVICE float value() const { return std::bit_cast<float>(bits); }
 
-  /// The factor that brings the peak to `target`, or 0 if the peak is too small to have one.
+  /// The factor that scales the largest magnitude to `target`, or 0 if that magnitude is too small to invert.
   template <Thread T>
   TRIVET_DEVICE float factor_to(float target) const {
     return value() > 1e-34F ? T::divide(target, value()) : 0.0F;
   }
 };
 
-/// The peak of 32 values, of which four neighbouring lanes hold eight each.
+/// The largest magnitude of 32 values, of which four neighbouring lanes hold eight each.
 template <Thread T>
 TRIVET_DEVICE AbsMax abs_max_of_chunk(const T& t, const Floats8& values) {
   AbsMax abs_max;

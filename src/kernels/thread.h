@@ -1,9 +1,12 @@
-// What kernels are written in.
+// The portable language of the GPU kernels. It uses SYCL's terms: a work-group is CUDA's block, a sub-group
+// is a warp or a wave, a lane is one of its threads, and local memory is shared memory.
 //
 // A kernel is a copyable struct with a constant `kThreads`, the size of its work-groups, and a call operator
-// that takes the backend's thread context T. A kernel that sets `kOverlapsPrevious` may start while the one
-// before it still runs, and calls `wait_for_previous` before it touches anything that a kernel writes.
-// Weights and the arrays of a RaggedBatch come by copies, so it may read those earlier.
+// that takes the backend's thread context T.
+//
+// A kernel that sets `kOverlapsPrevious` may start while the one before it still runs (programmatic dependent
+// launch). It must call `wait_for_previous` before it touches anything that a kernel writes. Weights and the
+// arrays of a RaggedBatch are written by copies, so it may read those earlier.
 //
 // A kernel that sets `kAnySize` is given its number of threads at each launch.
 #pragma once
@@ -49,9 +52,9 @@ struct Grid {
 /// The parts of a GPU that each run whole work-groups: Xe cores, compute units or multiprocessors.
 struct Cores {
   int count = 1;
-  int threads = 256;        ///< how many keep one busy while it streams weights
+  int threads = 256;        ///< how many threads keep a core busy while it streams weights
   int largest_group = 256;  ///< in threads
-  size_t local_bytes = 0;   ///< that the work-groups on one share
+  size_t local_bytes = 0;   ///< the local memory that the work-groups on a core share
 };
 
 /// Where kernels are launched. Each backend derives its own.

@@ -1,7 +1,8 @@
 // The largest logits of a row, without sorting it.
 //
-// The row is dealt into segments. The best of the `count`th best segment is a threshold that the wanted
-// logits all reach and few others do. Those that reach it make a shortlist, which is then ranked.
+// The row is divided into interleaved segments, and each segment's maximum is found. The `count`th largest of
+// those maxima is a threshold that all wanted logits reach, and few others do. The logits that reach it form
+// a shortlist, which is then ranked.
 #pragma once
 
 #include "kernels/ranking.h"

@@ -16,14 +16,14 @@ TRIVET_DEVICE float add_dot(float sum, const Floats& a, const Floats& b) {
   return sum;
 }
 
-/// sum + a . b for two pairs of halves, in one instruction if the thread context has `dot2`.
+/// sum + a . b for two pairs of F16 values, in one instruction if the thread context has `dot2`.
 template <Thread T>
 TRIVET_DEVICE float dot_f16x2(uint32_t a, uint32_t b, float sum) {
   if constexpr (requires { T::dot2(a, b, sum); }) return T::dot2(a, b, sum);
   return add_dot<T>(sum, T::unpack_f16(a), T::unpack_f16(b));
 }
 
-/// Half `i` of each of two pieces, in one word. This transposes two neighbouring lines of halves.
+/// F16 value `i` of each of two pieces, in one word. This transposes two neighbouring lines.
 constexpr uint32_t interleave_f16(const Words4& low, const Words4& high, int i) {
   return i % 2 == 0 ? (low[i / 2] & 0xFFFFU) | (high[i / 2] << 16)
                     : (low[i / 2] >> 16) | (high[i / 2] & 0xFFFF0000U);

@@ -12,16 +12,16 @@ struct Workspace {
   /// Matrix kernels read staged activations in whole tiles of at most this size.
   static constexpr int kTileTokens = 256;
   static constexpr int kTileColumns = 128;
-  /// Where work-groups share one result, there are at most so many of them, with so many bytes of partial
-  /// results in all.
+  /// Limits for split-K and split attention: the work-groups that share results, and the bytes of all their
+  /// partial results.
   static constexpr int kSplitGroups = 512;
   static constexpr size_t kPartialBytes = size_t{9} << 20;
   /// The segments that a row of logits is searched in.
   static constexpr int kSegments = 256;
 
-  /// Zero when the ops are created, and left so by each kernel.
+  /// For `arrives_last`. They are zero when the ops are created, and each kernel leaves them so.
   int* counters = nullptr;
-  /// These two hold nothing from one op to the next.
+  /// `partials` and `scratch` hold nothing from one op to the next.
   std::byte* partials = nullptr;
   std::byte* scratch = nullptr;
 

@@ -1,11 +1,11 @@
-// The formula of ChecksumOp, which every backend shares, so that a message may cross between vendors.
+// The formula of ChecksumOp. Every backend shares it, so that a transfer may pass between vendors.
 #pragma once
 
 #include <cstdint>
 
 namespace trivet {
 
-/// Different words give different results, so no change to a single word goes unseen.
+/// A bijective hash, so that no change to a single word goes unseen.
 constexpr uint32_t scramble(uint32_t word) {
   word = (word ^ (word >> 16)) * 0x85EBCA6BU;
   word = (word ^ (word >> 13)) * 0xC2B2AE35U;

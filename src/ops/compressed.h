@@ -1,6 +1,6 @@
 // DeepSeek-V4's attention, in which a token sees a short window and summaries of the blocks before it.
 //
-// An entry is one vector that all heads use as both key and value. Entries are kept as halves, in the same
+// An entry is one vector that all heads use as both key and value. Entries are kept as F16, in the same
 // order on every device. Rotations take adjacent pairs of a vector's last `Rope::dimensions` values, and
 // ignore the rope's pairing and magnitude.
 #pragma once
@@ -16,7 +16,7 @@ inline constexpr int kMaxEntrySize = 512;
 /// The size of an entry is a multiple of this.
 inline constexpr int kEntryGranule = 16;
 
-/// What an op remembers of each sequence. RaggedBatch::slots says which slot is whose.
+/// An op's state for each sequence, indexed by RaggedBatch::slots.
 template <class Value>
 struct SequenceSlots {
   Value* slots = nullptr;
@@ -27,8 +27,8 @@ struct SequenceSlots {
   }
 };
 
-/// An entry for each block of `ratio` positions, in the page of the block's last position: earlier pages may
-/// be shared with other sequences by the time that it is written.
+/// One entry for each block of `ratio` positions. It lies in the page of the block's last position, since
+/// earlier pages may be shared with other sequences by the time that it is written.
 struct PagedEntries {
   uint16_t* pages = nullptr;
   int size = 0;
@@ -48,7 +48,8 @@ struct PagedEntries {
 
 /// Stores the entries of the blocks that the batch completes. Each channel of an entry is the mean of its
 /// block's values, weighted by the softmax of score + position_bias[position % ratio]. The entry is then
-/// normalized, and rotated by the block's first position. Its bits do not depend on how steps cut the block.
+/// normalized, and rotated by the block's first position. The result does not depend on how the block is
+/// divided among steps.
 ///
 /// With two series, a token has two values and scores for each channel. The second series goes to the entry
 /// of its own block, and the first to that of the next block.
@@ -58,9 +59,9 @@ struct CompressOp {
   const float* values = nullptr;         ///< [tokens][series][entries.size]
   const float* scores = nullptr;         ///< as values
   const float* position_bias = nullptr;  ///< [entries.ratio][series][entries.size]
-  RmsNorm norm;                          ///< has a weight
+  RmsNorm norm;                          ///< its weight is required
   Rope rope;
-  SequenceSlots<float> unfinished;  ///< of `state_bytes`
+  SequenceSlots<float> unfinished;  ///< a slot has `state_bytes`
   PagedEntries entries;
 
   /// For each channel of an unfinished entry: the largest score, the sum of weights and the weighted sum.
@@ -82,9 +83,10 @@ struct ChooseEntriesOp {
   Rope rope;
   PagedEntries keys;
   int count = 0;
-  /// [tokens][count], rising. A token that sees fewer blocks gets all of them, and the rest of its row stays.
+  /// [tokens][count], rising. A token that sees fewer blocks gets all of them, and the rest of its row is not
+  /// written.
   int32_t* chosen = nullptr;
-  int most_entries = 1;  ///< of any sequence
+  int most_entries = 1;  ///< the most blocks that any sequence has
   /// Scratch, [score_rows][most_entries]. A batch with more tokens is taken in several rounds.
   float* scores = nullptr;
   int score_rows = 1;
@@ -104,26 +106,26 @@ struct CompressedAttentionOp {
   int size = 0;               ///< of a head and of an entry
   const float* q = nullptr;   ///< [tokens][heads][size]
   const float* kv = nullptr;  ///< [tokens][size]
-  RmsNorm norm;               ///< has a weight; its epsilon serves the queries too
+  RmsNorm norm;               ///< its weight is required; its epsilon serves the queries too
   Rope rope;
   float scale = 1;
   const float* sinks = nullptr;  ///< [heads], as in AttentionOp
   int window = 0;
-  SequenceSlots<uint16_t> recent;  ///< of `state_bytes`: position p is entry p % window
+  SequenceSlots<uint16_t> recent;  ///< a ring of `state_bytes`: position p is entry p % window
   PagedEntries blocks;
   /// If not null, a token sees only the blocks that a ChooseEntriesOp has put here.
   const int32_t* chosen = nullptr;
   int chosen_count = 0;
   int groups = 1;        ///< divides `heads`
   float* out = nullptr;  ///< [groups][tokens][heads / groups][size]
-  /// Scratch, [tokens][size]. A long run would overwrite what its first tokens see, so its entries wait here
-  /// until all have attended.
+  /// Scratch, [tokens][size]. A long run would overwrite ring entries that its first tokens still need, so
+  /// its own entries wait here until all tokens have attended.
   uint16_t* own_entries = nullptr;
   /// Scratch of `partial_bytes`, for the sums of work-groups that share a token.
   float* partials = nullptr;
 
   constexpr size_t state_bytes() const { return sizeof(uint16_t) * window * size; }
-  /// A sum is followed by the state of its softmax.
+  /// A partial result is `size` sums, followed by its softmax's maximum and total.
   constexpr int partial_floats() const { return size + 4; }
   constexpr size_t partial_bytes() const {
     return sizeof(float) * kSplitGroups * kHeadsPerGroup * partial_floats();
@@ -178,7 +180,7 @@ class SeenEntries {
   int in_window_;
 };
 
-/// A block-diagonal product: each group's outputs are its own matrix times its own inputs. Rounds as
+/// A block-diagonal matmul: each group's outputs are its own matrix times its own inputs. Rounds as
 /// ProjectOp does.
 struct GroupedProjectOp {
   static constexpr int kMaxGroups = 16;

@@ -26,7 +26,7 @@ struct Routing {
     SqrtSoftplus,  ///< sqrt(ln(1 + e^logit))
   };
 
-  /// Added to the sum that normalizes, which may be 0.
+  /// Added to the normalizing sum, which could otherwise be 0.
   static constexpr float kLeastSum = 1e-20F;
 
   Score score = Score::Softmax;
@@ -64,7 +64,8 @@ struct RouteOp {
 
 /// One matrix of each of several experts.
 struct ExpertMatrices {
-  /// The first expert's. Each next one starts `row_step()` rows later, where rows can be packed on their own.
+  /// The first expert's matrix. Each next one starts `row_step()` rows later, on a multiple of
+  /// Layout::kRowGroup.
   Matrix first;
   const float* bias = nullptr;  ///< [experts][first.rows], or null
 
@@ -83,8 +84,8 @@ struct ExpertBank {
   constexpr bool holds(int expert) const { return expert >= first && expert < first + count; }
 };
 
-/// out = the weighted sum of the chosen experts and the shared one. Choices outside `routed` count
-/// for nothing, so that experts may be held in several banks or on several devices. Rounds as ProjectOp does.
+/// out = the weighted sum of the chosen experts and the shared one. Choices outside `routed` are ignored, so
+/// that experts may be held in several banks or on several devices. Rounds as ProjectOp does.
 struct MixExpertsOp {
   const float* x = nullptr;  ///< [tokens][width]
   int tokens = 0;
@@ -99,8 +100,8 @@ struct MixExpertsOp {
   float* out = nullptr;                   ///< [tokens][width]; does not overlap `x`
   bool accumulate = false;
   std::byte* scratch = nullptr;
-  /// For routed experts in host memory: device memory into which a backend may copy those that a prompt
-  /// needs, as many at a time as fit.
+  /// For routed experts in host memory: a staging buffer on the device, into which a backend may copy the
+  /// experts that a prompt needs, as many at a time as fit.
   std::span<std::byte> staging;
 };
 

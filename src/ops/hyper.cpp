@@ -9,7 +9,7 @@
 namespace trivet {
 namespace {
 
-/// Few tokens are cut into more parts, so that they still keep a device busy.
+/// A small batch gets more slabs for each token, so that it still keeps a device busy.
 size_t scratch_rows(int tokens) {
   return std::max(size_t{kHyperScratchParts} * tokens, size_t{64} * std::min(tokens, 256));
 }

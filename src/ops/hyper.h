@@ -1,5 +1,6 @@
-// Manifold-constrained hyper-connections (mHC): a residual of several streams, which each sublayer reads as
-// a weighted sum and then writes to.
+// Manifold-constrained hyper-connections (mHC): a residual of several streams, which each sublayer reads as a
+// weighted sum and then writes to. The gates have the paper's names: pre weighs the streams into the
+// sublayer's input, post weighs its output into each stream, and comb mixes the streams with each other.
 //
 // Arrays are contiguous, and need only the alignment of their elements, though 16 bytes are faster.
 // Arithmetic is f32, rounded once on store. With no tokens, an op does nothing.
@@ -44,7 +45,7 @@ struct HyperGates {
   float* comb = nullptr;  ///< [tokens][n][n]
 };
 
-/// The gates of given mixes.
+/// Computes the gates from given mixes.
 struct HyperGatesOp {
   int tokens = 0;
   int count = 4;
@@ -53,7 +54,7 @@ struct HyperGatesOp {
   float* pre = nullptr;  ///< [tokens][count]
 };
 
-/// Every stream becomes x.
+/// Copies x into every stream.
 struct HyperExpandOp {
   HyperShape shape;
   const void* x = nullptr;
@@ -74,7 +75,7 @@ struct HyperPostOp {
   HyperUpdate update;
 };
 
-/// Sums in `parts` slabs. Only their total has a meaning.
+/// Partial sums, in `parts` slabs. Only the total over the slabs is defined.
 struct HyperSums {
   static constexpr int kMaxParts = 65535;
 
@@ -96,21 +97,21 @@ struct HyperProductOp {
   HyperSums sums;
 };
 
-/// As RmsNorm.
+/// An RmsNorm whose weight may have any value type.
 struct HyperNorm {
   const void* weight = nullptr;       ///< [width], or null for no norm
   TensorType type = TensorType::F32;  ///< of the weight: F32, F16 or BF16, whatever the streams are
   float epsilon = 0;
 };
 
-/// A sublayer's input. With r for all streams of a token in one row, the gates come from the mixes
-/// weights * r / sqrt(mean(r^2) + rms_epsilon), and out = norm(the sum over i of pre[i] * streams[i]).
-/// With BF16 streams, a backend may round the weights to 16 significant bits.
+/// Computes a sublayer's input. With r for all streams of a token in one row, the gates come from the mixes
+/// weights * r / sqrt(mean(r^2) + rms_epsilon), and out = norm(the sum over i of pre[i] * streams[i]). With
+/// BF16 streams, a backend may round the weights to 16 significant bits.
 struct HyperPreOp {
   HyperShape shape;
   const void* streams = nullptr;
-  /// If it has an x, it is done first, and its rounded result takes the place of the streams. Its post and
-  /// comb may be those of `gates`, and its x may be `out`.
+  /// If `update.x` is set, the update is applied first, and its rounded result replaces the streams. Its post
+  /// and comb may be those of `gates`, and its x may be `out`.
   HyperUpdate update;
   const float* weights = nullptr;  ///< [mixes][count * width]
   /// Without weights: the sums of a HyperProductOp over the streams, which are only read. There is no update.
@@ -125,7 +126,7 @@ struct HyperPreOp {
   constexpr int mixes() const { return gates.post != nullptr ? hyper_mix_count(shape.count) : shape.count; }
 };
 
-/// Also enough for fewer tokens.
+/// The scratch that a HyperPreOp needs. It is also enough for fewer tokens.
 size_t hyper_scratch_bytes(const HyperShape& shape);
 
 /// The scratch of an op has room for at least this many slabs of sums.
@@ -146,7 +147,7 @@ class HyperOps {
   void pre(const HyperPreOp& op);
 
  private:
-  // These get checked ops that have tokens.
+  // Backends implement these. They get only ops that passed the checks and have tokens.
   virtual void queue_gates(const HyperGatesOp& op) = 0;
   virtual void queue_expand(const HyperExpandOp& op) = 0;
   virtual void queue_post(const HyperPostOp& op) = 0;

@@ -22,7 +22,8 @@ struct Matrix {
   int columns = 0;
 };
 
-/// x -> x / sqrt(mean(x^2) + epsilon) * weight. Without a weight, x stays as it is.
+/// An RMS norm that is fused into another op: x / sqrt(mean(x^2) + epsilon) * weight. A null weight means no
+/// norm at all.
 struct RmsNorm {
   const float* weight = nullptr;
   float epsilon = 0;
@@ -47,7 +48,7 @@ struct GatherOp {
   float* out = nullptr;
 };
 
-/// One product of a ProjectOp.
+/// One matrix of a ProjectOp, and its output.
 struct Projection {
   Matrix weights;
   const float* bias = nullptr;  ///< [weights.rows], or null
@@ -60,7 +61,7 @@ struct Projection {
 ///
 /// With quantized weights, a backend may round x to 8 bits, with a scale for each 32 to 256 values.
 /// Otherwise x and the weights keep at least 11 significant bits, relative to the largest value of a row,
-/// provided that a row of weights has its largest between 2^-14 and 4,094, which is where halves reach.
+/// provided that a row of weights has its largest between 2^-14 and 4,094, which F16 can represent.
 struct ProjectOp {
   static constexpr int kMaxProjections = 3;
 
@@ -85,8 +86,8 @@ struct GatedProjectOp {
   Activation activation;
 };
 
-/// The tokens of one step: for each of several sequences, a run of one or more consecutive positions.
-/// The counts are fixed in a recording. The arrays are read when the op runs.
+/// The tokens of one step: for each of several sequences, a run of one or more consecutive positions. A
+/// recording fixes the counts, but the arrays are read each time that the op runs.
 struct RaggedBatch {
   int tokens = 0;
   int sequences = 0;
@@ -119,7 +120,7 @@ struct RaggedBatch {
 inline constexpr int kPageTokens = 32;
 inline constexpr int kMaxHeadSize = 256;
 
-/// A cache holds keys and values times this, so that half precision reaches past 260,000.
+/// A cache holds keys and values times this, so that F16 can represent magnitudes up to 262,000.
 inline constexpr float kCacheScale = 0.25F;
 
 /// One layer's keys or its values: pages of `Layout::page_bytes`, whose inner order is the backend's own.
@@ -127,14 +128,14 @@ inline constexpr float kCacheScale = 0.25F;
 /// infinities included, and never affect a result.
 struct PagedCache {
   std::byte* pages = nullptr;
-  TensorType type = TensorType::F16;  ///< F16, or Q8_0: 8 bits with a half-precision scale per 32 values
+  TensorType type = TensorType::F16;  ///< F16, or Q8_0: 8 bits with an F16 scale per 32 values
 };
 
 /// Rotates pair i of a head's first `dimensions` values by the f32 product position * frequencies[i].
 struct Rope {
   enum class Pairing : uint8_t {
-    Adjacent,  ///< (2i, 2i + 1)
-    Halves,    ///< (i, i + dimensions / 2)
+    Adjacent,  ///< (2i, 2i + 1), as in GPT-J
+    Halves,    ///< (i, i + dimensions / 2), as in GPT-NeoX
   };
 
   const float* frequencies = nullptr;  ///< [dimensions / 2]
@@ -200,8 +201,8 @@ struct TopCandidatesOp {
   Candidate* out = nullptr;  ///< [rows][count]
 };
 
-/// Guards words on their way to another device, with one checksum for each run of kRunWords. The checksums
-/// also depend on `*serial` and `crossing`, so that those of an earlier transfer never match.
+/// Checksums words that go to another device, with one checksum for each run of kRunWords. The checksums also
+/// depend on `*serial` and `tag`, so that those of an earlier transfer never match.
 struct ChecksumOp {
   static constexpr int kRunWords = 4096;
 
@@ -233,7 +234,7 @@ struct OpLimits {
 };
 
 // Families of ops that only some models need, each in a header of its own. They take no workspace: an op
-// that needs room names a buffer for it.
+// that needs scratch memory names a buffer for it.
 class CompressedOps;
 class ExpertOps;
 class HyperOps;

@@ -72,7 +72,7 @@ struct Conv {
   int channels = 0;
   int width = 0;  ///< 2 to kMaxWidth
   TokenRows<const void> x;
-  TokenRows<void> out;  ///< either the same as x, or apart from it
+  TokenRows<void> out;  ///< either x itself, or not overlapping it
   const void* weight = nullptr;
   int64_t weight_channel_stride = 0;
   int64_t weight_tap_stride = 1;
@@ -81,14 +81,14 @@ struct Conv {
   ConvState state;
 };
 
-/// Parallel over time. The first width - 1 cells of a slot end as the last values of u. Without a state,
-/// every sequence starts from zeros, and only `pad_slot` marks padding.
+/// The convolution for prompts, parallel over time. The first width - 1 cells of a slot end as the last
+/// values of u. Without a state, every sequence starts from zeros, and only `pad_slot` marks padding.
 struct ConvOp : Conv {
   void* scratch = nullptr;  ///< `conv_scratch_bytes`
 };
 
-/// For a few tokens of each sequence, in one launch. The state has `cells` >= width - 1 cells, and is always
-/// read. It ends as the last values of itself followed by x.
+/// The convolution for decode: a few tokens of each sequence, in one launch. The state has `cells` >= width -
+/// 1 cells, and is always read. The tokens are appended to it, and its oldest cells drop out.
 struct ConvUpdateOp : Conv {
   int cells = 0;
   /// [sequences], or null. Makes the state a ring, in which token t goes to cell (lengths[i] + t) mod cells.
@@ -98,7 +98,7 @@ struct ConvUpdateOp : Conv {
 /// Sequences may be cut into tiles of this many tokens or more, whose histories are set aside first.
 inline constexpr int kConvTileTokens = 32;
 
-/// Never smaller for more tokens or sequences.
+/// The scratch that a ConvOp needs. It is also enough for fewer tokens or sequences.
 inline size_t conv_scratch_bytes(TensorType type, int tokens, int sequences, int channels) {
   const size_t tiles = static_cast<size_t>(tokens / kConvTileTokens) + static_cast<size_t>(sequences);
   return tiles * (Conv::kMaxWidth - 1) * round_up(row_bytes(type, channels), 16);
@@ -120,7 +120,7 @@ struct GatedNormOp {
   int head_size = 0;
   TokenRows<const void> x;
   GatedNorm norm;
-  TokenRows<void> out;  ///< either the same as x, or apart from it
+  TokenRows<void> out;  ///< either x itself, or not overlapping it
 };
 
 /// The two gates of each token and value head.
@@ -140,7 +140,7 @@ struct DeltaGates {
 /// The other strides and the addresses are multiples of four values.
 struct DeltaState {
   const void* initial = nullptr;  ///< null stands for zeros
-  void* final = nullptr;          ///< the same as `initial`, apart from it, or null
+  void* final = nullptr;          ///< `initial` itself, not overlapping it, or null
   TensorType type = TensorType::F32;
   int64_t slot_stride = 0;
   int64_t head_stride = 0;
@@ -154,7 +154,7 @@ struct DeltaShape {
   int key_heads = 0;
   int value_heads = 0;  ///< a multiple of key_heads
   int key_size = 0;     ///< a multiple of 4, and at most kMaxHeadSize
-  int value_size = 0;   ///< likewise
+  int value_size = 0;   ///< a multiple of 4, and at most kMaxHeadSize
 };
 
 /// The gated delta rule. For each token and value head: S = gamma S; S += beta (v - S k) k^T; out = scale S
@@ -181,16 +181,16 @@ struct DeltaRuleOp {
   DeltaGates gates;
   DeltaState state;
   GatedNorm norm;           ///< applied to out, if it has a gate
-  TokenRows<void> out;      ///< apart from the inputs
+  TokenRows<void> out;      ///< does not overlap the inputs
   void* scratch = nullptr;  ///< `delta_scratch_bytes`; or null, which rules out the chunked form
 };
 
 inline constexpr int kDeltaChunkTokens = 64;
-/// What the chunked form sets aside for each token of a key head, and of a value head.
+/// The chunked form's scratch bytes for each token of a key head, and of a value head.
 inline constexpr size_t kDeltaKeyBytes = 544;
 inline constexpr size_t kDeltaValueBytes = 172;
 
-/// Never smaller for more tokens or sequences.
+/// The scratch that a DeltaRuleOp's chunked form needs. It is also enough for fewer tokens or sequences.
 inline size_t delta_scratch_bytes(const DeltaShape& shape, int tokens, int sequences) {
   if (tokens < kDeltaChunkTokens) return 0;
   const size_t chunks = static_cast<size_t>(tokens / kDeltaChunkTokens) + static_cast<size_t>(sequences);
@@ -201,7 +201,7 @@ inline size_t delta_scratch_bytes(const DeltaShape& shape, int tokens, int seque
 /// Throws an Error if the op's types, sizes or strides are not allowed.
 void check_op(const DeltaRuleOp& op);
 
-/// The methods throw likewise.
+/// The methods throw an Error if an op's types, sizes or strides are not allowed.
 class RecurrentOps {
  public:
   virtual ~RecurrentOps() = default;
@@ -211,10 +211,10 @@ class RecurrentOps {
   void delta_rule(const DeltaRuleOp& op);
 
  private:
-  // These get checked ops that have work to do.
+  // Backends implement these. They get only ops that passed the checks and have work to do.
   virtual void queue_conv(const ConvOp& op) = 0;
   virtual void queue_conv_update(const ConvUpdateOp& op) = 0;
-  /// Without the norm.
+  /// Leaves out the op's gated norm, which `queue_gated_norm` applies.
   virtual void queue_delta_rule(const DeltaRuleOp& op) = 0;
   virtual void queue_gated_norm(const GatedNormOp& op) = 0;
 };

@@ -11,8 +11,8 @@ namespace trivet {
 
 /// One sequence of a call.
 struct Run {
-  int sequence = 0;  ///< for `sequence_stride`
-  int first = 0;     ///< for `token_stride`
+  int sequence = 0;  ///< the index that `sequence_stride` multiplies
+  int first = 0;     ///< the index of the first token, which `token_stride` multiplies
   int tokens = 0;
   int slot = 0;
   bool padding = false;
@@ -43,7 +43,7 @@ constexpr int start_of(const Runs& runs, int sequence) {
 
 constexpr Run run_of(const Runs& runs, int sequence, bool stateful) {
   const int slot = runs.slots == nullptr ? sequence : runs.slots[sequence];
-  // Of a conditional expression, Intel's compiler makes a choice between addresses, in scratch memory.
+  // Intel's compiler would turn a conditional expression into a choice between addresses in scratch memory.
   bool resumes = runs.resume;
   if (runs.resumes != nullptr) resumes = runs.resumes[sequence] != 0;
   const int start = start_of(runs, sequence);
@@ -84,7 +84,8 @@ inline bool in_fours(const void* data, TensorType type, std::initializer_list<in
          std::ranges::all_of(strides, [](int64_t stride) { return stride % 4 == 0; });
 }
 
-/// The same for the start of every token's row. A stride that is never taken may be anything.
+/// Whether every token's row starts on a multiple of four values. A stride that is never used may be
+/// anything.
 template <class Void>
 bool rows_in_fours(const TokenRows<Void>& rows, TensorType type, const Runs& runs) {
   const bool ragged = runs.starts != nullptr;
@@ -93,7 +94,7 @@ bool rows_in_fours(const TokenRows<Void>& rows, TensorType type, const Runs& run
                    ragged || runs.sequences == 1 ? 0 : rows.sequence_stride});
 }
 
-/// The same for the start of every head in those rows.
+/// Whether every head in those rows does too.
 template <class Void>
 bool heads_in_fours(const TokenRows<Void>& rows, const DeltaRuleOp& op) {
   return rows.item_stride % 4 == 0 && rows_in_fours(rows, op.type, op.runs);

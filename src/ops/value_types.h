@@ -25,7 +25,7 @@ constexpr void with_value_type(TensorType type, Work work) {
   work(std::integral_constant<TensorType, TensorType::BF16>());
 }
 
-/// For an array in host memory.
+/// Reads one value of an array in host memory.
 inline float value_at(const void* data, TensorType type, int64_t index) {
   if (type == TensorType::F32) return static_cast<const float*>(data)[index];
   const uint16_t bits = static_cast<const uint16_t*>(data)[index];

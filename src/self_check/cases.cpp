@@ -19,10 +19,10 @@
 namespace trivet {
 namespace {
 
-/// More than the deepest pipeline holds, which is 8 slabs of 128, so that every ring wraps.
+/// Longer than the deepest pipeline, which holds 8 slabs of 128 columns, so that every ring buffer wraps.
 constexpr int kLongRow = 1536;
 
-/// Every way to finish a product, with rows and columns that fill no tile.
+/// Checks every epilogue, with rows and columns that fill no tile.
 void check_matmul_options(Device& device, Stream& stream, TensorType type, int tokens) {
   const int block = type_info(type).block_weights;
   const int columns = block == 1 ? 133 : std::max(block, 160);
@@ -71,7 +71,7 @@ void check_prompt_matmul(Device& device, Stream& stream, TensorType type) {
   matmul.check(device, stream, 95, 33);
 }
 
-/// With a shared expert, biases, a clamp, and choices that lie outside the bank.
+/// Checks experts with a shared one, biases, a clamp, and choices that lie outside the bank.
 void check_experts(Device& device, Stream& stream, TensorType type, int tokens) {
   const int size = std::max(type_info(type).block_weights, 96);
   Random random;
@@ -228,7 +228,7 @@ std::vector<KernelCase> one_for_each(const std::vector<Shape>& shapes, auto chec
 }
 
 std::vector<KernelCase> decode_and_prompt(void (*check)(Device&, Stream&, int tokens)) {
-  // More than a chunk of the delta rule.
+  // Longer than one chunk of the delta rule.
   constexpr int kPrompt = 70;
   return {{"decode", [=](Device& device, Stream& stream) { check(device, stream, 1); }},
           {"prompt", [=](Device& device, Stream& stream) { check(device, stream, kPrompt); }}};

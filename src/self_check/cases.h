@@ -1,4 +1,4 @@
-// The small, awkward inputs on which a user's device is checked.
+// The self-check's cases: small inputs with awkward shapes, which run on the user's device.
 #pragma once
 
 #include <functional>
@@ -12,8 +12,8 @@
 namespace trivet {
 
 struct KernelCase {
-  std::string name;  ///< "Q4_K"
-  /// Throws a WrongResult if the device strays from the op's definition.
+  std::string name;  ///< such as "Q4_K"
+  /// Throws a WrongResult if the device differs from the op's reference.
   std::function<void(Device&, Stream&)> run;
 };
 
@@ -27,11 +27,11 @@ struct KernelSuite {
 std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs);
 std::vector<KernelSuite> all_suites(const KernelNeeds& needs);
 
-/// A stream with one variant, or with none for kPortable.
+/// A stream that uses only the named variant, or only portable kernels for kPortable.
 std::unique_ptr<Stream> stream_with(Device& device, std::string_view kernel);
 
 struct Fault {
-  bool ran = false;         ///< to its end, with a wrong result
+  bool ran = false;         ///< true if the kernel ran to its end, and gave a wrong result
   std::string description;  ///< "gives wrong results for Q4_K: ..."
 };
 

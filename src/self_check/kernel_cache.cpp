@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 /// Rises when the file's layout changes, and when a case keeps its name but checks more.
 constexpr int kVersion = 4;
 
-/// Without the device's number, which changes with CUDA_VISIBLE_DEVICES and the like.
+/// Identifies the card. It leaves out the device's number, which changes with CUDA_VISIBLE_DEVICES and the
+/// like.
 std::string identity(const DeviceInfo& info) {
   const std::string backend = info.name.substr(0, info.name.find_first_of("0123456789"));
   return fmt::format("{} {} {} {}", backend, info.description, info.architecture, info.pci_address);
@@ -65,7 +66,7 @@ fs::path KernelCache::default_folder() {
 KernelCache::KernelCache(const Device& device, const fs::path& folder)
     : key_{{"device", identity(device.info())},
            {"driver", device.info().driver},
-           // The device's type is defined in its backend's module.
+           // The type information lies in the backend's module, so this stamps that module's build.
            {"build", build_stamp(&typeid(device))}},
       path_(folder.empty() ? folder : folder / file_name(key_.at("device"))) {}
 
@@ -74,7 +75,7 @@ KernelRecord KernelCache::load() const {
     const auto file = nlohmann::json::parse(read_file(path_));
     if (file.at("version") == kVersion && file.at("key") == nlohmann::json(key_)) return read_record(file);
   } catch (const std::exception&) {
-    // All that the file held can be found again.
+    // An unreadable cache counts as empty: everything in it can be measured again.
   }
   return {};
 }

@@ -11,8 +11,8 @@
 namespace trivet {
 namespace {
 
-/// The definition stands between a variant and the portable kernel, and gives the tolerance. So the portable
-/// kernel, which takes seconds to compile on some devices, need only run when the variant fails.
+/// A variant is compared with the reference, and not with the portable kernel. So the portable kernel, which
+/// takes seconds to compile on some devices, need only run when the variant fails.
 void check_new_cases(Device& device, const KernelVariant& variant, const KernelNeeds& needs,
                      KernelRecord::Verdict& verdict) {
   for (const KernelCase& test : cases_for(variant.role, needs)) {
@@ -23,7 +23,8 @@ void check_new_cases(Device& device, const KernelVariant& variant, const KernelN
       continue;
     }
     const std::optional<Fault> portable = find_fault(device, kPortable, test);
-    // A variant that crashes can take the device with it. The next start then does without that variant.
+    // A variant that crashes can leave the device unusable, so that both fail. Recording it lets the next
+    // start avoid it.
     if (!portable || (!fault->ran && !portable->ran)) verdict.fault = fault->description;
     if (!portable) return;
     fail(

@@ -8,7 +8,7 @@
 namespace trivet::test {
 namespace {
 
-/// Normal values times this reach 1e5, beyond half precision.
+/// Normal values times this reach 1e5, beyond F16.
 constexpr float kHuge = 3e4F;
 
 void multiply(std::span<float> x, float factor) {

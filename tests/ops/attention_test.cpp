@@ -1,4 +1,4 @@
-// AttentionOp. src/reference derives the tolerances, and a rig's `check` throws if one is exceeded.
+// AttentionOp. src/ops/reference derives the tolerances, and a checker's `check` throws if one is exceeded.
 
 #include <algorithm>
 #include <cmath>

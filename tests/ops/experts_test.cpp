@@ -1,4 +1,4 @@
-// RouteOp and MixExpertsOp. src/reference derives the tolerances.
+// RouteOp and MixExpertsOp. src/ops/reference derives the tolerances.
 
 #include <algorithm>
 #include <cmath>

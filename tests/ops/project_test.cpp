@@ -1,4 +1,4 @@
-// ProjectOp and GatedProjectOp over shapes and options. src/reference derives the tolerances.
+// ProjectOp and GatedProjectOp over shapes and options. src/ops/reference derives the tolerances.
 
 #include "ops/projection_test_base.h"
 #include "support/activations.h"

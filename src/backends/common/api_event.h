@@ -1,4 +1,5 @@
-// The templates named Api* are written over a vendor's runtime, whose calls backends/cuda/api.h lists.
+// The Api* templates serve both CUDA and HIP. Their parameter names a runtime's functions, as
+// backends/cuda/api.h and backends/hip/api.h do.
 #pragma once
 
 #include "base/os/waiter.h"
@@ -6,7 +7,7 @@
 
 namespace trivet::common {
 
-/// Takes the answer to a query of an event or a stream.
+/// Interprets the status from querying an event or a stream. Throws if the queued work failed.
 template <class Api>
 bool is_done(typename Api::Status status, const typename Api::Queue& queue) {
   if (status == Api::kNotReady) return false;

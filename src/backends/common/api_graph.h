@@ -8,7 +8,7 @@
 
 namespace trivet::common {
 
-/// What some work queues, as a graph of CUDA or HIP.
+/// A recording as a CUDA or HIP graph.
 template <class Api>
 class ApiGraph final : public Recording {
  public:
@@ -39,7 +39,7 @@ class ApiGraph final : public Recording {
   using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<kDestroy>>;
   using Graph = Owned<typename Api::GraphHandle, Api::destroy_graph>;
 
-  /// Lends the queue another stream, so that a capture which fails cannot spoil its own.
+  /// Swaps a temporary stream into the queue, so that a failed capture cannot leave the real stream unusable.
   class Capture {
    public:
     explicit Capture(typename Api::Queue& queue) : queue_(queue), other_(queue.stream) {

@@ -41,7 +41,8 @@ GpuDevice::GpuDevice(CardPart part) : part_(std::move(part)), info_(describe(par
 
 std::vector<LaunchShape> GpuDevice::launch_shapes() const { return launch_shapes_for(part_.card.cores); }
 
-/// Other programs take from all parts alike, but no part takes from another.
+/// Memory that other programs use is charged to all virtual devices equally. A virtual device's own
+/// allocations are charged to it alone.
 std::optional<uint64_t> GpuDevice::free_memory() {
   const std::optional<uint64_t> free = free_on_card();
   if (!free) return std::nullopt;

@@ -20,10 +20,10 @@ struct Card {
   bool prefers_graphs = false;
 };
 
-/// In the form that sysfs uses.
+/// Formats an address as sysfs does: "0000:03:00.0".
 std::string pci_address(int domain, int bus, int slot);
 
-/// One of the equal parts that a card is presented as. Without virtual devices it is the whole card.
+/// One virtual device: an equal share of a card, or the whole card if there are no virtual devices.
 struct CardPart {
   Card card;
   BackendOptions options;
@@ -34,7 +34,7 @@ struct CardPart {
 
 std::vector<CardPart> parts_of(const Card& card, const BackendOptions& options);
 
-/// What a stream's options come to on a card.
+/// StreamOptions with the card's defaults filled in.
 struct StreamSetup {
   kernels::KernelTable table;
   kernels::Cores cores;
@@ -60,7 +60,7 @@ class GpuDevice : public Device {
 
  private:
   virtual std::optional<uint64_t> free_on_card() = 0;
-  /// As `allocate` and `release`.
+  /// The driver calls behind `allocate` and `release`, with the same contracts.
   virtual std::byte* allocate_by_driver(size_t bytes, MemoryKind kind) = 0;
   virtual void release_by_driver(std::byte* data, MemoryKind kind) noexcept = 0;
 

@@ -6,8 +6,9 @@
 
 namespace trivet::common {
 
-/// The first fills each core with the largest work-groups, since each one stages a product's whole input. The
-/// others have smaller groups, or give a core more or fewer threads.
+/// The candidates for the launch search. The first fills each core with the largest work-groups, since every
+/// work-group of a matvec stages the whole input. The others have smaller groups, or give a core more or
+/// fewer threads.
 std::vector<LaunchShape> launch_shapes_for(const kernels::Cores& cores);
 
 }  // namespace trivet::common

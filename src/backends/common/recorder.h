@@ -7,8 +7,8 @@
 
 namespace trivet::common {
 
-/// Makes a stream's recordings: the driver's graphs, if those are wanted and until one fails, and else
-/// RepeatedWork.
+/// Makes a stream's recordings. They are the driver's graphs if `graphs` is set, until a capture fails; after
+/// that, or without `graphs`, they are RepeatedWork.
 class Recorder {
  public:
   /// Gives a graph of what the work queues, or throws an Error. Either way it leaves the stream as it was.
@@ -16,7 +16,7 @@ class Recorder {
 
   Recorder(Capture capture, bool graphs) : capture_(std::move(capture)), graphs_(graphs) {}
 
-  /// A fault of the work itself shows when it is replayed.
+  /// If `work` itself throws, the error surfaces at replay.
   std::unique_ptr<Recording> record(std::function<void()> work);
 
  private:

@@ -23,7 +23,7 @@ function(trivet_cpu_module name)
   add_library(${shared} OBJECT ${shared_kernels})
   target_link_libraries(${shared} PUBLIC trivet_device)
   target_compile_definitions(${shared} PUBLIC TRIVET_INSTRUCTION_SET="${name}")
-  # Products fuse only where the source says so, so that a token's bits do not depend on its batch.
+  # Multiply-adds fuse only where the source says so, so that a token's result does not depend on its batch.
   target_compile_options(${shared} PUBLIC -ffp-contract=off ${ARGN})
 
   trivet_library_module(cpu-${name} $<TARGET_OBJECTS:${shared}>)

@@ -49,7 +49,7 @@ class CpuDevice final : public Device {
   std::optional<uint64_t> free_memory() override { return host_memory().available; }
 
   std::byte* allocate(size_t bytes, MemoryKind /*kind*/) override {
-    // The system may grant more than it has, and end the process once the pages are used.
+    // Linux may overcommit, and then kill the process when the pages are touched.
     return bytes <= info_.max_allocation ? allocate_pages(bytes) : nullptr;
   }
 

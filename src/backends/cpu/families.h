@@ -1,4 +1,4 @@
-// The factories of the op families. kernels/ defines them anew for each instruction set.
+// The factories of the op families. Their definitions in kernels/ are compiled once for each instruction set.
 #pragma once
 
 #include <memory>

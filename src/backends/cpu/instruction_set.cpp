@@ -23,7 +23,8 @@ struct CpuidLeaf {
   CpuidLeaf(unsigned leaf, unsigned subleaf) { __get_cpuid_count(leaf, subleaf, &eax, &ebx, &ecx, &edx); }
 };
 
-// The builtin also checks that the system saves the wide registers. Clang's lacks F16C and AVX-VNNI.
+// __builtin_cpu_supports also checks that the operating system saves the wide registers. Clang's version does
+// not know F16C and AVX-VNNI, so those come from CPUID.
 std::vector<InstructionSet> native_sets() {
   constexpr unsigned kAvxVnniBit = 1U << 4;
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&

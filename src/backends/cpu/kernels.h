@@ -1,4 +1,4 @@
-// What kernels/ defines anew for each instruction set.
+// The functions that kernels/ defines. They are compiled once for each instruction set.
 #pragma once
 
 #include <cstddef>

@@ -15,7 +15,7 @@ void checksum(const ChecksumOp& op, ThreadPool& pool) {
     const int end = std::min(op.count, (run + 1) * ChecksumOp::kRunWords);
     for (int index = run * ChecksumOp::kRunWords; index < end; ++index) {
       uint32_t word = 0;
-      std::memcpy(&word, op.words + index, sizeof word);  // It was written as a float.
+      std::memcpy(&word, op.words + index, sizeof word);  // memcpy, since the word was written as a float
       sum += checksum_term(word, index);
     }
     if (op.damaged == nullptr) {

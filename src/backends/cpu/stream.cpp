@@ -8,7 +8,7 @@
 namespace trivet::cpu {
 namespace {
 
-/// The work before a mark is always done.
+/// The CPU stream runs work at once, so its events are always complete.
 class PastEvent final : public Event {
  public:
   void mark() override {}

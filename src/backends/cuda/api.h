@@ -1,4 +1,4 @@
-// CUDA's runtime, under the names that the templates in src/runtime use.
+// CUDA's runtime, under the names that the templates in backends/common use.
 #pragma once
 
 #include "backends/cuda/queue.h"

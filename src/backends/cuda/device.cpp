@@ -54,7 +54,7 @@ kernels::KernelSet kernels_for(int capability) {
 }
 
 kernels::Cores cores_of(const cudaDeviceProp& properties) {
-  // With so many, decode's products have all of a multiprocessor's registers.
+  // With this many threads, a matvec uses all of a multiprocessor's registers.
   constexpr int kThreads = 512;
   return {properties.multiProcessorCount, kThreads, kThreads, properties.sharedMemPerMultiprocessor};
 }

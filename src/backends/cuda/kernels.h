@@ -1,4 +1,4 @@
-// What the .cu files offer.
+// The launchers that the .cu files define.
 #pragma once
 
 #include "kernels/kernel_table.h"
@@ -11,7 +11,7 @@ kernels::KernelTable portable_kernels();
 kernels::MatrixKernels mma_kernels();
 void mma_decode(kernels::Queue& queue, const AttentionOp& op, const kernels::Workspace& workspace);
 
-/// On those of compute capability 9.0 alone.
+/// On the tensor cores of compute capability 9.0 alone.
 void wgmma_matmul(kernels::Queue& queue, const kernels::MatmulArgs& args,
                   const kernels::Workspace& workspace);
 

@@ -22,11 +22,11 @@ struct CudaQueue : kernels::Queue {
   /// Makes the device current on this thread. No code relies on a default device.
   void select() const;
 
-  /// `argument` is the kernel's only one.
+  /// `argument` points to the kernel's only argument.
   void launch(const void* entry, const void* argument, kernels::Grid grid, int threads, size_t local);
 
  private:
-  /// For each kernel that has been set up: whether it was compiled to wait for the one before it.
+  /// For each kernel that has been set up: whether it was compiled for programmatic dependent launch.
   std::unordered_map<const void*, bool> may_overlap_;
 };
 

@@ -45,7 +45,8 @@ struct CudaThread {
     return before;
   }
 
-  /// Also lets the next kernel start, so that at most two overlap.
+  /// Programmatic dependent launch: waits for the kernel before, and lets the next one start. So at most two
+  /// overlap.
   TRIVET_DEVICE void wait_for_previous() const {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");

@@ -1,4 +1,4 @@
-// HIP's runtime, under the names that the templates in src/runtime use. ROCm 5.2 to 7 have all of these.
+// HIP's runtime, under the names that the templates in backends/common use. ROCm 5.2 to 7 have all of these.
 #pragma once
 
 #include "backends/hip/queue.h"
@@ -16,7 +16,7 @@ struct HipApi {
   static constexpr Status kNotReady = hipErrorNotReady;
   static constexpr Status kNoMemory = hipErrorOutOfMemory;
   static constexpr Status kPeerAlreadyEnabled = hipErrorPeerAccessAlreadyEnabled;
-  /// Without the second flag, what a card wrote before an event may still be in its caches alone.
+  /// Without hipEventReleaseToSystem, what a card wrote before an event may still be only in its caches.
   static constexpr unsigned kUntimedEvent = hipEventDisableTiming | hipEventReleaseToSystem;
   static constexpr unsigned kIndependentStream = hipStreamNonBlocking;
   static constexpr auto kAnyDirection = hipMemcpyDefault;

@@ -15,7 +15,8 @@ int runtime_version() {
   return version;
 }
 
-/// ROCm 5 calls its graphs a beta, so there the search must first find them right and faster.
+/// ROCm 5 calls its graphs a beta, so there they are used only if the launch search finds them correct and
+/// faster.
 bool prefers_graphs() { return runtime_version() >= 60'000'000; }
 
 /// A core is a compute unit.
@@ -24,7 +25,7 @@ kernels::Cores cores_of(const HipQueue& queue) {
   return {queue.resident_groups, kThreads, kThreads, queue.local_bytes};
 }
 
-/// It gives no peak bandwidth: the transfers in one tick of the reported clock differ by kind of memory.
+/// The peak bandwidth stays unknown, since the transfers per reported clock tick differ by memory type.
 DeviceInfo describe(int ordinal) {
   hipDeviceProp_t properties{};
   check(hipGetDeviceProperties(&properties, ordinal), "ROCm", "describing a device");

@@ -1,4 +1,4 @@
-// What the .hip files offer. Each picks the width of wave that its queue, a HipQueue, names.
+// The launchers that the .hip files define. Each picks the wave width that its HipQueue names.
 #pragma once
 
 #include <string_view>

@@ -10,7 +10,7 @@ namespace trivet::hip {
 template <class Value, int kCount>
 using Vector __attribute__((ext_vector_type(kCount))) = Value;
 
-/// Passes a lane's words to `builtin` as halves, and its sums as a vector.
+/// Passes a lane's words to `builtin` as F16, and its sums as a vector.
 template <size_t kWords, size_t kSums, class Builtin>
 TRIVET_DEVICE std::array<float, kSums> with_vectors(const std::array<uint32_t, kWords>& a,
                                                     const std::array<uint32_t, kWords>& b,
@@ -66,7 +66,7 @@ struct Mfma {
 
 template <template <class> class Unit, class Instruction>
 struct HipUnit : Unit<Instruction> {
-  /// A byte under the exponent of 1024 is the half 1024 + byte, so a pair of codes takes three instructions.
+  /// As an F16, the bits 0x6400 | byte equal 1024 + byte, so a pair of codes takes three instructions.
   template <class Decoded>
   static TRIVET_DEVICE kernels::Words2 four_f16(const Decoded& weights, int i, float factor) {
     using Pair = Vector<_Float16, 2>;

@@ -2,7 +2,7 @@
 
 #include <hip/hip_runtime_api.h>
 
-// That header defines this away for a host compiler, and libstdc++ 16 names an attribute by it.
+// HIP's header defines __noinline__ as empty for a host compiler, which breaks an attribute in libstdc++ 16.
 #ifndef __HIP__
 #undef __noinline__
 #endif
@@ -30,7 +30,7 @@ struct HipQueue : kernels::Queue {
   /// Makes the device current on this thread. No code relies on a default device.
   void select() const;
 
-  /// `argument` is the kernel's only one.
+  /// `argument` points to the kernel's only argument.
   void launch(const void* entry, const void* argument, kernels::Grid grid, int threads, size_t local) const;
 };
 

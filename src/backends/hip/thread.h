@@ -3,7 +3,7 @@
 
 #define TRIVET_DEVICE __device__ __attribute__((always_inline)) inline
 
-// Older compilers take the deduction guide of std::array for the host's alone.
+// Older compilers treat the deduction guide of std::array as host code only.
 #pragma clang force_cuda_host_device begin
 #include <array>
 #pragma clang force_cuda_host_device end
@@ -66,7 +66,8 @@ struct HipThread : kernels::AmdShape {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
   }
 
-  /// Loads from global memory stay in flight across it, with a compiler whose fences can be told so.
+  /// From clang 19 the fences cover only local memory, so loads from global memory stay in flight across the
+  /// barrier.
   TRIVET_DEVICE void local_barrier() const {
 #if __clang_major__ >= 19
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
@@ -158,7 +159,7 @@ constexpr int least_waves() {
 template <class T, class Kernel, int kThreads>
 __global__ void __launch_bounds__(kThreads, least_waves<Kernel>()) run_kernel(const Kernel /*kernel*/) {
   if constexpr (T::kIsCompiled) {
-    // Through its name, the argument is first copied to each lane's private memory.
+    // Using the parameter by name would first copy it to each lane's private memory.
     (*(const Kernel*)__builtin_amdgcn_kernarg_segment_ptr())(T{});
   } else {
     __builtin_trap();

@@ -99,10 +99,11 @@ class MpiCommunicator final : public Communicator {
  private:
   struct Peer {
     int rank = 0;
-    /// Counted in this rank's own beats, so that a job that was suspended as a whole loses nobody.
+    /// Silence is counted in this rank's own heartbeats, so that suspending the whole job causes no timeout.
     int silent_beats = 0;
     MPI_Request last_beat = MPI_REQUEST_NULL;
-    /// A beat is one byte, which says whether it is the last. These are the latest, sent and received.
+    /// A heartbeat is one byte, which says whether its sender is leaving. These are the latest sent and the
+    /// latest received.
     bool is_told = false;
     bool has_left = false;
 
@@ -198,7 +199,7 @@ class MpiCommunicator final : public Communicator {
   std::mutex mutex_;
   std::vector<Peer> peers_;
   bool is_leaving_ = false;
-  /// A transfer may then be left open, and any call of MPI could touch its buffer, which is freed.
+  /// Set after a timeout. A transfer may then be open on a freed buffer, so MPI must not be called again.
   bool has_given_up_ = false;
   std::jthread heart_;
 };

@@ -5,8 +5,8 @@
 
 namespace trivet::sycl_backend {
 
-/// That of the portable products. At 64 they stand in for an AMD card's, which has packed dot products.
-/// So has a whole warp of NVIDIA's.
+/// The arithmetic of the portable matmuls. Width 64 stands in for an AMD card, which has packed integer dot
+/// products, as a whole NVIDIA warp does.
 template <int kWidth>
 inline constexpr auto kArithmeticAt = kWidth == 64 || (kBuiltForNvidia && kWidth == 32)
                                           ? kernels::Arithmetic::Integer

@@ -24,7 +24,8 @@ std::string driver_of(const DeviceFacts& facts) {
   return (facts.level_zero ? "Level Zero " : "OpenCL ") + facts.driver;
 }
 
-/// Those that this build has code for. The runtime has already applied ONEAPI_DEVICE_SELECTOR to its list.
+/// The devices that this build has code for. The runtime has already applied ONEAPI_DEVICE_SELECTOR to its
+/// list.
 std::vector<sycl::device> list_devices() {
   std::vector<sycl::device> found = sycl::device::get_devices();
   std::erase_if(found, [](const sycl::device& device) {
@@ -83,12 +84,12 @@ class SyclDevice final : public common::GpuDevice {
     try {
       sycl::free(data, context_);
     } catch (const sycl::exception&) {
-      // A lost device has taken its memory with it.
+      // Freeing fails only on a lost device, whose memory is gone anyway.
     }
   }
 
   sycl::device device_;
-  /// This device alone: a context of several makes the driver mirror their memory in host memory.
+  /// The context holds this device alone: with several, the driver mirrors their memory in host memory.
   sycl::context context_;
   Profile profile_;
 };

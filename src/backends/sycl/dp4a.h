@@ -1,4 +1,4 @@
-// Products in packed integer arithmetic.
+// Matvecs and matmuls in packed 8-bit arithmetic.
 #pragma once
 
 #include "backends/sycl/kernels.h"
@@ -6,14 +6,14 @@
 #include "kernels/expert/decode.h"
 #include "kernels/matmul/integer_matmul.h"
 
-// Only Intel's GPU compiler has this. It makes no dp4a of sycl::ext::oneapi::dot_acc, or of plain code.
-// From its release 2.8 it reads the last argument, which earlier ones ignore.
+// Only Intel's GPU compiler has this builtin. It generates no dp4a from sycl::ext::oneapi::dot_acc, or from
+// plain code. Releases from 2.8 read the last argument, and earlier ones ignore it.
 extern "C" SYCL_EXTERNAL int __builtin_IB_dp4a_ss(int sum, int a, int b, bool saturates);
 
 namespace trivet::sycl_backend {
 
-/// At a device's native width a lane has 128 registers. At 16 on Alchemist it has half, and the product
-/// spills.
+/// At a device's native width a lane has 128 registers. At width 16 on Alchemist it has half as many, and the
+/// matvec would spill.
 template <class Self, int kWidth>
 struct DecodeThread : BasicThread<Self, kWidth> {
   static constexpr int kLoadRegisters = 32;

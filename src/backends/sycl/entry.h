@@ -7,8 +7,8 @@
 
 namespace trivet::sycl_backend {
 
-/// A kernel travels as plain words. icpx describes a struct that holds pointers by a type of its own making,
-/// in which a member that lies in a base class's padding is missing, and Intel's GPU compiler drops it.
+/// A kernel's struct is passed as plain words. For a struct that holds pointers, icpx generates a type that
+/// omits any member lying in a base class's padding, and Intel's GPU compiler then drops that member.
 template <class Kernel>
 using KernelWords = std::array<uint64_t, sizeof(Kernel) / sizeof(uint64_t)>;
 
@@ -16,7 +16,7 @@ template <class T, class Kernel>
 TRIVET_DEVICE void enter([[maybe_unused]] const KernelWords<Kernel>& kernel,
                          [[maybe_unused]] const LocalMemory& local,
                          [[maybe_unused]] const sycl::nd_item<3>& item) {
-  // The host never calls this, and would take as long as the device to compile it.
+  // The host pass never calls this body, and would take as long as the device pass to compile it.
 #ifdef __SYCL_DEVICE_ONLY__
   T t;
   t.item = &item;
@@ -32,7 +32,8 @@ struct Entry {
   KernelWords<Kernel> kernel;
   LocalMemory local;
 
-  // Of a required size in three dimensions, icpx 2025.3 gives NVIDIA's assembler the wrong two.
+  // Given a required work-group size in three dimensions, icpx 2025.3 passes the wrong two to NVIDIA's
+  // assembler.
 #ifdef __NVPTX__
   [[intel::max_work_group_size(1, 1, Kernel::kThreads),
     intel::min_work_groups_per_cu(kernels::groups_per_unit<Kernel>())]]
@@ -66,11 +67,11 @@ struct Entry<T, Kernel> {
   }
 };
 
-/// Such a context's kernels get twice the registers, and a core runs half as many threads.
+/// Large GRF mode: such a context's kernels get twice the registers, and a core runs half as many threads.
 template <class T, class Kernel>
 concept LargeRegisters = T::kLargeRegisters && !kernels::AnySize<Kernel>;
 
-/// Only a property can ask for that, and icpx takes no attributes beside properties.
+/// Only a kernel property can request large GRF mode, and icpx allows no attributes beside properties.
 template <class T, class Kernel>
 requires LargeRegisters<T, Kernel>
 struct Entry<T, Kernel> {

@@ -1,4 +1,4 @@
-// Each is compiled once for every sub-group width in TRIVET_SYCL_WIDTHS.
+// The factories of the op families. Each is compiled once for every sub-group width in TRIVET_SYCL_WIDTHS.
 #pragma once
 
 #include "kernels/families.h"

@@ -5,7 +5,7 @@
 
 namespace trivet::sycl_backend {
 
-/// What some work queues, as a SYCL graph.
+/// A recording as a SYCL graph.
 class SyclGraph final : public Recording {
  public:
   static bool is_offered_by(const sycl::device& device) {

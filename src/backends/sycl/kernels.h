@@ -1,4 +1,4 @@
-// What the files of device code offer.
+// The launchers that the files in kernels/ define.
 #pragma once
 
 #include "kernels/kernel_table.h"
@@ -8,10 +8,11 @@ namespace trivet::sycl_backend {
 /// The portable kernels, for each sub-group width in TRIVET_SYCL_WIDTHS.
 template <int kWidth>
 kernels::KernelTable portable(const kernels::Families& families);
-/// A device of width 8 runs the table for 16, but for the kernels that would spill there.
+/// A device of native width 8 uses the table for width 16, with these replacements for the kernels that would
+/// spill.
 kernels::KernelTable portable_8(kernels::KernelTable table);
 
-/// The products in packed 8-bit arithmetic.
+/// The matvec and matmul in packed 8-bit arithmetic.
 struct IntegerKernels {
   decltype(kernels::KernelTable::matvec) matvec;
   decltype(kernels::KernelTable::decode_experts) experts;

@@ -20,7 +20,7 @@ kernels::Families families_among(int width) {
               "; add that to TRIVET_SYCL_WIDTHS");
 }
 
-/// What is worth keeping of a device. The caller's queue is not, as it would then outlive its owner's wish.
+/// What is cached for each device. The caller's queue is not kept, since a copy would prolong its life.
 struct Target {
   explicit Target(const sycl::device& device) : name(device.get_info<info::name>()) {
     const DeviceFacts facts = facts_of(device);

@@ -54,7 +54,7 @@ struct SyclQueue : kernels::Queue {
 
   [[gnu::noinline]] void launch(Enqueue enqueue, const void* kernel, kernels::Grid grid, int threads,
                                 size_t local) {
-    // The CPU device would allow more than the card that it stands in for.
+    // SYCL's CPU device would allow more local memory than the card that it stands in for.
     if (local > local_bytes)
       throw Error("internal error: a kernel needs more local memory than " + device_name + " has");
     const sycl::range<3> group(1, 1, threads);

@@ -21,7 +21,8 @@ class SyclEvent final : public Event {
 
   void mark() override {
     queue_.guard("marking an event", [&] {
-      // The queue's own call for this first asks the driver whether work without events is still running.
+      // The queue's own ext_oneapi_submit_barrier first asks the driver whether work without events is still
+      // running.
       event_ = queue_.queue.submit([](sycl::handler& handler) { handler.ext_oneapi_barrier(); });
       // A driver may hold work back to batch it, and OpenCL need not start it for a query of its status.
       queue_.queue.ext_oneapi_prod();
@@ -31,8 +32,9 @@ class SyclEvent final : public Event {
   void wait() override {
     if (!event_) return;
     queue_.guard("running", [&] {
-      // OpenCL gives a failed command a negative status, but Level Zero calls it submitted for ever. So after
-      // longer than a driver lets work run, the blocking wait takes over, which reports the loss.
+      // OpenCL gives a failed command a negative status, but Level Zero reports it as submitted for ever. So
+      // once the driver's own time limit must have passed, polling gives way to the blocking wait, which
+      // reports the lost device.
       constexpr double kPatienceSeconds = 30;
       Stopwatch stopwatch;
       double waited = 0;
@@ -116,10 +118,12 @@ class SyclStream final : public Stream {
     queue_.guard("clearing memory", [&] { oneapi::memset(queue_.queue, span.data, 0, span.size); });
   }
 
-  /// It has no peers. Not every driver knows a pointer's context, so the span's owner decides.
+  /// A SYCL device has no peers, so `copy` refuses a foreign span. Not every driver can tell a pointer's
+  /// context.
   void queue_peer_copy(const Span& from, const Span& to) override { copy(from, to); }
 
-  /// A card answers a pointer of another context with a false "out of memory", and the CPU device accepts it.
+  /// Given a pointer of another context, a card reports a false "out of memory", and the CPU device accepts
+  /// it. This check gives a clear error on both.
   void check_context(const Span& span) const {
     const bool is_ordinary_memory = is_pinned(span.kind) && !device().info().reads_pinned_memory;
     if (is_ordinary_memory) return;

@@ -1,8 +1,8 @@
 // Intel's matrix units, as cl_intel_subgroup_matrix_multiply_accumulate offers them.
 //
-// A sub-group of the native width, 8 or 16, adds A * B to 8 rows of sums. A is a band of 8 x 16 halves that
-// the lanes share: each holds 16 / width neighbouring columns of every row. Of B, and of the sums, each lane
-// holds one column. So a lane has a whole fragment to itself, and a tile takes two instructions.
+// A sub-group of the native width, 8 or 16, adds A * B to 8 rows of sums. A is a band of 8 x 16 F16 values
+// that the lanes share: each holds 16 / width neighbouring columns of every row. Of B, and of the sums, each
+// lane holds one column. So a lane has a whole fragment to itself, and a tile takes two instructions.
 #pragma once
 
 #include "backends/sycl/thread.h"
@@ -25,7 +25,7 @@ SYCL_EXTERNAL trivet::sycl_backend::Vector<float> intel_sub_group_f16_f16_matrix
 
 namespace trivet::sycl_backend {
 
-/// The sums alone would fill the 128 registers that a lane has by default.
+/// Uses large GRF mode, since the sums alone would fill the 128 registers that a lane has by default.
 template <int kWidth>
 struct XmxThread : BasicThread<XmxThread<kWidth>, kWidth> {
   static constexpr bool kLargeRegisters = true;
@@ -53,10 +53,12 @@ struct Dpas {
     return intel_sub_group_f16_f16_matrix_mad_k16(a, b, sums);
   }
 
-  /// Four signed bytes as halves, times `scales` and plus `offsets`, each of which has one half twice.
+  /// Converts four signed bytes to F16, times `scales` and plus `offsets`. Those two each hold one F16 value
+  /// twice.
   ///
-  /// Intel's compiler takes halves one at a time, at seven instructions for each weight. So this is vISA, in
-  /// which an instruction takes both halves of every lane's word. As a half, 0x6480 + byte is 1152 + byte.
+  /// Intel's compiler converts values one at a time, at seven instructions for each weight. So this is vISA,
+  /// in which one instruction handles both F16 values of every lane's word. As an F16, the bits 0x6480 + byte
+  /// equal 1152 + byte.
   template <int kWidth>
   static kernels::Words2 scale_codes([[maybe_unused]] uint32_t codes, [[maybe_unused]] uint32_t scales,
                                      [[maybe_unused]] uint32_t offsets) {
@@ -93,7 +95,7 @@ struct Dpas {
 
 /// A lane's sums for a tile. As 16 separate floats, they would be copied to and from every instruction.
 struct VectorSums {
-  /// A vector's element has no reference of its own.
+  /// A proxy, since C++ cannot take a reference to a vector's element.
   struct Element {
     Vector<float>& band;
     int index;
@@ -122,7 +124,7 @@ struct XmxUnit {
   using Share = std::conditional_t<kWidth == 8, int, short>;
   using Tile = std::array<Vector<Share>, 2>;
 
-  /// A band has its lines in turn.
+  /// A band stores its lines one after another.
   struct Band {
     static constexpr int offset(int line, int half, int /*gap*/) { return 32 * line + 16 * half; }
   };
@@ -175,8 +177,8 @@ struct XmxUnit {
   }
 };
 
-/// The compiler for width 16 does the reverse in the matmul: there it copies vectors, and joins separate
-/// floats.
+/// At width 16 the matmul needs the opposite of VectorSums: there the compiler copies vectors, but keeps
+/// separate floats in place.
 template <int kWidth, class Instruction = Dpas>
 using XmxMatmulUnit =
     XmxUnit<kWidth, Instruction,

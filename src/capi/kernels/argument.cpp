@@ -16,7 +16,7 @@ struct ElementType {
   size_t bytes;
 };
 
-/// In the order of the types' numbers.
+/// Indexed by the C API's element type.
 constexpr std::array<ElementType, 6> kElementTypes{
     {{"absent", 1}, {"float32", 4}, {"float16", 2}, {"bfloat16", 2}, {"int32", 4}, {"bool", 1}}};
 

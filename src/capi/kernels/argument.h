@@ -26,7 +26,7 @@ class Argument {
   Argument shaped_as(const Argument& other) const;
   Argument with_elements(int64_t count) const;
   Argument contiguous() const;
-  /// For one that is written: no axis repeats an element, as an expanded tensor's does.
+  /// For an output: refuses a stride of 0, such as an expanded tensor has.
   Argument writable() const;
   /// Refuses the tensor's shape or strides, unless `holds`.
   Argument require(bool holds, const char* need) const;
@@ -36,7 +36,7 @@ class Argument {
   int size(int axis) const { return static_cast<int>(tensor_->shape[axis]); }
   int64_t stride(int axis) const { return tensor_->strides[axis]; }
   int64_t elements() const;
-  /// Of a tensor that has passed `floats`.
+  /// The element type. Call it only after `floats` has passed.
   TensorType type() const;
 
   template <class Value = void>

@@ -17,7 +17,7 @@ struct Module {
   std::atomic<Run> run = nullptr;
 };
 
-/// In the order of the backends' numbers.
+/// Indexed by the C API's backend number.
 std::array<Module, 4> modules{
     {{"cpu", "a C++ compiler"}, {"cuda", "nvcc"}, {"hip", "hipcc"}, {"sycl", "icpx"}}};
 

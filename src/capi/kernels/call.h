@@ -12,7 +12,7 @@ void run_on(const trivet_queue& queue, const Work& work);
 /// Turns the exception being handled into a status, and keeps its message for `trivet_last_error`.
 trivet_status report_failure(const char* function) noexcept;
 
-/// Without a queue, reports the size instead.
+/// Gives the caller's scratch memory after checking it. Without a queue, reports the needed size instead.
 std::byte* take_scratch(const trivet_queue* queue, trivet_scratch* scratch, size_t bytes);
 
 /// `describe` checks the arguments and gives the op, which `method` of its family runs if there is a queue.

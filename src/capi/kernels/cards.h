@@ -1,4 +1,5 @@
-// The module of a backend whose runtime, as CUDA's does, has a current device and plain handles for streams.
+// The kernel library's module for CUDA and HIP, whose runtimes have a current device and plain handles for
+// streams.
 #pragma once
 
 #include <map>
@@ -18,7 +19,7 @@ void run_on_card(int ordinal, void* stream, const Work& work) {
     std::unique_ptr<HyperOps> hyper = hyper_ops(queue);
     std::unique_ptr<RecurrentOps> recurrent = recurrent_ops(queue);
   };
-  // Each thread has its own, as the stream changes from call to call.
+  // Each thread has its own cache, because every call changes the queue's stream.
   thread_local std::map<int, Card> cards;
   Card& card = cards.try_emplace(ordinal, ordinal).first->second;
   card.queue.stream = static_cast<decltype(card.queue.stream)>(stream);

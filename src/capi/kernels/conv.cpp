@@ -4,7 +4,7 @@
 namespace trivet::library {
 namespace {
 
-/// Of x or out: [C, T] if `ragged`, and else [B, C] or [B, C, L].
+/// The strides of x or out, which is [C, T] if `ragged`, and else [B, C] or [B, C, L].
 template <class Void>
 TokenRows<Void> conv_rows(const Argument& x, bool ragged) {
   if (ragged) return {.data = x.data(), .token_stride = x.stride(1), .item_stride = x.stride(0)};
@@ -14,7 +14,7 @@ TokenRows<Void> conv_rows(const Argument& x, bool ragged) {
           .sequence_stride = x.stride(0)};
 }
 
-/// What the two ops share.
+/// The arguments that the convolution and its update have in common.
 template <class Args>
 Conv describe_conv(const Args& args, const Argument& x, const Runs& runs, const Argument& state,
                    const Argument& slots) {

@@ -4,7 +4,7 @@
 namespace trivet::library {
 namespace {
 
-/// Of [B, T, heads] or [B, T, heads, size].
+/// The strides of an array of the shape [B, T, heads] or [B, T, heads, size].
 template <class Void = const void>
 TokenRows<Void> head_rows(const Argument& x) {
   x.require(x.rank() == 3 || x.stride(3) == 1 || x.elements() == 0, "a last stride of 1");
@@ -29,7 +29,7 @@ DeltaGates delta_gates(const trivet_gated_delta_rule_args& args, const Argument&
           .bias = {bias.data(), bias.type()}};
 }
 
-/// Also gives the runs their slots.
+/// Describes the state, and assigns `runs` their slots in it.
 DeltaState delta_state(const trivet_gated_delta_rule_args& args, const DeltaShape& shape, Runs& runs) {
   const auto initial = Argument::optional("initial_state", args.initial_state);
   const auto final =

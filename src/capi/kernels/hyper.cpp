@@ -14,7 +14,7 @@ Argument dense_f32(const char* name, const trivet_tensor& tensor) {
   return dense(name, tensor).of(TRIVET_F32);
 }
 
-/// An array of which only the size matters.
+/// An F32 array of any shape that has `count` elements.
 float* f32_values(const char* name, const trivet_tensor& tensor, int64_t count) {
   return dense_f32(name, tensor).with_elements(count).data<float>();
 }
@@ -102,7 +102,7 @@ HyperProductOp describe_product(const trivet_hc_pre_gemm_sqr_sum_args& args) {
                                 weights.size(0))};
 }
 
-/// All but where the mixes come from.
+/// Describes the op, except for the source of its mixes.
 HyperPreOp describe_input(const Streams& streams, const trivet_hc_input& args) {
   const HyperShape& shape = streams.shape;
   const auto norm =

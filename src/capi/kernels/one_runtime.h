@@ -7,8 +7,9 @@
 
 namespace trivet::library {
 
-/// A caller's queue or stream means nothing to another release of the GPU runtime, and would crash it. Throws
-/// if this module has brought such a release into the process. Returns true, for a static variable to hold.
+/// Throws if this module has loaded another release of the GPU runtime than the caller's, to which the
+/// caller's queue or stream would be an invalid handle. Returns true, so that a static variable can run it
+/// once.
 inline bool require_one_runtime(std::string_view library, std::string_view toolchain) {
   const std::set<std::string> versions = loaded_versions(library);
   if (versions.size() <= 1) return true;

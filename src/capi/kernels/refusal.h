@@ -6,7 +6,7 @@
 
 namespace trivet::library {
 
-/// An error that the caller gets with another status than TRIVET_FAILED.
+/// An error that carries its own trivet_status.
 struct Refusal : Error {
   Refusal(trivet_status cause, const std::string& message) : Error(message), status(cause) {}
 

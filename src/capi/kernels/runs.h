@@ -23,7 +23,7 @@ inline Runs equal_runs(const Argument& x, int sequences, int length) {
   return {.sequences = sequences, .tokens = sequences * length, .longest = length};
 }
 
-/// The lengths lie on the device, so any sequence may be the whole.
+/// The lengths are in device memory, so `longest` has to assume that one sequence has all tokens.
 inline Runs ragged_runs(const Argument& starts, int tokens) {
   index_vector(starts, Argument::kAny).require(starts.size(0) > 0, "at least one element");
   return {

@@ -1,7 +1,7 @@
-// How keys and values lie in a page.
+// The layout of keys and values in a cache page.
 //
-// A page holds its KV heads in turn. A head has kPageTokens slots of kSize values, as halves, or as bytes
-// that are followed by a half-precision scale for each 32. Lanes move a slot in pieces of eight values.
+// A page holds its KV heads one after another. A head has kPageTokens slots of kSize values: in F16, or as
+// bytes that are followed by an F16 scale for each 32. Lanes load and store a slot in pieces of eight values.
 #pragma once
 
 #include "kernels/numbers.h"
@@ -43,7 +43,8 @@ class CacheHead {
                 head_page_bytes(is_f16_ ? TensorType::F16 : TensorType::Q8_0, kSize));
   }
 
-  /// Calls `work` with a copy whose type the compiler knows, so that one branch serves all that it does.
+  /// Calls `work` with a copy whose cache type is a compile-time constant, so that `work` has no branches on
+  /// it.
   template <class Work>
   TRIVET_DEVICE void with_known_type(Work work) const {
     CacheHead copy = *this;
@@ -92,7 +93,8 @@ class CacheHead {
         element<Words4>(memory, index) = kernels::pack_f16<T>(values, kCacheScale);
         continue;
       }
-      // Codes count the scale as it is stored. If that was rounded down, the peak may pass 127 of it.
+      // Codes are relative to the scale as stored in F16. If that was rounded down, a value may exceed 127
+      // steps.
       const uint32_t scale = T::pack_f16(abs_max.value() / 127, 0);
       const float step = from_f16<T>(scale);
 #pragma unroll
@@ -133,7 +135,8 @@ struct SequenceCache {
 
   TRIVET_DEVICE bool is_f16() const { return keys.is_f16_ && values.is_f16_; }
 
-  /// For a cache that holds halves: a copy of which the compiler knows so, and drops the code for bytes.
+  /// For an F16 cache: a copy whose type is a compile-time constant, so that the compiler drops the code for
+  /// Q8_0.
   TRIVET_DEVICE SequenceCache assuming_f16() const {
     SequenceCache copy = *this;
     copy.keys.is_f16_ = copy.values.is_f16_ = true;
@@ -144,7 +147,7 @@ struct SequenceCache {
 /// Below every real score, and finite, so that the difference of two is no NaN.
 inline constexpr float kNoScore = -1e38F;
 
-/// What turns q . stored key into the exponent of two that softmax needs.
+/// Turns the dot product of q and a stored key into the base-2 exponent that softmax needs.
 constexpr float score_factor(const AttentionOp& op) { return op.scale * kLog2E / kCacheScale; }
 
 /// Head `head` of a token in k, v or the output.
@@ -157,7 +160,7 @@ constexpr float* output_at(const AttentionOp& op, int token, int head) {
   return head_at(op.out, token, op.heads, head, op.value_head_size());
 }
 
-/// A query, which its gate follows if the op has gates.
+/// Where a query starts in q. If the op has gates, its gate follows it.
 constexpr float* query_at(const AttentionOp& op, int token, int head) {
   return head_at(op.q, token, op.heads, head, op.query_stride());
 }

@@ -8,9 +8,9 @@
 
 namespace trivet::kernels {
 
-/// The grid is (bundles, splits, tokens). A bundle is up to four query heads of one KV head. A long
-/// sequence is split among work-groups, and the last of them to finish merges their results. How many splits
-/// have work is decided here, from the position, so one recording serves every length.
+/// The grid is (head groups, splits, tokens). A head group is up to four query heads of one KV head. A long
+/// sequence is split among work-groups (flash decoding), and the last of them to finish merges their results.
+/// How many splits have work is decided here, from the position, so one recording serves every length.
 ///
 /// Where runs are longer than one token, PrepareHeads has stored them, and `op` has no k, v, norm or RoPE
 /// left.
@@ -19,7 +19,7 @@ struct DecodeAttention {
   using Results = Partials<T, kSize>;
   static constexpr int kQueries = Results::kQueries;
   static constexpr int kThreads = KeyLoop::kThreads;
-  /// Merging costs more than this many positions do.
+  /// A shorter split would save less time than merging it costs.
   static constexpr int kShortestSplit = 128;
   static constexpr int kHeadFloats = (kQueries + 2) * kSize;
   static constexpr int kLocalBytes = sizeof(float) * (kHeadFloats + KeyLoop::kResults * Results::kFloats + 1);
@@ -78,13 +78,13 @@ struct DecodeAttention {
             std::min(int{kQueries}, group_size - offset)};
   }
 
-  /// In local memory: the queries, the key and the value, and then the sweep's results.
+  /// In local memory: the queries, the key and the value, and then the key loop's results.
   static TRIVET_DEVICE float* local_head(const T& t, int index) {
     return &element<float>(t.local(), index * kSize);
   }
   static TRIVET_DEVICE Results local_results(const T& t) { return {local_head(t, kQueries + 2)}; }
 
-  /// Shares out the bundle's outputs among the threads, four at a time.
+  /// Shares out the head group's outputs among the threads, four at a time.
   template <class Visit>
   TRIVET_DEVICE void for_each_four(const T& t, const HeadGroup& head_group, Visit visit) const {
 #pragma unroll 1
@@ -103,7 +103,7 @@ struct DecodeAttention {
   }
 
   TRIVET_DEVICE void prefetch(const T& t, const SequenceCache<T, kSize>& cache, int begin, int last) const {
-    // More would delay the loads that come first.
+    // Prefetching more pages would delay the loads that are needed first.
     constexpr int kPages = 2;
     const int position = begin + t.id() * kPageTokens;
     if (t.id() < kPages && position <= last) {
@@ -118,8 +118,8 @@ struct DecodeAttention {
     }
   }
 
-  /// Rotates the queries into local memory. The split that reads the new position stores it first; the
-  /// bundles of one KV head store the same bits.
+  /// Normalizes and rotates the queries into local memory. If `stores` is set, it also stores the new key and
+  /// value. All head groups of one KV head store the same bits, so their race is harmless.
   TRIVET_DEVICE void prepare(const T& t, const HeadGroup& head_group, const SequenceCache<T, kSize>& cache,
                              int position, int rope_position, bool stores) const {
     constexpr int kSubGroups = kThreads / T::kLanes;

@@ -5,8 +5,8 @@
 
 namespace trivet::kernels {
 
-/// A sweep takes a work-group through the positions from `begin` to `last`, for the queries in local memory,
-/// and leaves kResults partial results. In this one, each is a team's.
+/// A key loop takes a work-group through the positions from `begin` to `last`, for the queries in local
+/// memory, and leaves kResults partial results. In this one, each lane group leaves one.
 template <Thread T, int kSize>
 struct PortableKeyLoop {
   using State = LaneGroupAttention<T, kSize>;

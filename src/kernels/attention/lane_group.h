@@ -1,4 +1,4 @@
-// The inner loop of the portable attention kernel for decode.
+// One lane group's online softmax, in the portable attention kernel for decode.
 #pragma once
 
 #include "kernels/attention/cache.h"
@@ -6,8 +6,8 @@
 
 namespace trivet::kernels {
 
-/// Four, unless a thread context has registers for fewer and says so. A head that gives each lane several
-/// pieces of eight values leaves room for that many times fewer.
+/// How many query heads share a pass over the keys: four, or T::kDecodeQueries. If a head gives each lane
+/// several pieces of eight values, there are registers for that many times fewer.
 template <Thread T, int kSize>
 constexpr int decode_queries() {
   constexpr int kPieces = ceil_div(kSize / 8, T::kLanes);
@@ -15,8 +15,9 @@ constexpr int decode_queries() {
   return 4 / kPieces;
 }
 
-/// A team of neighbouring lanes shares the values of a head, and attends with several queries at once, so
-/// that a key is read once for all of them. Softmax is kept as a running maximum, and sums relative to it.
+/// A lane group divides the values of a head among its lanes, and attends with several queries at once, so
+/// that a key is read once for all of them. The softmax is online: a running maximum, and sums relative to
+/// it.
 template <Thread T, int kSize>
 struct LaneGroupAttention {
   static constexpr int kQueries = decode_queries<T, kSize>();

@@ -29,7 +29,7 @@ struct Partials {
     return reinterpret_cast<Floats2&>(memory[index * kFloats + kQueries * kSize + 2 * query]);
   }
 
-  /// Loads kBatch of them before it uses any, since each trip to global memory is slow.
+  /// Merges `count` partial results. It loads kBatch of them before using any, to overlap their latencies.
   template <int kBatch>
   TRIVET_DEVICE PartialSoftmax merge(int count, int query, int column) const {
     PartialSoftmax merged;

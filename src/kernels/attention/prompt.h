@@ -6,12 +6,12 @@
 
 namespace trivet::kernels {
 
-/// A work-group takes 64 tokens, and 64 positions in each step. Both products are made of one operation on
-/// two blocks of 64 by 64 halves in local memory, in which a thread sums four by four dot products. Keys and
-/// values take turns in one block, and the next waits in registers meanwhile.
+/// A work-group takes 64 tokens, and 64 positions in each step. Q K^T and P V both use one routine, which
+/// multiplies two blocks of 64 by 64 F16 values in local memory, with four by four dot products for each
+/// thread. Keys and values take turns in one block, while the next block is loaded into registers.
 ///
-/// The 16 threads that have the same four tokens are a team. They meet through local memory, so sub-groups
-/// may have any width.
+/// The 16 threads that have the same four tokens are a lane group. They exchange values through local memory,
+/// so sub-groups may have any width.
 template <Thread T, int kSize>
 struct PromptAttention {
   static constexpr int kThreads = 256;
@@ -25,7 +25,7 @@ struct PromptAttention {
   static constexpr int kBlocks = kSize / kSide;
 
   using Cache = SequenceCache<T, kSize>;
-  /// Piece `p` of line `l`, which is eight halves, lies at [p][l].
+  /// Piece `p` of line `l`, which is eight F16 values, lies at [p][l].
   using Block = std::array<std::array<Words4, kSide>, kSide / 8>;
   /// A thread's part of a block's product: [i][j] belongs to its token i, and to line `j * kLaneGroup +
   /// member`.
@@ -35,7 +35,7 @@ struct PromptAttention {
   struct Memory {
     std::array<Block, kBlocks> queries;
     Block cached;
-    /// The softmax weights. Between two steps, teams meet here.
+    /// The softmax weights. Between two steps, `across_lane_group` uses this memory.
     Block weights;
   };
 
@@ -86,7 +86,7 @@ struct PromptAttention {
   static TRIVET_DEVICE int member(const T& t) { return t.id() % kLaneGroup; }
   static TRIVET_DEVICE int own_token(const T& t, int i) { return t.id() / kLaneGroup * 4 + i; }
 
-  /// Combines the team's values for each of its tokens. No thread may still be reading the weights.
+  /// Combines the lane group's values for each of its tokens. No thread may still be reading the weights.
   template <class Combine>
   static TRIVET_DEVICE Floats4 across_lane_group(const T& t, const Floats4& own, Combine combine) {
     auto* lane_group = reinterpret_cast<Floats4*>(&memory_of(t).weights) + t.id() / kLaneGroup * kLaneGroup;
@@ -103,15 +103,15 @@ struct PromptAttention {
     return result;
   }
 
-  /// A member has four neighbouring values of each of its tokens' lines.
+  /// Stores a thread's four neighbouring values of its token `i`, as F16.
   static TRIVET_DEVICE void put_four(const T& t, Block& block, int i, const Floats4& values, float factor) {
     reinterpret_cast<Words2*>(&block[member(t) / 2][own_token(t, i)])[member(t) % 2] = {
         {T::pack_f16(values[0] * factor, values[1] * factor),
          T::pack_f16(values[2] * factor, values[3] * factor)}};
   }
 
-  /// A query is scaled to a peak of one, so that no size overflows a half. Returns what turns its dot
-  /// products into exponents of two.
+  /// Stores the queries scaled to a largest magnitude of 1, so that they cannot overflow F16. Returns the
+  /// factors that turn their dot products into base-2 exponents.
   TRIVET_DEVICE Floats4 put_queries(const T& t, const QueryTile& tile) const {
     std::array<Sums, kBlocks> queries;
     Floats4 abs_maxima{};
@@ -141,8 +141,8 @@ struct PromptAttention {
     return abs_maxima;
   }
 
-  /// The lines are in such an order that a member gets the scores of four neighbouring positions. Positions
-  /// past `last` repeat it, and are masked.
+  /// The keys are ordered so that a thread gets the scores of four neighbouring positions. Positions past
+  /// `last` repeat it, and are masked.
   static TRIVET_DEVICE Loaded load_keys(const T& t, const Cache& cache, int first, int last, int block) {
     const int position = std::min(first + 4 * member(t) + t.id() % kSide / kLaneGroup, last);
     const int page = cache.page_of(position);
@@ -257,7 +257,7 @@ struct PromptAttention {
   }
 };
 
-/// Follows `prepare_heads`.
+/// Call `prepare_heads` first.
 template <Thread T>
 void prompt_attention(Queue& queue, const AttentionOp& op) {
   with_head_size(op.head_size, [&](auto size) {

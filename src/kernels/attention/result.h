@@ -5,11 +5,11 @@
 
 namespace trivet::kernels {
 
-/// What multiplies a query's outputs, once `maximum` and `total` cover all of its positions. The sink joins
+/// The factor for a query's outputs, once `maximum` and `total` cover all of its positions. The sink is added
 /// here and nowhere else, so it counts once however the positions were split.
 template <Thread T>
 TRIVET_DEVICE float output_factor(const AttentionOp& op, int head, float maximum, float total) {
-  // A sink this far above every score leaves nothing of the result, and the sum stays finite.
+  // Clamping keeps the sum finite. A sink this far above every score makes the result zero anyway.
   constexpr float kLargestLead = 100;
   if (op.sinks != nullptr) total += T::exp2(std::min(op.sinks[head] * kLog2E - maximum, kLargestLead));
   return 1.0F / (total * kCacheScale);

@@ -1,11 +1,11 @@
-// The norm and the rotation that a head of q or k goes through.
+// The norm and RoPE of query and key heads, and the kernel that stores a prompt's keys and values.
 #pragma once
 
 #include "kernels/attention/cache.h"
 
 namespace trivet::kernels {
 
-/// A head of q, k or v, and what it goes through.
+/// A head of q, k or v, with its norm and its number of rotated dimensions.
 struct RawHead {
   const float* values;
   int size;

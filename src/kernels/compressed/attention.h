@@ -6,7 +6,7 @@
 
 namespace trivet::kernels::compressed {
 
-/// The op, and among how many work-groups the tiles of a token's entries are dealt.
+/// The op, and the number of work-groups among which a token's tiles of entries are divided.
 template <Thread T>
 struct SplitAttention {
   static constexpr int kThreads = kQuadThreads;
@@ -19,7 +19,7 @@ struct SplitAttention {
   CompressedAttentionOp op;
   int splits;
 
-  /// The splits that have work. Padding has one, which writes its zeros.
+  /// How many splits have work. Padding has one, which writes its zeros.
   constexpr int busy_splits(int entries) const { return std::clamp(ceil_div(entries, kTile), 1, splits); }
 
   constexpr float* partial(int token, int head, int split) const {
@@ -32,7 +32,7 @@ struct SplitAttention {
   }
 };
 
-/// The grid is (tokens * groups of heads, splits). A team of lanes keeps the softmax of each head.
+/// The grid is (tokens * groups of heads, splits). A lane group keeps the softmax of each head.
 template <Thread T>
 struct Attend : SplitAttention<T> {
   using Base = SplitAttention<T>;
@@ -45,7 +45,7 @@ struct Attend : SplitAttention<T> {
 
   struct alignas(16) Local {
     std::array<std::array<float, kMaxEntrySize>, kHeads> queries;
-    std::array<std::array<float, kHeads>, kTile> weights;  ///< scores at first
+    std::array<std::array<float, kHeads>, kTile> weights;  ///< holds the scores until `weigh` converts them
     std::array<float, kHeads> shrinks;
     std::array<float, kHeads> totals;
     std::array<const uint16_t*, kTile> entries;
@@ -87,7 +87,7 @@ struct Attend : SplitAttention<T> {
     float total;
   };
 
-  /// Scores come out in powers of two.
+  /// Stores the query, scaled so that its dot products are base-2 exponents.
   TRIVET_DEVICE void stage_query(const T& t, Local& local, int token, int head) const {
     const float* given = row_at(op.q, token * op.heads + head, op.size);
     float* query = local.queries[t.id() / kLaneGroupSize].data();

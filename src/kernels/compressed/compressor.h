@@ -6,7 +6,7 @@
 
 namespace trivet::kernels::compressed {
 
-/// Work-group i of a run finishes the run's ith entry, a quad per thread.
+/// Work-group i of a run finishes the run's ith entry, with four channels for each thread.
 template <Thread T>
 struct Compress {
   static constexpr int kThreads = kQuadThreads;
@@ -28,7 +28,7 @@ struct Compress {
       const Words2 f16s = make_entry(t, mean, op.entries.size, op.norm, op.rope, entry * op.entries.ratio);
       if (has_quad) quad_at(op.entries.at(op.batch, sequence, entry), t.id()) = f16s;
     }
-    // The thread that may have read a place in the state is the one to write it.
+    // The same thread reads and writes each part of the saved state, so there is no race.
     if (t.group().x < op.series && has_quad) {
       const int unfinished = complete + (entry + complete) % op.series;
       saved(t, run, unfinished) = pool(t, run, unfinished);
@@ -74,7 +74,7 @@ struct Compress {
         op.unfinished.of(op.batch, run.sequence))[op.series * t.id() + entry % op.series];
   }
 
-  /// All that is known of an entry after the run.
+  /// An entry's softmax state after the run: what was saved, plus the run's tokens.
   TRIVET_DEVICE Pool pool(const T& t, const Run& run, int entry) const {
     const int ratio = op.entries.ratio;
     const int width = op.series * op.entries.size;

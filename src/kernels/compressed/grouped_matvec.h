@@ -22,7 +22,7 @@ struct GroupedMatvec {
     Part part{{.weights = op.shape, .out = row_at(op.out, token * op.groups + group, op.shape.rows)},
               0,
               work_groups};
-    // A variable index would move the kernel's arguments out of registers.
+    // A run-time index would move the kernel's arguments from registers to scratch memory.
 #pragma unroll
     for (int i = 0; i < GroupedProjectOp::kMaxGroups; ++i) {
       const std::byte* weights = op.weights[i];

@@ -6,7 +6,7 @@
 
 namespace trivet::kernels::compressed {
 
-/// The op, and the tokens whose scores the scratch holds now.
+/// The op, and the first of the tokens whose scores the scratch memory holds in this round.
 struct IndexRound {
   ChooseEntriesOp op;
   int first_token;
@@ -15,7 +15,7 @@ struct IndexRound {
   constexpr int visible(int row) const { return op.keys.count(op.batch.positions[first_token + row] + 1); }
 };
 
-/// The grid is (tokens, splits). Neighbouring lanes take the same keys, and deal the heads among them.
+/// The grid is (tokens, splits). Neighbouring lanes take the same keys, and divide the heads among them.
 template <Thread T>
 struct ScoreBlocks : IndexRound {
   using Tile = DotTile<T>;
@@ -76,7 +76,7 @@ struct ScoreBlocks : IndexRound {
   }
 };
 
-/// A work-group for each token. It finds the last score to be kept digit by digit, from histograms.
+/// A work-group for each token. A radix select finds the lowest score to keep, four bits at a time.
 template <Thread T>
 struct KeepBestBlocks : IndexRound {
   static constexpr int kDigitBits = 4;
@@ -133,7 +133,8 @@ struct KeepBestBlocks : IndexRound {
     cutoff.order |= digit << shift;
   }
 
-  /// Each thread has a stretch of the scores, and writes after those before it.
+  /// Writes the chosen indices in rising order. Each thread scans a range of the scores, and writes after the
+  /// threads before it.
   static TRIVET_DEVICE void list(const T& t, const float* scores, int keys, const Cutoff& cutoff,
                                  int32_t* chosen) {
     const int first = t.id() * ceil_div(keys, kThreads);

@@ -1,4 +1,4 @@
-// Entries and heads, taken four values at a time. With that unit, one kernel serves every size.
+// Helpers for entries and heads in quads of four values. Working in quads lets one kernel serve every size.
 #pragma once
 
 #include "kernels/elements.h"

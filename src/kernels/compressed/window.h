@@ -21,7 +21,7 @@ struct MakeOwnEntries {
     const Words2 f16s = make_entry(t, values, op.size, op.norm, op.rope, position);
     if (!has_quad) return;
     quad_at(op.own_entry(token), t.id()) = f16s;
-    // A lone token replaces only the entry that has just left its window.
+    // In decode the entry can go into the ring at once: it replaces the one that has just left the window.
     if (op.batch.longest_run == 1)
       quad_at(op.recent_entry(op.batch.sequence_of[token], position), t.id()) = f16s;
   }

@@ -14,8 +14,9 @@ TRIVET_DEVICE float sqrt_softplus(float x) {
   return square < 1e-37F ? 0.0F : square * T::rsqrt(square);
 }
 
-/// The work of a whole work-group. Each expert counts those that beat it, first in its heat of 32, and then
-/// among the heats' best. Keys are all different, so the ranks are too, whatever the logits.
+/// Top-k by counting, on a whole work-group. Each expert counts the experts that beat it, first in its bucket
+/// of 32, and then among the buckets' best. Rank keys are all different, so the ranks are too, whatever the
+/// logits.
 template <Thread T>
 class Chooser {
   static constexpr int kBucket = 32;
@@ -31,7 +32,7 @@ class Chooser {
   static constexpr int kThreads = 256;
   static constexpr int kLocalBytes = sizeof(Local);
 
-  /// `logits` has the shared expert's after the others.
+  /// `logits` ends with the shared expert's gate, if the op has one.
   static TRIVET_DEVICE void choose(const T& t, const RouteOp& op, int token, const float* logits) {
     Local& local = element<Local>(t.local(), 0);
     for (int i = t.id(); i < op.experts; i += kThreads) local.logits[i] = logits[i];
@@ -59,7 +60,7 @@ class Chooser {
     float largest = -std::numeric_limits<float>::infinity();
     float total = 0;
 
-    /// Each sub-group finds the softmax's terms for itself.
+    /// Each sub-group computes the softmax's maximum and total for itself, which saves a barrier.
     TRIVET_DEVICE Scores(const T& t, const RouteOp& op, const Local& local)
         : is_softmax(op.routing.score == Routing::Score::Softmax) {
       if (!is_softmax) return;
@@ -79,7 +80,7 @@ class Chooser {
   static TRIVET_DEVICE void look_up(const T& t, const RouteOp& op, int token, const Scores& scores,
                                     Local& local) {
     if (t.id() >= op.chosen) return;
-    // A copy, since a choice between references would move the bounds out of registers.
+    // std::clamp gets a copy: choosing between references would move its bounds to scratch memory.
     const int id = std::clamp(int{op.token_ids[token]}, 0, op.vocabulary - 1);
     const float entry = row_at(op.table, id, op.chosen)[t.id()];
     const bool is_expert = entry >= 0 && entry < static_cast<float>(op.experts);
@@ -95,7 +96,7 @@ class Chooser {
         local.keys[i] = i;
         continue;
       }
-      // Scores rise with their logits, which tell apart more.
+      // Without a bias, rank by logit: the order is the same, and scores can round to equal values.
       const float logit = local.logits[i];
       local.keys[i] = rank_key(op.choice_bias != nullptr ? scores.of(logit) + op.choice_bias[i] : logit, i);
     }

@@ -20,7 +20,7 @@ void launch_expert_gate(Queue& queue, const GateArguments& arguments, int tokens
   });
 }
 
-/// For an op whose banks, if it has both, are alike.
+/// If the op has both a routed and a shared bank, they must have the same shapes and formats.
 template <Thread T, Arithmetic kArithmetic>
 void decode_experts(Queue& queue, const MixExpertsOp& op) {
   const ExpertBank& bank = op.routed.count > 0 ? op.routed : op.shared;

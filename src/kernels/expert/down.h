@@ -6,7 +6,7 @@
 
 namespace trivet::kernels {
 
-/// A team of 64 lanes makes two outputs. The grid is (row tiles, tokens).
+/// A lane group computes two outputs. The grid is (row tiles, tokens).
 template <Thread T, class Input, class Format>
 struct ExpertDown {
   static constexpr int kThreads = 256;
@@ -19,7 +19,8 @@ struct ExpertDown {
     std::array<ExpertChoice, kMaxChosenExperts + 1> choices;
     std::array<Floats2, kThreads / T::kLanes> sums;
   };
-  /// The choices are two kernels old, so they and the weights can be read before the hidden values exist.
+  /// The router finished two kernels earlier, so the choices and the weights can be read before the hidden
+  /// values exist.
   static constexpr bool kOverlapsPrevious = true;
 
   Slots slots;

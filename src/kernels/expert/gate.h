@@ -6,7 +6,7 @@
 
 namespace trivet::kernels {
 
-/// A gate and an up of different formats take a launch each.
+/// If gate and up differ in format, each takes a launch of its own.
 enum class GateStep : uint8_t { Both, Gate, Up };
 
 struct GateArguments {
@@ -14,7 +14,7 @@ struct GateArguments {
   SlotMatrices gate;
   SlotMatrices up;
   const float* x = nullptr;
-  float* gates = nullptr;  ///< from GateStep::Gate to GateStep::Up
+  float* gates = nullptr;  ///< keeps the gate's results from GateStep::Gate for GateStep::Up
   Activation activation;
   GateStep step = GateStep::Both;
   bool gives_int8 = false;
@@ -79,7 +79,7 @@ struct ExpertGate {
     if (t.id() >= T::kLanes) return;
     const auto [chunk, slot, token] = t.group();
     const int chunks = op.slots.count() * op.slots.chunks;
-    // A piece past the end is not stored.
+    // Lanes from 4 on get a piece past the end, which `put` does not store.
     const int piece = 4 * (t.id() < 4 ? slot * op.slots.chunks + chunk : chunks) + t.id() % 4;
     const auto values = element<Floats8>(t.local(), t.id() % 4);
     if (op.gives_int8) return Int8Input<T>{op.slots.hidden_of(token), chunks}.put(t, piece, values);

@@ -8,7 +8,8 @@
 
 namespace trivet::kernels {
 
-/// Whether few tokens are likely to share an expert, which each would read for itself, and the inputs fit.
+/// Whether the decode kernels are the better choice. Each token reads its experts for itself, so few tokens
+/// may share an expert. The inputs must also fit into local memory.
 inline bool suits_decode(const Queue& queue, const MixExpertsOp& op) {
   const int most_tokens = std::clamp(op.experts / (2 * op.chosen), kMatvecTokens, kFewRoutedTokens);
   const int hidden_chunks = op.chosen * chunks_in(op.routed.hidden()) + chunks_in(op.shared.hidden());

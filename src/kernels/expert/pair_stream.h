@@ -5,7 +5,7 @@
 
 namespace trivet::kernels {
 
-/// Where a chunk of the input meets its weights.
+/// The two weight rows, and the chunk of them, that one chunk of the input is multiplied by.
 struct ChunkPlace {
   bool exists = false;
   std::array<const std::byte*, 2> rows{};
@@ -16,8 +16,8 @@ struct ChunkPlace {
 template <int kLanes, int kMostChunks, bool kRefillsEach>
 struct StreamShape {
   static constexpr int kWidth = kLanes;
-  static constexpr int kChunks = kMostChunks;  ///< of each row and lane
-  /// Whether a chunk is replaced as soon as it is used, or all are together.
+  static constexpr int kChunks = kMostChunks;  ///< the chunks in flight, for each row and lane
+  /// Whether each chunk is reloaded as soon as it is used, or all are reloaded together.
   static constexpr bool kRolls = kRefillsEach;
 };
 
@@ -31,7 +31,7 @@ class PairStream {
     fetch_all(t.id() % kWidth);
   }
 
-  /// This lane's part of the two products.
+  /// This lane's part of the two dot products.
   template <class Input>
   TRIVET_DEVICE Floats2 multiply(const T& t, const Input& input) {
     Floats2 sums{};
@@ -41,7 +41,8 @@ class PairStream {
       for (int i = 0; i < kInFlight; ++i) {
         const int index = first + i * kWidth;
         if (exists_[i]) {
-          // Where blocks have eight chunks, so have rows, and a lane's place in them never changes.
+          // With blocks of eight chunks, rows are whole blocks too, so a lane's index in its block is always
+          // the same.
 #pragma unroll
           for (int row = 0; row < 2; ++row)
             sums[row] += input.dot(format_.template decode<T>(chunks_[i][row], t.id() % 8), index);

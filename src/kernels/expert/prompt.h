@@ -1,5 +1,6 @@
-// The experts of many tokens, by the table's product for prompts. That only stores its sums: the biases, the
-// activation and the weights are left to two small kernels, so that it needs no variants for them.
+// Experts for prompts, as grouped matmuls by the kernel table's matmul. That only stores its sums. Biases,
+// the activation and the routing weights are left to two small kernels, so that it needs no variants for
+// them.
 #pragma once
 
 #include <utility>
@@ -32,7 +33,7 @@ struct ActivateExperts {
   static constexpr int kThreads = RowPiece::kThreads;
 
   BankChoices choices;
-  const int* row_of;  ///< null if choices are their own rows
+  const int* row_of;  ///< null if choice i is row i
   ExpertBank bank;
   Activation activation;
   float* gates;
@@ -84,7 +85,7 @@ struct CombineExperts {
   }
 };
 
-/// Hands out an op's scratch.
+/// A bump allocator over an op's scratch memory.
 class ScratchCutter {
  public:
   explicit ScratchCutter(std::byte* scratch) : next_(scratch) {}
@@ -113,7 +114,8 @@ inline SortedChoices plan_sorting(const MixExpertsOp& op, ScratchCutter& scratch
           scratch.take<int>(count), rows,  groups};
 }
 
-/// For an op that has one of its two banks, which fits into its landing if there is one.
+/// Runs an op that has only a routed or only a shared bank. If the op has a staging buffer, the bank fits
+/// into it.
 template <Thread T>
 void multiply_bank(Queue& queue, const KernelTable& table, Workspace workspace, const MixExpertsOp& op) {
   ScratchCutter scratch(op.scratch);
@@ -152,7 +154,7 @@ void multiply_bank(Queue& queue, const KernelTable& table, Workspace workspace, 
             {op.tokens, ceil_div(op.width, RowPiece::kCount)}, 0);
 }
 
-/// For an op that has one of its two banks.
+/// Runs an op that has only a routed or only a shared bank, in as many parts as its staging buffer needs.
 template <Thread T>
 void prompt_experts(Queue& queue, const KernelTable& table, const Workspace& workspace, MixExpertsOp op) {
   const ExpertBank routed = op.routed;

@@ -23,7 +23,7 @@ struct RouterLogits {
   static constexpr int kThreads = kTokens == 1 ? Chooser<T>::kThreads : 64;
   static constexpr int kRows = 4;
   static constexpr int kSubGroups = kThreads / T::kLanes;
-  /// For each row, and then for the squares.
+  /// For each token: a sum for each row, and then the sum of squares.
   using Sums = std::array<std::array<float, kRows + 1>, kTokens>;
   static constexpr int kLocalBytes =
       kTokens == 1 ? Chooser<T>::kLocalBytes + sizeof(int) : kSubGroups * sizeof(Sums);

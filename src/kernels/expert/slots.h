@@ -27,7 +27,7 @@ struct SlotMatrices {
   ExpertMatrices routed;
   ExpertMatrices shared;
 
-  /// A copy, since a choice between references would move the kernel's arguments out of registers.
+  /// Returns a copy: choosing between references would move the kernel's arguments to scratch memory.
   TRIVET_DEVICE ExpertMatrices of(const Slots& slots, int slot) const {
     ExpertMatrices matrices = routed;
     if (slot >= slots.routed.slots)

@@ -1,4 +1,4 @@
-// Sorts a prompt's choices by expert, so that each expert's tokens are neighbouring rows of one product.
+// Sorts a prompt's choices by expert, so that each expert's tokens are neighbouring rows of one matmul.
 #pragma once
 
 #include "kernels/expert/bank.h"
@@ -9,14 +9,14 @@ namespace trivet::kernels {
 
 struct SortedChoices {
   BankChoices choices;
-  int count = 0;              ///< of choices
+  int count = 0;              ///< the number of choices
   int* per_expert = nullptr;  ///< [choices.count]: how many name each expert
   int* row_of = nullptr;      ///< [count]: the row of each choice that is in the bank
   int rows = 0;
   TokenGroups groups;
 };
 
-/// The sum of a value over the threads before this one, and over all.
+/// A prefix sum: over the threads before this one, and over all.
 struct RunningSum {
   int before = 0;
   int total = 0;

@@ -1,5 +1,6 @@
-// Brings a prompt's experts over from host memory. The products for prompts read each row in small pieces,
-// and once for every tile of tokens, which gets a third of what the bus can carry.
+// Copies the experts that a prompt needs from host memory into a staging buffer. Reading them in place would
+// reach a third of the bus's bandwidth, since matmuls read each row in small pieces, once for every tile of
+// tokens.
 #pragma once
 
 #include "kernels/formats/formats.h"
@@ -16,7 +17,7 @@ struct CopyExperts {
   const std::byte* from;
   std::byte* to;
   int step;  ///< from one expert to the next, in Words4
-  int size;  ///< likewise
+  int size;  ///< of one expert, in Words4
   const int* choices_of;
 
   TRIVET_DEVICE void operator()(const T& t) const {
@@ -42,7 +43,7 @@ inline size_t expert_bytes(const ExpertMatrices& matrices) {
   return packed_row_bytes(matrices.first.type, matrices.first.columns) * matrices.row_step();
 }
 
-/// How many of the routed experts fit into the op's landing.
+/// How many of the routed experts fit into the op's staging buffer.
 inline int staging_capacity(const MixExpertsOp& op) {
   const size_t each =
       expert_bytes(op.routed.gate) + expert_bytes(op.routed.up) + expert_bytes(op.routed.down);

@@ -54,7 +54,7 @@ constexpr Format format_for([[maybe_unused]] TensorType type) {
   }
 }
 
-/// Whether a format is too rare to be worth a kernel for every shape of tile.
+/// Whether a format is too rare to be worth compiling a kernel for every tile shape.
 template <class Format>
 concept Rare = Format::kIsRare;
 
@@ -68,7 +68,8 @@ TRIVET_DEVICE Words4 stream(const std::byte* plane, int index) {
   return T::stream(&element<Words4>(plane, index));
 }
 
-/// The context for a kernel that reads a part of a block at a time, and so its scales again.
+/// The thread context for a kernel that reads a block in parts, and so reads the block's scales more than
+/// once.
 template <Thread T>
 struct Rereading : T {
   static constexpr bool kRereadsScales = true;

@@ -54,7 +54,7 @@ class CodebookFamily : public CodebookPlanes {
   using Words = std::array<uint32_t, 8>;
 
   static constexpr Codebook book_of(TensorType type) {
-    // Device code can copy a constant of the host only while it is compiled.
+    // Device code may use a host constant only at compile time, so the array is a local constexpr.
     constexpr std::array kBooks{kIq3SBook, kIq3XxsBook, kIq2SBook, kIq2XsBook, kIq2XxsBook, kIq1Book};
     if (type == TensorType::IQ3_S) return kBooks[0];
     if (type == TensorType::IQ3_XXS) return kBooks[1];
@@ -64,7 +64,8 @@ class CodebookFamily : public CodebookPlanes {
     return type == TensorType::IQ1_M || type == TensorType::IQ1_S ? kBooks[5] : Codebook{};
   }
 
-  /// Gives `high`, both `scales`, and `signs` or four lowerings, whichever planes the format has.
+  /// Brings every format's bits into one form: `high`, two `scales`, and either `signs` or IQ1's four
+  /// lowering flags.
   TRIVET_DEVICE Chunk unfold(Chunk chunk, int index) const {
     if (has_high()) {
       if (is_iq3()) chunk.scales = ((chunk.scales >> ((index & 1) * 4)) & 15) * 0x11;

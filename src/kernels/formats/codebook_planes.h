@@ -89,7 +89,7 @@ class CodebookPlanes {
 
   template <class Block>
   static uint32_t signs_of(const Block& block, int place) {
-    // The product lays four copies seven bits apart, which brings bit i to the bottom of byte i.
+    // The multiplication makes four copies seven bits apart, which brings bit i to the bottom of byte i.
     const auto spread = [](uint32_t four) { return (four * 0x00204081U) & 0x01010101U; };
     uint32_t signs = 0;
     for (int g = 0; g < 4; ++g) {

@@ -40,7 +40,7 @@ void with_format(TensorType type, Visit visitor) {
              CodebookFamily>::visit(type, visitor);
 }
 
-/// From one row of a matrix in GPU memory to the next.
+/// The row stride of a matrix in GPU memory, in bytes.
 inline size_t packed_row_bytes(TensorType type, int columns) {
   size_t stride = 0;
   with_format(type, [&](auto format) { stride = row_stride(format, chunks_in(columns)); });

@@ -1,6 +1,6 @@
-// What the formats share whose nibbles pick one of 16 levels.
+// Helpers for the formats whose nibbles index a table of 16 levels.
 //
-// Their nibbles lie in the order of their weights, as a byte permutation takes its selectors.
+// Their nibbles lie in the order of their weights, which is how a byte permutation takes its selectors.
 #pragma once
 
 #include "kernels/formats/bit_planes.h"

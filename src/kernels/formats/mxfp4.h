@@ -8,7 +8,7 @@ namespace trivet::kernels {
 struct MXFP4 {
   static constexpr TensorType kType = TensorType::MXFP4;
   static constexpr int kRegisters = 5;
-  /// Even levels are quicker to look up.
+  /// The levels are doubled, since CUDA's lookup is quicker for even entries.
   static constexpr ByteTable kTable = ByteTable::of(BlockMXFP4::kLevels, 2);
 
   struct Chunk {
@@ -16,7 +16,7 @@ struct MXFP4 {
     uint32_t exponent;
   };
 
-  /// Keeps the nibbles, from which halves can be looked up directly.
+  /// Keeps the nibbles, from which F16 values can be looked up directly.
   struct Decoded : Codes<false, false> {
     Words4 nibbles;
   };

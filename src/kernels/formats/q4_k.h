@@ -7,8 +7,8 @@
 namespace trivet::kernels {
 
 /// The scales of a block's eight chunks, in as many bytes as the file takes but quicker to pick from.
-/// Word 0 has the two halves. Words 1 and 2 have a byte per chunk: its scale, under the low two bits of its
-/// minimum. Word 3 has a nibble per chunk: the rest of its minimum.
+/// Word 0 has the block's two F16 scales. Words 1 and 2 have a byte per chunk: its scale, under the low two
+/// bits of its minimum. Word 3 has a nibble per chunk: the rest of its minimum.
 struct BlockScales {
   Words4 words;
 

@@ -1,5 +1,6 @@
-// A HyperPreOp from its sums. The output needs only pre, so the first work-groups do the Sinkhorn iterations
-// while the others, one or more for each token, read the streams.
+// The second half of a HyperPreOp: from its sums to its gates and output. The output needs only the gate pre,
+// so the first work-groups do the Sinkhorn iterations while the others, one or more for each token, read the
+// streams.
 #pragma once
 
 #include "kernels/hyper/gates.h"
@@ -43,11 +44,11 @@ struct Collapse {
   };
 
   HyperPreOp op;
-  int gate_tokens;  ///< of each work-group that makes gates
+  int gate_tokens;  ///< the tokens of each work-group that computes gates
   int gate_groups;
   int slices;  ///< the work-groups of a token; one if there is a norm
   int slice_columns;
-  bool keeps_values;  ///< in local memory for the norm; otherwise they are worked out again
+  bool keeps_values;  ///< in local memory for the norm; otherwise they are computed again
 
   TRIVET_DEVICE void operator()(const T& t) const {
     const Form form(op.shape);
@@ -129,7 +130,7 @@ void collapse(Queue& queue, const HyperPreOp& op) {
   const auto& [tokens, count, width, type] = op.shape;
   const bool has_norm = op.norm.weight != nullptr;
   const size_t kept_bytes = sizeof(typename Kernel::Totals) + sizeof(float) * width;
-  // Each slice adds up the sums again, so only a few tokens are worth slicing.
+  // Each slice repeats the sums over the slabs, so slicing pays only when there are few tokens.
   const int slice_columns = has_norm || tokens > queue.resident_groups ? width : kSliceColumns;
   const int gate_tokens = std::clamp(tokens / queue.resident_groups, 8, 32);
   const Kernel kernel{op,

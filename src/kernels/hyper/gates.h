@@ -29,13 +29,13 @@ TRIVET_DEVICE float total_of(const HyperPreOp& op, int token, int mix) {
   return total_of<T>(first, op.sums.parts, int64_t{op.shape.tokens} * row);
 }
 
-/// What turns a token's products into its mixes.
+/// The RMS factor that turns a token's products into its mixes.
 template <Thread T>
 TRIVET_DEVICE float mix_factor(const HyperPreOp& op, float squares) {
   return inverse_rms<T>(squares, op.shape.count * op.shape.width, op.rms_epsilon);
 }
 
-/// One stream's pre as a function of its mix. It can be made before the mix is known.
+/// One stream's gate pre as a function of its mix. Its parameters can be loaded before the mix is known.
 template <Thread T>
 struct PreGate {
   float scale;
@@ -48,7 +48,8 @@ struct PreGate {
   TRIVET_DEVICE float operator()(float mix) const { return sigmoid<T>(T::fma(scale, mix, base)) + epsilon; }
 };
 
-/// A thread context may have its own: it is most of the latency of a Sinkhorn iteration.
+/// Uses the thread context's fast reciprocal, if it has one. Division is most of a Sinkhorn iteration's
+/// latency.
 template <Thread T>
 TRIVET_DEVICE float reciprocal(float x) {
   if constexpr (requires { T::reciprocal(x); }) {
@@ -70,7 +71,7 @@ TRIVET_DEVICE void normalize_lines(float* matrix, int n, int line_stride, int st
   }
 }
 
-/// Turns logits into comb.
+/// Sinkhorn normalization, which turns the logits into the matrix comb in place.
 template <Thread T>
 TRIVET_DEVICE void sinkhorn(float* matrix, int n, const HyperGates& gates) {
   for (int i = 0; i < n; ++i) {

@@ -9,7 +9,7 @@
 namespace trivet::kernels {
 namespace hyper {
 
-/// Whether FourStreams may read these arrays.
+/// Whether the shape and the arrays' alignment allow the fast form, FourStreams.
 template <class... Value>
 bool is_tuned(const HyperShape& shape, const Value*... arrays) {
   return shape.count == 4 && shape.width % 8 == 0 && (reinterpret_cast<uintptr_t>(arrays) | ...) % 16 == 0;

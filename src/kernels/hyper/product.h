@@ -1,6 +1,6 @@
 // The sums of a HyperProductOp in f32, with the update fused in.
 //
-// A work-group takes eight tokens and one slab's columns, in steps. In a step, each team of 16 lanes first
+// A work-group takes eight tokens and one slab's columns, in steps. In a step, each lane group first
 // brings one token into local memory, and then multiplies all eight by its own three rows of weights.
 #pragma once
 
@@ -12,8 +12,8 @@ namespace trivet::kernels::hyper {
 struct ProductPlan {
   static constexpr int kLaneGroups = 8;
   static constexpr int kOwnRows = 3;
-  static constexpr int kRows = kLaneGroups * kOwnRows;  ///< of weights, for one work-group
-  static constexpr int kStepColumns = 128;              ///< of each stream
+  static constexpr int kRows = kLaneGroups * kOwnRows;  ///< weight rows for one work-group
+  static constexpr int kStepColumns = 128;              ///< of each stream, in one step
 
   HyperShape shape;
   const void* streams;
@@ -107,7 +107,8 @@ struct MixProduct : ProductPlan {
     for (int pack = 0; pack < form.count * kStreamPacks; ++pack) {
       const int stream = pack / kStreamPacks;
       const int offset = (pack % kStreamPacks * kLaneGroupSize + t.id() % kLaneGroupSize) * kFloats;
-      // Clamped places keep the loads free of branches. They meet zeros, or give sums that are not stored.
+      // Clamped indices keep the loads free of branches. Their values are multiplied by zeros, or their sums
+      // are not stored.
       const int column = std::min(first + offset, form.width - kFloats);
       std::array<Floats, kOwnRows> rows;
 #pragma unroll

@@ -28,7 +28,7 @@ struct FourStreams {
     return *reinterpret_cast<const Stored*>(static_cast<const std::byte*>(array) + index * kValueBytes);
   }
 
-  /// nvcc may split a copy of the whole array into stores of single words.
+  /// Copies word by word: nvcc may split a copy of the whole array into scalar stores.
   static TRIVET_DEVICE void store(const Stored& stored, void* array, int64_t index) {
     auto* words = reinterpret_cast<Words4*>(static_cast<std::byte*>(array) + index * kValueBytes);
 #pragma unroll
@@ -106,7 +106,7 @@ struct AnyStreams {
     store_bits(array, type, index, stored);
   }
 
-  /// A prefetch needs aligned rows.
+  /// Does nothing, since a prefetch needs aligned rows.
   static TRIVET_DEVICE void prefetch(const void* /*array*/, int64_t /*index*/, int /*values*/) {}
 
   TRIVET_DEVICE Values widen(Stored stored) const { return {kernels::widen<T>(stored, type)}; }
@@ -119,7 +119,7 @@ struct AnyStreams {
   TRIVET_DEVICE const float* gate_row(const float* gates, int64_t row) const { return gates + row * count; }
 };
 
-/// The form that prefetches f32 arrays where `Form` may.
+/// The form for prefetching f32 arrays. It prefetches only if `Form` does.
 template <Thread T, class Form>
 using FloatForm = std::conditional_t<Form::kValues == 1, Form, FourStreams<T, TensorType::F32>>;
 

@@ -39,7 +39,8 @@ TRIVET_DEVICE StreamValues<Form> load_updated(const Form& form, const void* stre
   return held;
 }
 
-/// Asks for what `load_updated` reads in some columns of a token. Item i is stream i, and the next is x.
+/// Prefetches what `load_updated` reads in some columns of a token. Item i is stream i, and item `count` is
+/// x.
 template <class Form>
 TRIVET_DEVICE void prefetch_columns(const Form& form, const void* streams, const HyperUpdate& update,
                                     int token, int item, int first, int columns) {

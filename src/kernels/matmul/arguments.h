@@ -1,4 +1,4 @@
-// The one form in which kernels see ProjectOp and GatedProjectOp.
+// The arguments of every matvec and matmul kernel, which serve both ProjectOp and GatedProjectOp.
 #pragma once
 
 #include "kernels/activation.h"
@@ -35,7 +35,7 @@ struct MatmulArgs {
   const std::byte* up = nullptr;
   CubicGate gate;
   UpClamp up_clamp;
-  TokenGroups groups;  ///< only for prompts
+  TokenGroups groups;  ///< only for the experts' grouped matmuls
 
   constexpr bool gated() const { return epilogue == Epilogue::Gate; }
   constexpr bool reads_output() const {
@@ -46,7 +46,8 @@ struct MatmulArgs {
   constexpr int token_tiles(int size) const {
     return grouped() ? groups.most_tiles(size) : ceil_div(tokens, size);
   }
-  /// The lists are older than the staged input, so a kernel may ask before it has waited for that.
+  /// The tile lists are written before the input is staged, so a kernel may call this before
+  /// `wait_for_previous`.
   TRIVET_DEVICE TokenTile token_tile(int size, int index) const {
     if (grouped()) return groups.list(size)[index];
     return {index * size, tokens, 0};
@@ -64,7 +65,8 @@ struct MatmulArgs {
     return total;
   }
 
-  /// Indexes by constants alone: a variable index would move the kernel's arguments out of registers.
+  /// The part that a work-group computes. It indexes by constants alone: a run-time index would move the
+  /// kernel's arguments to scratch memory.
   TRIVET_DEVICE Part part_of(int group) const {
     Part part = parts[0];
 #pragma unroll
@@ -74,8 +76,8 @@ struct MatmulArgs {
     return part;
   }
 
-  /// The same, for a compiler that makes an index even of that choice. Others would forget that the pointers
-  /// are global.
+  /// Like `part_of`, for Intel's compiler, which turns even that selection into a run-time index. With this
+  /// form, other compilers would no longer know that the pointers are global.
   TRIVET_DEVICE Part part_by_words(int group) const {
     using Words = std::array<uint64_t, sizeof(Part) / sizeof(uint64_t)>;
     auto chosen = std::bit_cast<Words>(parts[0]);
@@ -91,7 +93,7 @@ struct MatmulArgs {
   }
 };
 
-/// Calls launch(format, product) for each set of parts that one format's kernels can read.
+/// Calls launch(format, args) for each set of parts that one format's kernels can read.
 template <class Launch>
 void for_each_format(MatmulArgs rest, Launch launch) {
   while (rest.part_count > 0) {

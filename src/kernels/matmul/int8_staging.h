@@ -76,7 +76,7 @@ struct StageInt8 {
   }
 };
 
-/// It takes less of the workspace than `stage_input` does.
+/// Needs less of the workspace than `stage_input` does.
 template <Thread T>
 StagedInt8 stage_int8(Queue& queue, const MatmulArgs& args, const Workspace& workspace) {
   const size_t tokens = round_up(args.tokens, Workspace::kTileTokens);

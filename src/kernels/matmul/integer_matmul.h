@@ -31,17 +31,17 @@ struct IntegerMatmul {
  private:
   static constexpr int kPairs = kRows / 2;
   static constexpr int kOwnRows = 4;
-  /// The threads that have the same tokens, and between them all rows.
+  /// The threads that have the same tokens, and together cover all rows.
   static constexpr int kLaneGroup = kRows / kOwnRows;
   static constexpr int kTokenStride = kThreads / kLaneGroup;
-  /// How many of a thread's tokens share the test of whether they exist, and so overlap their loads. At the
-  /// other widths, registers are too few.
+  /// How many of a thread's tokens share one bounds check, and so overlap their loads. Other widths lack the
+  /// registers.
   static constexpr int kPerBranch = T::kLanes == 32 ? 2 : 1;
   static constexpr int kCopies = kTokens * 4 / kThreads;
   static constexpr bool kFourFactors = Format::Decoded::kHasTwoScales && Format::Decoded::kHasOffset;
 
   /// Of a chunk of weights: its one or two scales, and then as many offsets if it has any.
-  /// Of a chunk of activations: its scale, and then its codes' sum, or the two halves' sums.
+  /// Of a chunk of activations: its scale, and then its codes' sum, or a sum for each 16 codes.
   using Factors = Pack<float, kFourFactors ? 4 : 2>;
 
   struct Slab {
@@ -81,7 +81,7 @@ struct IntegerMatmul {
     const int end = split.bound(t, ceil_div(chunks, 2), 1);
     const std::byte* row = RowPair::at<kPairs>(args, tile, t.id() / 2 % kPairs)
                                .template weights<F>(args, part, t.id() / 2 / kPairs, tokens.matrix);
-    // Past the row's end the last chunk is read again, and meets zeros.
+    // Past the row's end the last chunk is read again, and multiplied by zeros.
     const auto chunk_of = [&](int slab) { return std::min(2 * slab + t.id() % 2, chunks - 1); };
     auto& memory = element<Memory>(t.local(), 0);
 
@@ -160,7 +160,7 @@ struct IntegerMatmul {
     }
 #pragma unroll
     for (int i = 0; i < kOwnTokens; ++i) {
-      // With `break`, clang moves all the loads before the first product, and runs out of registers.
+      // With `break`, clang moves all the loads before the first dot product, and runs out of registers.
       if (i / kPerBranch * kPerBranch * kTokenStride >= tokens) continue;
       const int token = i * kTokenStride + t.id() / kLaneGroup;
       const std::array<Words4, 2> input{slab.input[token][2 * chunk], slab.input[token][2 * chunk + 1]};
@@ -214,7 +214,7 @@ struct IntegerMatmul {
 /// Matrices in float formats take the f32 kernel.
 template <Thread T>
 void integer_matmul(Queue& queue, const MatmulArgs& whole, const Workspace& workspace) {
-  // The two forms of the input share their memory.
+  // The 8-bit and the F16 input share one buffer, so staging one invalidates the other.
   std::optional<StagedInt8> bytes;
   for_each_format(whole, [&]<class Format>(Format, MatmulArgs args) {
     if constexpr (Quantized<Format>) {

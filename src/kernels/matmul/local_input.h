@@ -68,7 +68,7 @@ struct Int8Input {
 
 constexpr int f16_input_bytes(int chunks) { return round_up(68 * chunks, 16); }
 
-/// Halves, for float arithmetic with any format.
+/// F16 values, for float arithmetic with any format.
 template <Thread T>
 struct F16Input {
   static constexpr float kScaledMax = 1024;

@@ -1,4 +1,4 @@
-// Products for decode, where reading the weights is all the cost.
+// Matrix-vector multiplication for decode, where reading the weights is all the cost.
 #pragma once
 
 #include "kernels/matmul/local_input.h"
@@ -37,7 +37,7 @@ struct Matvec {
     const int lane = t.id() % T::kLanes;
     const int pairs = pairs_in(args, part);
     const int turn = part.groups * (threads / T::kLanes);
-    // Neighbouring pairs go to different work-groups, which evens out the last turn.
+    // Neighbouring pairs go to different work-groups, which balances the last round.
     int pair = t.id() / T::kLanes * part.groups + t.group().x - part.first_group;
     const auto rows_of = [&](int index) {
       const RowPair rows = RowPair::at<1>(args, index, 0);
@@ -119,7 +119,7 @@ struct Matvec {
     return element<float>(input(t, tokens()).memory, token * square_runs(args.columns, T::kLanes) + run);
   }
 
-  /// Stages x times the norm's weight. Returns the rest of the norm, for the token that this lane stores.
+  /// Stages x times the norm's weight. Returns the RMS factor of the token that this lane stores.
   TRIVET_DEVICE float stage_input(const T& t) const {
     const int columns = args.columns;
     const int pieces = square_runs(columns, T::kLanes) * T::kLanes;
@@ -172,9 +172,10 @@ struct Matvec {
     for (int i = 0; i < Batch<F>::kCount; ++i) {
       const int index = first + i * T::kLanes;
       if (index >= chunks_in(args.columns)) break;
-      // All of a lane's chunks have the same place in their blocks, which the compiler can use.
+      // All of a lane's chunks have the same index in their blocks, so the compiler can hoist what depends on
+      // it.
       const int place = t.id() % 8;
-      // Two decoded rows take fewer registers than all tokens' inputs, which the other order would keep.
+      // Decoding both rows first takes fewer registers than keeping all tokens' inputs would.
       const auto first_row = batch.format.template decode<T>(batch.slots[i][0], place);
       const auto second_row = batch.format.template decode<T>(batch.slots[i][1], place);
 #pragma unroll
@@ -217,13 +218,13 @@ using InputFor =
 
 /// The most work-groups of a launch: as many as its shape says, if the cores have local memory for them.
 inline int most_groups(const Queue& queue, size_t local_bytes) {
-  constexpr size_t kGranule = 8 << 10;  // Intel's driver rounds up by about so much
+  constexpr size_t kGranule = 8 << 10;  // Intel's driver rounds local memory up to about this
   const auto fitting = static_cast<int>(queue.cores.local_bytes / round_up(local_bytes, kGranule));
   return queue.cores.count * std::clamp(fitting, 1, queue.shape.groups_per_core);
 }
 
-/// The work-groups that so many pairs of rows can use. Each stages the whole input, so a core gets a second
-/// one only if all sub-groups then have a pair.
+/// How many work-groups are useful for `pairs` pairs of rows. Each stages the whole input, so a core gets a
+/// second one only if all sub-groups then have a pair.
 inline int useful_groups(const Queue& queue, int pairs, int sub_groups) {
   return std::max(ceil_div(pairs, sub_groups), std::min(queue.cores.count, ceil_div(pairs, 4)));
 }
@@ -249,7 +250,7 @@ void launch_matvec(Queue& queue, MatmulArgs args) {
   T::launch(queue, Kernel{args, threads}, {groups}, local_bytes, threads);
 }
 
-/// Whether one token's input of so many chunks fits into local memory, in either form.
+/// Whether one token's input of `chunks` chunks fits into local memory, in either form.
 inline bool input_fits(const Queue& queue, int chunks, size_t more_bytes = 0) {
   constexpr size_t kSpare = 1024;  // for a kernel's sums
   return kSpare + more_bytes + f16_input_bytes(chunks) <= queue.local_bytes;
@@ -265,7 +266,7 @@ template <Thread T, Arithmetic kArithmetic>
 void matvec(Queue& queue, const MatmulArgs& whole) {
   for_each_format(whole, [&]<class Format>(Format, const MatmulArgs& args) {
     using Input = InputFor<T, kArithmetic, Format>;
-    // A pair of F32 chunks leaves a lane of Intel's no registers for several tokens.
+    // On Intel, a pair of F32 chunks leaves a lane no registers for several tokens.
     if constexpr (!Rare<Format> && (T::kLanes > 16 || Format::kRegisters <= 16)) {
       if (args.tokens > 1 &&
           Matvec<T, Input, Format, kMatvecTokens>::local_bytes(args) <= queue.local_bytes) {

@@ -7,7 +7,7 @@
 namespace trivet::kernels {
 
 /// The grid of a tiled matmul: (token tiles, row tiles, splits), so that the readers of the same weights run
-/// together. It also assigns the row tiles to the product's parts. `Tile` has kRows, kTokens and
+/// together. It also assigns the row tiles to the matmul's parts. `Tile` has kRows, kTokens and
 /// kGroupsPerUnit.
 template <class Tile>
 Grid split_k_grid(const Queue& queue, MatmulArgs& args) {
@@ -34,8 +34,8 @@ struct SplitK {
   }
 
   /// True in the tile's last work-group to finish, whose `sums` are then the totals, added in the order of
-  /// the splits. Each element of `sums` is a vector of floats. `flag` is local memory. To spare registers, it
-  /// has few loads in flight.
+  /// the splits. Each element of `sums` is a vector of floats. `flag` is local memory. kSparesRegisters keeps
+  /// fewer loads in flight.
   template <int kThreads, bool kSparesRegisters = false, Thread T, class Vector, size_t kVectors>
   TRIVET_DEVICE bool add_up(const T& t, std::array<Vector, kVectors>& sums, int& flag) const {
     constexpr int kFours = sizeof(Vector) / sizeof(Floats4);

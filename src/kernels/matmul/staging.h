@@ -1,4 +1,4 @@
-// The first kernel of a prompt's product: it applies the norm and rounds the input to halves.
+// The first kernel of a prompt's matmul: it applies the norm and rounds the input to F16.
 #pragma once
 
 #include "kernels/matmul/arguments.h"
@@ -7,8 +7,8 @@
 
 namespace trivet::kernels {
 
-/// Token t of the input is halves * scales[t]. Columns are filled with zeros to a whole tile. Tokens past the
-/// last, or without a source, hold anything, and their products are not stored.
+/// Token t of the input is its F16 values times scales[t]. Columns are padded with zeros to a whole tile.
+/// Tokens past the last, or without a source, hold garbage, and their results are not stored.
 struct StagedInput {
   float* scales;
   std::byte* f16s;
@@ -16,8 +16,8 @@ struct StagedInput {
   int padded_columns;
 };
 
-/// An order places a token's halves in units of eight: four pairs of neighbouring columns. It repeats
-/// every 128 units. This one keeps each token's columns together and in turn.
+/// An order lays out a token's F16 values in units of eight: four pairs of neighbouring columns. Its pattern
+/// repeats every 128 units. This one is plain row-major order.
 struct RowOrder {
   static constexpr int column(int unit, int pair) { return 8 * unit + 2 * pair; }
 
@@ -35,7 +35,7 @@ struct StageInput {
   static constexpr int kRound = kHeld * kThreads;
   static constexpr int kGroupsPerUnit = 1024 / kThreads;
   static constexpr bool kOverlapsPrevious = true;
-  /// Far from both ends of a half's range.
+  /// Each token is scaled to this largest magnitude, which is far from both ends of F16's range.
   static constexpr float kScaledMax = 1024;
 
   const float* x;

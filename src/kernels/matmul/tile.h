@@ -70,7 +70,8 @@ inline int assign_row_tiles(MatmulArgs& args, int tile_rows) {
   return args.assign_groups([&](const Part& part) { return ceil_div(part.weights.rows, output_rows); });
 }
 
-/// Quantized weights become halves times this, which keeps small scales clear of a half's subnormal range.
+/// Quantized weights are multiplied by this on their way to F16, which keeps small scales out of the
+/// subnormal range.
 template <class Format>
 inline constexpr float kF16WeightScale = Quantized<Format> ? 16.0F : 1.0F;
 

@@ -2,8 +2,8 @@
 // run the same layouts through a stand-in.
 //
 // All three instructions add A * B to D, where each is 16 by 16. A is the tile, and the columns of B are the
-// fragments. Lane l has row l % 16 of A, and that column of B and of D. They differ in which of the 16
-// values.
+// fragments. Lane l has row l % 16 of A, and that column of B and of D. The instructions differ in which of
+// those 16 values a lane holds.
 #pragma once
 
 #include "kernels/matrix/unit.h"

@@ -79,14 +79,14 @@ struct MatrixAttention {
   using F16Words = typename Layout::F16Words;
   using Pages = std::array<int, kOwnKeys>;
   using Loaded = std::array<Words4, kOwnKeys * kOwnPieces>;
-  /// These three go by tile, and then by the lane's token.
+  /// Queries, Scores and Outputs are indexed by tile, and then by the lane's token.
   using Queries = std::array<std::array<F16Words, kOwn>, kLocalQueries ? 1 : kSize / kTileSide>;
   using Scores = std::array<StackedSums<U>, kKeys / kTileSide>;
   using Outputs = std::array<StackedSums<U>, kSliceTiles>;
 
   struct Token {
     int offset = 0;    ///< in the query tile
-    float factor = 0;  ///< from a dot product with the rounded query to an exponent of two
+    float factor = 0;  ///< turns a dot product with the rounded query into a base-2 exponent
     float maximum = kNoScore;
     float total = 0;  ///< this lane's share
   };
@@ -100,7 +100,8 @@ struct MatrixAttention {
     return kShape.slices > 1 ? t.id() / kSliceThreads * kSliceTiles : 0;
   }
 
-  /// Words `at` and on of a lane's halves, so many that neighbouring lanes read neighbouring memory.
+  /// Queries in local memory are interleaved in runs of this many words, so that neighbouring lanes read
+  /// neighbouring memory.
   static constexpr int kWords = std::min(4, kShare / 2);
   static TRIVET_DEVICE Pack<uint32_t, kWords>& local_query(const T& t, int tile, int own, int at) {
     const int index = ((tile * kOwn + own) * (kShare / 2) + at) / kWords;
@@ -108,7 +109,7 @@ struct MatrixAttention {
                                            index * kSliceThreads + t.id() % kSliceThreads);
   }
 
-  /// A query is scaled to a peak of one, so that no size overflows a half.
+  /// Scales the query to a largest magnitude of 1, so that it cannot overflow F16.
   TRIVET_DEVICE Token load_query(const T& t, const QueryTile& tile, int own, Queries& queries) const {
     constexpr int kUnrolled = kLocalQueries ? 1 : kSize / kTileSide;
     const int offset = std::min(own_token(t, own), tile.tokens - 1);
@@ -307,7 +308,7 @@ struct MatrixAttention {
     const auto column_of = [&](int i) {
       return (first + i / kShare) * kTileSide + Layout::place(t.id(), i % kShare);
     };
-    // Apart from the stores, each of which would hold back the next gate's load.
+    // The gates are loaded before any store, since each store would hold back the next gate's load.
     if (op.gated) {
 #pragma unroll
       for (int i = 0; i < kTileSide; ++i)
@@ -322,7 +323,7 @@ struct MatrixAttention {
   }
 };
 
-/// Follows `prepare_heads`.
+/// Call `prepare_heads` first.
 template <Thread T, class U>
 void matrix_attention(Queue& queue, const AttentionOp& op) {
   with_head_size(op.head_size, [&]<int kSize>(std::integral_constant<int, kSize>) {

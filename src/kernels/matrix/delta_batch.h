@@ -1,7 +1,8 @@
 // The part of the chunked delta rule that does not depend on the state.
 //
-// Within a chunk, let reach[i] be the product of the gammas up to token i, and fade[i][j] that of those after
-// j up to i. With S the state before the chunk, and delta[i] what token i adds along its key:
+// Within a chunk, let reach[i] be the cumulative decay (the product of the gammas) up to token i, and
+// fade[i][j] that of those after j up to i. With S the state before the chunk, and delta[i] what token i adds
+// along its key:
 //
 //     delta[i] = beta[i] (v[i] - reach[i] S k[i] - sum over j < i of fade[i][j] (k[i] . k[j]) delta[j])
 //     out[i]   = reach[i] S q[i] + sum over j <= i of fade[i][j] (q[i] . k[j]) delta[j]
@@ -26,14 +27,15 @@ struct DeltaBatch {
   /// Queries have length 1. They and the keys are zero past the sequence's end.
   LocalMatrix<U, kTokens, kKeys> queries;
   LocalMatrix<U, kTokens, kKeys> keys;
-  /// A tile for each chunk. The first gives its deltas from v - reach S k, and the second is fade (q . k).
+  /// One tile for each chunk. `solve` gives the deltas from v - reach S k, and `attend` is fade (q . k).
   LocalMatrix<U, kTokens, kTileSide> solve;
   LocalMatrix<U, kTokens, kTileSide> attend;
   PerToken reach;
   PerToken to_end;  ///< fade[last]
   PerToken query_scale;
 
-  /// For the tokens from `first`. Threads may still be reading the batch before.
+  /// Prepares the tokens from `first`. Other threads may still be reading the previous batch when it is
+  /// called.
   TRIVET_DEVICE void prepare(const T& t, const DeltaRuleOp& op, const Run& run, int head, int first) {
     const bool has_token = t.id() < kTokens;
     if (has_token) put_gates(t.id(), op, run, head, first);
@@ -65,7 +67,8 @@ struct DeltaBatch {
   static constexpr bool kKeepsTranspose = !LoadsTransposed<U, T>;
   /// The lanes that share a token's query or key, with two pieces each.
   static constexpr int kLaneGroup = 8;
-  /// A smaller gamma is as good as this one, and would cost the sums of logarithms their precision.
+  /// Decay is clamped here. A smaller gamma makes no difference, and would cost the sums of logarithms their
+  /// precision.
   static constexpr float kLeastLog2Gamma = -32;
 
   TRIVET_DEVICE void put_gates(int token, const DeltaRuleOp& op, const Run& run, int head, int first) {

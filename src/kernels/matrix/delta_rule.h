@@ -8,7 +8,7 @@ namespace trivet::kernels {
 /// Rows of the state do not depend on each other, and a work-group carries kRows of them through a sequence.
 /// They stay in its sums, and are the fragments of every product, so a result feeds the next product without
 /// leaving the registers. Each row is scaled by a power of two for each chunk, which keeps it within the
-/// range of halves.
+/// range of F16 values.
 template <Thread T, class U>
 requires MatrixUnit<U, T>
 struct MatrixDelta {
@@ -45,7 +45,7 @@ struct MatrixDelta {
   static constexpr int kShare = Layout::kShare;
   static constexpr int kKeyTiles = Batch::kKeys / kTileSide;
 
-  /// Of each of a thread's rows: a share of a chunk's tokens, or of 16 keys.
+  /// For each of a thread's state rows: its share of a chunk's tokens, or of 16 keys.
   using Sums = StackedSums<U>;
   using PerRow = std::array<float, U::kStack>;
 
@@ -57,7 +57,7 @@ struct MatrixDelta {
 
   struct State {
     std::array<Sums, kKeyTiles> sums{};
-    PerRow unit;  ///< what a 1 stands for
+    PerRow unit;  ///< the scale of each row
 
     TRIVET_DEVICE State() {
 #pragma unroll
@@ -114,7 +114,8 @@ struct MatrixDelta {
     });
   }
 
-  /// The state moves through local memory, so many keys at a time, and along whichever axis is contiguous.
+  /// The state is loaded and stored through local memory, this many keys at a time, along whichever axis is
+  /// contiguous.
   static constexpr int kMovedKeys = 64;
   using MovedState = std::array<std::array<float, kMovedKeys + 1>, kRows>;
   static_assert(sizeof(MovedState) <= sizeof(Batch));
@@ -179,8 +180,8 @@ struct MatrixDelta {
     }
   }
 
-  /// Chooses units in which the larger of a row's length and of its values lies from 8 to 16, and converts
-  /// the values. Gives the factors that convert the state.
+  /// Chooses each row's scale so that the larger of its norm and its values lies from 8 to 16, and rescales
+  /// the values. Returns the factors that rescale the state.
   static TRIVET_DEVICE PerRow choose_units(const T& t, Sums& values, State& state) {
     PerRow changes;
 #pragma unroll
@@ -208,7 +209,7 @@ struct MatrixDelta {
     return changes;
   }
 
-  /// Takes a chunk, whose first token is `first`.
+  /// Processes the chunk whose first token is `first`.
   TRIVET_DEVICE void advance(const T& t, const Task& task, const Batch& batch, int chunk, int first,
                              State& state) const {
     const int start = chunk * kTileSide;
@@ -250,7 +251,7 @@ struct MatrixDelta {
   }
 };
 
-/// A ChunkedDelta.
+/// The ChunkedDelta launcher for a matrix unit.
 template <Thread T, class U>
 bool matrix_delta(Queue& queue, const DeltaRuleOp& op) {
   using Kernel = MatrixDelta<T, U>;

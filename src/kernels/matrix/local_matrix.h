@@ -1,4 +1,4 @@
-// Matrices of halves in local memory, cut into the tiles that a matrix unit loads.
+// Matrices of F16 values in local memory, cut into the tiles that a matrix unit loads.
 #pragma once
 
 #include "kernels/matrix/unit.h"
@@ -6,11 +6,11 @@
 
 namespace trivet::kernels {
 
-/// kLines lines of kLength halves. A piece is eight of a line's halves.
+/// kLines lines of kLength F16 values. A piece is eight of a line's F16 values.
 template <class U, int kLines, int kLength, int kGap = 16>
 struct alignas(16) LocalMatrix {
-  /// The gaps put eight pieces of a line into different banks, and the padding one piece of every eighth
-  /// line.
+  /// To avoid bank conflicts, the gaps spread eight pieces of a line over different banks, and the padding
+  /// does the same for one piece of every eighth line.
   static constexpr int kTileStride = kBandBytes + 2 * kGap;
   static constexpr int kBandStride = kLength / kTileSide * kTileStride + 16;
 
@@ -21,7 +21,7 @@ struct alignas(16) LocalMatrix {
     return element<Words4>(bytes.data() + band + U::Band::offset(line % kBandLines, index % 2, kGap), 0);
   }
 
-  /// The halves at an even place of a line, and after it.
+  /// The two F16 values from an even `place` of a line.
   TRIVET_DEVICE uint32_t& pair(int line, int place) { return piece(line, place / 8)[place % 8 / 2]; }
 
   /// The tile in row `down` and column `across`.
@@ -42,7 +42,7 @@ struct alignas(16) LocalMatrix {
   }
 };
 
-/// One that `put_transposed` writes, which needs no gaps.
+/// A LocalMatrix that `put_transposed` writes, which needs no gaps.
 template <class U, int kLines, int kLength>
 using TransposedMatrix = LocalMatrix<U, kLines, kLength, 0>;
 
@@ -64,7 +64,7 @@ using StackedFragments = std::array<typename U::Fragment, U::kStack>;
 template <class U>
 using StackedSums = std::array<typename U::Sums, U::kStack>;
 
-/// Rounds sums to halves, for the next multiplication.
+/// Rounds sums to F16, for the next multiplication.
 template <class U, Thread T>
 TRIVET_DEVICE StackedFragments<U> to_fragments(const T& t, const StackedSums<U>& sums) {
   StackedFragments<U> fragments;

@@ -1,6 +1,6 @@
 // The matmul for prompts on matrix units.
 //
-// Weights go from global memory straight into registers, where they are decoded to halves and become
+// Weights go from global memory straight into registers, where they are decoded to F16 and become
 // fragments. The sharers of a row take neighbouring chunks, and each multiplication uses a few weights of
 // every one of them. That shuffles the columns, which costs nothing: the input is staged in the same order.
 #pragma once
@@ -15,7 +15,8 @@ inline constexpr int kSlabColumns = 4 * kChunk;
 inline constexpr int kSlabBytesPerToken = 2 * kSlabColumns;
 static_assert(Workspace::kTileColumns % kSlabColumns == 0 && TokenGroups::kAlignment % kBandLines == 0);
 
-/// Slab by slab, then by eight tokens, then band by band. So any run of a slab's tokens lies in one range.
+/// The staged input's layout: by slab, then by eight tokens, then by band. So any run of a slab's tokens is
+/// contiguous.
 template <class U>
 struct SlabOrder {
   using Layout = typename U::Layout;
@@ -36,7 +37,7 @@ struct SlabOrder {
   }
 };
 
-/// Weights 4i to 4i + 3 of a chunk as halves, times kF16WeightScale.
+/// Weights 4i to 4i + 3 of a chunk as F16, times kF16WeightScale.
 template <Thread T, class Format>
 TRIVET_DEVICE Words2 plain_four_f16(typename Format::Decoded weights, int i) {
   if constexpr (std::is_same_v<Format, F16>) {
@@ -59,12 +60,12 @@ template <Thread T, class U, class Format>
 requires MatrixUnit<U, T>
 struct MatrixMatmul {
   using Layout = typename U::Layout;
-  /// Chunks of floats leave registers for one pair.
+  /// Float weights leave registers for only one pair of rows.
   static constexpr int kOwnPairs = Quantized<Format> ? U::kMatmul.row_pairs : 1;
   static constexpr int kSubGroups = U::kMatmul.sub_groups;
   static constexpr int kThreads = kSubGroups * T::kLanes;
   static constexpr int kRows = kSubGroups * 2 * kOwnPairs * Layout::kLines;
-  /// Those of 32-bit floats leave them for half the tokens, where few lanes share the sums.
+  /// F32 weights leave registers for only half the tokens, where few lanes share the sums.
   static constexpr int kTokens =
       U::kMatmul.tokens / (std::is_same_v<Format, F32> && Layout::kSharers < 4 ? 2 : 1);
   static constexpr int kGroupsPerUnit = Quantized<Format> ? U::kMatmul.groups_per_unit : 1;
@@ -125,7 +126,7 @@ struct MatrixMatmul {
     const int chunks = chunks_in(args.columns);
     const int first = split.bound(t, staged.padded_columns / kSlabColumns, 0);
     const int end = split.bound(t, staged.padded_columns / kSlabColumns, 1);
-    // Past the row's end the last chunk is read again, and meets zeros.
+    // Past the row's end the last chunk is read again, and multiplied by zeros.
     const auto chunk_of = [&](int round) {
       return std::min(round * Layout::kSharers + Layout::sharer(t.id()), chunks - 1);
     };
@@ -163,7 +164,7 @@ struct MatrixMatmul {
         load_input(t, tokens, std::min(slab + 2, end - 1), input);
       }
       multiply<F, 0, kUsedTiles>(t, weights, bands, sums);
-      // Any earlier, these scattered loads would hold up the first tiles.
+      // Any earlier, these scattered loads would delay the first tiles.
       load_weights(round + 1);
       multiply<F, 1, kUsedTiles>(t, weights, bands, sums);
     }
@@ -211,7 +212,7 @@ struct MatrixMatmul {
     return U::fragment(t, f16s);
   }
 
-  /// Half a round.
+  /// Multiplies half a round.
   template <class F, int kHalf, int kUsedTiles>
   static TRIVET_DEVICE void multiply(const T& t, const std::array<typename F::Decoded, kOwnRows>& weights,
                                      const std::byte* bands, AllSums& sums) {
@@ -234,8 +235,8 @@ struct MatrixMatmul {
     }
   }
 
-  /// The loop takes the first sums and moves the others down, so that it needs no index into registers.
-  /// Unrolled, it would take Intel's compiler minutes.
+  /// The loop stores the first sums and shifts the others down, so that it needs no run-time index into
+  /// registers. Unrolled, it would take Intel's compiler minutes.
   TRIVET_DEVICE void store(const T& t, const Part& part, const TokenTile& tokens, const AllSums& sums) const {
     constexpr int kCount = kTiles * Layout::kShare;
     constexpr int kAtOnce = Layout::kSharers == 1 ? 8 : 16;

@@ -1,7 +1,7 @@
 // Matrix units, as the kernels in this folder see them. A vendor supplies a layout, loads and one
 // multiply-add.
 //
-// One multiplication has two operands of halves, whose lines have 16 values each:
+// One multiplication has two operands of F16 values, whose lines have 16 values each:
 //   a tile        16 lines in local memory, which the whole sub-group reads: tokens in a matmul, and keys or
 //                 columns of values in attention
 //   a fragment    one line in the registers of a few lanes, its sharers: a row of weights, or a query
@@ -74,7 +74,7 @@ struct TileAddress {
 
 struct MatmulShape {
   int sub_groups;
-  int row_pairs;  ///< that a lane has a share of
+  int row_pairs;  ///< the pairs of weight rows that a lane has a share of
   int tokens;
   int groups_per_unit = 1;
   bool skips_empty_tiles = true;
@@ -85,13 +85,13 @@ struct AttentionShape {
   int keys;  ///< in one step
   bool keeps_queries_in_registers = true;
   int groups_per_unit = 1;
-  /// Where a lane lacks registers for its share of a head, so many sub-groups have the same tokens. All
-  /// compute their scores, and each has a slice of the values.
+  /// Where a lane lacks registers for its share of a head, this many sub-groups take the same tokens. All
+  /// compute the scores, and each sums one slice of the values.
   int slices = 1;
 };
 
-/// A unit may also have `load_transposed`, which takes the bands' columns for the tile's lines, and
-/// `four_f16`, a quicker way to the result of `plain_four_f16`.
+/// A unit may also have `load_transposed`, which loads a tile's transpose, and `four_f16`, a faster
+/// `plain_four_f16`.
 template <class U, class T>
 concept MatrixUnit = Thread<T> && requires(const T t, TileAddress tile, typename U::Layout::F16Words f16s,
                                            const typename U::Fragment* fragments, typename U::Sums* sums) {

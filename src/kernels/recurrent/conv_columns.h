@@ -5,8 +5,8 @@
 
 namespace trivet::kernels {
 
-/// A team of threads spreads over the tokens of one channel, a quad each. It goes from the sequence's end to
-/// its start, so that in place it overwrites only inputs that it has done with.
+/// A lane group spreads over the tokens of one channel, four tokens to a thread. It goes from the sequence's
+/// end to its start, so that in place it overwrites only inputs that it no longer needs.
 template <Thread T, TensorType kType>
 struct ConvColumns {
   static constexpr int kThreads = 128;
@@ -69,7 +69,7 @@ struct ConvColumns {
     return static_cast<int>((reinterpret_cast<uintptr_t>(data) / value_bytes(kType) + offset) % 4);
   }
 
-  /// Of any channel, as all teams must take equally many steps.
+  /// The largest shift of any channel, since all lane groups must take equally many steps.
   TRIVET_DEVICE int most_shift(const Run& run) const {
     return op.x.item_stride % 4 == 0 ? shift_of(op.x.data, run.offset(op.x, 0, 0)) : 3;
   }

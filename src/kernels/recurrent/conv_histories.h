@@ -1,5 +1,6 @@
-// In place, the inputs before a tile of tokens are its neighbour's outputs. So where sequences are cut into
-// tiles, a first kernel sets every tile's history aside, in scratch memory of the shape [tiles][3][channels].
+// When the convolution works in place, the inputs just before a tile of tokens are overwritten by the tile
+// before it. So a first kernel saves every tile's history, in scratch memory of the shape
+// [tiles][3][channels].
 #pragma once
 
 #include "kernels/recurrent/conv_window.h"
@@ -12,7 +13,8 @@ constexpr int64_t saved_history_at(const ConvOp& op, int tile, int row, int chan
   return (int64_t{tile} * 3 + row) * op.channels + channel;
 }
 
-/// A thread for each tile and channel. That of a sequence's first tile also exchanges its state.
+/// A thread for each tile and channel. The thread of a sequence's first tile also reads and updates the
+/// state.
 template <Thread T>
 struct SaveHistories {
   static constexpr int kThreads = 256;

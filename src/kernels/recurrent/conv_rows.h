@@ -12,12 +12,12 @@ namespace trivet::kernels {
 /// itself. There are two ways to share out the work:
 ///
 /// - In tiles. A work-group has a wide strip of channels for a part of a sequence, and each thread walks
-///   along it. Memory is fastest so, but SaveHistories must run first.
+///   along it. This uses memory best, but SaveHistories must run first.
 /// - In whole sequences. A work-group has a narrow strip, and many batches at once. Threads pass their last
 ///   inputs on through local memory.
 ///
-/// kPaced is for one sequence whose narrow strips each have a processor to themselves. They then keep in
-/// step, and can prefetch whole rows for each other, which is how memory is fastest.
+/// kPaced is for one sequence whose narrow strips each have a core to themselves. They then keep in
+/// step, and can prefetch whole rows for each other, which reaches the highest bandwidth.
 template <Thread T, TensorType kType, bool kPaced = false>
 struct ConvRows {
   static constexpr int kThreads = 256;
@@ -43,12 +43,12 @@ struct ConvRows {
       if (queue.prefetches && fills && conv.runs.sequences == 1 && conv.runs.tokens >= kPacedTokens)
         return ConvRows<T, kType, true>::launch_whole(queue, conv);
     }
-    // Whole sequences save a launch, which counts while the op is short. They must be long enough to fill a
+    // Whole sequences save a launch, which matters while the op is short. They must be long enough to fill a
     // work-group, and wide enough to fill the device.
     const bool whole = conv.runs.tokens <= 8192 && conv.runs.tokens / conv.runs.sequences >= 128 &&
                        strips >= queue.resident_groups * 2 / 3;
     if (whole) return launch_whole(queue, conv);
-    // As few tiles as occupy the device.
+    // Use the fewest tiles that occupy the device.
     const int count = std::max(1, queue.resident_groups / ceil_div(conv.channels, 4 * kThreads));
     launch_tiles(queue, conv,
                  {round_up(std::max(ceil_div(conv.runs.tokens, count), kConvTileTokens), kBatch)});
@@ -115,7 +115,7 @@ struct ConvRows {
     prefetch_filters<T>(op, first_channel, 4 * kNarrow);
   }
 
-  /// The strips take turns.
+  /// With kPaced, the strips take turns to prefetch whole rows.
   TRIVET_DEVICE void prefetch_rows(const T& t, int strips, int first, int count) const {
     const int row = t.id() * strips + t.group().x;
     if (!kPaced || row >= std::min(count, op.runs.tokens - first)) return;
@@ -151,7 +151,7 @@ struct ConvRows {
   /// kNarrow.
   static constexpr int local_at(int row, int place) { return 4 * (row * (kThreads + kNarrow) + place); }
 
-  /// Leaves the old history in the first places.
+  /// Stores the new state, and leaves the old history in the first places of local memory.
   TRIVET_DEVICE void exchange_state(const T& t, const Run& run, int first_channel) const {
     const int channel = first_channel + t.id();
     if (t.id() >= 4 * kNarrow || channel >= op.channels) return;

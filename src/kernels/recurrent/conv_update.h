@@ -85,7 +85,7 @@ struct ConvUpdateQuads {
     if (early && t.id() < 4) prefetch(t.id(), sequence, first_channel);
     t.wait_for_previous();
 
-    // The first input does not wait for the slot.
+    // The first input is loaded before the slot is checked, so that the two loads overlap.
     const Run run = run_of(op, sequence);
     const bool active = channel < op.channels && run.tokens > 0;
     const Words4 input = active ? load_quad(op.x.data, kType, run.offset(op.x, 0, channel)) : Words4{};

@@ -6,8 +6,8 @@
 
 namespace trivet::kernels {
 
-/// A team has four rows, one for each of four values. Its lanes take turns at quads of keys, so a thread has
-/// blocks of 4 x 4, which move in quads along whichever axis is contiguous.
+/// A lane group has four rows, one for each of four values. Its lanes take turns at quads of keys, so a
+/// thread has blocks of 4 x 4, which move in quads along whichever axis is contiguous.
 template <Thread T, int kKeys>
 struct StateRows {
   static constexpr int kBlocks = kKeys / (4 * kLaneGroupSize);
@@ -24,7 +24,7 @@ struct StateRows {
                    ? (op.shape.key_size / 4 + kLaneGroupSize - 1 - lane) / kLaneGroupSize
                    : 0) {}
 
-  /// Leaves bits in `values`, as `load_quad` gives them, and does not wait for them.
+  /// Starts the loads without waiting for them. `values` holds raw bits until `finish_loading`.
   TRIVET_DEVICE void start_loading(const DeltaState& state) {
     with_value_type(state.type, [&](auto type) {
       for_each_quad(state, [&](Floats4& quad, int64_t offset) {
@@ -42,7 +42,7 @@ struct StateRows {
     if (state.key_stride != 1) transpose();
   }
 
-  /// Leaves the values in the order of memory.
+  /// Stores the state. This may transpose `values`, so it is the last use of them.
   TRIVET_DEVICE void store(const DeltaState& state) {
     if (state.key_stride != 1) transpose();
     with_value_type(state.type, [&](auto type) {

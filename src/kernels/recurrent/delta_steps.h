@@ -10,8 +10,8 @@
 namespace trivet::kernels {
 
 /// Rows of the state do not depend on each other, so a work-group keeps kRows of them in registers. For each
-/// batch of tokens, a team prepares one token in local memory, all teams go through the batch, and the same
-/// team writes that token's output.
+/// batch of tokens, a lane group prepares one token in local memory, all lane groups go through the batch,
+/// and the same lane group writes that token's output.
 template <Thread T, int kKeys>
 struct DeltaSteps {
   static constexpr int kRows = 32;
@@ -38,7 +38,7 @@ struct DeltaSteps {
     float overlap;  ///< q . k
   };
 
-  /// What a work-group works on.
+  /// The sequence, head and rows of one work-group.
   struct Task {
     Run run;
     int head;
@@ -98,7 +98,8 @@ struct DeltaSteps {
     if (op.state.final != nullptr) state.store(op.state);
   }
 
-  /// Whether any team of this sub-group has a token. If so, all of them take part, for the sake of shuffles.
+  /// Whether any lane group of this sub-group has a token. If so, all of them take part, since shuffles need
+  /// the whole sub-group.
   static TRIVET_DEVICE bool has_token(const T& t, int count) {
     return t.id() / T::kLanes * (T::kLanes / kLaneGroupSize) < count;
   }
@@ -135,7 +136,7 @@ struct DeltaSteps {
     }
   }
 
-  /// Gives q . k.
+  /// Stores the normalized query and key, and returns q . k.
   TRIVET_DEVICE float prepare_keys(const T& t, const typename Keys::Values& q, const typename Keys::Values& k,
                                    Token& prepared) const {
     const float qq = sum_lanes<kLaneGroupSize>(t, sum_of_squares<T>(q));
@@ -151,7 +152,7 @@ struct DeltaSteps {
     return qk * q_factor * k_factor;
   }
 
-  /// The same, with the values waiting in local memory for their factors.
+  /// Like `prepare_keys`, with fewer registers: the values wait in local memory until their norms are known.
   TRIVET_DEVICE float prepare_keys_in_parts(const T& t, int64_t q_at, int64_t k_at, Token& prepared) const {
     constexpr int kPart = 64;
     using Part = LaneValues<T, kPart>;

@@ -7,7 +7,7 @@
 
 namespace trivet::kernels {
 
-/// A team for each head of each token.
+/// A lane group for each head of each token.
 template <Thread T>
 struct GatedNormRows {
   static constexpr int kThreads = 128;

@@ -1,4 +1,4 @@
-// A head's values, spread over a team of threads.
+// A head's values, spread over a lane group.
 #pragma once
 
 #include "kernels/elements.h"

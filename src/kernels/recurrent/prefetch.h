@@ -1,4 +1,4 @@
-// What a kernel asks of the cache while the kernel before it still runs.
+// Prefetches that a kernel issues while the kernel before it still runs.
 #pragma once
 
 #include "kernels/thread.h"
@@ -6,14 +6,14 @@
 
 namespace trivet::kernels {
 
-/// Worth it only for a launch that is too small to keep the memory busy by itself.
+/// Prefetching pays only for a launch that is too small to saturate memory by itself.
 inline bool should_prefetch(const Queue& queue, int groups) { return groups <= 4 * queue.resident_groups; }
 
-/// Work-groups that start early crowd onto whichever processors are free first, unless each claims this much
-/// local memory.
+/// Claiming this much local memory gives a work-group a core to itself. Otherwise work-groups that start
+/// early crowd onto whichever cores are free first.
 inline size_t exclusive_local_bytes(const Queue& queue) { return queue.local_bytes * 3 / 5; }
 
-/// For neighbouring values at any address.
+/// Prefetches `count` contiguous values, at any alignment.
 template <Thread T>
 TRIVET_DEVICE void prefetch_values(const void* data, TensorType type, int64_t first, int count) {
   const std::byte* start = static_cast<const std::byte*>(data) + first * value_bytes(type);
@@ -21,7 +21,7 @@ TRIVET_DEVICE void prefetch_values(const void* data, TensorType type, int64_t fi
   T::prefetch(start + skipped, (count * value_bytes(type) - skipped) & ~15);
 }
 
-/// Those of up to `count` channels, if they are neighbours.
+/// Prefetches the weights of up to `count` channels, if they are contiguous.
 template <Thread T>
 TRIVET_DEVICE void prefetch_filters(const Conv& op, int first_channel, int count) {
   if (op.weight_channel_stride != op.width || op.weight_tap_stride != 1) return;
@@ -29,7 +29,7 @@ TRIVET_DEVICE void prefetch_filters(const Conv& op, int first_channel, int count
   prefetch_values<T>(op.weight, op.type, int64_t{first_channel} * op.width, channels * op.width);
 }
 
-/// What `run_of` will read.
+/// Prefetches what `run_of` will read.
 template <Thread T>
 TRIVET_DEVICE void prefetch_run(const Runs& runs, int sequence) {
   const auto prefetch_item = [&](const auto* array) {
@@ -42,8 +42,8 @@ TRIVET_DEVICE void prefetch_run(const Runs& runs, int sequence) {
   prefetch_item(runs.resumes);
 }
 
-/// A run with only a slot, which may be out of date: the kernel before may still be writing it. The load is
-/// volatile so that no cache keeps that value for `run_of`.
+/// A Run with only its slot, for prefetching. The slot may be stale, since the kernel before may still be
+/// writing it. The load is volatile so that no cache keeps that value for `run_of`.
 TRIVET_DEVICE Run guess_run(const Runs& runs, int sequence) {
   // A conditional expression would choose between two addresses, and so put `sequence` in memory.
   int slot = sequence;

@@ -24,7 +24,7 @@ Row rotated(Row head, const AttentionOp& op, int token) {
 
 Row as_cached(Row head, TensorType type) {
   round_to_11_bits(head);
-  // Halves are never closer than 2^-24. In Q8_0 that holds for the scale, which a code multiplies.
+  // F16 values are never closer than 2^-24. In Q8_0 that holds for the scale, which a code multiplies.
   double finest_step = 0x1p-24 / kCacheScale;
   if (type == TensorType::Q8_0) {
     round_to_8_bits(head, type_info(type).block_weights);

@@ -9,7 +9,7 @@
 
 namespace trivet::reference {
 
-/// AttentionOp in its two halves, over a cache of its own. Of the op's caches only the types are read.
+/// AttentionOp in two steps, over a cache of its own. Of the op's caches only the types are read.
 ///
 /// Keys and values are rounded as the cache's type says. Queries and softmax weights keep 11 bits.
 class Attention {

@@ -7,7 +7,8 @@
 namespace trivet::reference {
 namespace {
 
-/// A sum of independent rounding errors passes 7 deviations with a chance below 2 exp(-7^2 / 2) = 5e-11.
+/// A sum of independent rounding errors exceeds 7 standard deviations with a chance below 2 exp(-7^2 / 2) =
+/// 5e-11.
 constexpr double kMaxDeviations = 7;
 
 /// The limit on the root mean square of `count` errors, in deviations. It catches a small fault that is

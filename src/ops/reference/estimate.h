@@ -1,5 +1,6 @@
-// This layer defines each op plainly, in double precision, as the measure for every backend. Its functions
-// take the ops of ops/ops.h with host pointers and with weights in their file form, and write nothing.
+// This folder has the reference for each op: a plain definition in double precision, against which every
+// backend is checked. Its functions take ops with host pointers and with weights in their file form, and
+// write nothing.
 #pragma once
 
 #include <optional>

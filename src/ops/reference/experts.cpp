@@ -11,7 +11,7 @@
 namespace trivet::reference {
 namespace {
 
-/// No score here changes by a larger share of itself than its logit's error, and the errors of the others.
+/// A score's relative error is at most its own logit's error plus that of the softmax's other terms.
 Estimate with_error_of(double score, const Estimate& logit) {
   return {score, score * score * (2 * logit.variance + f32_variance(4 + std::abs(logit.value)))};
 }

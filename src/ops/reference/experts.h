@@ -8,8 +8,8 @@
 
 namespace trivet::reference {
 
-/// What a RouteOp makes of one token. Rounding may swap experts whose merits are nearly equal, so the weights
-/// are given for any choice.
+/// The reference for one token of a RouteOp. Rounding may swap experts that rank nearly equally, so `weights`
+/// takes whichever experts the device chose.
 class TokenRoute {
  public:
   TokenRoute(const RouteOp& op, int token);

@@ -14,7 +14,7 @@ double silu(double x);
 /// log(1 + e^x)
 double softplus(double x);
 
-/// Each weight has the error that its own score puts on it.
+/// Each weight's variance is the part that comes from its own score's error.
 Row softmax(Row scores);
 
 /// Rotates the first `rope.dimensions` values.

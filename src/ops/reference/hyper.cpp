@@ -13,7 +13,8 @@ Row typed_row(const void* rows, TensorType type, int index, int columns) {
   return read_row({static_cast<const std::byte*>(rows), type, index + 1, columns}, index);
 }
 
-/// With the error of adding in f32. Partial sums of random terms are about as large as the terms' L2 norm.
+/// A dot product with the error of adding in f32. Partial sums of random terms are about as large as the
+/// terms' L2 norm.
 Estimate f32_dot(const Row& a, const Row& b) {
   Estimate sum = dot(a, b);
   double term_variance = 0;

@@ -1,4 +1,5 @@
-// The hyper-connection ops. Of an output's pointer, only whether it is null matters.
+// The references for the hyper-connection ops. They only test whether an output pointer is null, and never
+// write through it.
 #pragma once
 
 #include "ops/hyper.h"
@@ -23,7 +24,7 @@ HyperResults hyper_gates(const HyperGatesOp& op);
 /// [tokens][count][width]
 Row hyper_post(const HyperPostOp& op);
 HyperTotals hyper_product(const HyperProductOp& op);
-/// It ignores the update, whose rounding could go either way: give it the updated streams.
+/// Ignores `op.update`, whose rounding could go either way, so pass it the updated streams.
 HyperResults hyper_pre(const HyperPreOp& op);
 
 }  // namespace trivet::reference

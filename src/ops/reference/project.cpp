@@ -33,7 +33,7 @@ std::vector<Estimate> multiply(const Matrix& weights, std::vector<Row> inputs) {
   std::vector<Estimate> out(inputs.size() * weights.rows);
   for (int index = 0; index < weights.rows; ++index) {
     Row row = read_row(weights, index);
-    // A small weight may be the difference of two large terms, so it errs as much as any.
+    // A small weight may be the difference of two large terms, so every weight gets the row's largest error.
     const double variance = variance_at_11_bits(row);
     for (Estimate& weight : row) weight.variance = variance;
     for (size_t token = 0; token < inputs.size(); ++token) {

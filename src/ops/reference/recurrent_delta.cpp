@@ -35,7 +35,7 @@ void apply_gated_norm(const GatedNorm& norm, TensorType type, int64_t gate, std:
   }
 }
 
-/// What a token brings to one head.
+/// One token's inputs for one head.
 struct DeltaToken {
   std::vector<double> q;
   std::vector<double> k;
@@ -43,12 +43,12 @@ struct DeltaToken {
   double beta = 0;
 };
 
-/// A row of the state, with a model of its errors. A product of the row with a vector errs by the operands'
-/// precision times both their lengths. For the row's length, it takes that of all that was ever added, so
-/// that cancellation hides no error. Errors fade as the state does.
+/// A row of the state, with a model of its errors. The error of the row's dot product with a vector is the
+/// operands' precision times both their norms. For the row's norm, the model takes that of everything ever
+/// added to it, so that cancellation hides no error. Errors decay with the state.
 struct DeltaRow {
   std::vector<double> values;
-  double energy = 0;  ///< the square of that length
+  double energy = 0;  ///< the square of that norm
   double drift = 0;   ///< the variance that f32 arithmetic has left, summed over the row
 
   /// `precision` is the relative variance of the chunked form's operands.

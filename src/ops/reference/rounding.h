@@ -11,7 +11,7 @@ namespace trivet::reference {
 
 double grid_variance(double step);
 
-/// A few f32 operations whose operands are as large as `magnitude`.
+/// The variance of a few f32 operations whose operands are as large as `magnitude`.
 double f32_variance(double magnitude);
 
 /// The error of keeping 11 significant bits, relative to the largest of `values`.

@@ -1,4 +1,4 @@
-// Single rows, and the ops that only move them.
+// Helpers for single rows, and the references for the ops that only move rows.
 #pragma once
 
 #include <vector>

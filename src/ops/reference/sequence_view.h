@@ -1,4 +1,5 @@
-// Where the definitions of the recurrent ops find a token. They share none of this with the backends.
+// Where the references for the recurrent ops find a token. They deliberately share no indexing code with the
+// backends.
 #pragma once
 
 #include <algorithm>

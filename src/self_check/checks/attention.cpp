@@ -44,7 +44,7 @@ AttentionChecker::AttentionChecker(Device& device, Stream& stream, const Attenti
     frequencies_.push_back(std::pow(1e4F, -static_cast<float>(i) / static_cast<float>(test_.rotary)));
   }
 
-  // One page more than the sequences need stays zeroed, and stands for all that lie before `first_position`.
+  // One extra page stays zeroed, and stands for all pages before `first_position`.
   const int first_page = test.first_position / kPageTokens;
   const int end_page = ceil_div(test.first_position + test.capacity, kPageTokens);
   std::vector<int32_t> order(test.sequences * (end_page - first_page) + 1);
@@ -67,7 +67,7 @@ HostBatch AttentionChecker::advance(const std::vector<SequenceRun>& runs) {
   HostBatch batch;
   for (const auto& [sequence, tokens] : runs) {
     if (sequence == SequenceRun::kPadding) {
-      // Padding borrows live pages, so that a store on its part does harm.
+      // Padding gets a live sequence's pages, so that a wrong store would show.
       batch.add_run(HostBatch::kPadding, 1, pages_[0], HostBatch::kPadding);
       continue;
     }
@@ -103,7 +103,7 @@ AttentionOp AttentionChecker::make_op(const HostBatch& batch, const AttentionInp
           .heads = test_.kv_heads * test_.group,
           .kv_heads = test_.kv_heads,
           .head_size = test_.head_size,
-          .q = const_cast<float*>(place(inputs.q)),  // the definition only reads it
+          .q = const_cast<float*>(place(inputs.q)),  // the reference only reads it
           .k = place(inputs.k),
           .v = place(inputs.v),
           .q_norm = {place(q_weight_), 1e-6F},

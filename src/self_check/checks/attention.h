@@ -48,7 +48,7 @@ struct AttentionInputs {
   std::vector<float> v;
 };
 
-/// Feeds the same random tokens to a device and to the definition, over caches with shuffled pages.
+/// Feeds the same random tokens to a device and to the reference, over caches with shuffled pages.
 class AttentionChecker {
  public:
   struct Outcome {
@@ -58,10 +58,10 @@ class AttentionChecker {
 
   AttentionChecker(Device& device, Stream& stream, const AttentionCase& test);
 
-  /// Runs one step, and throws a WrongResult if the device strays from the definition.
+  /// Runs one step, and throws a WrongResult if the device differs from the reference.
   void check(const std::vector<SequenceRun>& runs);
   Outcome step(const std::vector<SequenceRun>& runs);
-  /// Gives a sequence history, at a cost that is linear in its length.
+  /// Appends tokens to a sequence without checking their results, at a cost that is linear in their number.
   void extend(int sequence, int tokens);
   /// Leaves infinities in every slot, as earlier sequences might have.
   void poison_pages();

@@ -13,7 +13,7 @@
 namespace trivet {
 namespace {
 
-/// Gives two copies of an op their operands: on the host for the definition, and on the device.
+/// Gives two copies of an op their operands: on the host for the reference, and on the device.
 class MirroredOperands {
  public:
   MirroredOperands(Device& device, Stream& stream) : harness_(device, stream) {}
@@ -60,7 +60,8 @@ void place_router(const RouteCase& test, MirroredOperands& operands, RouteOp& ho
   operands.place(ids, host.token_ids, device.token_ids);
 }
 
-/// The experts of one token's choices, if they are allowed. Any will do for an input that is not finite.
+/// The experts that a token chose. Throws unless the reference allows them; for a non-finite input, any valid
+/// ones pass.
 std::vector<int> checked_experts(const reference::TokenRoute& route, std::span<const ExpertChoice> choices,
                                  const RouteOp& op, const std::string& shape) {
   const bool is_finite = std::ranges::all_of(

@@ -1,4 +1,4 @@
-// Each check runs its case, and throws a WrongResult unless the outputs are as the definition says.
+// Each check runs its case, and throws a WrongResult unless the outputs are as the reference says.
 #pragma once
 
 #include <optional>
@@ -39,7 +39,7 @@ struct MixCase {
   int experts = 5;
   int chosen = 2;
   BankShape routed;
-  int absent_before = 0;  ///< the experts that are not in the bank
+  int absent_before = 0;  ///< how many experts lie before the bank, and after it
   int absent_after = 0;
   std::optional<BankShape> shared;
   bool weighs_shared = false;
@@ -47,7 +47,7 @@ struct MixCase {
   bool bias = false;
   bool accumulate = false;
   size_t staging_bytes = 0;
-  int choosable = kMaxExperts;  ///< tokens choose among the first so many experts, the same one twice too
+  int choosable = kMaxExperts;  ///< tokens choose among this many first experts, possibly one twice
   RowEdit edit;
 };
 

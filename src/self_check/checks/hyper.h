@@ -1,4 +1,4 @@
-// The main op of the hyper-connections, in the form that models use. tests/ops has the others.
+// Checks HyperPreOp in the form that models use. tests/ops has the other forms and ops.
 #pragma once
 
 #include "device/device.h"
@@ -6,7 +6,7 @@
 
 namespace trivet {
 
-/// Throws a WrongResult unless the outputs are as the definition says.
+/// Throws a WrongResult unless the outputs are as the reference says.
 void check_hyper_connection(Device& device, Stream& stream, const HyperShape& shape);
 
 }  // namespace trivet

@@ -8,7 +8,7 @@
 
 namespace trivet {
 
-/// Products of any size, whose rows and tokens repeat, so that the host computes only one block of the
+/// Checks matmuls of any size. Rows and tokens repeat, so that the host computes only one block of the
 /// result. The periods divide no kernel's tile, so a value in the wrong place shows.
 class LargeMatmul {
  public:
@@ -16,7 +16,7 @@ class LargeMatmul {
 
   LargeMatmul(TensorType type, int columns, int distinct_tokens);
 
-  /// Throws a WrongResult unless every block is as the definition says.
+  /// Throws a WrongResult unless every block is as the reference says.
   void check(Device& device, Stream& stream, int row_repeats, int token_repeats) const;
 
  private:

@@ -30,7 +30,7 @@ class ProjectionChecker {
  public:
   ProjectionChecker(Device& device, Stream& stream) : device_(device), stream_(stream) {}
 
-  /// Runs the case, and throws a WrongResult unless the whole output buffer is as the definition says.
+  /// Runs the case, and throws a WrongResult unless the whole output buffer is as the reference says.
   void check(const ProjectionCase& test);
 
  private:

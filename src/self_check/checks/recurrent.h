@@ -1,5 +1,5 @@
 // The recurrent ops, in the form that models use. tests/ops has the other forms. Each check takes one
-// sequence of so many tokens, and throws a WrongResult unless the outputs are as the definition says.
+// sequence of this many tokens, and throws a WrongResult unless the outputs are as the reference says.
 #pragma once
 
 #include "device/device.h"

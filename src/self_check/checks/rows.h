@@ -1,4 +1,4 @@
-// The ops that move or pick values. Each check throws a WrongResult if the device strays from the definition.
+// The ops that move or pick values. Each check throws a WrongResult if the device differs from the reference.
 #pragma once
 
 #include <vector>

@@ -1,4 +1,4 @@
-// An op is built twice: with host memory for its definition, and with device memory for the device.
+// A check builds its op twice: with host pointers for the reference, and with device pointers for the device.
 #pragma once
 
 #include <cmath>
@@ -27,8 +27,8 @@ struct Placer {
   }
 };
 
-/// An array of F32, F16 or BF16 values that both sides have. Guards lie around it, so it may be an output.
-/// A copy shares the device's array.
+/// An array of F32, F16 or BF16 values on both the host and the device. Guard bytes surround it, so it may be
+/// an output. A copy of the object shares the device's array.
 class MirroredArray {
  public:
   /// The values start `shift` elements past an aligned address.
@@ -43,10 +43,10 @@ class MirroredArray {
     return reinterpret_cast<Value*>(start + (shift_ + index) * value_bytes(type_));
   }
 
-  /// The host's values as exact ones, for a definition to overwrite those that its op writes.
+  /// The host's values as exact estimates. A reference then overwrites those that its op writes.
   std::vector<reference::Estimate> unchanged() const;
 
-  /// The device's values, which the host's then become.
+  /// Copies the device's values to the host's array, and returns them.
   std::vector<float> download();
 
  private:
@@ -60,7 +60,7 @@ class MirroredArray {
   DeviceArray<std::byte> device_;
 };
 
-/// What an output starts as.
+/// NaNs to start an output with, so that a value that is never written fails the check.
 inline std::vector<float> unwritten(size_t count) { return std::vector<float>(count, NAN); }
 
 }  // namespace trivet

@@ -14,7 +14,7 @@ constexpr size_t kGuardBytes = 4 * kBufferAlignment;
 /// Pinning is slow, so the staging buffer starts large enough for most cases.
 constexpr size_t kStagingBytes = size_t{1} << 20;
 constexpr int kGuardByte = 0xA5;
-/// As a float or a half it is a NaN, and as an integer -1.
+/// Repeated, this byte is a NaN in F32 and F16, and -1 as an integer.
 constexpr int kGarbageByte = 0xFF;
 
 /// The first `bytes` of a buffer, which is replaced if it has fewer.

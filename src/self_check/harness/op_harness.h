@@ -9,7 +9,7 @@
 
 namespace trivet {
 
-/// Values in device memory that a Workbench owns.
+/// Values in device memory that a OpHarness owns.
 template <class T>
 struct DeviceArray {
   Span span;
@@ -22,7 +22,8 @@ inline OpLimits matmul_limits(int tokens, int columns) {
   return {.tokens = tokens, .sequences = 1, .columns = columns, .heads = 1, .vocabulary = 1};
 }
 
-/// What one Workbench may leave to the next on its device. Fresh memory takes longer than a small case does.
+/// Buffers that one OpHarness may leave to the next on its device. Allocating them takes longer than a small
+/// case does.
 struct HarnessMemory {
   Buffer workspace;
   Buffer staging;
@@ -64,7 +65,7 @@ class OpHarness {
   /// A matrix that has the rows of `stored`, a multiple of Layout::kRowGroup, `times` over.
   Matrix repeat(const StoredMatrix& stored, int times);
 
-  /// Zeroed pages.
+  /// A cache of zeroed pages.
   PagedCache cache(TensorType type, int pages, int kv_heads, int head_size);
 
   template <class T>

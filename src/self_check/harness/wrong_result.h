@@ -8,7 +8,7 @@
 
 namespace trivet {
 
-/// A device ran an op, and gave what the op's definition does not allow.
+/// A device ran an op, and gave what the op's reference does not allow.
 class WrongResult : public Error {
  public:
   using Error::Error;

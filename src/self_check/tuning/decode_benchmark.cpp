@@ -8,7 +8,7 @@
 namespace trivet {
 namespace {
 
-/// The feed-forward block is so many times as wide as the model.
+/// The feed-forward block's width, as a multiple of the model's.
 constexpr int kExpansion = 3;
 
 }  // namespace
@@ -55,7 +55,7 @@ void DecodeBenchmark::queue_layer(Ops& ops, const Layer& layer) const {
 }
 
 StepTime DecodeBenchmark::time(const StreamOptions& options, int layers) {
-  // A stream's waits take a few rounds to learn when the work ends.
+  // A stream's Waiter takes a few rounds to learn how long the work lasts.
   constexpr int kRounds = 8;
   const std::unique_ptr<Stream> stream = device_.create_stream(options);
   const std::unique_ptr<Ops> ops = stream->create_ops(limits_, workspace_.span());

@@ -13,13 +13,14 @@ struct StepTime {
   std::vector<uint32_t> bits;  ///< of the step's result
 };
 
-/// A decode step of a dense model without its attention: a copy to the device, the layers' products, and a
+/// A decode step of a dense model without its attention: a copy to the device, the layers' matvecs, and a
 /// copy back.
 class DecodeBenchmark {
  public:
   static constexpr int kLaunchesInLayer = 4;
 
-  /// `width` is a multiple of 256. Layers take turns at so many weights that they have `cold_bytes` in all.
+  /// `width` is a multiple of 256. Layers cycle through `cold_bytes` of distinct weights, so that no cache
+  /// holds them.
   DecodeBenchmark(Device& device, TensorType type, int width, size_t cold_bytes);
 
   size_t layer_bytes() const { return layer_bytes_; }

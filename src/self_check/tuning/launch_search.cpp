@@ -20,7 +20,7 @@ std::optional<StepTime> time_if_right(const StepTimer& timer, const StreamOption
   } catch (const OutOfMemory&) {
     throw;
   } catch (const Error&) {
-    // The driver refuses this way of launching, and there are others.
+    // The driver refuses this way of launching, so the search goes on without it.
   }
   return std::nullopt;
 }

@@ -1,4 +1,4 @@
-// Finds how a device's decode steps are best launched. What it picks changes no result's bits.
+// Finds the fastest way to launch a device's decode steps. The choice never changes a result.
 #pragma once
 
 #include <functional>
@@ -32,12 +32,12 @@ struct ShapeSearch {
   LaunchShape winner;
 };
 
-/// Where the two ways are about as fast, the backend's own choice stays.
+/// Times a step with and without graphs. If the two are about as fast, the backend's default stays.
 GraphSearch search_graphs(const StepTimer& timer, StreamOptions options);
 /// The first shape stays unless another is clearly faster.
 ShapeSearch search_shapes(const StepTimer& timer, std::span<const LaunchShape> shapes, StreamOptions options);
 
-/// For a step of products so small that launching them is all their cost.
+/// Times a step of matvecs so small that launching them is all their cost.
 StepTimer launch_timer(Device& device, TensorType type);
 
 struct StreamingTimer {
@@ -45,20 +45,21 @@ struct StreamingTimer {
   size_t layer_bytes = 0;
 };
 
-/// For a step of some milliseconds, with weights that no cache holds: at the sizes of a model with 8 billion
-/// weights on a real GPU, and at small ones elsewhere.
+/// Times a step of some milliseconds, with weights that no cache holds. On a real GPU it has the sizes of a
+/// model with 8 billion weights, and elsewhere small ones.
 StreamingTimer streaming_timer(Device& device, TensorType type);
 
 /// The format that a search is made with: the most compact one, which models use for their largest matrices.
 TensorType typical_format(const KernelNeeds& needs);
 
-/// What a shape is kept under: "Q4_K dp4a".
+/// The key of a launch shape in the kernel cache, such as "Q4_K dp4a".
 std::string shape_key(const Device& device, TensorType type, std::span<const std::string> variants);
 
-/// Completes `options`, which has its variants, from `record`. A real GPU first searches for what that lacks.
+/// Fills in the graphs and the launch shape of `options` from `record`. A real GPU first searches for any
+/// that `record` lacks.
 void choose_launches(Device& device, const KernelNeeds& needs, KernelRecord& record, StreamOptions& options);
 
-/// "512 threads, 2 to a core"
+/// A shape for users, such as "512 threads, 2 to a core".
 std::string describe_shape(const LaunchShape& shape);
 
 }  // namespace trivet

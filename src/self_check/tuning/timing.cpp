@@ -19,7 +19,7 @@ struct Sizes {
   int kv_heads;
   /// Decoding goes through this many bytes of weights in turn, so that no cache holds them.
   size_t cold_bytes;
-  /// Likewise, it attends to this many positions.
+  /// Decode attends to this many positions, for the same reason.
   int cold_depth;
 };
 
@@ -53,7 +53,7 @@ double time_matmul(Device& device, Stream& stream, const Sizes& sizes, TensorTyp
   return seconds / static_cast<double>(matrices.size());
 }
 
-/// For the last `tokens` tokens of a context.
+/// The seconds for attention with the last `tokens` tokens of a context.
 double time_attention(Device& device, Stream& stream, const Sizes& sizes, const HeadShape& head, int tokens,
                       int context) {
   constexpr int kGroup = 4;
@@ -74,7 +74,8 @@ double time_attention(Device& device, Stream& stream, const Sizes& sizes, const 
                        .q = harness.input(random.normals(kGroup * values)).data(),
                        .k = harness.input(random.normals(values)).data(),
                        .v = harness.input(random.normals(values)).data(),
-                       // The op may overwrite its queries, and the norm keeps them from fading.
+                       // The op overwrites its queries, and the norm keeps them from shrinking over the
+                       // repeats.
                        .q_norm = {harness.input(std::vector<float>(head.size, 1)).data(), 1e-6F},
                        .scale = 1 / std::sqrt(static_cast<float>(head.size)),
                        .keys = harness.cache(head.key_type, pages, sizes.kv_heads, head.size),

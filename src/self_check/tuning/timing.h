@@ -8,7 +8,7 @@
 
 namespace trivet {
 
-/// The seconds that the work which `queue` queues takes at best. Between waits, the device is given that work
+/// The best time, in seconds, of the work that `queue` queues. Between waits, the device is given that work
 /// once, or as often as fits in some tens of milliseconds.
 double best_seconds(Stream& stream, const std::function<void()>& queue);
 
@@ -16,7 +16,7 @@ double best_seconds(Stream& stream, const std::function<void()>& queue);
 /// 8 billion weights on a real GPU, and at small ones elsewhere.
 double time_kernel(Device& device, KernelRole role, std::string_view kernel, const KernelNeeds& needs);
 
-/// The operations a second of a prompt's product, at those sizes.
+/// The operations per second of a prompt's matmul, at the same sizes.
 double matmul_rate(Device& device, const StreamOptions& options, TensorType type);
 
 }  // namespace trivet

@@ -11,7 +11,7 @@ namespace trivet::cpu {
 
 inline constexpr CodebookTable kCodebooks = make_codebooks();
 
-/// `Self` gives the members that `Block` has, but `small_scale` for its `scale`.
+/// `Self` has the accessors of `Block`, on vectors. It names the block's `scale` `small_scale`.
 template <class Self, TensorType kFileType, class Block>
 struct CodebookBlock : FileFormat<kFileType> {
   using FileFormat<kFileType>::FileFormat;

@@ -1,4 +1,4 @@
-// Weights that many tokens will read are first expanded, a few at a time, to a form that needs no decoding.
+// For prompts, weights are first expanded, 256 columns at a time, to a form that needs no decoding.
 #pragma once
 
 #include "backends/cpu/formats/floats.h"

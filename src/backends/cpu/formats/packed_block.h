@@ -28,7 +28,7 @@ struct Coding {
   bool has_minimum = false;
 };
 
-/// One block of one vector of a strip's rows. Its members read the fields of all those rows.
+/// A view of one block in kLanes neighbouring rows of a strip. Each accessor gives a field of all those rows.
 class PackedBlock {
  public:
   PackedBlock(const std::byte* block, int vector) : block_(block), first_row_(ptrdiff_t{vector} * kLanes) {}
@@ -67,7 +67,8 @@ class PackedBlock {
   ptrdiff_t first_row_;
 };
 
-/// Brings bit i of each lane's nibble to bit `to` of byte i. The product lays four copies seven bits apart.
+/// Moves bit i of each lane's nibble to bit `to` of byte i. The multiplication makes four copies, seven bits
+/// apart.
 inline Words spread_nibble(Words nibble, int to = 0) {
   return (nibble * (0x00204081U << to)) & (0x01010101U << to);
 }
@@ -94,7 +95,7 @@ concept Quantized = requires {
 template <class Format>
 concept AlwaysExpanded = Format::kIsAlwaysExpanded;
 
-/// The bytes that some columns, whole blocks, take in a strip.
+/// The bytes that `columns` columns take in a strip. `columns` is a multiple of the block size.
 template <class Format>
 constexpr ptrdiff_t strip_bytes(int columns) {
   return ptrdiff_t{columns / Format::kWeights} * Format::kBytes * kStripRows;

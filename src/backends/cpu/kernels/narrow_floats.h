@@ -10,7 +10,7 @@ inline Floats load_narrow(TensorType type, const uint16_t* from) {
   return type == TensorType::F16 ? load_f16(from) : std::bit_cast<Floats>(load_shorts(from) << 16);
 }
 
-/// Ties to even.
+/// Rounds to F16 or BF16, with ties to even.
 inline void store_narrow(TensorType type, Floats value, uint16_t* to) {
   if (type == TensorType::F16) return store_f16(value, to);
   using Shorts = uint16_t __attribute__((vector_size(2 * kLanes)));

@@ -9,14 +9,14 @@ namespace trivet::cpu {
 
 inline constexpr ptrdiff_t kCacheLine = 64;
 
-/// How far ahead of their use weights are asked for. A processor's own prefetcher stops at every page.
+/// How many bytes ahead weights are prefetched. The hardware prefetcher stops at every page boundary.
 inline constexpr ptrdiff_t kPrefetchDistance = 4096;
 
-/// Asks for a line to be brought to the second cache. Any address is harmless.
+/// Prefetches a line into the L2 cache. An invalid address is harmless.
 inline void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
 
-/// Asks for one of kShares parts of the kBytes that lie kPrefetchDistance past `weights`. Requests that are
-/// spread among the arithmetic do not stall it.
+/// Prefetches one of kShares parts of the kBytes that lie kPrefetchDistance past `weights`. Spreading the
+/// prefetches among the arithmetic keeps them from stalling it.
 template <ptrdiff_t kBytes, int kShares>
 void prefetch_share(const std::byte* weights, int share) {
   constexpr ptrdiff_t kLines = ceil_div(kBytes, kCacheLine);
@@ -27,7 +27,7 @@ void prefetch_share(const std::byte* weights, int share) {
   }
 }
 
-/// The same, where the number of shares is known only at run time.
+/// Like `prefetch_share`, for a number of shares that is known only at run time.
 class Lookahead {
  public:
   Lookahead(const std::byte* weights, int bytes, int shares)

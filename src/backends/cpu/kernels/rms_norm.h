@@ -7,7 +7,7 @@
 
 namespace trivet::cpu {
 
-/// A row as its RmsNorm leaves it, worked out as it is read.
+/// Applies an RmsNorm to a row as the row is read.
 class NormalizedRow {
  public:
   NormalizedRow(const float* x, int size, const RmsNorm& norm) : x_(x), weight_(norm.weight), size_(size) {

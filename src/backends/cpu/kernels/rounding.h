@@ -5,10 +5,10 @@
 
 namespace trivet::cpu {
 
-/// The scale that takes the largest magnitude to 127. It is not finite if a value is not, which spoils
-/// every product as it should. `count` is whole vectors.
+/// The scale that maps the largest magnitude to 127. A NaN or an infinity makes it non-finite, and so reaches
+/// the matmul's output. `count` is a multiple of kLanes.
 inline float byte_scale(const float* values, int count) {
-  // Magnitudes order as their bits do, with NaN on top.
+  // Float magnitudes compare as their bits do, with NaN the largest.
   Ints largest{};
 #pragma GCC unroll 8
   for (int i = 0; i < count; i += kLanes) largest = maximum(largest, load<Ints>(values + i) & INT32_MAX);

@@ -1,5 +1,5 @@
 // The innermost loops. Each multiplies one strip's rows by a few tokens, and keeps its sums in registers.
-// A sum takes the same steps whatever the tile's size, so a token's bits do not depend on its batch.
+// Every tile size adds in the same order, so a token's result does not depend on its batch.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// The primitives for any processor, and their definitions for all the others.
+// The SIMD primitives in portable code. The comments here also specify those of the other instruction sets.
 #pragma once
 
 #include "backends/cpu/simd/vectors.h"
@@ -26,7 +26,7 @@ inline void store_bytes(Ints value, int8_t* to) {
   for (int lane = 0; lane < kLanes; ++lane) to[lane] = static_cast<int8_t>(value[lane]);
 }
 
-/// Widens a vector's worth of half-precision floats.
+/// Widens a vector's worth of F16 values.
 inline Floats load_f16(const void* from) {
   const Words half = load_shorts(from);
   const Words magnitude = half & 0x7FFFU;
@@ -35,7 +35,7 @@ inline Floats load_f16(const void* from) {
   return std::bit_cast<Floats>((magnitude < 0x400U ? subnormal : normal) | ((half & 0x8000U) << 16));
 }
 
-/// Narrows to half precision, ties to even.
+/// Narrows to F16, ties to even.
 inline void store_f16(Floats value, uint16_t* to) {
   for (int lane = 0; lane < kLanes; ++lane) to[lane] = float_to_half(value[lane]);
 }

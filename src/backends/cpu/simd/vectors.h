@@ -17,7 +17,7 @@ inline constexpr int kLanes = 4;
 
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
-/// Each lane holds four bytes, or bits of no certain meaning.
+/// Each lane holds four bytes, or raw bits.
 using Words = uint32_t __attribute__((vector_size(4 * kLanes)));
 /// Each lane holds two 16-bit numbers.
 using Pairs = int16_t __attribute__((vector_size(4 * kLanes)));
@@ -51,7 +51,7 @@ inline void store_up_to(int count, Floats value, float* to) {
 inline Floats splat(float value) { return value - Floats{}; }
 inline Words splat(uint32_t value) { return value - Words{}; }
 
-/// Has the compiler work out `value` here, in a register. GCC otherwise puts off the additions of a long
+/// Forces the compiler to compute `value` here, in a register. GCC otherwise delays the additions of a long
 /// sum until its end, and spills all their terms.
 template <class Vector>
 Vector pin_in_register(Vector value) {

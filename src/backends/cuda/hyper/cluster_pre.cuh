@@ -1,14 +1,14 @@
 // A whole HyperPreOp on four BF16 streams in one launch, which reads the streams once.
 //
-// The weights are too large for one multiprocessor, so a cluster shares out the columns, and each work-group
-// keeps its part. Tiles of tokens pass between two kinds of warps, which work side by side:
+// The weights are too large for one multiprocessor, so a cluster divides the columns, and each work-group
+// keeps its part. Warps are specialized, and tiles of tokens pass between the two kinds:
 //
-//     movers          load a tile into local memory, update it, and hand it over;
-//     product warps   multiply it, and send the sums to the cluster;
-//     movers          collapse it once they have handed over the next, and store it another tile later, when
-//                     the cluster has added up the squares for the norm.
+// 1. Movers load a tile into local memory, apply the update, and hand it over.
+// 2. MMA warps multiply it by the weights, and send the sums to the cluster.
+// 3. Movers collapse the tile's streams into one row after handing over the next tile. They store that row
+// another tile later, when the cluster has added up the squares for the norm.
 //
-// The first product warp also makes post and comb, which the collapse does not need.
+// The first MMA warp also computes the gates post and comb, which the collapse does not need.
 #pragma once
 
 #include "backends/cuda/hyper/gates.cuh"
@@ -51,7 +51,8 @@ struct ClusterPre {
                            std::min(group_columns, op.shape.width - first_column)};
     prefetch_weights(t);
     prefetch_first_tile(t, share);
-    // The shuffle keeps the address in a register. Otherwise each use would wait for a special one.
+    // The shuffle keeps the address in an ordinary register. Otherwise each use would reread a special
+    // register.
     auto& local =
         *static_cast<Local*>(__cvta_shared_to_generic(__shfl_sync(~0U, shared_address(t.local()), 0)));
     local.sums.open();
@@ -140,7 +141,7 @@ struct ClusterPre {
     asm volatile("bar.sync %0, %1;" ::"r"(2 + (tile & 1)), "n"(kThreads) : "memory");
   }
 
-  /// The clusters take turns to ask for the weights, a stream's part of a row at a time.
+  /// The clusters take turns to prefetch the weights, one stream's part of a row at a time.
   TRIVET_DEVICE void prefetch_weights(const T& t) const {
     const int row = t.id() / 32 * kClusterGroups + t.group().x;
     if (t.id() % 32 == 0 && t.group().y == row % gridDim.y && row < 4 * op.mixes()) {
@@ -148,7 +149,7 @@ struct ClusterPre {
     }
   }
 
-  /// Each work-group asks for one token of it. More tiles would hold up the weights.
+  /// Each work-group prefetches one token of the first tile. Prefetching more would delay the weights.
   TRIVET_DEVICE void prefetch_first_tile(const T& t, const GroupShare& share) const {
     const int row = t.group().x;
     if (t.id() != kMmaThreads || row >= std::min(share.tokens, int{Tile::kTokens})) return;

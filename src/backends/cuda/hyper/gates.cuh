@@ -1,4 +1,5 @@
-// Post and comb for the tokens in a work-group's own row, whose sums come one token at a time.
+// The gates post and comb. Work-group r computes them for row r of each tile, whose sums arrive one token at
+// a time.
 #pragma once
 
 #include "backends/cuda/hyper/layout.cuh"
@@ -6,7 +7,7 @@
 
 namespace trivet::cuda {
 
-/// The work of a group's first warp. It sets sums aside until there is a token for each lane, or no more will
+/// Runs on a work-group's first warp. It buffers sums until each lane has a token, or the last token has
 /// come.
 template <class Tile>
 class RowGates {
@@ -31,7 +32,7 @@ class RowGates {
   /// False in the other warps. The tile may be -1.
   TRIVET_DEVICE bool has_token(unsigned tile) const { return tile < tiles_; }
 
-  /// Which of a token's sums this lane takes.
+  /// The index of the sum that this lane keeps for each token.
   static TRIVET_DEVICE int sum_index() { return std::min(lane(), int{kMixes}); }
 
   TRIVET_DEVICE void take(unsigned tile, float sum, const MeanSquare& mean) const {
@@ -69,7 +70,7 @@ class RowGates {
   Local& sums_;
   int first_token_;
   unsigned tiles_;
-  float scale_ = 1;  ///< of mix `lane`
+  float scale_ = 1;  ///< for the mix whose index is this lane's
   float base_ = 0;
 };
 

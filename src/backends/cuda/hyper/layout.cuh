@@ -1,4 +1,4 @@
-// How the cluster kernel of hyper_pre.cuh shares out its work.
+// How the kernel of cluster_pre.cuh divides its work.
 #pragma once
 
 #include "backends/cuda/thread.cuh"
@@ -8,8 +8,8 @@ namespace trivet::cuda {
 
 using Bf16Streams = kernels::hyper::FourStreams<CudaThread, TensorType::BF16>;
 
-/// A work-group's first threads multiply. The others are its movers, which load, collapse and store. With
-/// more warps, each would have too few registers for its weights.
+/// A work-group's first warps are its MMA warps. The other threads are its movers, which load, collapse and
+/// store. With more warps, each would have too few registers for its weights.
 inline constexpr int kMmaWarps = 8;
 inline constexpr int kMmaThreads = 32 * kMmaWarps;
 inline constexpr int kMovers = 128;
@@ -32,13 +32,14 @@ struct MeanSquare {
   }
 };
 
-/// What a work-group takes at once. A pack is eight columns of one stream.
+/// The tile that a work-group handles at once. A pack is eight columns of one stream.
 template <int kTokensOfTile, int kRowTilesOfWeights, bool kHasUpdate>
 struct HyperTile {
-  static constexpr int kTokens = kTokensOfTile;         ///< 16 or 8
-  static constexpr int kRowTiles = kRowTilesOfWeights;  ///< of eight mixes: 3, or 1 for the head
+  static constexpr int kTokens = kTokensOfTile;  ///< 16 or 8
+  static constexpr int kRowTiles =
+      kRowTilesOfWeights;  ///< tiles of eight mixes: 3, or 1 for the model's head
   static constexpr bool kUpdates = kHasUpdate;
-  static constexpr bool kHasGates = kRowTiles > 1;  ///< post and comb
+  static constexpr bool kHasGates = kRowTiles > 1;  ///< whether post and comb are needed
   static constexpr int kStreamPacks = 512 / kTokens;
   static constexpr int kColumns = 8 * kStreamPacks;
   static constexpr int kTokenMovers = kMovers / kTokens;

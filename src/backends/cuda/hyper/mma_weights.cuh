@@ -1,7 +1,7 @@
-// The tensor-core product of f32 weights with a tile of four BF16 streams.
+// The tensor-core matmul of f32 weights with a tile of four BF16 streams.
 //
-// Lane c of quad r loads columns 8c to 8c + 7 of a strip of token r. The instruction takes them for other
-// columns, which does no harm, since the weights are arranged alike.
+// Lane c of quad r loads columns 8c to 8c + 7 of a strip of token r. That permutes the columns that the
+// instruction expects, which is harmless because the weights are permuted alike.
 #pragma once
 
 #include "backends/cuda/hyper/layout.cuh"
@@ -9,7 +9,7 @@
 
 namespace trivet::cuda {
 
-/// As `mma`, for bfloat16s. `b` holds two steps, of which this takes one.
+/// Like `mma`, for BF16. `b` holds two steps, of which this takes one.
 TRIVET_DEVICE void mma_bf16(Sums& sums, const kernels::Words4& a, const kernels::Words4& b, int step) {
   asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
       "{%0, %1, %2, %3};"
@@ -17,7 +17,7 @@ TRIVET_DEVICE void mma_bf16(Sums& sums, const kernels::Words4& a, const kernels:
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[2 * step]), "r"(b[2 * step + 1]));
 }
 
-/// The weights for a warp's strips, of 32 columns of one stream each. A weight is the sum of two bfloat16s,
+/// The weights for a warp's strips, of 32 columns of one stream each. A weight is the sum of two BF16 values,
 /// which lie in the upper and the lower rows of a fragment.
 template <class Tile>
 class StripWeights {
@@ -62,7 +62,7 @@ class StripWeights {
   }
 
  private:
-  /// Of eight tokens.
+  /// The sums of eight tokens.
   struct OctetSums {
     std::array<Sums, kRowTiles> products;
     std::array<Sums, 2> squares;
@@ -74,7 +74,7 @@ class StripWeights {
   TRIVET_DEVICE void add_strip(OctetSums& sums, int s, Words4 words) const {
 #pragma unroll
     for (int step = 0; step < 2; ++step) {
-      // The tokens times themselves have the squares on the diagonal.
+      // The tile times its own transpose has the sums of squares on its diagonal.
       mma_bf16(sums.squares[step], {words[0], words[2], words[1], words[3]}, words, step);
 #pragma unroll
       for (int i = 0; i < kRowTiles; ++i)
@@ -100,7 +100,8 @@ class StripWeights {
     return index < kInRegisters ? fragments_[index] : overflown(index);
   }
 
-  /// Places beyond the weights repeat others. They meet zeros, or give sums that nobody reads.
+  /// Out-of-range rows and columns repeat valid ones. They are multiplied by zeros, or their sums are
+  /// ignored.
   TRIVET_DEVICE Strip load(const HyperPreOp& op, int first, int strip) const {
     const Bf16Streams form(op.shape);
     const int column = std::min(first + strip % kStreamStrips * 32 + lane() * 8, form.width - 8);

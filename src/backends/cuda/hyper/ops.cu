@@ -7,7 +7,7 @@
 namespace trivet::cuda {
 namespace {
 
-/// Queues a ClusterPre, if the card can run it and it holds the width.
+/// Queues a ClusterPre and returns true, if the card can run it and its tile covers the width.
 template <class Tile>
 bool try_clusters(ClusterLauncher<ClusterPre<Tile>>& launcher, const HyperPreOp& op) {
   const int tokens = op.shape.tokens;
@@ -42,8 +42,8 @@ class CudaHyperOps final : public kernels::hyper::PortableOps<CudaThread> {
  private:
   /// Below this, most threads of a cluster would be idle.
   static constexpr int kMinClusterWidth = 1024;
-  /// With fewer values in a stream of all tokens, the portable kernels are sooner done: they spread the
-  /// weights over all multiprocessors.
+  /// Below this many tokens times width, the portable kernels are faster, since they spread the weights over
+  /// all multiprocessors.
   static constexpr int64_t kMinClusterValues = 40 * 4096;
 
   void queue_pre(const HyperPreOp& op) override {

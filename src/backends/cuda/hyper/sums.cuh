@@ -1,5 +1,5 @@
-// Sums over the columns of a tile's tokens, which the work-groups of a cluster share out. A tile is a round
-// of mail, and both classes here are local memory.
+// Sums over the columns of a tile's tokens, which are divided among the work-groups of a cluster. Each tile
+// is one round of a ClusterExchange. Both classes live in local memory.
 #pragma once
 
 #include "backends/cuda/hyper/layout.cuh"
@@ -19,8 +19,8 @@ TRIVET_DEVICE float tree_sum(Term term, int first = 0) {
   }
 }
 
-/// The products and the squares of the streams. Every group gets those that pre needs, and group r gets all
-/// of the token in row r, for post and comb.
+/// The streams' products with the weights, and their sums of squares. Every work-group gets the sums for the
+/// gate pre. Work-group r gets all sums of the token in row r, for post and comb.
 template <class Tile>
 class StreamSums {
   using Floats4 = kernels::Floats4;
@@ -30,7 +30,8 @@ class StreamSums {
 
   TRIVET_DEVICE typename Tile::WarpSums& of_warp() { return by_warp_[threadIdx.x / 32]; }
 
-  /// Writes the letter, and sends each row to its owner. The first product warps have nothing to do.
+  /// Adds up the warps' sums into the message, and sends each row to the work-group that owns it. Only the
+  /// last MMA warps have work here.
   TRIVET_DEVICE void add_up(int tile) {
     const unsigned row = (kMmaThreads - 1 - threadIdx.x) / 8;
     const unsigned pack = threadIdx.x % 8;
@@ -47,7 +48,8 @@ class StreamSums {
     if (Tile::kHasGates) exchange_.send(tile, row, exchange_.inbox(tile).own_row[blockIdx.x][pack], sums);
   }
 
-  /// The product warps must meet before `add_up`, and again before this.
+  /// Sends the message to every work-group. The MMA warps must synchronize before `add_up`, and again before
+  /// this.
   TRIVET_DEVICE void send(int tile) {
     if (threadIdx.x == 0) exchange_.expect(tile, Tile::owns_row() ? sizeof(Inbox) : sizeof(Inbox::messages));
     // A warp writes to one group at a time, since a store that goes to several groups is slow.
@@ -60,7 +62,7 @@ class StreamSums {
                      values);
   }
 
-  /// For a mover. `gate` is that of stream `slot % 4`.
+  /// Called by a mover: waits for the sums, and gives its token's gates pre. `gate` is for stream `slot % 4`.
   TRIVET_DEVICE std::array<float, 4> pre(int tile, const kernels::hyper::PreGate<CudaThread>& gate,
                                          const MeanSquare& mean) {
     const auto& messages = exchange_.receive(tile).messages;
@@ -96,7 +98,8 @@ class StreamSums {
     return __shfl_sync(~0U, value, slot, Tile::kTokenMovers);
   }
 
-  /// A group sends tile i once it has read tile i - 2. So all have sent that one, and have read tile i - 4.
+  /// Four inboxes suffice: a group sends tile i once it has read tile i - 2. By then all groups have sent
+  /// that tile, and so have read tile i - 4.
   ClusterExchange<Inbox, 4> exchange_;
   Message message_;
   alignas(16) std::array<typename Tile::WarpSums, kMmaWarps> by_warp_;
@@ -108,7 +111,7 @@ class OutputSquares {
  public:
   TRIVET_DEVICE void open() { exchange_.open(); }
 
-  /// Takes those of the mover's own columns.
+  /// `squares` is the sum over the mover's own columns.
   TRIVET_DEVICE void send(const CudaThread& t, int tile, float squares) {
     if (t.id() == kMmaThreads) exchange_.expect(tile, sizeof(Inbox));
     squares = kernels::sum_lanes<Tile::kTokenMovers>(t, squares);
@@ -122,7 +125,7 @@ class OutputSquares {
 
   TRIVET_DEVICE void wait(int tile) { exchange_.receive(tile); }
 
-  /// Gives those of the mover's token, after `wait`.
+  /// The sum of squares of the mover's token. Call it after `wait`.
   TRIVET_DEVICE float total(const CudaThread& t, int tile) const {
     const OfWarp* parts = &exchange_.inbox(tile)[warp()][Tile::slot()];
     const float sum = tree_sum<kClusterGroups / Tile::kTokenMovers>(
@@ -137,7 +140,8 @@ class OutputSquares {
 
   static TRIVET_DEVICE int warp() { return Tile::row() / kWarpTokens; }
 
-  /// A mover sends tile i once it has read tile i - 1. So all have sent that one, and have read tile i - 2.
+  /// Two inboxes suffice: a mover sends tile i once it has read tile i - 1. By then all movers have sent that
+  /// tile, and so have read tile i - 2.
   ClusterExchange<Inbox, 2> exchange_;
 };
 

@@ -1,7 +1,7 @@
-// A mover's part in a cluster's tokens: from memory into local memory, through the update, and out.
+// A mover's work: loading tiles into local memory, applying the update, and storing the output.
 //
-// A scheduler has only one warp of movers, which so loses the time of every branch. What lies beyond the
-// tokens or the columns is therefore loaded as zeros, goes through the same arithmetic, and is not stored.
+// A warp scheduler has only one warp of movers, so nothing hides the latency of a branch. Out-of-range tokens
+// and columns are therefore loaded as zeros, go through the same arithmetic, and are not stored.
 #pragma once
 
 #include "backends/cuda/hyper/layout.cuh"
@@ -25,7 +25,7 @@ class TileMover {
   };
 
  public:
-  /// The tiles in local memory: one to collapse, one to multiply, and one on its way. A fourth pays only with
+  /// The tiles in local memory: one to collapse, one to multiply, and one loading. A fourth helps only with
   /// gates and no update, and does not fit beside wide weights.
   static constexpr int kStages = Tile::kHasGates && !Tile::kUpdates && Tile::kTokens == 16 ? 4 : 3;
 
@@ -49,7 +49,7 @@ class TileMover {
         tiles_(ceil_div(share.tokens - Tile::row(), int{Tile::kTokens})),
         packs_(std::max(0, ceil_div(share.columns / 8 - Tile::slot(), int{kApart}))) {}
 
-  /// Starts a tile on its way to the place of one that is collapsed. Each tile is asked for once, in order.
+  /// Starts loading a tile, over one that has been collapsed. Call it once for each tile, in order.
   TRIVET_DEVICE void load(int tile) const {
     const int packs = packs_of(tile);
 #pragma unroll
@@ -66,7 +66,8 @@ class TileMover {
     asm volatile("cp.async.commit_group;" ::: "memory");
   }
 
-  /// Waits for the mover's part of a tile, and updates it. All stages but one must have been asked for.
+  /// Waits for the mover's part of a tile, and updates it. `load` must have been called for all stages but
+  /// one.
   TRIVET_DEVICE void complete(int tile) const {
     asm volatile("cp.async.wait_group %0;" ::"n"(kStages - 2) : "memory");
     if constexpr (Tile::kUpdates) {
@@ -88,7 +89,7 @@ class TileMover {
     }
   }
 
-  /// The last loads bring only zeros, but must not outlive the local memory.
+  /// Waits for the last loads, which bring only zeros but must not outlive the local memory.
   static TRIVET_DEVICE void drain() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
   TRIVET_DEVICE StreamValues get(int tile, int pack) const {
@@ -103,7 +104,7 @@ class TileMover {
     store_if(pack < packs_of(tile), first_in<1>(op_.out, tile) + pack * kApart, Form::narrow(out)[0]);
   }
 
-  /// Ones if there is no norm.
+  /// The mover's part of the norm's weight, or ones if there is no norm.
   TRIVET_DEVICE Output norm_weight() const {
     using enum TensorType;
     // With the type chosen first, all loads are under way at once.
@@ -173,8 +174,8 @@ class TileMover {
   Local& local_;
   int first_token_;
   int first_pack_;
-  int tiles_;  ///< in which the mover has a token
-  int packs_;  ///< that it has of a token
+  int tiles_;  ///< how many tiles have a token for this mover
+  int packs_;  ///< how many packs of a token it has
 };
 
 }  // namespace trivet::cuda

@@ -1,4 +1,4 @@
-// Hopper's bulk copies into local memory, and the barrier that waits for them.
+// Hopper's bulk copies (TMA) into local memory, and the mbarrier that waits for them.
 #pragma once
 
 #include "backends/cuda/ptx/mma.cuh"

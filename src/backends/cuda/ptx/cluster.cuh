@@ -1,4 +1,5 @@
-// Clusters of work-groups, which write to each other's local memory. They need compute capability 9.0.
+// Thread block clusters, whose work-groups write to each other's local memory. They need compute capability
+// 9.0.
 #pragma once
 
 #include "backends/cuda/ptx/async_barrier.cuh"
@@ -8,7 +9,7 @@ namespace trivet::cuda {
 /// The work-groups of a cluster. They lie along x.
 inline constexpr int kClusterGroups = 16;
 
-/// All threads of the cluster take part. It comes between opening a ClusterExchange and using it.
+/// A barrier for all threads of the cluster. Call it between opening a ClusterExchange and using it.
 TRIVET_DEVICE void sync_cluster() {
   asm volatile(
       "fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed.aligned;"
@@ -16,8 +17,8 @@ TRIVET_DEVICE void sync_cluster() {
           : "memory");
 }
 
-/// Local memory in which, round after round, the work-groups of a cluster write to each other's Inbox. It
-/// takes no fence. Nobody may send before everyone has read the round that is kInboxes earlier.
+/// Local memory through which the work-groups of a cluster write to each other's Inbox, in numbered rounds
+/// and without fences. No group may send a round before all have read the round that is kInboxes earlier.
 template <class Inbox, int kInboxes>
 class ClusterExchange {
  public:
@@ -35,7 +36,7 @@ class ClusterExchange {
         : "memory");
   }
 
-  /// `place` lies in the sender's own inbox, and stands for that of `group`.
+  /// Writes to the inbox of `group`, at the offset that `place` has in the sender's own inbox.
   template <int kCount>
   TRIVET_DEVICE void send(unsigned round, int group, const kernels::Pack<float, kCount>& place,
                           kernels::Pack<float, kCount> values) {
@@ -74,7 +75,8 @@ class ClusterExchange {
   std::array<AsyncBarrier, kInboxes> signals_;
 };
 
-/// Launches a kernel whose local memory is a Kernel::Local. It overlaps the kernel before it, as any other.
+/// Launches a kernel whose local memory is a Kernel::Local. Like any other, it may overlap the kernel before
+/// it.
 template <class Kernel>
 class ClusterLauncher {
  public:
@@ -113,7 +115,7 @@ class ClusterLauncher {
         cudaOccupancyMaxActiveClusters(&clusters, entry(), &config) == cudaSuccess) {
       return clusters;
     }
-    // The card has no clusters of this size, which is no failure.
+    // The card has no clusters of this size. Clear the error: the caller uses the portable kernels.
     cudaGetLastError();
     return 0;
   }

@@ -15,7 +15,7 @@ TRIVET_DEVICE uint32_t permute_bytes(uint64_t bytes, uint32_t selectors) {
   return picked;
 }
 
-/// The entries that eight nibbles pick from a table with these two halves.
+/// The entries that eight nibbles pick from the table whose first eight bytes are kLow and last eight kHigh.
 template <uint64_t kLow, uint64_t kHigh>
 TRIVET_DEVICE kernels::Words2 look_up_bytes(uint32_t nibbles) {
   if constexpr ((kLow & 0x8080808080808080U) == 0 && (kHigh & 0x0101010101010101U) == 0) {

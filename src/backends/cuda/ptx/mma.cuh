@@ -5,8 +5,8 @@
 
 namespace trivet::cuda {
 
-/// A 16 x 16 tile of halves. Lane c of quad r holds columns 2c and 2c + 1 of rows r and r + 8, and then the
-/// same eight columns further on.
+/// A 16 x 16 tile of F16 values. Lane c of quad r holds columns 2c and 2c + 1 of rows r and r + 8, and then
+/// the same eight columns further on.
 using Fragment = std::array<uint32_t, 4>;
 
 /// A 16 x 8 tile of sums. Lane c of quad r holds columns 2c and 2c + 1 of row r, and then of row r + 8.
@@ -35,7 +35,7 @@ TRIVET_DEVICE void mma(Sums& sums, const Fragment& a, uint32_t b_low, uint32_t b
 #endif
 }
 
-/// Loads four 8 x 8 tiles of halves from local memory. Lane 8i + r gives the address of row r of tile i.
+/// Loads four 8 x 8 tiles of F16 values from local memory. Lane 8i + r gives the address of row r of tile i.
 template <bool kTransposed>
 TRIVET_DEVICE std::array<uint32_t, 4> load_tiles(const std::byte* row) {
   std::array<uint32_t, 4> tiles{};

@@ -1,11 +1,12 @@
-// Hopper's asynchronous products, by four warps at once.
+// Hopper's asynchronous matrix instructions, which a warp group of four warps issues together.
 #pragma once
 
 #include "backends/cuda/ptx/mma.cuh"
 
 namespace trivet::cuda {
 
-/// Describes 8 x 8 tiles in local memory by their distances along the summed axis and across it.
+/// A wgmma matrix descriptor for 8 x 8 tiles in local memory, with their strides along and across the summed
+/// axis.
 TRIVET_DEVICE uint64_t describe_tiles(const std::byte* first, uint64_t along, uint64_t across) {
   return ((shared_address(first) & 0x3FFFFU) >> 4) | (along >> 4 << 16) | (across >> 4 << 32);
 }
@@ -54,10 +55,10 @@ TRIVET_DEVICE void wgmma(std::array<Sums, 32>& sums, const Fragment& a, uint64_t
 #undef TRIVET_FOUR_TILES
 #undef TRIVET_TILE
 
-/// Comes between writing registers and the products that read them.
+/// Call it between writing registers and the wgmma instructions that read them.
 TRIVET_DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-/// Closes a batch of products.
+/// Closes a batch of wgmma instructions.
 TRIVET_DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
 /// Waits until at most kPending batches still run.

@@ -1,7 +1,8 @@
 // The delta rule in chunks of 64 tokens, on tensor cores: what its two kernels share.
 //
-// Within a chunk, let reach[i] be the product of the gammas up to token i, and fade[i][j] that of those after
-// j up to i. With S the state before the chunk, and delta[i] what token i adds along its key:
+// Within a chunk, let reach[i] be the cumulative decay (the product of the gammas) up to token i, and
+// fade[i][j] that of those after j up to i. With S the state before the chunk, and delta[i] what token i adds
+// along its key:
 //
 //     delta[i] = beta[i] (v[i] - reach[i] S k[i] - sum over j < i of fade[i][j] (k[i] . k[j]) delta[j])
 //     out[i]   = reach[i] S q[i] + sum over j <= i of fade[i][j] (q[i] . k[j]) delta[j]
@@ -25,7 +26,7 @@ constexpr kernels::TimeTiles chunk_tiles() { return {kDeltaChunkTokens}; }
 /// The place of a block in a lower triangle.
 constexpr int triangle_index(int row, int column) { return row * (row + 1) / 2 + column; }
 
-/// Rows of halves, in pieces of 16 bytes. A spare piece keeps rows in different banks of local memory.
+/// Rows of F16 values, in pieces of 16 bytes. A spare piece keeps rows in different banks of local memory.
 using F16Rows = std::array<std::array<kernels::Words4, kChunkKeys / 8 + 1>, kDeltaChunkTokens>;
 
 /// For one chunk and key head. Queries have length 1, and are zero past the sequence's end, as keys are.
@@ -50,7 +51,7 @@ struct ChunkWeights {
 static_assert(sizeof(ChunkKeys) == kDeltaChunkTokens * kDeltaKeyBytes);
 static_assert(sizeof(ChunkWeights) == kDeltaChunkTokens * kDeltaValueBytes);
 
-/// Where they lie in the scratch memory.
+/// Where the chunks' keys and weights lie in the scratch memory.
 struct ChunkScratch {
   ChunkKeys* keys;        ///< [chunks][key heads]
   ChunkWeights* weights;  ///< [chunks][value heads]
@@ -72,7 +73,7 @@ TRIVET_DEVICE Fragment to_fragment(const Square& square) {
 /// A Fragment as the right side of a product, which needs the two words of a row side by side.
 using Factor = std::array<uint32_t, 4>;
 
-/// Also turns a Factor into a Fragment.
+/// The swap is its own inverse, so this also turns a Factor into a Fragment.
 TRIVET_DEVICE Factor to_factor(const Fragment& fragment) {
   return {fragment[0], fragment[2], fragment[1], fragment[3]};
 }

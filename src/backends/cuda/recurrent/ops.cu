@@ -35,7 +35,8 @@ void launch_chunks(kernels::Queue& queue, const DeltaRuleOp& op) {
   CudaThread::launch(queue, Scan{{op, scratch}}, {bands}, std::max(claimed, sizeof(ChunkStages)));
 }
 
-/// A newer card may be running code that was compiled for an older one.
+/// Whether the loaded code has these kernels. A newer card may be running code that was compiled for an older
+/// one.
 bool runs_chunks(kernels::Queue& queue) {
   using Scan = FromAmpere<ScanChunks<TensorType::F32>>;
   const auto& own = static_cast<CudaQueue&>(queue);

@@ -1,4 +1,4 @@
-// The first kernel of the chunked delta rule. See recurrent_chunk.cuh.
+// The first kernel of the chunked delta rule. See chunk.cuh.
 #pragma once
 
 #include "backends/cuda/recurrent/chunk.cuh"
@@ -13,7 +13,8 @@ template <TensorType kType>
 struct PrepareChunks {
   static constexpr int kThreads = 32 * kChunkBlocks;
   static constexpr int kGroupsPerUnit = 3;
-  /// A smaller gamma is as good as this one, and would cost the sums of logarithms their precision.
+  /// Decay is clamped here. A smaller gamma makes no difference, and would cost the sums of logarithms their
+  /// precision.
   static constexpr float kLeastLog2Gamma = -32;
 
   using T = CudaThread;
@@ -135,7 +136,7 @@ struct PrepareChunks {
     }
   }
 
-  /// Every warp does this for itself, which saves barriers.
+  /// Computes the cumulative decays. Every warp does so for itself, which saves barriers.
   TRIVET_DEVICE void sum_gates(const T& t, const Gates& gates, int tokens, Memory& memory,
                                ChunkWeights& weights) const {
     const int lane = t.id() % 32;

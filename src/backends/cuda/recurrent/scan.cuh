@@ -1,4 +1,4 @@
-// The second kernel of the chunked delta rule. See recurrent_chunk.cuh.
+// The second kernel of the chunked delta rule. See chunk.cuh.
 #pragma once
 
 #include "backends/cuda/recurrent/stages.cuh"
@@ -11,7 +11,7 @@ namespace trivet::cuda {
 /// as its rows, so that a result feeds the next product without leaving the registers.
 ///
 /// Rows r and r + 8 of a Square stand for values 2r and 2r + 1, so that a lane's two values are neighbours in
-/// memory. Each row is scaled by a power of two for each chunk, which keeps it within the range of halves.
+/// memory. Each row is scaled by a power of two for each chunk, which keeps it within F16's range.
 template <TensorType kType>
 struct ScanChunks {
   static constexpr int kThreads = 128;
@@ -26,13 +26,13 @@ struct ScanChunks {
 
   struct State {
     std::array<Square, kKeyBlocks> sums{};
-    kernels::Floats2 unit{{1, 1}};  ///< what a 1 stands for in each of the lane's rows
+    kernels::Floats2 unit{{1, 1}};  ///< the scale of each of the lane's two rows
   };
 
   struct Task {
     Run run;
     int head;
-    int value;  ///< the first of the lane's two
+    int value;  ///< the first of the lane's two rows of the state
     int lane;
     bool active;
   };
@@ -87,7 +87,7 @@ struct ScanChunks {
     store_state(task, state);
   }
 
-  /// Registers are too few to load them this early. Each lane asks for the cache lines of two tokens.
+  /// Prefetches the next chunk's values, for which there are no registers yet. Each lane covers two tokens.
   TRIVET_DEVICE void prefetch_values(const Task& task, int first) const {
     const int token = first + 2 * task.lane;
     const Pair* from =
@@ -191,8 +191,8 @@ struct ScanChunks {
     });
   }
 
-  /// Chooses units in which the largest of a row's state and values lies from 8 to 16, and gives their
-  /// inverses.
+  /// Chooses each row's scale so that the largest of its state and values lies from 8 to 16, and gives the
+  /// inverse scales.
   static TRIVET_DEVICE kernels::Floats2 rescale(const T& t, const Pairs& values, State& state) {
     kernels::Floats2 inverse;
 #pragma unroll
@@ -217,8 +217,7 @@ struct ScanChunks {
     return inverse;
   }
 
-  /// Sets `rest` to what the old state leaves of the values, and `out` to its part of the outputs, and fades
-  /// it.
+  /// Sets `rest` to v - reach S k and `out` to reach S q, and then decays the state S.
   static TRIVET_DEVICE void recall(const T& t, const ChunkStage& stage, const Pairs& values, State& state,
                                    Strip& rest, Strip& out) {
     const int lane = t.id() % 32;
@@ -236,7 +235,7 @@ struct ScanChunks {
       }
 #pragma unroll
       for (int i = 0; i < 8; ++i) state.sums[key_block][i / 4][i % 4] *= decay;
-      // Without this, the compiler gathers the products of each sum, which then wait for each other.
+      // Without this, the compiler groups the multiplications of each sum, which then wait for each other.
       if (key_block % 2 == 1) __syncwarp();
     }
 #pragma unroll

@@ -18,7 +18,7 @@ struct ChunkStages {
   std::array<ChunkStage, 2> stages;
   std::array<AsyncBarrier, 2> arrivals;
 
-  /// No thread may still use the stage of two turns before.
+  /// Starts loading a chunk. No thread may still use the stage of two turns before.
   TRIVET_DEVICE void fetch(int turn, const ChunkKeys& keys, const ChunkWeights& weights) {
     copy(stages[turn % 2].keys, keys, arrivals[turn % 2]);
     copy(stages[turn % 2].weights, weights, arrivals[turn % 2]);
@@ -30,7 +30,7 @@ struct ChunkStages {
     for (AsyncBarrier& arrival : arrivals) arrival.start(2);
   }
 
-  /// Also waits for all threads.
+  /// Waits for the chunk's stage, and for all threads.
   TRIVET_DEVICE const ChunkStage& take(int turn) {
     __syncthreads();
     arrivals[turn % 2].wait_for_phase(turn / 2);

@@ -1,4 +1,4 @@
-// From a decoded chunk to the halves that tensor cores multiply.
+// From a decoded chunk to the F16 values that tensor cores multiply.
 #pragma once
 
 #include "backends/cuda/thread.cuh"
@@ -9,7 +9,7 @@ namespace trivet::cuda {
 template <class Decoded>
 TRIVET_DEVICE kernels::Words2 codes_to_f16(const Decoded& weights, int i, float factor) {
   using T = CudaThread;
-  // A byte under the exponent of 1024 is the half 1024 + byte.
+  // As an F16, the bits 0x6400 | byte equal 1024 + byte.
   constexpr bool kSigned = !Decoded::kHasOffset;
   const uint32_t bytes = kSigned ? weights.words[i] ^ 0x80808080U : weights.words[i];
   const __half2 zero = T::as_half2(kSigned ? 0x64806480U : 0x64006400U);
@@ -22,7 +22,7 @@ TRIVET_DEVICE kernels::Words2 codes_to_f16(const Decoded& weights, int i, float 
   return {{widen(0x4140), widen(0x4342)}};
 }
 
-/// As halves, MXFP4's levels have nothing in their low bytes, so a lookup gives all of them.
+/// As F16 values, MXFP4's levels have zeros in their low bytes, so one byte lookup converts them.
 TRIVET_DEVICE kernels::Words2 codes_to_f16(const kernels::MXFP4::Decoded& weights, int i, float factor) {
   using T = CudaThread;
   constexpr uint64_t kHighBytes = 0x4E4C4A4846444000U;  // of 0, 2, 4, 6, 8, 12, 16 and 24
@@ -35,7 +35,7 @@ TRIVET_DEVICE kernels::Words2 codes_to_f16(const kernels::MXFP4::Decoded& weight
   return {{widen(0x1404), widen(0x3424)}};
 }
 
-/// Weights 4i to 4i + 3 of a chunk as halves, times kF16WeightScale.
+/// Weights 4i to 4i + 3 of a chunk as F16, times kF16WeightScale.
 template <class Format>
 TRIVET_DEVICE kernels::Words2 four_f16(const typename Format::Decoded& weights, int i) {
   using T = CudaThread;

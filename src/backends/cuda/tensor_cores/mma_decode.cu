@@ -11,7 +11,7 @@ using kernels::Words4;
 
 /// A warp takes 16 positions at a time, from the cache straight into registers. The scores are queries times
 /// keys, which leaves quad q with the weights of query q. The outputs are values times weights, transposed,
-/// which leaves lane c of a quad with queries 2c and 2c + 1. A product has room for more queries than there
+/// which leaves lane c of a quad with queries 2c and 2c + 1. An mma has room for more queries than there
 /// are, so they repeat.
 template <int kSize>
 class MmaKeyLoop {
@@ -21,7 +21,7 @@ class MmaKeyLoop {
   using Results = kernels::Partials<T, kSize>;
   static constexpr int kThreads = kSize > 128 ? 128 : 256;
   static constexpr int kResults = kThreads / 32;
-  /// Two would spill registers at 128.
+  /// Two work-groups would spill registers at a head size of 128.
   static constexpr int kGroupsPerUnit = kSize == 128 ? 1 : 2;
 
   static TRIVET_DEVICE void run(const T& t, const float* queries, float factor, const Cache& cache, int begin,
@@ -34,7 +34,7 @@ class MmaKeyLoop {
 #pragma unroll 1
       for (int first = start; first <= last; first += kResults * kTile) loop.step(typed, first);
     };
-    // The usual cache gets a loop without branches.
+    // An F16 cache, the usual one, gets a loop without branches.
     if (cache.is_f16()) {
       take_tiles(cache.assuming_f16());
     } else {
@@ -57,7 +57,7 @@ class MmaKeyLoop {
   TRIVET_DEVICE MmaKeyLoop(const T& t, int begin, int last)
       : t_(t), begin_(begin), last_(last), quad_(t.id() % 32 / 4), lane_(t.id() % 4) {}
 
-  /// Scaled to a peak of one, so that no size overflows a half.
+  /// Scales the query to a largest magnitude of 1, so that it cannot overflow F16.
   TRIVET_DEVICE void set_query(const float* query, float factor) {
     std::array<kernels::Floats8, kKeyPieces> pieces;
     kernels::AbsMax abs_max;
@@ -117,7 +117,7 @@ class MmaKeyLoop {
     return scores;
   }
 
-  /// Gives softmax weights as halves, and brings the sums to the new maximum.
+  /// Gives softmax weights as F16, and brings the sums to the new maximum.
   TRIVET_DEVICE kernels::Words2 to_weights(Scores scores) {
     float maximum = maximum_;
 #pragma unroll
@@ -176,7 +176,7 @@ class MmaKeyLoop {
   int quad_;
   int lane_;  ///< within the quad
   std::array<Words4, kKeyPieces> query_;
-  float factor_ = 0;  ///< from a product with the rounded query to an exponent of two
+  float factor_ = 0;  ///< turns a dot product with the rounded query into a base-2 exponent
   float maximum_ = kernels::kNoScore;
   float total_ = 0;  ///< this lane's share
   std::array<Sums, kSize / 16> outputs_{};

@@ -1,4 +1,4 @@
-// Weights are decoded as in wgmma_loop.cuh. The warps of a work-group share out the slabs of the same
+// Weights are decoded as in wgmma_matmul.cu. The warps of a work-group share out the slabs of the same
 // rows, so that even a small matrix fills the card without sums that pass through global memory.
 #include "backends/cuda/tensor_cores/narrow_matmul.cuh"
 
@@ -47,7 +47,7 @@ class BandLoads {
   }
 
  private:
-  /// Past the row's end the last chunk is read again, and meets zeros.
+  /// Past the row's end the last chunk is read again, and multiplied by zeros.
   TRIVET_DEVICE int chunk_of(int slab) const { return std::min(4 * slab + t_.id() % 4, chunks_ - 1); }
 
   CudaThread t_;
@@ -66,7 +66,7 @@ struct NarrowMatmul {
   static constexpr int kSums = kTiles * kEights;
   static constexpr int kFewestThreads = 128;
   static_assert(32 * kSums <= kFewestThreads);
-  /// Its sums for two bands, so that one barrier a band is enough.
+  /// A thread's sums for two bands. Double buffering needs only one barrier for each band.
   static constexpr int kLocalBytesPerThread = 2 * kSums * sizeof(Sums);
   static constexpr bool kOverlapsPrevious = true;
 
@@ -101,9 +101,10 @@ struct NarrowMatmul {
         const auto decoded = weights.decode(slab);
         if (ends) weights.aim(args, part, next_band);
         if (!ends || next_band < bands) weights.load(next_slab);
-        __syncwarp();  // keeps the compiler from putting the loads off
+        __syncwarp();  // keeps the compiler from delaying the loads
         multiply<F>(decoded, input, sums);
-        // Loaded at the top, the input may share a scoreboard with the next weights, and so wait for them.
+        // At the top of the loop, this load could share a scoreboard with the next weights, and so wait for
+        // them.
         input = load_input(t, next_slab);
       }
       auto* const shared = &kernels::element<kernels::Floats4>(t.local(), turn % 2 * kSums * 32 * warps);
@@ -116,7 +117,7 @@ struct NarrowMatmul {
   /// A lane's word of each 8 x 8 tile of a slab.
   using Input = std::array<std::array<uint32_t, 16>, kEights>;
 
-  /// The first of the two that a lane stores.
+  /// The first of the two tokens that a lane stores.
   static TRIVET_DEVICE int own_token(const T& t) { return t.id() / 32 % kEights * 8 + t.id() % 4 * 2; }
 
   TRIVET_DEVICE Input load_input(const T& t, int slab) const {
@@ -165,13 +166,13 @@ struct NarrowMatmul {
   }
 };
 
-/// Warps that meet at a barrier fall into step, and then all wait for memory at once. So a multiprocessor
-/// gets as many small work-groups as it can without a larger share of the bands.
+/// Warps that share a barrier fall into step, and then all wait for memory at once. So a multiprocessor gets
+/// as many small work-groups as it can have without taking more bands in all.
 template <class Kernel>
 void launch_narrow(kernels::Queue& queue, kernels::MatmulArgs args, const kernels::StagedInput& staged) {
   int bands = 0;
   for (int i = 0; i < args.part_count; ++i) bands += bands_in(args, args.parts[i]);
-  // Each further part may round up by one.
+  // Each part after the first may need one more work-group, through rounding.
   const int share = ceil_div(bands, std::max(1, queue.resident_groups - (args.part_count - 1)));
   const int together = std::gcd(share, Kernel::kThreads / Kernel::kFewestThreads);
   const int groups = args.assign_groups(

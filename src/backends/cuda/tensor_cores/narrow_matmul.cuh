@@ -1,4 +1,4 @@
-// The product on tensor cores for a few tokens, where reading the weights is most of the cost.
+// The matmul on tensor cores for up to 16 tokens, where reading the weights is most of the cost.
 #pragma once
 
 #include "backends/cuda/tensor_cores/slabs.cuh"

@@ -14,7 +14,7 @@ struct SlabOrder : kernels::SlabOrder<MmaUnit> {
   static constexpr int kTileBytes = kernels::kBandBytes / 2;
 };
 
-/// A slab is half of a block of 256 weights.
+/// A slab is half of a block of 256 weights, so the block's scales are read twice, and worth caching.
 using SlabReader = kernels::Rereading<CudaThread>;
 
 /// A lane's part of multiplication i of a slab, from its chunks of two rows.

@@ -7,12 +7,12 @@
 namespace trivet::cuda {
 namespace {
 
-/// `Pipe` is a WgmmaPipeline, which sets the tile's size.
+/// `Pipeline` is a WgmmaPipeline, which sets the tile's size.
 template <class Pipeline, class Format>
 struct WgmmaMatmul {
   using T = CudaThread;
   static constexpr int kThreads = 32 * Pipeline::kWarps;
-  /// Local memory holds the pipe, the tokens' scales and a flag.
+  /// Local memory holds the pipeline, the tokens' scales and a flag.
   static constexpr int kFlagOffset = Pipeline::kLocalBytes + sizeof(float) * Pipeline::kTokens;
   static constexpr int kLocalBytes = kFlagOffset + sizeof(int);
   static_assert(kernels::Workspace::kTileTokens % Pipeline::kTokens == 0);
@@ -43,7 +43,7 @@ struct WgmmaMatmul {
     const int first_slab = split.bound(t, all_slabs, 0);
     const int slabs = split.bound(t, all_slabs, 1) - first_slab;
     const int slab_stride = staged.padded_tokens * kSlabBytesPerToken;
-    // Past the row's end the last chunk is read again, and meets zeros.
+    // Past the row's end the last chunk is read again, and multiplied by zeros.
     const auto chunk_of = [&](int slab) {
       return std::min(4 * (first_slab + slab) + t.id() % 4, chunks - 1);
     };
@@ -109,12 +109,12 @@ using NarrowPipeline = WgmmaPipeline<32, 8, 2>;
 using MiddlePipeline = WgmmaPipeline<128, 5, 1>;
 using WidePipeline = WgmmaPipeline<256, 3, 1>;
 
-/// Roughly how long a pipe takes. A slab costs as much as its tokens and 60 more, and the end of a tile as
-/// much as four slabs.
+/// A rough cost model for choosing the tile size. A slab costs its number of tokens plus 60, and a tile's
+/// epilogue as much as four slabs.
 template <class Pipeline>
 int cost(const kernels::Queue& queue, kernels::MatmulArgs args) {
   const kernels::Grid grid = kernels::split_k_grid<Pipeline>(queue, args);
-  // Some groups are larger than usual, and most of a grid's spare tiles are empty.
+  // For experts: allow for groups a quarter larger than the average, and ignore the grid's empty tiles.
   const int likely_tiles =
       args.groups.most_groups * ceil_div(args.groups.usual_tokens * 5 / 4, Pipeline::kTokens);
   const int waves =

@@ -6,7 +6,9 @@
 
 namespace trivet::cuda {
 
-/// Slabs arrive in a ring by bulk copies. Half a slab's products run while the next half is decoded.
+/// Brings slabs of the input into a ring of kStages buffers by bulk copies, and multiplies them. Half a slab
+/// is multiplied while the next half's weights are decoded. Call `begin` and then `multiply` for both halves
+/// of each slab, and `finish` before reading the sums.
 template <int kTileTokens, int kStages, int kGroups>
 class WgmmaPipeline {
  public:

@@ -1,4 +1,4 @@
-// Which cards can be used, and why there is none.
+// Decisions about AMD cards that need no HIP runtime, so that they can be tested anywhere.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,13 @@ namespace trivet::hip {
 /// "gfx906" of "gfx906:sramecc+:xnack-". The code is built to run with or without such features.
 std::string architecture_of(std::string_view target);
 
-/// `list` has commas between its names.
+/// Whether the comma-separated `list` names the architecture.
 bool is_among(std::string_view architecture, std::string_view list);
 
 /// The name of the variant for an architecture's matrix units, or nothing if it has none.
 std::string_view matrix_unit_of(std::string_view architecture);
 
-/// Whether the architecture is that of a processor's GPU. ROCm says so itself only from release 6.2.
+/// Whether the architecture is an APU's. ROCm reports that itself only from release 6.2.
 bool is_integrated(std::string_view architecture);
 
 /// Whether an integrated GPU's `memory` is what the firmware set aside for it, which Linux does not count as

@@ -67,7 +67,8 @@ const Generation* look_up(std::span<const Range> ranges, uint64_t key) {
   return found != ranges.end() ? found->generation : nullptr;
 }
 
-/// An Intel GPU's value is its IP version over 14 bits of revision and 8 spare ones. Others lie far higher.
+/// For an Intel GPU, the value is its IP version above 14 bits of revision and 8 spare bits. Other vendors'
+/// values are far higher.
 const Generation* by_architecture(uint64_t architecture) { return look_up(kIpVersions, architecture >> 22); }
 
 /// Older runtimes give Level Zero's own version here, which has two parts.

@@ -48,7 +48,7 @@ int choose_width(const DeviceFacts& device, const Overrides& overrides) {
                            : "add that to TRIVET_SYCL_WIDTHS");
 }
 
-/// An integrated GPU reads the host's memory, so the weights are written there once.
+/// An integrated GPU shares the host's memory, so the weights are written there directly, without a copy.
 Usm choose_memory(const DeviceFacts& device, std::optional<Usm> wanted) {
   if (wanted == Usm::Shared && !device.has_shared_usm)
     fail("TRIVET_SYCL_MEMORY is 'shared', but a device has no shared allocations; try 'host'");
@@ -69,8 +69,8 @@ void fit_to_gpu(Profile& profile, const DeviceFacts& device) {
                    .threads = generation.units_per_core * generation.threads_per_unit * profile.width,
                    .largest_group = std::min(device.largest_group, kMostSubGroups * profile.width),
                    .local_bytes = std::max(generation.core_local_bytes, device.local_bytes)};
-  // Before Xe2, results are wrong once a buffer reaches 4 GiB. Later cards may refuse far less than the limit
-  // that they report, by how much memory the host has.
+  // Before Xe2, results are wrong once a buffer reaches 4 GiB. Later cards may refuse allocations far below
+  // the limit that they report, depending on the host's memory.
   if (device.is_intel_gpu()) {
     constexpr uint64_t kBelow4GiB = (uint64_t{4} << 30) - (1 << 16);
     profile.max_allocation = std::min(profile.max_allocation, kBelow4GiB);
@@ -121,7 +121,7 @@ Overrides Overrides::from_environment() {
 }
 
 std::vector<int> usable_widths(const DeviceFacts& device) {
-  // A build for NVIDIA runs the narrow ones as parts of a warp.
+  // A build for NVIDIA runs narrow sub-groups as parts of a warp.
   if (device.is_nvidia_gpu()) return {8, 16, 32};
   std::vector<int> widths;
   // The kernels for a native width of 8 include some of 16.

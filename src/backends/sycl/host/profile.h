@@ -11,8 +11,8 @@ namespace trivet::sycl_backend {
 /// The kind of unified shared memory behind MemoryKind::Device.
 enum class Usm : uint8_t { Device, Shared, Host };
 
-/// Which instructions the CPU device replaces by plain code. With none, it is offered Intel's own, which it
-/// fails to build.
+/// Which vendors' instructions SYCL's CPU device emulates in plain code. With None, it is given the kernels
+/// with Intel's real instructions, which it fails to compile.
 enum class StandIns : uint8_t { None, Intel, IntelAndAmd };
 
 struct Overrides {

@@ -6,10 +6,10 @@
 namespace trivet::sycl_backend {
 
 void expect_out_of_memory(const std::string& device_name, const Refusal& refusal) {
-  // Drivers keep some of what they call free.
+  // Drivers keep some of the memory that they report as free.
   constexpr uint64_t kDriverReserve = uint64_t{256} << 20;
   if (refusal.free ? *refusal.free < refusal.bytes + kDriverReserve : refusal.grants_small) return;
-  // A driver may refuse in one piece what it grants in several, which the engine then tries.
+  // A driver may refuse one large allocation but grant several smaller ones, which the engine then tries.
   constexpr uint64_t kAlwaysInOnePiece = uint64_t{1} << 30;
   const bool pinned = is_pinned(refusal.kind);
   if (!pinned && refusal.bytes > kAlwaysInOnePiece && refusal.grants_small) return;

@@ -10,15 +10,15 @@
 namespace trivet::sycl_backend {
 namespace {
 
-/// Up to release 22.43.24595, which Level Zero calls 1.3.24595: both versions end in the build number. That
-/// is 0, whatever the release, if the driver's packager set none.
+/// True up to release 22.43.24595, which Level Zero calls 1.3.24595. Both forms end in the build number,
+/// which is 0 if the driver's packager set none.
 bool has_old_driver(const DeviceFacts& device) {
   constexpr uint32_t kLastOldBuild = 24595;
   const std::vector<uint32_t> parts = leading_numbers(device.driver);
   return device.is_intel_gpu() && parts.size() >= 3 && parts[2] != 0 && parts[2] <= kLastOldBuild;
 }
 
-/// Without addresses, the model has to do: a driver that offers one card of a model offers them all.
+/// Without PCI addresses, compares the model: a driver that offers one card of a model offers them all.
 bool is_same_card(const DeviceFacts& a, const DeviceFacts& b) {
   if (a.kind != b.kind || a.vendor != b.vendor) return false;
   if (!pci_address(a).empty() && !pci_address(b).empty()) return pci_address(a) == pci_address(b);

@@ -10,7 +10,7 @@ namespace trivet::sycl_backend {
 template <int kWidth>
 struct NvidiaThread : StandardThread<kWidth> {
   static constexpr int kMatvecThreads = 512;
-  /// Narrow sub-groups keep Intel's figure, so that they run the loops that an Arc does.
+  /// Narrow sub-groups keep Intel's value, so that they run the same loops as an Arc.
   static constexpr int kLoadRegisters = kWidth == 32 ? 64 : StandardThread<kWidth>::kLoadRegisters;
 
 #ifdef __NVPTX__

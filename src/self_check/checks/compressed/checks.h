@@ -24,9 +24,9 @@ struct IndexerCase {
   int rotated = 0;
   int count = 0;
   int score_rows = 1;
-  int key_period = 0;          ///< if not 0, the keys repeat after so many
-  float weight_deviation = 1;  ///< if it is NaN, any blocks will do
-  size_t skipped_steps = 0;    ///< which only make the sequences long
+  int key_period = 0;          ///< if not 0, the keys repeat after this many
+  float weight_deviation = 1;  ///< with NaN, any choice of blocks passes
+  size_t skipped_steps = 0;    ///< first steps that are not run, and only lengthen the sequences
 };
 
 /// Returns the blocks that the last token chose.

@@ -25,10 +25,10 @@ bool check_grouped_project(Device& device, Stream& stream, const GroupedProjectC
   }
 
   if (harness.ops().compressed().try_project(op)) {
-    require_match(harness.download(out), expected, rows, "grouped product");
+    require_match(harness.download(out), expected, rows, "grouped matmul");
     return true;
   }
-  if (harness.download(out) != untouched) throw WrongResult("a grouped product was declined, but wrote");
+  if (harness.download(out) != untouched) throw WrongResult("a grouped matmul was declined, but wrote");
   return false;
 }
 

@@ -15,7 +15,7 @@ using RunSchedule = std::vector<std::vector<int>>;
 template <class Value>
 using BySequence = std::vector<std::vector<Value>>;
 
-/// Its random numbers depend on the sequences' lengths, but not on how the steps cut them.
+/// The random data depends on the sequences' lengths, but not on how they are divided into steps.
 class CompressedSteps {
  public:
   static constexpr int kPadding = HostBatch::kPadding;

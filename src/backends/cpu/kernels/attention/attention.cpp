@@ -27,7 +27,8 @@ Positions visible_to(const AttentionOp& op, int token) {
   return {op.first_visible(position), op.batch.last_visible_to(token) + 1};
 }
 
-/// Cuts a token's positions at page boundaries. The cut depends on nothing else, and so neither do the bits.
+/// Cuts a token's positions into parts at page boundaries. The cut does not depend on the thread count or the
+/// batch, so neither does the result.
 class Parts {
  public:
   explicit Parts(Positions all)
@@ -74,7 +75,8 @@ void attend(const AttentionOp& op, const Queries& queries, const Visible& visibl
   }
 }
 
-/// Takes from a head's result what its sink draws, and gates it. `state` covers all of its positions.
+/// Scales a head's result down by its sink's share of the softmax, and applies its gate. `state` covers all
+/// of the head's positions.
 void apply_sink_and_gate(const AttentionOp& op, ptrdiff_t head, const SoftmaxState& state) {
   if (op.sinks == nullptr && !op.gated) return;
   const float sink = op.sinks != nullptr ? std::exp(op.sinks[head % op.heads] - state.largest) : 0;
@@ -108,7 +110,7 @@ void attend_prompts(const AttentionOp& op, ThreadPool& pool) {
   });
 }
 
-/// With no parts, as for padding, the result is zero.
+/// Combines the parts' results into `out`. With no parts, as for padding, the result is zero.
 SoftmaxState merge(const Partial* partials, int parts, int head_size, float* out) {
   std::array<float, kMaxParts> shares{};
   float largest = std::numeric_limits<float>::lowest();

@@ -39,7 +39,7 @@ struct F16Tile {
 };
 
 struct Int8Tile {
-  std::array<uint16_t, kTileSide> scales;  ///< a half for each position
+  std::array<uint16_t, kTileSide> scales;  ///< one F16 for each position
   Square<int8_t> codes;
 
   void put(const TileRow& values, int slot, CacheRole role) {

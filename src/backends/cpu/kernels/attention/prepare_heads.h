@@ -7,7 +7,7 @@
 
 namespace trivet::cpu {
 
-/// A query, which its gate follows if the op has gates. `head` counts through all tokens.
+/// Where a query starts in q. `head` is token * heads + head within the token.
 inline float* query_at(const AttentionOp& op, ptrdiff_t head) { return op.q + head * op.query_stride(); }
 
 size_t prepare_workspace_bytes(const OpLimits& limits);

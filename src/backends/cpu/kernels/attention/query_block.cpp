@@ -17,7 +17,7 @@ constexpr float kHidden = -std::numeric_limits<float>::infinity();
 struct TileRows {
   const FloatTile& tile;
   Positions rows;
-  const std::byte* upcoming;  ///< a tile in the cache, to be asked of memory while this one is used
+  const std::byte* upcoming;  ///< the tile to prefetch while this one is used
 };
 
 /// sums[query] += x[query][row] * tile[row], over the rows.
@@ -161,7 +161,8 @@ void QueryBlock::add_page_values(int page, const Rows& weights) {
   }
 }
 
-/// The same tile of the page that is read next: a span's keys come first, and then its values.
+/// The tile to prefetch: the same tile of the page that is read next. A span's keys are read first, and then
+/// its values.
 const std::byte* QueryBlock::upcoming(CacheRole role, int page, int tile) const {
   const bool reading_keys = role == CacheRole::Keys;
   const bool is_last = (page + 1) * kPageTokens >= any_visible_.end;

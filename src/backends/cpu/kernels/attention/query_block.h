@@ -6,14 +6,13 @@
 
 namespace trivet::cpu {
 
-/// Positions from `begin` up to, and without, `end`.
+/// A half-open range of positions.
 struct Positions {
   int begin = 0;
   int end = 0;
 };
 
-/// What a softmax over some positions needs in order to take in more: their largest score, and the sum of
-/// e^(score - largest).
+/// The running state of an online softmax: the largest score so far, and the sum of e^(score - largest).
 struct SoftmaxState {
   float largest;
   float total;
@@ -29,7 +28,8 @@ class QueryBlock {
 
   int size() const { return size_; }
 
-  /// `visible` is not empty, and neither of its ends lies before that of an earlier query.
+  /// Adds a query. `visible` must not be empty, and neither its begin nor its end may lie before an earlier
+  /// query's.
   void add(const float* q, Positions visible);
   void attend();
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kMostHeadsTogether = 8;
 
-/// One head of a token, on its way through the token's entries.
+/// The online softmax of one head of one token.
 class AttendingHead {
  public:
   void start(const CompressedAttentionOp& op, ptrdiff_t token, int head, const Rotation& rotation) {
@@ -24,7 +24,7 @@ class AttendingHead {
     total_ = 1;
   }
 
-  /// Only the first `count` entries of the tile are seen.
+  /// Adds the first `count` entries of the tile to the softmax.
   void see(const EntryTile& tile, int count) {
     EntryTile::Scores weights = tile.dots(query_.data());
     for (int i = count; i < EntryTile::kEntries; ++i) weights[i / kLanes][i % kLanes] = -INFINITY;

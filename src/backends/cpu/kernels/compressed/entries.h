@@ -13,7 +13,7 @@ static_assert(kEntryGranule % kLanes == 0);
 
 using Entry = std::array<float, kMaxEntrySize>;
 
-/// The rotation of one position, for any number of vectors.
+/// The RoPE sines and cosines of one position, computed once for many vectors.
 class Rotation {
  public:
   Rotation(const Rope& rope, int position) : dimensions_(rope.dimensions) {
@@ -57,7 +57,7 @@ class EntryTile {
   /// A number for each entry.
   using Scores = std::array<Floats, kVectors>;
 
-  /// Takes `count` entries from `entry_at(i)`, and fills up with the last.
+  /// Reads `count` entries from `entry_at(i)`, and repeats the last to fill the tile.
   template <class Source>
   EntryTile(int size, int count, const Source& entry_at) : size_(size) {
     for (int entry = 0; entry < kEntries; ++entry) {

@@ -1,4 +1,4 @@
-// Sorts the tokens by expert, so that each expert is one ordinary product.
+// MixExpertsOp. It sorts the tokens by expert, so that each expert is an ordinary matmul.
 #include <algorithm>
 #include <numeric>
 #include <span>
@@ -11,7 +11,7 @@
 namespace trivet::cpu {
 namespace {
 
-/// A token's use of one expert.
+/// A token that is routed to an expert, and its routing weight.
 struct Assignment {
   int token;
   float weight;
@@ -33,7 +33,7 @@ Floats with_bias(const ExpertMatrices& matrices, ptrdiff_t index, const OutputVe
 /// Adds one bank's results to the output.
 class BankMixer {
  public:
-  /// for_each_assignment(f) calls f(index in the bank, visit), in the same order each time.
+  /// for_each_assignment(f) calls f(expert's index in the bank, assignment), in the same order each time.
   template <class ForEachAssignment>
   BankMixer(const MixExpertsOp& op, const ExpertBank& bank, const ForEachAssignment& for_each_assignment)
       : op_(op), bank_(bank), assignments_(reinterpret_cast<Assignment*>(op.scratch)) {

@@ -11,7 +11,7 @@
 namespace trivet::cpu {
 namespace {
 
-/// A thread takes this many of the router's rows at a time, for as many tokens.
+/// A thread scores a block of this many experts by this many tokens at a time.
 constexpr int kRouterBlock = 16;
 
 template <int kTokens>
@@ -72,7 +72,7 @@ void choose_best(const RouteOp& op, std::span<const float> logits, const PerExpe
                  std::span<ExpertChoice> choices) {
   std::array<ExpertChoice, kMaxExperts> ranked{};
   for (int expert = 0; expert < op.experts; ++expert) {
-    // Scores rise with their logits, which tell apart more.
+    // Without a bias, rank by logit: the order is the same, and scores can round to equal values.
     const float key = op.choice_bias != nullptr ? scores[expert] + op.choice_bias[expert] : logits[expert];
     ranked[expert] = {expert, std::isnan(key) ? INFINITY : key};
   }

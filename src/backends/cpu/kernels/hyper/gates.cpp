@@ -24,7 +24,7 @@ void divide_columns(float* comb, int n, float epsilon) {
   }
 }
 
-/// Turns logits into comb.
+/// Sinkhorn normalization, which turns the logits into the matrix comb in place.
 void balance(float* comb, int n, const HyperGates& gates) {
   for (float* row = comb; row < comb + n * n; row += n) {
     const float largest = *std::max_element(row, row + n);

@@ -49,7 +49,7 @@ StreamGates gates_from_sums(const HyperPreOp& op, int token) {
   return pre;
 }
 
-/// A norm takes two passes, of which the second finds the streams in the cache.
+/// With a norm this makes two passes over the streams. The second finds them in the cache.
 void collapse_token(const HyperPreOp& op, int token) {
   const HyperShape& shape = op.shape;
   const StreamGates pre = gates_from_sums(op, token);
@@ -126,7 +126,7 @@ class CpuHyperOps final : public HyperOps {
       op.streams = op.update.out;
     }
     if (op.weights != nullptr) {
-      // The slabs do not depend on the tokens, so that a token's bits do not depend on its batch.
+      // The number of slabs does not depend on the batch size, so neither does a token's result.
       op.sums =
           hyper_scratch_sums(op, std::min(kHyperScratchParts, ceil_div(count * width, ValueRun::kCapacity)));
       queue_product({tokens, count * width, op.mixes(), type, op.streams, op.weights, op.sums});

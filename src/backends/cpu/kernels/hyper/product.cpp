@@ -6,7 +6,7 @@
 namespace trivet::cpu {
 namespace {
 
-/// So many runs fit the first-level cache, and share one pass over the weights.
+/// The runs of this many tokens fit the L1 cache, and share one pass over the weights.
 constexpr int kMixTileTokens = 12;
 constexpr int kMixBlockRows = 3;
 constexpr int kMixBlockTokens = 4;

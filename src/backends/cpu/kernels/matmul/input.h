@@ -1,4 +1,4 @@
-// The input of a matrix product, in the forms that its kernels read.
+// A matmul's input, normalized and converted to the forms that the kernels read.
 #pragma once
 
 #include <array>
@@ -13,7 +13,8 @@ namespace trivet::cpu {
 /// Kernels take columns in chunks of this many. No format has a larger block.
 inline constexpr int kChunkColumns = 256;
 
-/// 32 values, each `scale * code`. The sums are of those values, and pay for a format's zero and minimum.
+/// 32 values quantized to 8 bits, each `scale * code`. The sums of the values let a kernel apply a weight
+/// format's zero point and minimum once for each group.
 struct RoundedGroup {
   static constexpr int kColumns = 32;
 
@@ -33,7 +34,7 @@ class MatmulInput {
 
   MatmulInput(int tokens, int columns, std::byte* workspace);
 
-  /// Asks `fill` for the form that weights of this type multiply.
+  /// Makes `fill` produce the form that weights of this type need: 8 bits, or f32.
   void require(TensorType type);
   void fill(const float* x, const RmsNorm& norm, ThreadPool& pool);
   /// Fills one token from its row `x`.

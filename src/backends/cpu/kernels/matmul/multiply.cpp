@@ -9,11 +9,11 @@
 namespace trivet::cpu {
 namespace {
 
-/// Up to this many tokens, memory sets the pace, and each strip is best read from end to end.
+/// Up to this many tokens a matmul is memory-bound, and each strip is best read from end to end.
 constexpr int kFewTokens = 16;
 
-/// Where a kernel's weights lie. On those in the cache, it takes a share of a Lookahead for each 32 columns,
-/// so that the next ones arrive while it computes.
+/// Whether a kernel reads packed weights from memory, or expanded ones from the cache. In the second case it
+/// prefetches some of the next weights for every 32 columns, so that they arrive while it computes.
 enum class Source : uint8_t { Memory, Cache };
 
 /// Adds the products of one chunk of a strip.
@@ -41,7 +41,7 @@ template <class Format, int kTokens, Source kSource>
 [[gnu::flatten, gnu::noinline]] void add_chunk(const std::byte* weights, int columns, const FloatChunk* x,
                                                StripSums* __restrict sums,
                                                Lookahead* __restrict ahead = nullptr) {
-  // Short chains of sums overlap in the processor, and round less.
+  // Short dependency chains overlap in the processor, and accumulate less rounding error.
   constexpr int kChain = 32;
   for (int column = 0; column < columns; column += kChain, weights += strip_bytes<Format>(kChain)) {
     if constexpr (kSource == Source::Memory) prefetch_share<strip_bytes<Format>(kChain), 1>(weights, 0);

@@ -8,8 +8,8 @@
 
 namespace trivet::cpu {
 
-/// The part of a matrix product that one thread takes at a time. Its sums and a chunk of its inputs fit the
-/// second cache.
+/// The block of a matmul's output that one thread computes at a time. Its sums and a chunk of its inputs fit
+/// the L2 cache.
 struct Patch {
   static constexpr int kMaxStrips = 4;
   static constexpr int kMaxTokens = 128;

@@ -26,7 +26,7 @@ void for_each_field(ptrdiff_t row, int blocks, const Move& move) {
 
 template <class Format>
 [[gnu::flatten]] void pack_strip(int rows, int columns, const std::byte* stored, std::byte* strip) {
-  // Few enough that all the rows write to lines in the first cache.
+  // Few enough blocks that the output lines of all rows stay in the L1 cache.
   constexpr int kBlocksAtOnce = ceil_div(128, Format::kBytes);
   const ptrdiff_t blocks = columns / Format::kWeights;
   if (rows < kStripRows) std::memset(strip, 0, strip_bytes<Format>(columns));

@@ -1,4 +1,4 @@
-// How a product is shared out among threads.
+// How a matmul's output is divided among threads.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace trivet::cpu {
 
-/// Cuts a product into patches. No sum spans two patches, so the cut does not affect the results.
+/// Cuts a matmul into patches. No sum spans two patches, so the cut does not affect the results.
 class PatchGrid {
  public:
   PatchGrid() = default;
@@ -40,7 +40,7 @@ class PatchGrid {
   int patch_strips_ = 1;
 };
 
-/// One vector of a patch's sums, and its place in the whole product.
+/// One vector of a patch's sums, and its position in the matmul's output.
 struct OutputVector {
   int strip;
   int token_in_patch;

@@ -1,4 +1,4 @@
-// Shares out matrix products among the threads, and finishes their sums.
+// ProjectOp and GatedProjectOp: divides the matmuls among threads, and applies bias, accumulation or gate.
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/kernels/activation.h"
 #include "backends/cpu/kernels/matmul/patches.h"

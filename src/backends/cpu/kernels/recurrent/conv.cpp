@@ -7,8 +7,8 @@ namespace {
 
 class ConvStrip {
  public:
-  /// Rows of a strip are several cache lines, but if tokens are contiguous, each channel is a stream of its
-  /// own, and few of those fit in the cache.
+  /// The channels in a strip. If channels are contiguous, a strip is several cache lines wide. Otherwise each
+  /// channel is a memory stream of its own, and the cache holds few of those.
   static int width_for(const Conv& op) { return op.x.item_stride == 1 ? kMaxChannels : kLanes; }
 
   ConvStrip(const Conv& op, const Run& run, int first_channel)
@@ -23,7 +23,7 @@ class ConvStrip {
     if (op.bias != nullptr) line(first_, 1).read_all(op.bias, bias_.data());
   }
 
-  /// From the width - 1 cells before `next_cell`, in a ring of `cells`.
+  /// Loads the width - 1 cells before `next_cell`, in a ring of `cells`.
   void load_history(int next_cell, int cells) {
     for (int i = 0; i < op_.width - 1; ++i)
       cell_line(ring_cell(next_cell - (op_.width - 1) + i, cells))
@@ -48,7 +48,7 @@ class ConvStrip {
     cell_line(cell).write_all(op_.state.data, input(token + op_.width - 1).data());
   }
 
-  /// Tokens come in order.
+  /// Call it for each token in order.
   void convolve(int token) {
     Row& newest = window_[(token + op_.width - 1) % Conv::kMaxWidth];
     line(run_.offset(op_.x, token, first_), op_.x.item_stride).read_all(op_.x.data, newest.data());

@@ -8,7 +8,7 @@
 namespace trivet::cpu {
 namespace {
 
-/// The band stays in the first-level cache. It is kept transposed, with its rows side by side in vectors, so
+/// The band stays in the L1 cache. It is kept transposed, with its rows side by side in vectors, so
 /// that products with it need no sums across lanes.
 class DeltaBand {
  public:
@@ -82,7 +82,7 @@ class DeltaBand {
   using Block = std::array<Floats, kLanes>;
   using Head = std::array<float, DeltaShape::kMaxHeadSize>;
 
-  /// Exchanges the off-diagonal quarters of ever smaller squares.
+  /// Transposes in registers, by exchanging the off-diagonal quarters of ever smaller squares.
   template <int kDistance = kLanes / 2>
   static void transpose(Block& block) {
     const auto exchange = []<int... kLane>(Floats & a, Floats & b, std::integer_sequence<int, kLane...>) {
