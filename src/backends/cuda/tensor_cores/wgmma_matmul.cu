@@ -5,7 +5,6 @@
 #include "backends/cuda/tensor_cores/narrow_matmul.cuh"
 
 namespace trivet::cuda {
-namespace {
 
 /// `Pipeline` is a WgmmaPipeline, which sets the tile's size.
 template <class Pipeline, class Format>
@@ -96,6 +95,8 @@ struct WgmmaMatmul {
     }
   }
 };
+
+namespace {
 
 template <class Pipeline, class Format>
 void launch_wgmma(kernels::Queue& queue, kernels::MatmulArgs args, const kernels::StagedInput& staged,
