@@ -14,6 +14,8 @@ struct Architecture {
   std::string_view name;  ///< as in `general.architecture`
   /// Reads the architecture's settings. A file is refused if it has one that this leaves unread.
   Network (*read)(const ModelSource& source);
+  /// That of its own models, for a file that names none. Empty if they differ, or are not byte-level.
+  std::string_view pre_tokenizer;
 };
 
 /// Changes a GGUF file from another converter, such as Ollama's, into what llama.cpp's would have written.

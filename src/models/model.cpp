@@ -12,14 +12,12 @@
 namespace trivet {
 namespace {
 
-const Architecture& find_architecture(const ModelFile& file) {
+const Architecture& architecture_of(const ModelFile& file) {
   const auto& name = file.metadata.get<std::string>("general.architecture");
+  if (const Architecture* found = find_architecture(name)) return *found;
   std::string known;
   for (const Family& family : families()) {
-    for (const Architecture& architecture : family.architectures) {
-      if (architecture.name == name) return architecture;
-      add_to_list(known, architecture.name);
-    }
+    for (const Architecture& architecture : family.architectures) add_to_list(known, architecture.name);
   }
   fail("the model's architecture '{}' is not supported; use a model of one of these: {}", name, known);
 }
@@ -27,7 +25,7 @@ const Architecture& find_architecture(const ModelFile& file) {
 }  // namespace
 
 Model::Model(ModelFile file, const ModelOptions& options) : file_(text_model(std::move(file))) {
-  read_network(find_architecture(file_), options);
+  read_network(architecture_of(file_), options);
 }
 
 Model::Model(ModelFile file, const Architecture& architecture, const ModelOptions& options)

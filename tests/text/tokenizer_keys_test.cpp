@@ -150,13 +150,12 @@ TEST(TokenizerKeys, AByteWithoutATokenLeavesAMark) {
 }
 
 TEST(TokenizerRepairs, AnUnnamedPreTokenizerIsKnownByTheVocabularyOrElseTheArchitecture) {
-  const auto repaired_name = [](Metadata metadata) {
-    repair_tokenizer(metadata);
+  const auto repaired_name = [](Metadata metadata, std::string_view usual = "qwen2") {
+    repair_tokenizer(metadata, usual);
     return metadata.get<std::string>(keys::kPreTokenizer);
   };
   Metadata metadata = toy_byte_level("default");
-  EXPECT_EQ(repaired_name(metadata), "default");
-  metadata.set("general.architecture", std::string("qwen3"));
+  EXPECT_EQ(repaired_name(metadata, ""), "default");
   EXPECT_EQ(repaired_name(metadata), "qwen2");
   respell(metadata, 3, "[INST]", TokenType::Control);
   EXPECT_EQ(repaired_name(metadata), "tekken");

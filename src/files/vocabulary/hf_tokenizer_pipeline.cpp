@@ -97,8 +97,14 @@ void read_metaspace(const Json& steps, Metadata& metadata) {
   if (scheme != "never") metadata.set(keys::kPrependScheme, scheme);
 }
 
+/// Such a step does nothing, since the normalizer has respelled every space by then.
+bool only_splits_at_spaces(const Json& steps) {
+  return steps.size() == 1 && steps[0].at("type") == "Split" && !is_set(steps[0], "invert") &&
+         steps[0].at("pattern") == Json{{"String", " "}};
+}
+
 void read_sentence_piece(const Json& model, const Json& normalizers, const Json& steps, Metadata& metadata) {
-  if (steps.empty()) {
+  if (steps.empty() || only_splits_at_spaces(steps)) {
     read_space_normalizers(normalizers, metadata);
   } else {
     read_metaspace(steps, metadata);

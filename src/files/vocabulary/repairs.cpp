@@ -40,17 +40,6 @@ constexpr std::array kSignatures{
     Signature{0, kDeepSeekStart, "deepseek-v3"},
 };
 
-/// For a vocabulary without a signature: the pre-tokenizer of each architecture's own models.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUsualPreTokenizers{{
-    {"qwen2", "qwen2"},
-    {"qwen3", "qwen2"},
-    {"qwen3moe", "qwen2"},
-    {"qwen35", "qwen35"},
-    {"qwen35moe", "qwen35"},
-    {"gpt-oss", "gpt-4o"},
-    {"deepseek4", "deepseek-v3"},
-}};
-
 bool holds_text(const Metadata& metadata, std::string_view key, std::string_view text) {
   const auto* value = metadata.find_if_type<std::string>(key);
   return value != nullptr && *value == text;
@@ -88,11 +77,7 @@ void relabel_sentence_piece(Metadata& metadata, const Spellings& tokens) {
   retype_tokens(metadata, tokens, TokenType::Normal, TokenType::Byte, is_byte_spelling);
 }
 
-void infer_pre_tokenizer(Metadata& metadata, const Spellings& tokens) {
-  std::string_view name;
-  for (const auto& [architecture, pre_tokenizer] : kUsualPreTokenizers) {
-    if (holds_text(metadata, "general.architecture", architecture)) name = pre_tokenizer;
-  }
+void infer_pre_tokenizer(Metadata& metadata, const Spellings& tokens, std::string_view name) {
   const auto* const signature = std::ranges::find_if(kSignatures, [&](const Signature& mark) {
     return mark.id < tokens.size() && tokens[mark.id] == mark.spelling;
   });
@@ -112,7 +97,7 @@ void name_usual_pieces(Metadata& metadata, const Spellings& tokens) {
 
 }  // namespace
 
-void repair_tokenizer(Metadata& metadata) {
+void repair_tokenizer(Metadata& metadata, std::string_view usual_pre_tokenizer) {
   const auto* tokens = metadata.find_if_type<Spellings>(keys::kTokens);
   if (tokens == nullptr) return;
   // Typed as user-defined, padding tokens would be matched in a user's text and printed in replies.
@@ -122,7 +107,7 @@ void repair_tokenizer(Metadata& metadata) {
                                    !holds_text(metadata, keys::kPreTokenizer, kUnnamedPreTokenizer);
   const auto is_byte_level = [&] { return holds_text(metadata, keys::kModel, "gpt2"); };
   if (!names_pre_tokenizer && is_byte_level()) relabel_sentence_piece(metadata, *tokens);
-  if (!names_pre_tokenizer && is_byte_level()) infer_pre_tokenizer(metadata, *tokens);
+  if (!names_pre_tokenizer && is_byte_level()) infer_pre_tokenizer(metadata, *tokens, usual_pre_tokenizer);
   if (holds_text(metadata, keys::kModel, "llama")) name_usual_pieces(metadata, *tokens);
 }
 

@@ -26,4 +26,13 @@ std::span<const Family> families() {
   return kFamilies;
 }
 
+const Architecture* find_architecture(std::string_view name) {
+  for (const Family& family : families()) {
+    for (const Architecture& architecture : family.architectures) {
+      if (architecture.name == name) return &architecture;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace trivet

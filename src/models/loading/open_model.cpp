@@ -12,13 +12,14 @@ namespace {
 
 ModelFile read_gguf_model(const std::filesystem::path& path) {
   ModelFile model = read_gguf_parts(path);
-  const auto architecture = model.metadata.get_or<std::string>("general.architecture", "");
+  const auto name = [&] { return model.metadata.get_or<std::string>("general.architecture", ""); };
   for (const Family& family : families()) {
     for (const Repair& repair : family.repairs) {
-      if (repair.architecture == architecture) repair.apply(model);
+      if (repair.architecture == name()) repair.apply(model);
     }
   }
-  repair_tokenizer(model.metadata);
+  const Architecture* architecture = find_architecture(name());
+  repair_tokenizer(model.metadata, architecture != nullptr ? architecture->pre_tokenizer : "");
   return model;
 }
 

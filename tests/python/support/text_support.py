@@ -146,6 +146,15 @@ def sentence_piece(prepend_scheme=None):
     return finish(tokenizer, adds_bos=True)
 
 
+def gemma():
+    """No space is put first, and runs of spaces and of line breaks are added tokens."""
+    tokenizer = sentence_piece("never")
+    tokenizer.normalizer = normalizers.Replace(" ", "▁")
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_previous")
+    tokenizer.add_tokens([AddedToken(token, normalized=False) for token in ["▁▁", "▁▁▁", "\n", "\n\n"]])
+    return tokenizer
+
+
 FAMILIES = {
     "gpt-2": byte_level,
     "llama-3": lambda: byte_level(LLAMA3, ignore_merges=True, adds_bos=True),
@@ -159,6 +168,7 @@ FAMILIES = {
     "tekken-num3": lambda: byte_level(TEKKEN_THREES, ignore_merges=True, adds_bos=True),
     "llama-2": sentence_piece,
     "mistral": lambda: sentence_piece("first"),
+    "gemma": gemma,
     "metaspace-always": lambda: sentence_piece("always"),
     "metaspace-never": lambda: sentence_piece("never"),
 }

@@ -54,6 +54,8 @@ Network read_network(const ModelSource& source) {
 
 }  // namespace
 
-Family family() { return {.architectures = {{"deepseek4", read_network}}}; }
+Family family() {
+  return {.architectures = {{.name = "deepseek4", .read = read_network, .pre_tokenizer = "deepseek-v3"}}};
+}
 
 }  // namespace trivet::deepseek4

@@ -41,7 +41,7 @@ Network read_network(const ModelSource& source) {
 }  // namespace
 
 Family family() {
-  return {.architectures = {{"gpt-oss", read_network}},
+  return {.architectures = {{.name = "gpt-oss", .read = read_network, .pre_tokenizer = "gpt-4o"}},
           .hf_classes = hf_classes(),
           .repairs = {{"gptoss", repair_ollama}}};
 }

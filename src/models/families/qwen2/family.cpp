@@ -23,7 +23,7 @@ Network read_network(const ModelSource& source) {
 }  // namespace
 
 Family family() {
-  return {.architectures = {{"qwen2", read_network}},
+  return {.architectures = {{.name = "qwen2", .read = read_network, .pre_tokenizer = "qwen2"}},
           .hf_classes = {{.text = {"Qwen2ForCausalLM", "qwen2"},
                           .gguf_name = "qwen2",
                           .modules = {kFfnNormModule, kDenseModules},

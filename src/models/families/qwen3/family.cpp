@@ -40,7 +40,8 @@ Network read_moe(const ModelSource& source) {
 }  // namespace
 
 Family family() {
-  return {.architectures = {{"qwen3", read_dense}, {"qwen3moe", read_moe}},
+  return {.architectures = {{.name = "qwen3", .read = read_dense, .pre_tokenizer = "qwen2"},
+                            {.name = "qwen3moe", .read = read_moe, .pre_tokenizer = "qwen2"}},
           .hf_classes = hf_classes(),
           .repairs = {{"qwen3moe", repair_expert_keys}}};
 }

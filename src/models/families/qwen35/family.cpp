@@ -60,7 +60,8 @@ Network read_moe(const ModelSource& source) {
 }  // namespace
 
 Family family() {
-  return {.architectures = {{"qwen35", read_dense}, {"qwen35moe", read_moe}},
+  return {.architectures = {{.name = "qwen35", .read = read_dense, .pre_tokenizer = "qwen35"},
+                            {.name = "qwen35moe", .read = read_moe, .pre_tokenizer = "qwen35"}},
           .hf_classes = hf_classes(),
           .repairs = {{"qwen35", repair_ollama}, {"qwen35moe", repair_ollama}}};
 }
