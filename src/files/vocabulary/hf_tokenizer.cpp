@@ -135,8 +135,7 @@ Json chat_templates(const Json& settings, const fs::path& folder) {
   return templates;
 }
 
-void read_chat_templates(const Json& settings, const fs::path& folder, Metadata& metadata) {
-  const Json templates = chat_templates(settings, folder);
+void read_chat_templates(const Json& templates, Metadata& metadata) {
   std::vector<std::string> names;
   for (const auto& [name, source] : templates.get_ref<const Json::object_t&>()) {
     if (name != "default") names.push_back(name);
@@ -145,9 +144,24 @@ void read_chat_templates(const Json& settings, const fs::path& folder, Metadata&
   if (!names.empty()) metadata.set("tokenizer.chat_templates", std::move(names));
 }
 
+/// A text model may share its tokenizer with a multimodal one, and lack the rows for its last control tokens.
+/// They are left out, unless a chat template would write them.
+void drop_tokens_without_rows(Json& tokenizer, int64_t rows, const Json& templates) {
+  if (!tokenizer.value("added_tokens", Json()).is_array()) return;
+  std::erase_if(tokenizer["added_tokens"].get_ref<Json::array_t&>(), [&](const Json& token) {
+    if (hf_token_id(token.at("id")) < rows || !token.value("special", false)) return false;
+    const auto& spelling = token.at("content").get_ref<const std::string&>();
+    return std::none_of(templates.begin(), templates.end(), [&](const Json& source) {
+      return source.get_ref<const std::string&>().find(spelling) != std::string::npos;
+    });
+  });
+}
+
 void read_tokenizer(const fs::path& folder, int64_t vocabulary_size, Metadata& metadata) {
-  const Json tokenizer = read_object(folder / "tokenizer.json");
+  Json tokenizer = read_object(folder / "tokenizer.json");
   const Json settings = read_object(folder / "tokenizer_config.json");
+  const Json templates = chat_templates(settings, folder);
+  drop_tokens_without_rows(tokenizer, vocabulary_size, templates);
   read_hf_pipeline(tokenizer, metadata);
   read_hf_vocabulary(tokenizer, vocabulary_size, metadata);
   read_special_tokens(settings, folder, metadata);
@@ -156,7 +170,7 @@ void read_tokenizer(const fs::path& folder, int64_t vocabulary_size, Metadata& m
   read_reply_ends(generation, metadata);
   if (auto ids = ids_in(generation, "suppress_tokens"); !ids.empty())
     metadata.set(keys::kSuppressed, std::move(ids));
-  read_chat_templates(settings, folder, metadata);
+  read_chat_templates(templates, metadata);
 }
 
 }  // namespace

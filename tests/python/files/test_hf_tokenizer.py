@@ -65,6 +65,19 @@ def test_settings_come_from_every_file(trivet, tmp_path):
     assert keys["chat_template"] == "new"
 
 
+def test_a_control_token_without_a_row_is_left_out_unless_the_template_has_it(trivet, tmp_path):
+    tokenizer = trained("gemma")
+    save_model(tmp_path, tokenizer)
+    described = json.loads(tokenizer.to_str())
+    rows = json.loads((tmp_path / "config.json").read_text())["vocab_size"]
+    described["added_tokens"].append({"id": rows, "content": "<image_soft_token>", "special": True})
+    write_json(tmp_path / "tokenizer.json", described)
+    assert len(tokenizer_keys(trivet, tmp_path)["ggml.tokens"]) == rows
+
+    (tmp_path / "chat_template.jinja").write_text("<image_soft_token>")
+    assert "'<image_soft_token>' has the id" in refusal(trivet, tmp_path)
+
+
 def test_named_templates_are_kept(trivet, tmp_path):
     templates = [{"name": "default", "template": "plain"}, {"name": "tool_use", "template": "tools"}]
     keys = tokenizer_keys(trivet, save_model(tmp_path, trained("qwen2"), chat_template=templates))
