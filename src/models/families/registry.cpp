@@ -9,6 +9,7 @@
   FAMILY(qwen3)                 \
   FAMILY(qwen35)                \
   FAMILY(gpt_oss)               \
+  FAMILY(gemma3)                \
   FAMILY(deepseek4)
 
 #define TRIVET_DECLARE_FAMILY(name) \

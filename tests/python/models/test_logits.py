@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import pytest
+import torch
 from random_models import (
     MODELS,
     TOLERANCE,
@@ -18,7 +19,16 @@ from random_models import (
 )
 
 PATHS = {"prefill": 512, "chunked": 20, "decode": 1}
-ONE_OF_EACH_ARCHITECTURE = ["llama3", "qwen2", "qwen3", "qwen3moe", "qwen35", "qwen35moe", "gpt-oss"]
+ONE_OF_EACH_ARCHITECTURE = [
+    "llama3",
+    "qwen2",
+    "qwen3",
+    "qwen3moe",
+    "qwen35",
+    "qwen35moe",
+    "gpt-oss",
+    "gemma3",
+]
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +52,14 @@ def test_logits_match_transformers(trivet, oracle_of, name, device, path, tmp_pa
     )
 
 
+@pytest.mark.parametrize("name", ["llama3", "qwen35moe", "gemma3-tuned"])
+def test_hidden_states_match_transformers(trivet, oracle_of, name, device, tmp_path):
+    folder, tokens, _ = oracle_of(name)
+    expected = build(config_of(name)).model(torch.tensor([tokens]), use_cache=False).last_hidden_state[0]
+    actual = run_logits(trivet, folder, tokens, tmp_path, "--device", device, "--hidden-states", "-ub", 139)
+    assert_close(actual, expected.numpy())
+
+
 @pytest.mark.parametrize("mode", ["layer", "row"])
 @pytest.mark.parametrize("name", ONE_OF_EACH_ARCHITECTURE)
 def test_splits_match_transformers(trivet, oracle_of, name, device, mode, tmp_path):
@@ -51,7 +69,7 @@ def test_splits_match_transformers(trivet, oracle_of, name, device, mode, tmp_pa
     assert_close(run_logits(trivet, folder, tokens[:139], tmp_path, *flags), expected[:139])
 
 
-@pytest.mark.parametrize("name", ["qwen35", "qwen35moe", "gpt-oss"])
+@pytest.mark.parametrize("name", ["qwen35", "qwen35moe", "gpt-oss", "gemma3"])
 def test_a_row_split_may_leave_a_device_without_heads(trivet, oracle_of, name, tmp_path):
     folder, tokens, expected = oracle_of(name)
     flags = [*several("CPU", 4), "-sm", "row", "-ts", "1,20,9,1"]

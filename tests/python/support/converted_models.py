@@ -30,6 +30,7 @@ CONFIGS = {
     "mistral": config_of("mistral", sliding_window=None),
     "mixtral": transformers.MixtralConfig(**COMMON, num_local_experts=4, num_experts_per_tok=2),
     "qwen35": config_of("qwen35"),
+    "gemma3": config_of("gemma3"),
 }
 
 
@@ -64,6 +65,10 @@ def save_in_bf16(name, folder):
     change_weights(folder, lambda weights: {name: w.bfloat16() for name, w in weights.items()})
     if name.startswith("qwen35"):
         add_mtp_block(folder)
+    if name == "gemma3":
+        # The converter cuts the embedding table to the tokenizer's size.
+        tokenizer = {"model": {"vocab": list(range(COMMON["vocab_size"]))}, "added_tokens": []}
+        (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     return oracle
 
 

@@ -49,6 +49,15 @@ QWEN35 = {
 }
 GPT_OSS_YARN = {"theta": 1.5e5, "factor": 32.0, "original_max_position_embeddings": 256}
 
+
+def gemma_rope(factor=8.0, window_theta=1e4):
+    full = {"rope_type": "linear", "factor": factor, "rope_theta": 1e6}
+    window = {"rope_type": "default", "rope_theta": window_theta}
+    return {"rope_parameters": {"full_attention": full, "sliding_attention": window}}
+
+
+GEMMA3 = {"hidden_size": 96, "num_attention_heads": 6, "sliding_window": 24, "tie_word_embeddings": True}
+
 # For each model: its family, its settings, and a change that an engine might make by ignoring one of them.
 MODELS = {
     "llama": ("llama", {"num_key_value_heads": 4, "rms_norm_eps": 0.5}, {"rms_norm_eps": 1e-5}),
@@ -133,6 +142,25 @@ MODELS = {
             **rope("yarn", truncate=False, **GPT_OSS_YARN),
         },
         rope("yarn", truncate=True, **GPT_OSS_YARN),
+    ),
+    # As Google's models are: the sixth layer has no window, and the head size gives the scale.
+    "gemma3": (
+        "gemma3_text",
+        GEMMA3 | {"num_hidden_layers": 7, "head_dim": 64, "query_pre_attn_scalar": 64, **gemma_rope()},
+        gemma_rope(factor=1.0),
+    ),
+    "gemma3-tuned": (
+        "gemma3_text",
+        GEMMA3
+        | {
+            "num_hidden_layers": 3,
+            "layer_types": ["sliding_attention", "full_attention", "sliding_attention"],
+            "head_dim": 256,
+            "query_pre_attn_scalar": 168,
+            "final_logit_softcapping": 5.0,
+            **gemma_rope(window_theta=500.0),
+        },
+        {"final_logit_softcapping": None},
     ),
 }
 

@@ -1,0 +1,102 @@
+// Gemma 3: a norm before and after each sublayer, a GELU gate, and a sliding window in five layers of six.
+#include "models/family.h"
+
+#include <cmath>
+
+#include "models/blocks/decoder.h"
+#include "models/blocks/feed_forward.h"
+#include "models/blocks/residual.h"
+#include "models/blocks/self_attention.h"
+#include "models/families/gemma3/import.h"
+
+namespace trivet::gemma3 {
+namespace {
+
+/// hidden *= sqrt(width). It cannot be folded into the embedding table, which is the output matrix too.
+class EmbeddingScale final : public Block {
+ public:
+  explicit EmbeddingScale(const WeightReader& weights) : width_(weights.hyperparameters().width) {}
+
+  void forward(const Pass& pass) const override {
+    // An image's rows are not scaled.
+    if (pass.has_input_rows) return;
+    pass.ops->pointwise({.x = pass.hidden,
+                         .rows = pass.tokens,
+                         .columns = width_,
+                         .scale = std::sqrt(static_cast<float>(width_)),
+                         .out = pass.hidden});
+  }
+
+ private:
+  int width_;
+};
+
+/// logits = cap * tanh(logits / cap)
+class LogitSoftCap final : public Block {
+ public:
+  LogitSoftCap(const WeightReader& weights, float cap)
+      : vocabulary_(weights.hyperparameters().vocabulary), cap_(cap) {}
+
+  void forward(const Pass& pass) const override {
+    pass.ops->pointwise({.x = pass.output,
+                         .rows = pass.tokens,
+                         .columns = vocabulary_,
+                         .input_scale = 1 / cap_,
+                         .activation = {Activation::Function::Tanh},
+                         .scale = cap_,
+                         .out = pass.output});
+  }
+
+ private:
+  int vocabulary_;
+  float cap_;
+};
+
+std::vector<AttentionSpec> read_windowed_attention(const ModelSource& source) {
+  auto attention =
+      read_attention(source, {.mask = AttentionSpec::Mask::BidirectionalRuns, .norms_heads = true},
+                     {.base = kGlobalRopeBase});
+  source.settings.ignore(kRopeFinetunedKey);
+  const auto window_rope =
+      read_rope(source, attention.front().key_size, {.base_key = kWindowRopeBaseKey, .is_scaled = false});
+  alternate_windows(source, attention, kWindowPeriod, window_rope);
+
+  // The 27B scales scores by its width over its heads, and not by its head size. llama.cpp's converter does
+  // not write that down, so its number of layers has to tell.
+  if (source.sizes.layers == kLayersOf27B && !source.settings.contains("attention.scale")) {
+    for (AttentionSpec& spec : attention)
+      spec.scale = std::sqrt(static_cast<float>(spec.heads) / static_cast<float>(source.sizes.width));
+  }
+  return attention;
+}
+
+Network read_network(const ModelSource& source) {
+  const auto attention = read_windowed_attention(source);
+  const auto inner_widths = source.widths("feed_forward_length");
+  Network network = decoder(source.sizes, [=](const WeightReader& weights) {
+    const FeedForward::Spec feed_forward{.inner_width = inner_widths[weights.layer()],
+                                         .activation = {Activation::Function::GeluTanh}};
+    return Blocks{post_norm_residual(SelfAttention(weights, attention[weights.layer()]), weights,
+                                     "post_attention_norm"),
+                  post_norm_residual(FeedForward(weights, feed_forward), weights, "post_ffw_norm")};
+  });
+  network.input = chain(network.input, only<EmbeddingScale>());
+
+  if (const float cap = source.settings.positive("final_logit_softcapping", 0); cap > 0) {
+    BlockBuilder& logits = network.heads.at(Output::Logits).build;
+    logits = chain(logits, only<LogitSoftCap>(cap));
+  }
+  if (source.settings.text("hidden_activation", std::string(kActivation)) != kActivation)
+    source.settings.refuse("hidden_activation", "is not supported");
+  return network;
+}
+
+}  // namespace
+
+Family family() {
+  return {.architectures = {{"gemma3", read_network}},
+          .hf_classes = hf_classes(),
+          .repairs = {{"gemma3", repair_ollama}}};
+}
+
+}  // namespace trivet::gemma3

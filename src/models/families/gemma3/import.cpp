@@ -1,0 +1,96 @@
+#include "models/families/gemma3/import.h"
+
+#include <cmath>
+
+#include "files/views/tensor_views.h"
+#include "models/blocks/rope.h"
+#include "models/huggingface/config.h"
+
+namespace trivet::gemma3 {
+namespace {
+
+constexpr std::array kFeedForwardNormModules{
+    ModuleName{"pre_feedforward_layernorm", "ffn_norm"},
+    ModuleName{"post_feedforward_layernorm", "post_ffw_norm"},
+};
+
+double read_positive(const JsonValue& value, double fallback) {
+  const double number = value.value_or(fallback);
+  if (number <= 0) value.reject("but must be above 0");
+  return number;
+}
+
+/// config.json lists the layers' types, or gives a period. GGUF needs neither if that is the usual one.
+void read_window_pattern(const JsonValue& json, HfConfig& config) {
+  constexpr std::string_view kKey = "attention.sliding_window_pattern";
+  if (!json["layer_types"]) {
+    const int64_t period = read_size(json["sliding_window_pattern"], kWindowPeriod);
+    if (period != kWindowPeriod) config.set(kKey, period);
+    return;
+  }
+  std::vector<int64_t> has_window;
+  bool is_usual = true;
+  for (const JsonValue& type : json["layer_types"].items()) {
+    const bool slides = type.as<std::string>() == "sliding_attention";
+    if (!slides && type.as<std::string>() != "full_attention") type.reject("which Trivet does not support");
+    has_window.push_back(slides ? 1 : 0);
+    is_usual = is_usual && slides == (has_window.size() % kWindowPeriod != 0);
+  }
+  if (std::ssize(has_window) != config.layers)
+    json["layer_types"].reject("but must have an entry for each layer");
+  if (!is_usual) config.set(kKey, has_window);
+}
+
+void read_window_rope(const JsonValue& json, HfConfig& config) {
+  const JsonValue rope = json["rope_parameters"]["sliding_attention"];
+  if (rope["rope_type"].value_or<std::string>("default") != "default")
+    rope["rope_type"].reject("but Trivet does not scale RoPE in the layers with a window");
+  config.set(kWindowRopeBaseKey,
+             read_positive(rope["rope_theta"] ? rope["rope_theta"] : json["rope_local_base_freq"], 1e4));
+}
+
+void read_settings(const JsonValue& json, HfConfig& config) {
+  if (json["attn_logit_softcapping"]) json["attn_logit_softcapping"].reject("which Trivet does not support");
+  if (json["use_bidirectional_attention"].value_or(false))
+    json["use_bidirectional_attention"].reject("but Trivet runs only causal models");
+  read_window_pattern(json, config);
+  read_window_rope(json, config);
+  config.set("feed_forward_length", read_size(json["intermediate_size"]));
+  config.set("attention.scale", 1 / std::sqrt(read_positive(json["query_pre_attn_scalar"], 256)));
+  if (const JsonValue cap = json["final_logit_softcapping"])
+    config.set("final_logit_softcapping", read_positive(cap, 0));
+}
+
+/// transformers multiplies by 1 + weight, and GGUF has the 1 added.
+void shift_norms(const HfConfig& /*config*/, ModelFile& model) {
+  for (Tensor& tensor : model.tensors) {
+    if (tensor.name.ends_with("_norm.weight"))
+      tensor = widen(tensor, [](float weight) { return 1 + weight; });
+  }
+}
+
+}  // namespace
+
+std::vector<HfClass> hf_classes() {
+  return {{.text = {"Gemma3ForCausalLM", "gemma3_text"},
+           .multimodal = {"Gemma3ForConditionalGeneration", "gemma3"},
+           .gguf_name = "gemma3",
+           .modules = {kHeadNormModules, kPostAttentionNormModule, kFeedForwardNormModules, kDenseModules},
+           .vision_prefixes = {"vision_tower.", "multi_modal_projector.", "model.vision_tower.",
+                               "model.multi_modal_projector."},
+           .read_settings = read_settings,
+           .convert = shift_norms,
+           .activation_key = "hidden_activation",
+           .activations = {kActivation},
+           .has_rope_by_layer_type = true,
+           .defaults = {.context = 131072,
+                        .vocabulary = 262208,
+                        .heads = 8,
+                        .kv_heads = 4,
+                        .head_size = 256,
+                        .window = 4096,
+                        .rope_base = kGlobalRopeBase,
+                        .ties_embeddings = true}}};
+}
+
+}  // namespace trivet::gemma3
