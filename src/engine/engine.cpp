@@ -187,10 +187,10 @@ void Engine::check(std::span<const TokenRun> runs) const {
   }
 }
 
-void Engine::evaluate(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction) {
-  if (candidates < 0 ||
-      candidates > (plan_.capacity.output == Output::Logits ? TopCandidatesOp::kMaxCount : kAllLogits)) {
-    fail("internal error: {} candidates were asked for", candidates);
+void Engine::evaluate(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction) {
+  if (top_logits < 0 ||
+      top_logits > (plan_.capacity.output == Output::Logits ? TopCandidatesOp::kMaxCount : kAllLogits)) {
+    fail("internal error: {} candidates were asked for", top_logits);
   }
   check(runs);
   for (const TokenRun& run : runs) {
@@ -200,7 +200,7 @@ void Engine::evaluate(std::span<const TokenRun> runs, int candidates, const OnPr
   for (const TokenRun& run : runs) run.sequence->append(run.tokens);
   try {
     for (const TokenRun& run : runs) refresh_slot(*run.sequence);
-    run_in_steps(runs, std::min(candidates, vocabulary_), on_prediction);
+    run_in_steps(runs, std::min(top_logits, vocabulary_), on_prediction);
   } catch (...) {
     for (const TokenRun& run : runs)
       run.sequence->truncate(run.sequence->size() - static_cast<int>(run.tokens.size()));
@@ -209,7 +209,7 @@ void Engine::evaluate(std::span<const TokenRun> runs, int candidates, const OnPr
   }
 }
 
-void Engine::verify_draft(Sequence& sequence, std::span<const Token> tokens, int candidates,
+void Engine::verify_draft(Sequence& sequence, std::span<const Token> tokens, int top_logits,
                           const std::function<bool(const Prediction&)>& keeps_next) {
   const auto count = static_cast<int>(tokens.size());
   // A stale slot is that of the sequence's last snapshot, to which `truncate` returns by itself.
@@ -217,7 +217,7 @@ void Engine::verify_draft(Sequence& sequence, std::span<const Token> tokens, int
   if (!can_take_back(count) && !sequence.slot_is_stale_) start = snapshot_of(sequence);
 
   int kept = sequence.size() + 1;
-  evaluate({&sequence, tokens, count}, candidates, [&](const Prediction& prediction) {
+  evaluate({&sequence, tokens, count}, top_logits, [&](const Prediction& prediction) {
     if (prediction.position < kept && keeps_next(prediction)) ++kept;
   });
   if (kept >= sequence.size()) return;
@@ -227,13 +227,13 @@ void Engine::verify_draft(Sequence& sequence, std::span<const Token> tokens, int
   set_slot(sequence, &*start);
 }
 
-void Engine::run_in_steps(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction) {
+void Engine::run_in_steps(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction) {
   const Capacity& capacity = plan_.capacity;
   const Pipeline::OnStep on_step = [this, &on_prediction](const Step& step, Stage& last) {
     report(step, last, on_prediction);
   };
   const auto push = [&](Step& step) {
-    step.shape.candidates = candidates;
+    step.shape.top_logits = top_logits;
     const int most = capacity.step_sequences();
     if (step.is_decode()) step.pad_to(fixes_decode_batch_ ? most : std::min(step.bucket(), most));
     pipeline_.push(on_step);
@@ -241,19 +241,19 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int candidates, const 
 
   int depth = 0;
   for (const TokenRun& run : runs) depth = std::max(depth, run.sequence->size());
-  const int most_tokens = std::min(meter_.most_tokens(depth), capacity.micro_batch);
+  const int max_tokens = std::min(meter_.max_tokens(depth), capacity.micro_batch);
   for (int index = 0; const TokenRun& run : runs) {
     const auto size = static_cast<int>(run.tokens.size());
     if (Step& step = pipeline_.next_step(); step.shape.tokens > 0 && size > 0) {
-      const bool would_cut = run.is_bidirectional && step.shape.tokens + size > most_tokens;
+      const bool would_cut = run.is_bidirectional && step.shape.tokens + size > max_tokens;
       if (would_cut || step.shape.has_input_rows == run.input_rows.empty()) push(step);
     }
     for (int first = 0; first < size;) {
       Step& step = pipeline_.next_step();
-      const int count = run.is_bidirectional ? size : std::min(size - first, most_tokens - step.shape.tokens);
+      const int count = run.is_bidirectional ? size : std::min(size - first, max_tokens - step.shape.tokens);
       step.add(index, run, {first, count});
       first += count;
-      if (step.shape.tokens >= most_tokens || step.shape.sequences == capacity.step_sequences()) push(step);
+      if (step.shape.tokens >= max_tokens || step.shape.sequences == capacity.step_sequences()) push(step);
     }
     ++index;
   }
@@ -264,7 +264,7 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int candidates, const 
 void Engine::report(const Step& step, Stage& last, const OnPrediction& on_prediction) const {
   const auto outputs = static_cast<int>(step[StepArray::OutputRows].size());
   const int at_once =
-      step.shape.candidates == kAllLogits ? plan_.capacity.logit_rows : plan_.capacity.candidate_rows();
+      step.shape.top_logits == kAllLogits ? plan_.capacity.logit_rows : plan_.capacity.top_logit_rows();
   if (outputs == 0) last.results(0, 0);
   for (int first = 0; first < outputs; first += at_once) {
     const int count = std::min(outputs - first, at_once);
@@ -283,7 +283,7 @@ Prediction Engine::prediction(const Step& step, int output, std::span<const std:
   const int token = step[StepArray::OutputRows][output];
   Prediction result{.run = step.origins[step[StepArray::SequenceOf][token]],
                     .position = step[StepArray::Positions][token]};
-  if (step.shape.candidates == kAllLogits) {
+  if (step.shape.top_logits == kAllLogits) {
     result.logits = values_in<float>(bytes);
   } else {
     result.candidates = values_in<Candidate>(bytes);

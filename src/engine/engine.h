@@ -10,7 +10,7 @@
 #include "engine/hardware.h"
 #include "engine/options.h"
 #include "engine/plan/plan.h"
-#include "engine/plan/work.h"
+#include "engine/plan/work_meter.h"
 #include "engine/run/pipeline.h"
 #include "engine/run/step.h"
 
@@ -67,7 +67,7 @@ class Engine {
   int context() const { return plan_.capacity.context; }
   int vocabulary() const { return vocabulary_; }
   bool fixes_decode_batch() const { return fixes_decode_batch_; }
-  int most_guesses() const { return plan_.capacity.guesses; }
+  int max_draft_tokens() const { return plan_.capacity.max_draft_tokens; }
   int free_pages() const { return room_.pages.free(); }
   bool has_pages_for(std::span<const TokenRun> runs) const;
   /// How much of a long prompt to evaluate in one call: enough to keep every stage busy most of the time.
@@ -78,15 +78,15 @@ class Engine {
   /// Appends each run to its sequence, in as many steps as that takes, and reports predictions in order:
   /// each as its best `candidates`, at most TopCandidatesOp::kMaxCount, or as kAllLogits.
   /// If anything throws, the callback included, the sequences are truncated to their sizes before the call.
-  void evaluate(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction);
-  void evaluate(const TokenRun& run, int candidates, const OnPrediction& on_prediction) {
-    evaluate({&run, 1}, candidates, on_prediction);
+  void evaluate(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction);
+  void evaluate(const TokenRun& run, int top_logits, const OnPrediction& on_prediction) {
+    evaluate({&run, 1}, top_logits, on_prediction);
   }
 
   /// Evaluates the tokens together, and reports their predictions for as long as `keeps_next` says that the
   /// next token is wanted. The others are taken back: all of them, if the model has recurrent state.
   /// Unless it `can_take_back` so many, it holds a snapshot meanwhile, for which the caller makes room.
-  void verify_draft(Sequence& sequence, std::span<const Token> tokens, int candidates,
+  void verify_draft(Sequence& sequence, std::span<const Token> tokens, int top_logits,
                     const std::function<bool(const Prediction&)>& keeps_next);
 
   /// Throws unless all are in the vocabulary. Any thread may call it.
@@ -121,7 +121,7 @@ class Engine {
   Sequence::Snapshot snapshot_of(const Sequence& sequence);
   void set_slot(Sequence& sequence, const Sequence::Snapshot* snapshot);
   void refresh_slot(Sequence& sequence);
-  void run_in_steps(std::span<const TokenRun> runs, int candidates, const OnPrediction& on_prediction);
+  void run_in_steps(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction);
   void report(const Step& step, Stage& last, const OnPrediction& on_prediction) const;
   Prediction prediction(const Step& step, int output, std::span<const std::byte> bytes) const;
 

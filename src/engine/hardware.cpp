@@ -5,8 +5,8 @@
 namespace trivet {
 
 DeviceBudget Hardware::host() const {
-  uint64_t unused_yet = neighbour.snapshots.total();
-  for (const StagePlan& stage : neighbour.stages)
+  uint64_t unused_yet = other_engine.snapshots.total();
+  for (const StagePlan& stage : other_engine.stages)
     unused_yet += stage.budget.device == cpu ? stage.use.paged : 0;
   return budget_of(*cpu).without(unused_yet);
 }
@@ -16,7 +16,7 @@ std::vector<DeviceBudget> Hardware::budgets(const Model& model) const {
   found.reserve(devices.size());
   for (Device* device : devices) {
     uint64_t held = 0;
-    for (const StagePlan& stage : neighbour.stages)
+    for (const StagePlan& stage : other_engine.stages)
       held += stage.budget.device == device ? stage.use.total() : 0;
     found.push_back(device == cpu ? host() : budget_of(*device, held));
   }

@@ -20,7 +20,7 @@ struct Hardware {
   Leader* leader = nullptr;
   /// The plan of another engine of this process, such as a draft model's. Not every driver tells what that
   /// holds, and the host does not count a cache or snapshots before they are used.
-  Plan neighbour;
+  Plan other_engine;
 
   /// Of `devices` and the other ranks.
   std::vector<DeviceBudget> budgets(const Model& model) const;

@@ -64,10 +64,10 @@ struct EngineOptions {
   /// Pad every decode step to `sequences`, so that a token meets the same kernels whatever its company.
   bool fixes_decode_batch = false;
   /// These two shape the default context, and mean nothing beside a stated one.
-  int most_context = kMaxContext;
+  int max_context = kMaxContext;
   std::optional<OneReply> one_reply;
   /// The most tokens that a step of speculative decoding guesses.
-  int guesses = 0;
+  int max_draft_tokens = 0;
 };
 
 }  // namespace trivet

@@ -21,7 +21,7 @@ void move_in_order(Tasks& from, Tasks::iterator task, Tasks& to) {
 
 Admission::Admission(Engine& engine)
     : engine_(engine),
-      grain_(engine.fixes_decode_batch() ? engine.plan().capacity.micro_batch : 1),
+      reuse_alignment_(engine.fixes_decode_batch() ? engine.plan().capacity.micro_batch : 1),
       cache_(kSpareCachedSequences + kCachedSequencesPerSlot * engine.plan().capacity.sequences) {}
 
 void Admission::enqueue(Tasks& arrivals) {
@@ -48,15 +48,15 @@ bool Admission::try_to_admit(Task& task) {
   if (task.job.cache_scope) {
     // The last token is evaluated in any case, for its prediction.
     const int reusable = (engine_.fixes_decode_batch() ? task.prompt_size() : task.size()) - 1;
-    match = cache_.find(*task.job.cache_scope, std::span(task.tokens).first(reusable / grain_ * grain_));
+    match = cache_.find(*task.job.cache_scope, std::span(task.tokens).first(reusable / reuse_alignment_ * reuse_alignment_));
   }
-  const int reused = match.reach / grain_ * grain_;
+  const int reused = match.reach / reuse_alignment_ * reuse_alignment_;
   // A task that has to wait anyway leaves the cache alone, where its own prefix may be.
   const int new_pages = ceil_div(task.size(), kPageTokens) - reused / kPageTokens;
-  if (new_pages + pages_promised() > engine_.free_pages() && !fits_beside_elders(task)) return false;
+  if (new_pages + reserved_pages() > engine_.free_pages() && !fits_beside_older_tasks(task)) return false;
 
   Sequence sequence = reused > 0 ? cache_.take(match, reused) : engine_.start_sequence();
-  while (sequence.pages_needed_for(task.size() - sequence.size()) + pages_promised() > engine_.free_pages()) {
+  while (sequence.pages_needed_for(task.size() - sequence.size()) + reserved_pages() > engine_.free_pages()) {
     if (cache_.evict()) continue;
     if (running_.empty() || running_.back().arrival < task.arrival) break;
     preempt_youngest();
@@ -68,7 +68,7 @@ bool Admission::try_to_admit(Task& task) {
   return true;
 }
 
-int Admission::pages_promised() const {
+int Admission::reserved_pages() const {
   int pages = 0;
   // Each has a page to grow into as well, so that a newcomer is not put out again at once.
   for (const Task& task : running_)
@@ -76,7 +76,7 @@ int Admission::pages_promised() const {
   return pages;
 }
 
-bool Admission::fits_beside_elders(const Task& task) const {
+bool Admission::fits_beside_older_tasks(const Task& task) const {
   int pages = ceil_div(task.size(), kPageTokens);
   for (const Task& other : running_) {
     if (other.arrival < task.arrival) pages += ceil_div(other.size() + kPageTokens, kPageTokens);
@@ -105,11 +105,11 @@ void Admission::free_host_memory(const std::exception_ptr& failure) {
 void Admission::plan_snapshots(Task& task, int reused, int common) const {
   task.snapshot_sizes.clear();
   if (engine_.plan().snapshots.count == 0 || !task.job.cache_scope) return;
-  const int least_gain = std::min(kPageTokens, engine_.plan().capacity.micro_batch);
-  for (const int wanted : {common, task.prompt_size() - kReplyOpening}) {
-    const int size = wanted / grain_ * grain_;
+  const int min_gain = std::min(kPageTokens, engine_.plan().capacity.micro_batch);
+  for (const int wanted : {common, task.prompt_size() - kRewindTokens}) {
+    const int size = wanted / reuse_alignment_ * reuse_alignment_;
     const int last = task.snapshot_sizes.empty() ? reused : task.snapshot_sizes.back();
-    if (size >= last + least_gain) task.snapshot_sizes.push_back(size);
+    if (size >= last + min_gain) task.snapshot_sizes.push_back(size);
   }
 }
 
@@ -139,7 +139,7 @@ void Admission::keep_for_reuse(Task& task) try {
   const std::string& scope = *task.job.cache_scope;
   may_admit_ = true;
   if (engine_.fixes_decode_batch() || !task.is_over()) {
-    const int size = std::min(task.evaluated(), task.prompt_size()) / grain_ * grain_;
+    const int size = std::min(task.evaluated(), task.prompt_size()) / reuse_alignment_ * reuse_alignment_;
     return cache_.add(scope, task.sequence->fork(size));
   }
   if (task.evaluated() > kPageTokens) save(task);

@@ -10,7 +10,7 @@ namespace trivet {
 
 /// A chat's next prompt repeats the last one but for the tokens that open the reply, which are at most so
 /// many.
-inline constexpr int kReplyOpening = 8;
+inline constexpr int kRewindTokens = 8;
 
 /// Shares out the engine's pages, slots and snapshots among running tasks, waiting tasks and cached prefixes.
 ///
@@ -53,9 +53,9 @@ class Admission {
  private:
   bool try_to_admit(Task& task);
   /// The pages that the running tasks will still take for the tokens that they have.
-  int pages_promised() const;
+  int reserved_pages() const;
   /// Whether the task would fit if the cache were empty and the younger tasks were preempted.
-  bool fits_beside_elders(const Task& task) const;
+  bool fits_beside_older_tasks(const Task& task) const;
   void preempt_youngest();
   void plan_snapshots(Task& task, int reused, int common) const;
   void save(Task& task);
@@ -63,7 +63,7 @@ class Admission {
 
   Engine& engine_;
   /// Only multiples of this many tokens of a prompt are reused: 1, or in deterministic mode the micro-batch.
-  int grain_;
+  int reuse_alignment_;
   PrefixCache cache_;
   /// Both are in the order of arrival.
   Tasks running_;

@@ -23,7 +23,7 @@ Batcher::Batcher(Engine& engine, Speculator* speculator)
 
 void Batcher::add(Job job) {
   Tasks tasks;
-  tasks.emplace_back(std::move(job), engine_.plan().longest_text);
+  tasks.emplace_back(std::move(job), engine_.plan().max_total_tokens);
   add(tasks);
 }
 
@@ -58,7 +58,7 @@ void Batcher::advance() {
   read_prompts();
   Tasks& running = admission_.running();
   Stopwatch stopwatch;
-  if (running.size() != 1 || !speculate(running.front())) evaluate(decode_turns());
+  if (running.size() != 1 || !speculate(running.front())) evaluate(schedule_decodes());
   decode_share_.add_decode_time(stopwatch.lap());
 }
 
@@ -66,12 +66,12 @@ bool Batcher::is_decoding(const Task& task) const {
   return task.evaluated() >= task.prompt_size() && (is_deterministic_ || task.evaluated() + 1 == task.size());
 }
 
-std::vector<Batcher::Turn> Batcher::decode_turns() {
-  std::vector<Turn> turns;
+std::vector<Batcher::ScheduledRun> Batcher::schedule_decodes() {
+  std::vector<ScheduledRun> scheduled;
   for (Task& task : admission_.running()) {
-    if (task.can_run() && is_decoding(task)) turns.push_back({&task, 1});
+    if (task.can_run() && is_decoding(task)) scheduled.push_back({&task, 1});
   }
-  return turns;
+  return scheduled;
 }
 
 void Batcher::read_prompts() {
@@ -91,25 +91,25 @@ void Batcher::read_prompts() {
   // While others wait for their next token, the prompts get one step at a time.
   const int budget = has_decoders || is_deterministic_ ? chunk_ : engine_.prompt_chunk();
   const std::vector<int> shares = share_prompt_budget(unread, budget, is_deterministic_);
-  std::vector<Turn> turns;
+  std::vector<ScheduledRun> scheduled;
   for (size_t i = 0; i < readers.size(); ++i) {
-    if (shares[i] > 0) turns.push_back({readers[i], readers[i]->tokens_until_snapshot(shares[i])});
+    if (shares[i] > 0) scheduled.push_back({readers[i], readers[i]->tokens_until_snapshot(shares[i])});
   }
   Stopwatch stopwatch;
   if (is_deterministic_) {
     // The youngest first: it is in this step because it is short, and need not wait for the others.
-    for (size_t i = turns.size(); i-- > 0;) evaluate({turns[i]});
+    for (size_t i = scheduled.size(); i-- > 0;) evaluate({scheduled[i]});
   } else {
-    evaluate(turns);
+    evaluate(scheduled);
   }
   decode_share_.add_prompt_time(std::ranges::max(unread) > kLongPromptSteps * chunk_ ? stopwatch.lap() : 0);
 }
 
 bool Batcher::speculate(Task& task) {
   if (speculator_ == nullptr || !task.can_run() || !is_decoding(task)) return false;
-  if (std::exchange(guessed_for_, task.arrival) != task.arrival) {
-    speculator_->start_reply(/*may_reuse=*/task.job.cache_scope && task.job.cache_scope == guessed_scope_);
-    guessed_scope_ = task.job.cache_scope;
+  if (std::exchange(drafted_for_, task.arrival) != task.arrival) {
+    speculator_->start_reply(/*may_reuse=*/task.job.cache_scope && task.job.cache_scope == drafted_scope_);
+    drafted_scope_ = task.job.cache_scope;
   }
   const std::vector<Token> draft = speculator_->draft(engine_, task.tokens, task.tokens_left());
   if (draft.empty()) return false;
@@ -120,26 +120,26 @@ bool Batcher::speculate(Task& task) {
   if (!engine_.can_take_back(static_cast<int>(draft.size())) && !admission_.make_room_for_snapshot())
     return false;
   try {
-    const GuessCounts counts = check_guesses(
-        engine_, *run.sequence, draft, task.chooser.candidates_wanted(), [&](const Prediction& prediction) {
+    const DraftCounts counts = verify_draft_tokens(
+        engine_, *run.sequence, draft, task.sampler.top_logits_wanted(), [&](const Prediction& prediction) {
           task.continue_with(prediction);
           return task.can_run() ? std::optional(task.tokens.back()) : std::nullopt;
         });
-    task.end.guesses += counts;
-    counts_.guesses += counts;
+    task.end.drafts += counts;
+    counts_.drafts += counts;
   } catch (const BadLogits&) {
     task.fail(std::current_exception());
   } catch (const std::bad_alloc&) {
-    speculator_->stop_guessing();
+    speculator_->stop_drafting();
   }
   return true;
 }
 
-std::vector<TokenRun> Batcher::runs_with_room(std::vector<Turn>& turns) {
+std::vector<TokenRun> Batcher::make_runs_fit(std::vector<ScheduledRun>& scheduled) {
   for (;; admission_.free_some_pages()) {
-    std::erase_if(turns, [](const Turn& turn) { return !turn.task->sequence; });
+    std::erase_if(scheduled, [](const ScheduledRun& entry) { return !entry.task->sequence; });
     std::vector<TokenRun> runs;
-    for (const auto [task, count] : turns) {
+    for (const auto [task, count] : scheduled) {
       // A task that is evaluated again predicts where it did before, so that its steps are the same.
       const int end = task->evaluated() + count;
       const bool predicts = is_decoding(*task) || end == task->size() || end == task->prompt_size();
@@ -150,26 +150,26 @@ std::vector<TokenRun> Batcher::runs_with_room(std::vector<Turn>& turns) {
   }
 }
 
-void Batcher::evaluate(std::vector<Turn> turns) {
+void Batcher::evaluate(std::vector<ScheduledRun> scheduled) {
   // The runs point into the tasks' tokens, which must stay in place as they grow.
-  for (const Turn& turn : turns) {
-    std::vector<Token>& tokens = turn.task->tokens;
+  for (const ScheduledRun& entry : scheduled) {
+    std::vector<Token>& tokens = entry.task->tokens;
     if (tokens.size() == tokens.capacity()) tokens.reserve(2 * tokens.size());
   }
-  const std::vector<TokenRun> runs = runs_with_room(turns);
+  const std::vector<TokenRun> runs = make_runs_fit(scheduled);
   if (runs.empty()) return;
-  int candidates = 1;
-  for (const Turn& turn : turns) candidates = std::max(candidates, turn.task->chooser.candidates_wanted());
+  int top_logits = 1;
+  for (const ScheduledRun& entry : scheduled) top_logits = std::max(top_logits, entry.task->sampler.top_logits_wanted());
   try {
-    engine_.evaluate(runs, candidates, [&](const Prediction& prediction) {
-      Task& task = *turns[prediction.run].task;
+    engine_.evaluate(runs, top_logits, [&](const Prediction& prediction) {
+      Task& task = *scheduled[prediction.run].task;
       // An earlier token was chosen before the task made way.
       if (prediction.position + 1 == task.size()) task.continue_with(prediction);
     });
   } catch (const BadLogits& error) {
-    return turns[error.run].task->fail(std::current_exception());
+    return scheduled[error.run].task->fail(std::current_exception());
   }
-  for (const auto [task, count] : turns) {
+  for (const auto [task, count] : scheduled) {
     const int of_prompt = std::clamp(task->prompt_size() - (task->evaluated() - count), 0, count);
     task->end.prompt_tokens += of_prompt;
     counts_.prompt_tokens += of_prompt;

@@ -24,7 +24,7 @@ struct ServingStats {
   uint64_t cached_tokens = 0;
   uint64_t generated_tokens = 0;
   uint64_t preemptions = 0;
-  GuessCounts guesses;
+  DraftCounts drafts;
   std::vector<LinkHealth> links;
 };
 
@@ -57,20 +57,20 @@ class Batcher {
 
  private:
   /// A task's part of one call to the engine.
-  struct Turn {
+  struct ScheduledRun {
     Task* task;
     int tokens;
   };
 
   bool is_decoding(const Task& task) const;
-  std::vector<Turn> decode_turns();
+  std::vector<ScheduledRun> schedule_decodes();
   void advance();
   void read_prompts();
   /// Returns false if there was nothing to guess.
   bool speculate(Task& task);
   /// Drops the turns of tasks that have to make way.
-  std::vector<TokenRun> runs_with_room(std::vector<Turn>& turns);
-  void evaluate(std::vector<Turn> turns);
+  std::vector<TokenRun> make_runs_fit(std::vector<ScheduledRun>& scheduled);
+  void evaluate(std::vector<ScheduledRun> scheduled);
 
   Engine& engine_;
   bool is_deterministic_;
@@ -79,8 +79,8 @@ class Batcher {
   Admission admission_;
   DecodeShare decode_share_;
   /// The arrival and the cache scope of the task that the speculator last guessed for.
-  uint64_t guessed_for_ = 0;
-  std::optional<std::string> guessed_scope_;
+  uint64_t drafted_for_ = 0;
+  std::optional<std::string> drafted_scope_;
   ServingStats counts_;
 };
 

@@ -10,7 +10,7 @@
 
 #include "chat/reply_reader.h"
 #include "generation/sampler.h"
-#include "generation/speculation/guess_counts.h"
+#include "generation/speculation/draft_counts.h"
 #include "text/grammar/token_filter.h"
 
 namespace trivet {
@@ -47,7 +47,7 @@ struct JobEnd {
   /// From the job's admission to its first token, and from there to its end.
   double prompt_seconds = 0;
   double later_seconds = 0;
-  GuessCounts guesses;
+  DraftCounts drafts;
 
   /// The failure's message, or empty.
   std::string error() const;

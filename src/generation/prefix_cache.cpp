@@ -23,7 +23,7 @@ void PrefixCache::add(const std::string& scope, Sequence sequence) {
            sequence.reach(common_tokens(kept.sequence, sequence.tokens())) == kept.sequence.size();
   });
   entries_.push_front({scope, std::move(sequence)});
-  keep_sequences(most_sequences_);
+  keep_sequences(max_sequences_);
 }
 
 PrefixCache::Match PrefixCache::find(const std::string& scope, std::span<const Token> prompt) {
@@ -69,13 +69,13 @@ bool PrefixCache::evict_snapshot() {
   return true;
 }
 
-void PrefixCache::keep_sequences(size_t most) {
-  for (; entries_.size() > most; pages_.reset()) entries_.pop_back();
+void PrefixCache::keep_sequences(size_t max_count) {
+  for (; entries_.size() > max_count; pages_.reset()) entries_.pop_back();
 }
 
-void PrefixCache::keep_slots(int most) {
+void PrefixCache::keep_slots(int max_count) {
   for (Entry& kept : entries_) {
-    if (!kept.sequence.holds_slot() || --most >= 0) continue;
+    if (!kept.sequence.holds_slot() || --max_count >= 0) continue;
     kept.sequence.release_slot();
     pages_.reset();
   }

@@ -29,7 +29,7 @@ class PrefixCache {
     std::list<Entry>::iterator entry;
   };
 
-  explicit PrefixCache(size_t most_sequences) : most_sequences_(most_sequences) {}
+  explicit PrefixCache(size_t max_sequences) : max_sequences_(max_sequences) {}
 
   /// Takes the place of those that it starts with.
   void add(const std::string& scope, Sequence sequence);
@@ -43,14 +43,14 @@ class PrefixCache {
   bool evict();
   /// False if no sequence has a snapshot.
   bool evict_snapshot();
-  void keep_sequences(size_t most);
-  void keep_slots(int most);
+  void keep_sequences(size_t max_count);
+  void keep_slots(int max_count);
 
   /// How many pages its sequences hold.
   int pages();
 
  private:
-  size_t most_sequences_;
+  size_t max_sequences_;
   /// The latest first.
   std::list<Entry> entries_;
   std::optional<int> pages_;

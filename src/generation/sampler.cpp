@@ -22,13 +22,13 @@ double total_weight(std::span<const Candidate> candidates, Candidate best, float
 }
 
 template <class T>
-void recommend(const Metadata& metadata, const std::string& key, double least, double most, T& setting) {
+void recommend(const Metadata& metadata, const std::string& key, double low, double high, T& setting) {
   const auto entry = metadata.entries().find("general.sampling." + key);
   if (entry == metadata.entries().end()) return;
   double value = std::nan("");
   if (const auto* real = std::get_if<double>(&entry->second.value)) value = *real;
   if (const auto* whole = std::get_if<int64_t>(&entry->second.value)) value = static_cast<double>(*whole);
-  if (value >= least && value <= most) setting = static_cast<T>(value);
+  if (value >= low && value <= high) setting = static_cast<T>(value);
 }
 
 }  // namespace
@@ -52,18 +52,18 @@ bool Sampler::penalizes_window() const {
          (settings_.repeat_penalty != 1 || (subtracts() && !settings_.penalizes_reply));
 }
 
-bool Sampler::can_use_candidates() const {
+bool Sampler::can_use_top_logits() const {
   // A reward can lift any token.
   const bool rewards =
       settings_.repeat_penalty < 1 || settings_.presence_penalty < 0 || settings_.frequency_penalty < 0;
   return top_k() > 0 && top_k() <= TopCandidatesOp::kMaxCount && !rewards;
 }
 
-int Sampler::candidates_needed() const {
+int Sampler::top_logits_needed() const {
   // A penalty can push down only as many tokens as its window holds.
   const int window = penalizes_window() ? settings_.penalty_window : 0;
   const bool is_unbounded = window < 0 || (subtracts() && settings_.penalizes_reply);
-  if (!can_use_candidates() || is_unbounded || window > TopCandidatesOp::kMaxCount - top_k())
+  if (!can_use_top_logits() || is_unbounded || window > TopCandidatesOp::kMaxCount - top_k())
     return kAllLogits;
   return top_k() + window;
 }
@@ -78,7 +78,7 @@ Token Sampler::sample(const Prediction& prediction, std::span<const Token> histo
 
 std::optional<Token> Sampler::sample_among(std::span<const Candidate> shortlist, Candidate worst,
                                            std::span<const Token> history) {
-  if (!can_use_candidates() || std::ssize(shortlist) < top_k()) return std::nullopt;
+  if (!can_use_top_logits() || std::ssize(shortlist) < top_k()) return std::nullopt;
   candidates_.assign(shortlist.begin(), shortlist.end());
   penalize(history);
   keep_top_k();
@@ -121,8 +121,8 @@ void Sampler::keep_likely() {
   const Candidate best = *std::ranges::min_element(candidates_, is_better);
   const double wanted = settings_.top_p < 1 ? settings_.top_p * total_weight(candidates_, best)
                                             : std::numeric_limits<double>::infinity();
-  const float least_logit = best.logit + std::log(settings_.min_p);
-  std::erase_if(candidates_, [&](Candidate candidate) { return candidate.logit < least_logit; });
+  const float min_logit = best.logit + std::log(settings_.min_p);
+  std::erase_if(candidates_, [&](Candidate candidate) { return candidate.logit < min_logit; });
   std::ranges::sort(candidates_, is_better);
 
   size_t kept = 1;

@@ -36,10 +36,10 @@ class Sampler {
   explicit Sampler(const SamplerSettings& settings, size_t prompt_size = 0);
 
   /// How many of the best logits are sure to hold every token that it could choose, or else kAllLogits.
-  int candidates_needed() const;
+  int top_logits_needed() const;
 
   /// Whether a step's candidates can ever do in place of all logits.
-  bool can_use_candidates() const;
+  bool can_use_top_logits() const;
 
   /// `history` is the sequence so far.
   Token sample(const Prediction& prediction, std::span<const Token> history);

@@ -9,9 +9,9 @@
 
 namespace trivet {
 
-Scheduler::Scheduler(Engine& engine, int most_waiting, Speculator* speculator)
+Scheduler::Scheduler(Engine& engine, int max_waiting, Speculator* speculator)
     : engine_(engine),
-      most_jobs_(engine.plan().capacity.sequences + most_waiting),
+      max_jobs_(engine.plan().capacity.sequences + max_waiting),
       batcher_(engine, speculator),
       stats_(batcher_.stats()),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
@@ -20,13 +20,13 @@ void Scheduler::submit(Job job) {
   check_prompt(engine_, job.prompt);
   // Made here, so that a lack of memory for it is the caller's trouble and not the batcher's.
   Tasks arrival;
-  arrival.emplace_back(std::move(job), engine_.plan().longest_text);
+  arrival.emplace_back(std::move(job), engine_.plan().max_total_tokens);
 
   const std::scoped_lock lock(mutex_);
   if (failure_) throw Unavailable(*failure_);
-  if (stats_.running + stats_.waiting >= most_jobs_) {
+  if (stats_.running + stats_.waiting >= max_jobs_) {
     throw Unavailable(
-        fmt::format("{} requests are running or waiting already; try again shortly", most_jobs_));
+        fmt::format("{} requests are running or waiting already; try again shortly", max_jobs_));
   }
   arrivals_.splice(arrivals_.end(), arrival);
   ++stats_.waiting;
@@ -49,7 +49,7 @@ void Scheduler::run(const std::stop_token& stop) {
     const std::scoped_lock lock(mutex_);
     batcher_.add(arrivals_);
   } catch (const std::exception& error) {
-    break_down(error);
+    record_failure(error);
     return batcher_.end_all(std::current_exception());
   }
   batcher_.end_all(nullptr);
@@ -77,7 +77,7 @@ void Scheduler::take_arrivals(const std::stop_token& stop) {
   batcher_.add(arrivals_);
 }
 
-void Scheduler::break_down(const std::exception& error) {
+void Scheduler::record_failure(const std::exception& error) {
   log_warning(fmt::format("the engine has stopped: {}", error.what()));
   const std::scoped_lock lock(mutex_);
   failure_ = error.what();

@@ -20,7 +20,7 @@ class Unavailable : public Error {
 class Scheduler {
  public:
   /// No one else uses the engine meanwhile. Beside the jobs that run, so many may wait.
-  Scheduler(Engine& engine, int most_waiting, Speculator* speculator = nullptr);
+  Scheduler(Engine& engine, int max_waiting, Speculator* speculator = nullptr);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   /// Cancels the jobs that are left.
@@ -38,10 +38,10 @@ class Scheduler {
   void run(const std::stop_token& stop);
   void run_once(const std::stop_token& stop);
   void take_arrivals(const std::stop_token& stop);
-  void break_down(const std::exception& error);
+  void record_failure(const std::exception& error);
 
   Engine& engine_;
-  int most_jobs_;
+  int max_jobs_;
   /// The thread's alone.
   Batcher batcher_;
 

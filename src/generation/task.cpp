@@ -5,21 +5,21 @@
 
 namespace trivet {
 
-Task::Task(Job taken, int longest_text)
+Task::Task(Job taken, int max_total_tokens)
     : job(std::move(taken)),
       tokens(job.prompt),
-      chooser(job),
-      longest_text_(longest_text),
+      sampler(job),
+      max_total_tokens_(max_total_tokens),
       stop_strings_(job.stop_strings) {}
 
 int Task::tokens_left() const {
-  const int room = longest_text_ - size();
+  const int room = max_total_tokens_ - size();
   return job.max_tokens < 0 ? room : std::min(room, job.max_tokens - end.generated_tokens);
 }
 
-int Task::tokens_until_snapshot(int most) const {
+int Task::tokens_until_snapshot(int max_count) const {
   const auto next = std::ranges::upper_bound(snapshot_sizes, evaluated());
-  return next == snapshot_sizes.end() ? most : std::min(most, *next - evaluated());
+  return next == snapshot_sizes.end() ? max_count : std::min(max_count, *next - evaluated());
 }
 
 bool Task::start() {
@@ -30,13 +30,13 @@ bool Task::start() {
 }
 
 void Task::continue_with(const Prediction& prediction) try {
-  if (std::optional<Choice> choice = chooser.choose(prediction, tokens)) take(*std::move(choice));
+  if (std::optional<Choice> choice = sampler.choose(prediction, tokens)) take(*std::move(choice));
 } catch (const std::exception&) {
   fail(std::current_exception());
 }
 
 void Task::collect_choice(bool is_idle) try {
-  std::optional<Choice> choice = chooser.collect(is_idle);
+  std::optional<Choice> choice = sampler.collect(is_idle);
   if (choice && !is_over_) take(*std::move(choice));
 } catch (const std::exception&) {
   fail(std::current_exception());
@@ -60,7 +60,7 @@ void Task::take(Choice choice) {
 void Task::check_limits() {
   if (is_over_) return;
   if (end.generated_tokens == job.max_tokens) return finish(StopReason::TokenLimit);
-  if (size() >= longest_text_) return finish(StopReason::ContextFull);
+  if (size() >= max_total_tokens_) return finish(StopReason::ContextFull);
   if (job.listener->is_cancelled()) finish(StopReason::Cancelled);
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/stopwatch.h"
-#include "generation/chooser.h"
+#include "generation/constrained_sampler.h"
 #include "generation/job.h"
 #include "generation/stop_strings.h"
 
@@ -17,8 +17,8 @@ namespace trivet {
 /// Whatever the job's filter, reader or listener throws is caught here, and fails this job alone.
 class Task {
  public:
-  /// The reply ends when it has `longest_text` tokens together with the prompt.
-  Task(Job taken, int longest_text);
+  /// The reply ends when it has `max_total_tokens` tokens together with the prompt.
+  Task(Job taken, int max_total_tokens);
 
   int prompt_size() const { return static_cast<int>(job.prompt.size()); }
   int size() const { return static_cast<int>(tokens.size()); }
@@ -27,16 +27,16 @@ class Task {
   int tokens_left() const;
   bool is_over() const { return is_over_; }
   /// Its next token is being chosen on another thread. Until `collect_choice` has it, the task sits out.
-  bool is_choosing() const { return chooser.is_busy(); }
+  bool is_choosing() const { return sampler.is_busy(); }
   bool can_run() const { return sequence && !is_over_ && !is_choosing(); }
   /// How many of `most` more tokens can be evaluated before a snapshot is due.
-  int tokens_until_snapshot(int most) const;
+  int tokens_until_snapshot(int max_count) const;
 
   /// Notes the first admission to the batch, with the sequence that the cache gave. False for a later one.
   bool start();
   /// Takes the prediction that follows all of `tokens`.
   void continue_with(const Prediction& prediction);
-  /// Takes the token from the other thread, if it is there. See Chooser::collect.
+  /// Takes the token from the other thread, if it is there. See ConstrainedSampler::collect.
   void collect_choice(bool is_idle);
   /// Ends the reply if it has reached a limit or was cancelled.
   void check_limits();
@@ -50,7 +50,7 @@ class Task {
   /// The prompt, and the reply so far.
   std::vector<Token> tokens;
   /// After those two, so that its thread ends before they go.
-  Chooser chooser;
+  ConstrainedSampler sampler;
   /// Those of the tokens that are evaluated. Empty while the task waits.
   std::optional<Sequence> sequence;
   /// The sizes at which the sequence is to get a snapshot, in ascending order.
@@ -62,7 +62,7 @@ class Task {
  private:
   void take(Choice choice);
 
-  int longest_text_;
+  int max_total_tokens_;
   StopStrings stop_strings_;
   /// Runs from the first admission.
   std::optional<Stopwatch> stopwatch_;

@@ -33,7 +33,7 @@ ServedModel::ServedModel(Engine& engine, const Tokenizer& tokenizer, const Metad
       options_(std::move(options)),
       chat_format_(tokenizer, metadata),
       loaded_at_(std::time(nullptr)),
-      scheduler_(engine, options_.most_waiting, options_.speculator) {
+      scheduler_(engine, options_.max_waiting, options_.speculator) {
   if (const std::string warning = chat_format_.dialect().warning(); !warning.empty()) log_warning(warning);
 }
 

@@ -19,7 +19,7 @@ struct ServingOptions {
   std::string reasoning_effort;
   /// A JSON object, or empty.
   std::string template_variables;
-  int most_waiting = 0;
+  int max_waiting = 0;
   /// May be null.
   Speculator* speculator = nullptr;
 };

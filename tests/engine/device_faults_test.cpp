@@ -141,18 +141,18 @@ TEST_F(DeviceFaults, GeneratingAllocatesNothingAndMovesFewBytes) {
 }
 
 TEST_F(DeviceFaults, WorkBetweenWaitsIsBounded) {
-  const auto most_queued = [&](const EngineOptions& options, int tokens) {
+  const auto max_queued = [&](const EngineOptions& options, int tokens) {
     FaultyDevice gpu(cpu());
     Engine engine(model_, gpu, cpu(), options);
-    gpu.tally.most_queued = 0;
+    gpu.tally.max_queued = 0;
     Sequence sequence = engine.start_sequence();
     engine.evaluate({&sequence, random_tokens(tokens)}, 1, [](const Prediction&) {});
-    return gpu.tally.most_queued;
+    return gpu.tally.max_queued;
   };
-  EXPECT_LE(most_queued(options_, 256), most_queued(options_, 16));
-  EXPECT_GT(most_queued(options_, 16), 8 * 5);
+  EXPECT_LE(max_queued(options_, 256), max_queued(options_, 16));
+  EXPECT_GT(max_queued(options_, 16), 8 * 5);
   // Two layers of five ops each, and the four ops and copies that begin or end a step.
-  EXPECT_LE(most_queued({.work_between_waits = 1 << 20}, 250), 2 * 5 + 4);
+  EXPECT_LE(max_queued({.work_between_waits = 1 << 20}, 250), 2 * 5 + 4);
 }
 
 TEST_F(DeviceFaults, AStepShrinksIfOneLayerWouldBeTooMuchWork) {

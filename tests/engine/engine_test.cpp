@@ -159,11 +159,11 @@ TEST_P(EngineTest, LogitsThatAreNotFiniteRaiseAnError) {
     set_vector(file, "output.bias", bias);
     Engine engine(Model(file), device(), cpu(), {});
     Sequence sequence = engine.start_sequence();
-    for (const int candidates : {kAllLogits, 1, 40}) {
+    for (const int top_logits : {kAllLogits, 1, 40}) {
       for (const size_t length : {1, 9}) {
         EXPECT_THAT(
             [&] {
-              engine.evaluate({&sequence, std::span(tokens_).first(length)}, candidates, ignore);
+              engine.evaluate({&sequence, std::span(tokens_).first(length)}, top_logits, ignore);
             },
             fails_with("NaN or infinite", device().info().name));
         EXPECT_EQ(sequence.size(), 0);

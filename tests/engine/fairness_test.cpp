@@ -1,7 +1,7 @@
 // One job's length, filter or failure does not hold up or harm another.
 #include <future>
 
-#include "engine/desk.h"
+#include "engine/batcher_harness.h"
 #include "engine/faulty_device.h"
 #include "support/compare.h"
 
@@ -9,28 +9,28 @@ namespace trivet::test {
 namespace {
 
 /// How many steps it takes until the job has ended.
-int steps_until_end(Desk& desk, const Recorder& job) {
+int steps_until_end(BatcherHarness& harness, const Recorder& job) {
   int steps = 0;
-  for (; !job.has_ended(); ++steps) desk.batcher.step();
+  for (; !job.has_ended(); ++steps) harness.batcher.step();
   return steps;
 }
 
 TEST(Fairness, ShortPromptsOvertakeALongOneWithoutStarvingIt) {
   for (const bool is_deterministic : {false, true}) {
     SCOPED_TRACE(is_deterministic);
-    Desk desk("llama",
+    BatcherHarness harness("llama",
               {.context = 512, .micro_batch = 16, .sequences = 4, .fixes_decode_batch = is_deterministic});
     const std::vector<Token> prompt = random_tokens(160);
-    const auto alone = desk.answer(prompt, 1, [](Job& job) { job.cache_scope.reset(); });
-    const auto longer = desk.add(prompt, 1);
-    desk.batcher.step();
-    EXPECT_EQ(steps_until_end(desk, *desk.add(random_tokens(5, 2), 1)), 1);
+    const auto alone = harness.answer(prompt, 1, [](Job& job) { job.cache_scope.reset(); });
+    const auto longer = harness.add(prompt, 1);
+    harness.batcher.step();
+    EXPECT_EQ(steps_until_end(harness, *harness.add(random_tokens(5, 2), 1)), 1);
 
     // Short prompts keep coming faster than they can be read.
     for (int step = 0; step < 160 / 8; ++step) {
-      desk.add(random_tokens(15, 3 + step), 1);
-      desk.add(random_tokens(15, 100 + step), 1);
-      desk.batcher.step();
+      harness.add(random_tokens(15, 3 + step), 1);
+      harness.add(random_tokens(15, 100 + step), 1);
+      harness.batcher.step();
     }
     ASSERT_TRUE(longer->has_ended());
     EXPECT_TRUE(!is_deterministic || same_bits(longer->logprobs(), alone->logprobs()));
@@ -59,19 +59,19 @@ TEST(Fairness, RepliesGetAShareOfALongPromptsTime) {
 }
 
 TEST(Fairness, AShortJobPassesOneThatWaitsForPagesAndLaterMakesWayForIt) {
-  Desk desk("llama", {.context = 320, .sequences = 3});
-  const auto first = desk.add(random_tokens(150), 20);
-  const auto longer = desk.add(random_tokens(300, 2), 2);
-  desk.batcher.step();
-  EXPECT_EQ(steps_until_end(desk, *desk.add(random_tokens(5, 3), 1)), 1);
-  EXPECT_EQ(desk.batcher.stats().waiting, 1);
+  BatcherHarness harness("llama", {.context = 320, .sequences = 3});
+  const auto first = harness.add(random_tokens(150), 20);
+  const auto longer = harness.add(random_tokens(300, 2), 2);
+  harness.batcher.step();
+  EXPECT_EQ(steps_until_end(harness, *harness.add(random_tokens(5, 3), 1)), 1);
+  EXPECT_EQ(harness.batcher.stats().waiting, 1);
 
   const std::vector<Token> prompt = random_tokens(70, 4);
-  const auto lasting = desk.add(prompt, 40);
-  steps_until_end(desk, *first);
+  const auto lasting = harness.add(prompt, 40);
+  steps_until_end(harness, *first);
   EXPECT_GT(lasting->count, 10);
-  EXPECT_EQ(steps_until_end(desk, *longer), 1);
-  desk.finish();
+  EXPECT_EQ(steps_until_end(harness, *longer), 1);
+  harness.finish();
   EXPECT_EQ(lasting->count, 40);
   expect_greedy("llama", prompt, *lasting);
 }
@@ -92,35 +92,35 @@ class Obstacle final : public TokenFilter {
   std::function<void()> in_allowed_;
 };
 
-Desk::Change with_obstacle(const std::function<void()>& in_allowed) {
+BatcherHarness::Change with_obstacle(const std::function<void()>& in_allowed) {
   return [in_allowed](Job& job) { job.filter = std::make_unique<Obstacle>(in_allowed); };
 }
 
 TEST(Fairness, OthersGoOnWhileAFilterIsStuck) {
-  Desk desk("llama", {.sequences = 3});
+  BatcherHarness harness("llama", {.sequences = 3});
   std::promise<void> release;
-  const Desk::Change stuck = with_obstacle([released = release.get_future().share()] { released.wait(); });
-  const auto slow = desk.add({1, 2}, 3, stuck);
-  const auto cancelled = desk.add({1, 2}, 3, stuck);
-  const auto plain = desk.add({3, 4}, 10);
-  desk.batcher.step();
+  const BatcherHarness::Change stuck = with_obstacle([released = release.get_future().share()] { released.wait(); });
+  const auto slow = harness.add({1, 2}, 3, stuck);
+  const auto cancelled = harness.add({1, 2}, 3, stuck);
+  const auto plain = harness.add({3, 4}, 10);
+  harness.batcher.step();
   cancelled->cancelled = true;
-  steps_until_end(desk, *plain);
+  steps_until_end(harness, *plain);
   EXPECT_EQ(slow->count, 0);
   release.set_value();
-  desk.finish();
+  harness.finish();
   EXPECT_EQ(slow->tokens(), std::vector<Token>(3, 7));
   EXPECT_EQ(cancelled->end.get().generated_tokens, 0);
   expect_greedy("llama", {3, 4}, *plain);
 }
 
 TEST(Fairness, AnExceptionFromAFilterOrAListenerFailsItsOwnJob) {
-  Desk desk("llama", {.sequences = 4});
-  const auto exhausted = desk.add({1, 2}, 8, with_obstacle([] { throw std::bad_alloc(); }));
-  const auto refused = desk.add({1, 2}, 8, with_obstacle([] { throw Error("too costly"); }));
-  const auto deaf = desk.add({1, 2}, 8);
+  BatcherHarness harness("llama", {.sequences = 4});
+  const auto exhausted = harness.add({1, 2}, 8, with_obstacle([] { throw std::bad_alloc(); }));
+  const auto refused = harness.add({1, 2}, 8, with_obstacle([] { throw Error("too costly"); }));
+  const auto deaf = harness.add({1, 2}, 8);
   deaf->after_token = [] { throw std::bad_alloc(); };
-  const auto plain = desk.answer({3, 4}, 8);
+  const auto plain = harness.answer({3, 4}, 8);
   EXPECT_EQ(exhausted->end.get().error(), "out of memory");
   EXPECT_EQ(refused->end.get().error(), "too costly");
   EXPECT_EQ(deaf->end.get().error(), "out of memory");
@@ -130,12 +130,12 @@ TEST(Fairness, AnExceptionFromAFilterOrAListenerFailsItsOwnJob) {
 
 TEST(Fairness, AStepThatRunsOutOfMemoryCostsTheCacheAndThenTheYoungestJob) {
   FaultyDevice gpu(cpu());
-  Desk desk(tiny_model(), {{&gpu}, &cpu()}, {.sequences = 2});
-  const auto older = desk.add({1, 2}, 8);
-  const auto younger = desk.add({3, 4}, 8);
-  desk.batcher.step();
+  BatcherHarness harness(tiny_model(), {{&gpu}, &cpu()}, {.sequences = 2});
+  const auto older = harness.add({1, 2}, 8);
+  const auto younger = harness.add({3, 4}, 8);
+  harness.batcher.step();
   gpu.faults.failing_downloads = 2;
-  desk.finish();
+  harness.finish();
   EXPECT_EQ(younger->end.get().error(), "out of memory");
   EXPECT_EQ(older->count, 8);
   expect_greedy("llama", {1, 2}, *older);

@@ -76,7 +76,7 @@ std::byte* FaultyDevice::allocate(size_t bytes, MemoryKind kind) {
       << "a real device may give such a buffer, and then compute nonsense";
   const bool is_full = tally.device_bytes + bytes > std::min(faults.memory, faults.real_memory);
   if (kind == MemoryKind::Device && (is_full || bytes > faults.real_max_allocation)) return nullptr;
-  if (is_pinned(kind) && tally.pinned_bytes + bytes > faults.most_pinned) return nullptr;
+  if (is_pinned(kind) && tally.pinned_bytes + bytes > faults.max_pinned) return nullptr;
 
   std::byte* data = inner_.allocate(bytes, kind);
   if (data == nullptr) return nullptr;

@@ -35,7 +35,7 @@ struct Faults {
   /// What it gives, if that is less.
   uint64_t real_memory = UINT64_MAX;
   uint64_t real_max_allocation = UINT64_MAX;
-  uint64_t most_pinned = UINT64_MAX;
+  uint64_t max_pinned = UINT64_MAX;
   /// Every wait throws from now on.
   bool lost = false;
   /// The next so many copies to the host throw std::bad_alloc.
@@ -70,7 +70,7 @@ struct Tally {
   std::chrono::steady_clock::time_point last_product = std::chrono::steady_clock::now();
   /// Ops and copies that are queued and not yet waited for.
   int queued = 0;
-  int most_queued = 0;
+  int max_queued = 0;
 };
 
 /// Presents another device as a discrete GPU with faults. Its streams do nothing until they are waited for.

@@ -29,7 +29,7 @@ class Fit : public testing::Test {
   }
   /// At the usual context, unless one is stated.
   MemoryUse whole(EngineOptions options = {}) const {
-    options.most_context = kUsualContext;
+    options.max_context = kUsualContext;
     return plan(64 * kGiB, options).stages.at(0).use;
   }
 
@@ -196,7 +196,7 @@ TEST_F(Fit, OnlyAStatedContextLetsASequencePassTheTrainedLength) {
   const Plan pooled = plan(64 * kGiB, {.sequences = 4});
   EXPECT_EQ(pooled.capacity.pool, 4 * trained);
   EXPECT_EQ(pooled.capacity.context, trained);
-  EXPECT_EQ(pooled.longest_text, trained);
+  EXPECT_EQ(pooled.max_total_tokens, trained);
   const Plan stated = plan(64 * kGiB, {.context = 2 * trained, .sequences = 4});
   EXPECT_EQ(stated.capacity.context, 2 * trained);
   EXPECT_THAT(stated.notes, ElementsAre(HasSubstr("trained on")));

@@ -69,7 +69,7 @@ TEST_F(Generation, RecurrentStateGoesOnFromTheEndOfTheLastPrompt) {
   EXPECT_EQ(answer(batcher, prompt, 20).cached_tokens, 0);
   prompt.resize(97);  // The template drops the opening of the reply, and its reasoning.
   prompt.resize(150, 7);
-  EXPECT_EQ(answer(batcher, prompt, 20).cached_tokens, 100 - kReplyOpening);
+  EXPECT_EQ(answer(batcher, prompt, 20).cached_tokens, 100 - kRewindTokens);
 }
 
 TEST_F(Generation, SaysWhyItStopped) {

@@ -24,7 +24,7 @@ class LazyStream final : public Stream {
 
   void queue(std::function<void()> work) {
     queue_.push_back(std::move(work));
-    tally().most_queued = std::max(tally().most_queued, ++tally().queued);
+    tally().max_queued = std::max(tally().max_queued, ++tally().queued);
     if (is_eager_) run_until(end());
   }
 

@@ -1,46 +1,46 @@
 // Who may start from a cached prefix, and what its snapshots may cost.
-#include "engine/desk.h"
+#include "engine/batcher_harness.h"
 #include "engine/faulty_device.h"
 
 namespace trivet::test {
 namespace {
 
-Desk::Change in_scope(const std::optional<std::string>& scope) {
+BatcherHarness::Change in_scope(const std::optional<std::string>& scope) {
   return [scope](Job& job) { job.cache_scope = scope; };
 }
 
 TEST(PrefixReuse, StaysWithinOneScope) {
   for (const char* architecture : kFamilies) {
     SCOPED_TRACE(architecture);
-    Desk desk(architecture, {.sequences = 2});
+    BatcherHarness harness(architecture, {.sequences = 2});
     const std::vector<Token> prompt = random_tokens(50);
     const auto cached = [&](const std::optional<std::string>& scope) {
-      const auto reply = desk.add(prompt, 1, in_scope(scope));
-      while (!reply->has_ended()) desk.batcher.step();
+      const auto reply = harness.add(prompt, 1, in_scope(scope));
+      while (!reply->has_ended()) harness.batcher.step();
       return reply->end.get().cached_tokens;
     };
     EXPECT_EQ(cached(std::nullopt), 0);
-    EXPECT_EQ(desk.batcher.stats().used_pages, 0);
-    const auto running = desk.add(prompt, 30, in_scope("ann"));
-    while (running->count == 0) desk.batcher.step();
+    EXPECT_EQ(harness.batcher.stats().used_pages, 0);
+    const auto running = harness.add(prompt, 30, in_scope("ann"));
+    while (running->count == 0) harness.batcher.step();
     EXPECT_EQ(cached("bob"), 0);
     EXPECT_EQ(cached(""), 0);
     EXPECT_EQ(cached(std::nullopt), 0);
-    EXPECT_GE(cached("ann"), 50 - kReplyOpening);
+    EXPECT_GE(cached("ann"), 50 - kRewindTokens);
     EXPECT_FALSE(running->has_ended());
-    EXPECT_GE(cached("bob"), 50 - kReplyOpening);
+    EXPECT_GE(cached("bob"), 50 - kRewindTokens);
   }
 }
 
 TEST(PrefixReuse, AWindowIsRewoundInItsSlot) {
-  Desk desk("gpt-oss", {.micro_batch = 40});
+  BatcherHarness harness("gpt-oss", {.micro_batch = 40});
   const std::vector<Token> first = random_tokens(100);
-  desk.answer(first, 5);
+  harness.answer(first, 5);
   const std::vector<Token> edited = joined({first.begin(), first.begin() + 80}, {300, 300});
-  const auto reply = desk.answer(edited, 5);
+  const auto reply = harness.answer(edited, 5);
   EXPECT_EQ(reply->end.get().cached_tokens, 80);
   expect_greedy("gpt-oss", edited, *reply);
-  EXPECT_EQ(desk.answer(first, 1)->end.get().cached_tokens, 100 - kReplyOpening);
+  EXPECT_EQ(harness.answer(first, 1)->end.get().cached_tokens, 100 - kRewindTokens);
 }
 
 TEST(Snapshots, AreBoundedByThePlanAndCountedOnceWhenShared) {
@@ -60,34 +60,34 @@ TEST(Snapshots, AreBoundedByThePlanAndCountedOnceWhenShared) {
 }
 
 TEST(Snapshots, TheOldestMakeRoomForNewOnes) {
-  Desk desk("qwen35", {.context = 2048});
-  const int chats = desk.engine.plan().snapshots.count;  // Each takes two.
-  for (int chat = 1; chat <= chats; ++chat) desk.answer(random_tokens(41, chat), 1);
-  EXPECT_EQ(desk.answer(random_tokens(41, chats - 1), 1)->end.get().cached_tokens, 41 - kReplyOpening);
-  EXPECT_EQ(desk.answer(random_tokens(41, 1), 1)->end.get().cached_tokens, 0);
+  BatcherHarness harness("qwen35", {.context = 2048});
+  const int chats = harness.engine.plan().snapshots.count;  // Each takes two.
+  for (int chat = 1; chat <= chats; ++chat) harness.answer(random_tokens(41, chat), 1);
+  EXPECT_EQ(harness.answer(random_tokens(41, chats - 1), 1)->end.get().cached_tokens, 41 - kRewindTokens);
+  EXPECT_EQ(harness.answer(random_tokens(41, 1), 1)->end.get().cached_tokens, 0);
 }
 
 TEST(Snapshots, GiveWayWhenTheHostRunsShortAndAChatStillGoesOn) {
   FaultyDevice host(cpu());
-  Desk desk(tiny_model({.architecture = "qwen35"}), {{&host}, &host}, {});
+  BatcherHarness harness(tiny_model({.architecture = "qwen35"}), {{&host}, &host}, {});
   const std::vector<Token> other = random_tokens(50, 2);
-  desk.answer(other, 1);
+  harness.answer(other, 1);
   host.faults.memory = host.tally.device_bytes + kMiB;
   const std::vector<Token> first = random_tokens(50);
-  const std::vector<Token> second = joined(joined(first, desk.answer(first, 5)->tokens()), {1, 2});
-  const auto reply = desk.answer(second, 5);
+  const std::vector<Token> second = joined(joined(first, harness.answer(first, 5)->tokens()), {1, 2});
+  const auto reply = harness.answer(second, 5);
   EXPECT_EQ(reply->end.get().cached_tokens, 54);
   expect_greedy("qwen35", second, *reply);
-  EXPECT_EQ(desk.answer(other, 1)->end.get().cached_tokens, 0);
+  EXPECT_EQ(harness.answer(other, 1)->end.get().cached_tokens, 0);
 }
 
 TEST(Snapshots, OneThatCannotBeAllocatedFailsNoJob) {
   FaultyDevice gpu(cpu());
-  Desk desk(tiny_model({.architecture = "qwen35"}), {{&gpu}, &cpu()}, {});
+  BatcherHarness harness(tiny_model({.architecture = "qwen35"}), {{&gpu}, &cpu()}, {});
   const std::vector<Token> prompt = random_tokens(50);
   gpu.faults.failing_downloads = 1;  // The first is that of the snapshot near the prompt's end.
-  expect_greedy("qwen35", prompt, *desk.answer(prompt, 5));
-  const auto again = desk.answer(prompt, 5);
+  expect_greedy("qwen35", prompt, *harness.answer(prompt, 5));
+  const auto again = harness.answer(prompt, 5);
   EXPECT_EQ(again->count, 5);
   EXPECT_EQ(again->end.get().cached_tokens, 0);
 }

@@ -65,7 +65,7 @@ TEST(Sampler, TheCandidatesThatItAsksForGiveTheSameTokensAsAllLogits) {
         SamplerSettings{.presence_penalty = 9, .temperature = 0}}) {
     Sampler few(settings);
     Sampler all(settings);
-    ASSERT_NE(few.candidates_needed(), kAllLogits);
+    ASSERT_NE(few.top_logits_needed(), kAllLogits);
     for (int round = 0; round < 100; ++round) {
       const std::vector<float> logits = random.normals(500);
       std::vector<Candidate> top;
@@ -74,19 +74,19 @@ TEST(Sampler, TheCandidatesThatItAsksForGiveTheSameTokensAsAllLogits) {
       // The worst case: the penalties fall on the very best.
       std::vector<Token> history;
       for (int i = 0; i < 64; ++i) history.push_back(top[i].id);
-      top.resize(few.candidates_needed());
+      top.resize(few.top_logits_needed());
       ASSERT_EQ(few.sample({.candidates = top}, history), all.sample({.logits = logits}, history));
     }
   }
 }
 
 TEST(Sampler, AsksForAllLogitsOnlyWhenItMust) {
-  EXPECT_EQ(Sampler({}).candidates_needed(), 40);
-  EXPECT_EQ(Sampler({.top_k = 0, .temperature = 0}).candidates_needed(), 1);
-  EXPECT_EQ(Sampler({.top_k = 0}).candidates_needed(), kAllLogits);
-  EXPECT_EQ(Sampler({.top_k = 129}).candidates_needed(), kAllLogits);
-  EXPECT_EQ(Sampler({.presence_penalty = -1}).candidates_needed(), kAllLogits);
-  EXPECT_EQ(Sampler({.penalty_window = -1, .repeat_penalty = 2}).candidates_needed(), kAllLogits);
+  EXPECT_EQ(Sampler({}).top_logits_needed(), 40);
+  EXPECT_EQ(Sampler({.top_k = 0, .temperature = 0}).top_logits_needed(), 1);
+  EXPECT_EQ(Sampler({.top_k = 0}).top_logits_needed(), kAllLogits);
+  EXPECT_EQ(Sampler({.top_k = 129}).top_logits_needed(), kAllLogits);
+  EXPECT_EQ(Sampler({.presence_penalty = -1}).top_logits_needed(), kAllLogits);
+  EXPECT_EQ(Sampler({.penalty_window = -1, .repeat_penalty = 2}).top_logits_needed(), kAllLogits);
 }
 
 TEST(Sampler, TakesAModelsValidRecommendations) {

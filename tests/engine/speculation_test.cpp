@@ -19,15 +19,15 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 /// Knows the whole text, but gets every `period`th token of it wrong.
-class Seer final : public Drafter {
+class OracleDrafter final : public Drafter {
  public:
-  Seer(std::vector<Token> text, size_t period) : text_(std::move(text)) {
+  OracleDrafter(std::vector<Token> text, size_t period) : text_(std::move(text)) {
     for (size_t i = 0; i < text_.size(); i += period) text_[i] = (text_[i] + 1) % 300;
   }
 
-  std::vector<Token> guess(std::span<const Token> text, int most) override {
+  std::vector<Token> propose(std::span<const Token> text, int max_count) override {
     std::vector<Token> guesses(text_.begin() + std::ssize(text), text_.end());
-    guesses.resize(most);
+    guesses.resize(max_count);
     return guesses;
   }
 
@@ -36,9 +36,9 @@ class Seer final : public Drafter {
 };
 
 /// Fails as it is told to, and counts how it is used.
-class Fumbler final : public Drafter {
+class FailingDrafter final : public Drafter {
  public:
-  std::vector<Token> guess(std::span<const Token> /*text*/, int /*most*/) override {
+  std::vector<Token> propose(std::span<const Token> /*text*/, int /*max_count*/) override {
     ++guesses;
     if (failure) std::rethrow_exception(failure);
     return {-1};
@@ -75,7 +75,7 @@ class Speculation : public testing::Test {
   }
 
   std::vector<Token> prompt_ = random_tokens(40);
-  const EngineOptions options_{.context = 160, .micro_batch = 16, .guesses = 6};
+  const EngineOptions options_{.context = 160, .micro_batch = 16, .max_draft_tokens = 6};
   SamplerSettings sampling_{.repeat_penalty = 1.2F, .top_k = 5, .seed = 3};
   int last_size_ = 0;
   JobEnd report_;
@@ -87,10 +87,10 @@ TEST_F(Speculation, TheSameSeedGivesTheSameReply) {
     const std::vector<Token> plain = text_of(engine, nullptr);
     for (const size_t period : {1, 4, 11}) {
       SCOPED_TRACE(fmt::format("{}, with one wrong guess in {}", architecture, period));
-      Speculator speculator = with(std::make_unique<Seer>(plain, period));
+      Speculator speculator = with(std::make_unique<OracleDrafter>(plain, period));
       EXPECT_EQ(text_of(engine, &speculator), plain);
-      EXPECT_GT(report_.guesses.made, report_.guesses.right);
-      EXPECT_EQ(report_.guesses.right > 20, period > 1);
+      EXPECT_GT(report_.drafts.drafted, report_.drafts.accepted);
+      EXPECT_EQ(report_.drafts.accepted > 20, period > 1);
     }
   }
 }
@@ -102,27 +102,27 @@ TEST_F(Speculation, WorksAcrossSplits) {
     options.split = split;
     Engine engine(Model(tiny_model({.architecture = "qwen35"})), cards.hardware(), options);
     const std::vector<Token> plain = text_of(engine, nullptr);
-    Speculator speculator = with(std::make_unique<Seer>(plain, 9));
+    Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 9));
     EXPECT_EQ(text_of(engine, &speculator), plain);
-    EXPECT_GT(report_.guesses.right, 20U);
-    EXPECT_GT(report_.guesses.made, report_.guesses.right);
+    EXPECT_GT(report_.drafts.accepted, 20U);
+    EXPECT_GT(report_.drafts.drafted, report_.drafts.accepted);
   }
 }
 
 TEST_F(Speculation, RightGuessesShareAStep) {
   Engine engine(model_of("llama"), cpu(), cpu(), options_);
   const std::vector<Token> plain = text_of(engine, nullptr, 71);
-  Speculator speculator = with(std::make_unique<Seer>(plain, 1000));
+  Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 1000));
   EXPECT_EQ(text_of(engine, &speculator, 71), plain);
-  EXPECT_EQ(report_.guesses.made, 60U);
-  EXPECT_EQ(report_.guesses.right, 60U);
+  EXPECT_EQ(report_.drafts.drafted, 60U);
+  EXPECT_EQ(report_.drafts.accepted, 60U);
   EXPECT_EQ(engine.plan().capacity.logit_rows, 7);
 }
 
 TEST_F(Speculation, StopsWhereThePlainReplyDoes) {
   Engine engine(model_of("qwen35"), cpu(), cpu(), options_);
   const std::vector<Token> plain = text_of(engine, nullptr, -1);
-  Speculator speculator = with(std::make_unique<Seer>(plain, 1000));
+  Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 1000));
   EXPECT_EQ(text_of(engine, &speculator, -1), plain);
   EXPECT_EQ(report_.stop, StopReason::ContextFull);
   EXPECT_EQ(text_of(engine, &speculator, 4).size(), 44U);
@@ -142,13 +142,13 @@ TEST_F(Speculation, AModelGuessesItsOwnGreedyReplyAndRecoversFromAnother) {
     sampling_ = {.top_k = 2, .temperature = 5};
     const std::vector<Token> sampled = text_of(engine, nullptr);
     EXPECT_EQ(text_of(engine, &speculator), sampled);
-    EXPECT_GT(report_.guesses.right, 0U);
+    EXPECT_GT(report_.drafts.accepted, 0U);
 
     sampling_ = {.temperature = 0};
     const std::vector<Token> greedy = text_of(engine, nullptr);
     EXPECT_EQ(text_of(engine, &speculator), greedy);
-    EXPECT_EQ(report_.guesses.right, report_.guesses.made);
-    EXPECT_GT(report_.guesses.made, 50U);
+    EXPECT_EQ(report_.drafts.accepted, report_.drafts.drafted);
+    EXPECT_GT(report_.drafts.drafted, 50U);
   }
 }
 
@@ -157,31 +157,31 @@ TEST_F(Speculation, ADraftModelMayHaveASmallerContextAndAnotherVocabularySize) {
   const std::vector<Token> plain = text_of(engine, nullptr);
   for (const int vocabulary : {200, 900}) {
     auto draft = std::make_unique<Engine>(Model(tiny_model({.vocabulary = vocabulary})), cpu(), cpu(),
-                                          EngineOptions{.context = 24, .guesses = 3});
+                                          EngineOptions{.context = 24, .max_draft_tokens = 3});
     Speculator speculator = with(std::make_unique<ModelDrafter>(std::move(draft), 0));
     EXPECT_EQ(text_of(engine, &speculator), plain);
-    EXPECT_GT(report_.guesses.made, 0U);
+    EXPECT_GT(report_.drafts.drafted, 0U);
   }
 }
 
 TEST_F(Speculation, TheBatcherGuessesForAJobThatRunsAlone) {
   for (const char* architecture : {"llama", "qwen35"}) {
     SCOPED_TRACE(architecture);
-    Engine engine(model_of(architecture), cpu(), cpu(), {.context = 256, .sequences = 2, .guesses = 6});
+    Engine engine(model_of(architecture), cpu(), cpu(), {.context = 256, .sequences = 2, .max_draft_tokens = 6});
     sampling_ = {.temperature = 0};
     const std::vector<Token> plain = text_of(engine, nullptr);
-    Speculator speculator = with(std::make_unique<Seer>(plain, 9));
+    Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 9));
     Batcher batcher(engine, &speculator);
     const auto longer = std::make_shared<Recorder>();
     const auto shorter = std::make_shared<Recorder>();
     batcher.add(greedy_job(prompt_, 70, longer));
     batcher.add(greedy_job(random_tokens(9, 2), 10, shorter));
     while (!shorter->has_ended()) batcher.step();
-    EXPECT_EQ(batcher.stats().guesses.made, 0U);
+    EXPECT_EQ(batcher.stats().drafts.drafted, 0U);
     while (!batcher.is_idle()) batcher.step();
 
     EXPECT_EQ(longer->tokens(), std::vector(plain.begin() + 40, plain.end()));
-    EXPECT_GT(batcher.stats().guesses.right, 30U);
+    EXPECT_GT(batcher.stats().drafts.accepted, 30U);
     EXPECT_EQ(batcher.stats().generated_tokens, 80U);
     EXPECT_EQ(batcher.stats().used_pages, batcher.stats().cached_pages);
   }
@@ -190,8 +190,8 @@ TEST_F(Speculation, TheBatcherGuessesForAJobThatRunsAlone) {
 TEST_F(Speculation, ADrafterThatThrowsIsAskedAgainOnlyForTheNextReply) {
   Engine engine(model_of("llama"), cpu(), cpu(), options_);
   const std::vector<Token> plain = text_of(engine, nullptr, 9);
-  auto owned = std::make_unique<Fumbler>();
-  Fumbler& drafter = *owned;
+  auto owned = std::make_unique<FailingDrafter>();
+  FailingDrafter& drafter = *owned;
   Speculator speculator = with(std::move(owned));
   for (const auto& failure :
        {std::make_exception_ptr(std::bad_alloc()), std::make_exception_ptr(Error("lost"))}) {
@@ -214,14 +214,14 @@ TEST_F(Speculation, ADraftModelWithANanGuessesAgainForAnotherText) {
     prompt_[20] = token;
     const std::vector<Token> plain = text_of(engine, nullptr, 12);
     EXPECT_EQ(text_of(engine, &speculator, 12), plain);
-    EXPECT_EQ(report_.guesses.right > 0, token != 300);
+    EXPECT_EQ(report_.drafts.accepted > 0, token != 300);
   }
 }
 
 TEST_F(Speculation, ADrafterRemembersATextOnlyWithinItsCacheScope) {
   Engine engine(model_of("llama"), cpu(), cpu(), options_);
-  auto owned = std::make_unique<Fumbler>();
-  Fumbler& drafter = *owned;
+  auto owned = std::make_unique<FailingDrafter>();
+  FailingDrafter& drafter = *owned;
   Speculator speculator = with(std::move(owned));
   Batcher batcher(engine, &speculator);
   const auto forgets = [&](const std::optional<std::string>& scope) {
@@ -239,20 +239,20 @@ TEST_F(Speculation, RecurrentStateGetsNoGuessesWithoutRoomForASnapshot) {
   FaultyDevice host(cpu());
   Engine engine(model_of("qwen35"), host, host, options_);
   const std::vector<Token> plain = text_of(engine, nullptr, 20);
-  Speculator speculator = with(std::make_unique<Seer>(plain, 1000));
+  Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 1000));
   host.faults.memory = host.tally.device_bytes + kMiB;
   EXPECT_EQ(text_of(engine, &speculator, 20), plain);
-  EXPECT_EQ(report_.guesses.made, 0U);
+  EXPECT_EQ(report_.drafts.drafted, 0U);
 }
 
 TEST(Lookup, ContinuesTheLongestAndLatestOccurrenceOfTheEnd) {
-  const auto guess = [](std::vector<Token> text, int most = 8) { return LookupDrafter().guess(text, most); };
-  EXPECT_THAT(guess({1}), IsEmpty());
-  EXPECT_THAT(guess({1, 2, 9, 1, 2}), IsEmpty());
-  EXPECT_THAT(guess({1, 2, 3, 4, 5, 6, 7, 1, 2, 3}), ElementsAre(4, 5, 6));
-  EXPECT_THAT(guess({0, 1, 2, 3, 4, 9, 1, 2, 3, 5, 0, 1, 2, 3}, 1), ElementsAre(4));
-  EXPECT_THAT(guess({1, 2, 3, 4, 9, 1, 2, 3, 5, 0, 1, 2, 3}, 1), ElementsAre(5));
-  EXPECT_THAT(guess({7, 8, 7, 8, 7, 8}), ElementsAre(7, 8, 7, 8));
+  const auto propose = [](std::vector<Token> text, int max_count = 8) { return LookupDrafter().propose(text, max_count); };
+  EXPECT_THAT(propose({1}), IsEmpty());
+  EXPECT_THAT(propose({1, 2, 9, 1, 2}), IsEmpty());
+  EXPECT_THAT(propose({1, 2, 3, 4, 5, 6, 7, 1, 2, 3}), ElementsAre(4, 5, 6));
+  EXPECT_THAT(propose({0, 1, 2, 3, 4, 9, 1, 2, 3, 5, 0, 1, 2, 3}, 1), ElementsAre(4));
+  EXPECT_THAT(propose({1, 2, 3, 4, 9, 1, 2, 3, 5, 0, 1, 2, 3}, 1), ElementsAre(5));
+  EXPECT_THAT(propose({7, 8, 7, 8, 7, 8}), ElementsAre(7, 8, 7, 8));
 }
 
 TEST(DraftModel, MustShareTheVocabulary) {

@@ -159,7 +159,7 @@ TEST(State, FittingMovesExpertsBeforeLayers) {
   // The loader's two buffers can be pinned, but not the 21 MiB of experts.
   FaultyDevice cannot_pin(cpu(), {.memory = whole.total() - whole.weights * 3 / 4,
                                   .max_allocation = 8 * kMiB,
-                                  .most_pinned = 17 * kMiB});
+                                  .max_pinned = 17 * kMiB});
   EXPECT_THAT(Engine(model, cannot_pin, cpu(), options).plan().notes,
               testing::Contains(testing::HasSubstr("available, so 7 of 8 layers run on the CPU")));
 }

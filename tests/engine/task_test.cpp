@@ -64,16 +64,16 @@ TEST_F(TaskTest, TellsWhichStopStringEndedTheReply) {
   EXPECT_EQ(heard(), "the end");
 }
 
-TEST(Chooser, NeverTakesASuppressedToken) {
+TEST(ConstrainedSampler, NeverTakesASuppressedToken) {
   Metadata metadata = toy_byte_level("gpt-2");
   metadata.set(tokenizer_keys::kSuppressed, std::vector<int64_t>{3, 1});
   const Tokenizer tokenizer(metadata);
   const std::vector<float> logits{0, 9, 5, 8};
   const std::vector<Candidate> best{{1, 9}, {3, 8}, {2, 5}};
   for (const size_t brought : {1, 3}) {
-    Chooser chooser({.sampling = {.temperature = 0}, .tokenizer = &tokenizer});
+    ConstrainedSampler sampler({.sampling = {.temperature = 0}, .tokenizer = &tokenizer});
     EXPECT_EQ(
-        chooser.choose({.candidates = std::span(best).first(brought), .logits = logits}, {}).value().token,
+        sampler.choose({.candidates = std::span(best).first(brought), .logits = logits}, {}).value().token,
         2);
   }
 }

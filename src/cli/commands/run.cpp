@@ -87,7 +87,7 @@ void answer_once(RunFlags& flags) {
   const Tokenizer tokenizer(metadata);
 
   // The prompt is made before the weights load, so that one that is too long is refused at once.
-  request.max_prompt_tokens = static_cast<size_t>(longest_context(model, flags.engine.options()));
+  request.max_prompt_tokens = static_cast<size_t>(context_limit(model, flags.engine.options()));
   if (!request.messages.empty() || request.answer_schema) require_chat_template(metadata);
   std::optional<ChatFormat> format;
   PreparedChat prepared;

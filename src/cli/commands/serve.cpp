@@ -25,7 +25,7 @@ struct ServeFlags {
   SamplingFlags sampling;
   DraftFlags draft;
   TemplateFlags chat_template;
-  ServingOptions serving{.most_waiting = 128};
+  ServingOptions serving{.max_waiting = 128};
   RouterOptions routing;
   std::string host = "127.0.0.1";
   int port = 8080;
@@ -116,7 +116,7 @@ void add_serve_command(CLI::App& app) {
           [](const std::string& given) { return given == "-1" ? std::to_string(kDefaultSequences) : given; })
       ->check(CLI::Range(1, kMaxSequences).description(""));
   command
-      ->add_option("--max-queue", flags->serving.most_waiting,
+      ->add_option("--max-queue", flags->serving.max_waiting,
                    "Requests that may wait in the queue (default: 128)")
       ->check(CLI::Range(0, 1 << 20).description(""));
   command->add_option("-a,--alias", flags->serving.name, "The model's name for clients");

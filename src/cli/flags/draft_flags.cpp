@@ -67,8 +67,8 @@ void DraftFlags::add_to(CLI::App& command) {
                   "The most draft tokens in a step (default: 16)")
       ->check(CLI::Range(0, kMaxDraftTokens).description(""));
   command
-      .add_option("--draft-p-min,--spec-draft-p-min", least_probability_,
-                  fmt::format("Stop drafting below this probability (default: {})", least_probability_))
+      .add_option("--draft-p-min,--spec-draft-p-min", min_probability_,
+                  fmt::format("Stop drafting below this probability (default: {})", min_probability_))
       ->check(CLI::Range(0.0, 1.0).description(""));
   add_draft_engine_flags(command, own_);
 }
@@ -86,9 +86,9 @@ EngineOptions DraftFlags::options_for(const Model& draft, const EngineOptions& m
   options.micro_batch = main_options.micro_batch;
   options.no_cpu = main_options.no_cpu;
   if (options.threads == 0) options.threads = main_options.threads;
-  options.guesses = max_draft_tokens_;
+  options.max_draft_tokens = max_draft_tokens_;
   // The draft model can work from the end of a longer text, so spare memory is left to the main model.
-  options.most_context = kUsualContext;
+  options.max_context = kUsualContext;
   if (main_options.context)
     options.context = std::min(*main_options.context, draft.hyperparameters().trained_context);
   return options;
@@ -103,7 +103,7 @@ PlansWithDraft DraftFlags::plan_both(const Model& main, const Model& draft, Engi
 
 PlansWithDraft DraftFlags::plan(const Model& main, EngineFlags& flags,
                                 const std::vector<DeviceBudget>& devices) const {
-  if (is_given()) flags.options().guesses = max_draft_tokens_;
+  if (is_given()) flags.options().max_draft_tokens = max_draft_tokens_;
   if (model_.is_given()) return plan_both(main, open(main), flags, devices);
   return {fit(main, flags.options(), devices, budget_of(flags.cpu())), std::nullopt};
 }
@@ -111,16 +111,16 @@ PlansWithDraft DraftFlags::plan(const Model& main, EngineFlags& flags,
 std::unique_ptr<Speculator> DraftFlags::load(const Model& main, EngineFlags& flags,
                                              Hardware& hardware) const {
   if (!is_given()) return nullptr;
-  flags.options().guesses = max_draft_tokens_;
+  flags.options().max_draft_tokens = max_draft_tokens_;
   auto speculator = std::make_unique<Speculator>();
   if (looks_up_) speculator->add(std::make_unique<LookupDrafter>());
   if (!model_.is_given()) return speculator;
   if (std::unique_ptr<Engine> engine = load_model(main, flags, hardware)) {
-    hardware.neighbour = engine->plan();
-    speculator->add(std::make_unique<ModelDrafter>(std::move(engine), least_probability_));
+    hardware.other_engine = engine->plan();
+    speculator->add(std::make_unique<ModelDrafter>(std::move(engine), min_probability_));
   } else {
     log_info(fmt::format("note: {}", kDraftLeftOut));
-    if (!looks_up_) flags.options().guesses = 0;
+    if (!looks_up_) flags.options().max_draft_tokens = 0;
   }
   return speculator;
 }

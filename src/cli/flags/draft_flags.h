@@ -39,7 +39,7 @@ class DraftFlags {
   /// The options given for the draft model alone.
   EngineOptions own_;
   int max_draft_tokens_ = 16;
-  float least_probability_ = ModelDrafter::kDefaultLeastProbability;
+  float min_probability_ = ModelDrafter::kDefaultMinProbability;
 };
 
 }  // namespace trivet

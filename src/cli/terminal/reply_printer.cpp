@@ -63,13 +63,13 @@ void log_job_end(const JobEnd& end, int context) {
   const auto rate = [](int count, double seconds) {
     return count > 0 && seconds > 0 ? fmt::format(" at {:.1f} t/s", count / seconds) : "";
   };
-  const auto [guesses, right] = end.guesses;
+  const auto [drafted, accepted] = end.drafts;
   // The first token of a reply comes with the prompt's last step.
   log_info(fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}]", end.prompt_tokens,
                        rate(end.prompt_tokens, end.prompt_seconds),
                        end.cached_tokens > 0 ? fmt::format(", {} reused", end.cached_tokens) : "",
                        end.generated_tokens, rate(end.generated_tokens - 1, end.later_seconds),
-                       guesses > 0 ? fmt::format(", {} of {} draft tokens accepted", right, guesses) : "",
+                       drafted > 0 ? fmt::format(", {} of {} draft tokens accepted", accepted, drafted) : "",
                        end.stop == StopReason::Cancelled ? ", stopped" : ""));
 }
 

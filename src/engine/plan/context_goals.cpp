@@ -9,22 +9,22 @@ namespace trivet {
 namespace {
 
 /// A shorter context would spoil more than a few layers on the CPU do.
-constexpr int64_t kLeastContext = 1024;
+constexpr int64_t kMinContext = 1024;
 /// The room for a reply that is worth moving layers for, and the room that is still better than a refusal.
 constexpr int64_t kUsualReply = 4096;
 constexpr int64_t kShortestReply = 256;
 
 }  // namespace
 
-int longest_context(const Model& model, const EngineOptions& options) {
+int context_limit(const Model& model, const EngineOptions& options) {
   return options.context.value_or(std::min(model.hyperparameters().trained_context, kMaxContext));
 }
 
 ContextGoals context_goals(const Model& model, const EngineOptions& options) {
-  const int longest = longest_context(model, options);
+  const int longest = context_limit(model, options);
   if (options.context) return {longest, longest, longest, longest};
 
-  int64_t most = std::min<int64_t>(int64_t{longest} * options.sequences, options.most_context);
+  int64_t most = std::min<int64_t>(int64_t{longest} * options.sequences, options.max_context);
   int64_t needed = 0;
   int64_t barely_needed = 0;
   if (options.one_reply) {
@@ -37,10 +37,10 @@ ContextGoals context_goals(const Model& model, const EngineOptions& options) {
   const auto goal = [&](int64_t tokens) {
     return static_cast<int>(std::min({tokens, most, int64_t{longest}}));
   };
-  return {.last_resort = goal(std::max(kLeastContext, barely_needed)),
-          .least = goal(std::max(kLeastContext, needed)),
+  return {.last_resort = goal(std::max(kMinContext, barely_needed)),
+          .minimum = goal(std::max(kMinContext, needed)),
           .usual = goal(std::max<int64_t>(kUsualContext, needed)),
-          .most = static_cast<int>(most)};
+          .maximum = static_cast<int>(most)};
 }
 
 }  // namespace trivet

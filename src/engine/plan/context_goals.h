@@ -11,17 +11,17 @@ struct ContextGoals {
   /// If flags such as -ngl leave no other way, the cache shrinks to this.
   int last_resort = 0;
   /// Layers move to the CPU before the cache shrinks below this.
-  int least = 0;
+  int minimum = 0;
   /// To hold this, the model spreads over more devices, and its embedding table and experts move to the host.
   int usual = 0;
   /// The cache grows towards this only into memory that is to spare.
-  int most = 0;
+  int maximum = 0;
 };
 
 ContextGoals context_goals(const Model& model, const EngineOptions& options);
 
 /// The most tokens that one sequence can have under these options, if memory allows: the stated context, or
 /// else the trained length.
-int longest_context(const Model& model, const EngineOptions& options);
+int context_limit(const Model& model, const EngineOptions& options);
 
 }  // namespace trivet

@@ -65,7 +65,7 @@ bool has_oversized_buffer(const StagePlan& stage) {
   return stage.use.largest_scratch_buffer > stage.budget.max_allocation;
 }
 
-Placement economize(const Planner& planner, Placement placement, const ContextGoals& goals) {
+Placement shrink_to_fit(const Planner& planner, Placement placement, const ContextGoals& goals) {
   const EngineOptions& options = planner.options();
   while (!options.micro_batch && placement.micro_batch > 1 &&
          has_oversized_buffer(planner.tightest(placement))) {
@@ -75,7 +75,7 @@ Placement economize(const Planner& planner, Placement placement, const ContextGo
   placement.host_embedding = !planner.devices_are_cpus() && !planner.model().needs().has_tied_output &&
                              tightest.use.total() > tightest.budget.available;
   if (may_move_experts(planner)) placement = with_fitting_experts(planner, placement);
-  placement = planner.with_fitting_context(placement, goals.least);
+  placement = planner.with_fitting_context(placement, goals.minimum);
   if (!planner.devices_are_cpus() && !options.gpu_layers && !options.no_cpu) {
     while (!planner.fits(placement)) --placement.device_layers;
   }
@@ -89,7 +89,7 @@ void check_limits(const Planner& planner, const Placement& placement, const Plan
     const bool is_device = std::ranges::count(planner.devices(), budget.name, &DeviceBudget::name) > 0;
     throw OutOfMemory(fmt::format(
         "{}; {}", describe_shortage(stage.use, budget, budget.limit),
-        is_device ? describe_ways_out(planner, placement) : "use a smaller -c, quantization or model"));
+        is_device ? describe_remedies(planner, placement) : "use a smaller -c, quantization or model"));
   }
 }
 
@@ -117,14 +117,14 @@ Plan fit(const Model& model, const EngineOptions& options, std::vector<DeviceBud
   const Planner planner(model, options, std::span(devices).first(devices_needed(on_all, host)), host);
   const Placement asked = as_asked(planner);
   const ContextGoals goals = context_goals(model, options);
-  Placement chosen = planner.fits(asked) ? asked : economize(planner, asked, goals);
-  if (chosen.context == goals.usual) chosen = with_grown_context(planner, chosen, goals.most);
+  Placement chosen = planner.fits(asked) ? asked : shrink_to_fit(planner, asked, goals);
+  if (chosen.context == goals.usual) chosen = with_grown_context(planner, chosen, goals.maximum);
   Plan plan = planner.plan(chosen);
   check_limits(planner, chosen, plan);
   check_host_memory(plan, host);
   plan.snapshots = plan_snapshots(plan, host);
-  plan.longest_text = plan.capacity.context + 1;
-  if (!options.context) plan.longest_text = std::min(plan.longest_text, longest_context(model, options));
+  plan.max_total_tokens = plan.capacity.context + 1;
+  if (!options.context) plan.max_total_tokens = std::min(plan.max_total_tokens, context_limit(model, options));
   plan.notes = describe_fitting(planner, asked, chosen);
   return plan;
 }

@@ -88,7 +88,7 @@ std::string describe_shortage(const MemoryUse& use, const DeviceBudget& budget, 
                      format_bytes(use.largest_slab()), budget.name, format_bytes(budget.max_allocation));
 }
 
-std::string describe_ways_out(const Planner& planner, const Placement& refused) {
+std::string describe_remedies(const Planner& planner, const Placement& refused) {
   std::string text = "use " + join(remedies(planner, refused), ", or ");
   if (!planner.options().tensor_split.empty()) text += ", or another -ts";
   if (planner.devices_are_cpus()) return text;

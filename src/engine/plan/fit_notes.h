@@ -12,7 +12,7 @@ namespace trivet {
 std::string describe_shortage(const MemoryUse& use, const DeviceBudget& budget, uint64_t available);
 
 /// The flags or the quantization that would let a refused placement run.
-std::string describe_ways_out(const Planner& planner, const Placement& refused);
+std::string describe_remedies(const Planner& planner, const Placement& refused);
 
 /// What was changed and why, and what would have avoided it. Empty if all is as asked.
 std::vector<std::string> describe_fitting(const Planner& planner, const Placement& asked,

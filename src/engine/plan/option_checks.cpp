@@ -19,9 +19,9 @@ void check_split(const Planner& planner) {
     fail("-ts has {} numbers, but the model goes to {} device{}; name more with --device", weights.size(),
          devices.size(), devices.size() == 1 ? "" : "s");
   }
-  const bool are_sound =
+  const bool are_valid =
       std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight) && weight >= 0; });
-  if (!weights.empty() && (!are_sound || std::ranges::max(weights) == 0)) {
+  if (!weights.empty() && (!are_valid || std::ranges::max(weights) == 0)) {
     fail("the numbers of -ts must be at least 0, and one must be above it");
   }
   if (options.split != SplitMode::Row || devices.size() == 1) return;

@@ -30,7 +30,7 @@ bool Planner::devices_are_cpus() const {
 }
 
 Capacity Planner::capacity(const Placement& placement) const {
-  const int context = std::min(placement.context, longest_context(model_, options_));
+  const int context = std::min(placement.context, context_limit(model_, options_));
   Capacity capacity{.context = context,
                     .pool = placement.context,
                     .micro_batch = std::min(placement.micro_batch, context),
@@ -42,8 +42,8 @@ Capacity Planner::capacity(const Placement& placement) const {
                     .traces = options_.traces,
                     .output = options_.output,
                     .takes_input_rows = options_.takes_input_rows};
-  capacity.guesses = std::min(options_.guesses, capacity.micro_batch - 1);
-  capacity.logit_rows = capacity.candidate_rows();
+  capacity.max_draft_tokens = std::min(options_.max_draft_tokens, capacity.micro_batch - 1);
+  capacity.logit_rows = capacity.top_logit_rows();
   if (options_.many_logits) {
     const uint64_t row = round_up(sizeof(float) * model_.output_width(options_.output), kBufferAlignment);
     const auto rows = static_cast<int>(std::min(

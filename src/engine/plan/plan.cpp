@@ -10,7 +10,7 @@ namespace trivet {
 
 int Capacity::step_sequences() const { return std::min(sequences, micro_batch); }
 
-int Capacity::candidate_rows() const { return std::max(step_sequences(), 1 + guesses); }
+int Capacity::top_logit_rows() const { return std::max(step_sequences(), 1 + max_draft_tokens); }
 
 int Capacity::pages_per_sequence() const { return ceil_div(context, kPageTokens); }
 

@@ -26,12 +26,12 @@ struct Capacity {
   bool traces = false;
   Output output = Output::Logits;
   bool takes_input_rows = false;
-  int guesses = 0;
+  int max_draft_tokens = 0;
 
   /// The most sequences in one step.
   int step_sequences() const;
   /// How many rows of logits can be searched for their best at once.
-  int candidate_rows() const;
+  int top_logit_rows() const;
   int pages_per_sequence() const;
   /// Enough however the pool is shared out, though each sequence leaves its last page part empty.
   int pages() const;
@@ -96,7 +96,7 @@ struct Plan {
   SnapshotPlan snapshots;
   /// The most tokens in a prompt and its reply. That can be one more than the context, since the last token
   /// of a reply is never evaluated.
-  int longest_text = 0;
+  int max_total_tokens = 0;
   /// What was given up so that the model fits, and how to avoid that. For the user to read.
   std::vector<std::string> notes;
 

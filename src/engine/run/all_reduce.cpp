@@ -14,16 +14,16 @@ size_t term_stride(int values) { return round_up(Parcel{.words = values}.bytes()
 
 }  // namespace
 
-size_t AllReduce::port_bytes(int most_values, int devices) {
-  return (1 + 2 * devices) * term_stride(most_values);
+size_t AllReduce::port_bytes(int max_values, int devices) {
+  return (1 + 2 * devices) * term_stride(max_values);
 }
 
-AllReduce::AllReduce(std::span<const std::unique_ptr<Worker>> workers, int most_values, Link::Route route)
-    : workers_(workers), most_values_(most_values) {
+AllReduce::AllReduce(std::span<const std::unique_ptr<Worker>> workers, int max_values, Link::Route route)
+    : workers_(workers), max_values_(max_values) {
   for (int second = 1; second < devices(); ++second) {
     for (int first = 0; first < second; ++first) {
       edges_.push_back({first, second, Link(workers[first]->port(), workers[second]->port(), route)});
-      edges_.back().link.verify(most_values);
+      edges_.back().link.verify(max_values);
     }
   }
   const auto is_direct = [](const Edge& edge) { return edge.link.route() == Link::Route::Direct; };
@@ -74,7 +74,7 @@ void AllReduce::begin_sum(int values) {
 }
 
 Parcel AllReduce::parcel(int device) const {
-  const size_t set = (1 + sum_ % 2 * devices()) * term_stride(most_values_);
+  const size_t set = (1 + sum_ % 2 * devices()) * term_stride(max_values_);
   return {set + device * term_stride(values_), values_, sum_ * kMaxDevices + device};
 }
 
@@ -140,14 +140,14 @@ std::vector<LinkHealth> AllReduce::links() const {
 bool AllReduce::close() {
   std::vector<std::bitset<kMaxDevices>> damaged;
   for (const auto& worker : workers_) damaged.push_back(worker->port().damaged());
-  bool is_whole = true;
+  bool is_intact = true;
   for (Edge& edge : edges_) {
     if (!damaged[edge.first][edge.second] && !damaged[edge.second][edge.first]) continue;
-    is_whole = false;
+    is_intact = false;
     collective_.reset();
     edge.link.note_damage(1);
   }
-  return is_whole;
+  return is_intact;
 }
 
 }  // namespace trivet

@@ -20,10 +20,10 @@ class Worker;
 /// turn, so that a device can write its next term while the others still read its last.
 class AllReduce {
  public:
-  static size_t port_bytes(int most_values, int devices);
+  static size_t port_bytes(int max_values, int devices);
 
   /// Verifies every link. The workers outlive the exchange.
-  AllReduce(std::span<const std::unique_ptr<Worker>> workers, int most_values, Link::Route route);
+  AllReduce(std::span<const std::unique_ptr<Worker>> workers, int max_values, Link::Route route);
 
   enum class Checks : uint8_t {
     AtTheEnd,  ///< by `close`
@@ -62,7 +62,7 @@ class AllReduce {
   double seconds_to_gather(int values);
 
   std::span<const std::unique_ptr<Worker>> workers_;
-  int most_values_;
+  int max_values_;
   std::vector<Edge> edges_;
   std::unique_ptr<Collective> collective_;
   int values_ = 0;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/plan/work.h"
+#include "engine/plan/work_meter.h"
 #include "engine/run/all_reduce.h"
 #include "engine/run/worker.h"
 

@@ -14,7 +14,7 @@ Port::Memory port_memory(StageMemory& memory, size_t bytes) {
 }
 
 /// Removes the blocks after the last one that mixes tokens, and returns them.
-Blocks take_token_wise_tail(Blocks& blocks) {
+Blocks take_per_token_tail(Blocks& blocks) {
   const auto first = std::find_if(blocks.rbegin(), blocks.rend(), std::mem_fn(&Block::mixes_tokens)).base();
   Blocks tail(first, blocks.end());
   blocks.erase(first, blocks.end());
@@ -31,12 +31,12 @@ StageContents::StageContents(const Model& model, const Capacity& capacity, const
   for (int i = 0; i < part.layers; ++i)
     layers.push_back(model.layer(part.first_layer + i, memory, part.shard));
   // In a row split, only one device has the head, but all of them have a shard of the last layer.
-  if (part.outputs && part.shard_count() == 1) output_blocks = take_token_wise_tail(layers.back());
+  if (part.outputs && part.shard_count() == 1) output_blocks = take_per_token_tail(layers.back());
   if (part.outputs) std::ranges::move(model.head(capacity.output, memory), std::back_inserter(output_blocks));
 
   limits = {.tokens = capacity.micro_batch,
-            .sequences = capacity.candidate_rows(),
-            .columns = memory.most_columns(),
+            .sequences = capacity.top_logit_rows(),
+            .columns = memory.max_columns(),
             .heads = model.needs().heads,
             .vocabulary = model.hyperparameters().vocabulary};
   workspace = memory.scratch(memory.layout().workspace_bytes(limits));

@@ -59,7 +59,7 @@ SlicedMatrix StageMemory::matrix(const TensorPart& part, int slice_rows, const M
   auto& [kept, slices] = matrices_.emplace(part.tensor, std::pair(part, SlicedMatrix{}))->second;
   const TensorType type = part.tensor->type;
   const bool on_host = use.kind == MatrixUse::Kind::RoutedExperts && keeps_experts_on_host(use.layer);
-  most_columns_ = std::max(most_columns_, part.columns());
+  max_columns_ = std::max(max_columns_, part.columns());
   for (int first = 0; first < part.rows(); first += slice_rows) {
     const int rows = std::min(slice_rows, part.rows() - first);
     const size_t bytes = layout_->matrix_bytes(type, rows, part.columns());

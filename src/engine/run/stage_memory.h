@@ -40,7 +40,7 @@ class StageMemory final : public ModelMemory {
 
   const Layout& layout() const { return *layout_; }
   MemoryUse use() const;
-  int most_columns() const { return most_columns_; }
+  int max_columns() const { return max_columns_; }
   /// The weights that were given a place, and still have to be put there.
   const std::vector<WeightSlot>& weight_slots() const { return weight_slots_; }
   /// What has to be zeroed before the first step.
@@ -65,7 +65,7 @@ class StageMemory final : public ModelMemory {
   Pool pinned_pool_;
   Pool host_expert_pool_;
   MemoryUse use_;
-  int most_columns_ = 0;
+  int max_columns_ = 0;
   std::multimap<const Tensor*, std::pair<TensorPart, SlicedMatrix>> matrices_;
   std::map<const std::byte*, const std::byte*> constants_;
   std::map<std::pair<std::string, size_t>, std::byte*> named_scratch_;

@@ -36,7 +36,7 @@ struct StepShape {
   int tokens = 0;
   int sequences = 0;
   int longest_run = 0;
-  int candidates = kAllLogits;
+  int top_logits = kAllLogits;
   /// Whether these arrays say more than Positions does. If not, the kernels need not read them.
   bool has_rope_positions = false;
   bool has_last_visible = false;

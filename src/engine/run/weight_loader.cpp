@@ -12,7 +12,7 @@ namespace trivet {
 namespace {
 
 constexpr size_t kPieceBytes = size_t{512} << 10;
-constexpr size_t kShipmentBytes = size_t{32} << 20;
+constexpr size_t kUploadBatchBytes = size_t{32} << 20;
 
 /// Cuts matrices into pieces that one thread packs within its cache.
 std::vector<WeightSlot> cut_into_pieces(std::span<const WeightSlot> slots, const Layout& layout) {
@@ -37,24 +37,24 @@ std::vector<WeightSlot> cut_into_pieces(std::span<const WeightSlot> slots, const
 }
 
 /// Consecutive pieces, and where each lies in a staging buffer.
-struct Shipment {
+struct UploadBatch {
   std::span<const WeightSlot> pieces;
   std::vector<size_t> offsets;
   size_t bytes = 0;
 };
 
-std::vector<Shipment> gather_shipments(std::span<const WeightSlot> pieces, size_t max_bytes) {
-  std::vector<Shipment> shipments;
+std::vector<UploadBatch> group_into_batches(std::span<const WeightSlot> pieces, size_t max_bytes) {
+  std::vector<UploadBatch> batches;
   for (const WeightSlot& piece : pieces) {
     const size_t bytes = round_up(piece.span.size, kBufferAlignment);
-    if (shipments.empty() || shipments.back().bytes + bytes > max_bytes)
-      shipments.push_back({.pieces = {&piece, 1}});
-    Shipment& shipment = shipments.back();
-    shipment.offsets.push_back(shipment.bytes);
-    shipment.pieces = {shipment.pieces.data(), shipment.offsets.size()};
-    shipment.bytes += bytes;
+    if (batches.empty() || batches.back().bytes + bytes > max_bytes)
+      batches.push_back({.pieces = {&piece, 1}});
+    UploadBatch& batch = batches.back();
+    batch.offsets.push_back(batch.bytes);
+    batch.pieces = {batch.pieces.data(), batch.offsets.size()};
+    batch.bytes += bytes;
   }
-  return shipments;
+  return batches;
 }
 
 class Packer {
@@ -63,10 +63,10 @@ class Packer {
       : layout_(layout), threads_(threads), scratch_(threads.size()) {}
 
   /// Writes the pieces to `staging`, or straight to their slots if that is null.
-  void pack(const Shipment& shipment, std::byte* staging) {
-    threads_.parallel_for(static_cast<int>(shipment.pieces.size()), [&](int i, int thread) {
-      const WeightSlot& piece = shipment.pieces[i];
-      std::byte* to = staging != nullptr ? staging + shipment.offsets[i] : piece.span.data;
+  void pack(const UploadBatch& batch, std::byte* staging) {
+    threads_.parallel_for(static_cast<int>(batch.pieces.size()), [&](int i, int thread) {
+      const WeightSlot& piece = batch.pieces[i];
+      std::byte* to = staging != nullptr ? staging + batch.offsets[i] : piece.span.data;
       if (const auto* rows = std::get_if<MatrixRows>(&piece.source)) {
         pack_rows(*rows, to, scratch_[thread]);
       } else if (const auto* part = std::get_if<TensorPart>(&piece.source)) {
@@ -89,25 +89,25 @@ class Packer {
   std::vector<std::vector<std::byte>> scratch_;
 };
 
-void upload(Device& device, std::span<const Shipment> shipments, Packer& packer,
+void upload(Device& device, std::span<const UploadBatch> batches, Packer& packer,
             const std::function<void(uint64_t)>& advance) {
-  const size_t bytes = std::ranges::max_element(shipments, {}, &Shipment::bytes)->bytes;
+  const size_t bytes = std::ranges::max_element(batches, {}, &UploadBatch::bytes)->bytes;
   const std::array buffers{Buffer(device, bytes, MemoryKind::Pinned),
                            Buffer(device, bytes, MemoryKind::Pinned)};
   // Declared after the buffers, so that it finishes its copies before they go, whatever is thrown.
   const std::unique_ptr<Stream> stream =
       device.create_stream({.threads = 1, .variants = std::vector<std::string>{}});
   const std::array copied{stream->create_event(), stream->create_event()};
-  for (size_t n = 0; n < shipments.size(); ++n) {
-    const Shipment& shipment = shipments[n];
+  for (size_t n = 0; n < batches.size(); ++n) {
+    const UploadBatch& batch = batches[n];
     const Span& staging = buffers[n % 2].span();
     copied[n % 2]->wait();
-    packer.pack(shipment, staging.data);
-    for (size_t i = 0; i < shipment.pieces.size(); ++i) {
-      stream->copy(staging.slice(shipment.offsets[i], shipment.pieces[i].span.size), shipment.pieces[i].span);
+    packer.pack(batch, staging.data);
+    for (size_t i = 0; i < batch.pieces.size(); ++i) {
+      stream->copy(staging.slice(batch.offsets[i], batch.pieces[i].span.size), batch.pieces[i].span);
     }
     copied[n % 2]->mark();
-    advance(shipment.bytes);
+    advance(batch.bytes);
   }
   stream->synchronize();
 }
@@ -121,14 +121,14 @@ void load_weights(const DeviceBudget& budget, std::span<const WeightSlot> slots,
     return is_pinned(piece.span.kind) || budget.device->info().shares_host_memory;
   };
   const auto staged = std::stable_partition(pieces.begin(), pieces.end(), host_writes_it);
-  const size_t shipment_bytes = std::min<uint64_t>(kShipmentBytes, budget.max_allocation);
+  const size_t batch_bytes = std::min<uint64_t>(kUploadBatchBytes, budget.max_allocation);
   Packer packer(*budget.layout, threads);
-  for (const Shipment& shipment : gather_shipments({pieces.begin(), staged}, shipment_bytes)) {
-    packer.pack(shipment, nullptr);
-    advance(shipment.bytes);
+  for (const UploadBatch& batch : group_into_batches({pieces.begin(), staged}, batch_bytes)) {
+    packer.pack(batch, nullptr);
+    advance(batch.bytes);
   }
   if (staged != pieces.end())
-    upload(*budget.device, gather_shipments({staged, pieces.end()}, shipment_bytes), packer, advance);
+    upload(*budget.device, group_into_batches({staged, pieces.end()}, batch_bytes), packer, advance);
 }
 
 }  // namespace trivet

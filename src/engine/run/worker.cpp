@@ -80,7 +80,7 @@ void Worker::pace() {
   pace_->mark();
 }
 
-void Worker::queue_results(const StepShape& shape) { queue_head(pass(shape), shape.candidates); }
+void Worker::queue_results(const StepShape& shape) { queue_head(pass(shape), shape.top_logits); }
 
 void Worker::queue_results(const StepShape& shape, int first, int count) {
   const ActivationLayout& layout = contents_.layout;
@@ -96,29 +96,29 @@ void Worker::queue_results(const StepShape& shape, int first, int count) {
                   .columns = layout.width(array),
                   .out = chosen.hidden + layout.start(array, count)});
   }
-  queue_head(chosen, shape.candidates);
+  queue_head(chosen, shape.top_logits);
 }
 
-void Worker::queue_head(Pass pass, int candidates) {
+void Worker::queue_head(Pass pass, int top_logits) {
   pass.output = contents_.outputs.device.as<float>();
   queue(contents_.output_blocks, pass);
 
-  const Mirrored results = results_buffer(pass.tokens, candidates);
-  if (candidates != kAllLogits) {
+  const Mirrored results = results_buffer(pass.tokens, top_logits);
+  if (top_logits != kAllLogits) {
     ops_->top_candidates(
-        {pass.output, pass.tokens, output_width_, candidates, results.device.as<Candidate>()});
+        {pass.output, pass.tokens, output_width_, top_logits, results.device.as<Candidate>()});
   }
   stream_->copy(results.device, results.pinned);
 }
 
-Mirrored Worker::results_buffer(int rows, int candidates) const {
-  if (candidates == kAllLogits) return contents_.outputs.slice(0, sizeof(float) * rows * output_width_);
-  return contents_.candidates.slice(0, sizeof(Candidate) * rows * candidates);
+Mirrored Worker::results_buffer(int rows, int top_logits) const {
+  if (top_logits == kAllLogits) return contents_.outputs.slice(0, sizeof(float) * rows * output_width_);
+  return contents_.candidates.slice(0, sizeof(Candidate) * rows * top_logits);
 }
 
 std::span<const std::byte> Worker::results(const StepShape& shape, int count) {
   stream_->synchronize();
-  const Span pinned = results_buffer(count, shape.candidates).pinned;
+  const Span pinned = results_buffer(count, shape.top_logits).pinned;
   return {pinned.data, pinned.size};
 }
 

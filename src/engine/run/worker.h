@@ -55,8 +55,8 @@ class Worker {
 
  private:
   void zero_pages_through(int page);
-  void queue_head(Pass pass, int candidates);
-  Mirrored results_buffer(int rows, int candidates) const;
+  void queue_head(Pass pass, int top_logits);
+  Mirrored results_buffer(int rows, int top_logits) const;
   int trace_words(const StepShape& shape) const;
 
   int output_width_;

@@ -13,7 +13,7 @@ class Drafter {
   virtual ~Drafter() = default;
 
   /// Up to `most` tokens, and fewer where it is unsure. `text` is not empty, and `most` is at least 1.
-  virtual std::vector<Token> guess(std::span<const Token> text, int most) = 0;
+  virtual std::vector<Token> propose(std::span<const Token> text, int max_count) = 0;
   /// Drops what it remembers of earlier texts.
   virtual void forget() {}
 };

@@ -19,9 +19,9 @@ struct Occurrence {
 Occurrence longest_occurrence_of_end(std::span<const Token> text) {
   Occurrence best;
   for (size_t end = text.size() - 1; end > best.length && best.length < kLongestMatch; --end) {
-    const size_t most = std::min(end, kLongestMatch);
+    const size_t limit = std::min(end, kLongestMatch);
     size_t length = 0;
-    while (length < most && text[end - 1 - length] == text[text.size() - 1 - length]) ++length;
+    while (length < limit && text[end - 1 - length] == text[text.size() - 1 - length]) ++length;
     if (length > best.length) best = {end, length};
   }
   return best;
@@ -29,14 +29,14 @@ Occurrence longest_occurrence_of_end(std::span<const Token> text) {
 
 }  // namespace
 
-std::vector<Token> LookupDrafter::guess(std::span<const Token> text, int most) {
+std::vector<Token> LookupDrafter::propose(std::span<const Token> text, int max_count) {
   const auto [end, length] = longest_occurrence_of_end(text);
   if (length < kShortestMatch) return {};
   // A copy tends to go on for about as long again as it has lasted.
-  std::vector<Token> guesses(std::min<size_t>(length, most));
+  std::vector<Token> draft(std::min<size_t>(length, max_count));
   const std::span<const Token> period = text.subspan(end);
-  for (size_t i = 0; i < guesses.size(); ++i) guesses[i] = period[i % period.size()];
-  return guesses;
+  for (size_t i = 0; i < draft.size(); ++i) draft[i] = period[i % period.size()];
+  return draft;
 }
 
 }  // namespace trivet

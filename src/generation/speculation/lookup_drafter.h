@@ -7,7 +7,7 @@ namespace trivet {
 /// Finds the longest earlier occurrence of the text's end, and expects what followed it there.
 class LookupDrafter final : public Drafter {
  public:
-  std::vector<Token> guess(std::span<const Token> text, int most) override;
+  std::vector<Token> propose(std::span<const Token> text, int max_count) override;
 };
 
 }  // namespace trivet

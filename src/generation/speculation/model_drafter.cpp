@@ -12,7 +12,7 @@ namespace trivet {
 namespace {
 
 /// Where the best token is likely at all, the others add little to the sum of the probabilities.
-constexpr int kRivals = 10;
+constexpr int kTopLogits = 10;
 
 /// The end of the text that fits in `room`. Its start moves in strides, as each move means reading it anew.
 std::span<const Token> end_that_fits(std::span<const Token> text, size_t room) {
@@ -21,15 +21,15 @@ std::span<const Token> end_that_fits(std::span<const Token> text, size_t room) {
 
 }  // namespace
 
-ModelDrafter::ModelDrafter(std::unique_ptr<Engine> engine, float least_probability)
+ModelDrafter::ModelDrafter(std::unique_ptr<Engine> engine, float min_probability)
     : engine_(std::move(engine)),
       sequence_(engine_->start_sequence()),
-      least_probability_(least_probability) {}
+      min_probability_(min_probability) {}
 
-std::vector<Token> ModelDrafter::guess(std::span<const Token> text, int most) {
-  const int room = engine_->context() - engine_->most_guesses();
-  most = std::min(most, engine_->most_guesses());
-  if (most == 0) return {};
+std::vector<Token> ModelDrafter::propose(std::span<const Token> text, int max_count) {
+  const int room = engine_->context() - engine_->max_draft_tokens();
+  max_count = std::min(max_count, engine_->max_draft_tokens());
+  if (max_count == 0) return {};
   const std::span<const Token> end = end_that_fits(text, room);
   std::vector<Token> known(end.begin(), end.end());
   std::ranges::replace_if(
@@ -38,22 +38,22 @@ std::vector<Token> ModelDrafter::guess(std::span<const Token> text, int most) {
   sequence_.keep_common_prefix(std::span(known).first(known.size() - 1));
   std::optional<Token> next = likely_after(std::span(known).subspan(sequence_.size()));
   // The first guess is not evaluated, so it needs no snapshot to come back to.
-  if (next && !engine_->can_take_back(most) && !engine_->save(sequence_)) most = 1;
-  std::vector<Token> guesses;
+  if (next && !engine_->can_take_back(max_count) && !engine_->save(sequence_)) max_count = 1;
+  std::vector<Token> draft;
   while (next) {
-    guesses.push_back(*next);
-    next = std::ssize(guesses) < most ? likely_after({&guesses.back(), 1}) : std::nullopt;
+    draft.push_back(*next);
+    next = std::ssize(draft) < max_count ? likely_after({&draft.back(), 1}) : std::nullopt;
   }
-  return guesses;
+  return draft;
 }
 
 std::optional<Token> ModelDrafter::likely_after(std::span<const Token> tokens) {
   std::optional<Token> likely;
-  engine_->evaluate({&sequence_, tokens}, kRivals, [&](const Prediction& prediction) {
+  engine_->evaluate({&sequence_, tokens}, kTopLogits, [&](const Prediction& prediction) {
     const Candidate best = prediction.candidates.front();
     float total = 0;
     for (const Candidate candidate : prediction.candidates) total += std::exp(candidate.logit - best.logit);
-    if (1 / total >= least_probability_) likely = best.id;
+    if (1 / total >= min_probability_) likely = best.id;
   });
   return likely;
 }

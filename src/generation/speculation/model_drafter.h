@@ -10,12 +10,12 @@ namespace trivet {
 /// Takes the likeliest tokens of a smaller model.
 class ModelDrafter final : public Drafter {
  public:
-  static constexpr float kDefaultLeastProbability = 0.6F;
+  static constexpr float kDefaultMinProbability = 0.6F;
 
-  /// It stops before a token that the model gives less than `least_probability`.
-  explicit ModelDrafter(std::unique_ptr<Engine> engine, float least_probability = kDefaultLeastProbability);
+  /// It stops before a token that the model gives less than `min_probability`.
+  explicit ModelDrafter(std::unique_ptr<Engine> engine, float min_probability = kDefaultMinProbability);
 
-  std::vector<Token> guess(std::span<const Token> text, int most) override;
+  std::vector<Token> propose(std::span<const Token> text, int max_count) override;
   void forget() override { sequence_.truncate(0); }
 
  private:
@@ -23,7 +23,7 @@ class ModelDrafter final : public Drafter {
 
   std::unique_ptr<Engine> engine_;
   Sequence sequence_;
-  float least_probability_;
+  float min_probability_;
 };
 
 /// Throws unless the two models give nearly all tokens the same ids.

@@ -9,8 +9,8 @@
 
 namespace trivet {
 
-std::vector<Token> Speculator::Source::guess(std::span<const Token> text, int most) try {
-  return is_stopped ? std::vector<Token>() : drafter->guess(text, most);
+std::vector<Token> Speculator::Source::propose(std::span<const Token> text, int max_count) try {
+  return is_stopped ? std::vector<Token>() : drafter->propose(text, max_count);
 } catch (const std::exception& error) {
   is_stopped = true;
   drafter->forget();
@@ -26,16 +26,16 @@ void Speculator::start_reply(bool may_reuse) {
   }
 }
 
-void Speculator::stop_guessing() {
+void Speculator::stop_drafting() {
   for (Source& source : drafters_) source.is_stopped = true;
 }
 
 std::vector<Token> Speculator::draft(const Engine& engine, std::span<const Token> text, int tokens_left) {
   // The step gives one token beyond the last guess.
-  const int most = std::min(engine.most_guesses(), tokens_left - 1);
-  if (most < 1) return {};
+  const int max_count = std::min(engine.max_draft_tokens(), tokens_left - 1);
+  if (max_count < 1) return {};
   for (Source& source : drafters_) {
-    std::vector<Token> tokens = source.guess(text, most);
+    std::vector<Token> tokens = source.propose(text, max_count);
     const auto is_unknown = [&](Token token) { return token < 0 || token >= engine.vocabulary(); };
     tokens.erase(std::ranges::find_if(tokens, is_unknown), tokens.end());
     if (tokens.empty()) continue;
@@ -45,14 +45,14 @@ std::vector<Token> Speculator::draft(const Engine& engine, std::span<const Token
   return {};
 }
 
-GuessCounts check_guesses(Engine& engine, Sequence& sequence, std::span<const Token> draft, int candidates,
+DraftCounts verify_draft_tokens(Engine& engine, Sequence& sequence, std::span<const Token> draft, int top_logits,
                           const std::function<std::optional<Token>(const Prediction&)>& choose) {
-  const std::span<const Token> guesses = draft.subspan(1);
-  GuessCounts counts{.made = guesses.size()};
-  engine.verify_draft(sequence, draft, candidates, [&](const Prediction& prediction) {
+  const std::span<const Token> proposed = draft.subspan(1);
+  DraftCounts counts{.drafted = proposed.size()};
+  engine.verify_draft(sequence, draft, top_logits, [&](const Prediction& prediction) {
     const std::optional<Token> chosen = choose(prediction);
-    if (counts.right == counts.made || chosen != guesses[counts.right]) return false;
-    ++counts.right;
+    if (counts.accepted == counts.drafted || chosen != proposed[counts.accepted]) return false;
+    ++counts.accepted;
     return true;
   });
   return counts;

@@ -8,7 +8,7 @@
 
 #include "engine/engine.h"
 #include "generation/speculation/drafter.h"
-#include "generation/speculation/guess_counts.h"
+#include "generation/speculation/draft_counts.h"
 
 namespace trivet {
 
@@ -22,7 +22,7 @@ class Speculator {
   /// them.
   void start_reply(bool may_reuse);
   /// Until the next reply starts.
-  void stop_guessing();
+  void stop_drafting();
   /// The last token of `text` with guesses after it, or nothing if there are none. The reply may take
   /// `tokens_left` more tokens.
   std::vector<Token> draft(const Engine& engine, std::span<const Token> text, int tokens_left);
@@ -33,7 +33,7 @@ class Speculator {
     bool is_stopped = false;
     bool has_warned = false;
 
-    std::vector<Token> guess(std::span<const Token> text, int most);
+    std::vector<Token> propose(std::span<const Token> text, int max_count);
   };
 
   std::vector<Source> drafters_;
@@ -46,7 +46,7 @@ class Speculator {
 /// Every token is sampled from the model's own prediction, as it would be without guesses. A guess that
 /// equals the sampled token only means that the next prediction is already there. So the distribution of
 /// replies is unchanged.
-GuessCounts check_guesses(Engine& engine, Sequence& sequence, std::span<const Token> draft, int candidates,
+DraftCounts verify_draft_tokens(Engine& engine, Sequence& sequence, std::span<const Token> draft, int top_logits,
                           const std::function<std::optional<Token>(const Prediction&)>& choose);
 
 }  // namespace trivet

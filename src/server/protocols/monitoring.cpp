@@ -34,8 +34,8 @@ RouteAnswer get_metrics(const RouteRequest& request) {
   add("generated_tokens_total", "Tokens that were generated.", stats.generated_tokens);
   add("preemptions_total", "Times that a request gave up its pages, to be evaluated again.",
       stats.preemptions);
-  add("guessed_tokens_total", "Tokens that speculative decoding guessed.", stats.guesses.made);
-  add("guessed_right_tokens_total", "Guesses that were right.", stats.guesses.right);
+  add("guessed_tokens_total", "Tokens that speculative decoding guessed.", stats.drafts.drafted);
+  add("guessed_right_tokens_total", "Guesses that were right.", stats.drafts.accepted);
   add("cache_pages", "Pages of 32 tokens in the cache.", stats.pages);
   add("cache_pages_used", "Pages that are not free.", stats.used_pages);
   add("cache_pages_reusable", "Pages that are kept for later prompts, and freed when needed.",

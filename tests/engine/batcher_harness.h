@@ -15,13 +15,13 @@ namespace trivet::test {
 inline constexpr std::array kFamilies{"llama", "qwen35", "gpt-oss"};
 
 /// An engine with its batcher, for greedy jobs.
-struct Desk {
+struct BatcherHarness {
   using Change = std::function<void(Job&)>;
 
-  Desk(const ModelFile& file, const Hardware& hardware, const EngineOptions& options)
+  BatcherHarness(const ModelFile& file, const Hardware& hardware, const EngineOptions& options)
       : engine(Model(file), hardware, options) {}
-  Desk(const char* architecture, const EngineOptions& options)
-      : Desk(tiny_model({.architecture = architecture}), {{&cpu()}, &cpu()}, options) {}
+  BatcherHarness(const char* architecture, const EngineOptions& options)
+      : BatcherHarness(tiny_model({.architecture = architecture}), {{&cpu()}, &cpu()}, options) {}
 
   std::shared_ptr<Recorder> add(const std::vector<Token>& prompt, int max_tokens, const Change& change = {}) {
     auto recorder = std::make_shared<Recorder>();

@@ -5,13 +5,13 @@
 namespace trivet {
 
 /// How many tokens speculative decoding guessed, and how many of them the model then chose.
-struct GuessCounts {
-  uint64_t made = 0;
-  uint64_t right = 0;
+struct DraftCounts {
+  uint64_t drafted = 0;
+  uint64_t accepted = 0;
 
-  void operator+=(const GuessCounts& more) {
-    made += more.made;
-    right += more.right;
+  void operator+=(const DraftCounts& more) {
+    drafted += more.drafted;
+    accepted += more.accepted;
   }
 };
 

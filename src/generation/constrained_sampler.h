@@ -16,14 +16,14 @@ namespace trivet {
 ///
 /// A filter may be slow, and the batch must not wait for it. So the choice is made on a thread of its own
 /// when the filter has to go through the whole vocabulary, or was slow for the token before.
-class Chooser {
+class ConstrainedSampler {
  public:
   /// Keeps a reference to the job's filter.
-  explicit Chooser(const Job& job);
+  explicit ConstrainedSampler(const Job& job);
 
   /// How many candidates a step should bring for it: one of a few numbers, since each takes a recording.
-  int candidates_wanted() const;
-  /// Gives nothing if a thread has taken over. `history` must then stay as it is while the chooser is busy.
+  int top_logits_wanted() const;
+  /// Gives nothing if a thread has taken over. `history` must then stay as it is while the sampler is busy.
   std::optional<Choice> choose(const Prediction& prediction, std::span<const Token> history);
   bool is_busy() const { return pending_.valid(); }
   /// The busy thread's choice, or nothing if it is not done. It waits a moment for a thread that has only

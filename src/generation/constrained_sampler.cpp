@@ -1,4 +1,4 @@
-#include "generation/chooser.h"
+#include "generation/constrained_sampler.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@ namespace trivet {
 namespace {
 
 /// The longest that the batch waits for one job's filter: less than a decode step of most models.
-constexpr std::chrono::milliseconds kFilterPatience{2};
+constexpr std::chrono::milliseconds kFilterTimeout{2};
 
 void add_logprobs(Choice& choice, std::span<const float> logits, std::span<const Candidate> best,
                   size_t count) {
@@ -22,26 +22,26 @@ void add_logprobs(Choice& choice, std::span<const float> logits, std::span<const
 
 }  // namespace
 
-Chooser::Chooser(const Job& job)
+ConstrainedSampler::ConstrainedSampler(const Job& job)
     : sampler_(job.sampling, job.prompt.size()), filter_(job.filter.get()), top_logprobs_(job.top_logprobs) {
   if (job.tokenizer == nullptr) return;
   suppressed_.assign(job.tokenizer->suppressed_tokens().begin(), job.tokenizer->suppressed_tokens().end());
   std::ranges::sort(suppressed_);
 }
 
-bool Chooser::is_suppressed(Token token) const { return std::ranges::binary_search(suppressed_, token); }
+bool ConstrainedSampler::is_suppressed(Token token) const { return std::ranges::binary_search(suppressed_, token); }
 
-int Chooser::candidates_wanted() const {
-  const bool may_need_any = sampler_.candidates_needed() == kAllLogits && sampler_.can_use_candidates();
-  const int needed = std::max(sampler_.candidates_needed(), top_logprobs_.value_or(0));
+int ConstrainedSampler::top_logits_wanted() const {
+  const bool may_need_any = sampler_.top_logits_needed() == kAllLogits && sampler_.can_use_top_logits();
+  const int needed = std::max(sampler_.top_logits_needed(), top_logprobs_.value_or(0));
   if (filter_ != nullptr || !suppressed_.empty() || may_need_any || needed > SamplerSettings{}.top_k)
     return TopCandidatesOp::kMaxCount;
   return needed <= 1 ? 1 : SamplerSettings{}.top_k;
 }
 
-std::optional<Token> Chooser::choose_among(std::span<const Candidate> candidates,
+std::optional<Token> ConstrainedSampler::choose_among(std::span<const Candidate> candidates,
                                            std::span<const Token> history) {
-  const int needed = sampler_.candidates_needed();
+  const int needed = sampler_.top_logits_needed();
   shortlist_.clear();
   Candidate worst{};
   for (const Candidate candidate : candidates) {
@@ -53,7 +53,7 @@ std::optional<Token> Chooser::choose_among(std::span<const Candidate> candidates
   return sampler_.sample_among(shortlist_, worst, history);
 }
 
-Token Chooser::choose_from_all(std::span<const float> logits, std::span<const Token> history) {
+Token ConstrainedSampler::choose_from_all(std::span<const float> logits, std::span<const Token> history) {
   if (filter_ == nullptr && suppressed_.empty()) return sampler_.sample({.logits = logits}, history);
   shortlist_.clear();
   const auto consider = [&](Token id) {
@@ -69,18 +69,18 @@ Token Chooser::choose_from_all(std::span<const float> logits, std::span<const To
   return sampler_.sample({.candidates = shortlist_}, history);
 }
 
-Choice Chooser::complete(std::optional<Token> token, const Prediction& prediction,
+Choice ConstrainedSampler::complete(std::optional<Token> token, const Prediction& prediction,
                          std::span<const Token> history) {
   const std::span<const float> logits =
       token && !top_logprobs_ ? std::span<const float>() : prediction.all_logits();
   Choice choice{token ? *token : choose_from_all(logits, history)};
   if (filter_ != nullptr) filter_->accept(choice.token);
-  was_slow_ = filter_ != nullptr && Clock::now() - started_ > kFilterPatience;
+  was_slow_ = filter_ != nullptr && Clock::now() - started_ > kFilterTimeout;
   if (top_logprobs_) add_logprobs(choice, logits, prediction.candidates, *top_logprobs_);
   return choice;
 }
 
-std::optional<Choice> Chooser::choose(const Prediction& prediction, std::span<const Token> history) {
+std::optional<Choice> ConstrainedSampler::choose(const Prediction& prediction, std::span<const Token> history) {
   started_ = Clock::now();
   const std::optional<Token> token = was_slow_ ? std::nullopt : choose_among(prediction.candidates, history);
   if (token || filter_ == nullptr) return complete(token, prediction, history);
@@ -88,7 +88,7 @@ std::optional<Choice> Chooser::choose(const Prediction& prediction, std::span<co
   return std::nullopt;
 }
 
-void Chooser::start_thread(const Prediction& prediction, std::span<const Token> history) {
+void ConstrainedSampler::start_thread(const Prediction& prediction, std::span<const Token> history) {
   const std::span<const float> logits = prediction.all_logits();
   logits_.assign(logits.begin(), logits.end());
   candidates_.assign(prediction.candidates.begin(), prediction.candidates.end());
@@ -98,8 +98,8 @@ void Chooser::start_thread(const Prediction& prediction, std::span<const Token> 
   });
 }
 
-std::optional<Choice> Chooser::collect(bool is_idle) {
-  const Clock::time_point deadline = (is_idle ? Clock::now() : started_) + kFilterPatience;
+std::optional<Choice> ConstrainedSampler::collect(bool is_idle) {
+  const Clock::time_point deadline = (is_idle ? Clock::now() : started_) + kFilterTimeout;
   if (pending_.wait_until(deadline) != std::future_status::ready) return std::nullopt;
   return pending_.get();
 }

@@ -12,7 +12,7 @@ class WorkMeter {
   WorkMeter(const Model& model, uint64_t work_between_waits);
 
   /// The most tokens for a step whose longest sequence has `depth` positions.
-  int most_tokens(int depth) const;
+  int max_tokens(int depth) const;
   int layers_between_waits(int tokens, int depth) const;
 
  private:

@@ -1,4 +1,4 @@
-#include "engine/plan/work.h"
+#include "engine/plan/work_meter.h"
 
 #include <algorithm>
 #include <climits>
@@ -15,7 +15,7 @@ uint64_t WorkMeter::layer_work_per_token(int depth) const {
   return weights_per_layer_ + uint64_t{2} * depth * query_width_;
 }
 
-int WorkMeter::most_tokens(int depth) const {
+int WorkMeter::max_tokens(int depth) const {
   // A layer cannot be interrupted, and small steps are slow, so one layer may take a few times the usual
   // work.
   return static_cast<int>(
