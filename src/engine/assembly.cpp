@@ -23,7 +23,7 @@ class Assembler {
       : model_(model), leader_(leader), options_(options), meter_(model, options.work_between_waits) {}
 
   std::vector<std::unique_ptr<Stage>> stages(const Plan& plan) {
-    // The check needs some memory, so it comes before any stage takes its own.
+    // The self-check needs device memory, so it runs before any stage allocates.
     for (const StagePlan& stage : plan.stages) {
       Device* const device = stage.budget.device;
       if (device != nullptr && !streams_.contains(device)) {
@@ -38,7 +38,7 @@ class Assembler {
     return made;
   }
 
-  /// The part that was last allocated for.
+  /// The stage of the latest allocation, which is the one at fault if `stages` throws OutOfMemory.
   const StagePlan& latest() const { return latest_; }
 
  private:

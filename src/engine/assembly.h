@@ -1,4 +1,4 @@
-// From a model and hardware to stages that have their memory.
+// Plans a model for some hardware, and builds its stages with their memory allocated.
 #pragma once
 
 #include <memory>
@@ -17,11 +17,11 @@ struct Assembly {
   std::vector<std::unique_ptr<Stage>> stages;
 };
 
-/// Plans, checks the kernels and allocates, but loads nothing. If a device gives less than it promised, plans
-/// again for what it does give.
+/// Plans, runs the self-check and allocates, but loads no weights. If a device refuses memory that it
+/// reported as free, plans again for what it does give.
 Assembly assemble(const Model& model, const Hardware& hardware, const EngineOptions& options);
 
-/// The same for one part of a plan that was made elsewhere.
+/// Builds this rank's stage of a plan that rank 0 has made.
 std::unique_ptr<Stage> assemble_part(const Model& model, Device& device, const Capacity& capacity,
                                      const StagePart& part, const EngineOptions& options);
 

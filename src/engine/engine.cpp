@@ -1,9 +1,7 @@
 #include "engine/engine.h"
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
-#include <new>
 #include <utility>
 
 #include "base/fail.h"
@@ -11,10 +9,6 @@
 
 namespace trivet {
 namespace {
-
-constexpr size_t kMostSnapshots = 4;
-/// What snapshots leave free, for the requests themselves.
-constexpr uint64_t kHostReserve = uint64_t{128} << 20;
 
 template <class Value>
 std::span<const Value> values_in(std::span<const std::byte> bytes) {
@@ -38,14 +32,14 @@ Engine::Engine(const Model& model, const Hardware& hardware, const EngineOptions
 
 Engine::Engine(const Model& model, Device& cpu, Assembly assembly, const EngineOptions& options,
                const Progress& progress)
-    : cpu_(cpu),
-      vocabulary_(model.hyperparameters().vocabulary),
+    : vocabulary_(model.hyperparameters().vocabulary),
       width_(model.hyperparameters().width),
       fixes_decode_batch_(options.fixes_decode_batch),
       plan_(std::move(assembly.plan)),
       meter_(model, options.work_between_waits),
-      room_(plan_),
-      pipeline_(std::move(assembly.stages), plan_.capacity, model.activations(), wanted_route(options)) {
+      pipeline_(std::move(assembly.stages), plan_.capacity, model.activations(), wanted_route(options)),
+      pools_(plan_, pipeline_.caches()),
+      snapshots_(pools_, plan_.snapshots, cpu) {
   load(options.threads, progress);
 }
 
@@ -72,57 +66,6 @@ int Engine::prompt_chunk() const {
     return stage.part.layers > 0 && stage.part.shard.index == 0 && !stage.part.outputs;
   });
   return plan_.capacity.micro_batch * std::max(1, kStepsPerIdleStep * static_cast<int>(idle));
-}
-
-bool Engine::can_truncate_anywhere() const { return room_.rewind == INT_MAX; }
-
-bool Engine::has_room_for_snapshot() const {
-  const auto taken = room_.snapshot_counter.use_count() - 1;
-  // Other programs may have grown since the plan was made.
-  return taken < plan_.snapshots.count &&
-         cpu_.free_memory().value_or(UINT64_MAX) >= plan_.snapshots.bytes_each + kHostReserve;
-}
-
-bool Engine::save(Sequence& sequence) try {
-  auto& snapshots = sequence.snapshots_;
-  const int last_saved = snapshots.empty() ? 0 : snapshots.back()->size;
-  if (!has_slots() || sequence.size() == last_saved) return true;
-  while (snapshots.size() == kMostSnapshots || !has_room_for_snapshot()) {
-    if (snapshots.empty()) return false;
-    snapshots.erase(snapshots.begin());
-  }
-  snapshots.push_back(std::make_shared<const Sequence::Snapshot>(snapshot_of(sequence)));
-  return true;
-} catch (const std::bad_alloc&) {
-  return false;
-}
-
-Sequence::Snapshot Engine::snapshot_of(const Sequence& sequence) {
-  Sequence::Snapshot snapshot{sequence.size(), sequence.furthest_, {}, room_.snapshot_counter};
-  for (const auto& stage : pipeline_.stages()) snapshot.stages.push_back(stage->save_slot(sequence.slot()));
-  return snapshot;
-}
-
-void Engine::own_last_page(Sequence& sequence) {
-  if (!sequence.must_copy_last_page()) return;
-  const int32_t shared = std::exchange(sequence.pages_.back(), room_.pages.take());
-  room_.pages.give_back(shared);
-  for (const auto& stage : pipeline_.stages()) stage->copy_page(shared, sequence.pages_.back());
-}
-
-/// Restores the sequence's slot from `snapshot`, or zeroes it if that is null.
-void Engine::set_slot(Sequence& sequence, const Sequence::Snapshot* snapshot) {
-  for (size_t index = 0; const auto& stage : pipeline_.stages()) {
-    std::span<const std::byte> saved;
-    if (snapshot != nullptr) saved = snapshot->stages[index++];
-    stage->restore_slot(sequence.slot(), saved);
-  }
-  sequence.slot_is_stale_ = false;
-}
-
-void Engine::refresh_slot(Sequence& sequence) {
-  if (!room_.has_slots || !sequence.slot_is_stale_ || sequence.needs_slot()) return;
-  set_slot(sequence, sequence.snapshots_.empty() ? nullptr : sequence.snapshots_.back().get());
 }
 
 std::vector<LayerTrace> Engine::trace() const {
@@ -166,8 +109,9 @@ void Engine::check_arrays(const TokenRun& run) const {
 void Engine::check(std::span<const TokenRun> runs) const {
   int slots_needed = 0;
   for (const TokenRun& run : runs) {
-    if (run.sequence->room_ != &room_ || std::ranges::count(runs, run.sequence, &TokenRun::sequence) > 1) {
-      fail("internal error: a batch holds a sequence twice, or one of another engine");
+    if (!run.sequence->can_run_on(pools_) ||
+        std::ranges::count(runs, run.sequence, &TokenRun::sequence) > 1) {
+      fail("internal error: a batch holds a sequence twice, a suspended one, or another engine's");
     }
     check_tokens(run.tokens);
     check_arrays(run);
@@ -177,7 +121,7 @@ void Engine::check(std::span<const TokenRun> runs) const {
     }
     if (run.sequence->needs_slot() && !run.tokens.empty()) ++slots_needed;
   }
-  if (slots_needed > room_.slots.free()) {
+  if (slots_needed > pools_.slots.free()) {
     throw ContextFull(fmt::format("the engine holds the state of {} sequences at once; raise -np",
                                   plan_.capacity.sequences));
   }
@@ -190,16 +134,12 @@ void Engine::check(std::span<const TokenRun> runs) const {
 void Engine::evaluate(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction) {
   if (top_logits < 0 ||
       top_logits > (plan_.capacity.output == Output::Logits ? TopCandidatesOp::kMaxCount : kAllLogits)) {
-    fail("internal error: {} candidates were asked for", top_logits);
+    fail("internal error: {} top logits were asked for", top_logits);
   }
   check(runs);
-  for (const TokenRun& run : runs) {
-    run.sequence->reserve(run.tokens.size());
-    if (!run.tokens.empty()) own_last_page(*run.sequence);
-  }
+  for (const TokenRun& run : runs) run.sequence->prepare_to_append(static_cast<int>(run.tokens.size()));
   for (const TokenRun& run : runs) run.sequence->append(run.tokens);
   try {
-    for (const TokenRun& run : runs) refresh_slot(*run.sequence);
     run_in_steps(runs, std::min(top_logits, vocabulary_), on_prediction);
   } catch (...) {
     for (const TokenRun& run : runs)
@@ -212,19 +152,12 @@ void Engine::evaluate(std::span<const TokenRun> runs, int top_logits, const OnPr
 void Engine::verify_draft(Sequence& sequence, std::span<const Token> tokens, int top_logits,
                           const std::function<bool(const Prediction&)>& keeps_next) {
   const auto count = static_cast<int>(tokens.size());
-  // A stale slot is that of the sequence's last snapshot, to which `truncate` returns by itself.
-  std::optional<Sequence::Snapshot> start;
-  if (!can_take_back(count) && !sequence.slot_is_stale_) start = snapshot_of(sequence);
-
+  sequence.prepare_to_rewind(count);
   int kept = sequence.size() + 1;
   evaluate({&sequence, tokens, count}, top_logits, [&](const Prediction& prediction) {
     if (prediction.position < kept && keeps_next(prediction)) ++kept;
   });
-  if (kept >= sequence.size()) return;
-  if (!start) return sequence.truncate(kept);
-  sequence.drop_tokens_after(start->size);
-  sequence.furthest_ = start->furthest;
-  set_slot(sequence, &*start);
+  sequence.truncate(kept);
 }
 
 void Engine::run_in_steps(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction) {
@@ -234,8 +167,8 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int top_logits, const 
   };
   const auto push = [&](Step& step) {
     step.shape.top_logits = top_logits;
-    const int most = capacity.step_sequences();
-    if (step.is_decode()) step.pad_to(fixes_decode_batch_ ? most : std::min(step.bucket(), most));
+    const int full = capacity.step_sequences();
+    if (step.is_decode()) step.pad_to(fixes_decode_batch_ ? full : std::min(step.bucket(), full));
     pipeline_.push(on_step);
   };
 
@@ -251,6 +184,7 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int top_logits, const 
     for (int first = 0; first < size;) {
       Step& step = pipeline_.next_step();
       const int count = run.is_bidirectional ? size : std::min(size - first, max_tokens - step.shape.tokens);
+      run.sequence->slide_window({run.sequence->size() - size + first, count});
       step.add(index, run, {first, count});
       first += count;
       if (step.shape.tokens >= max_tokens || step.shape.sequences == capacity.step_sequences()) push(step);

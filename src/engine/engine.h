@@ -18,27 +18,24 @@ namespace trivet {
 
 struct Assembly;
 
-/// What the model expects after one token. One of the two spans is empty; both end with the callback.
+/// The model's output for one token: its top logits or its whole row. The spans are valid only in the
+/// callback.
 struct Prediction {
-  int run = 0;
+  int run = 0;       ///< an index into the runs of Engine::evaluate
   int position = 0;  ///< of that token in its sequence
+  /// The top logits, the best first. Empty if kAllLogits was asked for.
   std::span<const Candidate> candidates;
-  /// Or the whole row of another output, if EngineOptions::output names one.
+  /// The whole row, of logits or of the output that EngineOptions::output names. Empty unless asked for.
   std::span<const float> logits;
+  /// Where `all_logits` finds the row.
   Stage* stage = nullptr;
   int row = 0;
 
-  /// Brings them from the device if they are not here. They last until the next such call.
+  /// The whole row, which is copied from the device if only the top logits came. Valid until the next call.
   std::span<const float> all_logits() const;
 };
 
 using OnPrediction = std::function<void(const Prediction&)>;
-
-/// The cache cannot take the tokens that it was given.
-class ContextFull : public Error {
- public:
-  using Error::Error;
-};
 
 /// One run's logits are NaN or infinite.
 class BadLogits : public Error {
@@ -48,8 +45,8 @@ class BadLogits : public Error {
   int run;
 };
 
-/// A model that is loaded and ready to evaluate tokens. It allocates all its memory at the start, but for
-/// snapshots. One thread at a time may use it.
+/// A model that is loaded and ready to evaluate tokens. It allocates all device memory at the start, and
+/// later only the snapshots that move to the host. One thread at a time may use it and its sequences.
 class Engine {
  public:
   /// The hardware outlives the engine; the model need not.
@@ -68,46 +65,40 @@ class Engine {
   int vocabulary() const { return vocabulary_; }
   bool fixes_decode_batch() const { return fixes_decode_batch_; }
   int max_draft_tokens() const { return plan_.capacity.max_draft_tokens; }
-  int free_pages() const { return room_.pages.free(); }
+  int free_pages() const { return pools_.pages.free(); }
   bool has_pages_for(std::span<const TokenRun> runs) const;
   /// How much of a long prompt to evaluate in one call: enough to keep every stage busy most of the time.
   int prompt_chunk() const;
 
-  Sequence start_sequence() { return Sequence(room_); }
+  Sequence start_sequence() { return {pools_, snapshots_}; }
 
   /// Appends each run to its sequence, in as many steps as that takes, and reports predictions in order:
-  /// each as its best `candidates`, at most TopCandidatesOp::kMaxCount, or as kAllLogits.
+  /// each as its `top_logits` best, at most TopCandidatesOp::kMaxCount, or as kAllLogits.
   /// If anything throws, the callback included, the sequences are truncated to their sizes before the call.
   void evaluate(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction);
   void evaluate(const TokenRun& run, int top_logits, const OnPrediction& on_prediction) {
     evaluate({&run, 1}, top_logits, on_prediction);
   }
 
-  /// Evaluates the tokens together, and reports their predictions for as long as `keeps_next` says that the
-  /// next token is wanted. The others are taken back: all of them, if the model has recurrent state.
-  /// Unless it `can_take_back` so many, it holds a snapshot meanwhile, for which the caller makes room.
+  /// Evaluates the tokens together, and reports their predictions for as long as `keeps_next` accepts the
+  /// next token. The sequence is then truncated to the accepted tokens. Recurrent state cannot be rewound, so
+  /// after a rejection such a sequence returns to its size before the call, or further if it could not
+  /// `prepare_to_rewind`.
   void verify_draft(Sequence& sequence, std::span<const Token> tokens, int top_logits,
                     const std::function<bool(const Prediction&)>& keeps_next);
 
-  /// Throws unless all are in the vocabulary. Any thread may call it.
+  /// Throws unless all tokens are in the vocabulary. Any thread may call it.
   void check_tokens(std::span<const Token> tokens) const;
   /// Throws if a device or a rank is lost.
   void check_devices();
   std::vector<LinkHealth> links() const { return pipeline_.links(); }
 
-  /// Whether the model has recurrent state or a window cache, so that only a snapshot can be forked.
-  bool has_slots() const { return room_.has_slots; }
-  /// Whether Sequence::truncate can stop anywhere. If not, `save` marks where it can.
-  bool can_truncate_anywhere() const;
-  /// Whether it can do so within the last few tokens.
-  bool can_take_back(int tokens) const { return tokens <= room_.rewind; }
-  /// Whether the plan allows another snapshot, and the host still has the memory for it.
-  bool has_room_for_snapshot() const;
-  /// Takes a snapshot: copies the sequence's slot to the host. A sequence keeps its last few, and gives up
-  /// its oldest for room. Returns false if there is still none, which only costs evaluating tokens again.
-  bool save(Sequence& sequence);
+  /// Whether the model has recurrent state or a window, so that a sequence can be forked only at a snapshot.
+  bool needs_snapshots() const { return pools_.needs_snapshots(); }
+  /// Whether it does, and the plan has room for snapshots of prompts.
+  bool can_save_prompts() const { return snapshots_.can_save_prompts(); }
 
-  /// With EngineOptions::traces, what each layer gave in the last step.
+  /// With EngineOptions::traces, a digest of each layer's output in the last step.
   std::vector<LayerTrace> trace() const;
 
  private:
@@ -117,22 +108,18 @@ class Engine {
 
   void check(std::span<const TokenRun> runs) const;
   void check_arrays(const TokenRun& run) const;
-  void own_last_page(Sequence& sequence);
-  Sequence::Snapshot snapshot_of(const Sequence& sequence);
-  void set_slot(Sequence& sequence, const Sequence::Snapshot* snapshot);
-  void refresh_slot(Sequence& sequence);
   void run_in_steps(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction);
   void report(const Step& step, Stage& last, const OnPrediction& on_prediction) const;
   Prediction prediction(const Step& step, int output, std::span<const std::byte> bytes) const;
 
-  Device& cpu_;
   int vocabulary_;
   int width_;
   bool fixes_decode_batch_;
   Plan plan_;
   WorkMeter meter_;
-  SequenceRoom room_;
   Pipeline pipeline_;
+  CachePools pools_;
+  SnapshotStore snapshots_;
 };
 
 }  // namespace trivet

@@ -5,7 +5,7 @@
 namespace trivet {
 
 DeviceBudget Hardware::host() const {
-  uint64_t unused_yet = other_engine.snapshots.total();
+  uint64_t unused_yet = other_engine.snapshots.host_bytes();
   for (const StagePlan& stage : other_engine.stages)
     unused_yet += stage.budget.device == cpu ? stage.use.paged : 0;
   return budget_of(*cpu).without(unused_yet);

@@ -14,17 +14,17 @@ class Leader;
 struct Hardware {
   /// In the order in which layers go to them. The CPU may be among them.
   std::vector<Device*> devices;
-  /// For what does not fit there.
+  /// Runs the layers that do not fit on `devices`.
   Device* cpu = nullptr;
-  /// If set, each other rank's device follows these.
+  /// Set under MPI. The other ranks' devices then come after `devices`.
   Leader* leader = nullptr;
-  /// The plan of another engine of this process, such as a draft model's. Not every driver tells what that
-  /// holds, and the host does not count a cache or snapshots before they are used.
+  /// The plan of another engine of this process, such as a draft model's. Its memory must be subtracted by
+  /// hand, since not every driver reports it, and the host counts a cache or a snapshot only once it is used.
   Plan other_engine;
 
-  /// Of `devices` and the other ranks.
+  /// The budgets of `devices`, and then of the other ranks.
   std::vector<DeviceBudget> budgets(const Model& model) const;
-  /// Of `cpu`.
+  /// The budget of `cpu`.
   DeviceBudget host() const;
 };
 

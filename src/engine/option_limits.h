@@ -1,4 +1,4 @@
-// The most that a user may ask of an engine, and what it takes if not asked.
+// The limits and defaults of an engine's options.
 #pragma once
 
 namespace trivet {
@@ -10,5 +10,13 @@ inline constexpr int kMaxThreads = 1024;
 inline constexpr int kDefaultMicroBatch = 512;
 /// See ContextGoals::usual.
 inline constexpr int kUsualContext = 4096;
+
+/// How far a sequence can go back cheaply. A chat's next prompt repeats the last one except for the tokens
+/// that open the reply, which are at most this many.
+inline constexpr int kRewindTokens = 8;
+/// A chat's turn takes one snapshot kRewindTokens before the end of its prompt, and one after its reply.
+inline constexpr int kSnapshotsPerTurn = 2;
+/// A sequence keeps its last so many snapshots, and one for a draft.
+inline constexpr int kMaxSnapshotsPerSequence = 4;
 
 }  // namespace trivet

@@ -17,14 +17,14 @@ enum class SplitMode : uint8_t {
   Row,       ///< each device has a part of every layer
 };
 
-/// The only prompt that an engine will get.
+/// Describes the prompt of an engine that will answer only one, so that its context need be no larger.
 struct OneReply {
   int prompt_tokens = 0;
   /// Below 0 there is no limit.
   int max_tokens = -1;
 };
 
-/// What is asked of an engine. A stated value is kept; fitting may lower one that is left empty.
+/// An engine's options. Fitting keeps an optional value that is set, and chooses one that is empty.
 struct EngineOptions {
   /// The tokens that the cache holds, for all sequences together; one sequence may take them all. By default,
   /// one may take the trained length, and the cache holds that for each, as far as memory is to spare.
@@ -37,6 +37,8 @@ struct EngineOptions {
   bool no_cpu = false;
   /// The most sequences that are alive at once.
   int sequences = 1;
+  /// Whether later prompts will start from earlier ones. If not, no spare memory goes to their snapshots.
+  bool caches_prompts = true;
   /// Which of the model's heads is loaded.
   Output output = Output::Logits;
   /// Reserves the memory for TokenRun::input_rows.
@@ -58,15 +60,16 @@ struct EngineOptions {
   std::optional<int> host_expert_layers;
   /// Copy straight from device to device where they can.
   bool peer_copies = true;
+  /// Check activations that cross from one device to another.
   bool link_checksums = true;
   /// Keep a digest of each layer's output, for Engine::trace.
   bool traces = false;
-  /// Pad every decode step to `sequences`, so that a token meets the same kernels whatever its company.
+  /// Pad every decode step to `sequences`, so that a token's bits do not depend on the size of its batch.
   bool fixes_decode_batch = false;
-  /// These two shape the default context, and mean nothing beside a stated one.
+  /// These two limit the default context, and are ignored if `context` is set.
   int max_context = kMaxContext;
   std::optional<OneReply> one_reply;
-  /// The most tokens that a step of speculative decoding guesses.
+  /// The most draft tokens that speculative decoding verifies in one step.
   int max_draft_tokens = 0;
 };
 

@@ -48,10 +48,11 @@ bool Admission::try_to_admit(Task& task) {
   if (task.job.cache_scope) {
     // The last token is evaluated in any case, for its prediction.
     const int reusable = (engine_.fixes_decode_batch() ? task.prompt_size() : task.size()) - 1;
-    match = cache_.find(*task.job.cache_scope, std::span(task.tokens).first(reusable / reuse_alignment_ * reuse_alignment_));
+    match = cache_.find(*task.job.cache_scope,
+                        std::span(task.tokens).first(reusable / reuse_alignment_ * reuse_alignment_));
   }
   const int reused = match.reach / reuse_alignment_ * reuse_alignment_;
-  // A task that has to wait anyway leaves the cache alone, where its own prefix may be.
+  // A task that has to wait anyway evicts nothing, since it might evict its own prefix.
   const int new_pages = ceil_div(task.size(), kPageTokens) - reused / kPageTokens;
   if (new_pages + reserved_pages() > engine_.free_pages() && !fits_beside_older_tasks(task)) return false;
 
@@ -70,7 +71,7 @@ bool Admission::try_to_admit(Task& task) {
 
 int Admission::reserved_pages() const {
   int pages = 0;
-  // Each has a page to grow into as well, so that a newcomer is not put out again at once.
+  // Each task also gets a page to grow into, so that one that was just admitted is not preempted at once.
   for (const Task& task : running_)
     pages += task.sequence.value().pages_needed_for(task.size() - task.evaluated() + kPageTokens);
   return pages;
@@ -100,37 +101,28 @@ void Admission::free_host_memory(const std::exception_ptr& failure) {
   if (!is_idle()) (running_.empty() ? waiting_.front() : running_.back()).fail(failure);
 }
 
-/// Plans one snapshot where the prompt parts from an earlier one, since later prompts may part there too, and
-/// one near its end, for the chat's next turn.
+/// Plans one snapshot where the prompt diverges from a cached one, since later prompts may diverge there too,
+/// and one near its end, for the chat's next turn.
 void Admission::plan_snapshots(Task& task, int reused, int common) const {
-  task.snapshot_sizes.clear();
-  if (engine_.plan().snapshots.count == 0 || !task.job.cache_scope) return;
+  task.planned_snapshots.clear();
+  if (!engine_.can_save_prompts() || !task.job.cache_scope) return;
   const int min_gain = std::min(kPageTokens, engine_.plan().capacity.micro_batch);
-  for (const int wanted : {common, task.prompt_size() - kRewindTokens}) {
+  const auto plan = [&](int wanted, SnapshotUse use) {
     const int size = wanted / reuse_alignment_ * reuse_alignment_;
-    const int last = task.snapshot_sizes.empty() ? reused : task.snapshot_sizes.back();
-    if (size >= last + min_gain) task.snapshot_sizes.push_back(size);
-  }
-}
-
-bool Admission::make_room_for_snapshot() {
-  while (!engine_.has_room_for_snapshot()) {
-    if (!cache_.evict_snapshot()) return false;
-  }
-  return true;
-}
-
-void Admission::save(Task& task) {
-  if (!engine_.has_slots()) return;
-  make_room_for_snapshot();
-  engine_.save(task.sequence.value());
+    const int last = task.planned_snapshots.empty() ? reused : task.planned_snapshots.back().size;
+    if (size >= last + min_gain) task.planned_snapshots.push_back({size, use});
+  };
+  plan(common, SnapshotUse::SharedPrefix);
+  plan(task.prompt_size() - kRewindTokens, SnapshotUse::Turn);
 }
 
 void Admission::after_evaluating(Task& task, int tokens) {
-  if (std::ranges::count(task.snapshot_sizes, task.evaluated()) > 0) save(task);
+  for (const auto [size, use] : task.planned_snapshots) {
+    if (size == task.evaluated()) task.sequence.value().save(use);
+  }
   const bool has_read_prompt =
       task.evaluated() - tokens < task.prompt_size() && task.evaluated() >= task.prompt_size();
-  // Only a task that runs beside this one could use the prompt before the reply ends.
+  // Cache the prompt now, for tasks that start while this one still generates.
   if (has_read_prompt && !task.is_over() && engine_.plan().capacity.sequences > 1) keep_for_reuse(task);
 }
 
@@ -142,7 +134,7 @@ void Admission::keep_for_reuse(Task& task) try {
     const int size = std::min(task.evaluated(), task.prompt_size()) / reuse_alignment_ * reuse_alignment_;
     return cache_.add(scope, task.sequence->fork(size));
   }
-  if (task.evaluated() > kPageTokens) save(task);
+  if (task.evaluated() > kPageTokens) task.sequence->save();
   cache_.add(scope, *std::move(task.sequence));
 } catch (const std::bad_alloc&) {
   cache_.keep_sequences(0);

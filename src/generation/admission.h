@@ -8,20 +8,16 @@
 
 namespace trivet {
 
-/// A chat's next prompt repeats the last one but for the tokens that open the reply, which are at most so
-/// many.
-inline constexpr int kRewindTokens = 8;
-
-/// Shares out the engine's pages, slots and snapshots among running tasks, waiting tasks and cached prefixes.
+/// Shares out the engine's pages and slots among running tasks, waiting tasks and cached prefixes.
 ///
-/// The older task has the first claim to pages. A younger one runs ahead of it on pages that it cannot use
-/// yet, and is preempted once it can: put back to wait, and later evaluated again. Cached prefixes give way
-/// first.
+/// Older tasks have priority. A younger task may use pages that a waiting older one cannot use yet, and is
+/// preempted when the older one can: it goes back to waiting, and its tokens are later evaluated again.
+/// Cached prefixes are evicted before any task is preempted.
 class Admission {
  public:
   explicit Admission(Engine& engine);
 
-  /// The oldest first.
+  /// In the order of arrival.
   Tasks& running() { return running_; }
   int waiting() const { return static_cast<int>(waiting_.size()); }
   bool is_idle() const { return running_.empty() && waiting_.empty(); }
@@ -30,7 +26,7 @@ class Admission {
   uint64_t generated_tokens() const;
   uint64_t preemptions() const { return preemptions_; }
 
-  /// Takes all of `arrivals`.
+  /// Moves all of `arrivals` to the waiting tasks.
   void enqueue(Tasks& arrivals);
   /// Starts the waiting tasks that there is room for.
   void admit();
@@ -45,8 +41,6 @@ class Admission {
   void after_evaluating(Task& task, int tokens);
   /// Evicts a cached prefix, or if there is none, preempts the youngest running task.
   void free_some_pages();
-  /// Evicts cached prefixes until the engine may take a snapshot. False if that did not help.
-  bool make_room_for_snapshot();
   /// For when an allocation has failed: empties the cache, or if it is empty, fails the youngest task.
   void free_host_memory(const std::exception_ptr& failure);
 
@@ -58,7 +52,6 @@ class Admission {
   bool fits_beside_older_tasks(const Task& task) const;
   void preempt_youngest();
   void plan_snapshots(Task& task, int reused, int common) const;
-  void save(Task& task);
   void keep_for_reuse(Task& task);
 
   Engine& engine_;
@@ -68,7 +61,7 @@ class Admission {
   /// Both are in the order of arrival.
   Tasks running_;
   Tasks waiting_;
-  /// Whether anything has happened since the last look at the waiting tasks that could let one in.
+  /// Whether anything has happened since the last `admit` that could let a waiting task start.
   bool may_admit_ = false;
   uint64_t arrivals_ = 0;
   uint64_t cached_tokens_ = 0;

@@ -9,7 +9,7 @@
 namespace trivet {
 namespace {
 
-/// A prompt is long while it has more than so many steps to go.
+/// A prompt counts as long, for DecodeShare, while it has more than this many steps to go.
 constexpr int kLongPromptSteps = 4;
 
 }  // namespace
@@ -34,7 +34,7 @@ void Batcher::step() {
     admission_.admit();
     advance();
   } catch (const std::bad_alloc&) {
-    // The engine has taken back what it could not finish, so the next step does that again.
+    // The engine has truncated the sequences that it could not finish, so the next step retries them.
     admission_.free_host_memory(std::current_exception());
   }
   admission_.retire();
@@ -55,7 +55,7 @@ ServingStats Batcher::stats() {
 }
 
 void Batcher::advance() {
-  read_prompts();
+  prefill();
   Tasks& running = admission_.running();
   Stopwatch stopwatch;
   if (running.size() != 1 || !speculate(running.front())) evaluate(schedule_decodes());
@@ -74,7 +74,7 @@ std::vector<Batcher::ScheduledRun> Batcher::schedule_decodes() {
   return scheduled;
 }
 
-void Batcher::read_prompts() {
+void Batcher::prefill() {
   std::vector<Task*> readers;
   std::vector<int> unread;
   bool has_decoders = false;
@@ -117,8 +117,7 @@ bool Batcher::speculate(Task& task) {
   while (!engine_.has_pages_for({&run, 1})) {
     if (!admission_.cache().evict()) return false;
   }
-  if (!engine_.can_take_back(static_cast<int>(draft.size())) && !admission_.make_room_for_snapshot())
-    return false;
+  if (!run.sequence->prepare_to_rewind(static_cast<int>(draft.size()))) return false;
   try {
     const DraftCounts counts = verify_draft_tokens(
         engine_, *run.sequence, draft, task.sampler.top_logits_wanted(), [&](const Prediction& prediction) {
@@ -140,7 +139,8 @@ std::vector<TokenRun> Batcher::make_runs_fit(std::vector<ScheduledRun>& schedule
     std::erase_if(scheduled, [](const ScheduledRun& entry) { return !entry.task->sequence; });
     std::vector<TokenRun> runs;
     for (const auto [task, count] : scheduled) {
-      // A task that is evaluated again predicts where it did before, so that its steps are the same.
+      // A preempted task asks for predictions where it did the first time, so that its steps give the same
+      // bits.
       const int end = task->evaluated() + count;
       const bool predicts = is_decoding(*task) || end == task->size() || end == task->prompt_size();
       runs.push_back({&task->sequence.value(), std::span(task->tokens).subspan(task->evaluated(), count),
@@ -159,11 +159,12 @@ void Batcher::evaluate(std::vector<ScheduledRun> scheduled) {
   const std::vector<TokenRun> runs = make_runs_fit(scheduled);
   if (runs.empty()) return;
   int top_logits = 1;
-  for (const ScheduledRun& entry : scheduled) top_logits = std::max(top_logits, entry.task->sampler.top_logits_wanted());
+  for (const ScheduledRun& entry : scheduled)
+    top_logits = std::max(top_logits, entry.task->sampler.top_logits_wanted());
   try {
     engine_.evaluate(runs, top_logits, [&](const Prediction& prediction) {
       Task& task = *scheduled[prediction.run].task;
-      // An earlier token was chosen before the task made way.
+      // After a preemption, the tokens that follow earlier positions are chosen already.
       if (prediction.position + 1 == task.size()) task.continue_with(prediction);
     });
   } catch (const BadLogits& error) {

@@ -19,7 +19,7 @@ struct ServingStats {
   int pages = 0;
   int used_pages = 0;
   int cached_pages = 0;
-  /// These count from the start. Prompt tokens are those that were evaluated, again if need be.
+  /// Totals since the start. Prompt tokens count each time that they are evaluated.
   uint64_t prompt_tokens = 0;
   uint64_t cached_tokens = 0;
   uint64_t generated_tokens = 0;
@@ -31,9 +31,9 @@ struct ServingStats {
 /// Continuous batching: jobs join and leave between steps. Admission decides which of them run, and this
 /// class what each step evaluates.
 ///
-/// If the engine fixes its decode batch, it is deterministic. A token's bits depend on the shape of its step
-/// and on nothing else, so a prompt is then read alone, in chunks that start at multiples of the micro-batch,
-/// and only such chunks are reused. A reply's tokens always take decode steps.
+/// With EngineOptions::fixes_decode_batch, the batcher is deterministic. A token's bits depend on the shape
+/// of its step and on nothing else, so a prompt is then read alone, in chunks that start at multiples of the
+/// micro-batch, and only such chunks are reused. A reply's tokens always take decode steps.
 class Batcher {
  public:
   /// `speculator` may be null. It serves a job that runs alone, since a batch already shares each pass over
@@ -44,10 +44,10 @@ class Batcher {
 
   /// The job's prompt must have passed `check_prompt`.
   void add(Job job);
-  /// The same for tasks that are made already. It takes all of them, and allocates nothing.
+  /// Moves all of `tasks` into the batcher, and allocates nothing.
   void add(Tasks& tasks) { admission_.enqueue(tasks); }
   bool is_idle() const { return admission_.is_idle(); }
-  /// Reads some of the prompts, and gives every other running job a token. Throws if the engine fails.
+  /// Evaluates some prompt tokens, and gives every other running job a token. Throws if the engine fails.
   void step();
   /// Ends every job: with this failure, or without one as cancelled.
   void end_all(const std::exception_ptr& failure) { admission_.end_all(failure); }
@@ -65,10 +65,10 @@ class Batcher {
   bool is_decoding(const Task& task) const;
   std::vector<ScheduledRun> schedule_decodes();
   void advance();
-  void read_prompts();
-  /// Returns false if there was nothing to guess.
+  void prefill();
+  /// Verifies a draft for the task. Returns false if there was no draft, or no room for one.
   bool speculate(Task& task);
-  /// Drops the turns of tasks that have to make way.
+  /// Frees pages until the runs fit, and removes from `scheduled` the tasks that this preempts.
   std::vector<TokenRun> make_runs_fit(std::vector<ScheduledRun>& scheduled);
   void evaluate(std::vector<ScheduledRun> scheduled);
 
@@ -78,7 +78,7 @@ class Batcher {
   int chunk_;
   Admission admission_;
   DecodeShare decode_share_;
-  /// The arrival and the cache scope of the task that the speculator last guessed for.
+  /// The arrival and the cache scope of the task that the speculator last drafted for.
   uint64_t drafted_for_ = 0;
   std::optional<std::string> drafted_scope_;
   ServingStats counts_;

@@ -29,7 +29,9 @@ ConstrainedSampler::ConstrainedSampler(const Job& job)
   std::ranges::sort(suppressed_);
 }
 
-bool ConstrainedSampler::is_suppressed(Token token) const { return std::ranges::binary_search(suppressed_, token); }
+bool ConstrainedSampler::is_suppressed(Token token) const {
+  return std::ranges::binary_search(suppressed_, token);
+}
 
 int ConstrainedSampler::top_logits_wanted() const {
   const bool may_need_any = sampler_.top_logits_needed() == kAllLogits && sampler_.can_use_top_logits();
@@ -40,7 +42,7 @@ int ConstrainedSampler::top_logits_wanted() const {
 }
 
 std::optional<Token> ConstrainedSampler::choose_among(std::span<const Candidate> candidates,
-                                           std::span<const Token> history) {
+                                                      std::span<const Token> history) {
   const int needed = sampler_.top_logits_needed();
   shortlist_.clear();
   Candidate worst{};
@@ -70,7 +72,7 @@ Token ConstrainedSampler::choose_from_all(std::span<const float> logits, std::sp
 }
 
 Choice ConstrainedSampler::complete(std::optional<Token> token, const Prediction& prediction,
-                         std::span<const Token> history) {
+                                    std::span<const Token> history) {
   const std::span<const float> logits =
       token && !top_logprobs_ ? std::span<const float>() : prediction.all_logits();
   Choice choice{token ? *token : choose_from_all(logits, history)};
@@ -80,7 +82,8 @@ Choice ConstrainedSampler::complete(std::optional<Token> token, const Prediction
   return choice;
 }
 
-std::optional<Choice> ConstrainedSampler::choose(const Prediction& prediction, std::span<const Token> history) {
+std::optional<Choice> ConstrainedSampler::choose(const Prediction& prediction,
+                                                 std::span<const Token> history) {
   started_ = Clock::now();
   const std::optional<Token> token = was_slow_ ? std::nullopt : choose_among(prediction.candidates, history);
   if (token || filter_ == nullptr) return complete(token, prediction, history);

@@ -11,7 +11,7 @@
 namespace trivet {
 
 /// Picks a job's tokens: samples among those that its filter allows and the model's file does not suppress.
-/// It asks for a whole row of logits only where the step's candidates will not do, and chooses the same
+/// It asks for a whole row of logits only where the step's top logits are not enough, and chooses the same
 /// either way.
 ///
 /// A filter may be slow, and the batch must not wait for it. So the choice is made on a thread of its own
@@ -21,9 +21,10 @@ class ConstrainedSampler {
   /// Keeps a reference to the job's filter.
   explicit ConstrainedSampler(const Job& job);
 
-  /// How many candidates a step should bring for it: one of a few numbers, since each takes a recording.
+  /// How many top logits a step should return. It is one of a few numbers, since each needs its own
+  /// recording.
   int top_logits_wanted() const;
-  /// Gives nothing if a thread has taken over. `history` must then stay as it is while the sampler is busy.
+  /// Returns nothing if the choice has moved to a thread. `history` must then not change while `is_busy`.
   std::optional<Choice> choose(const Prediction& prediction, std::span<const Token> history);
   bool is_busy() const { return pending_.valid(); }
   /// The busy thread's choice, or nothing if it is not done. It waits a moment for a thread that has only
@@ -37,7 +38,7 @@ class ConstrainedSampler {
   void start_thread(const Prediction& prediction, std::span<const Token> history);
   std::optional<Token> choose_among(std::span<const Candidate> candidates, std::span<const Token> history);
   Token choose_from_all(std::span<const float> logits, std::span<const Token> history);
-  /// `token` is what `choose_among` gave.
+  /// Finishes the choice. If `choose_among` gave no `token`, samples one from all logits.
   Choice complete(std::optional<Token> token, const Prediction& prediction, std::span<const Token> history);
 
   Sampler sampler_;

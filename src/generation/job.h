@@ -17,7 +17,8 @@ namespace trivet {
 
 struct Choice {
   Token token = 0;
-  /// These two only if the job asks. They are the model's own log-probabilities, before sampling changes any.
+  /// Set only with Job::top_logprobs. They are the model's own log-probabilities, before sampling changes
+  /// any.
   float logprob = 0;
   std::vector<Candidate> top_logprobs;
 };
@@ -60,7 +61,7 @@ class JobListener {
 
   /// An exception fails this job alone.
   virtual void on_output(JobOutput output) = 0;
-  /// Comes exactly once, and last. An exception is dropped, as nobody is left to tell.
+  /// Comes exactly once, and last. An exception is dropped, since no one is left to report it to.
   virtual void on_end(const JobEnd& end) = 0;
   /// Asked after every token, and between the steps of a prompt.
   virtual bool is_cancelled() const noexcept = 0;
@@ -83,7 +84,7 @@ struct Job {
   bool ignores_end = false;
   /// If set, each choice has its log-probability, and those of so many of the likeliest tokens.
   std::optional<int> top_logprobs;
-  /// Jobs share cached prefixes only if their scopes are equal, since a hit tells what another has sent.
+  /// Jobs share cached prefixes only if their scopes are equal, since a hit reveals what another job sent.
   /// Without a scope, a job takes nothing from the cache and leaves nothing there.
   std::optional<std::string> cache_scope = "";
   std::shared_ptr<JobListener> listener;

@@ -17,11 +17,12 @@ int common_tokens(const Sequence& sequence, std::span<const Token> tokens) {
 void PrefixCache::add(const std::string& scope, Sequence sequence) {
   if (sequence.size() == 0) return;
   pages_.reset();
-  // With slots, a shorter one stays unless the new one has a snapshot where it ends.
+  // Where snapshots are needed, a prefix is redundant only if the new sequence has a snapshot at its end.
   entries_.remove_if([&](const Entry& kept) {
     return kept.scope == scope &&
            sequence.reach(common_tokens(kept.sequence, sequence.tokens())) == kept.sequence.size();
   });
+  if (!sequence.holds_slot()) sequence.suspend();
   entries_.push_front({scope, std::move(sequence)});
   keep_sequences(max_sequences_);
 }
@@ -31,7 +32,7 @@ PrefixCache::Match PrefixCache::find(const std::string& scope, std::span<const T
   for (auto kept = entries_.begin(); kept != entries_.end(); ++kept) {
     if (kept->scope != scope) continue;
     const int common = common_tokens(kept->sequence, prompt);
-    const int reach = kept->sequence.can_rewind_slot_to(common) ? common : kept->sequence.reach(common);
+    const int reach = kept->sequence.can_rewind_to(common) ? common : kept->sequence.reach(common);
     match.common = std::max(match.common, common);
     if (reach <= match.reach) continue;
     match.reach = reach;
@@ -43,11 +44,13 @@ PrefixCache::Match PrefixCache::find(const std::string& scope, std::span<const T
 
 Sequence PrefixCache::take(const Match& match, int size) {
   Sequence& kept = match.entry->sequence;
-  if (!kept.can_rewind_slot_to(size)) return kept.fork(size);
-  // The taker gets the slot, and the cache keeps what the snapshots cover.
+  if (!kept.can_rewind_to(size)) return kept.fork(size);
+  // The caller gets the live sequence with its slot, and the cache keeps what the snapshots cover.
   pages_.reset();
-  if (Sequence rest = kept.fork(kept.size()); rest.size() > 0)
+  if (Sequence rest = kept.fork(kept.size()); rest.size() > 0) {
+    rest.suspend();
     entries_.insert(match.entry, {match.entry->scope, std::move(rest)});
+  }
   Sequence taken = std::move(kept);
   entries_.erase(match.entry);
   taken.truncate(size);
@@ -60,24 +63,16 @@ bool PrefixCache::evict() {
   return true;
 }
 
-bool PrefixCache::evict_snapshot() {
-  const auto oldest = std::find_if(entries_.rbegin(), entries_.rend(),
-                                   [](const Entry& kept) { return kept.sequence.has_snapshot(); });
-  if (oldest == entries_.rend()) return false;
-  entries_.erase(std::next(oldest).base());
-  pages_.reset();
-  return true;
-}
-
 void PrefixCache::keep_sequences(size_t max_count) {
   for (; entries_.size() > max_count; pages_.reset()) entries_.pop_back();
 }
 
 void PrefixCache::keep_slots(int max_count) {
   for (Entry& kept : entries_) {
-    if (!kept.sequence.holds_slot() || --max_count >= 0) continue;
-    kept.sequence.release_slot();
-    pages_.reset();
+    if (kept.sequence.holds_slot() && --max_count >= 0) continue;
+    const int size = kept.sequence.size();
+    kept.sequence.suspend();
+    if (kept.sequence.size() < size) pages_.reset();
   }
   entries_.remove_if([](const Entry& kept) { return kept.sequence.size() == 0; });
 }

@@ -20,30 +20,31 @@ class PrefixCache {
   };
 
  public:
-  /// It lasts until the cache changes.
+  /// Valid until the cache changes.
   struct Match {
     /// How many of the prompt's tokens need not be evaluated.
     int reach = 0;
-    /// The most tokens that any kept sequence shares with the prompt. With slots, that may be more.
+    /// The most tokens that any kept sequence shares with the prompt. With snapshots, it may exceed `reach`.
     int common = 0;
     std::list<Entry>::iterator entry;
   };
 
   explicit PrefixCache(size_t max_sequences) : max_sequences_(max_sequences) {}
 
-  /// Takes the place of those that it starts with.
+  /// Removes the cached sequences that the new one makes redundant.
   void add(const std::string& scope, Sequence sequence);
-  /// Counts as a use.
+  /// Finds the sequence from which most of the prompt can be reused, and marks it as recently used.
   Match find(const std::string& scope, std::span<const Token> prompt);
   /// A sequence with the first `size` tokens of a match, where `size` is above 0 and within its reach.
   Sequence take(const Match& match, int size);
 
-  // Each of these gives up what was used longest ago.
-  /// False if there is no sequence to forget.
+  // These three evict the least recently used first.
+  /// Evicts one sequence. Returns false if there is none.
   bool evict();
-  /// False if no sequence has a snapshot.
-  bool evict_snapshot();
   void keep_sequences(size_t max_count);
+  /// Suspends all but `max_count` of the sequences that hold a slot, and forgets the tokens whose snapshots
+  /// were
+  /// evicted.
   void keep_slots(int max_count);
 
   /// How many pages its sequences hold.
@@ -51,8 +52,9 @@ class PrefixCache {
 
  private:
   size_t max_sequences_;
-  /// The latest first.
+  /// The most recently used first.
   std::list<Entry> entries_;
+  /// The result of `pages`, until the cache changes.
   std::optional<int> pages_;
 };
 

@@ -1,4 +1,4 @@
-// Which prompts a step reads, and how much of each.
+// Chunked prefill: which prompts a step evaluates, and how much of each.
 #pragma once
 
 #include <span>
@@ -24,7 +24,8 @@ class DecodeShare {
   bool is_owed() const { return owed_seconds_ > 0; }
 
  private:
-  /// Of a prompt step's time. On a fast GPU that is less than the one decode step that follows anyway.
+  /// The decode time that is owed, as a fraction of a prompt step's time. On a fast GPU that is less than the
+  /// one decode step that follows anyway.
   static constexpr double kShare = 0.25;
 
   double owed_seconds_ = 0;

@@ -53,7 +53,7 @@ bool Sampler::penalizes_window() const {
 }
 
 bool Sampler::can_use_top_logits() const {
-  // A reward can lift any token.
+  // A penalty that raises logits can bring any token to the top.
   const bool rewards =
       settings_.repeat_penalty < 1 || settings_.presence_penalty < 0 || settings_.frequency_penalty < 0;
   return top_k() > 0 && top_k() <= TopCandidatesOp::kMaxCount && !rewards;

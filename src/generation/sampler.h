@@ -35,16 +35,16 @@ class Sampler {
   /// `prompt_size` matters only with `penalizes_reply`.
   explicit Sampler(const SamplerSettings& settings, size_t prompt_size = 0);
 
-  /// How many of the best logits are sure to hold every token that it could choose, or else kAllLogits.
+  /// How many top logits are sure to include every token that the sampler could choose, or else kAllLogits.
   int top_logits_needed() const;
 
-  /// Whether a step's candidates can ever do in place of all logits.
+  /// Whether the top logits can ever be enough under these settings.
   bool can_use_top_logits() const;
 
   /// `history` is the sequence so far.
   Token sample(const Prediction& prediction, std::span<const Token> history);
-  /// The same for a shortlist, where every other token is worse than `worst`. If one of those could have been
-  /// chosen, it gives nothing and draws no random number.
+  /// Samples from a shortlist, given that every other token is worse than `worst`. If one of those could have
+  /// been chosen, it gives nothing and draws no random number.
   std::optional<Token> sample_among(std::span<const Candidate> shortlist, Candidate worst,
                                     std::span<const Token> history);
 

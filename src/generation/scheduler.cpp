@@ -18,7 +18,7 @@ Scheduler::Scheduler(Engine& engine, int max_waiting, Speculator* speculator)
 
 void Scheduler::submit(Job job) {
   check_prompt(engine_, job.prompt);
-  // Made here, so that a lack of memory for it is the caller's trouble and not the batcher's.
+  // The task is made on this thread, so that a failed allocation fails the caller and not the batcher.
   Tasks arrival;
   arrival.emplace_back(std::move(job), engine_.plan().max_total_tokens);
 

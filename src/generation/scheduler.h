@@ -19,14 +19,14 @@ class Unavailable : public Error {
 /// Runs a Batcher on a thread of its own. Any thread may call it.
 class Scheduler {
  public:
-  /// No one else uses the engine meanwhile. Beside the jobs that run, so many may wait.
+  /// Nothing else may use the engine while this exists. Beside the running jobs, `max_waiting` may wait.
   Scheduler(Engine& engine, int max_waiting, Speculator* speculator = nullptr);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   /// Cancels the jobs that are left.
   ~Scheduler() = default;
 
-  /// Throws Unavailable, or what `check_prompt` throws. Then the job's listener hears nothing.
+  /// Throws Unavailable, or what `check_prompt` throws. The job's listener is then never called.
   void submit(Job job);
 
   /// As of the last step.
@@ -42,7 +42,7 @@ class Scheduler {
 
   Engine& engine_;
   int max_jobs_;
-  /// The thread's alone.
+  /// Only `thread_` uses it.
   Batcher batcher_;
 
   mutable std::mutex mutex_;

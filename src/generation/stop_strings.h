@@ -14,9 +14,10 @@ class StopStrings {
   /// Empty strings are ignored.
   explicit StopStrings(std::vector<std::string> strings);
 
-  /// What is now sure to come before any stop string. With `is_last`, nothing is held back.
+  /// Returns the events that are now sure to come before any stop string. With `is_last`, nothing is held
+  /// back.
   std::vector<ReplyEvent> pass(std::vector<ReplyEvent> events, bool is_last);
-  /// The one that occurred, or empty.
+  /// The stop string that occurred, or empty.
   const std::string& matched() const { return matched_; }
 
  private:

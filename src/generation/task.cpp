@@ -18,8 +18,8 @@ int Task::tokens_left() const {
 }
 
 int Task::tokens_until_snapshot(int max_count) const {
-  const auto next = std::ranges::upper_bound(snapshot_sizes, evaluated());
-  return next == snapshot_sizes.end() ? max_count : std::min(max_count, *next - evaluated());
+  const auto next = std::ranges::upper_bound(planned_snapshots, evaluated(), {}, &PlannedSnapshot::size);
+  return next == planned_snapshots.end() ? max_count : std::min(max_count, next->size - evaluated());
 }
 
 bool Task::start() {
@@ -89,7 +89,7 @@ void Task::report_end() noexcept {
   try {
     job.listener->on_end(end);
   } catch (const std::exception&) {
-    return;  // Nobody is left to tell, and the other jobs must go on.
+    return;  // No one is left to report this to, and the other jobs must go on.
   }
 }
 

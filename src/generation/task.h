@@ -13,6 +13,12 @@
 
 namespace trivet {
 
+/// A snapshot to take when a sequence reaches this size.
+struct PlannedSnapshot {
+  int size = 0;
+  SnapshotUse use = SnapshotUse::Turn;
+};
+
 /// A job, and how far it has come. It turns predictions into tokens, and tokens into the listener's events.
 /// Whatever the job's filter, reader or listener throws is caught here, and fails this job alone.
 class Task {
@@ -26,13 +32,13 @@ class Task {
   /// How many more tokens the reply may take.
   int tokens_left() const;
   bool is_over() const { return is_over_; }
-  /// Its next token is being chosen on another thread. Until `collect_choice` has it, the task sits out.
+  /// Its next token is being chosen on another thread. Until `collect_choice` has it, the task joins no step.
   bool is_choosing() const { return sampler.is_busy(); }
   bool can_run() const { return sequence && !is_over_ && !is_choosing(); }
-  /// How many of `most` more tokens can be evaluated before a snapshot is due.
+  /// How many of `max_count` more tokens can be evaluated before a snapshot is due.
   int tokens_until_snapshot(int max_count) const;
 
-  /// Notes the first admission to the batch, with the sequence that the cache gave. False for a later one.
+  /// Starts the timing and records the cached tokens. Returns false, and does neither, after a preemption.
   bool start();
   /// Takes the prediction that follows all of `tokens`.
   void continue_with(const Prediction& prediction);
@@ -43,19 +49,19 @@ class Task {
   void fail(std::exception_ptr failure) noexcept;
   /// Gives the listener what is left of the reply, for this reason.
   void finish(StopReason stop) noexcept;
-  /// The last call, once it is over.
+  /// Tells the listener that the job has ended. It is the last call to a task.
   void report_end() noexcept;
 
   Job job;
   /// The prompt, and the reply so far.
   std::vector<Token> tokens;
-  /// After those two, so that its thread ends before they go.
+  /// Declared after `job` and `tokens`, which its thread reads, so that it is destroyed first.
   ConstrainedSampler sampler;
-  /// Those of the tokens that are evaluated. Empty while the task waits.
+  /// Holds the tokens that have been evaluated. Empty while the task waits.
   std::optional<Sequence> sequence;
-  /// The sizes at which the sequence is to get a snapshot, in ascending order.
-  std::vector<int> snapshot_sizes;
-  /// Counts up from task to task. The older has the first claim to pages.
+  /// In ascending order of size.
+  std::vector<PlannedSnapshot> planned_snapshots;
+  /// Counts up from task to task. The lower number has priority for pages.
   uint64_t arrival = 0;
   JobEnd end;
 

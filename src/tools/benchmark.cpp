@@ -32,7 +32,7 @@ class Workload {
   }
 
   void save() {
-    for (Sequence& sequence : sequences_) engine_.save(sequence);
+    for (Sequence& sequence : sequences_) sequence.save();
   }
 
  private:
@@ -67,12 +67,13 @@ double bytes_to_generate(const Model& model, const Plan& plan, const BenchmarkCa
   const Capacity& capacity = plan.capacity;
   const uint64_t per_position =
       plan.sum(&MemoryUse::paged) / (static_cast<uint64_t>(capacity.pages()) * kPageTokens);
-  const uint64_t state_traffic = 2 * plan.sum(&MemoryUse::state) / capacity.sequences;
+  const uint64_t per_window_position = plan.window_page_bytes() / kPageTokens;
+  const uint64_t state_traffic = 2 * plan.state_slot_bytes();
   double bytes = 0;
   for (int seen = test.depth + 1; seen <= test.depth + test.generated; ++seen) {
-    bytes += model.needs().bytes_per_token +
-             static_cast<double>((per_position * std::min(seen, model.needs().reach) + state_traffic) *
-                                 test.sequences);
+    const uint64_t per_sequence = per_position * std::min(seen, model.needs().reach) +
+                                  per_window_position * std::min(seen, capacity.window) + state_traffic;
+    bytes += model.needs().bytes_per_token + static_cast<double>(per_sequence * test.sequences);
   }
   return bytes;
 }

@@ -1,4 +1,4 @@
-// What the batcher's tests share.
+// An engine with a batcher, and the checks that the batcher's tests share.
 #pragma once
 
 #include <array>

@@ -40,7 +40,8 @@ TEST(Batcher, ALaterTurnEvaluatesOnlyItsNewTokens) {
       const uint64_t before = harness.batcher.stats().prompt_tokens;
       const auto reply = harness.answer(prompt, 10);
       expect_greedy(architecture, prompt, *reply);
-      EXPECT_EQ(harness.batcher.stats().prompt_tokens - before, prompt.size() - reply->end.get().cached_tokens);
+      EXPECT_EQ(harness.batcher.stats().prompt_tokens - before,
+                prompt.size() - reply->end.get().cached_tokens);
       return static_cast<int>(old.size()) - reply->end.get().cached_tokens;
     };
     const std::vector<Token> first = random_tokens(150);
@@ -51,7 +52,7 @@ TEST(Batcher, ALaterTurnEvaluatesOnlyItsNewTokens) {
     EXPECT_LE(evaluated_old_tokens({first.begin(), first.end() - 3}), kRewindTokens);
     // An edit in mid-prompt finds no snapshot the first time, and leaves one for the next.
     const int edited = evaluated_old_tokens({first.begin(), first.begin() + 90});
-    EXPECT_EQ(edited, harness.engine.has_slots() ? 90 : 0);
+    EXPECT_EQ(edited, harness.engine.needs_snapshots() ? 90 : 0);
     EXPECT_EQ(evaluated_old_tokens(joined({first.begin(), first.begin() + 90}, {299})), 1);
   }
 }
@@ -154,7 +155,7 @@ TEST(Batcher, ServesOverSplits) {
   for (const SplitMode mode : {SplitMode::Layer, SplitMode::Row}) {
     TestCards cards(2);
     BatcherHarness harness(tiny_model({.architecture = "qwen35"}), cards.hardware(),
-              {.micro_batch = 16, .sequences = 2, .split = mode});
+                           {.micro_batch = 16, .sequences = 2, .split = mode});
     const std::vector<Token> first = random_tokens(50);
     harness.add(random_tokens(30, 2), 20);
     const std::vector<Token> second = joined(joined(first, harness.answer(first, 9)->tokens()), {1, 2});
@@ -171,8 +172,8 @@ TEST_P(DeterministicTest, AReplyHasTheSameBitsColdCachedBatchedAndRecomputed) {
   for (const char* architecture : kFamilies) {
     SCOPED_TRACE(architecture);
     BatcherHarness harness(tiny_model({.architecture = architecture, .type = TensorType::Q8_0, .layers = 2}),
-              {{&device()}, &cpu()},
-              {.context = 192, .micro_batch = 32, .sequences = 5, .fixes_decode_batch = true});
+                           {{&device()}, &cpu()},
+                           {.context = 192, .micro_batch = 32, .sequences = 5, .fixes_decode_batch = true});
     // The last chunk is one token.
     const std::vector<Token> prompt = random_tokens(65);
     const std::vector<float> cold = harness.answer(prompt, 30)->logprobs();

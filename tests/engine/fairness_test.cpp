@@ -18,8 +18,8 @@ int steps_until_end(BatcherHarness& harness, const Recorder& job) {
 TEST(Fairness, ShortPromptsOvertakeALongOneWithoutStarvingIt) {
   for (const bool is_deterministic : {false, true}) {
     SCOPED_TRACE(is_deterministic);
-    BatcherHarness harness("llama",
-              {.context = 512, .micro_batch = 16, .sequences = 4, .fixes_decode_batch = is_deterministic});
+    BatcherHarness harness(
+        "llama", {.context = 512, .micro_batch = 16, .sequences = 4, .fixes_decode_batch = is_deterministic});
     const std::vector<Token> prompt = random_tokens(160);
     const auto alone = harness.answer(prompt, 1, [](Job& job) { job.cache_scope.reset(); });
     const auto longer = harness.add(prompt, 1);
@@ -99,7 +99,8 @@ BatcherHarness::Change with_obstacle(const std::function<void()>& in_allowed) {
 TEST(Fairness, OthersGoOnWhileAFilterIsStuck) {
   BatcherHarness harness("llama", {.sequences = 3});
   std::promise<void> release;
-  const BatcherHarness::Change stuck = with_obstacle([released = release.get_future().share()] { released.wait(); });
+  const BatcherHarness::Change stuck =
+      with_obstacle([released = release.get_future().share()] { released.wait(); });
   const auto slow = harness.add({1, 2}, 3, stuck);
   const auto cancelled = harness.add({1, 2}, 3, stuck);
   const auto plain = harness.add({3, 4}, 10);

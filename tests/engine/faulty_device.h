@@ -28,11 +28,11 @@ struct LinkFault {
 struct Faults {
   enum class FreeMemory : uint8_t { True, Zero, Total, Unknown };
 
-  /// What the device says of itself.
+  /// What the device reports.
   uint64_t memory = 64 * kGiB;
   uint64_t max_allocation = 64 * kGiB;
   FreeMemory free_memory = FreeMemory::True;
-  /// What it gives, if that is less.
+  /// What it really allocates, if that is less.
   uint64_t real_memory = UINT64_MAX;
   uint64_t real_max_allocation = UINT64_MAX;
   uint64_t max_pinned = UINT64_MAX;
@@ -41,19 +41,20 @@ struct Faults {
   /// The next so many copies to the host throw std::bad_alloc.
   int failing_downloads = 0;
 
-  /// The rest is for a device that stands on the CPU. It copies straight from other such devices.
+  /// The rest is for a device that wraps the CPU. It copies straight from other such devices.
   bool has_peers = false;
   LinkFault from_peers;
-  /// Hits downloads that are longer than a Port's verdict.
+  /// Hits downloads that are longer than a Port's report of its checksums.
   LinkFault to_host;
-  /// If not 0, the first product after so long a pause is wrong.
+  /// If not 0, the first matmul after so long a pause is wrong.
   std::chrono::milliseconds miscomputes_after{0};
-  /// The product of this number, counted from 1, is wrong.
+  /// The matmul with this number, counted from 1, is wrong.
   int wrong_product = 0;
   /// It offers a collective, and its own copies from peers are slow.
   bool has_collective = false;
 };
 
+/// What a FaultyDevice holds, and what it has been asked to do.
 struct Tally {
   uint64_t device_bytes = 0;
   uint64_t pinned_bytes = 0;
@@ -62,6 +63,7 @@ struct Tally {
   int uploads = 0;
   uint64_t uploaded_bytes = 0;
   uint64_t downloaded_bytes = 0;
+  uint64_t copied_on_device_bytes = 0;
   uint64_t zeroed_bytes = 0;
   int embedded_tokens = 0;
   int peer_copies = 0;

@@ -237,11 +237,37 @@ TEST_F(Fit, SnapshotsGetAShareOfWhatTheHostHasLeft) {
     return fit(recurrent, {}, gpu(kGiB), host);
   };
   const Plan ample = with_spare(kGiB);
-  EXPECT_EQ(ample.snapshots.count, 8);
-  EXPECT_EQ(ample.snapshots.bytes_each, ample.sum(&MemoryUse::state));
-  EXPECT_EQ(with_spare(12 * ample.snapshots.bytes_each).snapshots.count, 3);
-  EXPECT_EQ(with_spare(0).snapshots.count, 0);
-  EXPECT_EQ(plan(64 * kGiB).snapshots.total(), 0U);
+  EXPECT_EQ(ample.capacity.device_snapshots, 6);
+  EXPECT_EQ(ample.snapshots.on_host, 17 - 6);
+  EXPECT_EQ(ample.snapshots.bytes_each * (1 + 6), ample.sum(&MemoryUse::state));
+  EXPECT_EQ(with_spare(12 * ample.snapshots.bytes_each).snapshots.on_host, 3);
+  EXPECT_EQ(with_spare(0).snapshots.on_host, 0);
+  EXPECT_EQ(plan(64 * kGiB).snapshots.host_bytes(), 0U);
+}
+
+TEST_F(Fit, SnapshotsOnADeviceTakeOnlySpareMemory) {
+  for (const char* architecture : {"qwen35", "gpt-oss"}) {
+    SCOPED_TRACE(architecture);
+    const Model model(tiny_model({.architecture = architecture, .layers = 8, .context = 1 << 20}));
+    const auto on = [&](uint64_t available, bool caches_prompts) {
+      return fit(model, {.micro_batch = 16, .caches_prompts = caches_prompts}, gpu(available), host_);
+    };
+    const uint64_t usual =
+        fit(model, {.context = kUsualContext, .micro_batch = 16, .caches_prompts = false}, gpu(kGiB), host_)
+            .head()
+            .use.total();
+    for (uint64_t available = usual / 4; available < 4 * usual; available += usual / 8) {
+      const Plan with = on(available, true);
+      const Plan without = on(available, false);
+      EXPECT_EQ(without.capacity.device_snapshots, 0);
+      EXPECT_EQ(with.sum(&MemoryUse::host_experts), without.sum(&MemoryUse::host_experts));
+      EXPECT_EQ(with.head().use.weights, without.head().use.weights);
+      EXPECT_LE(with.head().use.total(), with.head().budget.available);
+      EXPECT_EQ(std::min(with.capacity.pool, kUsualContext), std::min(without.capacity.pool, kUsualContext));
+    }
+    EXPECT_GE(on(4 * usual, true).capacity.device_snapshots, kSnapshotsPerTurn)
+        << "the default context must leave them some room";
+  }
 }
 
 TEST_F(Fit, ADraftModelIsCountedAndGivesWay) {

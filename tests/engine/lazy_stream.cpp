@@ -33,7 +33,7 @@ class LazyStream final : public Stream {
     run_until(end());
   }
 
-  /// Comes after a product has run.
+  /// Counts a matmul that has run, and corrupts its result if the faults say so.
   void maybe_spoil(float* result) {
     const Faults& faults = owner_.faults;
     const auto now = std::chrono::steady_clock::now();
@@ -81,7 +81,8 @@ class LazyStream final : public Stream {
       source.assign(from.data, from.data + from.size);
       ++tally().uploads;
     }
-    (is_pinned(from.kind) ? tally().uploaded_bytes : tally().downloaded_bytes) += from.size;
+    uint64_t& from_device = is_pinned(to.kind) ? tally().downloaded_bytes : tally().copied_on_device_bytes;
+    (is_pinned(from.kind) ? tally().uploaded_bytes : from_device) += from.size;
     queue([=, this] {
       EXPECT_TRUE(std::equal(source.begin(), source.end(), from.data))
           << "the source of a queued copy changed";
@@ -154,7 +155,7 @@ class LazyOps final : public Ops {
   RecurrentOps& recurrent() override { return caught_up().recurrent(); }
 
  private:
-  /// The families' ops run at once, so from now on all work must.
+  /// The op families are not wrapped and so run at once. Once one is used, all other work must too.
   Ops& caught_up() {
     stream_.become_eager();
     return inner_;

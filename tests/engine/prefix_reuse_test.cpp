@@ -5,6 +5,8 @@
 namespace trivet::test {
 namespace {
 
+const EngineOptions kNoDeviceSnapshots{.caches_prompts = false};
+
 BatcherHarness::Change in_scope(const std::optional<std::string>& scope) {
   return [scope](Job& job) { job.cache_scope = scope; };
 }
@@ -32,7 +34,7 @@ TEST(PrefixReuse, StaysWithinOneScope) {
   }
 }
 
-TEST(PrefixReuse, AWindowIsRewoundInItsSlot) {
+TEST(PrefixReuse, AWindowIsRewoundWithoutASnapshot) {
   BatcherHarness harness("gpt-oss", {.micro_batch = 40});
   const std::vector<Token> first = random_tokens(100);
   harness.answer(first, 5);
@@ -40,7 +42,11 @@ TEST(PrefixReuse, AWindowIsRewoundInItsSlot) {
   const auto reply = harness.answer(edited, 5);
   EXPECT_EQ(reply->end.get().cached_tokens, 80);
   expect_greedy("gpt-oss", edited, *reply);
-  EXPECT_EQ(harness.answer(first, 1)->end.get().cached_tokens, 100 - kRewindTokens);
+  EXPECT_EQ(harness.answer(first, 1)->end.get().cached_tokens, 99);
+}
+
+int planned_snapshots(const Engine& engine) {
+  return engine.plan().capacity.device_snapshots + engine.plan().snapshots.on_host;
 }
 
 TEST(Snapshots, AreBoundedByThePlanAndCountedOnceWhenShared) {
@@ -49,11 +55,12 @@ TEST(Snapshots, AreBoundedByThePlanAndCountedOnceWhenShared) {
   const auto keep_another = [&] {
     Sequence sequence = engine.start_sequence();
     logits_of(engine, sequence, random_tokens(2));
-    const bool is_saved = engine.save(sequence);
+    const bool is_saved = sequence.save();
+    // These forks are not suspended, so their snapshot cannot be evicted.
     for (int i = 0; i < 3; ++i) kept.push_back(sequence.fork(2));
     return is_saved;
   };
-  for (int i = 0; i < engine.plan().snapshots.count; ++i) EXPECT_TRUE(keep_another());
+  for (int i = 0; i < planned_snapshots(engine); ++i) EXPECT_TRUE(keep_another());
   EXPECT_FALSE(keep_another());
   kept.clear();
   EXPECT_TRUE(keep_another());
@@ -61,15 +68,15 @@ TEST(Snapshots, AreBoundedByThePlanAndCountedOnceWhenShared) {
 
 TEST(Snapshots, TheOldestMakeRoomForNewOnes) {
   BatcherHarness harness("qwen35", {.context = 2048});
-  const int chats = harness.engine.plan().snapshots.count;  // Each takes two.
+  const int chats = planned_snapshots(harness.engine);  // Each takes two.
   for (int chat = 1; chat <= chats; ++chat) harness.answer(random_tokens(41, chat), 1);
-  EXPECT_EQ(harness.answer(random_tokens(41, chats - 1), 1)->end.get().cached_tokens, 41 - kRewindTokens);
+  EXPECT_EQ(harness.answer(random_tokens(41, chats - 5), 1)->end.get().cached_tokens, 41 - kRewindTokens);
   EXPECT_EQ(harness.answer(random_tokens(41, 1), 1)->end.get().cached_tokens, 0);
 }
 
 TEST(Snapshots, GiveWayWhenTheHostRunsShortAndAChatStillGoesOn) {
   FaultyDevice host(cpu());
-  BatcherHarness harness(tiny_model({.architecture = "qwen35"}), {{&host}, &host}, {});
+  BatcherHarness harness(tiny_model({.architecture = "qwen35"}), {{&host}, &host}, kNoDeviceSnapshots);
   const std::vector<Token> other = random_tokens(50, 2);
   harness.answer(other, 1);
   host.faults.memory = host.tally.device_bytes + kMiB;
@@ -83,7 +90,7 @@ TEST(Snapshots, GiveWayWhenTheHostRunsShortAndAChatStillGoesOn) {
 
 TEST(Snapshots, OneThatCannotBeAllocatedFailsNoJob) {
   FaultyDevice gpu(cpu());
-  BatcherHarness harness(tiny_model({.architecture = "qwen35"}), {{&gpu}, &cpu()}, {});
+  BatcherHarness harness(tiny_model({.architecture = "qwen35"}), {{&gpu}, &cpu()}, kNoDeviceSnapshots);
   const std::vector<Token> prompt = random_tokens(50);
   gpu.faults.failing_downloads = 1;  // The first is that of the snapshot near the prompt's end.
   expect_greedy("qwen35", prompt, *harness.answer(prompt, 5));

@@ -1,4 +1,4 @@
-// Guesses, right or wrong, leave a reply as it is.
+// Drafts, accepted or rejected, leave a reply as it is.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -26,9 +26,9 @@ class OracleDrafter final : public Drafter {
   }
 
   std::vector<Token> propose(std::span<const Token> text, int max_count) override {
-    std::vector<Token> guesses(text_.begin() + std::ssize(text), text_.end());
-    guesses.resize(max_count);
-    return guesses;
+    std::vector<Token> draft(text_.begin() + std::ssize(text), text_.end());
+    draft.resize(max_count);
+    return draft;
   }
 
  private:
@@ -39,7 +39,7 @@ class OracleDrafter final : public Drafter {
 class FailingDrafter final : public Drafter {
  public:
   std::vector<Token> propose(std::span<const Token> /*text*/, int /*max_count*/) override {
-    ++guesses;
+    ++calls;
     if (failure) std::rethrow_exception(failure);
     return {-1};
   }
@@ -47,7 +47,7 @@ class FailingDrafter final : public Drafter {
   void forget() override { ++forgotten; }
 
   std::exception_ptr failure;
-  int guesses = 0;
+  int calls = 0;
   int forgotten = 0;
 };
 
@@ -86,7 +86,7 @@ TEST_F(Speculation, TheSameSeedGivesTheSameReply) {
     Engine engine(model_of(architecture), cpu(), cpu(), options_);
     const std::vector<Token> plain = text_of(engine, nullptr);
     for (const size_t period : {1, 4, 11}) {
-      SCOPED_TRACE(fmt::format("{}, with one wrong guess in {}", architecture, period));
+      SCOPED_TRACE(fmt::format("{}, with one wrong draft token in {}", architecture, period));
       Speculator speculator = with(std::make_unique<OracleDrafter>(plain, period));
       EXPECT_EQ(text_of(engine, &speculator), plain);
       EXPECT_GT(report_.drafts.drafted, report_.drafts.accepted);
@@ -109,7 +109,7 @@ TEST_F(Speculation, WorksAcrossSplits) {
   }
 }
 
-TEST_F(Speculation, RightGuessesShareAStep) {
+TEST_F(Speculation, AcceptedTokensShareAStep) {
   Engine engine(model_of("llama"), cpu(), cpu(), options_);
   const std::vector<Token> plain = text_of(engine, nullptr, 71);
   Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 1000));
@@ -132,7 +132,7 @@ TEST_F(Speculation, StopsWhereThePlainReplyDoes) {
   EXPECT_EQ(report_.stop, StopReason::Cancelled);
 }
 
-TEST_F(Speculation, AModelGuessesItsOwnGreedyReplyAndRecoversFromAnother) {
+TEST_F(Speculation, AModelDraftsItsOwnGreedyReplyAndRecoversFromAnother) {
   for (const char* architecture : {"llama", "qwen35"}) {
     SCOPED_TRACE(architecture);
     const Model model = model_of(architecture);
@@ -164,10 +164,11 @@ TEST_F(Speculation, ADraftModelMayHaveASmallerContextAndAnotherVocabularySize) {
   }
 }
 
-TEST_F(Speculation, TheBatcherGuessesForAJobThatRunsAlone) {
+TEST_F(Speculation, TheBatcherDraftsForAJobThatRunsAlone) {
   for (const char* architecture : {"llama", "qwen35"}) {
     SCOPED_TRACE(architecture);
-    Engine engine(model_of(architecture), cpu(), cpu(), {.context = 256, .sequences = 2, .max_draft_tokens = 6});
+    Engine engine(model_of(architecture), cpu(), cpu(),
+                  {.context = 256, .sequences = 2, .max_draft_tokens = 6});
     sampling_ = {.temperature = 0};
     const std::vector<Token> plain = text_of(engine, nullptr);
     Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 9));
@@ -197,11 +198,11 @@ TEST_F(Speculation, ADrafterThatThrowsIsAskedAgainOnlyForTheNextReply) {
        {std::make_exception_ptr(std::bad_alloc()), std::make_exception_ptr(Error("lost"))}) {
     drafter.failure = failure;
     EXPECT_EQ(text_of(engine, &speculator, 9), plain);
-    EXPECT_EQ(std::exchange(drafter.guesses, 0), 1);
+    EXPECT_EQ(std::exchange(drafter.calls, 0), 1);
   }
 }
 
-TEST_F(Speculation, ADraftModelWithANanGuessesAgainForAnotherText) {
+TEST_F(Speculation, ADraftModelWithANanDraftsAgainForAnotherText) {
   Engine engine(model_of("llama"), cpu(), cpu(), options_);
   sampling_ = {.temperature = 0};
   ModelFile file = tiny_model({.kv_heads = 1});
@@ -235,18 +236,25 @@ TEST_F(Speculation, ADrafterRemembersATextOnlyWithinItsCacheScope) {
   EXPECT_TRUE(forgets(std::nullopt));
 }
 
-TEST_F(Speculation, RecurrentStateGetsNoGuessesWithoutRoomForASnapshot) {
+TEST_F(Speculation, RecurrentStateGetsNoDraftsWithoutRoomForASnapshot) {
+  const Model model = model_of("qwen35");
   FaultyDevice host(cpu());
-  Engine engine(model_of("qwen35"), host, host, options_);
+  FaultyDevice gpu(cpu(), {.memory = memory_without_snapshots(model, options_)});
+  Engine engine(model, gpu, host, options_);
+  ASSERT_EQ(engine.plan().capacity.device_snapshots, 0);
   const std::vector<Token> plain = text_of(engine, nullptr, 20);
   Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 1000));
+  EXPECT_EQ(text_of(engine, &speculator, 20), plain);
+  EXPECT_GT(report_.drafts.accepted, 0U) << "the host has room";
   host.faults.memory = host.tally.device_bytes + kMiB;
   EXPECT_EQ(text_of(engine, &speculator, 20), plain);
   EXPECT_EQ(report_.drafts.drafted, 0U);
 }
 
 TEST(Lookup, ContinuesTheLongestAndLatestOccurrenceOfTheEnd) {
-  const auto propose = [](std::vector<Token> text, int max_count = 8) { return LookupDrafter().propose(text, max_count); };
+  const auto propose = [](std::vector<Token> text, int max_count = 8) {
+    return LookupDrafter().propose(text, max_count);
+  };
   EXPECT_THAT(propose({1}), IsEmpty());
   EXPECT_THAT(propose({1, 2, 9, 1, 2}), IsEmpty());
   EXPECT_THAT(propose({1, 2, 3, 4, 5, 6, 7, 1, 2, 3}), ElementsAre(4, 5, 6));

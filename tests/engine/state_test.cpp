@@ -1,4 +1,4 @@
-// What sequences keep beside pages, how they are saved, and how they share.
+// Recurrent state and sliding windows: snapshots, forks, and how far a sequence can go back.
 #include "engine/test_cards.h"
 #include "engine/tiny_model.h"
 #include "support/compare.h"
@@ -23,13 +23,17 @@ TEST_P(StateTest, ASequenceReturnsToItsSnapshotAndGoesOnAsBefore) {
     Engine engine(Model(tiny_model({.architecture = architecture})), device(), cpu(), options_);
     Sequence sequence = engine.start_sequence();
     const std::vector<float> start = logits_of(engine, sequence, part(0, 45));
-    engine.save(sequence);
+    sequence.save();
     const std::vector<float> rest = logits_of(engine, sequence, part(45, 200));
 
     sequence.truncate(70);
     ASSERT_EQ(sequence.size(), 45);
     EXPECT_TRUE(same_bits(logits_of(engine, sequence, part(45, 200)), rest));
     sequence.truncate(44);
+    if (!engine.plan().has_state()) {
+      ASSERT_EQ(sequence.size(), 44) << "a window's snapshot also serves for a few tokens less";
+      sequence.truncate(0);
+    }
     ASSERT_EQ(sequence.size(), 0);
     EXPECT_TRUE(same_bits(logits_of(engine, sequence, part(0, 45)), start));
   }
@@ -48,7 +52,7 @@ TEST_P(StateTest, AForkAndItsParentDoNotSeeEachOther) {
     {
       Sequence parent = engine.start_sequence();
       logits_of(engine, parent, part(0, 45));
-      engine.save(parent);
+      parent.save();
       Sequence fork = parent.fork(45);
       EXPECT_EQ(engine.free_pages(), all_pages - 2);
       EXPECT_TRUE(same_bits(logits_of(engine, fork, part(100, 140)), unforked(part(100, 140))));
@@ -116,7 +120,7 @@ TEST(State, AForkDoesNotOverwriteItsParentsSummaryOfABlockThatBothFinish) {
     Engine engine(model, cpu(), cpu(), {.context = 512, .sequences = 2});
     Sequence parent = engine.start_sequence();
     logits_of(engine, parent, std::span(tokens).first(70));
-    engine.save(parent);
+    parent.save();
     Sequence fork = parent.fork(is_forked ? 70 : 0);
     logits_of(engine, parent, std::span(tokens).subspan(70, 70));
     logits_of(engine, fork, random_tokens(70, 2));
@@ -157,9 +161,9 @@ TEST(State, FittingMovesExpertsBeforeLayers) {
               testing::ElementsAre(testing::HasSubstr("the experts of 3 of 8 layers stay in host memory")));
 
   // The loader's two buffers can be pinned, but not the 21 MiB of experts.
-  FaultyDevice cannot_pin(cpu(), {.memory = whole.total() - whole.weights * 3 / 4,
-                                  .max_allocation = 8 * kMiB,
-                                  .max_pinned = 17 * kMiB});
+  FaultyDevice cannot_pin(
+      cpu(),
+      {.memory = whole.total() - whole.weights * 3 / 4, .max_allocation = 8 * kMiB, .max_pinned = 17 * kMiB});
   EXPECT_THAT(Engine(model, cannot_pin, cpu(), options).plan().notes,
               testing::Contains(testing::HasSubstr("available, so 7 of 8 layers run on the CPU")));
 }

@@ -62,8 +62,9 @@ Metadata metadata_of(const ModelShape& shape) {
     set("ssm.inner_size", int64_t{kDeltaValueHeads} * kDeltaHeadSize);
     set("ssm.conv_kernel", int64_t{kConvWidth});
   }
+  if (shape.architecture == "gemma3") set("attention.sliding_window", int64_t{shape.window});
   if (shape.architecture == "gpt-oss") {
-    set("attention.sliding_window", int64_t{24});
+    set("attention.sliding_window", int64_t{shape.window});
     set("expert_count", int64_t{kExperts});
     set("expert_used_count", int64_t{2});
     set("expert_feed_forward_length", int64_t{shape.feed_forward_width});
@@ -97,6 +98,9 @@ class TinyModel {
       is("qwen35") && layer % 2 == 0 ? delta_net(block) : attention(block);
       norm(block + (is("qwen35") || is("gpt-oss") ? "post_attention_norm" : "ffn_norm"), shape_.width);
       is("gpt-oss") ? experts(block) : feed_forward(block);
+      if (is("gemma3")) {
+        for (const char* name : {"post_attention_norm", "post_ffw_norm"}) norm(block + name, shape_.width);
+      }
     }
     if (is("deepseek4")) mixes("output_hc", kStreams, 1);
     norm("output_norm", shape_.width);
@@ -124,7 +128,8 @@ class TinyModel {
   void attention_input(const std::string& name, int heads) {
     matrix(name, shape_.width, heads * shape_.head_size);
     if (is("qwen2")) normals(name + ".bias", heads * shape_.head_size);
-    if ((is("qwen3") || is("qwen35")) && !name.ends_with('v')) norm(name + "_norm", shape_.head_size);
+    if ((is("qwen3") || is("qwen35") || is("gemma3")) && !name.ends_with('v'))
+      norm(name + "_norm", shape_.head_size);
   }
 
   void attention(const std::string& block) {

@@ -7,8 +7,8 @@
 
 namespace trivet::test {
 
-/// The architecture is llama, qwen2, qwen3, qwen35, gpt-oss or deepseek4. The last two have a window of 24
-/// and four experts, and deepseek4 needs one KV head. The default sizes are awkward on purpose, and suit the
+/// The architecture is llama, qwen2, qwen3, qwen35, gemma3, gpt-oss or deepseek4. The last two have four
+/// experts, and deepseek4 needs one KV head. The default sizes are awkward on purpose, and suit the
 /// formats with blocks of 32.
 struct ModelShape {
   std::string architecture = "llama";
@@ -21,6 +21,8 @@ struct ModelShape {
   int head_size = 32;
   int vocabulary = 301;
   int context = 256;
+  /// For gemma3 and gpt-oss.
+  int window = 24;
   bool tied = false;
   /// Leaves the tensors without data, which planning must not need.
   bool header_only = false;

@@ -46,6 +46,8 @@ void bench(BenchFlags& flags) {
   }
   options.context = options.context.value_or(static_cast<int>(context));
   options.sequences = std::ranges::max(flags.sequences);
+  // Each repetition returns to a snapshot at the test's depth.
+  options.caches_prompts = std::ranges::max(cases, {}, &BenchmarkCase::depth).depth > 0;
 
   const std::unique_ptr<Engine> engine = flags.engine.load(model);
   BenchReport report(flags.format, model, engine->plan(),

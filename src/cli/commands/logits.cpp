@@ -36,6 +36,7 @@ void write_logits(LogitsFlags& flags) {
   EngineOptions& options = flags.engine.options();
   options.context = options.context.value_or(count);
   options.many_logits = true;
+  options.caches_prompts = false;
   options.output = flags.wants_hidden_states ? Output::HiddenStates : Output::Logits;
 
   refuse_overwriting(model.file(), flags.output);

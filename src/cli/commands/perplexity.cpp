@@ -31,6 +31,7 @@ void measure(PerplexityFlags& flags) {
   if (size < kLeastChunk) throw CLI::ValidationError("-c", fmt::format("must be at least {}", kLeastChunk));
   options.context = size;
   options.many_logits = true;
+  options.caches_prompts = false;
 
   const Tokenizer tokenizer(model.file().metadata);
   const std::vector<Token> tokens = tokenizer.encode(text, {.parse_special = false});

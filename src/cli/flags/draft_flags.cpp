@@ -89,6 +89,7 @@ EngineOptions DraftFlags::options_for(const Model& draft, const EngineOptions& m
   options.max_draft_tokens = max_draft_tokens_;
   // The draft model can work from the end of a longer text, so spare memory is left to the main model.
   options.max_context = kUsualContext;
+  options.caches_prompts = false;
   if (main_options.context)
     options.context = std::min(*main_options.context, draft.hyperparameters().trained_context);
   return options;

@@ -34,8 +34,9 @@ void print_stages(const Plan& plan, std::string_view role) {
 void print_snapshots(const Plan& plan, std::string_view role) {
   const SnapshotPlan& snapshots = plan.snapshots;
   if (snapshots.bytes_each == 0) return;
-  fmt::print("\n{}snapshots: up to {} of {} each, {} of host memory\n", role, snapshots.count,
-             format_bytes(snapshots.bytes_each), format_bytes(snapshots.total()));
+  fmt::print("\n{}snapshots of {} each: {} in the KV cache, and up to {} in {} of host memory\n", role,
+             format_bytes(snapshots.bytes_each), plan.capacity.device_snapshots, snapshots.on_host,
+             format_bytes(snapshots.host_bytes()));
 }
 
 nlohmann::ordered_json plan_json(const Plan& plan) {
@@ -60,7 +61,10 @@ nlohmann::ordered_json plan_json(const Plan& plan) {
     device["host_experts"] = use.host_experts;
     device["allocations"] = use.slabs.size();
   }
-  json["snapshots"] = {{"count", plan.snapshots.count}, {"total", plan.snapshots.total()}};
+  json["snapshots"] = {{"count", plan.snapshots.on_host},
+                       {"total", plan.snapshots.host_bytes()},
+                       {"device_count", plan.capacity.device_snapshots},
+                       {"device_total", plan.capacity.device_snapshots * plan.snapshots.bytes_each}};
   json["notes"] = plan.notes;
   return json;
 }

@@ -6,94 +6,100 @@
 #include <span>
 #include <vector>
 
-#include "engine/cache/page_allocator.h"
-#include "engine/plan/plan.h"
+#include "engine/cache/snapshot_store.h"
 #include "text/token.h"
 
 namespace trivet {
 
-/// What an engine's sequences share. A page's or a slot's number means the same in every layer, on every
-/// device.
-struct SequenceRoom {
-  explicit SequenceRoom(const Plan& plan);
-
-  /// Whether the model has recurrent state or a window cache, which lie in slots.
-  bool has_slots;
-  /// How many of the last tokens can be taken back out of a slot.
-  int rewind;
-  PageAllocator pages;
-  PageAllocator slots;
-  /// Every snapshot holds a copy, so its use count tells how many there are, however many sequences share
-  /// them.
-  std::shared_ptr<const int> snapshot_counter = std::make_shared<const int>();
-};
-
-/// The tokens that an engine has evaluated for one text, and where it keeps what it remembers of them.
-/// It does not outlive its engine.
+/// The tokens that an engine has evaluated for one text, and its references to what the layers remember of
+/// them: pages, window pages, a slot of recurrent state, and snapshots. It must not outlive its engine.
+///
+/// In a model that needs snapshots, a sequence is live while its slot and its window match its tokens.
+/// Otherwise it is empty, or it is restored from its last snapshot when it is next evaluated.
 class Sequence {
  public:
+  Sequence(CachePools& pools, SnapshotStore& store);
   Sequence(Sequence&& other) noexcept;
   Sequence& operator=(Sequence&& other) = delete;
   ~Sequence() { truncate(0); }
 
   int size() const { return static_cast<int>(tokens_.size()); }
   std::span<const Token> tokens() const { return tokens_; }
-  std::span<const int32_t> pages() const { return pages_; }
+  std::span<const int32_t> pages() const { return pages_.pages(); }
+  const PageList& window() const { return window_; }
+  /// Always 0 in a model that needs no snapshots.
   int slot() const { return slot_; }
+  bool holds_slot() const { return pools_->needs_snapshots() && slot_ >= 0; }
 
-  /// Forgets all but the first `size` tokens. A slot cannot be wound back far, so with one the sequence may
-  /// return to the last point before that at which Engine::save was called, or to its start.
+  /// Forgets all but the first `size` tokens. In a model that needs snapshots, it keeps only `reach(size)`
+  /// tokens unless it `can_rewind_to(size)`. It copies nothing, and does not throw.
   void truncate(int size);
-  /// Forgets from the first token on which it differs from `tokens`, as `truncate` does.
+  /// Truncates at the first token that differs from `tokens`.
   void keep_common_prefix(std::span<const Token> tokens);
-
-  /// Another sequence with the first `size` tokens, or with as many of them as a snapshot has if the model
-  /// has slots. The two share pages until one of them writes there. It takes no slot until it goes on.
-  Sequence fork(int size) const;
-  /// The size that such a fork would have.
+  /// Whether the sequence is live, and would still be with `size` tokens.
+  bool can_rewind_to(int size) const;
+  /// The most tokens, up to `size`, that the sequence can return to through its snapshots. That is all of
+  /// them in a model that needs no snapshots.
   int reach(int size) const;
-  bool has_snapshot() const { return !snapshots_.empty(); }
 
-  bool holds_slot() const { return room_->has_slots && slot_ >= 0; }
-  /// Whether it holds a slot with which `truncate` can stop at `size`, without a snapshot.
-  bool can_rewind_slot_to(int size) const;
-  /// Returns to its last snapshot, or to its start, and frees its slot for another sequence.
-  void release_slot();
+  /// Takes a snapshot, so that `truncate` and `fork` can return to the present size. Returns false if there
+  /// is no room for one, which only costs evaluating tokens again.
+  bool save(SnapshotUse use = SnapshotUse::Turn);
+  /// Makes sure that after `more_tokens` are evaluated, `truncate` can return to the present size: by a
+  /// snapshot if need be. Returns false if there is no room for one.
+  bool prepare_to_rewind(int more_tokens);
 
-  /// How many free pages it takes to go on by so many tokens.
+  /// Another sequence with the first `reach(size)` tokens. The two share pages until one of them writes to
+  /// one. The fork takes no slot until it is evaluated.
+  Sequence fork(int size) const;
+  /// For a cached sequence: returns to its last snapshot, frees its slot, and allows its snapshots to be
+  /// evicted. From then on it can be forked, but not evaluated. A further call forgets the tokens whose
+  /// snapshots were evicted meanwhile.
+  void suspend();
+
+  /// How many free pages it takes to add so many tokens.
   int pages_needed_for(int more_tokens) const;
 
- private:
-  friend class Engine;
+  // The engine evaluates tokens by these calls, in this order.
 
-  /// The slot's bytes when the sequence had `size` tokens, for each stage.
-  struct Snapshot {
+  bool can_run_on(const CachePools& pools) const { return pools_ == &pools && !is_suspended_; }
+  bool needs_slot() const { return slot_ < 0; }
+  /// Makes the sequence live, and copies any shared page that the tokens will be written to. No step may be
+  /// under way. After this, `append` cannot throw.
+  void prepare_to_append(int more_tokens);
+  void append(std::span<const Token> tokens);
+  /// Gives the window the pages for a step that evaluates these positions, and lets old pages go.
+  void slide_window(Range positions);
+
+ private:
+  /// A point to which the sequence can return. Its size is below the snapshot's if the sequence has since
+  /// been truncated into the snapshot.
+  struct SavePoint {
     int size = 0;
-    int furthest = 0;
-    std::vector<std::vector<std::byte>> stages;
-    std::shared_ptr<const int> counter;
+    std::shared_ptr<Snapshot> snapshot;
+
+    bool can_resume_with(int tokens) const;
   };
 
-  explicit Sequence(SequenceRoom& room);
-  bool must_copy_last_page() const;
-  bool needs_slot() const { return slot_ < 0; }
-  /// Allocates what `append` will need, so that it cannot fail.
-  void reserve(size_t more_tokens);
-  void return_to_last_snapshot();
-  void append(std::span<const Token> tokens);
-  /// With their pages, and without regard to the slot.
-  void drop_tokens_after(int size);
+  bool must_copy_last_page(const PageList& pages) const;
+  void make_live();
+  void make_window_room(int first_needed_page);
+  void clip_save_points();
+  void pin_last_snapshot();
+  void supersede_earlier_turns() const;
 
-  SequenceRoom* room_;
+  CachePools* pools_;
+  SnapshotStore* store_;
   std::vector<Token> tokens_;
-  std::vector<int32_t> pages_;
-  /// Always 0 in a model without slots.
+  PageList pages_;
+  PageList window_;
   int slot_;
-  /// The most tokens that the slot has seen.
-  int furthest_ = 0;
-  std::vector<std::shared_ptr<const Snapshot>> snapshots_;
-  /// The slot has yet to be set to the last snapshot, or to be cleared if there is none.
-  bool slot_is_stale_ = true;
+  /// In ascending order of size.
+  std::vector<SavePoint> save_points_;
+  /// The snapshot from which the sequence will be restored. Null if it is live, empty or suspended.
+  std::shared_ptr<Snapshot> pinned_;
+  bool is_live_ = false;
+  bool is_suspended_ = false;
 };
 
 }  // namespace trivet

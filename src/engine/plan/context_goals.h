@@ -1,4 +1,4 @@
-// How large a cache fitting aims for.
+// The sizes of KV cache that fitting aims for.
 #pragma once
 
 #include "engine/options.h"

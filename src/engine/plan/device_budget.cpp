@@ -10,10 +10,10 @@ namespace {
 
 constexpr uint64_t kMiB = uint64_t{1} << 20;
 
-/// For the kernels' code, recordings, and the driver's own tables.
+/// The memory left to the driver: for the kernels' code, recordings, and the driver's own tables.
 uint64_t driver_share(uint64_t memory) { return std::min(memory / 16, 512 * kMiB); }
 
-/// For a desktop and its programs, where the driver does not say what they hold.
+/// The memory left to a desktop and its programs, where the driver does not report what they hold.
 uint64_t unreported_share(uint64_t memory) { return std::min(memory / 16, 1024 * kMiB); }
 
 }  // namespace

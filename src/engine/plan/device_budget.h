@@ -15,17 +15,17 @@ struct DeviceBudget {
   uint64_t max_allocation = 0;
   /// What a plan aims to stay within. It leaves room for the driver and for other programs.
   uint64_t available = 0;
-  /// What is free, or all of it if the driver does not tell. A plan goes past `available` only if it must.
+  /// The free memory, or the total if the driver reports none. A plan goes past `available` only if it must.
   uint64_t limit = 0;
   /// Its memory is carved from the host's, as an integrated GPU's is.
   bool draws_on_host = false;
   bool is_cpu = false;
   bool reads_pinned_memory = true;
-  uint64_t memory = 0;
-  /// The process that has the device.
+  uint64_t memory = 0;  ///< the device's total
+  /// The MPI rank that has the device.
   int rank = 0;
 
-  /// What is left when so many more bytes are taken.
+  /// The budget that is left after `bytes` more are taken.
   DeviceBudget without(uint64_t bytes) const;
 };
 

@@ -12,7 +12,8 @@ namespace trivet {
 namespace {
 
 DeviceBudget left_by(const Plan& draft, DeviceBudget budget, const DeviceBudget& host) {
-  if (budget.device == host.device) return budget.without(host_bytes(draft, host) + draft.snapshots.total());
+  if (budget.device == host.device)
+    return budget.without(host_bytes(draft, host) + draft.snapshots.host_bytes());
   for (const StagePlan& stage : draft.stages) {
     if (stage.budget.name == budget.name) budget = budget.without(stage.use.total());
   }

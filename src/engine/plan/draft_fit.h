@@ -24,12 +24,12 @@ struct FitRequest {
 
 struct PlansWithDraft {
   Plan main;
-  /// Empty if the draft model has given way. A note of the main plan then says so.
+  /// Empty if the draft model is left out. A note of the main plan then says so.
   std::optional<Plan> draft;
 };
 
 /// Plans the draft model, and the main model in the memory that is left. A draft model only saves time, so it
-/// gives way if it would push the main model's weights off a device, or its context below the usual size.
+/// is left out if it would push the main model's weights off a device, or its context below the usual size.
 /// Throws as `fit` does if the main model does not fit even alone.
 PlansWithDraft fit_with_draft(const FitRequest& main, const FitRequest& draft, const DeviceBudget& host);
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "base/fail.h"
 #include "base/log.h"
@@ -13,6 +12,7 @@
 #include "engine/plan/host_budget.h"
 #include "engine/plan/option_checks.h"
 #include "engine/plan/placement.h"
+#include "engine/plan/snapshot_budget.h"
 
 namespace trivet {
 namespace {
@@ -38,8 +38,8 @@ bool may_move_experts(const Planner& planner) {
          planner.model().needs().has_routed_experts && std::ranges::all_of(planner.devices(), gains);
 }
 
-/// Moves the experts of as few layers as will do, or of all. Pinned memory cannot be swapped, so it moves
-/// none if the host has no room for them.
+/// Keeps in host memory the experts of as few layers as make the model fit, or else of all layers. Pinned
+/// memory cannot be swapped, so no experts move if the host has no room for them.
 Placement with_fitting_experts(const Planner& planner, Placement placement) {
   const int layers = planner.model().hyperparameters().layers;
   const int kept = last_that_holds(0, layers, [&](int count) {
@@ -52,13 +52,17 @@ Placement with_fitting_experts(const Planner& planner, Placement placement) {
   return placement;
 }
 
-/// Lets the cache take memory that is to spare. No weight moves for it.
-Placement with_grown_context(const Planner& planner, Placement placement, int most) {
-  const Plan before = planner.plan(placement);
-  const int least = std::exchange(placement.context, most);
-  return planner.with_fitting_context(placement, least, [&](const Placement& grown) {
-    return grows_modestly(before, planner.plan(grown), planner.host());
-  });
+/// Gives spare memory to snapshots and to a default context. No weight leaves a device for them.
+Placement with_spare_memory_used(const Planner& planner, Placement placement, const ContextGoals& goals) {
+  const Plan usual = planner.plan(placement);
+  placement = with_first_snapshots(planner, placement);
+  if (placement.context == goals.usual) {
+    placement.context = goals.maximum;
+    placement = planner.with_fitting_context(placement, goals.usual, [&](const Placement& grown) {
+      return grows_modestly(usual, planner.plan(grown), planner.host());
+    });
+  }
+  return with_more_snapshots(planner, placement, usual);
 }
 
 bool has_oversized_buffer(const StagePlan& stage) {
@@ -93,7 +97,7 @@ void check_limits(const Planner& planner, const Placement& placement, const Plan
   }
 }
 
-/// The first devices that hold the model as it was asked for, or all.
+/// How many of the devices, from the first, it takes to hold the model as asked. All, if none is enough.
 size_t devices_needed(const Planner& planner, const DeviceBudget& host) {
   const std::span<const DeviceBudget> devices = planner.devices();
   const EngineOptions& options = planner.options();
@@ -118,13 +122,14 @@ Plan fit(const Model& model, const EngineOptions& options, std::vector<DeviceBud
   const Placement asked = as_asked(planner);
   const ContextGoals goals = context_goals(model, options);
   Placement chosen = planner.fits(asked) ? asked : shrink_to_fit(planner, asked, goals);
-  if (chosen.context == goals.usual) chosen = with_grown_context(planner, chosen, goals.maximum);
+  chosen = with_spare_memory_used(planner, chosen, goals);
   Plan plan = planner.plan(chosen);
   check_limits(planner, chosen, plan);
   check_host_memory(plan, host);
-  plan.snapshots = plan_snapshots(plan, host);
+  plan.snapshots = plan_snapshots(planner, plan);
   plan.max_total_tokens = plan.capacity.context + 1;
-  if (!options.context) plan.max_total_tokens = std::min(plan.max_total_tokens, context_limit(model, options));
+  if (!options.context)
+    plan.max_total_tokens = std::min(plan.max_total_tokens, context_limit(model, options));
   plan.notes = describe_fitting(planner, asked, chosen);
   return plan;
 }

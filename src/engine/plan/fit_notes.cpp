@@ -39,7 +39,7 @@ std::string smaller_weights(const Planner& planner, const Placement& placement) 
   return "a smaller model";
 }
 
-/// Each of these alone makes the placement fit.
+/// Changes of flags or of the model, any one of which makes the placement fit.
 std::vector<std::string> remedies(const Planner& planner, const Placement& placement) {
   std::vector<std::string> found;
   const auto [device, part, use] = planner.tightest(placement);

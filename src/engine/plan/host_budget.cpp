@@ -11,24 +11,13 @@
 namespace trivet {
 namespace {
 
-// A third for the cache, and then a quarter of the rest for snapshots, is half of the spare memory.
+/// A default context and the devices' snapshots together take at most 1 / n of the host's spare memory.
 constexpr uint64_t kCacheShare = 3;
-constexpr uint64_t kSnapshotShare = 4;
-
-/// A chat leaves two snapshots a turn, and more chats are cached than run at once.
-constexpr uint64_t kSnapshotsPerTurn = 2;
-constexpr uint64_t kSnapshotsPerSequence = 8;
-/// Beyond this, there are only the snapshots for one turn of each sequence.
-constexpr uint64_t kAmpleSnapshotBytes = uint64_t{2} << 30;
 
 uint64_t stage_host_bytes(const StagePlan& stage, const DeviceBudget& host) {
   const DeviceBudget& budget = stage.budget;
   const bool is_in_host = budget.is_cpu || budget.draws_on_host || budget.device == host.device;
   return stage.use.pinned() + (is_in_host ? stage.use.total() : 0);
-}
-
-uint64_t spare_host_bytes(const Plan& plan, const DeviceBudget& host) {
-  return host.available - std::min(host.available, host_bytes(plan, host));
 }
 
 }  // namespace
@@ -38,6 +27,10 @@ uint64_t host_bytes(const Plan& plan, const DeviceBudget& host) {
   for (const StagePlan& stage : plan.stages)
     bytes += stage.budget.rank == 0 ? stage_host_bytes(stage, host) : 0;
   return bytes;
+}
+
+uint64_t spare_host_bytes(const Plan& plan, const DeviceBudget& host) {
+  return host.without(host_bytes(plan, host)).available;
 }
 
 void check_host_memory(const Plan& plan, const DeviceBudget& host) {
@@ -63,16 +56,6 @@ bool grows_modestly(const Plan& before, const Plan& after, const DeviceBudget& h
     return bytes;
   };
   return of_all_ranks(after) <= of_all_ranks(before) + spare_host_bytes(before, host) / kCacheShare;
-}
-
-SnapshotPlan plan_snapshots(const Plan& plan, const DeviceBudget& host) {
-  const uint64_t sequences = plan.capacity.sequences;
-  const uint64_t each = (plan.sum(&MemoryUse::state) + plan.sum(&MemoryUse::windows)) / sequences;
-  if (each == 0) return {};
-  const uint64_t wanted = std::clamp(kAmpleSnapshotBytes / each, kSnapshotsPerTurn * sequences,
-                                     kSnapshotsPerSequence * sequences);
-  const uint64_t affordable = spare_host_bytes(plan, host) / kSnapshotShare / each;
-  return {static_cast<int>(std::min(wanted, affordable)), each};
 }
 
 }  // namespace trivet

@@ -5,16 +5,17 @@
 
 namespace trivet {
 
-/// The CPU's part, the parts of integrated GPUs and all pinned memory, in this process.
+/// The host memory that a plan takes: the CPU's part, the parts of integrated GPUs and all pinned memory, in
+/// this process.
 uint64_t host_bytes(const Plan& plan, const DeviceBudget& host);
 
-/// Throws OutOfMemory unless those bytes are free.
+/// What the host has available beyond `host_bytes`.
+uint64_t spare_host_bytes(const Plan& plan, const DeviceBudget& host);
+
+/// Throws OutOfMemory unless `host_bytes` are free.
 void check_host_memory(const Plan& plan, const DeviceBudget& host);
 
 /// Whether growing from the first plan to the second leaves most of the host's spare memory alone.
 bool grows_modestly(const Plan& before, const Plan& after, const DeviceBudget& host);
-
-/// Snapshots get a share of what the rest of the plan leaves, and may get nothing.
-SnapshotPlan plan_snapshots(const Plan& plan, const DeviceBudget& host);
 
 }  // namespace trivet

@@ -9,7 +9,7 @@
 namespace trivet {
 namespace {
 
-/// Enough for the output matrix to be read by the kernels for prompts.
+/// Enough rows for the output matrix to run on the prompt's matmul kernels, which are faster for each row.
 constexpr uint64_t kManyLogitRows = 64;
 constexpr int kContextStep = 256;
 
@@ -41,7 +41,8 @@ Capacity Planner::capacity(const Placement& placement) const {
                     .link_checksums = options_.link_checksums,
                     .traces = options_.traces,
                     .output = options_.output,
-                    .takes_input_rows = options_.takes_input_rows};
+                    .takes_input_rows = options_.takes_input_rows,
+                    .device_snapshots = placement.device_snapshots};
   capacity.max_draft_tokens = std::min(options_.max_draft_tokens, capacity.micro_batch - 1);
   capacity.logit_rows = capacity.top_logit_rows();
   if (options_.many_logits) {
@@ -56,7 +57,7 @@ Capacity Planner::capacity(const Placement& placement) const {
 std::vector<float> Planner::weights() const {
   std::vector<float> weights = options_.tensor_split;
   if (weights.empty()) {
-    // By all their memory and not by what is free, since the bits of a row split depend on it.
+    // Total memory decides and not free memory, since a row split's bits depend on the shares.
     for (const DeviceBudget& device : devices_)
       weights.push_back(static_cast<float>(std::max<uint64_t>(device.memory, 1)));
   }
@@ -101,7 +102,7 @@ std::vector<StagePlan> Planner::in_proportion(const Placement& placement) const 
   return stages;
 }
 
-/// Each device takes as many layers as fit, and the first what remains.
+/// From the last device back, each takes as many layers as fit. The first device takes the rest.
 std::vector<StagePlan> Planner::filled_from_the_last(const Placement& placement) const {
   std::vector<StagePlan> stages;
   int left = placement.device_layers;
@@ -142,15 +143,16 @@ StagePlan Planner::tightest(const Placement& placement) const {
 
 bool Planner::fits(const Placement& placement) const { return has_room(tightest(placement)); }
 
-Placement Planner::with_fitting_context(Placement placement, int least,
+Placement Planner::with_fitting_context(Placement placement, int minimum,
                                         const std::function<bool(const Placement&)>& test) const {
   const auto will_do = [&] { return fits(placement) && (!test || test(placement)); };
-  if (placement.context <= least || will_do()) return placement;
-  const int steps = last_that_holds(least / kContextStep, (placement.context - 1) / kContextStep, [&](int n) {
-    placement.context = n * kContextStep;
-    return will_do();
-  });
-  placement.context = std::max(steps * kContextStep, least);
+  if (placement.context <= minimum || will_do()) return placement;
+  const int steps =
+      last_that_holds(minimum / kContextStep, (placement.context - 1) / kContextStep, [&](int n) {
+        placement.context = n * kContextStep;
+        return will_do();
+      });
+  placement.context = std::max(steps * kContextStep, minimum);
   return placement;
 }
 

@@ -12,7 +12,7 @@ namespace trivet {
 
 /// The choices that decide how much memory a model takes, and where.
 struct Placement {
-  /// For all sequences together.
+  /// The KV cache's tokens, for all sequences together.
   int context = 0;
   int micro_batch = 0;
   /// The last so many layers run on the devices, with the output head if there are any.
@@ -23,9 +23,10 @@ struct Placement {
   TensorType value_type = TensorType::F16;
   /// The first so many layers keep their routed experts in host memory.
   int host_expert_layers = 0;
+  int device_snapshots = 0;
 };
 
-/// A quantized cache holds whole blocks of each head.
+/// Whether the model's head sizes are multiples of the type's block size, as a quantized cache needs.
 inline bool can_cache_as(TensorType type, const Model& model) {
   return std::ranges::all_of(model.needs().head_sizes,
                              [&](int size) { return size % type_info(type).block_weights == 0; });
@@ -46,13 +47,12 @@ class Planner {
   bool devices_are_cpus() const;
 
   Plan plan(const Placement& placement) const;
-  /// The device that the placement leaves the least room on. It uses nothing, if no layer is on any device.
+  /// The stage on the device with the least room left. It is empty if no layer is on any device.
   StagePlan tightest(const Placement& placement) const;
   /// Whether each device's part is within what it has available, in buffers that it can allocate.
   bool fits(const Placement& placement) const;
-  /// The placement with the largest context, up to its own, that fits and passes the test, if there is one.
-  /// It has `least` if none from there on does.
-  Placement with_fitting_context(Placement placement, int least,
+  /// Shrinks the context until the placement fits and passes the optional test, but not below `minimum`.
+  Placement with_fitting_context(Placement placement, int minimum,
                                  const std::function<bool(const Placement&)>& test = {}) const;
 
  private:

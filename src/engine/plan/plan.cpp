@@ -4,9 +4,20 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "engine/option_limits.h"
 #include "engine/run/stage_contents.h"
 
 namespace trivet {
+namespace {
+
+/// The most pages that the windows of so many consecutive tokens touch, wherever in a page they start.
+int pages_for_window(const Capacity& capacity, int tokens) {
+  if (capacity.window == 0) return 0;
+  const int64_t pages = ceil_div(int64_t{capacity.window} + tokens, kPageTokens) + 1;
+  return static_cast<int>(std::min<int64_t>(pages, capacity.pages_per_sequence()));
+}
+
+}  // namespace
 
 int Capacity::step_sequences() const { return std::min(sequences, micro_batch); }
 
@@ -16,9 +27,16 @@ int Capacity::pages_per_sequence() const { return ceil_div(context, kPageTokens)
 
 int Capacity::pages() const { return ceil_div(pool, kPageTokens) + sequences - 1; }
 
-int Capacity::ring_pages() const {
-  return static_cast<int>(
-      std::min<int64_t>(ceil_div(int64_t{window} + micro_batch, kPageTokens) + 1, pages_per_sequence()));
+int Capacity::rewind_tokens() const { return std::max(kRewindTokens, 1 + max_draft_tokens); }
+
+int Capacity::window_pages_per_sequence() const {
+  return pages_for_window(*this, std::max(micro_batch, rewind_tokens()));
+}
+
+int Capacity::window_pages_per_snapshot() const { return pages_for_window(*this, rewind_tokens()); }
+
+int Capacity::window_pages() const {
+  return sequences * window_pages_per_sequence() + device_snapshots * window_pages_per_snapshot();
 }
 
 const StagePlan& Plan::head() const {
@@ -29,6 +47,16 @@ uint64_t Plan::sum(uint64_t MemoryUse::*bytes) const {
   uint64_t total = 0;
   for (const StagePlan& stage : stages) total += stage.use.*bytes;
   return total;
+}
+
+uint64_t Plan::state_slot_bytes() const { return sum(&MemoryUse::state) / capacity.state_slots(); }
+
+uint64_t Plan::window_page_bytes() const {
+  return sum(&MemoryUse::windows) / std::max(capacity.window_pages(), 1);
+}
+
+uint64_t Plan::snapshot_bytes() const {
+  return state_slot_bytes() + capacity.window_pages_per_snapshot() * window_page_bytes();
 }
 
 uint64_t MemoryUse::pinned() const {

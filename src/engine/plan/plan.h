@@ -18,7 +18,7 @@ struct Capacity {
   int pool = 0;
   int micro_batch = 0;
   int sequences = 0;
-  int logit_rows = 0;  ///< how many are computed at once
+  int logit_rows = 0;  ///< how many rows of logits are computed at once
   TensorType key_type = TensorType::F16;
   TensorType value_type = TensorType::F16;
   int window = 0;  ///< the most positions that a window cache keeps
@@ -27,16 +27,24 @@ struct Capacity {
   Output output = Output::Logits;
   bool takes_input_rows = false;
   int max_draft_tokens = 0;
+  /// How many snapshots the devices have room for: each is a slot of recurrent state and some window pages.
+  int device_snapshots = 0;
 
   /// The most sequences in one step.
   int step_sequences() const;
-  /// How many rows of logits can be searched for their best at once.
+  /// How many rows can be searched for their top logits at once.
   int top_logit_rows() const;
   int pages_per_sequence() const;
-  /// Enough however the pool is shared out, though each sequence leaves its last page part empty.
+  /// Enough pages for `pool` tokens, even if every sequence leaves its last page partly empty.
   int pages() const;
-  /// What each sequence has of a window cache: enough for the window and one step.
-  int ring_pages() const;
+  /// How far a sequence can always go back within its window pages.
+  int rewind_tokens() const;
+  /// The most window pages that a running sequence holds: enough for the window and one step.
+  int window_pages_per_sequence() const;
+  /// The most that a snapshot holds: enough for the window and `rewind_tokens`.
+  int window_pages_per_snapshot() const;
+  int window_pages() const;
+  int state_slots() const { return sequences + device_snapshots; }
 };
 
 /// The part of a model that one device runs.
@@ -57,15 +65,16 @@ struct StagePart {
 /// Bytes, exactly as they will be allocated.
 struct MemoryUse {
   uint64_t weights = 0;
-  uint64_t kv_cache = 0;  ///< all that is remembered of sequences
+  uint64_t kv_cache = 0;  ///< pages, window pages and recurrent state, with the snapshots
   uint64_t scratch = 0;
   uint64_t largest_scratch_buffer = 0;
   /// The parts of `kv_cache` that grow with the context, that hold a window, and that are recurrent state.
   uint64_t paged = 0;
   uint64_t windows = 0;
   uint64_t state = 0;
-  /// A part of the pinned memory.
+  /// Experts in host memory. They count towards `pinned()`.
   uint64_t host_experts = 0;
+  /// The sizes of the allocations.
   std::vector<size_t> slabs;
   std::vector<size_t> pinned_slabs;
   std::vector<size_t> host_expert_slabs;
@@ -81,12 +90,15 @@ struct StagePlan {
   MemoryUse use;
 };
 
-/// The most copies of a sequence's recurrent state and window cache that are kept in host memory.
+/// Where snapshots of recurrent state and windows may be kept.
 struct SnapshotPlan {
-  int count = 0;
+  /// Over all devices. It is 0 for a model that needs no snapshots.
   uint64_t bytes_each = 0;
+  /// Capacity::device_snapshots, less the one that is kept for drafts.
+  int for_prompts_on_device = 0;
+  int on_host = 0;
 
-  uint64_t total() const { return count * bytes_each; }
+  uint64_t host_bytes() const { return on_host * bytes_each; }
 };
 
 struct Plan {
@@ -104,6 +116,11 @@ struct Plan {
   const StagePlan& head() const;
   /// The total over all stages.
   uint64_t sum(uint64_t MemoryUse::*bytes) const;
+  bool has_state() const { return sum(&MemoryUse::state) > 0; }
+  /// The bytes of one slot of recurrent state, of one window page and of one snapshot, over all stages.
+  uint64_t state_slot_bytes() const;
+  uint64_t window_page_bytes() const;
+  uint64_t snapshot_bytes() const;
 };
 
 /// Measures a stage. Reads no weights, and allocates nothing on the device.

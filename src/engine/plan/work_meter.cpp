@@ -16,8 +16,8 @@ uint64_t WorkMeter::layer_work_per_token(int depth) const {
 }
 
 int WorkMeter::max_tokens(int depth) const {
-  // A layer cannot be interrupted, and small steps are slow, so one layer may take a few times the usual
-  // work.
+  // The host cannot wait within a layer, so only a smaller step bounds a layer's work. Small steps are slow,
+  // so the bound is a few times the usual one.
   return static_cast<int>(
       std::clamp<uint64_t>(4 * work_between_waits_ / layer_work_per_token(depth), 1, INT_MAX));
 }

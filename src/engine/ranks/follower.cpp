@@ -23,8 +23,10 @@ class Follower {
       start(message);
     } else if (request == Request::Stop) {
       stage_.reset();
-    } else if (request < Request::Open) {
+    } else if (request < Request::CopyCache) {
       serve_stage(request, message);
+    } else if (request < Request::Open) {
+      serve_cache(request, message, *stage_->caches().front());
     } else {
       serve_endpoint(request, message, stage_->endpoint());
     }
@@ -60,17 +62,22 @@ class Follower {
     } else if (request == Request::Results) {
       const int first = message.get<int>();
       answer(stage_->results(first, message.get<int>()));
-    } else if (request == Request::Logits) {
-      answer(stage_->logits(message.get<int>()));
-    } else if (request == Request::CopyPage) {
-      const int from = message.get<int>();
-      stage_->copy_page(from, message.get<int>());
-    } else if (request == Request::SaveSlot) {
-      answer(stage_->save_slot(message.get<int>()));
     } else {
-      const int slot = message.get<int>();
-      stage_->restore_slot(slot, message.get_bytes());
+      answer(stage_->logits(message.get<int>()));
     }
+  }
+
+  void serve_cache(Request request, MessageReader& message, CacheMemory& cache) {
+    const auto kind = message.get<CacheKind>();
+    if (request == Request::ZeroCache) return cache.zero(kind, message.get<int>());
+    if (request == Request::CopyCache) {
+      const int from = message.get<int>();
+      return cache.copy(kind, from, message.get<int>());
+    }
+    std::vector<int32_t> items;
+    message.get_list(items);
+    if (request == Request::DownloadCache) return answer(cache.download(kind, items));
+    cache.upload(kind, items, message.get_bytes());
   }
 
   void serve_endpoint(Request request, MessageReader& message, Endpoint& endpoint) {

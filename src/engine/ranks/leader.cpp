@@ -1,5 +1,7 @@
 #include "engine/ranks/leader.h"
 
+#include <algorithm>
+#include <array>
 #include <exception>
 
 #include "base/fail.h"
@@ -16,7 +18,7 @@ MessageWriter request(Request kind, const Values&... values) {
   return message;
 }
 
-/// For destructors. A rank that cannot be reached has already given its error.
+/// For destructors. A failure is ignored, since the loss of a rank has been reported already.
 void send_if_possible(Communicator& communicator, int rank, Request kind) noexcept {
   try {
     communicator.send(rank, request(kind).bytes());
@@ -25,13 +27,49 @@ void send_if_possible(Communicator& communicator, int rank, Request kind) noexce
   }
 }
 
+/// The CacheMemory of another rank's device.
+class RemoteCache final : public CacheMemory {
+ public:
+  RemoteCache(Communicator& communicator, const StagePlan& plan, const Capacity& capacity)
+      : communicator_(communicator),
+        rank_(plan.budget.rank),
+        item_bytes_{plan.use.paged / capacity.pages(),
+                    plan.use.windows / std::max(capacity.window_pages(), 1),
+                    plan.use.state / capacity.state_slots()} {}
+
+  void copy(CacheKind kind, int from, int to) override { tell(request(Request::CopyCache, kind, from, to)); }
+  void zero(CacheKind kind, int item) override { tell(request(Request::ZeroCache, kind, item)); }
+
+  std::vector<std::byte> download(CacheKind kind, std::span<const int32_t> items) override {
+    // If the allocation failed after the request, its answer would be taken for that of the next request.
+    std::vector<std::byte> bytes;
+    bytes.reserve(items.size() * item_bytes_[static_cast<int>(kind)]);
+    tell(request(Request::DownloadCache, kind).put_list(items));
+    communicator_.receive(rank_, bytes);
+    return bytes;
+  }
+
+  void upload(CacheKind kind, std::span<const int32_t> items, std::span<const std::byte> bytes) override {
+    tell(request(Request::UploadCache, kind).put_list(items).put_list(bytes));
+  }
+
+ private:
+  void tell(const MessageWriter& message) { communicator_.send(rank_, message.bytes()); }
+
+  Communicator& communicator_;
+  int rank_;
+  /// In the order of CacheKind.
+  std::array<uint64_t, kCacheKinds> item_bytes_;
+};
+
+/// A stage that another rank runs. Each call becomes a request to that rank's Follower.
 class RemoteStage final : public Stage, private Endpoint {
  public:
   RemoteStage(Communicator& communicator, const StagePlan& plan, const Capacity& capacity)
       : communicator_(communicator),
         rank_(plan.budget.rank),
         name_(plan.budget.name),
-        slot_bytes_((plan.use.state + plan.use.windows) / capacity.sequences) {
+        cache_(communicator, plan, capacity) {
     MessageWriter start = request(Request::Start, capacity);
     put_part(start, plan.part);
     tell(start);
@@ -57,17 +95,7 @@ class RemoteStage final : public Stage, private Endpoint {
   }
 
   std::span<const std::byte> logits(int row) override { return ask(request(Request::Logits, row)); }
-  void copy_page(int from, int to) override { tell(request(Request::CopyPage, from, to)); }
-
-  std::vector<std::byte> save_slot(int slot) override {
-    // A failure to allocate must come before the question, or its answer would be taken for the next one's.
-    answer_.reserve(slot_bytes_);
-    return ask(request(Request::SaveSlot, slot));
-  }
-
-  void restore_slot(int slot, std::span<const std::byte> saved) override {
-    tell(request(Request::RestoreSlot, slot).put_list(saved));
-  }
+  std::vector<CacheMemory*> caches() override { return {&cache_}; }
 
  private:
   const std::string& name() const override { return name_; }
@@ -98,7 +126,7 @@ class RemoteStage final : public Stage, private Endpoint {
   Communicator& communicator_;
   int rank_;
   std::string name_;
-  size_t slot_bytes_;
+  RemoteCache cache_;
   std::vector<std::byte> answer_;
   std::vector<std::byte> results_;
 };
@@ -123,6 +151,9 @@ DeviceBudget Leader::budget(int rank, const Model& model, const Layout& cpu_layo
   }
   DeviceBudget budget = get_budget(message);
   budget.name = fmt::format("{}@{}", budget.name, rank);
+  // A Layout cannot be sent, so this assumes that every GPU backend uses kernels::GpuLayout, as all do, and
+  // that the rank's CPU has this one's layout. The rank measures its part again with its own before it
+  // allocates.
   budget.layout = budget.is_cpu ? &cpu_layout : &kGpuLayout;
   budget.rank = rank;
   return budget;

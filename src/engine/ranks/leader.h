@@ -13,13 +13,13 @@ class Leader {
   explicit Leader(Communicator& communicator) : communicator_(communicator) {}
   Leader(const Leader&) = delete;
   Leader& operator=(const Leader&) = delete;
-  /// Lets the others go.
+  /// Tells the other ranks to quit.
   ~Leader();
 
   int ranks() const { return communicator_.size(); }
-  /// The device of another rank. Throws unless that has the same model.
+  /// The budget of another rank's device. Throws unless that rank has the same model.
   DeviceBudget budget(int rank, const Model& model, const Layout& cpu_layout);
-  /// A rank runs one stage at a time.
+  /// Starts a stage on the plan's rank, whose earlier stage must have been destroyed.
   std::unique_ptr<Stage> start_stage(const StagePlan& plan, const Capacity& capacity);
 
  private:

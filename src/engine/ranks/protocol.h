@@ -1,4 +1,5 @@
-// What rank 0 asks of the others. Most requests are a call of Stage or of Endpoint, with its arguments.
+// What rank 0 asks of the others. Most requests are a call of Stage, CacheMemory or Endpoint, with its
+// arguments.
 #pragma once
 
 #include <cstdint>
@@ -19,9 +20,11 @@ enum class Request : uint8_t {
   Step,
   Results,
   Logits,
-  CopyPage,
-  SaveSlot,
-  RestoreSlot,
+  // Those of CacheMemory.
+  CopyCache,
+  ZeroCache,
+  DownloadCache,
+  UploadCache,
   // Those of Endpoint come last.
   Open,
   Seal,
@@ -31,11 +34,11 @@ enum class Request : uint8_t {
   Upload,
 };
 
-/// Differs for another protocol, and all but surely for another model. Reads a few bytes of each tensor.
+/// A hash of the protocol's version, the model's settings and a few bytes of each tensor. Ranks compare it.
 uint64_t fingerprint(const Model& model);
 
 void put_budget(MessageWriter& message, const DeviceBudget& budget);
-/// Without its layout and its rank.
+/// Leaves the budget's layout and rank unset.
 DeviceBudget get_budget(MessageReader& message);
 
 void put_part(MessageWriter& message, const StagePart& part);

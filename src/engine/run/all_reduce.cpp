@@ -35,7 +35,7 @@ void AllReduce::adopt_collective_if_faster() {
   for (const auto& worker : workers_) streams.push_back(&worker->stream());
   std::unique_ptr<Collective> collective = workers_.front()->device().create_collective(streams);
   if (collective == nullptr) return;
-  // Decode is where the wait for a sum counts most.
+  // Time one token's sum, since latency matters most in decode.
   const int values = workers_.front()->contents().layout.width(0);
   const double by_copies = seconds_to_gather(values);
   if (std::isinf(by_copies)) return;

@@ -22,11 +22,11 @@ class AllReduce {
  public:
   static size_t port_bytes(int max_values, int devices);
 
-  /// Verifies every link. The workers outlive the exchange.
+  /// Verifies every link. The workers must outlive this object.
   AllReduce(std::span<const std::unique_ptr<Worker>> workers, int max_values, Link::Route route);
 
   enum class Checks : uint8_t {
-    AtTheEnd,  ///< by `close`
+    AtTheEnd,  ///< `close` reads the whole step's checksums
     AtOnce,    ///< a damaged term is sent again before it is added, so the host waits for each
   };
 
@@ -41,7 +41,7 @@ class AllReduce {
   void exchange();
   void write_sum(size_t device, Destination destination) const;
 
-  /// Waits, and returns whether all terms since `open` arrived whole. If not, the links at fault are told.
+  /// Waits, and returns whether all terms since `open` arrived intact. If not, the links at fault record it.
   bool close();
 
   std::vector<LinkHealth> links() const;
@@ -58,7 +58,7 @@ class AllReduce {
   void gather_terms();
   void carry_terms();
   void adopt_collective_if_faster();
-  /// Infinite if the terms were damaged.
+  /// Times `gather_terms`. Returns infinity if a term was damaged.
   double seconds_to_gather(int values);
 
   std::span<const std::unique_ptr<Worker>> workers_;

@@ -58,14 +58,4 @@ std::span<const std::byte> DeviceStage::results(int first, int count) {
   return worker_->results(step_->shape, count);
 }
 
-std::vector<std::byte> DeviceStage::save_slot(int slot) {
-  std::vector<std::byte> saved;
-  worker_->slots().save(worker_->stream(), slot, saved);
-  return saved;
-}
-
-void DeviceStage::restore_slot(int slot, std::span<const std::byte> saved) {
-  worker_->slots().restore(worker_->stream(), slot, saved);
-}
-
 }  // namespace trivet

@@ -22,9 +22,7 @@ class DeviceStage final : public Stage {
   std::span<const std::byte> results(int first, int count) override;
   std::span<const std::byte> logits(int row) override { return worker_->logits(row); }
   std::vector<LayerTrace> trace() override { return worker_->trace(); }
-  void copy_page(int from, int to) override { worker_->copy_page(from, to); }
-  std::vector<std::byte> save_slot(int slot) override;
-  void restore_slot(int slot, std::span<const std::byte> saved) override;
+  std::vector<CacheMemory*> caches() override { return {&worker_->cache()}; }
 
  private:
   void replay_decode();

@@ -24,6 +24,12 @@ std::vector<LinkHealth> Pipeline::links() const {
   return all;
 }
 
+std::vector<CacheMemory*> Pipeline::caches() const {
+  std::vector<CacheMemory*> all;
+  for (const auto& stage : stages_) std::ranges::copy(stage->caches(), std::back_inserter(all));
+  return all;
+}
+
 void Pipeline::push(const OnStep& on_step) {
   tick(&steps_[std::exchange(next_, (next_ + 1) % steps_.size())], on_step);
 }
@@ -53,7 +59,7 @@ void Pipeline::tick(Step* entering, const OnStep& on_step) {
 
 void Pipeline::run_stages() {
   busy_.clear();
-  // The first stage comes last: it is the one that may be the CPU, whose turn holds up this thread.
+  // The first stage comes last: it may be the CPU, whose work blocks this thread.
   for (size_t i = stages_.size(); i-- > 0;) {
     if (held_[i] == nullptr) continue;
     stages_[i]->begin(*held_[i]);

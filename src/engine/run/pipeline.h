@@ -12,7 +12,7 @@
 namespace trivet {
 
 /// Moves steps through the stages, each stage working on another step. Activations are checked as they
-/// arrive, so damage never reaches a stage's cache, and is mended by sending them again.
+/// arrive, and sent again if they are damaged, so damage never reaches a stage's cache.
 class Pipeline {
  public:
   /// Gets a step that has been through the last stage, and takes its results.
@@ -23,16 +23,18 @@ class Pipeline {
            Link::Route route);
 
   std::span<const std::unique_ptr<Stage>> stages() const { return stages_; }
-  /// Between the stages, and within them.
+  /// The links between the stages, and within them.
   std::vector<LinkHealth> links() const;
+  /// One for each device.
+  std::vector<CacheMemory*> caches() const;
 
-  /// The step to fill.
+  /// The step that the caller fills before `push`.
   Step& next_step() { return steps_[next_]; }
   /// Starts that step, and moves each earlier one a stage on.
   void push(const OnStep& on_step);
   /// Finishes all steps.
   void drain(const OnStep& on_step);
-  /// Forgets all steps.
+  /// Drops the unfinished steps, after a failure.
   void abandon();
 
  private:
@@ -42,11 +44,12 @@ class Pipeline {
   std::vector<std::unique_ptr<Stage>> stages_;
   ActivationLayout layout_;
   std::vector<Link> links_;
-  /// A ring, with one for each stage.
+  /// A ring buffer with as many steps as there are stages.
   std::vector<Step> steps_;
   size_t next_ = 0;
   /// For each stage, the step that it has, or null.
   std::vector<Step*> held_;
+  /// The stages that have more of their step to queue.
   std::vector<Stage*> busy_;
 };
 

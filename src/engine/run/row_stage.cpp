@@ -34,7 +34,7 @@ void RowStage::begin(const Step& step) {
   for (const auto& worker : workers_) {
     worker->accept(step);
     worker->contents().inputs.upload(step.shape, step.is_decode(), worker->stream());
-    worker->slots().back_up(worker->stream(), step[StepArray::Slots]);
+    worker->cache().back_up(step[StepArray::Slots]);
   }
 }
 
@@ -42,8 +42,8 @@ bool RowStage::advance() {
   all_reduce_.open();
   queue_step();
   if (all_reduce_.close()) return false;
-  // The damaged keys and values are overwritten, but recurrent state has to be put back.
-  for (const auto& worker : workers_) worker->slots().roll_back(worker->stream(), (*step_)[StepArray::Slots]);
+  // Doing the step again overwrites damaged keys and values, but recurrent state must be restored first.
+  for (const auto& worker : workers_) worker->cache().roll_back((*step_)[StepArray::Slots]);
   // A step has thousands of transfers, so on a flaky link a second try like the first could fail too.
   all_reduce_.open(AllReduce::Checks::AtOnce);
   queue_step();
@@ -110,18 +110,11 @@ std::span<const std::byte> RowStage::results(int first, int count) {
   return main().results(step_->shape, count);
 }
 
-void RowStage::copy_page(int from, int to) {
-  for (const auto& worker : workers_) worker->copy_page(from, to);
-}
-
-std::vector<std::byte> RowStage::save_slot(int slot) {
-  std::vector<std::byte> saved;
-  for (const auto& worker : workers_) worker->slots().save(worker->stream(), slot, saved);
-  return saved;
-}
-
-void RowStage::restore_slot(int slot, std::span<const std::byte> saved) {
-  for (const auto& worker : workers_) saved = worker->slots().restore(worker->stream(), slot, saved);
+std::vector<CacheMemory*> RowStage::caches() {
+  std::vector<CacheMemory*> all;
+  all.reserve(workers_.size());
+  for (const auto& worker : workers_) all.push_back(&worker->cache());
+  return all;
 }
 
 }  // namespace trivet

@@ -27,15 +27,13 @@ class RowStage final : public Stage {
   std::span<const std::byte> logits(int row) override { return main().logits(row); }
   std::vector<LayerTrace> trace() override { return main().trace(); }
   std::vector<LinkHealth> links() const override { return all_reduce_.links(); }
-  void copy_page(int from, int to) override;
-  std::vector<std::byte> save_slot(int slot) override;
-  void restore_slot(int slot, std::span<const std::byte> saved) override;
+  std::vector<CacheMemory*> caches() override;
 
  private:
   Worker& main() const { return *workers_.front(); }
   void queue_step();
   void queue_input();
-  /// Queues one block on every device, with the sum over the devices in its midst if it has one.
+  /// Queues one block on every device, with an all-reduce between its two halves if it asks for one.
   void queue_block(int layer, size_t index);
 
   std::vector<std::unique_ptr<Worker>> workers_;

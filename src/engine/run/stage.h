@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/thread_pool.h"
+#include "engine/cache/cache_memory.h"
 #include "engine/run/step.h"
 #include "link/link.h"
 
@@ -33,25 +34,23 @@ class Stage {
   /// Where activations arrive before a step and leave after it. Not for a stage that has the whole model.
   virtual Endpoint& endpoint() = 0;
 
-  /// The step stays as it is until its results are taken, or its activations have left.
+  /// The caller must not change the step until its results are taken, or its activations have left.
   virtual void begin(const Step& step) = 0;
-  /// Queues a bounded amount of the step, and returns whether there is more. Stages take turns at this, so
-  /// that one thread keeps all of them busy.
+  /// Queues a bounded amount of the step, and returns whether there is more. The pipeline calls the stages in
+  /// turn, so that one thread keeps all of them busy.
   virtual bool advance() = 0;
-  /// Waits for the step, and gives the logits or the candidates of some of its `output_rows`.
+  /// Waits for the step, and gives the whole rows or the top logits of some of its StepArray::OutputRows.
   virtual std::span<const std::byte> results(int first, int count) = 0;
-  /// All logits of one row of the last `results`, whose bytes stay as they are.
+  /// All logits of one row of the last `results`. The bytes that `results` gave stay valid.
   virtual std::span<const std::byte> logits(int row) = 0;
   /// Waits for the step. Empty unless steps are traced.
   virtual std::vector<LayerTrace> trace() { return {}; }
 
-  /// Those within the stage.
+  /// The links among the stage's own devices.
   virtual std::vector<LinkHealth> links() const { return {}; }
 
-  virtual void copy_page(int from, int to) = 0;
-  virtual std::vector<std::byte> save_slot(int slot) = 0;
-  /// Clears the slot if `saved` is empty.
-  virtual void restore_slot(int slot, std::span<const std::byte> saved) = 0;
+  /// One for each of the stage's devices.
+  virtual std::vector<CacheMemory*> caches() = 0;
 };
 
 }  // namespace trivet

@@ -33,6 +33,7 @@ StageContents::StageContents(const Model& model, const Capacity& capacity, const
   // In a row split, only one device has the head, but all of them have a shard of the last layer.
   if (part.outputs && part.shard_count() == 1) output_blocks = take_per_token_tail(layers.back());
   if (part.outputs) std::ranges::move(model.head(capacity.output, memory), std::back_inserter(output_blocks));
+  memory.finish_cache_arrays();
 
   limits = {.tokens = capacity.micro_batch,
             .sequences = capacity.top_logit_rows(),

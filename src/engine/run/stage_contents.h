@@ -14,7 +14,7 @@ namespace trivet {
 struct StageContents {
   StageContents(const Model& model, const Capacity& capacity, const StagePart& part, StageMemory& memory);
 
-  /// Each of these is empty if another device has it.
+  /// `input` and `output_blocks` are empty if another device has the embedding or the head.
   Blocks input;
   std::vector<Blocks> layers;
   /// The blocks that run only on the tokens whose output is wanted: the head, and before it those of the last
@@ -25,9 +25,9 @@ struct StageContents {
   Span workspace;
   StepInputs inputs;
   ActivationLayout layout;
-  /// Where layers follow on another device, or come before, this is the start of the port's buffer.
+  /// In a layer split, this is the start of the port's buffer, so that sending them needs no copy.
   Span activations;
-  /// Empty in a device that works alone.
+  /// Empty if this device has the whole model.
   std::optional<Port::Memory> port;
   /// The activations of the tokens whose output is wanted.
   Span output_rows;

@@ -34,9 +34,10 @@ Span StageMemory::take(size_t bytes, uint64_t& account) {
   return pool_.take(bytes);
 }
 
-Span StageMemory::take_cache(size_t bytes, uint64_t& kind) {
-  kind += bytes;
-  return take(bytes, use_.kv_cache);
+CacheArray& StageMemory::take_cache(CacheKind kind, int items, size_t item_bytes, uint64_t& account) {
+  account += items * item_bytes;
+  return cache_arrays_[kind].emplace_back(
+      CacheArray{take(items * item_bytes, use_.kv_cache), items, item_bytes});
 }
 
 Span StageMemory::take_host_experts(size_t bytes) {
@@ -87,20 +88,18 @@ const std::byte* StageMemory::constant_bytes(std::span<const std::byte> bytes) {
 }
 
 std::byte* StageMemory::pages(size_t bytes) {
-  return paged_.emplace_back(take_cache(capacity_.pages() * bytes, use_.paged)).data;
+  return take_cache(CacheKind::Pages, capacity_.pages(), bytes, use_.paged).span.data;
 }
 
-PagedCache StageMemory::ring(TensorType type, int kv_heads, int head_size) {
-  const size_t bytes = capacity_.ring_pages() * layout_->page_bytes(type, kv_heads, head_size);
-  const Span span = zeroed_.emplace_back(take_cache(capacity_.sequences * bytes, use_.windows));
-  slots_.add({.slots = span, .staging = pinned(bytes)});
-  return {span.data, type};
+std::byte* StageMemory::window_pages(size_t bytes) {
+  staging_bytes_ = std::max(staging_bytes_, capacity_.window_pages_per_snapshot() * bytes);
+  return take_cache(CacheKind::WindowPages, capacity_.window_pages(), bytes, use_.windows).span.data;
 }
 
 KvCache StageMemory::kv_cache(std::string_view name, const KvCacheShape& shape) {
   const auto cache_of = [&](TensorType type) {
-    if (shape.window > 0) return ring(type, shape.kv_heads, shape.head_size);
-    return PagedCache{pages(layout_->page_bytes(type, shape.kv_heads, shape.head_size)), type};
+    const size_t bytes = layout_->page_bytes(type, shape.kv_heads, shape.head_size);
+    return PagedCache{shape.window > 0 ? window_pages(bytes) : pages(bytes), type};
   };
   const KvCache cache{cache_of(capacity_.key_type), cache_of(capacity_.value_type)};
   kv_caches_[std::string(name)] = {shape, cache};
@@ -120,9 +119,11 @@ KvCache StageMemory::shared_kv_cache(std::string_view name, const KvCacheShape& 
 
 State StageMemory::state(size_t bytes) {
   const size_t slot_bytes = round_up(bytes, kBufferAlignment);
-  const Span span = zeroed_.emplace_back(take_cache(capacity_.sequences * slot_bytes, use_.state));
-  slots_.add({span, pinned(slot_bytes), backs_up_state_ ? take(span.size, use_.scratch) : Span{}});
-  return {span.data, slot_bytes};
+  staging_bytes_ = std::max(staging_bytes_, slot_bytes);
+  CacheArray& array = take_cache(CacheKind::StateSlots, capacity_.state_slots(), slot_bytes, use_.state);
+  zeroed_.push_back(array.items(0, capacity_.sequences));
+  if (backs_up_state_) array.backup = take(capacity_.sequences * slot_bytes, use_.scratch);
+  return {array.span.data, slot_bytes};
 }
 
 std::byte* StageMemory::scratch(std::string_view name, size_t bytes) {

@@ -7,7 +7,7 @@
 
 #include "device/mirrored.h"
 #include "device/pool.h"
-#include "engine/cache/slot_store.h"
+#include "engine/cache/device_cache.h"
 #include "engine/plan/plan.h"
 #include "engine/run/weight_loader.h"
 #include "models/loading/model_memory.h"
@@ -17,7 +17,7 @@ namespace trivet {
 /// All the memory of one device's part, and the account of what it is used for.
 class StageMemory final : public ModelMemory {
  public:
-  /// Only measures.
+  /// Measures what the blocks ask for, and allocates nothing.
   StageMemory(const Capacity& capacity, const DeviceBudget& budget, const StagePart& part);
   /// Allocates what was measured. Throws OutOfMemory if the device has no room.
   StageMemory(const Capacity& capacity, const StagePlan& plan);
@@ -41,19 +41,20 @@ class StageMemory final : public ModelMemory {
   const Layout& layout() const { return *layout_; }
   MemoryUse use() const;
   int max_columns() const { return max_columns_; }
-  /// The weights that were given a place, and still have to be put there.
+  /// Where each weight goes. `load_weights` fills these.
   const std::vector<WeightSlot>& weight_slots() const { return weight_slots_; }
   /// What has to be zeroed before the first step.
   const std::vector<Span>& zeroed() const { return zeroed_; }
-  /// The arrays of pages. A page has to be zeroed before its first use.
-  const std::vector<Span>& paged() const { return paged_; }
-  const SlotStore& slots() const { return slots_; }
+  /// Comes after all blocks are built, since the largest of their arrays decides the staging buffer's size.
+  void finish_cache_arrays() { cache_arrays_.staging = pinned(staging_bytes_); }
+  const CacheArrays& cache_arrays() const { return cache_arrays_; }
 
  private:
   Span take(size_t bytes, uint64_t& account);
-  Span take_cache(size_t bytes, uint64_t& kind);
+  /// `account` is the field of `use_` for this kind.
+  CacheArray& take_cache(CacheKind kind, int items, size_t item_bytes, uint64_t& account);
   Span take_host_experts(size_t bytes);
-  PagedCache ring(TensorType type, int kv_heads, int head_size);
+  std::byte* window_pages(size_t bytes);
 
   Capacity capacity_;
   const Layout* layout_;
@@ -72,8 +73,8 @@ class StageMemory final : public ModelMemory {
   std::map<std::string, std::pair<KvCacheShape, KvCache>, std::less<>> kv_caches_;
   std::vector<WeightSlot> weight_slots_;
   std::vector<Span> zeroed_;
-  std::vector<Span> paged_;
-  SlotStore slots_;
+  CacheArrays cache_arrays_;
+  size_t staging_bytes_ = 0;
 };
 
 }  // namespace trivet

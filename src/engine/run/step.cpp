@@ -18,6 +18,8 @@ Step::Step(const Capacity& capacity) {
   for (std::vector<int32_t>& array : arrays) array.reserve(capacity.micro_batch + 1);
   origins.reserve(capacity.step_sequences());
   page_lists.reserve(capacity.step_sequences());
+  window_entries.reserve(capacity.step_sequences());
+  window_pages.reserve(static_cast<size_t>(capacity.step_sequences()) * capacity.window_pages_per_sequence());
   clear();
 }
 
@@ -60,6 +62,9 @@ void Step::add(int origin, const TokenRun& run, Range tokens) {
   end_run(sequence.slot());
   origins.push_back(origin);
   page_lists.push_back(sequence.pages());
+  const PageList& window = sequence.window();
+  window_entries.push_back({window.first(), window.size()});
+  window_pages.insert(window_pages.end(), window.pages().begin(), window.pages().end());
   depth = std::max(depth, start + tokens.first + tokens.count);
 }
 
@@ -80,6 +85,8 @@ void Step::clear() {
   input_rows.clear();
   origins.clear();
   page_lists.clear();
+  window_entries.clear();
+  window_pages.clear();
   shape = {};
   depth = 0;
 }

@@ -11,7 +11,7 @@
 
 namespace trivet {
 
-/// As a number of candidates: bring back whole rows of logits instead.
+/// In place of a number of top logits: asks for whole rows.
 inline constexpr int kAllLogits = 0;
 
 /// The arrays that a step sends to each device. None has more entries than one past the step's tokens.
@@ -37,7 +37,7 @@ struct StepShape {
   int sequences = 0;
   int longest_run = 0;
   int top_logits = kAllLogits;
-  /// Whether these arrays say more than Positions does. If not, the kernels need not read them.
+  /// Whether RopePositions and LastVisible differ from Positions. If not, the kernels need not read them.
   bool has_rope_positions = false;
   bool has_last_visible = false;
   bool has_input_rows = false;
@@ -50,8 +50,8 @@ struct StepShape {
 struct Step {
   explicit Step(const Capacity& capacity);
 
-  /// Adds some tokens of a run, which its sequence ends with. `origin` is the caller's number for the run.
-  /// Either all runs of a step have input rows, or none has.
+  /// Adds some tokens of a run that has been appended to its sequence. `origin` is the caller's number for
+  /// the run. Either all runs of a step have input rows, or none has.
   void add(int origin, const TokenRun& run, Range tokens);
   /// For a decode step: the number of sequences to pad it to, so that a few recordings serve all batches.
   int bucket() const;
@@ -72,9 +72,13 @@ struct Step {
   int depth = 0;
   std::array<std::vector<int32_t>, kStepArrays> arrays;
   std::vector<float> input_rows;
-  /// These two have one entry for each run that is not padding.
+  /// For each run that is not padding: the caller's number for it, and its sequence's page table.
   std::vector<int32_t> origins;
   std::vector<std::span<const int32_t>> page_lists;
+  /// For each such run, the entries of its window's page table that it holds, and their pages, run after run.
+  /// They are copies, since a sequence's window slides on while its earlier steps are still in the pipeline.
+  std::vector<Range> window_entries;
+  std::vector<int32_t> window_pages;
 
  private:
   void add_token(Token id, int position, int rope_position, int last_visible);

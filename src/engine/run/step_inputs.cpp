@@ -15,11 +15,37 @@ size_t array_offset(const StepShape& shape, StepArray name) {
   return static_cast<size_t>(name) * array_bytes(shape.tokens);
 }
 
+/// Changes a page table's pinned copy, and uploads the range of entries that changed.
+class TableUpdate {
+ public:
+  explicit TableUpdate(const Mirrored& table) : table_(table) {}
+
+  /// `first_entry` must rise from call to call.
+  void set(size_t first_entry, std::span<const int32_t> pages) {
+    for (size_t i = 0; i < pages.size(); ++i) {
+      if (std::exchange(table_.pinned.as<int32_t>()[first_entry + i], pages[i]) == pages[i]) continue;
+      first_change_ = std::min(first_change_, first_entry + i);
+      end_of_changes_ = first_entry + i + 1;
+    }
+  }
+
+  void upload(Stream& stream) const {
+    if (end_of_changes_ == 0) return;
+    const Mirrored changes =
+        table_.slice(sizeof(int32_t) * first_change_, sizeof(int32_t) * (end_of_changes_ - first_change_));
+    stream.copy(changes.pinned, changes.device);
+  }
+
+ private:
+  const Mirrored& table_;
+  size_t first_change_ = SIZE_MAX;
+  size_t end_of_changes_ = 0;
+};
+
 }  // namespace
 
 StepInputs::StepInputs(const Capacity& capacity, int input_width, StageMemory& memory)
     : page_table_stride_(capacity.pages_per_sequence()),
-      ring_pages_(capacity.ring_pages()),
       arrays_(memory.mirrored(kStepArrays * array_bytes(capacity.micro_batch))),
       input_rows_(input_width > 0 ? memory.pinned(sizeof(float) * capacity.micro_batch * input_width)
                                   : Span{}),
@@ -33,36 +59,25 @@ void StepInputs::clear(Stream& stream) const {
   }
 }
 
-template <class PageOf>
-void StepInputs::update(const Mirrored& table, const Step& step, Stream& stream, PageOf page_of) const {
-  size_t first_change = SIZE_MAX;
-  size_t last_change = 0;
-  for (size_t run = 0; run < step.page_lists.size(); ++run) {
-    for (size_t index = 0; index < step.page_lists[run].size(); ++index) {
-      const size_t place = run * page_table_stride_ + index;
-      const int32_t page = page_of(run, static_cast<int>(index));
-      if (std::exchange(table.pinned.as<int32_t>()[place], page) == page) continue;
-      first_change = std::min(first_change, place);
-      last_change = place;
-    }
-  }
-  if (first_change > last_change) return;
-  const Mirrored changes =
-      table.slice(sizeof(int32_t) * first_change, sizeof(int32_t) * (last_change + 1 - first_change));
-  stream.copy(changes.pinned, changes.device);
-}
-
 void StepInputs::write(const Step& step, Stream& stream) const {
   for (int index = 0; index < kStepArrays; ++index) {
     const size_t offset = array_offset(step.shape, static_cast<StepArray>(index));
     std::ranges::copy(step.arrays[index], reinterpret_cast<int32_t*>(arrays_.pinned.data + offset));
   }
   if (input_rows_.size > 0) std::ranges::copy(step.input_rows, input_rows_.as<float>());
-  update(page_table_, step, stream, [&](size_t run, int index) { return step.page_lists[run][index]; });
-  if (window_table_.device.size == 0) return;
-  update(window_table_, step, stream, [&](size_t run, int index) {
-    return step[StepArray::Slots][run] * ring_pages_ + index % ring_pages_;
-  });
+
+  TableUpdate pages(page_table_);
+  TableUpdate window(window_table_);
+  std::span<const int32_t> window_pages = step.window_pages;
+  for (size_t run = 0; run < step.page_lists.size(); ++run) {
+    pages.set(run * page_table_stride_, step.page_lists[run]);
+    // The window's other entries keep the pages that they named before, which AttentionOp allows.
+    const auto [first, count] = step.window_entries[run];
+    window.set(run * page_table_stride_ + first, window_pages.first(count));
+    window_pages = window_pages.subspan(count);
+  }
+  pages.upload(stream);
+  window.upload(stream);
 }
 
 void StepInputs::upload(const StepShape& shape, bool is_decode, Stream& stream) const {

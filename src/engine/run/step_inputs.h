@@ -15,7 +15,7 @@ class StepInputs {
   /// `input_width` is that of the input rows, or 0 if this device takes none.
   StepInputs(const Capacity& capacity, int input_width, StageMemory& memory);
 
-  /// Comes before the first step.
+  /// Zeroes the page tables. Must come before the first step.
   void clear(Stream& stream) const;
   /// Puts the step in pinned memory, which no queued copy may still be reading.
   void write(const Step& step, Stream& stream) const;
@@ -24,20 +24,15 @@ class StepInputs {
   /// Queues the copy of the step's input rows, which fill `hidden`.
   void upload_input_rows(const Span& hidden, Stream& stream) const;
 
-  /// On the device.
+  /// These three point into the device's memory.
   const int32_t* array(const StepShape& shape, StepArray name) const;
   RaggedBatch batch(const StepShape& shape) const;
   RaggedBatch window_batch(const StepShape& shape) const;
 
  private:
-  /// Makes the table hold page_of(run, index) for each page of each run.
-  template <class PageOf>
-  void update(const Mirrored& table, const Step& step, Stream& stream, PageOf page_of) const;
-
   int page_table_stride_;
-  int ring_pages_;
   Mirrored arrays_;
-  /// Pinned.
+  /// Pinned memory. Empty if this device takes no input rows.
   Span input_rows_;
   Mirrored page_table_;
   /// Empty if the model has no window.

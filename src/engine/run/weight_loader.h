@@ -23,8 +23,8 @@ struct WeightSlot {
   std::variant<MatrixRows, TensorPart, std::span<const std::byte>> source;
 };
 
-/// Streams weights from the file into their slots. Threads pack
-/// one staging buffer while the device copies from another. `advance` hears of each batch of bytes.
+/// Streams weights from the file into their slots. Threads pack one staging buffer while the device copies
+/// from another. `advance` is called with the size of each finished batch.
 void load_weights(const DeviceBudget& budget, std::span<const WeightSlot> slots, ThreadPool& threads,
                   const std::function<void(uint64_t bytes)>& advance);
 

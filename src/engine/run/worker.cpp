@@ -10,41 +10,32 @@ namespace trivet {
 Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& plan,
                const StreamOptions& options)
     : output_width_(model.output_width(capacity.output)),
-      pages_(capacity.pages()),
       plan_(plan),
       memory_(capacity, plan),
       contents_(model, capacity, plan.part, memory_),
       stream_(device().create_stream(options)),
       ops_(stream_->create_ops(contents_.limits, contents_.workspace)),
-      pace_(stream_->create_event()) {
+      pace_(stream_->create_event()),
+      cache_(memory_.cache_arrays(), *stream_) {
   if (contents_.port) port_.emplace(device(), *stream_, *ops_, *contents_.port, capacity.link_checksums);
 }
 
 void Worker::load(ThreadPool& threads, const OnLoaded& on_loaded) {
   load_weights(plan_.budget, memory_.weight_slots(), threads, on_loaded);
   for (const Span& span : memory_.zeroed()) stream_->zero(span);
-  zero_pages_through(0);
+  // Page table entries that were never set name page 0.
+  for (const CacheKind kind : {CacheKind::Pages, CacheKind::WindowPages}) cache_.zero_new_pages(kind, 0);
   stream_->zero(contents_.trace.device);
   contents_.inputs.clear(*stream_);
   stream_->synchronize();
 }
 
-/// Pages are handed out from the lowest, and zeroed only as they come into use. So start-up does not wait for
-/// a large cache, and the host gives no memory to the part of it that is never used.
-void Worker::zero_pages_through(int page) {
-  constexpr int kPagesAtOnce = 32;
-  if (page < zeroed_pages_) return;
-  const int end = std::min(round_up(page + 1, kPagesAtOnce), pages_);
-  for (const Span& pages : memory_.paged()) {
-    const size_t bytes = pages.size / pages_;
-    stream_->zero(pages.slice(zeroed_pages_ * bytes, (end - zeroed_pages_) * bytes));
-  }
-  zeroed_pages_ = end;
-}
-
 void Worker::accept(const Step& step) {
   stream_->synchronize();
-  for (const std::span<const int32_t> pages : step.page_lists) zero_pages_through(std::ranges::max(pages));
+  for (const std::span<const int32_t> pages : step.page_lists)
+    cache_.zero_new_pages(CacheKind::Pages, std::ranges::max(pages));
+  if (!step.window_pages.empty())
+    cache_.zero_new_pages(CacheKind::WindowPages, std::ranges::max(step.window_pages));
   contents_.inputs.write(step, *stream_);
   accepted_ = step.shape;
 }
@@ -128,14 +119,6 @@ std::span<const std::byte> Worker::logits(int row) {
   stream_->copy(buffer.device, buffer.pinned);
   stream_->synchronize();
   return {buffer.pinned.data, bytes};
-}
-
-void Worker::copy_page(int from, int to) {
-  zero_pages_through(to);
-  for (const Span& pages : memory_.paged()) {
-    const size_t bytes = pages.size / pages_;
-    stream_->copy(pages.slice(from * bytes, bytes), pages.slice(to * bytes, bytes));
-  }
 }
 
 int Worker::trace_words(const StepShape& shape) const {

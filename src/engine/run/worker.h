@@ -22,47 +22,42 @@ class Worker {
   Device& device() const { return *plan_.budget.device; }
   const StagePart& part() const { return plan_.part; }
   const StageContents& contents() const { return contents_; }
-  const SlotStore& slots() const { return memory_.slots(); }
+  DeviceCache& cache() { return cache_; }
   Stream& stream() const { return *stream_; }
   Ops& ops() const { return *ops_; }
   Port& port() { return port_.value(); }
 
   /// Waits for the step before, and writes this one to pinned memory.
   void accept(const Step& step);
-  /// For all of the step's tokens.
+  /// The arguments of the blocks, for all of the step's tokens.
   Pass pass(const StepShape& shape) const;
   /// Queues the blocks that fill the activations.
   void queue_input(const StepShape& shape);
   /// Queues blocks whose weights are all on this device.
   static void queue(const Blocks& blocks, const Pass& pass);
-  /// Waits for the work that was queued before the last call, which bounds the queue but never lets it run
-  /// dry.
+  /// Waits for the work that was queued before the previous call. That bounds the queue, and the work that
+  /// was
+  /// queued since keeps the device busy.
   void pace();
 
   /// Queues the results for all of a decode step's rows.
   void queue_results(const StepShape& shape);
-  /// Queues them for some of the tokens whose output is wanted, in any step.
+  /// Queues the results for some of the tokens whose output is wanted, in any step.
   void queue_results(const StepShape& shape, int first, int count);
-  /// Waits for them.
+  /// Waits for the queued results.
   std::span<const std::byte> results(const StepShape& shape, int count);
   std::span<const std::byte> logits(int row);
-
-  void copy_page(int from, int to);
 
   /// Queues a digest of the hidden states, as the output of a layer counted from this part's first.
   void queue_trace(const StepShape& shape, int layer);
   std::vector<LayerTrace> trace();
 
  private:
-  void zero_pages_through(int page);
   void queue_head(Pass pass, int top_logits);
   Mirrored results_buffer(int rows, int top_logits) const;
   int trace_words(const StepShape& shape) const;
 
   int output_width_;
-  int pages_;
-  /// The pages from this one on were never touched.
-  int zeroed_pages_ = 0;
   StagePlan plan_;
   StageMemory memory_;
   StageContents contents_;
@@ -70,6 +65,7 @@ class Worker {
   std::unique_ptr<Stream> stream_;
   std::unique_ptr<Ops> ops_;
   std::unique_ptr<Event> pace_;
+  DeviceCache cache_;
   std::optional<Port> port_;
   StepShape accepted_;
 };

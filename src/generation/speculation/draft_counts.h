@@ -4,7 +4,7 @@
 
 namespace trivet {
 
-/// How many tokens speculative decoding guessed, and how many of them the model then chose.
+/// How many draft tokens were proposed, and how many of them the model accepted.
 struct DraftCounts {
   uint64_t drafted = 0;
   uint64_t accepted = 0;

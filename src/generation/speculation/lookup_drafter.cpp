@@ -5,9 +5,9 @@
 namespace trivet {
 namespace {
 
-/// Shorter ones are mostly chance.
+/// Shorter matches are mostly chance.
 constexpr size_t kShortestMatch = 3;
-/// The search ends at one so long, which bounds its time in a text that repeats itself.
+/// The search ends at a match of this length, which bounds its time in a text that repeats itself.
 constexpr size_t kLongestMatch = 64;
 
 struct Occurrence {
@@ -15,7 +15,7 @@ struct Occurrence {
   size_t length = 0;
 };
 
-/// Of equally long ones, the latest.
+/// Of equally long occurrences, returns the latest.
 Occurrence longest_occurrence_of_end(std::span<const Token> text) {
   Occurrence best;
   for (size_t end = text.size() - 1; end > best.length && best.length < kLongestMatch; --end) {

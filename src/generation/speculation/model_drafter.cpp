@@ -11,10 +11,11 @@
 namespace trivet {
 namespace {
 
-/// Where the best token is likely at all, the others add little to the sum of the probabilities.
+/// The best token's probability is estimated from this many logits. If it is likely, the rest add little.
 constexpr int kTopLogits = 10;
 
-/// The end of the text that fits in `room`. Its start moves in strides, as each move means reading it anew.
+/// The end of the text that fits in `room`. Its start moves in strides, since each move means evaluating it
+/// again.
 std::span<const Token> end_that_fits(std::span<const Token> text, size_t room) {
   return text.size() <= room ? text : text.subspan(round_up(text.size() - room, ceil_div(room, 2)));
 }
@@ -22,9 +23,7 @@ std::span<const Token> end_that_fits(std::span<const Token> text, size_t room) {
 }  // namespace
 
 ModelDrafter::ModelDrafter(std::unique_ptr<Engine> engine, float min_probability)
-    : engine_(std::move(engine)),
-      sequence_(engine_->start_sequence()),
-      min_probability_(min_probability) {}
+    : engine_(std::move(engine)), sequence_(engine_->start_sequence()), min_probability_(min_probability) {}
 
 std::vector<Token> ModelDrafter::propose(std::span<const Token> text, int max_count) {
   const int room = engine_->context() - engine_->max_draft_tokens();
@@ -37,8 +36,8 @@ std::vector<Token> ModelDrafter::propose(std::span<const Token> text, int max_co
 
   sequence_.keep_common_prefix(std::span(known).first(known.size() - 1));
   std::optional<Token> next = likely_after(std::span(known).subspan(sequence_.size()));
-  // The first guess is not evaluated, so it needs no snapshot to come back to.
-  if (next && !engine_->can_take_back(max_count) && !engine_->save(sequence_)) max_count = 1;
+  // The last token of a draft is never evaluated, so a draft of one token needs no snapshot.
+  if (next && !sequence_.prepare_to_rewind(max_count)) max_count = 1;
   std::vector<Token> draft;
   while (next) {
     draft.push_back(*next);

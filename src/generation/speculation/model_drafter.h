@@ -7,12 +7,12 @@
 
 namespace trivet {
 
-/// Takes the likeliest tokens of a smaller model.
+/// Proposes the likeliest tokens of a draft model.
 class ModelDrafter final : public Drafter {
  public:
   static constexpr float kDefaultMinProbability = 0.6F;
 
-  /// It stops before a token that the model gives less than `min_probability`.
+  /// A draft ends before a token whose probability is below `min_probability`.
   explicit ModelDrafter(std::unique_ptr<Engine> engine, float min_probability = kDefaultMinProbability);
 
   std::vector<Token> propose(std::span<const Token> text, int max_count) override;

@@ -31,7 +31,7 @@ void Speculator::stop_drafting() {
 }
 
 std::vector<Token> Speculator::draft(const Engine& engine, std::span<const Token> text, int tokens_left) {
-  // The step gives one token beyond the last guess.
+  // The step gives one token beyond the last draft token.
   const int max_count = std::min(engine.max_draft_tokens(), tokens_left - 1);
   if (max_count < 1) return {};
   for (Source& source : drafters_) {
@@ -45,8 +45,9 @@ std::vector<Token> Speculator::draft(const Engine& engine, std::span<const Token
   return {};
 }
 
-DraftCounts verify_draft_tokens(Engine& engine, Sequence& sequence, std::span<const Token> draft, int top_logits,
-                          const std::function<std::optional<Token>(const Prediction&)>& choose) {
+DraftCounts verify_draft_tokens(Engine& engine, Sequence& sequence, std::span<const Token> draft,
+                                int top_logits,
+                                const std::function<std::optional<Token>(const Prediction&)>& choose) {
   const std::span<const Token> proposed = draft.subspan(1);
   DraftCounts counts{.drafted = proposed.size()};
   engine.verify_draft(sequence, draft, top_logits, [&](const Prediction& prediction) {

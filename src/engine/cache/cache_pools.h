@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "base/error.h"
+#include "engine/cache/cache_memory.h"
+#include "engine/cache/page_allocator.h"
+#include "engine/plan/plan.h"
+
+namespace trivet {
+
+/// The cache has no room for the tokens that it was given.
+class ContextFull : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The pools that an engine's sequences and snapshots share: which items are free, and the devices that hold
+/// them.
+struct CachePools {
+  CachePools(const Plan& plan, std::vector<CacheMemory*> device_memories);
+
+  /// Whether old positions are overwritten or forgotten, so that going back to them takes a snapshot.
+  bool needs_snapshots() const { return has_state || has_window; }
+  /// The first window page that a token at `position` reads.
+  int first_window_page(int position) const;
+  /// The lowest position whose window lies within the pages from `first_page` on.
+  int earliest_position(int first_page) const;
+
+  /// These two queue the work on every device.
+  void copy(CacheKind kind, int from, int to) const;
+  void zero(CacheKind kind, int item) const;
+
+  Capacity capacity;
+  bool has_state;
+  bool has_window;
+  PageAllocator pages;
+  PageAllocator window_pages;
+  /// A sequence of a model that needs snapshots holds a slot while it may run. The slot has its recurrent
+  /// state, and entitles it to Capacity::window_pages_per_sequence.
+  PageAllocator slots;
+  /// Number n is item `capacity.sequences + n` of CacheKind::StateSlots.
+  PageAllocator snapshot_slots;
+  std::vector<CacheMemory*> devices;
+};
+
+}  // namespace trivet
