@@ -163,7 +163,7 @@ TEST_P(EngineTest, LogitsThatAreNotFiniteRaiseAnError) {
       for (const size_t length : {1, 9}) {
         EXPECT_THAT(
             [&] {
-              engine.evaluate({&sequence, std::span(tokens_).first(length)}, candidates, ignore);
+              engine.evaluate({&sequence, std::span(tokens_).first(length)}, top_logits, ignore);
             },
             fails_with("NaN or infinite", device().info().name));
         EXPECT_EQ(sequence.size(), 0);

@@ -90,8 +90,38 @@ TEST_P(Rewind, AChatThatDropsTheOpeningOfEachReplyCopiesOnlyTopLogits) {
     prompt = joined(prompt, random_tokens(50, 2 + turn));
     const auto reply = harness.answer(prompt, kReplyTokens, [](Job& job) { job.top_logprobs.reset(); });
     EXPECT_GE(reply->end.get().cached_tokens, turn == 0 ? 0 : kept);
+    harness.batcher.keep_latest_prefix_only();  // As `trivet run` does.
   }
   EXPECT_EQ(gpu_.tally.downloaded_bytes, sizeof(Candidate) * kTurns * kReplyTokens);
+}
+
+TEST_P(Rewind, TheLatestTurnStaysOnTheDeviceWhileOlderSnapshotsMoveToTheHost) {
+  Engine engine(Model(file()), gpu_, cpu(), {.context = 4096, .micro_batch = 16});
+  std::vector<Sequence> older;
+  for (int i = 0; i < 12; ++i) {
+    Sequence sequence = engine.start_sequence();
+    evaluate(engine, sequence, part(i, 100));
+    ASSERT_TRUE(sequence.save());
+    evaluate(engine, sequence, part(0, kRewindTokens));
+
+    const Tally before = gpu_.tally;
+    sequence.truncate(100);
+    ASSERT_EQ(sequence.size(), 100);
+    evaluate(engine, sequence, {});
+    EXPECT_EQ(gpu_.tally.downloaded_bytes, before.downloaded_bytes);
+    EXPECT_EQ(gpu_.tally.uploaded_bytes, before.uploaded_bytes);
+    sequence.suspend();
+    older.push_back(std::move(sequence));
+  }
+  EXPECT_GT(gpu_.tally.downloaded_bytes, 0U);
+
+  const auto logits_after = [&](Sequence sequence) {
+    evaluate(engine, sequence, part(sequence.size(), 100 - sequence.size()));
+    return logits_of(engine, sequence, part(100, 5));
+  };
+  ASSERT_EQ(older.front().reach(100), 100);
+  const std::vector<float> restored = logits_after(older.front().fork(100));
+  EXPECT_TRUE(same_bits(restored, logits_after(engine.start_sequence())));
 }
 
 TEST_P(Rewind, PlainDecodeCopiesNothingWithinTheDevice) {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "engine/test_cards.h"
+#include "engine/thread_rank.h"
 #include "engine/tiny_model.h"
 #include "self_check/harness/random.h"
 #include "support/compare.h"
@@ -21,7 +22,7 @@ constexpr int kMaxSize = 220;
 class RandomUse {
  public:
   RandomUse(const Model& model, Engine& engine, uint64_t seed)
-      : engine_(engine), reference_(model, cpu(), cpu(), {.context = 256}), random_(seed) {
+      : engine_(engine), reference_(model, cpu(), cpu(), {.context = 256, .threads = 1}), random_(seed) {
     for (std::optional<Sequence>& sequence : running_) sequence.emplace(engine.start_sequence());
   }
 
@@ -49,7 +50,8 @@ class RandomUse {
 
  private:
   int nearby_size(const Sequence& sequence) {
-    return std::max(sequence.size() - random_.below(random_.below(3) == 0 ? 90 : 4), 0);
+    constexpr std::array kMaxDistances{1, 1, 10, 90};
+    return std::max(sequence.size() - random_.below(kMaxDistances.at(random_.below(4))), 0);
   }
 
   std::vector<Token> tokens_for(Sequence& sequence, int max_count) {
@@ -81,6 +83,8 @@ class RandomUse {
 
   /// Caches the sequence, and runs a fork of a cached or a running one in its place.
   void replace_by_fork(std::optional<Sequence>& place) {
+    if (place.value().size() == 0) return;
+    if (random_.below(4) > 0) place.value().save();
     cached_.push_front(std::move(place.value()));
     cached_.front().suspend();
     place.emplace(engine_.start_sequence());
@@ -100,22 +104,30 @@ class RandomUse {
   std::list<Sequence> cached_;
 };
 
+enum class Spread : uint8_t { OneCard, Layers, Rows, Ranks, CpuLayers };
+/// Where there is room for snapshots.
 enum class Room : uint8_t { OnDevice, OnHostOnly, None };
 
-void use_at_random(const char* architecture, SplitMode split, Room room, uint64_t seed) {
-  SCOPED_TRACE(fmt::format("{}, split {}, room {}, seed {}", architecture, static_cast<int>(split),
+void use_at_random(const char* architecture, Spread spread, Room room, uint64_t seed) {
+  SCOPED_TRACE(fmt::format("{}, spread {}, room {}, seed {}", architecture, static_cast<int>(spread),
                            static_cast<int>(room), seed));
   const Model model(tiny_model({.architecture = architecture}));
   FaultyDevice host(cpu());
-  TestCards cards(split == SplitMode::AsNeeded ? 1 : 2);
+  TestCards cards(spread == Spread::Layers || spread == Spread::Rows ? 2 : 1);
   Hardware hardware = cards.hardware();
   hardware.cpu = &host;
+  std::optional<ThreadRank> rank;
+  if (spread == Spread::Ranks) hardware.leader = &rank.emplace(model).leader();
   Engine engine(model, hardware,
                 {.context = 4096,
                  .micro_batch = 20,
+                 .gpu_layers = spread == Spread::CpuLayers ? 2 : 3,
                  .sequences = kRunning,
                  .caches_prompts = room == Room::OnDevice,
-                 .split = split,
+                 .threads = 1,
+                 .split = spread == Spread::Rows ? SplitMode::Row : SplitMode::Layer,
+                 .tensor_split =
+                     std::vector<float>(spread == Spread::OneCard || spread == Spread::CpuLayers ? 1 : 2, 1),
                  .max_draft_tokens = 5});
   if (room == Room::None) host.faults.memory = host.tally.device_bytes + kMiB;
   const int all_pages = engine.free_pages();
@@ -130,9 +142,10 @@ void use_at_random(const char* architecture, SplitMode split, Room room, uint64_
 TEST(SequenceProperties, AnyUseGivesTheLogitsOfAFreshEvaluation) {
   uint64_t seed = 0;
   for (const char* architecture : {"qwen35", "gpt-oss"}) {
-    for (const SplitMode split : {SplitMode::AsNeeded, SplitMode::Layer, SplitMode::Row}) {
+    for (const Spread spread :
+         {Spread::OneCard, Spread::Layers, Spread::Rows, Spread::Ranks, Spread::CpuLayers}) {
       for (const Room room : {Room::OnDevice, Room::OnHostOnly, Room::None})
-        use_at_random(architecture, split, room, ++seed);
+        use_at_random(architecture, spread, room, ++seed);
     }
   }
 }

@@ -74,7 +74,8 @@ Placement with_first_snapshots(const Planner& planner, Placement placement) {
 
 Placement with_more_snapshots(const Planner& planner, Placement placement, const Plan& usual) {
   const int wanted = wanted_on_device(planner.options(), usual);
-  if (placement.device_snapshots == wanted) return placement;
+  // Stating a context is how users leave a device's memory to other programs.
+  if (placement.device_snapshots == wanted || planner.options().context) return placement;
   return with_snapshots(planner, placement, wanted, planner.plan(placement), 1, usual);
 }
 

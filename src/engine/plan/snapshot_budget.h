@@ -9,7 +9,8 @@ namespace trivet {
 /// since that may take all the rest.
 Placement with_first_snapshots(const Planner& planner, Placement placement);
 
-/// Gives them what they can still use of the memory that is left. `usual` is the plan before anything grew.
+/// Gives them what they can still use of the memory that a default context leaves. `usual` is the plan before
+/// anything grew.
 Placement with_more_snapshots(const Planner& planner, Placement placement, const Plan& usual);
 
 /// The host gets those that the devices have no room for, within a share of its spare memory.
