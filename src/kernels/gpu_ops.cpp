@@ -64,7 +64,7 @@ class GpuOps final : public Ops {
     args.parts[0] = {{.weights = op.gate, .out = op.out, .out_stride = op.out_stride}};
     if (const std::optional<CubicGate> gate = fused_gate(op.activation); gate && op.gate.type == op.up.type) {
       args.epilogue = Epilogue::Gate;
-      args.gate = *gate;
+      args.epilogue_constants = {gate->linear, gate->cubic};
       args.up = op.up.data;
     } else {
       multiply(args);
@@ -77,7 +77,7 @@ class GpuOps final : public Ops {
                  .out_stride = op.out_stride});
       args.parts[0].weights = op.up;
       args.epilogue = Epilogue::Multiply;
-      args.up_clamp = UpClamp::of(op.activation);
+      args.epilogue_constants = {op.activation.limit, op.activation.up_offset};
     }
     multiply(args);
   }

@@ -33,9 +33,13 @@ struct MatmulArgs {
   int part_count = 0;
   Epilogue epilogue = Epilogue::Store;
   const std::byte* up = nullptr;
-  CubicGate gate;
-  UpClamp up_clamp;
+  /// The members of Gate's CubicGate, or of Multiply's UpClamp. A member for each would take registers enough
+  /// to make the F32 matvec spill on Intel.
+  std::array<float, 2> epilogue_constants{};
   TokenGroups groups;  ///< only for the experts' grouped matmuls
+
+  constexpr CubicGate gate() const { return {epilogue_constants[0], epilogue_constants[1]}; }
+  constexpr UpClamp up_clamp() const { return {epilogue_constants[0], epilogue_constants[1]}; }
 
   constexpr bool gated() const { return epilogue == Epilogue::Gate; }
   constexpr bool reads_output() const {

@@ -72,9 +72,9 @@ struct Matvec {
       const float neighbour = swap_lanes(t, value, 1);
       if (!stores) continue;
       if (args.gated()) {
-        *part.at(token, row) = args.gate.apply<T>(value) * neighbour;
+        *part.at(token, row) = args.gate().apply<T>(value) * neighbour;
       } else {
-        *part.at(token, row) = args.epilogue == Epilogue::Multiply ? earlier * args.up_clamp.apply(value)
+        *part.at(token, row) = args.epilogue == Epilogue::Multiply ? earlier * args.up_clamp().apply(value)
                                                                    : value + bias + earlier;
       }
     }

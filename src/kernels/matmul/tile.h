@@ -53,9 +53,9 @@ struct RowPair {
     if (args.reads_output()) each_output([&](int i, int row, float out) { earlier[i][row] = out; });
     if (args.gated()) {
 #pragma unroll
-      for (Floats2& pair : sums) pair[0] = args.gate.apply<T>(pair[0]) * pair[1];
+      for (Floats2& pair : sums) pair[0] = args.gate().apply<T>(pair[0]) * pair[1];
     } else if (args.epilogue == Epilogue::Multiply) {
-      each([&](int i, int row) { sums[i][row] = earlier[i][row] * args.up_clamp.apply(sums[i][row]); });
+      each([&](int i, int row) { sums[i][row] = earlier[i][row] * args.up_clamp().apply(sums[i][row]); });
     } else {
       const std::array bias{stored[0] ? part.bias_of(first) : 0.0F, stored[1] ? part.bias_of(second) : 0.0F};
       each([&](int i, int row) { sums[i][row] += bias[row] + earlier[i][row]; });
