@@ -1,0 +1,243 @@
+"""The settings, tensor shapes and weight formats of published models.
+
+gpt-oss has the formats of its MXFP4 file, and the others those of a Q4_K_M file.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+Setting = int | float | str | list[int]
+# A tensor's name within its layer, its shape and its format.
+Part = tuple[str, tuple[int, ...], str]
+
+EMBEDDING = "token_embd.weight"
+OUTPUT = "output.weight"
+
+
+@dataclass(frozen=True)
+class Tensor:
+    name: str
+    shape: tuple[int, ...]  # as in GGUF, with the columns first
+    format: str
+
+
+@dataclass(frozen=True)
+class Model:
+    architecture: str
+    settings: dict[str, Setting]  # without the architecture's prefix
+    tensors: list[Tensor]
+
+    def count(self, key: str) -> int:
+        """A whole-number setting, or 0 if the model has none."""
+        value = self.settings.get(key, 0)
+        assert isinstance(value, int)
+        return value
+
+
+def wide_format(layer: int, layers: int) -> str:
+    """Q4_K_M has some matrices in Q6_K: in the layers' first and last eighth, and every third between."""
+    eighth = layers // 8
+    is_wide = layer < eighth or layer >= 7 * layers // 8 or (layer - eighth) % 3 == 2
+    return "Q6_K" if is_wide else "Q4_K"
+
+
+def decoder_settings(
+    layers: int, width: int, inner: int, vocabulary: int, heads: int, kv_heads: int, head_size: int
+) -> dict[str, Setting]:
+    return {
+        "block_count": layers,
+        "embedding_length": width,
+        "feed_forward_length": inner,
+        "vocab_size": vocabulary,
+        "attention.head_count": heads,
+        "attention.head_count_kv": kv_heads,
+        "attention.key_length": head_size,
+        "attention.value_length": head_size,
+        "attention.layer_norm_rms_epsilon": 1e-6,
+    }
+
+
+def outer_tensors(width: int, vocabulary: int, embedding: str, output: str | None) -> list[Tensor]:
+    """Without an output format, the embedding table is the output matrix too."""
+    tensors = [
+        Tensor(EMBEDDING, (width, vocabulary), embedding),
+        Tensor("output_norm.weight", (width,), "F32"),
+    ]
+    return tensors + ([Tensor(OUTPUT, (width, vocabulary), output)] if output else [])
+
+
+def layer_weights(layer: int, parts: list[Part]) -> list[Tensor]:
+    return [Tensor(f"blk.{layer}.{name}.weight", shape, kind) for name, shape, kind in parts]
+
+
+def norms(size: int, *names: str) -> list[Part]:
+    return [(f"{name}_norm", (size,), "F32") for name in names]
+
+
+def attention(width: int, queries: int, keys: int, wide: str, has_gate: bool = False) -> list[Part]:
+    return [
+        ("attn_q", (width, 2 * queries if has_gate else queries), "Q4_K"),
+        ("attn_k", (width, keys), "Q4_K"),
+        ("attn_v", (width, keys), wide),
+        ("attn_output", (queries, width), "Q4_K"),
+    ]
+
+
+def feed_forward(width: int, inner: int, wide: str, suffix: str = "", experts: int = 0) -> list[Part]:
+    stacked = (experts,) if experts else ()
+    return [
+        (f"ffn_gate{suffix}", (width, inner, *stacked), "Q4_K"),
+        (f"ffn_up{suffix}", (width, inner, *stacked), "Q4_K"),
+        (f"ffn_down{suffix}", (inner, width, *stacked), wide),
+    ]
+
+
+def dense(
+    architecture: str,
+    *,
+    layers: int,
+    width: int,
+    inner: int,
+    vocabulary: int,
+    heads: int,
+    kv_heads: int = 8,
+    head_size: int = 128,
+    is_tied: bool = True,
+) -> Model:
+    """Llama, Qwen3 or Gemma 3."""
+    own_settings: dict[str, dict[str, Setting]] = {
+        "llama": {"context_length": 131072, "rope.freq_base": 5e5},
+        "qwen3": {"context_length": 40960, "rope.freq_base": 1e6},
+        "gemma3": {
+            "context_length": 131072,
+            "rope.freq_base": 1e6,
+            "rope.scaling.type": "linear",
+            "rope.scaling.factor": 8.0,
+            "attention.sliding_window": 1024,
+        },
+    }
+    settings = decoder_settings(layers, width, inner, vocabulary, heads, kv_heads, head_size)
+    tensors = outer_tensors(width, vocabulary, *(("Q6_K", None) if is_tied else ("Q4_K", "Q6_K")))
+    for layer in range(layers):
+        wide = wide_format(layer, layers)
+        parts = norms(width, "attn", "ffn") + attention(width, heads * head_size, kv_heads * head_size, wide)
+        parts += feed_forward(width, inner, wide)
+        if architecture != "llama":
+            parts += norms(head_size, "attn_q", "attn_k")
+        if architecture == "gemma3":
+            parts += norms(width, "post_attention", "post_ffw")
+        tensors += layer_weights(layer, parts)
+    return Model(architecture, settings | own_settings[architecture], tensors)
+
+
+def delta_net(layer: int, width: int, value_heads: int, wide: str) -> list[Tensor]:
+    values = value_heads * 128
+    channels = 2 * 16 * 128 + values
+    parts: list[Part] = [
+        ("attn_qkv", (width, channels), wide),
+        ("attn_gate", (width, values), "Q4_K"),
+        ("ssm_conv1d", (4, channels), "F32"),
+        ("ssm_alpha", (width, value_heads), "Q4_K"),
+        ("ssm_beta", (width, value_heads), "Q4_K"),
+        ("ssm_norm", (128,), "F32"),
+        ("ssm_out", (values, width), "Q4_K"),
+    ]
+    vectors = [Tensor(f"blk.{layer}.{name}", (value_heads,), "F32") for name in ("ssm_dt.bias", "ssm_a")]
+    return vectors + layer_weights(layer, parts)
+
+
+def qwen35(
+    *,
+    layers: int,
+    width: int,
+    inner: int,
+    heads: int,
+    kv_heads: int,
+    value_heads: int,
+    experts: int = 0,
+    vocabulary: int = 248320,
+) -> Model:
+    settings = decoder_settings(layers, width, inner, vocabulary, heads, kv_heads, 256)
+    settings |= {
+        "context_length": 262144,
+        "rope.freq_base": 1e7,
+        "rope.dimension_count": 64,
+        "rope.dimension_sections": [11, 11, 10, 0],
+        "ssm.conv_kernel": 4,
+        "ssm.inner_size": value_heads * 128,
+        "ssm.state_size": 128,
+        "ssm.time_step_rank": value_heads,
+        "ssm.group_count": 16,
+        "full_attention_interval": 4,
+    }
+    if experts:
+        settings |= {
+            "expert_count": experts,
+            "expert_used_count": 8,
+            "expert_feed_forward_length": inner,
+            "expert_shared_feed_forward_length": inner,
+        }
+    tensors = outer_tensors(width, vocabulary, "Q4_K", "Q6_K")
+    for layer in range(layers):
+        wide = wide_format(layer, layers)
+        parts = norms(width, "attn", "post_attention")
+        if experts:
+            parts += [("ffn_gate_inp", (width, experts), "F32"), ("ffn_gate_inp_shexp", (width,), "F32")]
+            parts += feed_forward(width, inner, wide, "_exps", experts)
+        parts += feed_forward(width, inner, wide, "_shexp" if experts else "")
+        if layer % 4 == 3:
+            parts += attention(width, heads * 256, kv_heads * 256, wide, has_gate=True)
+            parts += norms(256, "attn_q", "attn_k")
+        else:
+            tensors += delta_net(layer, width, value_heads, wide)
+        tensors += layer_weights(layer, parts)
+    return Model("qwen35moe" if experts else "qwen35", settings, tensors)
+
+
+def gpt_oss(
+    *, layers: int, experts: int, width: int = 2880, inner: int = 2880, vocabulary: int = 201088
+) -> Model:
+    settings = decoder_settings(layers, width, inner, vocabulary, 64, 8, 64)
+    settings |= {
+        "context_length": 131072,
+        "expert_count": experts,
+        "expert_used_count": 4,
+        "expert_feed_forward_length": inner,
+        "attention.sliding_window": 128,
+        "rope.freq_base": 150000.0,
+        "rope.scaling.type": "yarn",
+        "rope.scaling.factor": 32.0,
+        "rope.scaling.original_context_length": 4096,
+    }
+    biased: list[Part] = [(name, shape, "Q8_0") for name, shape, _ in attention(width, 4096, 512, "Q8_0")]
+    biased += [("ffn_gate_inp", (width, experts), "F32")]
+    biased += [
+        (name, shape, "MXFP4") for name, shape, _ in feed_forward(width, inner, "MXFP4", "_exps", experts)
+    ]
+    tensors = outer_tensors(width, vocabulary, "Q8_0", "Q8_0")
+    for layer in range(layers):
+        tensors += layer_weights(
+            layer, [*norms(width, "attn", "post_attention"), ("attn_sinks", (64,), "F32"), *biased]
+        )
+        tensors += [Tensor(f"blk.{layer}.{name}.bias", shape[1:], "F32") for name, shape, _ in biased]
+    return Model("gpt-oss", settings, tensors)
+
+
+gemma3 = partial(dense, "gemma3", vocabulary=262144)
+
+# Each takes other sizes as keywords: layers, width, inner and vocabulary.
+MODELS: dict[str, Callable[..., Model]] = {
+    "llama-3.2-3b": partial(dense, "llama", layers=28, width=3072, inner=8192, vocabulary=128256, heads=24),
+    "qwen3-8b": partial(
+        dense, "qwen3", layers=36, width=4096, inner=12288, vocabulary=151936, heads=32, is_tied=False
+    ),
+    "qwen3.5-35b-a3b": partial(
+        qwen35, layers=40, width=2048, inner=512, heads=16, kv_heads=2, value_heads=32, experts=256
+    ),
+    "qwen3.6-27b": partial(qwen35, layers=64, width=5120, inner=17408, heads=24, kv_heads=4, value_heads=48),
+    "gpt-oss-20b": partial(gpt_oss, layers=24, experts=32),
+    "gpt-oss-120b": partial(gpt_oss, layers=36, experts=128),
+    "gemma-3-4b": partial(gemma3, layers=34, width=2560, inner=10240, heads=8, kv_heads=4, head_size=256),
+    "gemma-3-27b": partial(gemma3, layers=62, width=5376, inner=21504, heads=32, kv_heads=16),
+}
