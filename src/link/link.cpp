@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "link/port.h"
+#include "link/local_endpoint.h"
 #include "ops/checksum.h"
 
 namespace trivet {
@@ -17,15 +17,16 @@ constexpr int kLongPatternWords = 1 << 18;
 constexpr int kShortPatternWords = 1021;
 
 bool can_pull(Endpoint& from, Endpoint& to) {
-  auto* const source = dynamic_cast<Port*>(&from);
-  auto* const sink = dynamic_cast<Port*>(&to);
+  auto* const source = dynamic_cast<LocalEndpoint*>(&from);
+  auto* const sink = dynamic_cast<LocalEndpoint*>(&to);
   return source != nullptr && sink != nullptr && sink->connect(*source);
 }
 
-/// Noise, and then its opposite, so that every bit has to change. No earlier transfer looks like either.
-std::vector<uint32_t> pattern_for(const Parcel& parcel, uint32_t seed, bool inverted) {
-  std::vector<uint32_t> words(parcel.bytes() / sizeof(uint32_t));
-  for (int i = 0; i < parcel.words; ++i) words[i] = checksum_term(seed, i) ^ (inverted ? ~0U : 0U);
+/// Pseudo-random words. Sending them and then their complement makes every bit change, and a new seed makes
+/// them differ from any stale data.
+std::vector<uint32_t> pattern_for(const Transfer& transfer, uint32_t seed, bool inverted) {
+  std::vector<uint32_t> words(transfer.bytes() / sizeof(uint32_t));
+  for (int i = 0; i < transfer.words; ++i) words[i] = checksum_term(seed, i) ^ (inverted ? ~0U : 0U);
   return words;
 }
 
@@ -45,34 +46,35 @@ Link::Link(Endpoint& first, Endpoint& second, Route wanted)
 
 std::string Link::name() const { return fmt::format("between {} and {}", first_->name(), second_->name()); }
 
-void Link::move(const Parcel& parcel, Direction direction) {
+void Link::move(const Transfer& transfer, Direction direction) {
   if (route_ == Route::Direct)
-    return dynamic_cast<Port&>(to(direction)).pull(dynamic_cast<Port&>(from(direction)), parcel);
-  to(direction).upload(parcel, from(direction).download(parcel));
+    return dynamic_cast<LocalEndpoint&>(to(direction))
+        .pull(dynamic_cast<LocalEndpoint&>(from(direction)), transfer);
+  to(direction).upload(transfer, from(direction).download(transfer));
 }
 
-bool Link::try_to_carry(const Parcel& parcel, Direction direction) {
+bool Link::try_to_send(const Transfer& transfer, Direction direction) {
   const uint32_t serial = next_serial();
   from(direction).open(serial);
-  from(direction).seal(parcel);
+  from(direction).add_checksums(transfer);
   to(direction).open(serial);
-  move(parcel, direction);
-  to(direction).check(parcel, 0);
+  move(transfer, direction);
+  to(direction).check(transfer, 0);
   return to(direction).damaged().none();
 }
 
-void Link::carry(const Parcel& parcel, Direction direction) {
-  for (int attempt = 1; !try_to_carry(parcel, direction); ++attempt) note_damage(attempt);
+void Link::send(const Transfer& transfer, Direction direction) {
+  for (int attempt = 1; !try_to_send(transfer, direction); ++attempt) note_damage(attempt);
 }
 
 bool Link::passes_patterns(int words, Direction direction) {
-  const Parcel parcel{.words = words, .is_pattern = true};
+  const Transfer transfer{.words = words, .is_pattern = true};
   const uint32_t seed = scramble(next_serial());
   for (const bool inverted : {false, true}) {
-    const std::vector<uint32_t> pattern = pattern_for(parcel, seed, inverted);
-    from(direction).upload(parcel, std::as_bytes(std::span(pattern)));
-    if (!try_to_carry(parcel, direction)) return false;
-    if (std::memcmp(to(direction).download(parcel).data(), pattern.data(), sizeof(uint32_t) * words) != 0)
+    const std::vector<uint32_t> pattern = pattern_for(transfer, seed, inverted);
+    from(direction).upload(transfer, std::as_bytes(std::span(pattern)));
+    if (!try_to_send(transfer, direction)) return false;
+    if (std::memcmp(to(direction).download(transfer).data(), pattern.data(), sizeof(uint32_t) * words) != 0)
       return false;
   }
   return true;
@@ -83,7 +85,7 @@ void Link::verify(int words) {
     return passes_patterns(std::min(words, most), Direction::Forward) &&
            passes_patterns(std::min(words, most), Direction::Back);
   };
-  // Drivers send short copies by another way than long ones.
+  // Drivers use different paths for short and long copies, so both are tested.
   for (int attempt = 1; !passes(kLongPatternWords) || !passes(kShortPatternWords); ++attempt)
     note_damage(attempt);
 }

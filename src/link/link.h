@@ -19,7 +19,7 @@ class Link {
   enum class Route : uint8_t { Direct, ThroughHost };
   enum class Direction : uint8_t { Forward, Back };
 
-  /// So many failures in a row mean that no route works.
+  /// This many failures in a row mean that no route works.
   static constexpr int kAttempts = 8;
 
   /// Takes the direct route if that is wanted and the devices have one.
@@ -30,19 +30,20 @@ class Link {
   Route route() const { return route_; }
   LinkHealth health() const { return {name(), route_ == Route::Direct, damaged_transfers_}; }
 
-  /// Queues the copy of a sealed parcel.
-  void move(const Parcel& parcel, Direction direction);
-  /// Seals, moves and checks a parcel, and returns whether it arrived whole.
-  bool try_to_carry(const Parcel& parcel, Direction direction);
-  /// Returns when the parcel has arrived whole.
-  void carry(const Parcel& parcel, Direction direction = Direction::Forward);
+  /// Queues the copy of a transfer whose checksums have been added.
+  void move(const Transfer& transfer, Direction direction);
+  /// Adds the checksums, copies and checks. Returns whether the transfer arrived intact.
+  bool try_to_send(const Transfer& transfer, Direction direction);
+  /// Retries until the transfer arrives intact, or throws after kAttempts.
+  void send(const Transfer& transfer, Direction direction = Direction::Forward);
 
-  /// Whether new noise, and then its opposite, arrive as they were sent. Overwrites both ends.
+  /// Whether a random pattern, and then its complement, arrive intact. Overwrites both endpoints' buffers.
   bool passes_patterns(int words, Direction direction);
-  /// Returns when patterns pass in both directions.
+  /// Retries until patterns pass in both directions, or throws after kAttempts.
   void verify(int words);
 
-  /// Gives up the direct route, and warns the first time. Throws at the last of kAttempts, counted from 1.
+  /// Records a damaged transfer: falls back to host memory, and warns the first time. `attempt` counts from
+  /// 1, and at kAttempts this throws.
   void note_damage(int attempt);
 
  private:

@@ -1,4 +1,4 @@
-// Graphs and the way back from them, on a driver that fails where it is told to.
+// Graphs, and the fallback to single launches, on a fake driver that fails where it is told to.
 
 #include <gmock/gmock.h>
 

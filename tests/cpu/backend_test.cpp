@@ -21,7 +21,7 @@ constexpr int kPages = 20;
 
 class CpuBackend : public DeviceTest {
  protected:
-  /// A gated product of kTokens tokens, made in calls of `batch` tokens.
+  /// A gated projection of kTokens tokens, made in calls of `batch` tokens.
   std::vector<float> product(TensorType type, int threads, int batch) {
     const auto own_stream = device().create_stream({.threads = threads});
     OpHarness harness(device(), *own_stream, {.tokens = batch, .columns = kColumns});
@@ -87,7 +87,7 @@ TEST_P(CpuBackend, PackedWeightsTakeNoMoreThanTheFile) {
   }
 }
 
-TEST_P(CpuBackend, ProductsHaveTheSameBitsAtAnyThreadCountAndBatchSize) {
+TEST_P(CpuBackend, MatmulsHaveTheSameBitsAtAnyThreadCountAndBatchSize) {
   for (const TypeInfo& format : kTensorTypes) {
     SCOPED_TRACE(format.name);
     const std::vector<float> expected = product(format.type, 1, kTokens);

@@ -44,7 +44,7 @@ struct Faults {
   /// The rest is for a device that wraps the CPU. It copies straight from other such devices.
   bool has_peers = false;
   LinkFault from_peers;
-  /// Hits downloads that are longer than a Port's report of its checksums.
+  /// Hits downloads that are longer than a LocalEndpoint's status.
   LinkFault to_host;
   /// If not 0, the first matmul after so long a pause is wrong.
   std::chrono::milliseconds miscomputes_after{0};

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "link/port.h"
+#include "link/local_endpoint.h"
 
 namespace trivet::test {
 namespace {
@@ -87,7 +87,7 @@ class LazyStream final : public Stream {
       EXPECT_TRUE(std::equal(source.begin(), source.end(), from.data))
           << "the source of a queued copy changed";
       const bool may_be_hit = owner_.faults.to_host.kind != LinkFault::Kind::None && is_pinned(to.kind) &&
-                              to.size > sizeof(Port::Guard);
+                              to.size > sizeof(LocalEndpoint::Status);
       if (may_be_hit) return owner_.faults.to_host.copy(from, to);
       inner_->copy(as_inner(from), as_inner(to));
     });

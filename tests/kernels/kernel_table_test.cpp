@@ -40,7 +40,7 @@ TEST(KernelSet, ReadsTheEnvironmentOnlyWithoutAList) {
   unsetenv("TRIVET_KERNELS");
 }
 
-TEST(KernelSet, OnlyTheChosenProductTakesTokensFromDecode) {
+TEST(KernelSet, OnlyTheChosenMatmulTakesTokensFromDecode) {
   KernelSet set({.matmul = mark<0>});
   set.add_matmul("plain", mark<1>);
   set.add_matmul("narrow", mark<2>, /*preferred=*/true, /*from_tokens=*/4);

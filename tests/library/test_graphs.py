@@ -12,9 +12,9 @@ WIDTH, HEADS, SIZE = 512, 2, 128
 
 def make_inputs(tokens, device):
     floats = {"fn": (24, 4 * WIDTH), "scale": (3,), "base": (24,), "state": (2, HEADS, SIZE, SIZE)}
-    halves = {"residual": (tokens, 4, WIDTH), "taps": (WIDTH, 4), "window": (2, WIDTH, 3)}
+    bfloats = {"residual": (tokens, 4, WIDTH), "taps": (WIDTH, 4), "window": (2, WIDTH, 3)}
     inputs = {name: torch.randn(shape, device=device) / 8 for name, shape in floats.items()}
-    inputs |= {name: torch.randn(shape, device=device).bfloat16() for name, shape in halves.items()}
+    inputs |= {name: torch.randn(shape, device=device).bfloat16() for name, shape in bfloats.items()}
     return inputs | {"starts": torch.tensor([0, 1, tokens], dtype=torch.int32, device=device)}
 
 

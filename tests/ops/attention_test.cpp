@@ -160,7 +160,7 @@ TEST_P(Attention, ValuesSmallerThanKeys) {
 }
 
 TEST_P(Attention, Sinks) {
-  // They range from one that draws nothing to one that draws nearly all.
+  // From a sink that takes none of the softmax's weight to one that takes nearly all.
   const std::vector<float> sinks{-200, -1, 0, 3, 5, 7, 12, 30};
   converse({.kv_heads = 1, .group = 8, .sinks = sinks});
   converse({.group = 4, .head_size = 128, .key_type = Q8_0, .window = 20, .sinks = sinks});

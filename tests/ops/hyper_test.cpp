@@ -90,11 +90,11 @@ struct PreArrays {
 
 class Hyper : public DeviceTest {
  protected:
-  OpHarness workbench() { return {device(), stream()}; }
+  OpHarness new_harness() { return {device(), stream()}; }
 
   void check_gates(int tokens, int count, int iterations, float deviation = 2) {
     SCOPED_TRACE(fmt::format("{} tokens, {} streams, {} iterations", tokens, count, iterations));
-    OpHarness harness = workbench();
+    OpHarness harness = new_harness();
     const size_t gates = static_cast<size_t>(tokens) * count;
     MirroredArray mixes(harness, random_.normals(gates * (count + 2), deviation));
     MirroredArray scale(harness, random_.gains(3));
@@ -117,7 +117,7 @@ class Hyper : public DeviceTest {
 
   void check_post(const PreCase& c) {
     SCOPED_TRACE(describe(c.shape));
-    OpHarness harness = workbench();
+    OpHarness harness = new_harness();
     PreArrays arrays{c, harness, random_};
     harness.ops().hyper().post(arrays.post_op(Side::Device));
     const reference::Row expected = reference::hyper_post(arrays.post_op(Side::Host));
@@ -127,7 +127,7 @@ class Hyper : public DeviceTest {
   void check_product(int tokens, int columns, int mixes, TensorType type, int parts) {
     SCOPED_TRACE(
         fmt::format("{} x {} x {} {} in {} parts", tokens, columns, mixes, type_info(type).name, parts));
-    OpHarness harness = workbench();
+    OpHarness harness = new_harness();
     const size_t rows = static_cast<size_t>(parts) * tokens;
     MirroredArray x(harness, random_.normals(static_cast<size_t>(tokens) * columns), type);
     MirroredArray weights(harness, random_.normals(static_cast<size_t>(mixes) * columns));
@@ -155,7 +155,7 @@ class Hyper : public DeviceTest {
 
   void check_pre(const PreCase& c) {
     SCOPED_TRACE(describe(c.shape));
-    OpHarness harness = workbench();
+    OpHarness harness = new_harness();
     PreArrays arrays{c, harness, random_};
     harness.ops().hyper().pre(arrays.pre_op(Side::Device));
     if (c.update) {
@@ -195,7 +195,7 @@ TEST_P(Hyper, GatesSurviveLogitsThatWouldOverflow) {
 
 TEST_P(Hyper, ExpandCopiesExactly) {
   for (const HyperShape& shape : {HyperShape{3, 4, 1000, F32}, {1, 2, 1, F16}, {5, 7, 333, BF16}}) {
-    OpHarness harness = workbench();
+    OpHarness harness = new_harness();
     PreArrays arrays{{.shape = shape}, harness, random_};
     harness.ops().hyper().expand({shape, arrays.x.on(Side::Device), arrays.updated.on(Side::Device)});
     const std::vector<float> x = arrays.x.download();
@@ -283,7 +283,7 @@ TEST_P(Hyper, BatchesThatFillAWarpWithGates) {
 }
 
 TEST_P(Hyper, NoTokensTouchNothing) {
-  OpHarness harness = workbench();
+  OpHarness harness = new_harness();
   HyperOps& ops = harness.ops().hyper();
   HyperPreOp pre;
   pre.shape.width = 8;
@@ -298,7 +298,7 @@ TEST_P(Hyper, NoTokensTouchNothing) {
 }
 
 TEST_P(Hyper, RefusesWhatIsOutOfRange) {
-  OpHarness harness = workbench();
+  OpHarness harness = new_harness();
   const auto expect_refusal = [&](const HyperShape& shape, const char* words) {
     HyperPreOp op;
     op.shape = shape;

@@ -1,4 +1,4 @@
-// Whatever the search at first use picks, results keep their bits.
+// No launch shape that the search may pick changes a result's bits.
 
 #include <algorithm>
 #include <cmath>
@@ -12,7 +12,7 @@ namespace {
 
 class Launches : public DeviceTest {
  protected:
-  /// Products with a norm, whose rows make every size of work-group stage its input in several rounds.
+  /// Matvecs with a norm, whose rows make every size of work-group stage its input in several rounds.
   std::vector<float> products(const StreamOptions& options, int tokens) {
     constexpr int kColumns = 8448;
     constexpr int kRows = 333;

@@ -84,7 +84,7 @@ TEST_P(Project, ManyTokens) {
   check({.matrices = {{Q4_K, 256}}, .columns = 1024, .tokens = 512, .accumulate = true});
 }
 
-// A large GPU picks its widest tiles only if narrower ones would overfill it. A processor has no such choice.
+// A large GPU picks its widest tiles only if narrower ones would overfill it. The CPU has no such choice.
 TEST_P(Project, ManyRowsAndManyTokens) {
   const bool is_gpu = device().info().kind < DeviceKind::Cpu;
   for (const TensorType type : {Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K, MXFP4, IQ4_XS, Q2_K, IQ3_S}) {

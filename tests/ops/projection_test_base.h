@@ -1,4 +1,4 @@
-// What the tests of ProjectOp and GatedProjectOp are written in.
+// The fixture of the ProjectOp and GatedProjectOp tests.
 #pragma once
 
 #include <array>

@@ -195,7 +195,7 @@ TEST_P(RecurrentConv, AnInfinityReachesOnlyAsFarAsTheWidth) {
         .runs = {.lengths = {8}}, .channels = 8, .width = 2, .channel_first = channel_first, .plain = true};
     std::vector<float> values = random_.normals(64);
     values[18] = std::numeric_limits<float>::infinity();
-    MirroredArray& x = twin(c.type, values);
+    MirroredArray& x = mirror(c.type, values);
     const Arrays others = draw(c);
     check(c, {x, x, others.weight, others.bias, others.state}, false);
   }

@@ -84,12 +84,12 @@ class RecurrentDelta : public RecurrentTest {
     const int64_t states = int64_t{c.runs.slot_count} * slot_stride(c);
     MirroredArray& initial =
         random_twin(c.state_type, c.state == InPlace || c.state == Apart ? states : 0, c.magnitude / 8);
-    return {twin(c.type, draw_qkv(c)),
-            twin(c.type, draw_gates(c)),
-            twin(TensorType::F32, rates_of(c)),
+    return {mirror(c.type, draw_qkv(c)),
+            mirror(c.type, draw_gates(c)),
+            mirror(TensorType::F32, rates_of(c)),
             random_twin(c.type, c.shape.value_heads),
             random_twin(c.type, c.norm ? outputs : 0),
-            twin(c.type, random_.gains(c.shape.value_size)),
+            mirror(c.type, random_.gains(c.shape.value_size)),
             initial,
             c.state == InPlace ? initial : random_twin(c.state_type, c.state == None ? 0 : states),
             random_twin(c.type, outputs)};
@@ -198,7 +198,7 @@ TEST_P(RecurrentDelta, TakesEqualSequencesAndUnalignedRows) {
   check({.runs = {.lengths = {11, 11}, .ragged = false}, .norm = true});
 }
 
-TEST_P(RecurrentDelta, KeepsItsPrecisionOutsideTheRangeOfHalves) {
+TEST_P(RecurrentDelta, KeepsItsPrecisionOutsideTheRangeOfF16) {
   for (const float magnitude : {1e-9F, 1e9F}) check_all_forms({.magnitude = magnitude});
 }
 

@@ -47,12 +47,12 @@ class RecurrentTest : public DeviceTest {
 
   RecurrentOps& ops() { return harness_->ops().recurrent(); }
 
-  MirroredArray& twin(TensorType type, const std::vector<float>& values) {
+  MirroredArray& mirror(TensorType type, const std::vector<float>& values) {
     return twins_.emplace_back(*harness_, values, type);
   }
 
   MirroredArray& random_twin(TensorType type, int64_t count, float deviation = 1) {
-    return twin(type, random_.normals(count, deviation));
+    return mirror(type, random_.normals(count, deviation));
   }
 
   void* scratch(size_t bytes) { return harness_->scratch(bytes); }

@@ -12,7 +12,7 @@ class EngineWithVariants : public ChoiceTestBase {
   ~EngineWithVariants() override { unsetenv("XDG_CACHE_HOME"); }
 };
 
-TEST_F(EngineWithVariants, ChecksWhatTheModelNeedsAndRunsTheSoundOnes) {
+TEST_F(EngineWithVariants, ChecksWhatTheModelNeedsAndRunsTheKernelsThatPass) {
   setenv("XDG_CACHE_HOME", folder_.c_str(), 1);
   device_.flaws["fast"] = {};
   DeviceRegistry registry;

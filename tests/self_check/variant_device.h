@@ -11,7 +11,7 @@
 
 namespace trivet::test {
 
-/// What a kernel does amiss.
+/// A fault that a kernel is made to have.
 struct Flaw {
   enum class Kind : uint8_t { OneWrongValue, WritesPastTheEnd, Throws };
 

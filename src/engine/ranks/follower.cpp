@@ -83,11 +83,11 @@ class Follower {
   void serve_endpoint(Request request, MessageReader& message, Endpoint& endpoint) {
     if (request == Request::Open) return endpoint.open(message.get<uint32_t>());
     if (request == Request::Damaged) return answer(MessageWriter().put(endpoint.damaged()).bytes());
-    const auto parcel = message.get<Parcel>();
-    if (request == Request::Seal) return endpoint.seal(parcel);
-    if (request == Request::Check) return endpoint.check(parcel, message.get<int>());
-    if (request == Request::Download) return answer(endpoint.download(parcel));
-    endpoint.upload(parcel, message.get_bytes());
+    const auto transfer = message.get<Transfer>();
+    if (request == Request::AddChecksums) return endpoint.add_checksums(transfer);
+    if (request == Request::Check) return endpoint.check(transfer, message.get<int>());
+    if (request == Request::Download) return answer(endpoint.download(transfer));
+    endpoint.upload(transfer, message.get_bytes());
   }
 
   Communicator& communicator_;

@@ -100,19 +100,19 @@ class RemoteStage final : public Stage, private Endpoint {
  private:
   const std::string& name() const override { return name_; }
   void open(uint32_t serial) override { tell(request(Request::Open, serial)); }
-  void seal(const Parcel& parcel) override { tell(request(Request::Seal, parcel)); }
-  void check(const Parcel& parcel, int peer) override { tell(request(Request::Check, parcel, peer)); }
+  void add_checksums(const Transfer& transfer) override { tell(request(Request::AddChecksums, transfer)); }
+  void check(const Transfer& transfer, int peer) override { tell(request(Request::Check, transfer, peer)); }
 
   std::bitset<kMaxDevices> damaged() override {
     return MessageReader(ask(request(Request::Damaged))).get<std::bitset<kMaxDevices>>();
   }
 
-  std::span<const std::byte> download(const Parcel& parcel) override {
-    return ask(request(Request::Download, parcel));
+  std::span<const std::byte> download(const Transfer& transfer) override {
+    return ask(request(Request::Download, transfer));
   }
 
-  void upload(const Parcel& parcel, std::span<const std::byte> bytes) override {
-    tell(request(Request::Upload, parcel).put_list(bytes));
+  void upload(const Transfer& transfer, std::span<const std::byte> bytes) override {
+    tell(request(Request::Upload, transfer).put_list(bytes));
   }
 
   void tell(const MessageWriter& message) { communicator_.send(rank_, message.bytes()); }

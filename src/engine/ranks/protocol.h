@@ -27,7 +27,7 @@ enum class Request : uint8_t {
   UploadCache,
   // Those of Endpoint come last.
   Open,
-  Seal,
+  AddChecksums,
   Check,
   Damaged,
   Download,

@@ -10,11 +10,11 @@
 namespace trivet {
 namespace {
 
-size_t term_stride(int values) { return round_up(Parcel{.words = values}.bytes(), kBufferAlignment); }
+size_t term_stride(int values) { return round_up(Transfer{.words = values}.bytes(), kBufferAlignment); }
 
 }  // namespace
 
-size_t AllReduce::port_bytes(int max_values, int devices) {
+size_t AllReduce::endpoint_bytes(int max_values, int devices) {
   return (1 + 2 * devices) * term_stride(max_values);
 }
 
@@ -22,7 +22,7 @@ AllReduce::AllReduce(std::span<const std::unique_ptr<Worker>> workers, int max_v
     : workers_(workers), max_values_(max_values) {
   for (int second = 1; second < devices(); ++second) {
     for (int first = 0; first < second; ++first) {
-      edges_.push_back({first, second, Link(workers[first]->port(), workers[second]->port(), route)});
+      edges_.push_back({first, second, Link(workers[first]->endpoint(), workers[second]->endpoint(), route)});
       edges_.back().link.verify(max_values);
     }
   }
@@ -65,7 +65,7 @@ void AllReduce::open(Checks checks) {
   sum_ = 0;
   if (checks == Checks::AtOnce) return;
   const uint32_t serial = next_serial();
-  for (const auto& worker : workers_) worker->port().open(serial);
+  for (const auto& worker : workers_) worker->endpoint().open(serial);
 }
 
 void AllReduce::begin_sum(int values) {
@@ -73,46 +73,47 @@ void AllReduce::begin_sum(int values) {
   ++sum_;
 }
 
-Parcel AllReduce::parcel(int device) const {
+Transfer AllReduce::transfer(int device) const {
   const size_t set = (1 + sum_ % 2 * devices()) * term_stride(max_values_);
   return {set + device * term_stride(values_), values_, sum_ * kMaxDevices + device};
 }
 
 Span AllReduce::term(size_t device) const {
-  return workers_[device]->port().buffer().slice(parcel(static_cast<int>(device)).offset,
-                                                 sizeof(float) * values_);
+  return workers_[device]->endpoint().buffer().slice(transfer(static_cast<int>(device)).offset,
+                                                     sizeof(float) * values_);
 }
 
 void AllReduce::gather_terms() {
-  for (int device = 0; device < devices(); ++device) workers_[device]->port().seal(parcel(device));
+  for (int device = 0; device < devices(); ++device)
+    workers_[device]->endpoint().add_checksums(transfer(device));
   if (collective_ != nullptr) {
     std::vector<Span> sets;
     for (const auto& worker : workers_) {
-      sets.push_back(worker->port().buffer().slice(parcel(0).offset, devices() * term_stride(values_)));
+      sets.push_back(worker->endpoint().buffer().slice(transfer(0).offset, devices() * term_stride(values_)));
     }
     collective_->all_gather(sets);
   } else {
     for (Edge& edge : edges_) {
-      edge.link.move(parcel(edge.first), Link::Direction::Forward);
-      edge.link.move(parcel(edge.second), Link::Direction::Back);
+      edge.link.move(transfer(edge.first), Link::Direction::Forward);
+      edge.link.move(transfer(edge.second), Link::Direction::Back);
     }
   }
   for (const Edge& edge : edges_) {
-    workers_[edge.second]->port().check(parcel(edge.first), edge.first);
-    workers_[edge.first]->port().check(parcel(edge.second), edge.second);
+    workers_[edge.second]->endpoint().check(transfer(edge.first), edge.first);
+    workers_[edge.first]->endpoint().check(transfer(edge.second), edge.second);
   }
 }
 
-void AllReduce::carry_terms() {
+void AllReduce::send_terms() {
   for (Edge& edge : edges_) {
-    edge.link.carry(parcel(edge.first), Link::Direction::Forward);
-    edge.link.carry(parcel(edge.second), Link::Direction::Back);
+    edge.link.send(transfer(edge.first), Link::Direction::Forward);
+    edge.link.send(transfer(edge.second), Link::Direction::Back);
   }
 }
 
 void AllReduce::exchange() {
   if (checks_ == Checks::AtOnce) {
-    carry_terms();
+    send_terms();
   } else {
     gather_terms();
   }
@@ -124,11 +125,12 @@ void AllReduce::write_sum(size_t device, Destination destination) const {
     worker.stream().zero({&worker.device(), MemoryKind::Device,
                           reinterpret_cast<std::byte*>(destination.rows), sizeof(float) * values_});
   }
-  worker.ops().add({.terms = reinterpret_cast<const float*>(worker.port().buffer().data + parcel(0).offset),
-                    .term_count = devices(),
-                    .term_stride = static_cast<int>(term_stride(values_) / sizeof(float)),
-                    .values = values_,
-                    .sum = destination.rows});
+  worker.ops().add(
+      {.terms = reinterpret_cast<const float*>(worker.endpoint().buffer().data + transfer(0).offset),
+       .term_count = devices(),
+       .term_stride = static_cast<int>(term_stride(values_) / sizeof(float)),
+       .values = values_,
+       .sum = destination.rows});
 }
 
 std::vector<LinkHealth> AllReduce::links() const {
@@ -139,7 +141,7 @@ std::vector<LinkHealth> AllReduce::links() const {
 
 bool AllReduce::close() {
   std::vector<std::bitset<kMaxDevices>> damaged;
-  for (const auto& worker : workers_) damaged.push_back(worker->port().damaged());
+  for (const auto& worker : workers_) damaged.push_back(worker->endpoint().damaged());
   bool is_intact = true;
   for (Edge& edge : edges_) {
     if (!damaged[edge.first][edge.second] && !damaged[edge.second][edge.first]) continue;

@@ -16,11 +16,11 @@ class Worker;
 /// The sum over the devices of a row split. Every device gets every other's term, and adds them all in the
 /// devices' order, so that each gets the same bits.
 ///
-/// A port's buffer holds what came from the stage before, and then two sets of terms. Sums use the sets in
-/// turn, so that a device can write its next term while the others still read its last.
+/// An endpoint's buffer holds what came from the stage before, and then two sets of terms. Sums use the sets
+/// in turn, so that a device can write its next term while the others still read its last.
 class AllReduce {
  public:
-  static size_t port_bytes(int max_values, int devices);
+  static size_t endpoint_bytes(int max_values, int devices);
 
   /// Verifies every link. The workers must outlive this object.
   AllReduce(std::span<const std::unique_ptr<Worker>> workers, int max_values, Link::Route route);
@@ -54,9 +54,9 @@ class AllReduce {
   };
 
   int devices() const { return static_cast<int>(workers_.size()); }
-  Parcel parcel(int device) const;
+  Transfer transfer(int device) const;
   void gather_terms();
-  void carry_terms();
+  void send_terms();
   void adopt_collective_if_faster();
   /// Times `gather_terms`. Returns infinity if a term was damaged.
   double seconds_to_gather(int values);

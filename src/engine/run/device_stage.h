@@ -16,7 +16,7 @@ class DeviceStage final : public Stage {
 
   void load(ThreadPool& threads, const OnLoaded& on_loaded) override { worker_->load(threads, on_loaded); }
   void wait() override { worker_->stream().synchronize(); }
-  Endpoint& endpoint() override { return worker_->port(); }
+  Endpoint& endpoint() override { return worker_->endpoint(); }
   void begin(const Step& step) override;
   bool advance() override;
   std::span<const std::byte> results(int first, int count) override;

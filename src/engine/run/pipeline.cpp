@@ -47,7 +47,7 @@ void Pipeline::tick(Step* entering, const OnStep& on_step) {
   // From the last stage back, since what arrives at a stage takes the place of what leaves it.
   for (size_t i = stages_.size() - 1; i > 0; --i) {
     held_[i] = held_[i - 1];
-    if (held_[i] != nullptr) links_[i - 1].carry({.words = layout_.values(held_[i]->shape.tokens)});
+    if (held_[i] != nullptr) links_[i - 1].send({.words = layout_.values(held_[i]->shape.tokens)});
   }
   held_.front() = entering;
   run_stages();

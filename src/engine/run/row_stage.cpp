@@ -55,7 +55,7 @@ void RowStage::queue_input() {
   const size_t bytes = sizeof(float) * main().contents().layout.values(step_->shape.tokens);
   all_reduce_.begin_sum(static_cast<int>(bytes / sizeof(float)));
   if (main().part().embeds) main().queue_input(step_->shape);
-  const Span input = main().part().embeds ? main().contents().activations : main().port().buffer();
+  const Span input = main().part().embeds ? main().contents().activations : main().endpoint().buffer();
   main().stream().copy(input.slice(0, bytes), all_reduce_.term(0));
   for (size_t device = 1; device < workers_.size(); ++device)
     workers_[device]->stream().zero(all_reduce_.term(device));

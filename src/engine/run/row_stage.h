@@ -20,7 +20,7 @@ class RowStage final : public Stage {
 
   void load(ThreadPool& threads, const OnLoaded& on_loaded) override;
   void wait() override;
-  Endpoint& endpoint() override { return main().port(); }
+  Endpoint& endpoint() override { return main().endpoint(); }
   void begin(const Step& step) override;
   bool advance() override;
   std::span<const std::byte> results(int first, int count) override;

@@ -9,8 +9,9 @@
 namespace trivet {
 namespace {
 
-Port::Memory port_memory(StageMemory& memory, size_t bytes) {
-  return {memory.mirrored(bytes), memory.mirrored(sizeof(Port::Guard)), memory.pinned(sizeof(Port::Guard))};
+LocalEndpoint::Memory endpoint_memory(StageMemory& memory, size_t bytes) {
+  return {memory.mirrored(bytes), memory.mirrored(sizeof(LocalEndpoint::Status)),
+          memory.pinned(sizeof(LocalEndpoint::Status))};
 }
 
 /// Removes the blocks after the last one that mixes tokens, and returns them.
@@ -44,11 +45,12 @@ StageContents::StageContents(const Model& model, const Capacity& capacity, const
 
   const int values = layout.values(capacity.micro_batch);
   if (part.shard_count() == 1 && !(part.embeds && part.outputs)) {
-    port = port_memory(memory, Parcel{.words = values}.bytes());
-    activations = port->parcels.device;
+    endpoint = endpoint_memory(memory, Transfer{.words = values}.bytes());
+    activations = endpoint->transfers.device;
   } else {
     activations = memory.scratch(sizeof(float) * values);
-    if (part.shard_count() > 1) port = port_memory(memory, AllReduce::port_bytes(values, part.shard_count()));
+    if (part.shard_count() > 1)
+      endpoint = endpoint_memory(memory, AllReduce::endpoint_bytes(values, part.shard_count()));
   }
   if (part.outputs) {
     output_rows = memory.scratch(sizeof(float) * layout.values(capacity.logit_rows));

@@ -5,7 +5,7 @@
 
 #include "engine/run/stage_memory.h"
 #include "engine/run/step_inputs.h"
-#include "link/port.h"
+#include "link/local_endpoint.h"
 #include "models/model.h"
 
 namespace trivet {
@@ -25,10 +25,10 @@ struct StageContents {
   Span workspace;
   StepInputs inputs;
   ActivationLayout layout;
-  /// In a layer split, this is the start of the port's buffer, so that sending them needs no copy.
+  /// In a layer split, this is the start of the endpoint's buffer, so that sending them needs no copy.
   Span activations;
   /// Empty if this device has the whole model.
-  std::optional<Port::Memory> port;
+  std::optional<LocalEndpoint::Memory> endpoint;
   /// The activations of the tokens whose output is wanted.
   Span output_rows;
   /// What the head writes, which is logits unless Capacity::output says otherwise.

@@ -17,7 +17,8 @@ Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& pl
       ops_(stream_->create_ops(contents_.limits, contents_.workspace)),
       pace_(stream_->create_event()),
       cache_(memory_.cache_arrays(), *stream_) {
-  if (contents_.port) port_.emplace(device(), *stream_, *ops_, *contents_.port, capacity.link_checksums);
+  if (contents_.endpoint)
+    endpoint_.emplace(device(), *stream_, *ops_, *contents_.endpoint, capacity.link_checksums);
 }
 
 void Worker::load(ThreadPool& threads, const OnLoaded& on_loaded) {

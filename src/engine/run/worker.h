@@ -25,7 +25,7 @@ class Worker {
   DeviceCache& cache() { return cache_; }
   Stream& stream() const { return *stream_; }
   Ops& ops() const { return *ops_; }
-  Port& port() { return port_.value(); }
+  LocalEndpoint& endpoint() { return endpoint_.value(); }
 
   /// Waits for the step before, and writes this one to pinned memory.
   void accept(const Step& step);
@@ -66,7 +66,7 @@ class Worker {
   std::unique_ptr<Ops> ops_;
   std::unique_ptr<Event> pace_;
   DeviceCache cache_;
-  std::optional<Port> port_;
+  std::optional<LocalEndpoint> endpoint_;
   StepShape accepted_;
 };
 

@@ -8,7 +8,7 @@
 #include "base/stopwatch.h"
 #include "device/variants.h"
 #include "link/link.h"
-#include "link/port.h"
+#include "link/local_endpoint.h"
 #include "self_check/cases.h"
 #include "self_check/harness/op_harness.h"
 
@@ -18,23 +18,23 @@ namespace {
 using enum Finding::Status;
 
 /// As large as a prompt's step in a model of 8 billion weights.
-constexpr Parcel kLarge{.words = 512 * 4096};
-constexpr Parcel kSmall{.words = 4096};
+constexpr Transfer kLarge{.words = 512 * 4096};
+constexpr Transfer kSmall{.words = 4096};
 /// Each pattern is two transfers, so a fault that corrupts one transfer in a thousand is almost certain to
 /// show.
 constexpr int kSmallPatterns = 2000;
 constexpr int kLargePatterns = 2;
 
-/// A port with memory of its own.
-class TestPort {
+/// An endpoint with memory of its own.
+class TestEndpoint {
  public:
-  explicit TestPort(Device& device)
+  explicit TestEndpoint(Device& device)
       : device_(device),
-        memory_{mirrored(kLarge.bytes()), mirrored(sizeof(Port::Guard)),
-                take(sizeof(Port::Guard), MemoryKind::Pinned)},
+        memory_{mirrored(kLarge.bytes()), mirrored(sizeof(LocalEndpoint::Status)),
+                take(sizeof(LocalEndpoint::Status), MemoryKind::Pinned)},
         workspace_(take(device.layout().workspace_bytes(matmul_limits(1, 1)), MemoryKind::Device)) {}
 
-  Port& port() { return port_; }
+  LocalEndpoint& endpoint() { return endpoint_; }
 
  private:
   Span take(size_t bytes, MemoryKind kind) { return buffers_.emplace_back(device_, bytes, kind).span(); }
@@ -44,26 +44,26 @@ class TestPort {
 
   Device& device_;
   std::vector<Buffer> buffers_;
-  Port::Memory memory_;
+  LocalEndpoint::Memory memory_;
   Span workspace_;
   std::unique_ptr<Stream> stream_ = stream_with(device_, kPortable);
   std::unique_ptr<Ops> ops_ = stream_->create_ops(matmul_limits(1, 1), workspace_);
-  Port port_{device_, *stream_, *ops_, memory_, /*checksums=*/true};
+  LocalEndpoint endpoint_{device_, *stream_, *ops_, memory_, /*checksums=*/true};
 };
 
-int failed_patterns(Link& link, const Parcel& parcel, int count) {
+int failed_patterns(Link& link, const Transfer& transfer, int count) {
   int failed = 0;
   for (int i = 0; i < count; ++i)
-    failed += link.passes_patterns(parcel.words, Link::Direction::Forward) ? 0 : 1;
+    failed += link.passes_patterns(transfer.words, Link::Direction::Forward) ? 0 : 1;
   return failed;
 }
 
-double seconds_to_carry(Link& link, const Parcel& parcel) {
+double seconds_to_send(Link& link, const Transfer& transfer) {
   constexpr int kTries = 5;
   double best = 1e9;
   for (int i = 0; i < kTries; ++i) {
     Stopwatch stopwatch;
-    link.try_to_carry(parcel, Link::Direction::Forward);
+    link.try_to_send(transfer, Link::Direction::Forward);
     best = std::min(best, stopwatch.lap());
   }
   return best;
@@ -85,10 +85,10 @@ Finding examine_link(Link& link, const std::string& ends) {
             fmt::format("{} of {} patterns arrived damaged", failed, kLargePatterns + kSmallPatterns),
             is_direct ? kForDirect : kForHost};
   }
-  const double rate = static_cast<double>(kLarge.bytes()) / seconds_to_carry(link, kLarge);
+  const double rate = static_cast<double>(kLarge.bytes()) / seconds_to_send(link, kLarge);
   return {Passed, subject,
           fmt::format("{:.1f} GB/s, and {:.0f} us for one token, with checksums", rate / 1e9,
-                      seconds_to_carry(link, kSmall) * 1e6),
+                      seconds_to_send(link, kSmall) * 1e6),
           "", rate};
 }
 
@@ -96,16 +96,16 @@ Finding examine_link(Link& link, const std::string& ends) {
 
 Findings examine_links(std::span<Device* const> devices, bool peer_copies) {
   if (devices.size() < 2) return {};
-  std::deque<TestPort> ports;
-  for (Device* device : devices) ports.emplace_back(*device);
+  std::deque<TestEndpoint> endpoints;
+  for (Device* device : devices) endpoints.emplace_back(*device);
   Findings findings;
-  for (TestPort& from : ports) {
-    for (TestPort& to : ports) {
+  for (TestEndpoint& from : endpoints) {
+    for (TestEndpoint& to : endpoints) {
       if (&from == &to) continue;
-      const std::string ends = fmt::format("{} to {}", from.port().name(), to.port().name());
+      const std::string ends = fmt::format("{} to {}", from.endpoint().name(), to.endpoint().name());
       for (const Link::Route route : {Link::Route::Direct, Link::Route::ThroughHost}) {
         if (route == Link::Route::Direct && !peer_copies) continue;
-        Link link(from.port(), to.port(), route);
+        Link link(from.endpoint(), to.endpoint(), route);
         if (link.route() == route) findings.push_back(examine_link(link, ends));
       }
     }
