@@ -18,9 +18,9 @@ using testing::ThrowsMessage;
 class Nccl : public testing::Test {
  protected:
   std::unique_ptr<Collective> open(const char* library = "libfake-nccl.so") {
-    std::vector<runtime::NcclRank> ranks;
+    std::vector<common::NcclRank> ranks;
     for (size_t i = 0; i < 3; ++i) ranks.push_back({&devices_[i], cards_[i], &cards_[i]});
-    return runtime::create_nccl_collective(program_folder() / "tests/device/modules" / library, ranks);
+    return common::create_nccl_collective(program_folder() / "tests/device/modules" / library, ranks);
   }
 
   std::vector<Span> buffers() {
