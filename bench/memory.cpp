@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "device/registry.h"
 #include "generation/generate.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 
 namespace trivet {
 namespace {

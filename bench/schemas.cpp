@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "files/model_file.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 #include "text/grammar/grammar_filter.h"
 #include "text/grammar/schema/compiler.h"
 

@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 
-foreach(folder support base files text fuzz device kernels backends_common cpu reference ops hip sycl self_check engine library)
+foreach(folder
+    support fixtures base files text chat fuzz device kernels backends_common cpu reference ops hip sycl self_check
+    models engine generation tools server library)
   add_subdirectory(${folder})
 endforeach()

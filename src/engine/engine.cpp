@@ -34,7 +34,7 @@ Engine::Engine(const Model& model, Device& cpu, Assembly assembly, const EngineO
                const Progress& progress)
     : vocabulary_(model.hyperparameters().vocabulary),
       width_(model.hyperparameters().width),
-      fixes_decode_batch_(options.fixes_decode_batch),
+      deterministic_(options.deterministic),
       plan_(std::move(assembly.plan)),
       meter_(model, options.work_between_waits),
       pipeline_(std::move(assembly.stages), plan_.capacity, model.activations(), wanted_route(options)),
@@ -60,7 +60,7 @@ void Engine::load(int threads, const Progress& progress) {
 }
 
 int Engine::prompt_chunk() const {
-  // Filling and draining the pipeline leaves each stage idle for one step less than there are stages.
+  // With N stages, filling and draining the pipeline leaves each idle for N - 1 steps.
   constexpr int kStepsPerIdleStep = 16;
   const auto idle = std::ranges::count_if(plan_.stages, [](const StagePlan& stage) {
     return stage.part.layers > 0 && stage.part.shard.index == 0 && !stage.part.outputs;
@@ -126,8 +126,8 @@ void Engine::check(std::span<const TokenRun> runs) const {
                                   plan_.capacity.sequences));
   }
   if (!has_pages_for(runs)) {
-    throw ContextFull(
-        fmt::format("the sequences together do not fit in the context of {}; raise -c", plan_.capacity.pool));
+    throw ContextFull(fmt::format("the sequences together do not fit in the context of {}; raise -c",
+                                  plan_.capacity.cache_tokens));
   }
 }
 
@@ -168,7 +168,7 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int top_logits, const 
   const auto push = [&](Step& step) {
     step.shape.top_logits = top_logits;
     const int full = capacity.step_sequences();
-    if (step.is_decode()) step.pad_to(fixes_decode_batch_ ? full : std::min(step.bucket(), full));
+    if (step.is_decode()) step.pad_to(deterministic_ ? full : std::min(step.bucket(), full));
     pipeline_.push(on_step);
   };
 

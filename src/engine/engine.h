@@ -10,9 +10,9 @@
 #include "engine/hardware.h"
 #include "engine/options.h"
 #include "engine/plan/plan.h"
-#include "engine/plan/work_meter.h"
 #include "engine/run/pipeline.h"
 #include "engine/run/step.h"
+#include "engine/run/work_meter.h"
 
 namespace trivet {
 
@@ -63,7 +63,7 @@ class Engine {
   /// The most tokens in one sequence.
   int context() const { return plan_.capacity.context; }
   int vocabulary() const { return vocabulary_; }
-  bool fixes_decode_batch() const { return fixes_decode_batch_; }
+  bool deterministic() const { return deterministic_; }
   int max_draft_tokens() const { return plan_.capacity.max_draft_tokens; }
   int free_pages() const { return pools_.pages.free(); }
   bool has_pages_for(std::span<const TokenRun> runs) const;
@@ -74,7 +74,8 @@ class Engine {
 
   /// Appends each run to its sequence, in as many steps as that takes, and reports predictions in order:
   /// each as its `top_logits` best, at most TopCandidatesOp::kMaxCount, or as kAllLogits.
-  /// If anything throws, the callback included, the sequences are truncated to their sizes before the call.
+  /// If anything throws, the callback included, the sequences are truncated to their sizes before the call,
+  /// which takes one with recurrent state back to its last snapshot.
   void evaluate(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction);
   void evaluate(const TokenRun& run, int top_logits, const OnPrediction& on_prediction) {
     evaluate({&run, 1}, top_logits, on_prediction);
@@ -95,7 +96,7 @@ class Engine {
 
   /// Whether the model has recurrent state or a window, so that a sequence can be forked only at a snapshot.
   bool needs_snapshots() const { return pools_.needs_snapshots(); }
-  /// Whether it does, and the plan has room for snapshots of prompts.
+  /// Whether the model needs snapshots, and the plan has room for those of prompts.
   bool can_save_prompts() const { return snapshots_.can_save_prompts(); }
 
   /// With EngineOptions::traces, a digest of each layer's output in the last step.
@@ -114,7 +115,7 @@ class Engine {
 
   int vocabulary_;
   int width_;
-  bool fixes_decode_batch_;
+  bool deterministic_;
   Plan plan_;
   WorkMeter meter_;
   Pipeline pipeline_;

@@ -65,7 +65,7 @@ struct EngineOptions {
   /// Keep a digest of each layer's output, for Engine::trace.
   bool traces = false;
   /// Pad every decode step to `sequences`, so that a token's bits do not depend on the size of its batch.
-  bool fixes_decode_batch = false;
+  bool deterministic = false;
   /// These two limit the default context, and are ignored if `context` is set.
   int max_context = kMaxContext;
   std::optional<OneReply> one_reply;

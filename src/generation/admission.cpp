@@ -21,7 +21,7 @@ void move_in_order(Tasks& from, Tasks::iterator task, Tasks& to) {
 
 Admission::Admission(Engine& engine)
     : engine_(engine),
-      reuse_alignment_(engine.fixes_decode_batch() ? engine.plan().capacity.micro_batch : 1),
+      reuse_alignment_(engine.deterministic() ? engine.plan().capacity.micro_batch : 1),
       cache_(kSpareCachedSequences + kCachedSequencesPerSlot * engine.plan().capacity.sequences) {}
 
 void Admission::enqueue(Tasks& arrivals) {
@@ -47,7 +47,7 @@ bool Admission::try_to_admit(Task& task) {
   PrefixCache::Match match;
   if (task.job.cache_scope) {
     // The last token is evaluated in any case, for its prediction.
-    const int reusable = (engine_.fixes_decode_batch() ? task.prompt_size() : task.size()) - 1;
+    const int reusable = (engine_.deterministic() ? task.prompt_size() : task.size()) - 1;
     match = cache_.find(*task.job.cache_scope,
                         std::span(task.tokens).first(reusable / reuse_alignment_ * reuse_alignment_));
   }
@@ -130,7 +130,7 @@ void Admission::keep_for_reuse(Task& task) try {
   if (!task.sequence || !task.job.cache_scope) return;
   const std::string& scope = *task.job.cache_scope;
   may_admit_ = true;
-  if (engine_.fixes_decode_batch() || !task.is_over()) {
+  if (engine_.deterministic() || !task.is_over()) {
     const int size = std::min(task.evaluated(), task.prompt_size()) / reuse_alignment_ * reuse_alignment_;
     return cache_.add(scope, task.sequence->fork(size));
   }

@@ -16,7 +16,7 @@ constexpr int kLongPromptSteps = 4;
 
 Batcher::Batcher(Engine& engine, Speculator* speculator)
     : engine_(engine),
-      is_deterministic_(engine.fixes_decode_batch()),
+      is_deterministic_(engine.deterministic()),
       speculator_(is_deterministic_ ? nullptr : speculator),
       chunk_(engine.plan().capacity.micro_batch),
       admission_(engine) {}

@@ -31,7 +31,7 @@ struct ServingStats {
 /// Continuous batching: jobs join and leave between steps. Admission decides which of them run, and this
 /// class what each step evaluates.
 ///
-/// With EngineOptions::fixes_decode_batch, the batcher is deterministic. A token's bits depend on the shape
+/// With EngineOptions::deterministic, the batcher is deterministic. A token's bits depend on the shape
 /// of its step and on nothing else, so a prompt is then read alone, in chunks that start at multiples of the
 /// micro-batch, and only such chunks are reused. A reply's tokens always take decode steps.
 class Batcher {

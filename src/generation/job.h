@@ -47,7 +47,7 @@ struct JobEnd {
   int generated_tokens = 0;
   /// From the job's admission to its first token, and from there to its end.
   double prompt_seconds = 0;
-  double later_seconds = 0;
+  double decode_seconds = 0;
   DraftCounts drafts;
 
   /// The failure's message, or empty.

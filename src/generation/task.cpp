@@ -66,7 +66,7 @@ void Task::check_limits() {
 
 void Task::finish(StopReason stop) noexcept try {
   is_over_ = true;
-  if (stopwatch_) (end.generated_tokens > 0 ? end.later_seconds : end.prompt_seconds) = stopwatch_->lap();
+  if (stopwatch_) (end.generated_tokens > 0 ? end.decode_seconds : end.prompt_seconds) = stopwatch_->lap();
   if (job.reader != nullptr && stop_strings_.matched().empty()) {
     std::vector<ReplyEvent> events;
     job.reader->finish(stop == StopReason::EndOfReply ? ReplyEnd::Finished : ReplyEnd::CutShort, events);

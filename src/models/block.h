@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "models/activations.h"
+#include "models/activation_layout.h"
 #include "ops/ops.h"
 
 namespace trivet {
@@ -33,14 +33,16 @@ struct Pass {
   RaggedBatch window_batch;
 
   /// In a row split: zeroed rows for this device's term of a sum over all devices. Otherwise null.
-  float* term = nullptr;
+  float* partial_sum = nullptr;
   /// For a head: [tokens][Head::width].
   float* output = nullptr;
 
   /// The array that has this index in Network::carried_widths.
   float* carried(int index) const { return hidden + layout->start(1 + index, tokens); }
   /// Where a shard of the weights puts its part of a result that belongs in `whole`.
-  Destination part_of(Destination whole) const { return term != nullptr ? Destination{term, true} : whole; }
+  Destination shard_destination(Destination whole) const {
+    return partial_sum != nullptr ? Destination{partial_sum, true} : whole;
+  }
 };
 
 /// A piece of the forward pass, with its weights. Its functions queue ops, and never wait.
@@ -51,8 +53,8 @@ class Block {
   virtual void forward(const Pass& pass) const = 0;
 
   /// In a row split, a block with a shard of its weights stops at the end of `forward`, having written only
-  /// Pass::term. This says where the engine puts the sum of all devices' terms. Other blocks run whole on
-  /// every device.
+  /// Pass::partial_sum. This says where the engine puts the sum of all devices' terms. Other blocks run whole
+  /// on every device.
   virtual std::optional<Destination> sum_destination(const Pass& /*pass*/) const { return std::nullopt; }
   /// The rest of the block, which sees that sum.
   virtual void resume(const Pass& /*pass*/) const {}

@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "models/huggingface/model_class.h"
-#include "models/loading/model_source.h"
+#include "models/import/huggingface/model_class.h"
 #include "models/network.h"
+#include "models/settings/model_source.h"
 
 namespace trivet {
 
@@ -14,7 +14,8 @@ struct Architecture {
   std::string_view name;  ///< as in `general.architecture`
   /// Reads the architecture's settings. A file is refused if it has one that this leaves unread.
   Network (*read)(const ModelSource& source);
-  /// That of its own models, for a file that names none. Empty if they differ, or are not byte-level.
+  /// The pre-tokenizer for a file that names none. Empty if the architecture's models differ, or are not
+  /// byte-level.
   std::string_view pre_tokenizer;
 };
 

@@ -6,8 +6,8 @@
 #include "base/fail.h"
 #include "base/printable.h"
 #include "models/families/registry.h"
-#include "models/loading/needs_recorder.h"
-#include "models/loading/text_model.h"
+#include "models/import/text_model.h"
+#include "models/weights/needs_recorder.h"
 
 namespace trivet {
 namespace {

@@ -28,7 +28,7 @@ struct ModelNeeds {
   /// The most positions that a window cache must keep, or 0 if the model has none.
   int window = 0;
   /// The most positions that a token reads from a cache that keeps them all.
-  int reach = 0;
+  int max_attended = 0;
 
   /// The weights that one token multiplies, and their bytes in the file.
   double weights_per_token = 0;

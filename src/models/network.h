@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "models/block.h"
-#include "models/loading/weight_reader.h"
 #include "models/output.h"
+#include "models/weights/weight_reader.h"
 
 namespace trivet {
 
@@ -18,7 +18,7 @@ using BlockBuilder = std::function<Blocks(const WeightReader& weights)>;
 
 /// Builds one block, by OneBlock(weights, arguments...).
 template <class OneBlock, class... Arguments>
-BlockBuilder only(Arguments... arguments) {
+BlockBuilder single_block(Arguments... arguments) {
   return
       [=](const WeightReader& weights) { return Blocks{std::make_shared<OneBlock>(weights, arguments...)}; };
 }

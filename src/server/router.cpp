@@ -23,7 +23,7 @@ struct Route {
   std::string_view prompt_field;
   bool needs_key = true;
   /// Each protocol has its own shape for errors.
-  HttpResponse (*refuse)(const Failure& failure) = openai_error;
+  HttpResponse (*format_error)(const Failure& failure) = openai_error;
 };
 
 constexpr std::array kRoutes{
@@ -54,17 +54,17 @@ const Route& route_for(std::string_view path, bool serves_page) {
 
 RouteAnswer answer_by(const Route& route, const RouteRequest& request) {
   const HttpRequest& http = request.http;
-  if (route.answer == nullptr) return route.refuse({404, fmt::format("there is no {}", http.path)});
+  if (route.answer == nullptr) return route.format_error({404, fmt::format("there is no {}", http.path)});
   if ((http.method == "HEAD" ? "GET" : http.method) != route.method) {
     const std::string_view allowed = route.method == "GET" ? "GET, HEAD" : route.method;
-    HttpResponse response = route.refuse({405, fmt::format("{} takes {}", http.path, allowed)});
+    HttpResponse response = route.format_error({405, fmt::format("{} takes {}", http.path, allowed)});
     response.headers["Allow"] = allowed;
     return response;
   }
   try {
     return route.answer(request);
   } catch (const std::exception&) {
-    return route.refuse(Failure::of_request(std::current_exception(), route.prompt_field));
+    return route.format_error(Failure::of_request(std::current_exception(), route.prompt_field));
   }
 }
 
@@ -82,7 +82,7 @@ std::optional<HttpResponse> Router::screen(const HttpRequest& request, Headers& 
   std::optional<Failure> failure = options_.access.check_source(request, headers);
   if (!failure && request.method == "OPTIONS") return cors_preflight(request);
   if (!failure && route.needs_key) failure = options_.access.check_key(request);
-  return failure ? std::optional(route.refuse(*failure)) : std::nullopt;
+  return failure ? std::optional(route.format_error(*failure)) : std::nullopt;
 }
 
 void Router::handle(const HttpRequest& request, const std::shared_ptr<Exchange>& exchange) {

@@ -71,7 +71,7 @@ double bytes_to_generate(const Model& model, const Plan& plan, const BenchmarkCa
   const uint64_t state_traffic = 2 * plan.state_slot_bytes();
   double bytes = 0;
   for (int seen = test.depth + 1; seen <= test.depth + test.generated; ++seen) {
-    const uint64_t per_sequence = per_position * std::min(seen, model.needs().reach) +
+    const uint64_t per_sequence = per_position * std::min(seen, model.needs().max_attended) +
                                   per_window_position * std::min(seen, capacity.window) + state_traffic;
     bytes += model.needs().bytes_per_token + static_cast<double>(per_sequence * test.sequences);
   }

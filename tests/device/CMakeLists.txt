@@ -1,4 +1,4 @@
-trivet_test(device trivet_backends_common trivet_test_support)
+trivet_test(device trivet_test_support)
 
 # One module that works, one from another release and one whose hardware is absent.
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/modules)
@@ -8,10 +8,6 @@ foreach(name sycl cuda cpu)
   target_include_directories(fake_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   add_dependencies(test_device fake_${name})
 endforeach()
-
-add_library(fake-nccl MODULE modules/nccl.cpp)
-set_target_properties(fake-nccl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
-add_dependencies(test_device fake-nccl)
 
 # For tests/python/devices/test_splits.py.
 if(TARGET trivet_mpi)

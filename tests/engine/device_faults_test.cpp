@@ -1,7 +1,7 @@
 // The engine on a device that is small, slow to act, untruthful or lost.
-#include "engine/evaluation.h"
-#include "engine/faulty_device.h"
-#include "engine/tiny_model.h"
+#include "fixtures/evaluation.h"
+#include "fixtures/faulty_device.h"
+#include "fixtures/tiny_model.h"
 #include "generation/generate.h"
 #include "support/compare.h"
 #include "support/devices.h"

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/evaluation.h"
-#include "engine/faulty_device.h"
-#include "engine/tiny_model.h"
+#include "fixtures/evaluation.h"
+#include "fixtures/faulty_device.h"
+#include "fixtures/tiny_model.h"
 #include "support/compare.h"
 #include "support/devices.h"
 #include "support/formats.h"

@@ -1,7 +1,7 @@
 // How MixtureOfExperts places its tensors. tests/ops has its arithmetic.
-#include "engine/evaluation.h"
-#include "engine/faulty_device.h"
-#include "engine/tiny_model.h"
+#include "fixtures/evaluation.h"
+#include "fixtures/faulty_device.h"
+#include "fixtures/tiny_model.h"
 #include "self_check/harness/random.h"
 #include "support/compare.h"
 

@@ -1,10 +1,10 @@
 // Plans for a model of a real size, from its header alone.
 #include "engine/plan/fit.h"
 
-#include "engine/evaluation.h"
-#include "engine/faulty_device.h"
 #include "engine/plan/draft_fit.h"
-#include "engine/tiny_model.h"
+#include "fixtures/evaluation.h"
+#include "fixtures/faulty_device.h"
+#include "fixtures/tiny_model.h"
 #include "kernels/layout.h"
 
 namespace trivet::test {
@@ -194,7 +194,7 @@ TEST_F(Fit, TheDefaultContextIsTheTrainedLengthAsFarAsItFits) {
 TEST_F(Fit, OnlyAStatedContextLetsASequencePassTheTrainedLength) {
   const int trained = model_.hyperparameters().trained_context;
   const Plan pooled = plan(64 * kGiB, {.sequences = 4});
-  EXPECT_EQ(pooled.capacity.pool, 4 * trained);
+  EXPECT_EQ(pooled.capacity.cache_tokens, 4 * trained);
   EXPECT_EQ(pooled.capacity.context, trained);
   EXPECT_EQ(pooled.max_total_tokens, trained);
   const Plan stated = plan(64 * kGiB, {.context = 2 * trained, .sequences = 4});
@@ -263,7 +263,8 @@ TEST_F(Fit, SnapshotsOnADeviceTakeOnlySpareMemory) {
       EXPECT_EQ(with.sum(&MemoryUse::host_experts), without.sum(&MemoryUse::host_experts));
       EXPECT_EQ(with.head().use.weights, without.head().use.weights);
       EXPECT_LE(with.head().use.total(), with.head().budget.available);
-      EXPECT_EQ(std::min(with.capacity.pool, kUsualContext), std::min(without.capacity.pool, kUsualContext));
+      EXPECT_EQ(std::min(with.capacity.cache_tokens, kUsualContext),
+                std::min(without.capacity.cache_tokens, kUsualContext));
     }
     EXPECT_GE(on(4 * usual, true).capacity.device_snapshots, kSnapshotsPerTurn)
         << "the default context must leave them some room";

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "engine/test_cards.h"
-#include "engine/tiny_model.h"
+#include "fixtures/test_cards.h"
+#include "fixtures/tiny_model.h"
 #include "support/compare.h"
 
 namespace trivet::test {

@@ -1,7 +1,7 @@
 #include "device/pool.h"
 
-#include "engine/evaluation.h"
-#include "engine/faulty_device.h"
+#include "fixtures/evaluation.h"
+#include "fixtures/faulty_device.h"
 
 namespace trivet::test {
 namespace {

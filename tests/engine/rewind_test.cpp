@@ -1,6 +1,6 @@
 // Going back a few tokens stays on the device. Each test counts the bytes that a card copies to the host.
-#include "engine/batcher_harness.h"
-#include "engine/test_cards.h"
+#include "fixtures/batcher_harness.h"
+#include "fixtures/test_cards.h"
 #include "generation/speculation/model_drafter.h"
 #include "support/compare.h"
 

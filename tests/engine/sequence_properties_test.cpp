@@ -5,9 +5,9 @@
 #include <list>
 #include <optional>
 
-#include "engine/test_cards.h"
-#include "engine/thread_rank.h"
-#include "engine/tiny_model.h"
+#include "fixtures/test_cards.h"
+#include "fixtures/thread_rank.h"
+#include "fixtures/tiny_model.h"
 #include "self_check/harness/random.h"
 #include "support/compare.h"
 

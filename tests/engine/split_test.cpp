@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "device/registry.h"
-#include "engine/evaluation.h"
-#include "engine/tiny_model.h"
-#include "models/loading/shard.h"
+#include "fixtures/evaluation.h"
+#include "fixtures/tiny_model.h"
+#include "models/weights/shard.h"
 #include "support/compare.h"
 #include "support/devices.h"
 

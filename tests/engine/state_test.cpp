@@ -1,6 +1,6 @@
 // Recurrent state and sliding windows: snapshots, forks, and how far a sequence can go back.
-#include "engine/test_cards.h"
-#include "engine/tiny_model.h"
+#include "fixtures/test_cards.h"
+#include "fixtures/tiny_model.h"
 #include "support/compare.h"
 #include "support/devices.h"
 
@@ -65,7 +65,7 @@ TEST_P(StateTest, AForkAndItsParentDoNotSeeEachOther) {
 TEST_P(StateTest, SequencesOfADecodeBatchKeepTheirOwnSlots) {
   for (const char* architecture : {"qwen35", "gpt-oss"}) {
     EngineOptions padded = options_;
-    padded.fixes_decode_batch = true;
+    padded.deterministic = true;
     Engine engine(Model(tiny_model({.architecture = architecture})), device(), cpu(), padded);
     Sequence first = engine.start_sequence();
     Sequence second = engine.start_sequence();

@@ -1,1 +1,1 @@
-trivet_test(files trivet_tools)
+trivet_test(files trivet_models)

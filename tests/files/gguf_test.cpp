@@ -8,7 +8,7 @@
 #include "files/gguf/split.h"
 #include "files/gguf/writer.h"
 #include "files/views/tensor_views.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 
 namespace trivet {
 namespace {

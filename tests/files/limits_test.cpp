@@ -7,9 +7,9 @@
 #include "files/json/value.h"
 #include "files/safetensors/reader.h"
 #include "files/vocabulary/hf_tokenizer.h"
-#include "models/loading/open_model.h"
-#include "models/loading/repairs.h"
-#include "models/loading/text_model.h"
+#include "models/import/open_model.h"
+#include "models/import/repairs.h"
+#include "models/import/text_model.h"
 
 namespace trivet {
 namespace {
@@ -97,7 +97,7 @@ TEST(ManyTensors, AreRenamedDroppedAndFound) {
   ModelFile model = with_blocks("qwen35", kBlocks, "ssm_dt");
   model.metadata.set("qwen35.block_count", int64_t{kBlocks / 2});
   model.metadata.set("qwen35.nextn_predict_layers", int64_t{kBlocks / 4});
-  normalize_ollama(model);
+  apply_repairs(model);
   model = text_model(std::move(model));
   for (int block = 0; block < kBlocks; ++block) {
     const std::string name = fmt::format("blk.{}.ssm_dt.bias", block);
@@ -119,7 +119,7 @@ TEST(ManyTensors, TheLargestBlockCountDoesNotOverflow) {
 TEST(ManyTensors, AHalfOfAFusedOneCannotTakeAnothersName) {
   ModelFile model = with_blocks("gptoss", 1, "ffn_gate_up_exps.weight");
   model.tensors.push_back({.name = "blk.0.ffn_up_exps.weight"});
-  EXPECT_ERROR(normalize_ollama(model), "appears twice");
+  EXPECT_ERROR(apply_repairs(model), "appears twice");
 }
 
 }  // namespace

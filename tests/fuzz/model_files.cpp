@@ -5,7 +5,7 @@
 #include "files/safetensors/reader.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 #include "models/model.h"
 #include "quant/decode.h"
 

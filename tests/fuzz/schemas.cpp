@@ -1,15 +1,15 @@
 #include <algorithm>
 
+#include "fixtures/toy_vocabulary.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "fuzz/toy_family.h"
 #include "server/protocols/openai/chat_request.h"
-#include "text/toy_vocabulary.h"
 
 namespace trivet::fuzz {
 namespace {
 
-constexpr int kMostStrayTokens = 8;
+constexpr int kMaxStrayTokens = 8;
 
 /// Follows `wanted`, and where the grammar forbids a token takes one that it allows.
 std::vector<Token> walk(TokenFilter& filter, const Tokenizer& tokenizer, std::span<const Token> wanted) {
@@ -19,7 +19,7 @@ std::vector<Token> walk(TokenFilter& filter, const Tokenizer& tokenizer, std::sp
     if (!filter.allows(token)) {
       const std::vector<Token> allowed = filter.allowed();
       require(std::ranges::count(allowed, token) == 0, "no forbidden token is listed");
-      if (allowed.empty() || ++strays > kMostStrayTokens) break;
+      if (allowed.empty() || ++strays > kMaxStrayTokens) break;
       token = allowed[token % allowed.size()];
       require(filter.allows(token), "a listed token is allowed");
     }

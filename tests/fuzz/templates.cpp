@@ -1,8 +1,8 @@
 #include "chat/dialect.h"
 #include "chat/prompt/chat_template.h"
+#include "fixtures/toy_vocabulary.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
-#include "text/toy_vocabulary.h"
 
 namespace trivet::fuzz {
 

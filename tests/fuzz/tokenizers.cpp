@@ -3,10 +3,10 @@
 #include "files/vocabulary/hf_tokenizer.h"
 #include "files/vocabulary/keys.h"
 #include "files/vocabulary/pre_tokenizers.h"
+#include "fixtures/toy_vocabulary.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "text/grammar/grammar_filter.h"
-#include "text/toy_vocabulary.h"
 
 namespace trivet::fuzz {
 namespace {

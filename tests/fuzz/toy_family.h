@@ -2,8 +2,8 @@
 
 #include <deque>
 
+#include "chat/toy_chat.h"
 #include "fuzz/support.h"
-#include "text/toy_chat.h"
 
 namespace trivet::fuzz {
 

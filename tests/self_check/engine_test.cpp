@@ -1,8 +1,8 @@
 #include "engine/engine.h"
 
 #include "device/registry.h"
-#include "engine/tiny_model.h"
-#include "self_check/choice_test_base.h"
+#include "fixtures/choice_test_base.h"
+#include "fixtures/tiny_model.h"
 
 namespace trivet::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "self_check/tuning/launch_search.h"
 
-#include "self_check/choice_test_base.h"
+#include "fixtures/choice_test_base.h"
 
 namespace trivet::test {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/os/files.h"
 #include "base/os/output_file.h"
 #include "device/registry.h"
-#include "self_check/choice_test_base.h"
+#include "fixtures/choice_test_base.h"
 
 namespace trivet::test {
 namespace {

@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "chat/chat_format.h"
 #include "files/vocabulary/keys.h"
-#include "text/repeated.h"
+#include "fixtures/toy_vocabulary.h"
+#include "support/repeated.h"
 #include "text/small_stack.h"
-#include "text/toy_vocabulary.h"
 
 namespace trivet {
 namespace {

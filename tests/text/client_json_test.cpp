@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file_test.h"
-#include "text/repeated.h"
+#include "support/repeated.h"
 
 namespace trivet {
 namespace {

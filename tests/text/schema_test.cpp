@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file_test.h"
+#include "fixtures/toy_vocabulary.h"
+#include "support/repeated.h"
 #include "text/grammar/grammar_filter.h"
 #include "text/grammar/schema/compiler.h"
-#include "text/repeated.h"
-#include "text/toy_vocabulary.h"
 
 namespace trivet {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "files/vocabulary/repairs.h"
+#include "fixtures/toy_vocabulary.h"
 #include "text/tokenizer/tokenizer.h"
-#include "text/toy_vocabulary.h"
 
 namespace trivet {
 namespace {

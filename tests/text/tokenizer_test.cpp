@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "files/vocabulary/keys.h"
+#include "fixtures/toy_vocabulary.h"
 #include "text/small_stack.h"
-#include "text/toy_vocabulary.h"
 
 namespace trivet {
 namespace {

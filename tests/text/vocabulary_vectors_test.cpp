@@ -10,7 +10,7 @@
 #include "base/os/files.h"
 #include "files/model_file.h"
 #include "files/vocabulary/keys.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 #include "text/tokenizer/tokenizer.h"
 
 namespace trivet {

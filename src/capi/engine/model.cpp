@@ -7,7 +7,7 @@
 #include "base/comma_list.h"
 #include "capi/engine/arguments.h"
 #include "engine/option_limits.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 
 namespace trivet::api {
 namespace {

@@ -22,9 +22,9 @@ std::optional<std::string_view> ArgumentTags::take_key(Cursor& in) const {
 }
 
 ClosingTags ClosingTags::take(Cursor& in, const ArgumentTags& tags) {
-  constexpr int kMostTags = 8;
+  constexpr int kMaxTags = 8;
   ClosingTags closing{.end = in.position()};
-  for (int count = 0, last_value_close = 0; count < kMostTags; ++count) {
+  for (int count = 0, last_value_close = 0; count < kMaxTags; ++count) {
     const size_t start = in.position();
     if (in.skip(tags.value_close)) {
       ++closing.value_closes;

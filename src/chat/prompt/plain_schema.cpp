@@ -70,12 +70,12 @@ class ReferenceInliner {
 
  private:
   /// References that refer to each other could otherwise multiply a schema without bound.
-  static constexpr int kMostInlined = 256;
+  static constexpr int kMaxInlined = 256;
   static constexpr int kDeepestInlined = 12;
 
   Value follow(const std::string& pointer) {
     const bool is_recursive = std::ranges::count(open_, pointer) > 0;
-    if (!pointer.starts_with("#/") || is_recursive || depth_ > kDeepestInlined || ++count_ > kMostInlined)
+    if (!pointer.starts_with("#/") || is_recursive || depth_ > kDeepestInlined || ++count_ > kMaxInlined)
       return {};
     Value target = root_;
     for (size_t slash = 1; slash != std::string::npos && target.is_dict();) {

@@ -56,9 +56,9 @@ bool Cursor::is_at(std::string_view tag) {
 }
 
 bool Cursor::skip_repeated(std::string_view tag) {
-  constexpr int kMostRepeats = 4;
+  constexpr int kMaxRepeats = 4;
   int count = 0;
-  while (count < kMostRepeats && skip(tag)) ++count;
+  while (count < kMaxRepeats && skip(tag)) ++count;
   return count > 0 && !is_starved_;
 }
 

@@ -10,7 +10,7 @@
 #include "cli/flags/size_flag.h"
 #include "cli/reports/doctor_report.h"
 #include "engine/plan/kernel_needs.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 #include "tools/doctor/consistency.h"
 #include "tools/doctor/kernels.h"
 

@@ -6,7 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/terminal/progress_bar.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 
 namespace trivet {
 namespace {

@@ -32,7 +32,7 @@ struct ServeFlags {
 };
 
 void serve(ServeFlags& flags) {
-  if (flags.draft.is_given() && flags.engine.options().fixes_decode_batch)
+  if (flags.draft.is_given() && flags.engine.options().deterministic)
     throw CLI::ValidationError(
         "--deterministic excludes speculative decoding, which changes the size of a step");
   // Bind before the model loads, so that a port in use is reported at once.
@@ -124,7 +124,7 @@ void add_serve_command(CLI::App& app) {
       ->add_option("-n,--n-predict", flags->serving.max_tokens,
                    "The most tokens in a reply, unless the request says")
       ->check(CLI::Range(-2, INT_MAX).description(""));
-  command->add_flag("--deterministic", options.fixes_decode_batch,
+  command->add_flag("--deterministic", options.deterministic,
                     "Make a reply independent of concurrent requests");
   add_access_flags(*command, flags->routing.access);
   command->add_flag("--webui,--ui,!--no-webui,!--no-ui", flags->routing.serves_page)->group(kNotInHelp);

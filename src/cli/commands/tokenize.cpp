@@ -9,7 +9,7 @@
 #include "cli/flags/model_flags.h"
 #include "cli/flags/prompt_file.h"
 #include "files/model_file.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 #include "text/tokenizer/tokenizer.h"
 
 namespace trivet {

@@ -9,7 +9,7 @@
 #include "cli/flags/model_flags.h"
 #include "device/registry.h"
 #include "engine/plan/kernel_needs.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 
 namespace trivet {
 namespace {

@@ -11,7 +11,7 @@
 #include "device/buffer.h"
 #include "engine/plan/fit.h"
 #include "generation/speculation/lookup_drafter.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 
 namespace trivet {
 namespace {

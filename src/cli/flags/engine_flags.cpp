@@ -12,7 +12,7 @@
 #include "cli/reports/plan_report.h"
 #include "cli/terminal/progress_bar.h"
 #include "engine/ranks/follower.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 
 namespace trivet {
 namespace {

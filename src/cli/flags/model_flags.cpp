@@ -4,7 +4,7 @@
 #include "cli/flags/single_dash.h"
 #include "cli/terminal/progress_bar.h"
 #include "hub/settings.h"
-#include "serving/download_model.h"
+#include "serving/fetch_model.h"
 
 namespace trivet {
 

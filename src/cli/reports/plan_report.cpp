@@ -11,7 +11,7 @@ namespace trivet {
 namespace {
 
 double fraction_of(const Shard& shard) {
-  return shard.weights[shard.index] / std::accumulate(shard.weights.begin(), shard.weights.end(), 0.0);
+  return shard.shares[shard.index] / std::accumulate(shard.shares.begin(), shard.shares.end(), 0.0);
 }
 
 std::string describe(const StagePart& part) {
@@ -42,7 +42,7 @@ void print_snapshots(const Plan& plan, std::string_view role) {
 nlohmann::ordered_json plan_json(const Plan& plan) {
   nlohmann::ordered_json json;
   json["context"] = plan.capacity.context;
-  json["cache_tokens"] = plan.capacity.pool;
+  json["cache_tokens"] = plan.capacity.cache_tokens;
   json["micro_batch"] = plan.capacity.micro_batch;
   for (const auto& [target, part, use] : plan.stages) {
     nlohmann::ordered_json& device = json["devices"].emplace_back();
@@ -79,11 +79,11 @@ std::string describe_layers(const StagePart& part) {
 
 void print_plan_table(const Model& model, const PlansWithDraft& plans) {
   const Capacity& capacity = plans.main.capacity;
-  fmt::print("{}, {:.2f}B parameters, {} layers; context {}{}, {} tokens a step\n\n", model.architecture(),
-             static_cast<double>(model.parameter_count()) / 1e9, model.hyperparameters().layers,
-             capacity.context,
-             capacity.pool > capacity.context ? fmt::format(" in a cache of {}", capacity.pool) : "",
-             capacity.micro_batch);
+  fmt::print(
+      "{}, {:.2f}B parameters, {} layers; context {}{}, {} tokens a step\n\n", model.architecture(),
+      static_cast<double>(model.parameter_count()) / 1e9, model.hyperparameters().layers, capacity.context,
+      capacity.cache_tokens > capacity.context ? fmt::format(" in a cache of {}", capacity.cache_tokens) : "",
+      capacity.micro_batch);
   fmt::print(kPlanLine, "device", "weights", "KV cache", "scratch", "total", "available", "pinned host",
              "holds");
   print_stages(plans.main, "");

@@ -68,7 +68,7 @@ void log_job_end(const JobEnd& end, int context) {
   log_info(fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}]", end.prompt_tokens,
                        rate(end.prompt_tokens, end.prompt_seconds),
                        end.cached_tokens > 0 ? fmt::format(", {} reused", end.cached_tokens) : "",
-                       end.generated_tokens, rate(end.generated_tokens - 1, end.later_seconds),
+                       end.generated_tokens, rate(end.generated_tokens - 1, end.decode_seconds),
                        drafted > 0 ? fmt::format(", {} of {} draft tokens accepted", accepted, drafted) : "",
                        end.stop == StopReason::Cancelled ? ", stopped" : ""));
 }

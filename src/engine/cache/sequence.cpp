@@ -124,7 +124,7 @@ bool Sequence::save(SnapshotUse use) try {
 void Sequence::supersede_earlier_turns() const {
   for (size_t i = 0; i + kSnapshotsPerTurn <= save_points_.size(); ++i) {
     const auto& [size, snapshot] = save_points_[i];
-    // A snapshot that was entered far before its end belongs to another chat that starts alike.
+    // A snapshot that was resumed far below its size came from another chat with the same prefix.
     const bool is_own = snapshot->size - size <= pools_->capacity.rewind_tokens();
     if (is_own && snapshot->use == SnapshotUse::Turn) snapshot->is_superseded = true;
   }
@@ -185,7 +185,7 @@ void Sequence::slide_window(Range positions) {
   const int first_needed =
       pools_->first_window_page(std::min(positions.first, end - capacity.rewind_tokens()));
   while (window_.end() < ceil_div(end, kPageTokens)) {
-    // Until then, pages that have left the window are kept, since they let the sequence rewind further.
+    // Pages that have left the window stay until the sequence's limit, to allow longer rewinds.
     if (window_.size() == capacity.window_pages_per_sequence()) window_.drop_first();
     while (pools_->window_pages.free() == 0) make_window_room(first_needed);
     window_.grow();

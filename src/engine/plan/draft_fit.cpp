@@ -48,9 +48,9 @@ std::optional<PlansWithDraft> fit_both(const FitRequest& main, const FitRequest&
 
 PlansWithDraft fit_with_draft(const FitRequest& main, const FitRequest& draft, const DeviceBudget& host) {
   Plan alone = fit(main.model, main.options, main.devices, host);
-  const int usual = std::min(alone.capacity.pool, context_goals(main.model, main.options).usual);
+  const int usual = std::min(alone.capacity.cache_tokens, context_goals(main.model, main.options).usual);
   std::optional<PlansWithDraft> both = fit_both(main, draft, host);
-  if (both && !is_overfull(both->main) && both->main.capacity.pool >= usual &&
+  if (both && !is_overfull(both->main) && both->main.capacity.cache_tokens >= usual &&
       weights_on_host(both->main, host) <= weights_on_host(alone, host))
     return *std::move(both);
   alone.notes.emplace_back(kDraftLeftOut);

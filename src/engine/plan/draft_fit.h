@@ -12,8 +12,7 @@ namespace trivet {
 
 inline constexpr std::string_view kDraftLeftOut =
     "the draft model is left out, since the main model needs its memory; a smaller -c or another -devd may "
-    "make "
-    "room";
+    "make room";
 
 /// The arguments of `fit` for one model.
 struct FitRequest {

@@ -59,7 +59,7 @@ Placement with_spare_memory_used(const Planner& planner, Placement placement, co
   if (placement.context == goals.usual) {
     placement.context = goals.maximum;
     placement = planner.with_fitting_context(placement, goals.usual, [&](const Placement& grown) {
-      return grows_modestly(usual, planner.plan(grown), planner.host());
+      return within_host_cache_share(usual, planner.plan(grown), planner.host());
     });
   }
   return with_more_snapshots(planner, placement, usual);

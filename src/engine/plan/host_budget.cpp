@@ -48,7 +48,7 @@ void check_host_memory(const Plan& plan, const DeviceBudget& host) {
           : fmt::format(", but {}{} have {} between them", sharers, host.name, format_bytes(host.limit))));
 }
 
-bool grows_modestly(const Plan& before, const Plan& after, const DeviceBudget& host) {
+bool within_host_cache_share(const Plan& before, const Plan& after, const DeviceBudget& host) {
   // Other ranks count too, since they may be on this machine.
   const auto of_all_ranks = [&](const Plan& plan) {
     uint64_t bytes = 0;

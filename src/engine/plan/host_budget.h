@@ -16,6 +16,6 @@ uint64_t spare_host_bytes(const Plan& plan, const DeviceBudget& host);
 void check_host_memory(const Plan& plan, const DeviceBudget& host);
 
 /// Whether growing from the first plan to the second leaves most of the host's spare memory alone.
-bool grows_modestly(const Plan& before, const Plan& after, const DeviceBudget& host);
+bool within_host_cache_share(const Plan& before, const Plan& after, const DeviceBudget& host);
 
 }  // namespace trivet

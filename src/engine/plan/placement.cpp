@@ -32,7 +32,7 @@ bool Planner::devices_are_cpus() const {
 Capacity Planner::capacity(const Placement& placement) const {
   const int context = std::min(placement.context, context_limit(model_, options_));
   Capacity capacity{.context = context,
-                    .pool = placement.context,
+                    .cache_tokens = placement.context,
                     .micro_batch = std::min(placement.micro_batch, context),
                     .sequences = options_.sequences,
                     .key_type = placement.key_type,
@@ -54,15 +54,15 @@ Capacity Planner::capacity(const Placement& placement) const {
   return capacity;
 }
 
-std::vector<float> Planner::weights() const {
-  std::vector<float> weights = options_.tensor_split;
-  if (weights.empty()) {
+std::vector<float> Planner::shares() const {
+  std::vector<float> shares = options_.tensor_split;
+  if (shares.empty()) {
     // Total memory decides and not free memory, since a row split's bits depend on the shares.
     for (const DeviceBudget& device : devices_)
-      weights.push_back(static_cast<float>(std::max<uint64_t>(device.memory, 1)));
+      shares.push_back(static_cast<float>(std::max<uint64_t>(device.memory, 1)));
   }
-  weights.resize(devices_.size());
-  return weights;
+  shares.resize(devices_.size());
+  return shares;
 }
 
 /// `device_layers` count from the first layer that is not on the host.
@@ -77,10 +77,10 @@ StagePart Planner::part(const Placement& placement, Range device_layers) const {
 }
 
 std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {
-  const std::vector<float> all = weights();
+  const std::vector<float> all = shares();
   StagePart shared = part(placement, {0, placement.device_layers});
-  shared.shard.weights = all;
-  std::erase(shared.shard.weights, 0.0F);
+  shared.shard.shares = all;
+  std::erase(shared.shard.shares, 0.0F);
   std::vector<StagePlan> stages;
   for (size_t i = 0; i < devices_.size(); ++i) {
     if (all[i] == 0) continue;
@@ -93,7 +93,7 @@ std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {
 
 std::vector<StagePlan> Planner::in_proportion(const Placement& placement) const {
   std::vector<StagePlan> stages;
-  for (Shard shard{0, weights()}; const DeviceBudget& device : devices_) {
+  for (Shard shard{0, shares()}; const DeviceBudget& device : devices_) {
     const Range own = shard.of(placement.device_layers);
     if (own.count > 0)
       stages.push_back(plan_stage(model_, capacity(placement), device, part(placement, own)));

@@ -57,7 +57,7 @@ class Planner {
 
  private:
   Capacity capacity(const Placement& placement) const;
-  std::vector<float> weights() const;
+  std::vector<float> shares() const;
   StagePart part(const Placement& placement, Range device_layers) const;
   std::vector<StagePlan> device_stages(const Placement& placement) const;
   std::vector<StagePlan> by_rows(const Placement& placement) const;

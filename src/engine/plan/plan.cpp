@@ -25,7 +25,7 @@ int Capacity::top_logit_rows() const { return std::max(step_sequences(), 1 + max
 
 int Capacity::pages_per_sequence() const { return ceil_div(context, kPageTokens); }
 
-int Capacity::pages() const { return ceil_div(pool, kPageTokens) + sequences - 1; }
+int Capacity::pages() const { return ceil_div(cache_tokens, kPageTokens) + sequences - 1; }
 
 int Capacity::rewind_tokens() const { return std::max(kRewindTokens, 1 + max_draft_tokens); }
 

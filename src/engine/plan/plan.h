@@ -15,7 +15,7 @@ struct Capacity {
   /// The most tokens in one sequence.
   int context = 0;
   /// The tokens that the cache holds for all sequences together. It is at least the context.
-  int pool = 0;
+  int cache_tokens = 0;
   int micro_batch = 0;
   int sequences = 0;
   int logit_rows = 0;  ///< how many rows of logits are computed at once
@@ -59,7 +59,7 @@ struct StagePart {
   /// In a row split, consecutive stages have the same layers, and the first has the embedding and the head.
   Shard shard;
 
-  int shard_count() const { return static_cast<int>(shard.weights.size()); }
+  int shard_count() const { return static_cast<int>(shard.shares.size()); }
 };
 
 /// Bytes, exactly as they will be allocated.

@@ -13,14 +13,14 @@ constexpr int kCachedChats = 8;
 
 // Before the context grows, snapshots may take 1 / n of a device's spare memory.
 /// For recurrent state's snapshots of one draft and one turn, without which going back goes through the host.
-constexpr uint64_t kEssentialShare = 2;
-constexpr uint64_t kFirstShare = 16;
+constexpr uint64_t kEssentialDivisor = 2;
+constexpr uint64_t kUsualDivisor = 16;
 
 /// The KV cache takes at most a third of the host's spare memory, so with this the two take at most half.
-constexpr uint64_t kHostShare = 4;
+constexpr uint64_t kHostDivisor = 4;
 /// Where snapshots are small, the host keeps up to this many for each sequence, within this many bytes.
-constexpr uint64_t kAmpleHostSnapshots = 8;
-constexpr uint64_t kAmpleHostBytes = uint64_t{2} << 30;
+constexpr uint64_t kMaxExtraHostSnapshots = 8;
+constexpr uint64_t kMaxExtraHostBytes = uint64_t{2} << 30;
 
 int wanted_for_prompts(const EngineOptions& options) {
   if (!options.caches_prompts) return 0;
@@ -56,7 +56,7 @@ Placement with_snapshots(const Planner& planner, Placement placement, int wanted
   placement.device_snapshots = last_that_holds(placement.device_snapshots, wanted, [&](int count) {
     placement.device_snapshots = count;
     const Plan grown = planner.plan(placement);
-    return stays_within_share(before, grown, share) && grows_modestly(usual, grown, planner.host());
+    return stays_within_share(before, grown, share) && within_host_cache_share(usual, grown, planner.host());
   });
   return placement;
 }
@@ -68,8 +68,8 @@ Placement with_first_snapshots(const Planner& planner, Placement placement) {
   const int wanted = wanted_on_device(planner.options(), usual);
   const int essential =
       usual.has_state() ? std::min(wanted, wanted_for_drafts(usual) + kSnapshotsPerTurn) : 0;
-  placement = with_snapshots(planner, placement, essential, usual, kEssentialShare, usual);
-  return with_snapshots(planner, placement, wanted, usual, kFirstShare, usual);
+  placement = with_snapshots(planner, placement, essential, usual, kEssentialDivisor, usual);
+  return with_snapshots(planner, placement, wanted, usual, kUsualDivisor, usual);
 }
 
 Placement with_more_snapshots(const Planner& planner, Placement placement, const Plan& usual) {
@@ -84,11 +84,11 @@ SnapshotPlan plan_snapshots(const Planner& planner, const Plan& plan) {
   if (each == 0) return {};
   const int on_device = std::max(plan.capacity.device_snapshots - wanted_for_drafts(plan), 0);
   const uint64_t sequences = plan.capacity.sequences;
-  const uint64_t ample =
-      std::clamp(kAmpleHostBytes / each, kSnapshotsPerTurn * sequences, kAmpleHostSnapshots * sequences);
+  const uint64_t ample = std::clamp(kMaxExtraHostBytes / each, kSnapshotsPerTurn * sequences,
+                                    kMaxExtraHostSnapshots * sequences);
   const uint64_t wanted =
       std::max<uint64_t>(ample, std::max(wanted_for_prompts(planner.options()) - on_device, 0));
-  const uint64_t affordable = spare_host_bytes(plan, planner.host()) / kHostShare / each;
+  const uint64_t affordable = spare_host_bytes(plan, planner.host()) / kHostDivisor / each;
   return {.bytes_each = each,
           .for_prompts_on_device = on_device,
           .on_host = static_cast<int>(std::min(wanted, affordable))};

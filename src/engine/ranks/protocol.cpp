@@ -1,5 +1,7 @@
 #include "engine/ranks/protocol.h"
 
+#include <fmt/ranges.h>
+
 #include <array>
 
 namespace trivet {
@@ -30,9 +32,13 @@ uint64_t fingerprint(const Model& model) {
     const std::span<const std::byte> last_row = tensor.read_rows(tensor.rows() - 1, 1, scratch);
     add(last_row.last(std::min(kSampleBytes, last_row.size())));
   }
+  const std::string prefix = model.file().key("");
   for (const auto& [key, entry] : model.file().metadata.entries()) {
-    if (const auto* whole = std::get_if<int64_t>(&entry.value)) add(std::as_bytes(std::span(whole, 1)));
-    if (const auto* real = std::get_if<double>(&entry.value)) add(std::as_bytes(std::span(real, 1)));
+    if (!key.starts_with(prefix)) continue;
+    add(std::as_bytes(std::span(key)));
+    std::visit(
+        [&](const auto& value) { add(std::as_bytes(std::span<const char>(fmt::format("{}", value)))); },
+        entry.value);
   }
   return hash;
 }
@@ -65,7 +71,7 @@ StagePart get_part(MessageReader& message) {
 }
 
 void put_step(MessageWriter& message, const Step& step) {
-  message.put(step.shape).put(step.depth).put(step.page_lists.size());
+  message.put(step.shape).put(step.max_length).put(step.page_lists.size());
   for (const std::vector<int32_t>& array : step.arrays) message.put_list(array);
   message.put_list(step.input_rows).put_list(step.window_entries).put_list(step.window_pages);
   for (const std::span<const int32_t> pages : step.page_lists) message.put_list(pages);
@@ -73,7 +79,7 @@ void put_step(MessageWriter& message, const Step& step) {
 
 void get_step(MessageReader& message, Step& step, std::vector<std::vector<int32_t>>& pages) {
   step.shape = message.get<StepShape>();
-  step.depth = message.get<int>();
+  step.max_length = message.get<int>();
   pages.resize(message.get<size_t>());
   for (std::vector<int32_t>& array : step.arrays) message.get_list(array);
   message.get_list(step.input_rows);

@@ -63,7 +63,7 @@ double AllReduce::seconds_to_gather(int values) {
 void AllReduce::open(Checks checks) {
   checks_ = checks;
   sum_ = 0;
-  if (checks == Checks::AtOnce) return;
+  if (checks == Checks::AfterEachTransfer) return;
   const uint32_t serial = next_serial();
   for (const auto& worker : workers_) worker->endpoint().open(serial);
 }
@@ -112,7 +112,7 @@ void AllReduce::send_terms() {
 }
 
 void AllReduce::exchange() {
-  if (checks_ == Checks::AtOnce) {
+  if (checks_ == Checks::AfterEachTransfer) {
     send_terms();
   } else {
     gather_terms();

@@ -26,8 +26,8 @@ class AllReduce {
   AllReduce(std::span<const std::unique_ptr<Worker>> workers, int max_values, Link::Route route);
 
   enum class Checks : uint8_t {
-    AtTheEnd,  ///< `close` reads the whole step's checksums
-    AtOnce,    ///< a damaged term is sent again before it is added, so the host waits for each
+    AtTheEnd,           ///< `close` reads the whole step's checksums
+    AfterEachTransfer,  ///< a damaged term is sent again before it is added, so the host waits for each
   };
 
   /// Starts a step.

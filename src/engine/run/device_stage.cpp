@@ -19,11 +19,11 @@ bool DeviceStage::advance() {
   if (next_layer_ == 0) {
     queue_start(shape, /*is_decode=*/false);
   } else {
-    worker_->pace();
+    worker_->limit_queue_depth();
   }
   const int first = next_layer_;
   next_layer_ +=
-      std::min(worker_->part().layers - first, meter_.layers_between_waits(shape.tokens, step_->depth));
+      std::min(worker_->part().layers - first, meter_.layers_between_waits(shape.tokens, step_->max_length));
   queue_layers(shape, first, next_layer_);
   return next_layer_ < worker_->part().layers;
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "engine/plan/work_meter.h"
+#include "engine/run/work_meter.h"
 #include "engine/run/worker.h"
 
 namespace trivet {

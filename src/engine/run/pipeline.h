@@ -7,7 +7,7 @@
 
 #include "engine/run/stage.h"
 #include "link/link.h"
-#include "models/activations.h"
+#include "models/activation_layout.h"
 
 namespace trivet {
 

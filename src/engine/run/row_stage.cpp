@@ -45,12 +45,12 @@ bool RowStage::advance() {
   // Doing the step again overwrites damaged keys and values, but recurrent state must be restored first.
   for (const auto& worker : workers_) worker->cache().roll_back((*step_)[StepArray::Slots]);
   // A step has thousands of transfers, so on a flaky link a second try like the first could fail too.
-  all_reduce_.open(AllReduce::Checks::AtOnce);
+  all_reduce_.open(AllReduce::Checks::AfterEachTransfer);
   queue_step();
   return false;
 }
 
-/// The input reaches all devices as a sum in which only the first has a term.
+/// Broadcasts the input, by an all-reduce in which the other devices give zeros.
 void RowStage::queue_input() {
   const size_t bytes = sizeof(float) * main().contents().layout.values(step_->shape.tokens);
   all_reduce_.begin_sum(static_cast<int>(bytes / sizeof(float)));
@@ -76,7 +76,7 @@ void RowStage::queue_block(int layer, size_t index) {
     Pass pass = pass_of(device);
     if (has_sum) {
       workers_[device]->stream().zero(all_reduce_.term(device));
-      pass.term = all_reduce_.term(device).as<float>();
+      pass.partial_sum = all_reduce_.term(device).as<float>();
     }
     block_of(device)->forward(pass);
   }
@@ -92,12 +92,12 @@ void RowStage::queue_block(int layer, size_t index) {
 
 void RowStage::queue_step() {
   const StepShape& shape = step_->shape;
-  const int layers_between_waits = meter_.layers_between_waits(shape.tokens, step_->depth);
+  const int layers_between_waits = meter_.layers_between_waits(shape.tokens, step_->max_length);
   queue_input();
   for (int layer = 0; layer < main().part().layers; ++layer) {
     for (size_t index = 0; index < main().contents().layers[layer].size(); ++index) queue_block(layer, index);
     main().queue_trace(shape, layer);
-    if ((layer + 1) % layers_between_waits == 0) main().pace();
+    if ((layer + 1) % layers_between_waits == 0) main().limit_queue_depth();
   }
 }
 

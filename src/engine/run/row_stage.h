@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "engine/plan/work_meter.h"
 #include "engine/run/all_reduce.h"
+#include "engine/run/work_meter.h"
 #include "engine/run/worker.h"
 
 namespace trivet {

@@ -10,7 +10,7 @@
 #include "engine/cache/device_cache.h"
 #include "engine/plan/plan.h"
 #include "engine/run/weight_loader.h"
-#include "models/loading/model_memory.h"
+#include "models/weights/model_memory.h"
 
 namespace trivet {
 

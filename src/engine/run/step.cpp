@@ -65,7 +65,7 @@ void Step::add(int origin, const TokenRun& run, Range tokens) {
   const PageList& window = sequence.window();
   window_entries.push_back({window.first(), window.size()});
   window_pages.insert(window_pages.end(), window.pages().begin(), window.pages().end());
-  depth = std::max(depth, start + tokens.first + tokens.count);
+  max_length = std::max(max_length, start + tokens.first + tokens.count);
 }
 
 int Step::bucket() const {
@@ -88,7 +88,7 @@ void Step::clear() {
   window_entries.clear();
   window_pages.clear();
   shape = {};
-  depth = 0;
+  max_length = 0;
 }
 
 }  // namespace trivet

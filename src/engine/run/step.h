@@ -69,7 +69,7 @@ struct Step {
 
   StepShape shape;
   /// The positions of the longest sequence, this step's included.
-  int depth = 0;
+  int max_length = 0;
   std::array<std::vector<int32_t>, kStepArrays> arrays;
   std::vector<float> input_rows;
   /// For each run that is not padding: the caller's number for it, and its sequence's page table.

@@ -7,7 +7,7 @@
 
 #include "base/thread_pool.h"
 #include "engine/plan/device_budget.h"
-#include "models/loading/tensor_part.h"
+#include "models/weights/tensor_part.h"
 
 namespace trivet {
 

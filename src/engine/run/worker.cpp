@@ -67,7 +67,7 @@ void Worker::queue(const Blocks& blocks, const Pass& pass) {
   }
 }
 
-void Worker::pace() {
+void Worker::limit_queue_depth() {
   pace_->wait();
   pace_->mark();
 }

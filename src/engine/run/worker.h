@@ -36,9 +36,8 @@ class Worker {
   /// Queues blocks whose weights are all on this device.
   static void queue(const Blocks& blocks, const Pass& pass);
   /// Waits for the work that was queued before the previous call. That bounds the queue, and the work that
-  /// was
-  /// queued since keeps the device busy.
-  void pace();
+  /// was queued since keeps the device busy.
+  void limit_queue_depth();
 
   /// Queues the results for all of a decode step's rows.
   void queue_results(const StepShape& shape);

@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "base/printable.h"
 #include "files/json/limits.h"
-#include "files/json/side_file.h"
+#include "files/json/sidecar_file.h"
 #include "files/reading/damage.h"
 
 namespace trivet {

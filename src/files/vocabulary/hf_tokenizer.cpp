@@ -9,7 +9,7 @@
 #include "base/fail.h"
 #include "base/printable.h"
 #include "files/json/limits.h"
-#include "files/json/side_file.h"
+#include "files/json/sidecar_file.h"
 #include "files/vocabulary/hf_tokenizer_pipeline.h"
 #include "files/vocabulary/hf_tokenizer_vocabulary.h"
 #include "files/vocabulary/keys.h"

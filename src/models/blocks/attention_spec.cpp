@@ -15,7 +15,7 @@ constexpr std::string_view kHeadsKey = "attention.head_count";
 constexpr std::string_view kKvHeadsKey = "attention.head_count_kv";
 
 void read_head_sizes(Settings& settings, int usual_size, AttentionSpec& spec) {
-  spec.key_size = settings.multiple("attention.key_length", 2, kMaxHeadSize, usual_size);
+  spec.key_size = settings.multiple_of("attention.key_length", 2, kMaxHeadSize, usual_size);
   spec.value_size = settings.integer("attention.value_length", 1, INT_MAX, spec.key_size);
   if (spec.value_size != spec.key_size) {
     settings.refuse("attention.value_length", "differs from the key length, which is not supported");

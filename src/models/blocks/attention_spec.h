@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/blocks/rope.h"
-#include "models/loading/model_source.h"
+#include "models/settings/model_source.h"
 #include "ops/ops.h"
 
 namespace trivet {
@@ -51,9 +51,9 @@ struct AttentionSpec {
 std::vector<AttentionSpec> read_attention(const ModelSource& source, AttentionSpec common = {},
                                           const RopeDefaults& rope = {});
 
-/// For a model in which only some layers have the window: takes it from the others, and lets these drop what
-/// leaves it. Unless the file gives a pattern, every `period`th layer sees all positions. The window layers
-/// get `window_rope`, if that is not null.
+/// For a model in which only some layers have the window. Unless the file gives a pattern, every `period`th
+/// layer gets full attention. The others evict the positions that leave their window, and get `window_rope`
+/// if that is not null.
 void alternate_windows(const ModelSource& source, std::vector<AttentionSpec>& layers, int period,
                        const std::shared_ptr<const RopeTable>& window_rope);
 

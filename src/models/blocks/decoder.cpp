@@ -63,10 +63,10 @@ class HiddenStatesHead final : public Block {
 }  // namespace
 
 Network decoder(const Hyperparameters& sizes, BlockBuilder layer) {
-  return {.input = only<TokenEmbedding>(),
+  return {.input = single_block<TokenEmbedding>(),
           .layer = std::move(layer),
-          .heads = {{Output::Logits, {sizes.vocabulary, only<LogitsHead>()}},
-                    {Output::HiddenStates, {sizes.width, only<HiddenStatesHead>()}}}};
+          .heads = {{Output::Logits, {sizes.vocabulary, single_block<LogitsHead>()}},
+                    {Output::HiddenStates, {sizes.width, single_block<HiddenStatesHead>()}}}};
 }
 
 }  // namespace trivet

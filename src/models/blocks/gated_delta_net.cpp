@@ -58,14 +58,15 @@ struct GatedDeltaNet::HeadGroup {
 GatedDeltaNet::Spec GatedDeltaNet::read_spec(Settings& settings) {
   // GGUF keeps these under the keys that it has for Mamba.
   const int key_heads = settings.integer("ssm.group_count", 1, kMaxDeltaHeads);
-  const int value_heads = settings.multiple("ssm.time_step_rank", key_heads, kMaxDeltaHeads);
-  const int values = settings.multiple("ssm.inner_size", value_heads * kHeadSizeStep,
-                                       value_heads * DeltaShape::kMaxHeadSize);
-  return {.shape = {.key_heads = key_heads,
-                    .value_heads = value_heads,
-                    .key_size = settings.multiple("ssm.state_size", kHeadSizeStep, DeltaShape::kMaxHeadSize),
-                    .value_size = values / value_heads},
-          .conv_width = settings.integer("ssm.conv_kernel", 2, Conv::kMaxWidth)};
+  const int value_heads = settings.multiple_of("ssm.time_step_rank", key_heads, kMaxDeltaHeads);
+  const int values = settings.multiple_of("ssm.inner_size", value_heads * kHeadSizeStep,
+                                          value_heads * DeltaShape::kMaxHeadSize);
+  return {
+      .shape = {.key_heads = key_heads,
+                .value_heads = value_heads,
+                .key_size = settings.multiple_of("ssm.state_size", kHeadSizeStep, DeltaShape::kMaxHeadSize),
+                .value_size = values / value_heads},
+      .conv_width = settings.integer("ssm.conv_kernel", 2, Conv::kMaxWidth)};
 }
 
 GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) {
@@ -83,8 +84,8 @@ GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) {
   norm_ = weights.norm("attn_norm", width);
   std::tie(channels_, gate_) = branches("attn_qkv_gate", {"attn_qkv", channel_count(whole), own.channels},
                                         {"attn_gate", value_width(whole), own.values});
-  std::tie(strength_, decay_) = branches("ssm_beta_alpha", {"ssm_beta", whole.value_heads, own.value_heads},
-                                         {"ssm_alpha", whole.value_heads, own.value_heads});
+  std::tie(beta_, alpha_) = branches("ssm_beta_alpha", {"ssm_beta", whole.value_heads, own.value_heads},
+                                     {"ssm_alpha", whole.value_heads, own.value_heads});
   output_ = weights.linear("ssm_out", value_width(whole), width, {.columns = own.values});
   slots_ = weights.memory().limits().slots;
   prepare_conv(weights, spec, own);
@@ -136,8 +137,8 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, 
       .v = channels_from(2 * key_width(shape), shape.value_size),
       .normalize = true,
       .scale = 1 / std::sqrt(static_cast<float>(shape.key_size)),
-      .gates = {.decay = {decay_.out, shape.value_heads},
-                .strength = {strength_.out, shape.value_heads},
+      .gates = {.decay = {alpha_.out, shape.value_heads},
+                .strength = {beta_.out, shape.value_heads},
                 .rates = for_each_head("ssm_a"),
                 .bias = for_each_head("ssm_dt.bias")},
       .state = {.initial = state.slots,
@@ -164,8 +165,8 @@ void GatedDeltaNet::forward(const Pass& pass, Destination out) const {
   project(*pass.ops, {pass.hidden, pass.tokens, norm_},
           {{&channels_.linear, channels_.out},
            {&gate_.linear, gate_.out},
-           {&decay_.linear, decay_.out},
-           {&strength_.linear, strength_.out}});
+           {&alpha_.linear, alpha_.out},
+           {&beta_.linear, beta_.out}});
   if (pass.batch.longest_run == 1) {
     recurrent.conv_update({conv, /*cells=*/conv.width - 1});
   } else {

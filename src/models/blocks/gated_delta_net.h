@@ -1,8 +1,8 @@
 #pragma once
 
 #include "models/block.h"
-#include "models/loading/settings.h"
-#include "models/loading/weight_reader.h"
+#include "models/settings/settings.h"
+#include "models/weights/weight_reader.h"
 #include "ops/recurrent.h"
 
 namespace trivet {
@@ -38,8 +38,8 @@ class GatedDeltaNet {
   RmsNorm norm_;
   Branch channels_;  ///< queries, keys and values
   Branch gate_;
-  Branch decay_;
-  Branch strength_;
+  Branch alpha_;
+  Branch beta_;
   Linear output_;
   int slots_ = 0;
   /// Complete but for the step's runs.

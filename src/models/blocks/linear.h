@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "models/block.h"
-#include "models/loading/model_memory.h"
+#include "models/weights/model_memory.h"
 #include "ops/ops.h"
 
 namespace trivet {

@@ -13,10 +13,10 @@ using Spec = MixtureOfExperts::Spec;
 /// The device memory into which a prompt copies host experts, a few at a time. It has at most one bit for
 /// each of their weights, so that moving a layer's experts to the host always saves memory.
 std::span<std::byte> staging_buffer(const WeightReader& weights, const Spec& spec) {
-  constexpr size_t kMostBytes = size_t{64} << 20;
+  constexpr size_t kMaxBytes = size_t{64} << 20;
   if (!weights.memory().keeps_experts_on_host(weights.layer())) return {};
   const size_t own = weights.shard().of(spec.experts).count;
-  const size_t bytes = std::min(3 * own * spec.inner_width * weights.hyperparameters().width / 8, kMostBytes);
+  const size_t bytes = std::min(3 * own * spec.inner_width * weights.hyperparameters().width / 8, kMaxBytes);
   if (bytes == 0) return {};
   return {weights.memory().scratch("expert staging", bytes), bytes};
 }
@@ -40,13 +40,14 @@ RouteOp read_router(const WeightReader& weights, const Spec& spec) {
       .bias = floats_if(spec.has_biases, "ffn_gate_inp.bias", {spec.experts}),
       .routing = spec.routing,
       .choice_bias = floats_if(spec.has_choice_bias, "exp_probs_b.bias", {spec.experts}),
-      .table = floats_if(spec.has_table, "ffn_gate_tid2eid.weight", {spec.chosen, vocabulary}),
+      .table = floats_if(spec.has_hash_routing, "ffn_gate_tid2eid.weight", {spec.chosen, vocabulary}),
       .vocabulary = vocabulary,
-      .shared_gate = floats_if(spec.gates_shared, "ffn_gate_inp_shexp.weight", {width}),
+      .shared_gate = floats_if(spec.has_shared_expert_gate, "ffn_gate_inp_shexp.weight", {width}),
       .normalized = memory.activations("expert input", width),
       .choices = reinterpret_cast<ExpertChoice*>(
           memory.scratch("expert choices", sizeof(ExpertChoice) * tokens * spec.chosen)),
-      .shared_weights = spec.gates_shared ? memory.activations("shared expert weights", 1) : nullptr,
+      .shared_weights =
+          spec.has_shared_expert_gate ? memory.activations("shared expert weights", 1) : nullptr,
       .scratch = memory.scratch("experts", expert_scratch_bytes(limits)),
   };
 }

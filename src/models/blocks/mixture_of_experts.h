@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "models/block.h"
-#include "models/loading/model_source.h"
-#include "models/loading/weight_reader.h"
+#include "models/settings/model_source.h"
+#include "models/weights/weight_reader.h"
 #include "ops/experts.h"
 
 namespace trivet {
@@ -23,15 +23,15 @@ class MixtureOfExperts {
     int experts = 0;
     int chosen = 0;
     int inner_width = 0;
-    int shared_width = 0;                ///< 0 if there is no shared expert
-    bool gates_shared = false;           ///< by the sigmoid of `ffn_gate_inp_shexp`
-    Gating gating = Gating::Softmax;     ///< unless the file names another
-    std::string_view norm = "ffn_norm";  ///< the tensor of the norm before it, or empty
+    int shared_width = 0;                 ///< 0 if there is no shared expert
+    bool has_shared_expert_gate = false;  ///< by the sigmoid of `ffn_gate_inp_shexp`
+    Gating gating = Gating::Softmax;      ///< unless the file names another
+    std::string_view norm = "ffn_norm";   ///< the tensor of the norm before it, or empty
     Routing routing;
     Activation activation;
-    bool has_biases = false;       ///< the router and the routed experts' three matrices
-    bool has_choice_bias = false;  ///< `exp_probs_b`
-    bool has_table = false;        ///< `ffn_gate_tid2eid` names each token's experts
+    bool has_biases = false;        ///< the router and the routed experts' three matrices
+    bool has_choice_bias = false;   ///< `exp_probs_b`
+    bool has_hash_routing = false;  ///< `ffn_gate_tid2eid` names each token's experts
   };
 
   /// For each layer: `spec`, with `experts`, `chosen`, `inner_width` and `routing` from the settings.

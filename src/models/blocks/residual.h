@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "models/block.h"
-#include "models/loading/weight_reader.h"
+#include "models/weights/weight_reader.h"
 
 namespace trivet {
 
@@ -25,7 +25,9 @@ class Residual final : public Block {
  public:
   explicit Residual(F sublayer) : sublayer_(std::move(sublayer)) {}
 
-  void forward(const Pass& pass) const override { sublayer_.forward(pass, pass.part_of(stream(pass))); }
+  void forward(const Pass& pass) const override {
+    sublayer_.forward(pass, pass.shard_destination(stream(pass)));
+  }
   std::optional<Destination> sum_destination(const Pass& pass) const override { return stream(pass); }
   bool mixes_tokens() const override { return F::kMixesTokens; }
 
@@ -45,7 +47,7 @@ class PostNormResidual final : public Block {
         norm_(weights.norm(norm, width_)),
         result_{weights.memory().activations("sublayer result", width_)} {}
 
-  void forward(const Pass& pass) const override { sublayer_.forward(pass, pass.part_of(result_)); }
+  void forward(const Pass& pass) const override { sublayer_.forward(pass, pass.shard_destination(result_)); }
   std::optional<Destination> sum_destination(const Pass& /*pass*/) const override { return result_; }
   void resume(const Pass& pass) const override {
     pass.ops->norm({.x = result_.rows,

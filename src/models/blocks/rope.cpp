@@ -13,14 +13,14 @@ namespace trivet {
 namespace {
 
 constexpr std::string_view kOriginalContextKey = "rope.scaling.original_context_length";
-constexpr std::string_view kFastTurnsKey = "rope.scaling.yarn_beta_fast";
-constexpr std::string_view kSlowTurnsKey = "rope.scaling.yarn_beta_slow";
+constexpr std::string_view kBetaFastKey = "rope.scaling.yarn_beta_fast";
+constexpr std::string_view kBetaSlowKey = "rope.scaling.yarn_beta_slow";
 constexpr std::string_view kTruncateKey = "rope.scaling.yarn_truncate";
 constexpr std::string_view kExtrapolationKey = "rope.scaling.yarn_ext_factor";
 constexpr std::string_view kMagnitudeKey = "rope.scaling.yarn_attn_factor";
 constexpr std::string_view kLogMultiplierKey = "rope.scaling.yarn_log_multiplier";
 /// Without YaRN, these mean nothing.
-constexpr std::array kYarnKeys{kOriginalContextKey, kFastTurnsKey, kSlowTurnsKey,    kTruncateKey,
+constexpr std::array kYarnKeys{kOriginalContextKey, kBetaFastKey,  kBetaSlowKey,     kTruncateKey,
                                kExtrapolationKey,   kMagnitudeKey, kLogMultiplierKey};
 
 /// What multiplies the cosines and sines: the paper's 1 + 0.1 ln(factor), unless the file says otherwise.
@@ -32,8 +32,8 @@ float yarn_magnitude(Settings& settings, float factor) {
   const float usual = (1 + growth) / (1 + log_multiplier * growth);
   const float stated = settings.positive(kMagnitudeKey, usual);
   // llama.cpp's converter fills this key from `attention_factor`, which is the magnitude, and also from
-  // vLLM's `attn_factor`, which transformers ignores. That one gives itself away by being the usual value's
-  // inverse.
+  // vLLM's `attn_factor`, which transformers ignores. A value that is the inverse of the usual one is vLLM's,
+  // and is ignored here too.
   return std::abs(stated * usual - 1) < 1e-4F ? usual : stated;
 }
 
@@ -46,8 +46,8 @@ void apply_yarn(RopeTable& rope, Settings& settings, double base, float factor, 
   const auto pair_that_turns = [&](double turns) {
     return pairs * std::log(context / (turns * 2 * std::numbers::pi)) / std::log(base);
   };
-  const double fast = pair_that_turns(settings.positive(kFastTurnsKey, 32));
-  const double slow = pair_that_turns(settings.positive(kSlowTurnsKey, 1));
+  const double fast = pair_that_turns(settings.positive(kBetaFastKey, 32));
+  const double slow = pair_that_turns(settings.positive(kBetaSlowKey, 1));
   const bool truncates = settings.flag(kTruncateKey, truncates_by_default);
   const double first = std::max(truncates ? std::floor(fast) : fast, 0.0);
   const double last = std::min(truncates ? std::ceil(slow) : slow, 2 * pairs - 1);
@@ -101,7 +101,7 @@ void apply_scaling(RopeTable& rope, const ModelSource& source, float base, bool 
 std::shared_ptr<const RopeTable> read_rope(const ModelSource& source, int head_size,
                                            const RopeDefaults& defaults) {
   Settings& settings = source.settings;
-  const int dimensions = settings.multiple("rope.dimension_count", 2, head_size, head_size);
+  const int dimensions = settings.multiple_of("rope.dimension_count", 2, head_size, head_size);
   const float base = read_base(settings, defaults);
 
   // In F32, as the models were trained: at a late position, the last bit of a frequency shows.

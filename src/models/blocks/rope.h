@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "models/loading/model_memory.h"
-#include "models/loading/model_source.h"
+#include "models/settings/model_source.h"
+#include "models/weights/model_memory.h"
 
 namespace trivet {
 

@@ -26,8 +26,8 @@ SelfAttention::SelfAttention(const WeightReader& weights, const AttentionSpec& s
   if (own.heads.count == 0) return;
 
   ModelMemory& memory = weights.memory();
-  const int reach = spec.window > 0 ? spec.window : INT_MAX;
-  memory.declare(AttentionWork{spec.heads, spec.key_size, has_window_cache_ ? 0 : reach});
+  const int max_attended = spec.window > 0 ? spec.window : INT_MAX;
+  memory.declare(AttentionWork{spec.heads, spec.key_size, has_window_cache_ ? 0 : max_attended});
   const KvCacheShape shape{own.kv_heads.count, spec.key_size, has_window_cache_ ? spec.window : 0};
   const KvCache cache =
       spec.fills_cache ? memory.kv_cache(spec.cache, shape) : memory.shared_kv_cache(spec.cache, shape);

@@ -4,7 +4,7 @@
 
 #include "models/block.h"
 #include "models/blocks/attention_spec.h"
-#include "models/loading/weight_reader.h"
+#include "models/weights/weight_reader.h"
 
 namespace trivet {
 

@@ -23,8 +23,8 @@ Grammar::Grammar() {
 }
 
 Grammar::Rule Grammar::add(Node node) {
-  constexpr size_t kMostRules = 300'000;
-  if (nodes_.size() == kMostRules) fail("the schema is too large: it takes more than {} rules", kMostRules);
+  constexpr size_t kMaxRules = 300'000;
+  if (nodes_.size() == kMaxRules) fail("the schema is too large: it takes more than {} rules", kMaxRules);
   nodes_.push_back(std::move(node));
   return static_cast<Rule>(nodes_.size()) - 1;
 }

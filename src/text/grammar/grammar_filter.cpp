@@ -15,9 +15,9 @@ namespace {
 /// Filters run on threads that all requests share, so their work is rate-limited. A filter earns this much
 /// with each token, can save up to the larger amount, and fails its own request when it runs out.
 constexpr int64_t kWorkForEachToken = 60'000;
-constexpr int64_t kMostSavedWork = 4'000'000;
+constexpr int64_t kMaxSavedWork = 4'000'000;
 
-constexpr size_t kMostAutomatonBytes = size_t{128} << 20;
+constexpr size_t kMaxAutomatonBytes = size_t{128} << 20;
 constexpr size_t kMasksToKeep = 64;
 
 std::vector<std::string> spellings_of(const Tokenizer& tokenizer) {
@@ -69,7 +69,7 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   }
 
   void accept(Token token) override {
-    saved_work_ = std::min(saved_work_ + kWorkForEachToken, kMostSavedWork);
+    saved_work_ = std::min(saved_work_ + kWorkForEachToken, kMaxSavedWork);
     const Account account(*this);
     fault_.clear();
     const Matcher::State state = after(token, /*is_chosen=*/true);
@@ -87,8 +87,8 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   class Account {
    public:
     explicit Account(Filter& filter) : filter_(filter) {
-      if (filter.automaton_bytes_ > kMostAutomatonBytes)
-        fail("the schema is too costly: it takes more than the limit of {} MiB", kMostAutomatonBytes >> 20);
+      if (filter.automaton_bytes_ > kMaxAutomatonBytes)
+        fail("the schema is too costly: it takes more than the limit of {} MiB", kMaxAutomatonBytes >> 20);
     }
     ~Account() {
       filter_.saved_work_ -= budget_.work_spent();
@@ -161,7 +161,7 @@ class GrammarVocabulary::Filter final : public TokenFilter {
   size_t settled_ = 0;
   /// The message of the last guard that failed.
   std::string fault_;
-  int64_t saved_work_ = kMostSavedWork;
+  int64_t saved_work_ = kMaxSavedWork;
   size_t automaton_bytes_ = 0;
 };
 

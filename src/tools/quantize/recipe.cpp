@@ -31,21 +31,23 @@ int64_t model_setting(const ModelFile& model, std::string_view key) {
 class Depth {
  public:
   Depth(int64_t layer, int64_t layers)
-      : past_opening_(layer + 1 - layers / kParts),
-        before_closing_(layers - ceil_div(layers, kParts) - layer) {}
+      : past_first_eighth_(layer + 1 - layers / kParts),
+        before_last_eighth_(layers - ceil_div(layers, kParts) - layer) {}
 
-  bool is_in_opening() const { return past_opening_ <= 0; }
-  bool is_in_closing() const { return before_closing_ <= 0; }
-  /// The layers of the opening and the closing, and every third one between them.
-  bool is_sensitive() const { return is_in_opening() || is_in_closing() || past_opening_ % 3 == 0; }
+  bool is_in_first_eighth() const { return past_first_eighth_ <= 0; }
+  bool is_in_last_eighth() const { return before_last_eighth_ <= 0; }
+  /// The layers of the first and the last eighth, and every third one between them.
+  bool is_sensitive() const {
+    return is_in_first_eighth() || is_in_last_eighth() || past_first_eighth_ % 3 == 0;
+  }
 
  private:
-  /// The opening is the first of this many parts, rounded down, and the closing is the last, rounded up.
+  /// The first part is rounded down, and the last is rounded up.
   static constexpr int64_t kParts = 8;
 
   /// Each is 1 for the nearest layer that lies between the two.
-  int64_t past_opening_;
-  int64_t before_closing_;
+  int64_t past_first_eighth_;
+  int64_t before_last_eighth_;
 };
 
 bool has_four_queries_per_value(const ModelFile& model) {
@@ -70,7 +72,7 @@ TensorType preferred_type(const Recipe& recipe, const Tensor& tensor, const Mode
   const Depth depth(std::clamp<int64_t>(tensor.layer().value_or(0), 0, INT32_MAX),
                     model_setting(model, "block_count"));
   if (recipe.matrices == TensorType::IQ4_NL || recipe.matrices == TensorType::IQ4_XS) {
-    if ((is_value && has_four_queries_per_value(model)) || (is_down && depth.is_in_opening()))
+    if ((is_value && has_four_queries_per_value(model)) || (is_down && depth.is_in_first_eighth()))
       return TensorType::Q5_K;
   }
   if ((is_value || is_down) && depth.is_sensitive()) return recipe.sensitive;

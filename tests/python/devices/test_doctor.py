@@ -1,4 +1,4 @@
-"""doctor and tune. tests/self_check has the faulty devices and machines."""
+"""doctor and tune. tests/tools has the faulty devices and machines."""
 
 import json
 import re

@@ -19,15 +19,9 @@ from random_models import (
 )
 
 PATHS = {"prefill": 512, "chunked": 20, "decode": 1}
+# Those left out only vary the settings of an architecture that is there.
 ONE_OF_EACH_ARCHITECTURE = [
-    "llama3",
-    "qwen2",
-    "qwen3",
-    "qwen3moe",
-    "qwen35",
-    "qwen35moe",
-    "gpt-oss",
-    "gemma3",
+    n for n in MODELS if n not in ("llama", "linear", "mistral", "yarn", "gemma3-tuned")
 ]
 
 

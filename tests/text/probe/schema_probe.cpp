@@ -11,9 +11,9 @@
 #include <random>
 
 #include "base/error.h"
+#include "fixtures/toy_vocabulary.h"
 #include "text/grammar/grammar_filter.h"
 #include "text/grammar/schema/compiler.h"
-#include "text/toy_vocabulary.h"
 
 namespace trivet {
 namespace {

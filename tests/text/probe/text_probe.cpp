@@ -14,7 +14,7 @@
 #include "chat/prompt/chat_template.h"
 #include "chat/prompt/prompt_limit.h"
 #include "files/model_file.h"
-#include "models/loading/open_model.h"
+#include "models/import/open_model.h"
 #include "text/strings/utf8_stream.h"
 #include "text/tokenizer/tokenizer.h"
 

@@ -19,7 +19,7 @@ Attention::Attention(const WeightReader& weights, const AttentionConfig& config)
 
   ModelMemory& memory = weights.memory();
   memory.declare(OpFamily::CompressedAttention);
-  memory.declare(AttentionWork{config.heads, config.head_size, /*reach=*/ratio == 0 ? 0 : INT_MAX});
+  memory.declare(AttentionWork{config.heads, config.head_size, /*max_attended=*/ratio == 0 ? 0 : INT_MAX});
   // DeepSeek-V4 stretches positions by YaRN, but leaves out its factor on the rotated values.
   Rope rope =
       (ratio == 0 ? config.window_rope : config.block_rope)->on_device(memory, Rope::Pairing::Adjacent);

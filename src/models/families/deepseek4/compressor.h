@@ -3,7 +3,7 @@
 #include <string>
 
 #include "models/block.h"
-#include "models/loading/weight_reader.h"
+#include "models/weights/weight_reader.h"
 #include "ops/compressed.h"
 
 namespace trivet::deepseek4 {

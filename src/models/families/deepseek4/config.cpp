@@ -11,9 +11,9 @@ namespace trivet::deepseek4 {
 namespace {
 
 // Far beyond the real models, and small enough that no size overflows.
-constexpr int kMostHeads = 1024;
-constexpr int kMostEntries = 1 << 16;
-constexpr int kMostRank = 1 << 14;
+constexpr int kMaxHeads = 1024;
+constexpr int kMaxEntries = 1 << 16;
+constexpr int kMaxRank = 1 << 14;
 
 /// Forks of llama.cpp wrote files under this architecture's name before it settled the keys and tensors.
 void refuse_forks(const ModelFile& file) {
@@ -52,32 +52,32 @@ std::vector<int> read_ratios(Settings& settings, int layers) {
 
 AttentionConfig read_attention_config(const ModelSource& source) {
   Settings& settings = source.settings;
-  const int heads = settings.integer("attention.head_count", 1, kMostHeads);
-  const int head_size = settings.multiple("attention.key_length", kEntryGranule, kMaxEntrySize);
+  const int heads = settings.integer("attention.head_count", 1, kMaxHeads);
+  const int head_size = settings.multiple_of("attention.key_length", kEntryGranule, kMaxEntrySize);
   require(settings, "attention.head_count_kv", 1);
   require(settings, "attention.value_length", head_size);
 
-  const int groups = settings.head_groups("attention.output_group_count", heads);
+  const int groups = settings.divisor_of("attention.output_group_count", heads);
   const int index_size =
-      settings.multiple("attention.indexer.key_length", kEntryGranule, ChooseEntriesOp::kMaxKeySize);
+      settings.multiple_of("attention.indexer.key_length", kEntryGranule, ChooseEntriesOp::kMaxKeySize);
   const int smallest = std::min(head_size, index_size);
   settings.ignore(kRopeFinetunedKey);
   return {.heads = heads,
           .head_size = head_size,
-          .query_rank = settings.integer("attention.q_lora_rank", 1, kMostRank),
-          .window = settings.integer("attention.sliding_window", 1, kMostEntries),
+          .query_rank = settings.integer("attention.q_lora_rank", 1, kMaxRank),
+          .window = settings.integer("attention.sliding_window", 1, kMaxEntries),
           .output_groups = groups,
-          .output_rank = settings.integer("attention.output_lora_rank", 1, kMostRank),
+          .output_rank = settings.integer("attention.output_lora_rank", 1, kMaxRank),
           .index_heads = settings.integer("attention.indexer.head_count", 1, ChooseEntriesOp::kMaxHeads),
           .index_size = index_size,
-          .chosen_blocks = settings.integer("attention.indexer.top_k", 1, kMostEntries),
+          .chosen_blocks = settings.integer("attention.indexer.top_k", 1, kMaxEntries),
           .ratios = read_ratios(settings, source.sizes.layers),
           .window_rope = read_rope(source, smallest, {.is_scaled = false, .takes_divisors = false}),
           .block_rope = read_rope(
               source, smallest, {.base_key = "attention.compress_rope_freq_base", .takes_divisors = false})};
 }
 
-std::vector<double> read_limits(Settings& settings, int layers) {
+std::vector<double> read_swiglu_clamps(Settings& settings, int layers) {
   const std::vector<double> limits = settings.numbers_by_layer("swiglu_clamp_exp", layers);
   if (settings.contains("swiglu_clamp_shexp") &&
       settings.numbers_by_layer("swiglu_clamp_shexp", layers) != limits)
@@ -93,7 +93,7 @@ std::vector<MixtureOfExperts::Spec> read_expert_specs(const ModelSource& source)
   settings.ignore("feed_forward_length");
   const int shared_experts = settings.integer("expert_shared_count", 0, kMaxChosenExperts);
   const int hashed_layers = settings.integer("hash_layer_count", 0, INT_MAX);
-  const std::vector<double> limits = read_limits(settings, source.sizes.layers);
+  const std::vector<double> limits = read_swiglu_clamps(settings, source.sizes.layers);
 
   auto specs = MixtureOfExperts::read_specs(source, {.gating = kGating, .norm = ""});
   for (int layer = 0; layer < source.sizes.layers; ++layer) {
@@ -101,8 +101,8 @@ std::vector<MixtureOfExperts::Spec> read_expert_specs(const ModelSource& source)
     spec.shared_width = spec.inner_width * shared_experts;
     // Only the tokens of an image are routed with this bias.
     settings.tensor(fmt::format("blk.{}.exp_probs_b_vl.bias", layer));
-    spec.has_table = layer < hashed_layers;
-    spec.has_choice_bias = !spec.has_table;
+    spec.has_hash_routing = layer < hashed_layers;
+    spec.has_choice_bias = !spec.has_hash_routing;
     spec.activation.limit = limits[layer] > 0 ? static_cast<float>(limits[layer]) : INFINITY;
   }
   return specs;
@@ -110,11 +110,11 @@ std::vector<MixtureOfExperts::Spec> read_expert_specs(const ModelSource& source)
 
 StreamConfig read_stream_config(const ModelSource& source) {
   Settings& settings = source.settings;
-  constexpr int kMostIterations = 1000;
+  constexpr int kMaxIterations = 1000;
   const int count = settings.integer("hyper_connection.count", HyperShape::kMinCount, HyperShape::kMaxCount);
   require(settings, "embedding_length_out", count * source.sizes.width);
   return {.count = count,
-          .sinkhorn_iterations = settings.integer("hyper_connection.sinkhorn_iterations", 1, kMostIterations),
+          .sinkhorn_iterations = settings.integer("hyper_connection.sinkhorn_iterations", 1, kMaxIterations),
           .epsilon = settings.positive("hyper_connection.epsilon"),
           .is_fused = source.options.fuses_hyper_connections};
 }

@@ -45,9 +45,9 @@ Network read_network(const ModelSource& source) {
   network.carried_widths = stream_widths(config.streams, source.sizes.width);
   network.row_split_obstacle = "its compressed attention cannot be divided among devices";
 
-  network.input = chain(network.input, only<StreamExpansion>(config.streams));
+  network.input = chain(network.input, single_block<StreamExpansion>(config.streams));
   const BlockBuilder merge_streams =
-      only<HyperConnection>(config.streams, HyperConnection::Place::Last, "output_hc");
+      single_block<HyperConnection>(config.streams, HyperConnection::Place::Last, "output_hc");
   for (auto& [output, head] : network.heads) head.build = chain(merge_streams, head.build);
   return network;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/loading/weight_reader.h"
+#include "models/weights/weight_reader.h"
 #include "ops/compressed.h"
 
 namespace trivet::deepseek4 {

@@ -5,11 +5,11 @@ namespace trivet::deepseek4 {
 Indexer::Indexer(const WeightReader& weights, const AttentionConfig& config, const Rope& rope)
     : compressor_(weights, "indexer_compressor", config.index_size, kSparseRatio, rope) {
   // 32 MiB. A score for every pair of a step's token and a block would take 512 MiB at the full context.
-  constexpr int kMostScores = 1 << 23;
+  constexpr int kMaxScores = 1 << 23;
   ModelMemory& memory = weights.memory();
   const int query_width = config.index_heads * config.index_size;
   const int blocks = std::max(1, memory.limits().context / kSparseRatio);
-  const int rows = std::clamp(kMostScores / blocks, 1, memory.limits().tokens);
+  const int rows = std::clamp(kMaxScores / blocks, 1, memory.limits().tokens);
   query_ = weights.linear("indexer.attn_q_b", config.query_rank, query_width);
   head_weight_ = weights.linear("indexer.proj", weights.hyperparameters().width, config.index_heads);
   head_weights_ = memory.activations("index weights", config.index_heads);

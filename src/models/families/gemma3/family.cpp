@@ -6,51 +6,12 @@
 #include "models/blocks/decoder.h"
 #include "models/blocks/feed_forward.h"
 #include "models/blocks/residual.h"
+#include "models/blocks/scaling.h"
 #include "models/blocks/self_attention.h"
 #include "models/families/gemma3/import.h"
 
 namespace trivet::gemma3 {
 namespace {
-
-/// hidden *= sqrt(width). It cannot be folded into the embedding table, which is the output matrix too.
-class EmbeddingScale final : public Block {
- public:
-  explicit EmbeddingScale(const WeightReader& weights) : width_(weights.hyperparameters().width) {}
-
-  void forward(const Pass& pass) const override {
-    // An image's rows are not scaled.
-    if (pass.has_input_rows) return;
-    pass.ops->pointwise({.x = pass.hidden,
-                         .rows = pass.tokens,
-                         .columns = width_,
-                         .scale = std::sqrt(static_cast<float>(width_)),
-                         .out = pass.hidden});
-  }
-
- private:
-  int width_;
-};
-
-/// logits = cap * tanh(logits / cap)
-class LogitSoftCap final : public Block {
- public:
-  LogitSoftCap(const WeightReader& weights, float cap)
-      : vocabulary_(weights.hyperparameters().vocabulary), cap_(cap) {}
-
-  void forward(const Pass& pass) const override {
-    pass.ops->pointwise({.x = pass.output,
-                         .rows = pass.tokens,
-                         .columns = vocabulary_,
-                         .input_scale = 1 / cap_,
-                         .activation = {Activation::Function::Tanh},
-                         .scale = cap_,
-                         .out = pass.output});
-  }
-
- private:
-  int vocabulary_;
-  float cap_;
-};
 
 std::vector<AttentionSpec> read_windowed_attention(const ModelSource& source) {
   auto attention =
@@ -80,11 +41,12 @@ Network read_network(const ModelSource& source) {
                                      "post_attention_norm"),
                   post_norm_residual(FeedForward(weights, feed_forward), weights, "post_ffw_norm")};
   });
-  network.input = chain(network.input, only<EmbeddingScale>());
+  network.input =
+      chain(network.input, single_block<EmbeddingScale>(std::sqrt(static_cast<float>(source.sizes.width))));
 
   if (const float cap = source.settings.positive("final_logit_softcapping", 0); cap > 0) {
     BlockBuilder& logits = network.heads.at(Output::Logits).build;
-    logits = chain(logits, only<LogitSoftCap>(cap));
+    logits = chain(logits, single_block<LogitSoftCap>(cap));
   }
   if (source.settings.text("hidden_activation", std::string(kActivation)) != kActivation)
     source.settings.refuse("hidden_activation", "is not supported");

@@ -4,7 +4,7 @@
 
 #include "files/views/tensor_views.h"
 #include "models/blocks/rope.h"
-#include "models/huggingface/config.h"
+#include "models/import/huggingface/config.h"
 
 namespace trivet::gemma3 {
 namespace {

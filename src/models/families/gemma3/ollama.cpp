@@ -5,7 +5,7 @@
 #include "files/vocabulary/keys.h"
 #include "models/blocks/rope.h"
 #include "models/families/gemma3/import.h"
-#include "models/loading/repairs.h"
+#include "models/import/repairs.h"
 
 namespace trivet::gemma3 {
 namespace {

@@ -5,11 +5,11 @@
 #include <map>
 
 #include "files/reading/damage.h"
-#include "files/views/expert_tensors.h"
 #include "files/reading/tensor_placement.h"
+#include "files/views/expert_tensors.h"
 #include "files/views/tensor_views.h"
-#include "models/huggingface/config.h"
-#include "models/loading/repairs.h"
+#include "models/import/huggingface/config.h"
+#include "models/import/repairs.h"
 
 namespace trivet::gpt_oss {
 namespace {

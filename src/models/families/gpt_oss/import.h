@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "files/model_file.h"
-#include "models/huggingface/model_class.h"
+#include "models/import/huggingface/model_class.h"
 
 namespace trivet::gpt_oss {
 

@@ -1,30 +1,8 @@
 #include "models/families/llama/import.h"
 
-#include <fmt/format.h>
-
-#include "files/reading/damage.h"
-#include "files/views/tensor_views.h"
-#include "models/huggingface/config.h"
+#include "models/import/huggingface/config.h"
 
 namespace trivet::llama {
-namespace {
-
-/// GGUF rotates adjacent pairs where transformers rotates halves, so each head of q and k is interleaved.
-void interleave_heads(const HfConfig& config, ModelFile& model) {
-  const int64_t size = config.head_size;
-  for (Tensor& tensor : model.tensors) {
-    if (!tensor.name_has(".attn_q.") && !tensor.name_has(".attn_k.")) continue;
-    if (tensor.shape.back() % size != 0) {
-      fail_damaged(model.path, fmt::format("tensor '{}' is not made of heads of size {}", tensor.name, size));
-    }
-    tensor = reorder_outputs(tensor, [size](int64_t output) {
-      const int64_t within = output % size;
-      return output - within + within / 2 + within % 2 * (size / 2);
-    });
-  }
-}
-
-}  // namespace
 
 std::vector<HfClass> hf_classes() {
   const auto hf_class = [](const HfName& name, const HfDefaults& defaults) {

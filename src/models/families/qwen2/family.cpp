@@ -5,7 +5,7 @@
 #include "models/blocks/feed_forward.h"
 #include "models/blocks/residual.h"
 #include "models/blocks/self_attention.h"
-#include "models/huggingface/config.h"
+#include "models/import/huggingface/config.h"
 
 namespace trivet::qwen2 {
 namespace {

@@ -7,7 +7,7 @@
 #include "models/blocks/residual.h"
 #include "models/blocks/self_attention.h"
 #include "models/families/qwen3/import.h"
-#include "models/loading/repairs.h"
+#include "models/import/repairs.h"
 
 namespace trivet::qwen3 {
 namespace {

@@ -1,6 +1,6 @@
 #include "models/families/qwen3/import.h"
 
-#include "models/huggingface/config.h"
+#include "models/import/huggingface/config.h"
 
 namespace trivet::qwen3 {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "models/huggingface/model_class.h"
+#include "models/import/huggingface/model_class.h"
 
 namespace trivet::qwen3 {
 

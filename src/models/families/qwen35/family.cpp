@@ -49,7 +49,7 @@ Network read_moe(const ModelSource& source) {
   const Mixers mixers(source);
   const auto experts = MixtureOfExperts::read_specs(
       source, {.shared_width = source.settings.integer("expert_shared_feed_forward_length", 1, kMaxWidth),
-               .gates_shared = true,
+               .has_shared_expert_gate = true,
                .norm = kFeedForwardNorm});
   source.settings.ignore("feed_forward_length");
   return decoder(source.sizes, [=](const WeightReader& weights) {

@@ -7,7 +7,7 @@
 
 #include "files/reading/damage.h"
 #include "files/views/tensor_views.h"
-#include "models/huggingface/config.h"
+#include "models/import/huggingface/config.h"
 
 namespace trivet::qwen35 {
 namespace {
@@ -40,7 +40,8 @@ void read_layer_pattern(const JsonValue& json, HfConfig& config) {
   require_layer_types(json, pattern);
 }
 
-/// They say which of an image's axes turns each pair. Text has no use for them, but llama.cpp wants the key.
+/// M-RoPE's sections assign each rotated pair to an axis of an image. Text has no use for them, but llama.cpp
+/// wants the key.
 void read_rope_sections(const JsonValue& json, HfConfig& config) {
   std::vector<int64_t> sections;
   for (const JsonValue& size : json["rope_parameters"]["mrope_section"].items())

@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "models/families/qwen35/import.h"
-#include "models/loading/repairs.h"
+#include "models/import/repairs.h"
 
 namespace trivet::qwen35 {
 namespace {

@@ -119,7 +119,7 @@ class ChatWriter final : public OpenAiWriter {
 };
 
 std::optional<int> read_chat_logprobs(const Fields& body) {
-  const auto count = static_cast<int>(body.integer("top_logprobs", 0, kMostLogprobs).value_or(0));
+  const auto count = static_cast<int>(body.integer("top_logprobs", 0, kMaxLogprobs).value_or(0));
   if (body.flag("logprobs", false)) return count;
   if (count > 0) body.refuse("top_logprobs", "needs 'logprobs' to be true");
   return std::nullopt;

@@ -10,7 +10,7 @@
 namespace trivet {
 
 /// How many of the likeliest tokens a request may ask for.
-inline constexpr int kMostLogprobs = 20;
+inline constexpr int kMaxLogprobs = 20;
 
 Json chat_logprobs(const Tokenizer& tokenizer, std::span<const Choice> choices);
 /// `offset` counts the characters before the tokens, and is moved past them.

@@ -11,7 +11,7 @@
 namespace trivet {
 namespace {
 
-constexpr size_t kMostStopStrings = 32;
+constexpr size_t kMaxStopStrings = 32;
 constexpr size_t kLongestStopString = 1024;
 
 SamplerSettings read_sampling(const Fields& request, SamplerSettings settings) {
@@ -49,9 +49,9 @@ std::vector<std::string> read_stop_strings(const Fields& request) {
   for (const Json& entry : *stop) {
     if (stop->is_object() || !entry.is_string() ||
         entry.get_ref<const std::string&>().size() > kLongestStopString ||
-        strings.size() == kMostStopStrings) {
+        strings.size() == kMaxStopStrings) {
       request.refuse("stop", fmt::format("must be a string or up to {} of them, each of at most {} bytes",
-                                         kMostStopStrings, kLongestStopString));
+                                         kMaxStopStrings, kLongestStopString));
     }
     if (!entry.get_ref<const std::string&>().empty()) strings.push_back(entry);
   }

@@ -56,7 +56,7 @@ RouteAnswer post_openai_text(const RouteRequest& request) {
   const Fields body(*json, "");
   Job job = read_openai_job(body, request);
   refuse_chat_fields(body);
-  job.top_logprobs = body.integer("logprobs", 0, kMostLogprobs);
+  job.top_logprobs = body.integer("logprobs", 0, kMaxLogprobs);
   job.prompt = read_prompt(body, request.model);
   job.reader = plain_reader(request.model.tokenizer());
   auto writer = std::make_shared<TextWriter>(body, request.model, job);

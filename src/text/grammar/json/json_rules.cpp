@@ -15,17 +15,17 @@
 namespace trivet {
 namespace {
 
-constexpr int kMostSpaces = 4;
-constexpr int kMostLineBreaks = 2;
-constexpr int kMostIndent = 80;
+constexpr int kMaxSpaces = 4;
+constexpr int kMaxLineBreaks = 2;
+constexpr int kMaxIndent = 80;
 
 Grammar::Rule json_space(Grammar& grammar) {
   const Grammar::Rule blank = grammar.byte(bytes_in(" \t"));
   const Grammar::Rule line_break = grammar.choice({grammar.literal("\n"), grammar.literal("\r\n")});
-  return grammar.choice({grammar.repeat(blank, 0, kMostSpaces),
-                         grammar.sequence({grammar.optional(grammar.literal(" ")),
-                                           grammar.repeat(line_break, 1, kMostLineBreaks),
-                                           grammar.repeat(blank, 0, kMostIndent)})});
+  return grammar.choice(
+      {grammar.repeat(blank, 0, kMaxSpaces), grammar.sequence({grammar.optional(grammar.literal(" ")),
+                                                               grammar.repeat(line_break, 1, kMaxLineBreaks),
+                                                               grammar.repeat(blank, 0, kMaxIndent)})});
 }
 
 Grammar::Rule json_mark(Grammar& grammar, std::string_view mark, Grammar::Rule space) {

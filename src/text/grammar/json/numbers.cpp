@@ -27,7 +27,7 @@ constexpr int kFixedDigits = kFixedDecimals + std::numeric_limits<double>::max_e
 
 /// A number that has this many digits gets more only if it cannot do without them.
 constexpr int kEnoughDigits = 80;
-constexpr int kMostExponentDigits = 3;
+constexpr int kMaxExponentDigits = 3;
 constexpr size_t kWorkForArithmetic = 30;
 
 const Fixed& power_of_ten(int exponent) {
@@ -191,7 +191,7 @@ class NumberReader final : public NumberAutomaton {
     if (start.part >= Part::ExponentMark) {
       start.part = Part::Exponent;
       start.exponent += digit;
-      return start.exponent.size() <= kMostExponentDigits ? std::optional(start) : std::nullopt;
+      return start.exponent.size() <= kMaxExponentDigits ? std::optional(start) : std::nullopt;
     }
     if (start.part == Part::Whole && start.digits.empty()) return std::nullopt;  // After a leading 0.
     if (std::max(start.size(), start.decimals) >= kEnoughDigits && start.part != Part::Point &&
@@ -293,7 +293,7 @@ class NumberReader final : public NumberAutomaton {
     const Count wanted = start.is_exponent_negative ? Count{-all.most, -all.least} : all;
     const int so_far = start.exponent.empty() ? 0 : std::stoi(start.exponent);
     int scale = 1;
-    for (size_t digits = start.exponent.size(); digits <= kMostExponentDigits; ++digits, scale *= 10) {
+    for (size_t digits = start.exponent.size(); digits <= kMaxExponentDigits; ++digits, scale *= 10) {
       if (so_far * scale <= wanted.most && (so_far + 1) * scale > wanted.least) return true;
     }
     return false;

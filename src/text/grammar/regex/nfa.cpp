@@ -25,8 +25,8 @@ int Nfa::add(const Condition& condition) {
 }
 
 int Nfa::add_node(Node node) {
-  constexpr size_t kMostNodes = 400'000;
-  if (nodes_.size() == kMostNodes) fail("its repeats spell out to more than {} states", kMostNodes);
+  constexpr size_t kMaxNodes = 400'000;
+  if (nodes_.size() == kMaxNodes) fail("its repeats spell out to more than {} states", kMaxNodes);
   nodes_.push_back(node);
   return static_cast<int>(nodes_.size()) - 1;
 }

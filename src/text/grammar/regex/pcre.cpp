@@ -13,8 +13,8 @@
 namespace trivet::regex {
 namespace {
 
-constexpr size_t kMostBacktrackingWork = 2'000'000;
-constexpr uint32_t kMostBacktrackingKib = 16 << 10;
+constexpr size_t kMaxBacktrackingWork = 2'000'000;
+constexpr uint32_t kMaxBacktrackingKib = 16 << 10;
 
 PcreObject<pcre2_code> compile_pcre(std::string_view pattern, uint32_t options) {
   const auto context = adopt_pcre(pcre2_compile_context_create(nullptr), pcre2_compile_context_free);
@@ -38,7 +38,7 @@ struct StepCounter {
     StepCounter& counter = *static_cast<StepCounter*>(self);
     const size_t before = std::exchange(counter.place, step->current_position);
     counter.work += 1 + (std::max(before, counter.place) - std::min(before, counter.place)) / 16;
-    return counter.work > kMostBacktrackingWork ? PCRE2_ERROR_MATCHLIMIT : 0;
+    return counter.work > kMaxBacktrackingWork ? PCRE2_ERROR_MATCHLIMIT : 0;
   }
 };
 
@@ -82,7 +82,7 @@ bool Pcre::is_found_in(std::string_view text) const {
   StepCounter counter;
   const auto context = adopt_pcre(pcre2_match_context_create(nullptr), pcre2_match_context_free);
   pcre2_set_callout(context.get(), StepCounter::count, &counter);
-  pcre2_set_heap_limit(context.get(), kMostBacktrackingKib);
+  pcre2_set_heap_limit(context.get(), kMaxBacktrackingKib);
   const auto match = adopt_pcre(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
   const int result =
       pcre2_match(code_->compiled.get(), code_units(text), text.size(), 0, 0, match.get(), context.get());

@@ -9,7 +9,7 @@
 namespace trivet::regex {
 namespace {
 
-constexpr size_t kMostLookAheadsInARow = 64;
+constexpr size_t kMaxLookAheadsInARow = 64;
 
 bool anchor_holds(Expression::Kind anchor, Before before, std::optional<char32_t> next) {
   if (anchor == Expression::Kind::Start) return before == Before::Nothing;
@@ -145,8 +145,8 @@ Terms::Term Terms::derivative_of_nodes(std::vector<int> work, Before before, std
 Terms::Term Terms::derivative_of_look_ahead(int index, Before before, std::optional<char32_t> next) {
   // A loop that comes back without reading a character finds nothing new.
   if (std::ranges::count(open_look_aheads_, index) > 0) return kFalse;
-  if (open_look_aheads_.size() == kMostLookAheadsInARow)
-    fail("a 'pattern' has more than {} look-aheads in a row", kMostLookAheadsInARow);
+  if (open_look_aheads_.size() == kMaxLookAheadsInARow)
+    fail("a 'pattern' has more than {} look-aheads in a row", kMaxLookAheadsInARow);
   const Nfa::Node& node = nfa_.nodes()[index];
   open_look_aheads_.push_back(index);
   const Term ahead = derivative_of_nodes({node.other}, before, next);

@@ -10,8 +10,8 @@ namespace {
 using Conjunctions = std::vector<Conjunction>;
 
 /// Limits on the product of two unions: its size, and the pairs examined.
-constexpr size_t kMostProducts = 128;
-constexpr size_t kMostPairs = 4096;
+constexpr size_t kMaxProducts = 128;
+constexpr size_t kMaxPairs = 4096;
 
 bool has_lower_number(const Subschema* first, const Subschema* second) {
   return first->number < second->number;
@@ -66,7 +66,7 @@ Conjunctions product_of(const Conjunctions& first, const Conjunctions& second) {
   const Conjunctions& larger = first.size() >= second.size() ? first : second;
   const Conjunctions& smaller = first.size() >= second.size() ? second : first;
   const auto coarser = [&] { return product_of(larger, {common_parts(smaller)}); };
-  if (smaller.size() > 1 && larger.size() * smaller.size() > kMostPairs) return coarser();
+  if (smaller.size() > 1 && larger.size() * smaller.size() > kMaxPairs) return coarser();
   Conjunctions products;
   std::set<Conjunction> seen;
   for (const Conjunction& one : larger) {
@@ -77,7 +77,7 @@ Conjunctions product_of(const Conjunctions& first, const Conjunctions& second) {
         products.push_back(std::move(both));
     }
   }
-  return products.size() > std::max(kMostProducts, larger.size()) ? coarser() : products;
+  return products.size() > std::max(kMaxProducts, larger.size()) ? coarser() : products;
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ using json_schema::StringShape;
 
 /// A model that has not seen the schema would make up members without end, and never come to the required
 /// ones. So only this many others may come before those, and none if the schema does not speak of others.
-constexpr int kMostEarlyOthers = 16;
+constexpr int kMaxEarlyOthers = 16;
 
 constexpr JsonTypes kOnlyObjects{JsonType::Object};
 constexpr JsonTypes kOnlyStrings{JsonType::String};
@@ -181,7 +181,7 @@ class SchemaCompiler::Builder {
   }
 
   Grammar::AnyOrder members(const ObjectShape& shape, const ListedMember& listed, const OtherMember& other) {
-    Grammar::AnyOrder entries{.early_others = shape.expects_others ? kMostEarlyOthers : 0,
+    Grammar::AnyOrder entries{.early_others = shape.expects_others ? kMaxEarlyOthers : 0,
                               .count = shape.count};
     for (const bool is_required : {true, false}) {
       for (const auto& [name, member] : shape.members) {

@@ -9,7 +9,7 @@
 namespace trivet::json_schema {
 namespace {
 
-constexpr int kMostUniqueValues = 256;
+constexpr int kMaxUniqueValues = 256;
 
 constexpr std::array kTypesToTry{JsonType::Null,   JsonType::Boolean, JsonType::Integer, JsonType::Fraction,
                                  JsonType::String, JsonType::Array,   JsonType::Object};
@@ -132,11 +132,11 @@ std::optional<std::vector<Json>> Satisfiability::few_values(const ArrayShape& ar
     for (const Json* value : item->values.value_or(item->words))
       distinct.emplace(canonical_text(*value), *value);
     for (const auto& range : item->numbers) {
-      const std::optional<std::vector<int64_t>> integers = range->few_integers(kMostUniqueValues);
+      const std::optional<std::vector<int64_t>> integers = range->few_integers(kMaxUniqueValues);
       if (!integers) return std::nullopt;
       for (const int64_t integer : *integers) distinct.emplace(canonical_text(integer), integer);
     }
-    if (distinct.size() > kMostUniqueValues) return std::nullopt;
+    if (distinct.size() > kMaxUniqueValues) return std::nullopt;
   }
   std::vector<Json> values;
   for (auto& entry : distinct) values.push_back(std::move(entry.second));

@@ -10,9 +10,9 @@ namespace trivet::json_schema {
 namespace {
 
 /// Constraints beyond these limits are left to the final validation.
-constexpr size_t kMostNamePatterns = 16;
-constexpr size_t kMostKindsOfOthers = 64;
-constexpr size_t kMostExcludedNumbers = 16;
+constexpr size_t kMaxNamePatterns = 16;
+constexpr size_t kMaxKindsOfOthers = 64;
+constexpr size_t kMaxExcludedNumbers = 16;
 
 const Values& json_words() {
   static const Values kWords{{"null", std::make_shared<const Json>()},
@@ -132,7 +132,7 @@ std::vector<std::shared_ptr<NumberAutomaton>> Shapes::merge_numbers(const Conjun
   for (const Subschema* part : parts)
     limits.insert(limits.end(), part->number_limits.begin(), part->number_limits.end());
   std::vector<const Json*> holes = excluded_by(parts, JsonTypes::numbers());
-  holes.resize(std::min(holes.size(), kMostExcludedNumbers));
+  holes.resize(std::min(holes.size(), kMaxExcludedNumbers));
   std::ranges::sort(holes, {}, [](const Json* hole) { return hole->get<double>(); });
 
   std::vector<std::shared_ptr<NumberAutomaton>> ranges;
@@ -235,7 +235,7 @@ std::vector<ObjectShape::Others> Shapes::other_members(const Conjunction& parts,
   if (!has_strings(names)) return {};
   std::vector<ObjectShape::Others> kinds{{names}};
   for (const Subschema* part : parts) {
-    if (part->pattern_properties.size() > kMostNamePatterns) continue;
+    if (part->pattern_properties.size() > kMaxNamePatterns) continue;
     // Each with whether a pattern of this part has matched.
     std::vector<std::pair<ObjectShape::Others, bool>> split;
     for (const ObjectShape::Others& kind : kinds) split.emplace_back(kind, false);
@@ -248,7 +248,7 @@ std::vector<ObjectShape::Others> Shapes::other_members(const Conjunction& parts,
           if (has_strings(narrower.name)) split.emplace_back(std::move(narrower), has_matched || !is_negated);
         }
       }
-      if (split.size() > kMostKindsOfOthers) return kinds;
+      if (split.size() > kMaxKindsOfOthers) return kinds;
     }
     kinds.clear();
     for (auto& [kind, has_matched] : split) {

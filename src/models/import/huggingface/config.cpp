@@ -1,0 +1,172 @@
+#include "models/import/huggingface/config.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/comma_list.h"
+#include "base/fail.h"
+#include "files/reading/damage.h"
+#include "files/views/expert_tensors.h"
+#include "files/views/tensor_views.h"
+#include "models/families/registry.h"
+#include "models/import/huggingface/rope.h"
+
+namespace trivet {
+namespace {
+
+constexpr int64_t kLargestStatedHead = 65536;
+
+const HfClass& find_class(const JsonValue& json) {
+  const std::vector<JsonValue> classes = json["architectures"].items();
+  const JsonValue name = classes.empty() ? json["model_type"] : classes.front();
+  const auto wanted = name.value_or<std::string>("");
+  std::string known;
+  for (const Family& family : families()) {
+    for (const HfClass& hf_class : family.hf_classes) {
+      for (const HfName& candidate : {hf_class.text, hf_class.multimodal}) {
+        if (candidate.architecture.empty()) continue;
+        if (wanted == (classes.empty() ? candidate.model_type : candidate.architecture)) return hf_class;
+        add_to_list(known, candidate.architecture);
+      }
+    }
+  }
+  name.reject(fmt::format(
+      "an architecture that Trivet does not read from folders; use a GGUF file, or one of {}", known));
+}
+
+void refuse_quantization(const JsonValue& json, const HfClass& hf_class) {
+  const JsonValue quantization = json["quantization_config"];
+  if (!quantization) return;
+  const JsonValue method = quantization["quant_method"];
+  if (!hf_class.quantization.empty() && method.value_or<std::string>("") == hf_class.quantization) return;
+  (method ? method : quantization)
+      .reject("which Trivet does not read; get the unquantized model or a GGUF file");
+}
+
+void refuse_unsupported(const JsonValue& json, const HfClass& hf_class) {
+  const JsonValue activation = json[hf_class.activation_key];
+  if (activation && std::ranges::count(hf_class.activations, activation.as<std::string>()) == 0)
+    activation.reject(fmt::format("but Trivet supports only \"{}\"", hf_class.activations.front()));
+  for (const std::string_view flag : {"use_sliding_window", "rope_interleaved"}) {
+    if (json[flag].value_or(false)) json[flag].reject("which Trivet does not support");
+  }
+  if (!json["is_causal"].value_or(true)) json["is_causal"].reject("but Trivet runs only causal models");
+}
+
+void read_attention(const JsonValue& json, int64_t hidden_size, HfConfig& config) {
+  const HfDefaults& defaults = config.hf_class->defaults;
+  const int64_t heads = read_size(json["num_attention_heads"], defaults.heads);
+  const int64_t usual_size = defaults.head_size > 0 ? defaults.head_size : hidden_size / heads;
+  config.head_size = read_size(json["head_dim"], usual_size);
+  if (config.head_size % 2 != 0 || config.head_size > kLargestStatedHead) {
+    json["head_dim"].reject(fmt::format("but the head size, {}, must be even and at most {}",
+                                        config.head_size, kLargestStatedHead));
+  }
+  config.set("attention.head_count", heads);
+  config.set("attention.head_count_kv",
+             read_size(json["num_key_value_heads"], defaults.kv_heads > 0 ? defaults.kv_heads : heads));
+  config.set("attention.key_length", config.head_size);
+  config.set("attention.value_length", config.head_size);
+  // Null turns the window off, but a missing entry does not.
+  const JsonValue window = json["sliding_window"];
+  if (defaults.window > 0 && (window || window.is_absent())) {
+    config.set("attention.sliding_window", read_size(window, defaults.window));
+  }
+}
+
+void read_sampling(const JsonValue& json, Metadata& metadata) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kRealSettings{
+      {{"temperature", "temp"},
+       {"top_p", "top_p"},
+       {"min_p", "min_p"},
+       {"repetition_penalty", "penalty_repeat"}}};
+  for (const auto& [hf, gguf] : kRealSettings) {
+    if (json[hf]) metadata.set(fmt::format("general.sampling.{}", gguf), json[hf].as<double>());
+  }
+  if (json["top_k"]) metadata.set("general.sampling.top_k", json["top_k"].as<int64_t>());
+}
+
+}  // namespace
+
+void HfConfig::set(std::string_view key, Metadata::Value value) {
+  metadata.set(fmt::format("{}.{}", hf_class->gguf_name, key), std::move(value));
+}
+
+int64_t HfConfig::get(std::string_view key) const {
+  return metadata.get<int64_t>(fmt::format("{}.{}", hf_class->gguf_name, key));
+}
+
+int64_t read_size(const JsonValue& value, int64_t fallback) {
+  const int64_t size = fallback > 0 ? value.value_or(fallback) : value.as<int64_t>();
+  if (size < 1 || size > INT32_MAX) value.reject("but must be a positive 32-bit integer");
+  return size;
+}
+
+void require_layer_types(const JsonValue& json, const std::vector<std::string_view>& pattern) {
+  for (size_t layer = 0; const JsonValue& type : json["layer_types"].items()) {
+    const std::string_view expected = pattern[layer++ % pattern.size()];
+    if (type.as<std::string>() != expected)
+      type.reject(fmt::format("but Trivet supports only \"{}\" there", expected));
+  }
+}
+
+void read_dense_layers(const JsonValue& json, HfConfig& config) {
+  require_layer_types(json, {"full_attention"});
+  config.set("feed_forward_length", read_size(json["intermediate_size"]));
+}
+
+void read_experts(const JsonValue& json, std::string_view width_key, HfConfig& config) {
+  config.set("expert_count",
+             read_size(json[json["num_local_experts"] ? "num_local_experts" : "num_experts"]));
+  config.set("expert_used_count", read_size(json["num_experts_per_tok"]));
+  config.set("expert_feed_forward_length", read_size(json[width_key]));
+}
+
+void interleave_heads(const HfConfig& config, ModelFile& model) {
+  const int64_t size = config.head_size;
+  for (Tensor& tensor : model.tensors) {
+    if (!tensor.name_has(".attn_q.") && !tensor.name_has(".attn_k.")) continue;
+    if (tensor.shape.back() % size != 0) {
+      fail_damaged(model.path, fmt::format("tensor '{}' is not made of heads of size {}", tensor.name, size));
+    }
+    tensor = reorder_outputs(tensor, [size](int64_t output) {
+      const int64_t within = output % size;
+      return output - within + within / 2 + within % 2 * (size / 2);
+    });
+  }
+}
+
+void convert_experts(const HfConfig& config, ModelFile& model) {
+  stack_experts(model, config.get("expert_count"));
+  split_gate_up(model, GateUpOrder::Halves);
+}
+
+HfConfig read_hf_config(const std::filesystem::path& folder) {
+  const JsonValue whole = JsonValue::read(folder / "config.json");
+  HfConfig config{.hf_class = &find_class(whole)};
+  const JsonValue json = whole["text_config"] ? whole["text_config"] : whole;
+  refuse_quantization(whole, *config.hf_class);
+  refuse_unsupported(json, *config.hf_class);
+  const HfDefaults& defaults = config.hf_class->defaults;
+  config.layers = read_size(json["num_hidden_layers"]);
+  config.vocabulary_size = read_size(json["vocab_size"], defaults.vocabulary);
+  config.ties_embeddings =
+      whole["tie_word_embeddings"].value_or(json["tie_word_embeddings"].value_or(defaults.ties_embeddings));
+  const int64_t hidden_size = read_size(json["hidden_size"]);
+  const int64_t context = read_size(json["max_position_embeddings"], defaults.context);
+
+  config.metadata.set("general.architecture", std::string(config.hf_class->gguf_name));
+  config.set("block_count", config.layers);
+  config.set("vocab_size", config.vocabulary_size);
+  config.set("context_length", context);
+  config.set("embedding_length", hidden_size);
+  config.set("attention.layer_norm_rms_epsilon", json["rms_norm_eps"].value_or(defaults.epsilon));
+  read_attention(json, hidden_size, config);
+  read_hf_rope(json, context, config);
+  config.hf_class->read_settings(json, config);
+  if (const auto path = folder / "generation_config.json"; exists(path))
+    read_sampling(JsonValue::read(path), config.metadata);
+  return config;
+}
+
+}  // namespace trivet

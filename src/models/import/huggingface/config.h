@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+#include "files/json/value.h"
+#include "files/metadata.h"
+#include "models/import/huggingface/model_class.h"
+
+namespace trivet {
+
+/// A Hugging Face folder's config.json and generation_config.json, in GGUF's terms.
+struct HfConfig {
+  const HfClass* hf_class = nullptr;
+  Metadata metadata;
+  int64_t layers = 0;
+  int64_t head_size = 0;
+  int64_t vocabulary_size = 0;
+  bool ties_embeddings = false;
+  /// The content of `rope_freqs.weight`, for models that have it.
+  std::vector<float> rope_divisors;
+
+  /// Sets "ARCHITECTURE.`key`" in the metadata.
+  void set(std::string_view key, Metadata::Value value);
+  /// An integer that was set.
+  int64_t get(std::string_view key) const;
+};
+
+/// Throws for any setting that Trivet would not honour.
+HfConfig read_hf_config(const std::filesystem::path& folder);
+
+// For the families' own importers.
+
+/// A size that GGUF can store. Without a fallback it must be there.
+int64_t read_size(const JsonValue& value, int64_t fallback = 0);
+/// Throws unless `layer_types`, if it is there, repeats `pattern`.
+void require_layer_types(const JsonValue& json, const std::vector<std::string_view>& pattern);
+/// For a class whose layers all have full attention and a dense feed-forward network.
+void read_dense_layers(const JsonValue& json, HfConfig& config);
+/// Reads how many experts there are, how many a token takes, and their width, which is under `width_key`.
+void read_experts(const JsonValue& json, std::string_view width_key, HfConfig& config);
+/// For an architecture with Rope::Pairing::Adjacent. transformers rotates halves, so this interleaves the two
+/// halves of each head of q and k.
+void interleave_heads(const HfConfig& config, ModelFile& model);
+/// Gives the tensors of kExpertModules the form that they have in GGUF.
+void convert_experts(const HfConfig& config, ModelFile& model);
+
+}  // namespace trivet

@@ -1,0 +1,84 @@
+#include "models/import/huggingface/names.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "base/fail.h"
+#include "base/printable.h"
+#include "files/views/expert_tensors.h"
+
+namespace trivet {
+namespace {
+
+/// The vision tower, multi-token prediction, and the RoPE frequencies that old checkpoints store.
+bool is_unused(const HfClass& hf_class, std::string_view name) {
+  const auto starts_with = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  return std::ranges::any_of(hf_class.vision_prefixes, starts_with) || starts_with("mtp.") ||
+         starts_with("model.mtp.") || name.ends_with("rotary_emb.inv_freq");
+}
+
+/// The name that a tensor of a multimodal model would have in its text model. transformers has two layouts.
+std::string text_name(const Tensor& tensor) {
+  constexpr std::string_view kInside = "model.language_model.";
+  constexpr std::string_view kOutside = "language_model.";
+  if (tensor.name.starts_with(kInside)) return tensor.name_with(kInside, "model.");
+  return tensor.name.starts_with(kOutside) ? tensor.name.substr(kOutside.size()) : tensor.name;
+}
+
+/// If `name` starts with `prefix`, a number and a dot, removes them and returns the number.
+std::optional<uint32_t> take_number(std::string_view& name, std::string_view prefix) {
+  if (!name.starts_with(prefix)) return std::nullopt;
+  uint32_t number = 0;
+  const auto [rest, error] = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  const std::string_view after = name.substr(rest - name.data());
+  if (error != std::errc() || !after.starts_with('.')) return std::nullopt;
+  name = after.substr(1);
+  return number;
+}
+
+std::optional<std::string> translate(std::span<const ModuleName> modules, std::string_view name) {
+  for (const ModuleName& module : modules) {
+    if (!name.starts_with(module.hf)) continue;
+    const std::string_view suffix = name.substr(module.hf.size());
+    if (suffix.empty() || suffix == ".weight" || suffix == ".bias")
+      return fmt::format("{}{}", module.gguf, suffix);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> translate_in_layer(const HfClass& hf_class, std::string_view name) {
+  for (const std::span<const ModuleName> modules : hf_class.modules) {
+    if (auto found = translate(modules, name)) return found;
+  }
+  return translate(kAttentionModules, name);
+}
+
+std::optional<std::string> gguf_name(std::string_view name, const HfConfig& config) {
+  const std::optional<uint32_t> layer = take_number(name, "model.layers.");
+  if (!layer) return translate(kTopModules, name);
+  const std::optional<uint32_t> expert = take_number(name, "mlp.experts.");
+  const std::optional<std::string> inner =
+      translate_in_layer(*config.hf_class, fmt::format("{}{}", expert ? "mlp.experts.#." : "", name));
+  if (!inner || *layer >= config.layers) return std::nullopt;
+  return fmt::format("blk.{}.{}{}", *layer, *inner, expert ? kExpertMark + std::to_string(*expert) : "");
+}
+
+}  // namespace
+
+void rename_hf_tensors(const HfConfig& config, ModelFile& model) {
+  std::erase_if(model.tensors,
+                [&](const Tensor& tensor) { return is_unused(*config.hf_class, tensor.name); });
+  for (Tensor& tensor : model.tensors) {
+    const std::optional<std::string> name = gguf_name(text_name(tensor), config);
+    if (!name) {
+      fail(
+          "{} has the tensor '{}', which a {} of {} layers does not; check that config.json belongs to these "
+          "weights",
+          model.path.string(), printable(tensor.name), config.hf_class->text.architecture, config.layers);
+    }
+    tensor.name = *name;
+  }
+}
+
+}  // namespace trivet

@@ -1,0 +1,44 @@
+#include "models/weights/needs_recorder.h"
+
+#include <algorithm>
+
+namespace trivet {
+
+void NeedsRecorder::record(const TensorPart& part, double fraction_read) {
+  asked_.insert(part.tensor);
+  if (!counts_reads_) return;
+  const double rows = fraction_read * part.rows();
+  needs_.weights_per_token += rows * part.columns();
+  needs_.bytes_per_token += rows * static_cast<double>(row_bytes(part.tensor->type, part.columns()));
+}
+
+SlicedMatrix NeedsRecorder::matrix(const TensorPart& part, int /*slice_rows*/, const MatrixUse& use) {
+  using enum MatrixUse::Kind;
+  const TensorType type = part.tensor->type;
+  record(part, use.kind == Table ? 0 : use.fraction_chosen);
+  needs_.formats.insert(type);
+  if (use.kind == Table) tables_.insert(part.tensor);
+  if (use.kind == Dense && tables_.contains(part.tensor)) needs_.has_tied_output = true;
+  if (use.kind == SharedExpert || use.kind == RoutedExperts) needs_.expert_formats.insert(type);
+  if (use.kind == RoutedExperts) needs_.has_routed_experts = true;
+  return {{nullptr, type, part.rows(), part.columns()}};
+}
+
+const float* NeedsRecorder::floats(const TensorPart& part) {
+  record(part, 1);
+  return nullptr;
+}
+
+KvCache NeedsRecorder::kv_cache(std::string_view /*name*/, const KvCacheShape& shape) {
+  needs_.head_sizes.insert(shape.head_size);
+  needs_.window = std::max(needs_.window, shape.window);
+  return {};
+}
+
+void NeedsRecorder::declare(const AttentionWork& work) {
+  needs_.heads = std::max(needs_.heads, work.heads);
+  needs_.query_width = std::max(needs_.query_width, work.heads * work.head_size);
+  needs_.max_attended = std::max(needs_.max_attended, work.max_attended);
+}
+
+}  // namespace trivet

@@ -1,0 +1,112 @@
+#include "models/weights/weight_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/comma_list.h"
+#include "base/fail.h"
+
+namespace trivet {
+namespace {
+
+std::vector<int64_t> without_trailing_ones(std::vector<int64_t> shape) {
+  while (shape.size() > 1 && shape.back() == 1) shape.pop_back();
+  return shape;
+}
+
+std::string shape_text(const std::vector<int64_t>& shape) {
+  std::string text;
+  for (const int64_t extent : shape) add_to_list(text, std::to_string(extent));
+  return text;
+}
+
+/// The part's rows in a fused tensor, where it starts at row `first`.
+std::vector<Range> fused_rows(const FusablePart& part, int first) {
+  std::vector<Range> rows = part.rows;
+  if (rows.empty()) rows.push_back({0, part.outputs});
+  for (Range& range : rows) range.first += first;
+  return rows;
+}
+
+}  // namespace
+
+WeightReader::WeightReader(const ModelFile& file, const Hyperparameters& hyperparameters, ModelMemory& memory,
+                           int layer, Shard shard)
+    : file_(file),
+      hyperparameters_(hyperparameters),
+      memory_(memory),
+      layer_(layer),
+      shard_(std::move(shard)),
+      prefix_(layer == kNoLayer ? "" : fmt::format("blk.{}.", layer)) {}
+
+const Tensor* WeightReader::find(std::string_view name) const {
+  return file_.find(prefix_ + std::string(name));
+}
+
+const Tensor& WeightReader::tensor(std::string_view name, const std::vector<int64_t>& shape) const {
+  const Tensor& found = file_.tensor(prefix_ + std::string(name));
+  if (without_trailing_ones(found.shape) == without_trailing_ones(shape)) return found;
+  fail(
+      "tensor {} has the shape [{}], but the model's settings call for [{}]; the file is damaged or was "
+      "converted wrongly",
+      found.name, shape_text(found.shape), shape_text(without_trailing_ones(shape)));
+}
+
+const Tensor& WeightReader::weight(std::string_view name, int columns, int rows) const {
+  return tensor(fmt::format("{}.weight", name), {columns, rows});
+}
+
+int WeightReader::column_granule(std::string_view name) const {
+  return type_info(file_.tensor(fmt::format("{}{}.weight", prefix_, name)).type).block_weights;
+}
+
+RmsNorm WeightReader::norm(std::string_view name, int width) const {
+  return {memory_.floats({&weight(name, width, 1)}), hyperparameters_.norm_epsilon};
+}
+
+SlicedMatrix WeightReader::matrix(std::string_view name, int inputs, int outputs, const Cut& cut,
+                                  const MatrixUse& use) const {
+  const TensorPart part{&weight(name, inputs, outputs), cut};
+  return memory_.matrix(part, memory_.max_slice_rows(part), use);
+}
+
+const float* WeightReader::bias(std::string_view name, int outputs, const std::vector<Range>& rows) const {
+  const std::string full_name = fmt::format("{}.bias", name);
+  if (find(full_name) == nullptr) return nullptr;
+  return memory_.floats({&tensor(full_name, {outputs}), {.columns = rows}});
+}
+
+Linear WeightReader::linear(std::string_view name, int inputs, int outputs, const Cut& cut) const {
+  const bool takes_bias = cut.columns.empty() || cut.columns.front().first == 0;
+  return {matrix(name, inputs, outputs, cut), takes_bias ? bias(name, outputs, cut.rows) : nullptr};
+}
+
+std::vector<Linear> WeightReader::fusable_linears(std::string_view fused, int inputs,
+                                                  std::initializer_list<FusablePart> parts) const {
+  const bool has_fused_weight = find(fmt::format("{}.weight", fused)) != nullptr;
+  const bool has_fused_bias = find(fmt::format("{}.bias", fused)) != nullptr;
+  int outputs = 0;
+  for (const FusablePart& part : parts) outputs += part.outputs;
+
+  std::vector<Linear> linears;
+  int first = 0;
+  for (const FusablePart& part : parts) {
+    const std::vector<Range> rows = fused_rows(part, first);
+    linears.push_back(
+        {has_fused_weight ? matrix(fused, inputs, outputs, {.rows = rows})
+                          : matrix(part.name, inputs, part.outputs, {.rows = part.rows}),
+         has_fused_bias ? bias(fused, outputs, rows) : bias(part.name, part.outputs, part.rows)});
+    first += part.outputs;
+  }
+  return linears;
+}
+
+GatedLinear WeightReader::gated_linear(std::string_view gate, std::string_view up, int inputs, int outputs,
+                                       const Cut& cut) const {
+  const TensorPart gate_part{&weight(gate, inputs, outputs), cut};
+  const TensorPart up_part{&weight(up, inputs, outputs), cut};
+  const int slice_rows = std::min(memory_.max_slice_rows(gate_part), memory_.max_slice_rows(up_part));
+  return {memory_.matrix(gate_part, slice_rows, {}), memory_.matrix(up_part, slice_rows, {})};
+}
+
+}  // namespace trivet

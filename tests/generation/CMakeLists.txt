@@ -1,0 +1,1 @@
+trivet_test(generation trivet_test_fixtures)

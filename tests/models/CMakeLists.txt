@@ -1,0 +1,1 @@
+trivet_test(models trivet_test_fixtures)

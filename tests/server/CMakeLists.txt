@@ -1,0 +1,1 @@
+trivet_test(server trivet_server trivet_test_fixtures)

@@ -1,0 +1,1 @@
+trivet_test(tools trivet_tools trivet_test_fixtures)
