@@ -48,7 +48,7 @@ class ToyChat {
 
  private:
   static Metadata model_with(const std::string& source) {
-    Metadata metadata = toy_chat_model(Family::WithoutTools);
+    Metadata metadata = toy_chat_model(ToyTemplate::WithoutTools);
     metadata.set(tokenizer_keys::kChatTemplate, source);
     return metadata;
   }

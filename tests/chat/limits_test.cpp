@@ -104,7 +104,7 @@ class RequestLimits : public testing::Test {
                             R"({"response_format": {"type": "json_object", "schema": )" + schema + "}}");
   }
 
-  Metadata metadata_ = toy_chat_model(Family::Qwen3);
+  Metadata metadata_ = toy_chat_model(ToyTemplate::Qwen3);
   Tokenizer tokenizer_{metadata_};
   ChatFormat format_{tokenizer_, metadata_};
 };

@@ -49,7 +49,7 @@ TEST_F(Harmony, AMessageCannotSpellAMarker) {
 
 TEST_F(Harmony, AnalysisIsApartFromTheAnswer) {
   EXPECT_EQ(
-      replay(Family::GptOss,
+      replay(ToyTemplate::GptOss,
              "<|channel|>analysis<|message|>你好<|end|><|start|>assistant<|channel|>commentary<|message|>"
              "Wait.<|end|><|start|>assistant<|channel|>final<|message|> analysis to=x"),
       (Reply{"你好", "Wait.\n\n analysis to=x"}));
@@ -57,16 +57,16 @@ TEST_F(Harmony, AnalysisIsApartFromTheAnswer) {
 
 TEST_F(Harmony, ARecipientMayStandBeforeOrAfterTheChannel) {
   const std::string header = "<|channel|>commentary to=functions.f <|constrain|>json<|message|>";
-  EXPECT_EQ(replay(Family::GptOss,
+  EXPECT_EQ(replay(ToyTemplate::GptOss,
                    R"( to=functions.f<|channel|>commentary json<|message|>{"count": 10000000000000000001})"
                    "<|end|><|start|>assistant" +
                        header + "{}"),
             (Reply{.calls = {{"f", R"({"count":10000000000000000001})"}, {"f", "{}"}}}));
-  EXPECT_EQ(replay(Family::GptOss, "<|channel|>analysis<|message|>Hm" + header + "{}"),
+  EXPECT_EQ(replay(ToyTemplate::GptOss, "<|channel|>analysis<|message|>Hm" + header + "{}"),
             (Reply{"Hm", "", {{"f", "{}"}}}));
-  EXPECT_EQ(replay(Family::GptOss, header + R"({"text": )"), as_answer(R"({"text": )"));
-  EXPECT_EQ(replay(Family::GptOss, header, kOneTool, ReplyEnd::CutShort), Reply());
-  EXPECT_EQ(replay(Family::GptOss, header + "{}", "{}"), as_answer("{}"));
+  EXPECT_EQ(replay(ToyTemplate::GptOss, header + R"({"text": )"), as_answer(R"({"text": )"));
+  EXPECT_EQ(replay(ToyTemplate::GptOss, header, kOneTool, ReplyEnd::CutShort), Reply());
+  EXPECT_EQ(replay(ToyTemplate::GptOss, header + "{}", "{}"), as_answer("{}"));
 }
 
 TEST_F(Harmony, WithoutARequestAMessageToAToolIsShownAsWritten) {
@@ -80,10 +80,11 @@ TEST_F(Harmony, ThePromptMayOpenAMessage) {
 }
 
 TEST_F(Harmony, AReplyThatBreaksTheFormatIsStillShown) {
-  for (const std::string text : {" too plain", "a"}) EXPECT_EQ(replay(Family::GptOss, text), as_answer(text));
-  EXPECT_EQ(replay(Family::GptOss, "<|channel|>analysis<|message|>Hm<|channel|>final<|message|>Yes"),
+  for (const std::string text : {" too plain", "a"})
+    EXPECT_EQ(replay(ToyTemplate::GptOss, text), as_answer(text));
+  EXPECT_EQ(replay(ToyTemplate::GptOss, "<|channel|>analysis<|message|>Hm<|channel|>final<|message|>Yes"),
             (Reply{"Hm", "Yes"}));
-  EXPECT_EQ(replay(Family::GptOss, "<|channel|>final Yes."), as_answer(" final Yes."));
+  EXPECT_EQ(replay(ToyTemplate::GptOss, "<|channel|>final Yes."), as_answer(" final Yes."));
   EXPECT_EQ(without_request("<|channel|>" + std::string(300, 'x')), as_answer(" " + std::string(300, 'x')));
 }
 
@@ -96,7 +97,7 @@ TEST(Muse, TheRecipientTellsAMessagesKind) {
   const std::string next = "<|eom|><|start|>assistant";
   EXPECT_EQ(
       replay(
-          Family::Muse,
+          ToyTemplate::Muse,
           " to=self<|message|>Hm." + next + " to=user<|message|>Wait." + next +
               R"( to=f<|message|><atem:function_calls><atem:invoke name="f"></atem:invoke></atem:function_calls>)"),
       (Reply{"Hm.", "Wait.", {{"f", "{}"}}}));

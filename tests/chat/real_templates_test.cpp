@@ -48,7 +48,7 @@ class RealTemplate : public testing::TestWithParam<std::string> {
     std::ostringstream source;
     source << std::ifstream(template_folder() / (GetParam() + ".jinja")).rdbuf();
     const bool is_harmony = source.str().find("<|channel|>commentary") != std::string::npos;
-    metadata_ = toy_chat_model(is_harmony ? Family::GptOss : Family::WithoutTools);
+    metadata_ = toy_chat_model(is_harmony ? ToyTemplate::GptOss : ToyTemplate::WithoutTools);
     metadata_.set(tokenizer_keys::kChatTemplate, source.str());
     format_.emplace(tokenizer_.emplace(metadata_), metadata_);
   }

@@ -79,7 +79,7 @@ class ReplyWalk : public testing::TestWithParam<int> {
     EXPECT_TRUE(meals.is_array() && meals.size() <= 2);
   }
 
-  Metadata metadata_ = toy_chat_model(static_cast<Family>(GetParam()), kWaysOut);
+  Metadata metadata_ = toy_chat_model(static_cast<ToyTemplate>(GetParam()), kWaysOut);
   Tokenizer tokenizer_{metadata_};
   ChatFormat format_{tokenizer_, metadata_};
 };
@@ -141,7 +141,7 @@ TEST(ReplyGrammar, AModelThatDoesNotThinkCannotLeaveItsSchemaThroughAThought) {
   EXPECT_FALSE(chat.filter->allows(tokenizer.encode("<").back()));
 }
 
-INSTANTIATE_TEST_SUITE_P(Families, ReplyWalk, testing::Range(0, kToyFamilies));
+INSTANTIATE_TEST_SUITE_P(Families, ReplyWalk, testing::Range(0, kToyTemplates));
 
 }  // namespace
 }  // namespace trivet

@@ -17,23 +17,23 @@ const std::string kJsonCall =
 const ToolCall kParsedCall{"f", R"({"text":"é😀"})"};
 
 TEST(ReplyReader, ReasoningAnswerAndCallsComeApart) {
-  EXPECT_EQ(replay(Family::Qwen3, "<think>\n你好\n</think>\n\n1 < 2 😀\n"), (Reply{"你好", "1 < 2 😀\n"}));
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<think>\n你好\n</think>\n\n1 < 2 😀\n"), (Reply{"你好", "1 < 2 😀\n"}));
   EXPECT_EQ(
-      replay(Family::Qwen3, "<think>\n\n</think>\n\nWait.\n" + kJsonCall + "\n" + kJsonCall + "\nDone."),
+      replay(ToyTemplate::Qwen3, "<think>\n\n</think>\n\nWait.\n" + kJsonCall + "\n" + kJsonCall + "\nDone."),
       (Reply{"", "Wait.\nDone.", {kParsedCall, kParsedCall}}));
-  EXPECT_EQ(replay(Family::Qwen3, "<thin ice <think>"), as_answer("<thin ice <think>"));
-  EXPECT_EQ(replay(Family::Qwen3, kJsonCall, "{}"), as_answer(kJsonCall));
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<thin ice <think>"), as_answer("<thin ice <think>"));
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, kJsonCall, "{}"), as_answer(kJsonCall));
 }
 
 TEST(ReplyReader, ThinkTagsAreTheTemplatesOwn) {
-  EXPECT_EQ(replay(Family::Qwen35, "Hm.\n</think>\n\nYes."), (Reply{"Hm.", "Yes."}));
-  EXPECT_EQ(replay(Family::Qwen35, "<think>Hm.</think></think>Yes."), (Reply{"Hm.", "Yes."}));
-  EXPECT_EQ(replay(Family::Mistral, "[THINK]Hm.[/THINK]<think>"), (Reply{"Hm.", "<think>"}));
-  EXPECT_EQ(replay(Family::Gemma4, "<|channel>thought\nHm.\n<channel|>Yes."), (Reply{"Hm.", "Yes."}));
+  EXPECT_EQ(replay(ToyTemplate::Qwen35, "Hm.\n</think>\n\nYes."), (Reply{"Hm.", "Yes."}));
+  EXPECT_EQ(replay(ToyTemplate::Qwen35, "<think>Hm.</think></think>Yes."), (Reply{"Hm.", "Yes."}));
+  EXPECT_EQ(replay(ToyTemplate::Mistral, "[THINK]Hm.[/THINK]<think>"), (Reply{"Hm.", "<think>"}));
+  EXPECT_EQ(replay(ToyTemplate::Gemma4, "<|channel>thought\nHm.\n<channel|>Yes."), (Reply{"Hm.", "Yes."}));
 }
 
 TEST(ReplyReader, ThinkTagsThatAreControlTokensCountWithoutARequest) {
-  const Metadata metadata = toy_chat_model(Family::DeepSeek4);
+  const Metadata metadata = toy_chat_model(ToyTemplate::DeepSeek4);
   const Tokenizer tokenizer(metadata);
   const Dialect dialect(tokenizer, ChatTemplate::of(metadata));
   EXPECT_EQ(
@@ -43,31 +43,33 @@ TEST(ReplyReader, ThinkTagsThatAreControlTokensCountWithoutARequest) {
 
 TEST(ReplyReader, AnAnswerKeepsItsIndentation) {
   for (const std::string text : {"    a = 1\n    b = 2\n", "\n\ta", " a", "  "}) {
-    EXPECT_EQ(replay(Family::Qwen3, text), as_answer(text));
-    EXPECT_EQ(replay(Family::Qwen3, text, "{}"), as_answer(text));
+    EXPECT_EQ(replay(ToyTemplate::Qwen3, text), as_answer(text));
+    EXPECT_EQ(replay(ToyTemplate::Qwen3, text, "{}"), as_answer(text));
   }
-  EXPECT_EQ(replay(Family::Qwen35, "</think>\n\n    a = 1"), as_answer("    a = 1"));
+  EXPECT_EQ(replay(ToyTemplate::Qwen35, "</think>\n\n    a = 1"), as_answer("    a = 1"));
 }
 
 TEST(ReplyReader, ACallInAThoughtCountsOnlyIfTheModelEndsItsReplyWithIt) {
   const std::string thought = "Hm.\n" + kJsonCall;
-  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "\n"), (Reply{"Hm.", "", {kParsedCall}}));
-  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought, kOneTool, ReplyEnd::CutShort), Reply{thought});
-  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "</think>No."), (Reply{thought, "No."}));
-  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "\n</think>\n"), (Reply{"Hm.", "", {kParsedCall}}));
-  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + "</think>", kOneTool, ReplyEnd::CutShort),
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<think>" + thought + "\n"), (Reply{"Hm.", "", {kParsedCall}}));
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<think>" + thought, kOneTool, ReplyEnd::CutShort), Reply{thought});
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<think>" + thought + "</think>No."), (Reply{thought, "No."}));
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<think>" + thought + "\n</think>\n"),
+            (Reply{"Hm.", "", {kParsedCall}}));
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<think>" + thought + "</think>", kOneTool, ReplyEnd::CutShort),
             Reply{thought});
-  EXPECT_EQ(replay(Family::Qwen3, "<think>" + thought + " No."), Reply{thought + " No."});
-  EXPECT_EQ(replay(Family::Qwen3, "<think>Cut off </thi"), Reply{"Cut off </thi"});
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<think>" + thought + " No."), Reply{thought + " No."});
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "<think>Cut off </thi"), Reply{"Cut off </thi"});
 }
 
 TEST(ReplyReader, ACallThatIsCutAnywhereIsWholeOrText) {
   const std::string value = repeated("0123456789", 14);
-  for (const auto& [family, text] : std::vector<std::pair<Family, std::string>>{
-           {Family::Qwen3, R"(<tool_call>{"name": "f", "arguments": {"text": ")" + value +
-                               R"(", "count": 12}}</tool_call>)"},
-           {Family::Glm, "<tool_call>f<arg_key>text</arg_key><arg_value>" + value +
-                             "</arg_value><arg_key>count</arg_key><arg_value>12</arg_value></tool_call>"}}) {
+  for (const auto& [family, text] : std::vector<std::pair<ToyTemplate, std::string>>{
+           {ToyTemplate::Qwen3, R"(<tool_call>{"name": "f", "arguments": {"text": ")" + value +
+                                    R"(", "count": 12}}</tool_call>)"},
+           {ToyTemplate::Glm,
+            "<tool_call>f<arg_key>text</arg_key><arg_value>" + value +
+                "</arg_value><arg_key>count</arg_key><arg_value>12</arg_value></tool_call>"}}) {
     const Metadata metadata = toy_chat_model(family);
     const Tokenizer tokenizer(metadata);
     const ChatFormat format(tokenizer, metadata);
@@ -81,7 +83,7 @@ TEST(ReplyReader, ACallThatIsCutAnywhereIsWholeOrText) {
 }
 
 /// The events of a reply that has not ended.
-std::vector<ReplyEvent> events_so_far(Family family, const std::string& text) {
+std::vector<ReplyEvent> events_so_far(ToyTemplate family, const std::string& text) {
   const Metadata metadata = toy_chat_model(family);
   const Tokenizer tokenizer(metadata);
   const ChatFormat format(tokenizer, metadata);
@@ -93,13 +95,13 @@ std::vector<ReplyEvent> events_so_far(Family family, const std::string& text) {
 
 TEST(ReplyReader, LongArgumentsStreamAndShortOnesWait) {
   const std::string value = repeated("line\n", 40) + "end";
-  for (const auto& [family, opening] : std::vector<std::pair<Family, std::string>>{
-           {Family::Qwen3, R"(<tool_call>{"name": "f", "arguments": {"maybe": ")"},
-           {Family::Qwen35, "</think><tool_call>\n<function=f>\n<parameter=maybe>\n"},
-           {Family::Llama3, R"({"name": "f", "parameters": {"maybe": ")"},
-           {Family::GptOss, R"( to=functions.f<|message|>{"maybe": ")"},
-           {Family::Gemma4, R"(<|tool_call>call:f{maybe:<|"|>)"},
-           {Family::Lfm2, "<|tool_call_start|>[f(maybe='"}}) {
+  for (const auto& [family, opening] : std::vector<std::pair<ToyTemplate, std::string>>{
+           {ToyTemplate::Qwen3, R"(<tool_call>{"name": "f", "arguments": {"maybe": ")"},
+           {ToyTemplate::Qwen35, "</think><tool_call>\n<function=f>\n<parameter=maybe>\n"},
+           {ToyTemplate::Llama3, R"({"name": "f", "parameters": {"maybe": ")"},
+           {ToyTemplate::GptOss, R"( to=functions.f<|message|>{"maybe": ")"},
+           {ToyTemplate::Gemma4, R"(<|tool_call>call:f{maybe:<|"|>)"},
+           {ToyTemplate::Lfm2, "<|tool_call_start|>[f(maybe='"}}) {
     EXPECT_THAT(events_so_far(family, opening + "short"), testing::IsEmpty());
     Reply reply;
     for (const ReplyEvent& event : events_so_far(family, opening + value)) reply.add(event);
@@ -110,15 +112,15 @@ TEST(ReplyReader, LongArgumentsStreamAndShortOnesWait) {
 TEST(ReplyReader, AStreamedCallThatGoesWrongIsAbandoned) {
   const std::string text = R"(So <tool_call>{"name": "f", "arguments": {"text": ")" + repeated("é", 70) +
                            R"("}, "zone": 1}</tool_call>)";
-  EXPECT_EQ(replay(Family::Qwen3, text), as_answer(text));
-  EXPECT_THAT(events_so_far(Family::Qwen3, text),
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, text), as_answer(text));
+  EXPECT_THAT(events_so_far(ToyTemplate::Qwen3, text),
               testing::Contains(testing::Field(&ReplyEvent::kind, ReplyEvent::Kind::CallAbandoned)));
 }
 
 TEST(ReplyReader, EndlessTagsStayText) {
   for (const std::string stretch : {"<tool_call>", "<tool_call><function=f><parameter=text>", "{\n", "\n"}) {
     const std::string text = repeated(stretch, 1000) + ".";
-    const Metadata metadata = toy_chat_model(Family::Qwen3);
+    const Metadata metadata = toy_chat_model(ToyTemplate::Qwen3);
     const Tokenizer tokenizer(metadata);
     const ChatFormat format(tokenizer, metadata);
     EXPECT_TRUE(read_whole_reply(*prepare_toy_chat(format, kOneTool).reader, tokenizer.encode(text)) ==
@@ -128,7 +130,7 @@ TEST(ReplyReader, EndlessTagsStayText) {
 }
 
 TEST(ReplyReader, BrokenCharactersAreReplaced) {
-  EXPECT_EQ(replay(Family::Qwen3, "x\xF0\x9F\x98"), as_answer("x\uFFFD"));
+  EXPECT_EQ(replay(ToyTemplate::Qwen3, "x\xF0\x9F\x98"), as_answer("x\uFFFD"));
 }
 
 TEST(ReplyReader, OnlyANewChatReplyLosesSentencePiecesSpace) {
@@ -142,7 +144,7 @@ TEST(ReplyReader, OnlyANewChatReplyLosesSentencePiecesSpace) {
 
 /// The reply to a prompt that ends with `continued`.
 Reply continuation(const std::string& continued, const std::string& text) {
-  const Metadata metadata = toy_chat_model(Family::Qwen3);
+  const Metadata metadata = toy_chat_model(ToyTemplate::Qwen3);
   const Tokenizer tokenizer(metadata);
   const Dialect dialect(tokenizer, ChatTemplate::of(metadata));
   const GrammarVocabulary vocabulary(tokenizer);

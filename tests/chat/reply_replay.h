@@ -16,7 +16,7 @@ extern const std::string kOneTool;
 Reply replay(const Metadata& model, std::string_view text, std::string_view request = kOneTool,
              ReplyEnd end = ReplyEnd::Finished);
 
-inline Reply replay(Family family, std::string_view text, std::string_view request = kOneTool,
+inline Reply replay(ToyTemplate family, std::string_view text, std::string_view request = kOneTool,
                     ReplyEnd end = ReplyEnd::Finished) {
   return replay(toy_chat_model(family), text, request, end);
 }

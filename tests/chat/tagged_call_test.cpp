@@ -16,7 +16,7 @@ std::string xml_argument(const std::string& key, const std::string& value) {
 }
 
 Reply xml_reply(const std::string& text, ReplyEnd end = ReplyEnd::Finished) {
-  return replay(Family::Qwen35, "</think>" + text, kOneTool, end);
+  return replay(ToyTemplate::Qwen35, "</think>" + text, kOneTool, end);
 }
 
 TEST(TaggedCall, TheSchemaTellsAnArgumentsType) {
@@ -113,20 +113,21 @@ TEST(TaggedCall, TextMayStandBetweenCalls) {
 TEST(TaggedCall, GlmMayLeaveOutAValuesTags) {
   for (const std::string arguments :
        {"<arg_key>text</arg_key> a</arg_value>", "\n<arg_key>text</arg_key>\n<arg_value> a"})
-    EXPECT_EQ(replay(Family::Glm, "<tool_call>f" + arguments + "</tool_call>"), as_call(R"({"text":" a"})"));
-  EXPECT_EQ(replay(Family::Glm, "<tool_call>f</tool_call>"), as_call("{}"));
+    EXPECT_EQ(replay(ToyTemplate::Glm, "<tool_call>f" + arguments + "</tool_call>"),
+              as_call(R"({"text":" a"})"));
+  EXPECT_EQ(replay(ToyTemplate::Glm, "<tool_call>f</tool_call>"), as_call("{}"));
 }
 
 TEST(TaggedCall, NoTagCountsInACdataSection) {
   const std::string start = R"(<function name="f"><param name="any"><![CDATA[)";
   for (const std::string value :
        {"42", "\n a[b[0]]> é\n", R"(</param><param name="count">2</param></function>)"}) {
-    EXPECT_EQ(
-        replay(Family::MiniCpm5, start + value + R"(]]></param><param name="count">1</param></function>)"),
-        as_call(R"({"any":)" + json_text(value) + R"(,"count":1})"));
+    EXPECT_EQ(replay(ToyTemplate::MiniCpm5,
+                     start + value + R"(]]></param><param name="count">1</param></function>)"),
+              as_call(R"({"any":)" + json_text(value) + R"(,"count":1})"));
   }
   const std::string unclosed = start + "a</param></function>";
-  EXPECT_EQ(replay(Family::MiniCpm5, unclosed), as_answer(unclosed));
+  EXPECT_EQ(replay(ToyTemplate::MiniCpm5, unclosed), as_answer(unclosed));
 }
 
 std::string dsml_invoke(const std::string& key, const std::string& is_string, const std::string& value) {
@@ -138,13 +139,13 @@ TEST(TaggedCall, DeepSeeksTagsTellTheTypeAndOneBlockHoldsSeveralCalls) {
   const std::string open = "<｜DSML｜tool_calls>\n";
   const std::string close = "</｜DSML｜tool_calls>";
   EXPECT_EQ(
-      replay(Family::DeepSeek4, "Hm.</think>Wait.\n\n" + open + dsml_invoke("any", "true", "1\n") +
-                                    dsml_invoke("any", "false", "1") + dsml_invoke("text", "true", close) +
-                                    close),
+      replay(ToyTemplate::DeepSeek4, "Hm.</think>Wait.\n\n" + open + dsml_invoke("any", "true", "1\n") +
+                                         dsml_invoke("any", "false", "1") +
+                                         dsml_invoke("text", "true", close) + close),
       (Reply{"Hm.",
              "Wait.",
              {{"f", R"({"any":"1\n"})"}, {"f", R"({"any":1})"}, {"f", R"({"text":")" + close + "\"}"}}}));
-  EXPECT_EQ(replay(Family::DeepSeek4, "</think>" + dsml_invoke("count", "false", "1")),
+  EXPECT_EQ(replay(ToyTemplate::DeepSeek4, "</think>" + dsml_invoke("count", "false", "1")),
             as_call(R"({"count":1})"));
 }
 

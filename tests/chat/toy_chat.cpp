@@ -44,40 +44,40 @@ std::string for_each_argument(const std::string& text) {
   return "{% for key, value in f.arguments | items %}" + text + "{% endfor %}";
 }
 
-FamilyMarks marks_of(Family family) {
+FamilyMarks marks_of(ToyTemplate family) {
   const std::string dsml_argument =
       R"(<｜DSML｜parameter name="{{ key }}" string="{{ value is string | tojson }}">)";
   const std::string comma = "{{ ',' if not loop.last }}";
   switch (family) {
-    case Family::Qwen3:
+    case ToyTemplate::Qwen3:
       return {"<tool_call>{{ f | tojson }}</tool_call>"};
-    case Family::Qwen35:
+    case ToyTemplate::Qwen35:
       return {"<tool_call><function={{ f.name }}>" +
                   for_each_argument("<parameter={{ key }}>\n{{ value }}\n</parameter>") +
                   "</function></tool_call>",
               {},
               "<think>\\n"};
-    case Family::Llama3:
+    case ToyTemplate::Llama3:
       return {R"({"name": "{{ f.name }}", "parameters": {{ f.arguments | tojson }}})", {"<|python_tag|>"}};
-    case Family::GptOss:
+    case ToyTemplate::GptOss:
       return {" to=functions.{{ f.name }}<|channel|>commentary<|message|>{{ f.arguments | tojson }}<|call|>",
               {harmony::kMarkers.begin(), harmony::kMarkers.end()},
               "<|start|>assistant"};
-    case Family::DeepSeek4:
+    case ToyTemplate::DeepSeek4:
       return {R"(<｜DSML｜tool_calls><｜DSML｜invoke name="{{ f.name }}">)" +
                   for_each_argument(dsml_argument + "{{ value }}</｜DSML｜parameter>") +
                   "</｜DSML｜invoke></｜DSML｜tool_calls>",
               {"｜DSML｜", "<think>", "</think>"},
               "<think>"};
-    case Family::Mistral:
+    case ToyTemplate::Mistral:
       return {"[TOOL_CALLS]{{ f.name }}[ARGS]{{ f.arguments | tojson }}",
               {"[TOOL_CALLS]", "[ARGS]", "[CALL_ID]", "[THINK]", "[/THINK]", "[INST]"},
               "",
               "[THINK]",
               "[/THINK]"};
-    case Family::Nemo:
+    case ToyTemplate::Nemo:
       return {"[TOOL_CALLS][{{ f | tojson }}]", {"[TOOL_CALLS]"}};
-    case Family::Gemma4:
+    case ToyTemplate::Gemma4:
       return {"<|tool_call>call:{{ f.name }}{{ '{' }}" +
                   for_each_argument(
                       R"({{ key }}:{{ '<|"|>' + value + '<|"|>' if value is string else value }})" + comma) +
@@ -86,25 +86,25 @@ FamilyMarks marks_of(Family family) {
               "",
               "<|channel>thought\\n",
               "<channel|>"};
-    case Family::Lfm2:
+    case ToyTemplate::Lfm2:
       return {"<|tool_call_start|>[{{ f.name }}(" +
                   for_each_argument("{{ key }}={{ value | tojson }}" + comma) + ")]<|tool_call_end|>",
               {"<|tool_call_start|>", "<|tool_call_end|>"}};
-    case Family::Glm:
+    case ToyTemplate::Glm:
       return {"<tool_call>{{ f.name }}" +
               for_each_argument("<arg_key>{{ key }}</arg_key><arg_value>{{ value }}</arg_value>") +
               "</tool_call>"};
-    case Family::Muse:
+    case ToyTemplate::Muse:
       return {R"( to={{ f.name }}<|message|><atem:function_calls><atem:invoke name="{{ f.name }}">)" +
                   for_each_argument(R"(<atem:parameter name="{{ key }}">{{ value }}</atem:parameter>)") +
                   "</atem:invoke></atem:function_calls><|eom|>",
               {"<|start|>", "<|message|>", "<|eom|>"},
               "<|start|>assistant"};
-    case Family::MiniCpm5:
+    case ToyTemplate::MiniCpm5:
       return {R"(<function name="{{ f.name }}">)" +
                   for_each_argument(R"(<param name="{{ key }}">{{ value }}</param>)") + "</function>",
               {"<function", "</param>"}};
-    case Family::WithoutTools:
+    case ToyTemplate::WithoutTools:
       break;
   }
   return {};
@@ -124,7 +124,7 @@ std::string byte_level_spelling(std::string_view bytes) {
 
 }  // namespace
 
-Metadata toy_chat_model(Family family, std::span<const std::string> words) {
+Metadata toy_chat_model(ToyTemplate family, std::span<const std::string> words) {
   const FamilyMarks marks = marks_of(family);
   const std::string definitions = fmt::format(
       "{{% set opening, think_open, think_close = '{}', '{}', '{}' %}}{{% macro written(f) %}}{}{{% endmacro "

@@ -11,7 +11,7 @@
 
 namespace trivet {
 
-enum class Family : uint8_t {
+enum class ToyTemplate : uint8_t {
   Qwen3,
   Qwen35,
   Llama3,
@@ -26,11 +26,11 @@ enum class Family : uint8_t {
   Muse,
   MiniCpm5
 };
-inline constexpr int kToyFamilies = static_cast<int>(Family::MiniCpm5) + 1;
+inline constexpr int kToyTemplates = static_cast<int>(ToyTemplate::MiniCpm5) + 1;
 
 /// Its template is strict, and writes a line for each message. It has a token for every byte, and after all
 /// others one for each of `words`, into which no text is cut.
-Metadata toy_chat_model(Family family, std::span<const std::string> words = {});
+Metadata toy_chat_model(ToyTemplate family, std::span<const std::string> words = {});
 
 /// The same with any template and any control tokens.
 Metadata toy_chat_model(const std::string& chat_template, std::span<const std::string> controls,

@@ -9,13 +9,13 @@ namespace trivet::fuzz {
 
 /// A toy chat model, ready for requests.
 struct ToyFamily {
-  explicit ToyFamily(Family family) : metadata(toy_chat_model(family)) {}
+  explicit ToyFamily(ToyTemplate family) : metadata(toy_chat_model(family)) {}
 
   /// Consumes the input's first byte, and returns the family that it names.
   static const ToyFamily& take(std::string_view& input) {
     static std::deque<ToyFamily> all;
-    while (std::ssize(all) < kToyFamilies) all.emplace_back(static_cast<Family>(all.size()));
-    return all[take_choice(input, kToyFamilies)];
+    while (std::ssize(all) < kToyTemplates) all.emplace_back(static_cast<ToyTemplate>(all.size()));
+    return all[take_choice(input, kToyTemplates)];
   }
 
   Metadata metadata;

@@ -1,4 +1,4 @@
-"""Gemma 3 as Google, llama.cpp and Ollama store it. test_logits.py and test_converter.py have the usual cases."""
+"""Gemma 3 as Google, llama.cpp and Ollama store it. test_logits.py has the usual cases."""
 
 import json
 
@@ -35,7 +35,7 @@ def logits(trivet, tmp_path):
 
 @pytest.mark.parametrize("prefix", ["language_model.model.", "model.language_model."])
 def test_a_multimodal_checkpoint_with_googles_sparse_config(logits, tmp_path, prefix):
-    """Google's config.json has only what differs from transformers' defaults, in the spelling of version 4."""
+    """Google's config.json has only what differs from the defaults, as transformers 4 spells it."""
     text = {
         "model_type": "gemma3_text",
         "vocab_size": VOCABULARY,
