@@ -4,6 +4,9 @@ target_link_libraries(bench_memory PRIVATE trivet_generation)
 add_executable(bench_experts experts.cpp)
 target_link_libraries(bench_experts PRIVATE trivet_self_check)
 
+add_executable(bench_host_experts host_experts.cpp)
+target_link_libraries(bench_host_experts PRIVATE trivet_self_check trivet_kernels)
+
 add_executable(bench_formats formats.cpp)
 target_link_libraries(bench_formats PRIVATE trivet_self_check)
 

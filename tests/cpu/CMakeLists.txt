@@ -1,4 +1,4 @@
-trivet_test(cpu trivet_test_support trivet_cpu_choice)
+trivet_test(cpu trivet_test_support trivet_cpu_choice trivet_kernels)
 
 # The op suite and this one, on each instruction set. One that the processor lacks is skipped, and the
 # output names what is missing.

@@ -2,8 +2,10 @@
 
 #include <cstring>
 
+#include "backends/cpu/kernels/gpu_layout/mixing.h"
 #include "backends/cpu/ops.h"
 #include "base/thread_pool.h"
+#include "device/host_stream.h"
 
 namespace trivet::cpu {
 namespace {
@@ -15,9 +17,9 @@ class PastEvent final : public Event {
   void wait() override {}
 };
 
-class CpuStream final : public Stream {
+class CpuStream final : public HostStream {
  public:
-  CpuStream(const Device& device, int threads) : Stream(device), pool_(threads) {}
+  CpuStream(const Device& device, int threads) : HostStream(device), pool_(threads) {}
 
   void synchronize() override {}
   std::unique_ptr<Event> create_event() override { return std::make_unique<PastEvent>(); }
@@ -29,6 +31,8 @@ class CpuStream final : public Stream {
   std::unique_ptr<Recording> record(std::function<void()> work) override {
     return std::make_unique<RepeatedWork>(std::move(work));
   }
+
+  void mix_experts_in_gpu_layout(const MixExpertsOp& op) override { gpu_layout::mix_experts(op, pool_); }
 
  private:
   void queue_copy(const Span& from, const Span& to) override { std::memmove(to.data, from.data, from.size); }

@@ -1,0 +1,24 @@
+// Decodes weights in the GPUs' layout with the GPU kernels' own format traits, which serve every format.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "quant/tensor_type.h"
+
+namespace trivet::cpu {
+
+/// 32 weights: weight i = scales[i / 16] * code i + offsets[i / 16].
+struct DecodedChunk {
+  std::array<uint32_t, 8> codes;  ///< four signed bytes each
+  std::array<float, 2> scales;
+  std::array<float, 2> offsets;
+};
+
+/// Decodes one of the `chunks` of a row in a quantized format.
+DecodedChunk decode_gpu_chunk(TensorType type, const std::byte* row, int chunks, int index);
+
+size_t gpu_row_stride(TensorType type, int columns);
+
+}  // namespace trivet::cpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/thread_pool.h"
+#include "ops/experts.h"
+
+namespace trivet::cpu::gpu_layout {
+
+/// HostStream::mix_experts_in_gpu_layout.
+void mix_experts(const MixExpertsOp& op, ThreadPool& pool);
+
+}  // namespace trivet::cpu::gpu_layout
