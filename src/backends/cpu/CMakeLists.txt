@@ -6,8 +6,8 @@ set(TRIVET_CPU_SETS "" CACHE STRING "Some of the instruction sets portable;avx2;
 
 add_library(trivet_cpu_common OBJECT
   device.cpp gpu_chunks.cpp link.cpp ops.cpp rows.cpp stream.cpp top_candidates.cpp)
-# The GPU's format traits use the GPU compilers' `#pragma unroll`.
-target_compile_options(trivet_cpu_common PRIVATE -Wno-unknown-pragmas)
+# The GPU's format traits ask for unrolling with a pragma that GCC lacks.
+set_source_files_properties(gpu_chunks.cpp PROPERTIES COMPILE_OPTIONS "-O3;-Wno-unknown-pragmas")
 target_link_libraries(trivet_cpu_common PUBLIC trivet_device)
 add_library(trivet_cpu_library_common OBJECT library.cpp)
 target_link_libraries(trivet_cpu_library_common PUBLIC trivet_library_interface)

@@ -35,16 +35,18 @@ struct DecodingThread {
   static kernels::Floats2 cos_sin(float angle);
 };
 
-DecodedChunk decode_gpu_chunk(TensorType type, const std::byte* row, int chunks, int index) {
-  DecodedChunk chunk{};
+void decode_gpu_chunks(TensorType type, const std::byte* row, int chunks, int first,
+                       std::span<DecodedChunk> decoded) {
   kernels::with_format(type, [&]<class Format>([[maybe_unused]] Format format) {
     if constexpr (kernels::Quantized<Format>) {
-      const auto weights = format.template decode<DecodingThread>(
-          format.template load<DecodingThread>(row, chunks, index), index);
-      chunk = {weights.words, {weights.scale(0), weights.scale(1)}, {weights.offset(0), weights.offset(1)}};
+      for (int index = first; DecodedChunk & chunk : decoded) {
+        const auto weights = format.template decode<DecodingThread>(
+            format.template load<DecodingThread>(row, chunks, index), index);
+        chunk = {weights.words, {weights.scale(0), weights.scale(1)}, {weights.offset(0), weights.offset(1)}};
+        ++index;
+      }
     }
   });
-  return chunk;
 }
 
 size_t gpu_row_stride(TensorType type, int columns) { return kernels::packed_row_bytes(type, columns); }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "quant/tensor_type.h"
 
@@ -16,8 +17,9 @@ struct DecodedChunk {
   std::array<float, 2> offsets;
 };
 
-/// Decodes one of the `chunks` of a row in a quantized format.
-DecodedChunk decode_gpu_chunk(TensorType type, const std::byte* row, int chunks, int index);
+/// Decodes some of the `chunks` of a row in a quantized format, from number `first` on.
+void decode_gpu_chunks(TensorType type, const std::byte* row, int chunks, int first,
+                       std::span<DecodedChunk> decoded);
 
 size_t gpu_row_stride(TensorType type, int columns);
 

@@ -11,7 +11,7 @@ class FromCodebook : public Decoder<kType> {
  public:
   static auto decode(const RowStep& at) {
     const Fields fields = fields_of(at);
-    const Floats unit = low_f16(at.shared<uint16_t>(d_at(at))) * kBook.unit;
+    const Floats unit = at.block_f16(d_at(at)) * kBook.unit;
     const auto scale = [&](int i) { return unit * to_floats(2 * ((fields.scales >> (4 * i)) & 15U) + 1); };
     Codes codes = points_of(at, fields.high);
 #pragma GCC unroll 8
@@ -49,7 +49,7 @@ class FromCodebook : public Decoder<kType> {
       const Words signs = at.words<1>(signs_at(at))[0];
       if (kType == TensorType::IQ2_S) return {signs, at.bytes(high_at), at.bytes(scales_at)};
       if (kType == TensorType::IQ3_S)
-        return {signs, at.bytes(high_at), twice((at.shared<uint32_t>(scales_at) >> (at.places() * 4)) & 15U)};
+        return {signs, at.bytes(high_at), twice((at.shared_word(scales_at) >> (at.places() * 4)) & 15U)};
       Words parity = signs ^ (signs >> 16);
       parity ^= parity >> 8;
       const Words spare = (parity ^ (parity >> 4)) & 15U;

@@ -42,14 +42,15 @@ struct Q5_0 : Decoder<TensorType::Q5_0> {
 template <TensorType kType, int kBits>
 struct WithMinimums : Decoder<kType> {
   static StepWeights<kBits, 1> decode(const RowStep& at) {
-    const auto block_word = [&](ptrdiff_t i) { return at.shared<uint32_t>(16 * at.chunks + 4 * i, 16); };
+    const auto block_word = [&](ptrdiff_t i) { return at.shared_word(16 * at.chunks + 4 * i, 16); };
     const Words place = at.places();
     const Words byte = (place < 4 ? block_word(1) : block_word(2)) >> ((place & 3U) * 8);
     const Words minimum = ((byte >> 6) & 3U) | (((block_word(3) >> (place * 4)) & 15U) << 2);
-    const Words d = block_word(0);
+    const Floats d = at.block_f16(16 * at.chunks, 16);
+    const Floats d_minimum = at.block_f16(16 * at.chunks + 2, 16);
     Codes codes = spread_nibbles<0>(at.words<4>(0));
     if constexpr (kBits == 5) codes = add_leftovers<4>(codes, at.words<1>(18 * at.chunks));
-    return {codes, {low_f16(d) * to_floats(byte & 63U)}, {-low_f16(d >> 16) * to_floats(minimum)}};
+    return {codes, {d * to_floats(byte & 63U)}, {-d_minimum * to_floats(minimum)}};
   }
 };
 
@@ -58,7 +59,7 @@ struct Q6_K : Decoder<TensorType::Q6_K> {
     const Codes codes =
         add_leftovers<0>(spread_nibbles<2, true>(at.words<4>(0)), at.words<2>(16 * at.chunks));
     const Words scales = at.shorts(24 * at.chunks);
-    const Floats d = low_f16(at.shared<uint16_t>(26 * at.chunks));
+    const Floats d = at.block_f16(26 * at.chunks);
     const auto scale = [&](int i) {
       return d * to_floats(std::bit_cast<Ints>(scales << (24 - 8 * i)) >> 24);
     };
@@ -100,19 +101,30 @@ struct IQ4_NL : Decoder<TensorType::IQ4_NL, InputForm::RoundedEvenFirst> {
 
 struct IQ4_XS : Decoder<TensorType::IQ4_XS, InputForm::RoundedEvenFirst> {
   static StepWeights<8, 1> decode(const RowStep& at) {
-    const Floats d = low_f16(at.shared<uint16_t>(16 * at.chunks));
+    const Floats d = at.block_f16(16 * at.chunks);
     return with_zero<8>(kSignedByteZero, look_up_levels<BlockIQ4_XS, kSignedByteZero>(at),
                         d * to_floats(at.signed_bytes(16 * at.chunks + at.chunks / 4)));
   }
 };
 
+/// Q4_1 and Q5_1.
+template <TensorType kType, int kBits>
+struct WithOffset : Decoder<kType> {
+  static StepWeights<kBits, 1> decode(const RowStep& at) {
+    Codes codes = add_leftovers<kBits - 4>({}, at.words<2>(0));
+    codes = add_leftovers<kBits - 2>(codes, at.words<2>(8 * at.chunks));
+    if constexpr (kBits == 5) codes = add_leftovers<0>(codes, at.words<1>(16 * at.chunks));
+    const Words head = at.words<1>(at.chunks * 4 * kBits)[0];
+    return {codes, {low_f16(head)}, {low_f16(head >> 16)}};
+  }
+};
+
 struct Q2_K : Decoder<TensorType::Q2_K> {
   static StepWeights<2, 2> decode(const RowStep& at) {
-    const Words head = at.shared<uint32_t>(8 * at.chunks);
     const Words groups = at.shorts(8 * at.chunks + at.chunks / 2);
     const auto nibble = [&](int i) { return to_floats((groups >> (4 * i)) & 15U); };
-    const Floats d = low_f16(head);
-    const Floats d_minimum = -low_f16(head >> 16);
+    const Floats d = at.block_f16(8 * at.chunks, 4);
+    const Floats d_minimum = -at.block_f16(8 * at.chunks + 2, 4);
     return {add_leftovers<0>({}, at.words<2>(0)),
             {d * nibble(0), d * nibble(2)},
             {d_minimum * nibble(1), d_minimum * nibble(3)}};
@@ -122,7 +134,7 @@ struct Q2_K : Decoder<TensorType::Q2_K> {
 struct Q3_K : Decoder<TensorType::Q3_K> {
   static StepWeights<3, 2> decode(const RowStep& at) {
     const Codes codes = add_leftovers<0>(add_leftovers<1>({}, at.words<2>(0)), at.words<1>(8 * at.chunks));
-    const Words head = at.shared<uint32_t, 4>(12 * at.chunks);
+    const Words head = at.shared_word<4>(12 * at.chunks);
     const Words both = at.bytes(13 * at.chunks) | (head >> (16 + (at.places() & 3U) * 4) << 8);
     const Floats d = low_f16(head);
     const auto scale = [&](int i) { return d * (to_floats((both >> (6 * i)) & 63U) - 32.0F); };

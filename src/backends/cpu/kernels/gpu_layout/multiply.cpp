@@ -60,12 +60,17 @@ void add_quantized_row(const RowKernel& kernel, const RowWork& work) {
 
 /// For any quantized row. It decodes one chunk at a time, too slowly for prefetching to matter.
 void add_any_row(const RowKernel& kernel, const RowWork& work) {
+  const int spare = std::max(0, kLanes - kernel.chunks);
+  std::array<DecodedChunk, kLanes> decoded;
   for (int step = 0; step < steps_in(kernel.chunks); ++step) {
+    decode_gpu_chunks(kernel.type, work.row, kernel.chunks, first_chunk_of(step, kernel.chunks) + spare,
+                      std::span(decoded).subspan(spare));
     StepWeights<8, 2> weights{};
-    const int first = first_chunk_of(step, kernel.chunks);
-    for (int lane = std::max(0, -first); lane < kLanes; ++lane) {
-      const DecodedChunk chunk = decode_gpu_chunk(kernel.type, work.row, kernel.chunks, first + lane);
+    for (int lane = spare; lane < kLanes; ++lane) {
+      const DecodedChunk& chunk = decoded[lane];
+#pragma GCC unroll 8
       for (int w = 0; w < 8; ++w) weights.codes[w][lane] = chunk.codes[w] ^ in_each_byte(kSignedByteZero);
+#pragma GCC unroll 2
       for (int half = 0; half < 2; ++half) {
         weights.scales[half][lane] = chunk.scales[half];
         weights.offsets[half][lane] = chunk.offsets[half] - kSignedByteZero * chunk.scales[half];
@@ -130,10 +135,11 @@ void choose_among(RowKernel& kernel) {
 void choose_vector_decoder(RowKernel& kernel) {
   using Type = TensorType;
   choose_among<Q8_0, Q4_0, Q5_0, WithMinimums<Type::Q4_K, 4>, WithMinimums<Type::Q5_K, 5>, Q6_K, MXFP4,
-               IQ4_NL, IQ4_XS, Q2_K, Q3_K, FromCodebook<Type::IQ3_S, BlockIQ3_S>,
-               FromCodebook<Type::IQ3_XXS, BlockIQ3_XXS>, FromCodebook<Type::IQ2_S, BlockIQ2_S>,
-               FromCodebook<Type::IQ2_XS, BlockIQ2_XS>, FromCodebook<Type::IQ2_XXS, BlockIQ2_XXS>,
-               FromCodebook<Type::IQ1_M, BlockIQ1_M>, FromCodebook<Type::IQ1_S, BlockIQ1_S>>(kernel);
+               IQ4_NL, IQ4_XS, WithOffset<Type::Q4_1, 4>, WithOffset<Type::Q5_1, 5>, Q2_K, Q3_K,
+               FromCodebook<Type::IQ3_S, BlockIQ3_S>, FromCodebook<Type::IQ3_XXS, BlockIQ3_XXS>,
+               FromCodebook<Type::IQ2_S, BlockIQ2_S>, FromCodebook<Type::IQ2_XS, BlockIQ2_XS>,
+               FromCodebook<Type::IQ2_XXS, BlockIQ2_XXS>, FromCodebook<Type::IQ1_M, BlockIQ1_M>,
+               FromCodebook<Type::IQ1_S, BlockIQ1_S>>(kernel);
 }
 
 }  // namespace

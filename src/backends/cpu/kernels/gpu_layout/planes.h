@@ -10,6 +10,8 @@
 
 namespace trivet::cpu::gpu_layout {
 
+using Shorts = uint16_t __attribute__((vector_size(2 * kLanes)));
+
 /// Word w has codes 4w to 4w + 3 of each lane's chunk.
 using Codes = std::array<Words, 8>;
 
@@ -50,15 +52,25 @@ struct RowStep {
   }
   Words bytes(ptrdiff_t plane) const { return std::bit_cast<Words>(signed_bytes(plane)) & 0xFFU; }
 
-  /// From a plane with a T for every kChunks chunks, `stride` bytes apart.
-  template <class T, int kChunks = 8>
-  Words shared(ptrdiff_t plane, size_t stride = sizeof(T)) const {
+  /// From a plane with a word for every kChunks chunks, `stride` bytes apart.
+  template <int kChunks = 8>
+  Words shared_word(ptrdiff_t plane, size_t stride = 4) const {
     const std::byte* from = row + plane + static_cast<size_t>(first) / kChunks * stride;
-    Words values = splat(uint32_t{load<T>(from)});
+    Words values = splat(load<uint32_t>(from));
 #pragma GCC unroll 4
     for (uint32_t i = 1; i < kLanes / kChunks; ++i)
-      values = lane_numbers() < i * kChunks ? values : splat(uint32_t{load<T>(from + i * stride)});
+      values = lane_numbers() < i * kChunks ? values : splat(load<uint32_t>(from + i * stride));
     return values;
+  }
+
+  /// From a plane with an F16 value for each block of eight chunks.
+  Floats block_f16(ptrdiff_t plane, size_t stride = 2) const {
+    const std::byte* from = row + plane + static_cast<size_t>(first) / 8 * stride;
+    Shorts values = load<uint16_t>(from) + Shorts{};
+    if constexpr (kLanes > 8)
+      values = __builtin_convertvector(lane_numbers(), Shorts) < 8 ? values
+                                                                   : load<uint16_t>(from + stride) + Shorts{};
+    return load_f16(&values);
   }
 
   /// Each chunk's place in its block of eight. A step starts on a block, unless it is shorter than one.
@@ -69,7 +81,6 @@ constexpr uint32_t in_each_byte(uint32_t byte) { return 0x01010101U * byte; }
 
 /// Widens the F16 value in the low half of each word.
 inline Floats low_f16(Words words) {
-  using Shorts = uint16_t __attribute__((vector_size(2 * kLanes)));
   const Shorts halves = __builtin_convertvector(words, Shorts);
   return load_f16(&halves);
 }
