@@ -71,7 +71,7 @@ class HostBank {
       for (int i = 0; i < std::ssize(choices); ++i)
         choices[i] = {turn + i % call.experts * static_cast<int>(times.size()), 1};
       Stopwatch watch;
-      stream.mix_experts_in_gpu_layout(op);
+      stream.mix_experts_in_gpu_layout(op, {});
       times[turn] = watch.lap();
     }
     std::ranges::sort(times);

@@ -53,8 +53,20 @@ ThreadPool::ThreadPool(int threads) : size_(threads == 0 ? usable_cores() : thre
 
 ThreadPool::~ThreadPool() { stop(); }
 
-void ThreadPool::run(int count, Schedule schedule, const void* body, Call call) {
+/// Skips the work if the loop has failed, and keeps the first exception.
+template <class Work>
+void ThreadPool::attempt(const Work& work) {
+  try {
+    if (!failed_) work();
+  } catch (...) {
+    if (!failed_.exchange(true)) failure_ = std::current_exception();
+  }
+}
+
+void ThreadPool::run(int count, Schedule schedule, const std::function<void()>& meanwhile, const void* body,
+                     Call call) {
   if (count <= 1 || workers_.empty()) {
+    if (meanwhile) meanwhile();
     for (int item = 0; item < count; ++item) call(body, item, 0);
     return;
   }
@@ -66,6 +78,7 @@ void ThreadPool::run(int count, Schedule schedule, const void* body, Call call) 
   unclaimed_ = count;
   if (sleepers_ > 0) wake_workers();
 
+  if (meanwhile) attempt(meanwhile);
   take_items(0);
   if (!spin_until([this] { return unfinished_ == 0; })) {
     for (int left = unfinished_; left != 0; left = unfinished_) unfinished_.wait(left);
@@ -83,21 +96,14 @@ int ThreadPool::claim_size() const {
   return std::max(1, unclaimed_.load(std::memory_order_relaxed) / (2 * size_));
 }
 
-void ThreadPool::run_item(int item, int thread) {
-  try {
-    if (!failed_) call_(body_, item, thread);
-  } catch (...) {
-    if (!failed_.exchange(true)) failure_ = std::current_exception();
-  }
-}
-
 void ThreadPool::take_items(int thread) {
   int taken = 0;
   while (true) {
     const int wanted = claim_size();
     const int left = unclaimed_.fetch_sub(wanted);
     if (left <= 0) break;
-    for (int i = 0; i < std::min(wanted, left); ++i, ++taken) run_item(count_ - left + i, thread);
+    for (int i = 0; i < std::min(wanted, left); ++i, ++taken)
+      attempt([&] { call_(body_, count_ - left + i, thread); });
   }
   if (taken > 0 && (unfinished_ -= taken) == 0) unfinished_.notify_one();
 }

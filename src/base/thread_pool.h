@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <thread>
 #include <type_traits>
 #include <vector>
@@ -30,10 +31,12 @@ class ThreadPool {
 
   /// Calls `body(item)` or `body(item, thread)` for each item below `count`. `thread` is below `size()`,
   /// and 0 is the caller. If a call throws, items that have not begun are dropped, and the first exception
-  /// is rethrown.
+  /// is rethrown. The caller first runs `meanwhile`, if there is one, while the other threads start on the
+  /// items.
   template <class Body>
-  void parallel_for(int count, const Body& body, Schedule schedule = Schedule::Dynamic) {
-    run(count, schedule, &body, [](const void* erased, int item, [[maybe_unused]] int thread) {
+  void parallel_for(int count, const Body& body, Schedule schedule = Schedule::Dynamic,
+                    const std::function<void()>& meanwhile = {}) {
+    run(count, schedule, meanwhile, &body, [](const void* erased, int item, [[maybe_unused]] int thread) {
       if constexpr (std::is_invocable_v<const Body&, int, int>) {
         (*static_cast<const Body*>(erased))(item, thread);
       } else {
@@ -48,10 +51,11 @@ class ThreadPool {
   /// Two cache lines, which processors fetch as a pair.
   static constexpr int kFalseSharingBytes = 128;
 
-  void run(int count, Schedule schedule, const void* body, Call call);
+  void run(int count, Schedule schedule, const std::function<void()>& meanwhile, const void* body, Call call);
   int claim_size() const;
   void take_items(int thread);
-  void run_item(int item, int thread);
+  template <class Work>
+  void attempt(const Work& work);
   void work(int thread);
   void sleep_until_needed();
   void wake_workers();

@@ -14,7 +14,9 @@ class HostStream : public Stream {
   /// Runs the op on the caller and the stream's threads, and returns when it is done. Every pointer is to
   /// host memory, and the matrices are in kernels::GpuLayout, aligned to 16 bytes. `staging` is not used.
   /// It allocates nothing, and a token's result has the same bits at any thread count and in any batch.
-  virtual void mix_experts_in_gpu_layout(const MixExpertsOp& op) = 0;
+  /// Unless `meanwhile` is empty, the caller runs it once while the other threads start, so that it can queue
+  /// a GPU's work without delaying them.
+  virtual void mix_experts_in_gpu_layout(const MixExpertsOp& op, const std::function<void()>& meanwhile) = 0;
 };
 
 }  // namespace trivet

@@ -71,6 +71,22 @@ TEST(ThreadPool, RethrowsAndStaysUsable) {
   }
 }
 
+TEST(ThreadPool, WorksWhileItsCallerDoesSomethingElse) {
+  ThreadPool pool(2);
+  constexpr auto kDynamic = ThreadPool::Schedule::Dynamic;
+  std::latch done(3);
+  pool.parallel_for(
+      3, [&](int /*item*/) { done.count_down(); }, kDynamic, [&] { done.wait(); });
+  for (const int count : {0, 1, 50}) {
+    EXPECT_THAT(
+        [&] {
+          pool.parallel_for(
+              count, [](int /*item*/) {}, kDynamic, [] { throw Error("meanwhile"); });
+        },
+        ThrowsMessage<Error>(HasSubstr("meanwhile")));
+  }
+}
+
 TEST(ThreadPool, TakesAThreadForEachCoreByDefault) { EXPECT_EQ(ThreadPool().size(), usable_cores()); }
 
 TEST(ThreadPool, RefusesANegativeCount) {

@@ -62,7 +62,7 @@ class PackedCase {
       op.choices = &choices_[token * op.chosen];
       op.shared_weights = test_.weighs_shared ? &shared_weights_[token] : nullptr;
       op.out = out.data() + token * op.width;
-      dynamic_cast<HostStream&>(*stream).mix_experts_in_gpu_layout(op);
+      dynamic_cast<HostStream&>(*stream).mix_experts_in_gpu_layout(op, {});
     }
     return harness.download(out);
   }

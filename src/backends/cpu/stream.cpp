@@ -32,7 +32,9 @@ class CpuStream final : public HostStream {
     return std::make_unique<RepeatedWork>(std::move(work));
   }
 
-  void mix_experts_in_gpu_layout(const MixExpertsOp& op) override { gpu_layout::mix_experts(op, pool_); }
+  void mix_experts_in_gpu_layout(const MixExpertsOp& op, const std::function<void()>& meanwhile) override {
+    gpu_layout::mix_experts(op, pool_, meanwhile);
+  }
 
  private:
   void queue_copy(const Span& from, const Span& to) override { std::memmove(to.data, from.data, from.size); }

@@ -84,11 +84,11 @@ class BankMixer {
     starts_[experts_] = static_cast<int>(assignments.size());
   }
 
-  void run(ThreadPool& pool) const {
+  void run(ThreadPool& pool, const std::function<void()>& meanwhile = {}) const {
     constexpr auto kGuided = ThreadPool::Schedule::Guided;
     pool.parallel_for(op_.tokens, [&](int token) { store_token(token); });
     pool.parallel_for(
-        experts_ * gate_.tiles(), [&](int item) { gate_tile(item); }, kGuided);
+        experts_ * gate_.tiles(), [&](int item) { gate_tile(item); }, kGuided, meanwhile);
     // A thread takes the same rows of every expert, so that each sum has one writer and a fixed order.
     pool.parallel_for(
         down_.tiles(), [&](int tile) { add_down_tile(tile); }, kGuided);
@@ -182,7 +182,7 @@ class BankMixer {
 
 }  // namespace
 
-void mix_experts(const MixExpertsOp& op, ThreadPool& pool) {
+void mix_experts(const MixExpertsOp& op, ThreadPool& pool, const std::function<void()>& meanwhile) {
   if (!op.accumulate) std::fill_n(op.out, ptrdiff_t{op.tokens} * op.width, 0.0F);
   auto* assignments = reinterpret_cast<Assignment*>(op.scratch);
   size_t count = 0;
@@ -191,7 +191,11 @@ void mix_experts(const MixExpertsOp& op, ThreadPool& pool) {
     if (op.routed.holds(expert))
       assignments[count++] = {expert - op.routed.first, i / op.chosen, i % op.chosen, weight};
   }
-  if (count > 0) BankMixer(op, op.routed, {assignments, count}).run(pool);
+  if (count > 0) {
+    BankMixer(op, op.routed, {assignments, count}).run(pool, meanwhile);
+  } else if (meanwhile) {
+    meanwhile();
+  }
 
   if (op.shared.count == 0 || op.tokens == 0) return;
   for (int token = 0; token < op.tokens; ++token)
