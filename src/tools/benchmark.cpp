@@ -12,10 +12,14 @@ namespace {
 class Workload {
  public:
   Workload(Engine& engine, const BenchmarkCase& test)
-      : engine_(engine), tokens_(test.context()), runs_(test.sequences) {
-    std::minstd_rand random(tokens_.size());
-    for (Token& token : tokens_) token = static_cast<Token>(random() % engine.vocabulary());
+      : engine_(engine), tokens_(test.context()), runs_(test.sequences), random_(tokens_.size()) {
+    draw_tokens();
     for (int i = 0; i < test.sequences; ++i) sequences_.push_back(engine.start_sequence());
+  }
+
+  /// A cache of experts would learn tokens that came again.
+  void draw_tokens() {
+    for (Token& token : tokens_) token = static_cast<Token>(random_() % engine_.vocabulary());
   }
 
   void extend(int count) {
@@ -39,6 +43,7 @@ class Workload {
   Engine& engine_;
   std::vector<Token> tokens_;
   std::vector<TokenRun> runs_;
+  std::minstd_rand random_;
   std::vector<Sequence> sequences_;
 };
 
@@ -55,6 +60,7 @@ std::vector<double> time_case(Engine& engine, const BenchmarkCase& test, int rep
   std::vector<double> seconds;
   for (int repetition = 0; repetition < repetitions; ++repetition) {
     workload.truncate(test.depth);
+    workload.draw_tokens();
     Stopwatch stopwatch;
     workload.extend(test.prompt);
     for (int token = 0; token < test.generated; ++token) workload.extend(1);
