@@ -19,8 +19,12 @@ constexpr int kAllocationAttempts = 4;
 
 class Assembler {
  public:
-  Assembler(const Model& model, Leader* leader, const EngineOptions& options)
-      : model_(model), leader_(leader), options_(options), meter_(model, options.work_between_waits) {}
+  Assembler(const Model& model, Device& cpu, Leader* leader, const EngineOptions& options)
+      : model_(model),
+        cpu_(cpu),
+        leader_(leader),
+        options_(options),
+        meter_(model, options.work_between_waits) {}
 
   std::vector<std::unique_ptr<Stage>> stages(const Plan& plan) {
     // The self-check needs device memory, so it runs before any stage allocates.
@@ -50,17 +54,26 @@ class Assembler {
       StreamOptions stream = streams_[plan.budget.device];
       // A part that only looks up embeddings has no work for a second thread.
       stream.threads = plan.part.layers > 0 ? options_.threads : 1;
-      workers.push_back(std::make_unique<Worker>(model_, capacity, plan, stream));
+      workers.push_back(std::make_unique<Worker>(model_, capacity, plan, stream, expert_host(plan)));
     }
     if (workers.size() == 1) return std::make_unique<DeviceStage>(std::move(workers[0]), meter_);
     return std::make_unique<RowStage>(std::move(workers), meter_, wanted_route(options_));
   }
 
+  ExpertHost expert_host(const StagePlan& plan) {
+    if (!plan.runs_offloaded_experts()) return {};
+    if (cpu_experts_ == nullptr) cpu_experts_ = std::make_shared<CpuExperts>(cpu_, options_.threads);
+    const std::optional<double> share = options_.expert_bus_share;
+    return {cpu_experts_, share ? std::optional(ExpertCosts::with_bus_share(*share)) : std::nullopt};
+  }
+
   const Model& model_;
+  Device& cpu_;
   Leader* leader_;
   const EngineOptions& options_;
   WorkMeter meter_;
   std::map<const Device*, StreamOptions> streams_;
+  std::shared_ptr<CpuExperts> cpu_experts_;
   StagePlan latest_;
 };
 
@@ -69,7 +82,7 @@ class Assembler {
 Assembly assemble(const Model& model, const Hardware& hardware, const EngineOptions& options) {
   std::vector<DeviceBudget> budgets = hardware.budgets(model);
   const DeviceBudget host = hardware.host();
-  Assembler assembler(model, hardware.leader, options);
+  Assembler assembler(model, *hardware.cpu, hardware.leader, options);
   for (size_t attempt = 1;; ++attempt) {
     const Plan plan = fit(model, options, budgets, host);
     try {
@@ -84,16 +97,19 @@ Assembly assemble(const Model& model, const Hardware& hardware, const EngineOpti
       // If the device has the room, it is the experts' pinned memory that was refused.
       const bool has_room =
           refused.use.total() <= budget->limit && refused.use.largest_slab() <= budget->max_allocation;
-      if (has_room && refused.use.host_experts > 0 && !options.host_expert_layers)
-        budget->reads_pinned_memory = false;
+      if (has_room && refused.use.host_experts > 0 && !options.host_expert_layers) {
+        using enum DeviceBudget::Pinning;
+        budget->pinning = budget->pinning == Ample && refused.use.expert_cache > 0 ? Scarce : Refused;
+      }
     }
   }
 }
 
-std::unique_ptr<Stage> assemble_part(const Model& model, Device& device, const Capacity& capacity,
-                                     const StagePart& part, const EngineOptions& options) {
+std::unique_ptr<Stage> assemble_part(const Model& model, Device& device, Device& cpu,
+                                     const Capacity& capacity, const StagePart& part,
+                                     const EngineOptions& options) {
   const Plan plan{capacity, {plan_stage(model, capacity, budget_of(device), part)}};
-  return std::move(Assembler(model, nullptr, options).stages(plan).front());
+  return std::move(Assembler(model, cpu, nullptr, options).stages(plan).front());
 }
 
 }  // namespace trivet

@@ -22,8 +22,9 @@ struct Assembly {
 Assembly assemble(const Model& model, const Hardware& hardware, const EngineOptions& options);
 
 /// Builds this rank's stage of a plan that rank 0 has made.
-std::unique_ptr<Stage> assemble_part(const Model& model, Device& device, const Capacity& capacity,
-                                     const StagePart& part, const EngineOptions& options);
+std::unique_ptr<Stage> assemble_part(const Model& model, Device& device, Device& cpu,
+                                     const Capacity& capacity, const StagePart& part,
+                                     const EngineOptions& options);
 
 inline Link::Route wanted_route(const EngineOptions& options) {
   return options.peer_copies ? Link::Route::Direct : Link::Route::ThroughHost;

@@ -141,6 +141,7 @@ void Engine::evaluate(std::span<const TokenRun> runs, int top_logits, const OnPr
   for (const TokenRun& run : runs) run.sequence->append(run.tokens);
   try {
     run_in_steps(runs, std::min(top_logits, vocabulary_), on_prediction);
+    count_experts(runs);
   } catch (...) {
     for (const TokenRun& run : runs)
       run.sequence->truncate(run.sequence->size() - static_cast<int>(run.tokens.size()));
@@ -193,6 +194,13 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int top_logits, const 
   }
   if (pipeline_.next_step().shape.tokens > 0) push(pipeline_.next_step());
   pipeline_.drain(on_step);
+}
+
+void Engine::count_experts(std::span<const TokenRun> runs) {
+  ExpertCounts counts;
+  for (const auto& stage : pipeline_.stages()) counts += stage->take_expert_counts();
+  const auto generates = [](const TokenRun& run) { return run.predictions == std::ssize(run.tokens); };
+  if (std::ranges::all_of(runs, generates)) expert_counts_ += counts;
 }
 
 void Engine::report(const Step& step, Stage& last, const OnPrediction& on_prediction) const {

@@ -93,6 +93,8 @@ class Engine {
   /// Throws if a device or a rank is lost.
   void check_devices();
   std::vector<LinkHealth> links() const { return pipeline_.links(); }
+  /// Since the start, for the calls that predict after every token: those that generate, and not prompts.
+  const ExpertCounts& expert_counts() const { return expert_counts_; }
 
   /// Whether the model has recurrent state or a window, so that a sequence can be forked only at a snapshot.
   bool needs_snapshots() const { return pools_.needs_snapshots(); }
@@ -110,6 +112,7 @@ class Engine {
   void check(std::span<const TokenRun> runs) const;
   void check_arrays(const TokenRun& run) const;
   void run_in_steps(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction);
+  void count_experts(std::span<const TokenRun> runs);
   void report(const Step& step, Stage& last, const OnPrediction& on_prediction) const;
   Prediction prediction(const Step& step, int output, std::span<const std::byte> bytes) const;
 
@@ -121,6 +124,7 @@ class Engine {
   Pipeline pipeline_;
   CachePools pools_;
   SnapshotStore snapshots_;
+  ExpertCounts expert_counts_;
 };
 
 }  // namespace trivet

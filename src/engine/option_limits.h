@@ -8,6 +8,8 @@ inline constexpr int kMaxMicroBatch = 1 << 14;
 inline constexpr int kMaxThreads = 1024;
 
 inline constexpr int kDefaultMicroBatch = 512;
+/// The default where every step of a prompt copies the experts from host memory, if there is room for it.
+inline constexpr int kOffloadMicroBatch = 4096;
 /// See ContextGoals::usual.
 inline constexpr int kUsualContext = 4096;
 

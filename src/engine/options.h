@@ -58,6 +58,12 @@ struct EngineOptions {
   std::vector<float> tensor_split;
   /// How many layers, counted from the first, keep their routed experts in host memory.
   std::optional<int> host_expert_layers;
+  /// The memory of all devices together that caches those experts. By default it is what is to spare, or none
+  /// if `host_expert_layers` is stated.
+  std::optional<uint64_t> expert_cache_bytes;
+  /// The fraction of a token's uncached experts that are copied to the device, while the CPU computes the
+  /// others. By default it follows from their measured speeds.
+  std::optional<double> expert_bus_share;
   /// Copy straight from device to device where they can.
   bool peer_copies = true;
   /// Check activations that cross from one device to another.
@@ -71,6 +77,8 @@ struct EngineOptions {
   std::optional<OneReply> one_reply;
   /// The most draft tokens that speculative decoding verifies in one step.
   int max_draft_tokens = 0;
+  /// Bounds a default `micro_batch` that grows past kDefaultMicroBatch.
+  int max_default_micro_batch = kOffloadMicroBatch;
 };
 
 }  // namespace trivet

@@ -50,6 +50,7 @@ ServingStats Batcher::stats() {
   stats.cached_tokens = admission_.cached_tokens();
   stats.generated_tokens = admission_.generated_tokens();
   stats.preemptions = admission_.preemptions();
+  stats.experts = engine_.expert_counts();
   stats.links = engine_.links();
   return stats;
 }

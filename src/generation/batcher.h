@@ -25,6 +25,7 @@ struct ServingStats {
   uint64_t generated_tokens = 0;
   uint64_t preemptions = 0;
   DraftCounts drafts;
+  ExpertCounts experts;
   std::vector<LinkHealth> links;
 };
 

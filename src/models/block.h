@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/activation_layout.h"
+#include "models/expert_offload.h"
 #include "ops/ops.h"
 
 namespace trivet {
@@ -36,6 +37,8 @@ struct Pass {
   float* partial_sum = nullptr;
   /// For a head: [tokens][Head::width].
   float* output = nullptr;
+  /// For blocks that called ModelMemory::offload.
+  ExpertOffload* offload = nullptr;
 
   /// The array that has this index in Network::carried_widths.
   float* carried(int index) const { return hidden + layout->start(1 + index, tokens); }
@@ -45,7 +48,7 @@ struct Pass {
   }
 };
 
-/// A piece of the forward pass, with its weights. Its functions queue ops, and never wait.
+/// A piece of the forward pass, with its weights. Its functions queue ops, and wait only if it `needs_host`.
 class Block {
  public:
   virtual ~Block() = default;
@@ -62,7 +65,17 @@ class Block {
   /// Whether a token's result depends on other tokens. After the model's last such block, only the tokens
   /// whose output is wanted go on.
   virtual bool mixes_tokens() const { return false; }
+  /// Whether `forward` waits for the device and has the host decide what to queue. Such a block cannot be
+  /// recorded, so it breaks a decode step into segments.
+  virtual bool needs_host() const { return false; }
 };
+
+/// For blocks that wrap a sublayer, which need say nothing if it never needs the host.
+template <class F>
+bool sublayer_needs_host(const F& sublayer) {
+  if constexpr (requires { sublayer.needs_host(); }) return sublayer.needs_host();
+  return false;
+}
 
 using BlockPtr = std::shared_ptr<const Block>;
 using Blocks = std::vector<BlockPtr>;

@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Rises when the file's layout changes, and when a case keeps its name but checks more.
-constexpr int kVersion = 4;
+constexpr int kVersion = 5;
 
 /// Identifies the card. It leaves out the device's number, which changes with CUDA_VISIBLE_DEVICES and the
 /// like.
@@ -52,6 +52,10 @@ KernelRecord read_record(const nlohmann::json& file) {
   if (file.contains("graphs")) record.graphs = file.at("graphs").get<bool>();
   for (const auto& [name, shape] : file.at("shapes").items())
     record.shapes[name] = {shape.at("threads").get<int>(), shape.at("groups_per_core").get<int>()};
+  for (const auto& [name, costs] : file.at("expert_costs").items()) {
+    record.expert_costs[name] = {costs.at("copy").get<double>(), costs.at("read").get<double>(),
+                                 costs.at("multiply").get<double>()};
+  }
   return record;
 }
 
@@ -83,7 +87,7 @@ KernelRecord KernelCache::load() const {
 void KernelCache::save(const KernelRecord& record) const {
   if (path_.empty()) fail("neither XDG_CACHE_HOME nor HOME is set");
   nlohmann::json file{{"version", kVersion}, {"key", key_}};
-  file["variants"] = file["winners"] = file["shapes"] = nlohmann::json::object();
+  file["variants"] = file["winners"] = file["shapes"] = file["expert_costs"] = nlohmann::json::object();
   for (const auto& [name, verdict] : record.variants) {
     file["variants"][name] = {{"passed", verdict.passed}, {"fault", verdict.fault}};
   }
@@ -91,6 +95,8 @@ void KernelCache::save(const KernelRecord& record) const {
   if (record.graphs) file["graphs"] = *record.graphs;
   for (const auto& [name, shape] : record.shapes)
     file["shapes"][name] = {{"threads", shape.threads}, {"groups_per_core", shape.groups_per_core}};
+  for (const auto& [name, costs] : record.expert_costs)
+    file["expert_costs"][name] = {{"copy", costs.copy}, {"read", costs.read}, {"multiply", costs.multiply}};
   make_folder(path_.parent_path());
   write_file(path_, file.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "device/variants.h"
+#include "self_check/expert_costs.h"
 
 namespace trivet {
 
@@ -25,6 +26,8 @@ struct KernelRecord {
   std::optional<bool> graphs;
   /// The fastest launch shapes, by their `shape_key`.
   std::map<std::string, LaunchShape> shapes;
+  /// For experts in host memory, by the processor and the kind of expert.
+  std::map<std::string, ExpertCosts> expert_costs;
 
   bool operator==(const KernelRecord&) const = default;
 };

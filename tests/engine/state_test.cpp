@@ -83,11 +83,12 @@ TEST_P(StateTest, SequencesOfADecodeBatchKeepTheirOwnSlots) {
   }
 }
 
-TEST_P(StateTest, ExpertsInHostMemoryGiveTheSameBits) {
+TEST_P(StateTest, ExpertsThatAreReadInHostMemoryGiveTheSameBits) {
   const Model model(tiny_model({.architecture = "gpt-oss"}));
   FaultyDevice gpu(device());
-  Engine resident(model, gpu, cpu(), options_);
   EngineOptions options = options_;
+  options.deterministic = true;
+  Engine resident(model, gpu, cpu(), options);
   options.host_expert_layers = 2;
   Engine on_host(model, gpu, cpu(), options);
   const MemoryUse& use = on_host.plan().stages.at(0).use;
@@ -157,8 +158,8 @@ TEST(State, FittingMovesExpertsBeforeLayers) {
   FaultyDevice small(cpu(), {.memory = whole.total() - whole.weights / 4});
   const Engine engine(model, small, cpu(), options);
   EXPECT_EQ(engine.plan().head().part.layers, 8);
-  EXPECT_THAT(engine.plan().notes,
-              testing::ElementsAre(testing::HasSubstr("the experts of 3 of 8 layers stay in host memory")));
+  EXPECT_THAT(engine.plan().notes, testing::ElementsAre(testing::HasSubstr(
+                                       "the experts of 6 of 8 layers stay in host memory, with a cache")));
 
   // The loader's two buffers can be pinned, but not the 21 MiB of experts.
   FaultyDevice cannot_pin(

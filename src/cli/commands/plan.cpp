@@ -5,6 +5,7 @@
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/size_flag.h"
 #include "cli/reports/plan_report.h"
+#include "engine/experts/speed_estimate.h"
 #include "kernels/layout.h"
 
 namespace trivet {
@@ -22,7 +23,9 @@ void plan(PlanFlags& flags) {
   const kernels::GpuLayout gpu_layout{};
   const std::vector<DeviceBudget> devices = flags.vram ? std::vector{stated_budget(*flags.vram, gpu_layout)}
                                                        : flags.engine.hardware().budgets(model);
-  (flags.json ? print_plan_json : print_plan_table)(model, flags.draft.plan(model, flags.engine, devices));
+  const PlansWithDraft plans = flags.draft.plan(model, flags.engine, devices);
+  (flags.json ? print_plan_json : print_plan_table)(
+      model, plans, estimate_decode_speed(model, plans.main, flags.engine.cpu(), flags.engine.options()));
 }
 
 }  // namespace

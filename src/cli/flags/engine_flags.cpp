@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <climits>
+#include <cmath>
 
 #include "base/comma_list.h"
 #include "base/fail.h"
@@ -72,7 +73,7 @@ void EngineFlags::add_to(CLI::App& command) {
   command
       .add_option_function<int>(
           "--ub,--ubatch-size", [this](int tokens) { options_.micro_batch = tokens; },
-          "The most tokens in one step (default: 512)")
+          "The most tokens in one step (default: 512; up to 4096 with experts in host memory)")
       ->check(CLI::Range(1, kMaxMicroBatch).description(""));
   command
       .add_option_function<int>(
@@ -93,11 +94,26 @@ void EngineFlags::add_to(CLI::App& command) {
   command
       .add_option_function<int>(
           "--ncmoe,--n-cpu-moe", [this](int layers) { options_.host_expert_layers = layers; },
-          "Layers whose experts stay in host memory (default: as few as will fit)")
+          "Layers whose experts stay in host memory (default: none if the model fits)")
       ->check(CLI::Range(0, INT_MAX).description(""));
   command.add_flag_callback(
       "--cmoe,--cpu-moe", [this] { options_.host_expert_layers = INT_MAX; },
       "Keep all experts in host memory");
+  command
+      .add_option_function<double>(
+          "--moe-cache-mib",
+          [this](double mib) {
+            // NaN passes a range check.
+            if (std::isnan(mib)) throw CLI::ValidationError("--moe-cache-mib", "'nan' is not a number");
+            options_.expert_cache_bytes = static_cast<uint64_t>(std::ldexp(mib, 20));
+          },
+          "GPU memory that caches those experts (default: what is to spare)")
+      ->check(CLI::Range(0.0, double{INT_MAX}).description(""));
+  command
+      .add_option_function<double>(
+          "--moe-bus-share", [this](double share) { options_.expert_bus_share = share; },
+          "The fraction of uncached experts that the GPU computes (default: measured)")
+      ->check(CLI::Range(0.0, 1.0).description(""));
   command.add_flag_callback(
       "--no-mhc-fusion", [this] { model_options_.fuses_hyper_connections = false; },
       "Do not fuse the hyper-connection ops");
@@ -122,6 +138,7 @@ void EngineFlags::settle_batch_flags() {
   // llama.cpp splits a prompt into batches, and those into micro-batches, so the only effect of -b is to cap
   // -ub.
   if (batch_ < options_.micro_batch.value_or(kDefaultMicroBatch)) options_.micro_batch = batch_;
+  options_.max_default_micro_batch = std::min(options_.max_default_micro_batch, batch_);
   if (prompt_threads_ > 0 && prompt_threads_ != options_.threads) {
     if (options_.threads == 0) options_.threads = prompt_threads_;
     log_info(fmt::format("note: -t and -tb are one setting, so prompts and replies both get {} threads",
@@ -143,7 +160,7 @@ void EngineFlags::join_ranks() {
     return;
   }
   try {
-    follow(*communicator_, open_model(), devices_.for_rank(communicator_->local_rank()), options_);
+    follow(*communicator_, open_model(), devices_.for_rank(communicator_->local_rank()), cpu(), options_);
   } catch (const Error& error) {
     fail("rank {} on {}: {}", communicator_->rank(), communicator_->machine(), error.what());
   }

@@ -77,7 +77,7 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Value, "--reasoning-budget", "-1", "reasoning is not cut short; `--reasoning off` asks for none"},
     {Value, "--cache-reuse", "0", "only the start of a prompt is reused"},
     {Value, "--prio --prio-batch --cpu-strict --cpu-strict-batch", "0", kNoScheduling},
-    {Value, "-ncffn --n-cpu-ffn --moe-cache-mib", "0", kNoPlacement},
+    {Value, "-ncffn --n-cpu-ffn", "0", kNoPlacement},
     {Value, "--rope-scale --rope-freq-scale -gan --grp-attn-n", "1", kNoRopeFlags},
     {Value, "--rope-freq-base --yarn-orig-ctx", "0", kNoRopeFlags},
     {Value, "--draft-min --draft-n-min --spec-draft-n-min", "0 1", kNoDraftTuning},

@@ -39,6 +39,16 @@ void print_snapshots(const Plan& plan, std::string_view role) {
              format_bytes(snapshots.host_bytes()));
 }
 
+void print_expert_caches(const Plan& plan, std::string_view role) {
+  for (const auto& [target, part, use] : plan.stages) {
+    if (use.expert_cache == 0) continue;
+    fmt::print("\n{}expert cache on {}: {} of its weights, for {:.0f}% of the {} of experts in host memory\n",
+               role, target.name, format_bytes(use.expert_cache),
+               100 * static_cast<double>(use.expert_cache) / static_cast<double>(use.host_experts),
+               format_bytes(use.host_experts));
+  }
+}
+
 nlohmann::ordered_json plan_json(const Plan& plan) {
   nlohmann::ordered_json json;
   json["context"] = plan.capacity.context;
@@ -59,6 +69,7 @@ nlohmann::ordered_json plan_json(const Plan& plan) {
     device["available"] = target.available;
     device["pinned"] = use.pinned();
     device["host_experts"] = use.host_experts;
+    device["expert_cache"] = use.expert_cache;
     device["allocations"] = use.slabs.size();
   }
   json["snapshots"] = {{"count", plan.snapshots.on_host},
@@ -77,7 +88,8 @@ std::string describe_layers(const StagePart& part) {
   return fmt::format("{}layers {}-{}", share, part.first_layer, part.first_layer + part.layers - 1);
 }
 
-void print_plan_table(const Model& model, const PlansWithDraft& plans) {
+void print_plan_table(const Model& model, const PlansWithDraft& plans,
+                      std::optional<double> decode_estimate) {
   const Capacity& capacity = plans.main.capacity;
   fmt::print(
       "{}, {:.2f}B parameters, {} layers; context {}{}, {} tokens a step\n\n", model.architecture(),
@@ -88,18 +100,23 @@ void print_plan_table(const Model& model, const PlansWithDraft& plans) {
              "holds");
   print_stages(plans.main, "");
   if (plans.draft) print_stages(*plans.draft, "draft: ");
+  print_expert_caches(plans.main, "");
+  if (plans.draft) print_expert_caches(*plans.draft, "draft ");
+  if (decode_estimate)
+    fmt::print("\ndecode: about {:.1f} tokens a second, if routing is uniform\n", *decode_estimate);
   print_snapshots(plans.main, "");
   if (plans.draft) print_snapshots(*plans.draft, "draft ");
   if (!plans.main.notes.empty()) fmt::print("\n");
   for (const std::string& note : plans.main.notes) fmt::print("note: {}\n", note);
 }
 
-void print_plan_json(const Model& model, const PlansWithDraft& plans) {
+void print_plan_json(const Model& model, const PlansWithDraft& plans, std::optional<double> decode_estimate) {
   nlohmann::ordered_json json;
   json["architecture"] = model.architecture();
   json["parameters"] = model.parameter_count();
   json["layers"] = model.hyperparameters().layers;
   json.update(plan_json(plans.main));
+  if (decode_estimate) json["decode_estimate"] = *decode_estimate;
   if (plans.draft) json["draft"] = plan_json(*plans.draft);
   fmt::print("{}\n", json.dump(2));
 }

@@ -7,7 +7,8 @@ namespace trivet {
 /// "layers 0-17", or "25% of layers 0-35".
 std::string describe_layers(const StagePart& part);
 
-void print_plan_table(const Model& model, const PlansWithDraft& plans);
-void print_plan_json(const Model& model, const PlansWithDraft& plans);
+/// `decode_estimate` is in tokens per second.
+void print_plan_table(const Model& model, const PlansWithDraft& plans, std::optional<double> decode_estimate);
+void print_plan_json(const Model& model, const PlansWithDraft& plans, std::optional<double> decode_estimate);
 
 }  // namespace trivet

@@ -55,7 +55,16 @@ class ReplyView {
   ReplyEvent::Kind last_kind_ = ReplyEvent::Kind::Answer;
 };
 
-void log_job_end(const JobEnd& end, int context) {
+std::string describe_experts(const ExpertCounts& counts) {
+  if (counts.total() == 0) return "";
+  const auto percent = [&](uint64_t count) {
+    return 100 * static_cast<double>(count) / static_cast<double>(counts.total());
+  };
+  return fmt::format("; experts: {:.0f}% cached, {:.0f}% copied, {:.0f}% on the CPU", percent(counts.hits),
+                     percent(counts.copied), percent(counts.on_cpu));
+}
+
+void log_job_end(const JobEnd& end, const ExpertCounts& experts, int context) {
   if (end.stop == StopReason::ContextFull) {
     log_warning(
         fmt::format("the reply was cut off because the context of {} tokens is full; raise -c", context));
@@ -65,12 +74,12 @@ void log_job_end(const JobEnd& end, int context) {
   };
   const auto [drafted, accepted] = end.drafts;
   // The first token of a reply comes with the prompt's last step.
-  log_info(fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}]", end.prompt_tokens,
+  log_info(fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}{}]", end.prompt_tokens,
                        rate(end.prompt_tokens, end.prompt_seconds),
                        end.cached_tokens > 0 ? fmt::format(", {} reused", end.cached_tokens) : "",
                        end.generated_tokens, rate(end.generated_tokens - 1, end.decode_seconds),
                        drafted > 0 ? fmt::format(", {} of {} draft tokens accepted", accepted, drafted) : "",
-                       end.stop == StopReason::Cancelled ? ", stopped" : ""));
+                       end.stop == StopReason::Cancelled ? ", stopped" : "", describe_experts(experts)));
 }
 
 }  // namespace
@@ -94,9 +103,10 @@ Reply ReplyPrinter::print_reply(PreparedChat prepared, const std::function<bool(
       reply.add(event);
     }
   };
+  const ExpertCounts earlier = batcher_.engine().expert_counts();
   const JobEnd end = generate(batcher_, std::move(job), on_output, is_cancelled);
   view.end_lines();
-  log_job_end(end, context());
+  log_job_end(end, batcher_.engine().expert_counts().since(earlier), context());
   return reply;
 }
 

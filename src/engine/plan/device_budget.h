@@ -24,6 +24,9 @@ struct DeviceBudget {
   uint64_t memory = 0;  ///< the device's total
   /// The MPI rank that has the device.
   int rank = 0;
+  /// What refused allocations have shown of its pinned memory for experts.
+  enum class Pinning : uint8_t { Ample, Scarce, Refused };
+  Pinning pinning = Pinning::Ample;
 
   /// The budget that is left after `bytes` more are taken.
   DeviceBudget without(uint64_t bytes) const;

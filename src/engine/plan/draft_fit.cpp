@@ -20,12 +20,12 @@ DeviceBudget left_by(const Plan& draft, DeviceBudget budget, const DeviceBudget&
   return budget;
 }
 
-/// How many layers run on the CPU, and how many bytes of experts stay in host memory.
+/// How many layers run on the CPU, and how many bytes of experts are in host memory alone.
 std::pair<int, uint64_t> weights_on_host(const Plan& plan, const DeviceBudget& host) {
   int layers = 0;
   for (const StagePlan& stage : plan.stages)
     layers += stage.budget.device == host.device ? stage.part.layers : 0;
-  return {layers, plan.sum(&MemoryUse::host_experts)};
+  return {layers, plan.sum(&MemoryUse::host_experts) - plan.sum(&MemoryUse::expert_cache)};
 }
 
 bool is_overfull(const Plan& plan) {

@@ -6,8 +6,8 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "base/search.h"
 #include "device/buffer.h"
+#include "engine/plan/expert_fit.h"
 #include "engine/plan/fit_notes.h"
 #include "engine/plan/host_budget.h"
 #include "engine/plan/option_checks.h"
@@ -20,36 +20,16 @@ namespace {
 Placement as_asked(const Planner& planner) {
   const EngineOptions& options = planner.options();
   const int layers = planner.model().hyperparameters().layers;
-  return {.context = context_goals(planner.model(), options).usual,
-          .micro_batch = options.micro_batch.value_or(
-              std::min(kDefaultMicroBatch, planner.model().activations().most_tokens())),
-          .device_layers =
-              planner.devices_are_cpus() ? layers : std::min(options.gpu_layers.value_or(layers), layers),
-          .key_type = options.key_type,
-          .value_type = options.value_type,
-          .host_expert_layers = std::min(options.host_expert_layers.value_or(0), layers)};
-}
-
-bool may_move_experts(const Planner& planner) {
-  const auto gains = [](const DeviceBudget& device) {
-    return device.reads_pinned_memory && !device.draws_on_host;
-  };
-  return !planner.options().host_expert_layers && !planner.options().no_cpu && !planner.devices_are_cpus() &&
-         planner.model().needs().has_routed_experts && std::ranges::all_of(planner.devices(), gains);
-}
-
-/// Keeps in host memory the experts of as few layers as make the model fit, or else of all layers. Pinned
-/// memory cannot be swapped, so no experts move if the host has no room for them.
-Placement with_fitting_experts(const Planner& planner, Placement placement) {
-  const int layers = planner.model().hyperparameters().layers;
-  const int kept = last_that_holds(0, layers, [&](int count) {
-    placement.host_expert_layers = layers - count;
-    return planner.fits(placement);
-  });
-  placement.host_expert_layers = layers - kept;
-  if (planner.plan(placement).sum(&MemoryUse::host_experts) > planner.host().available)
-    placement.host_expert_layers = 0;
-  return placement;
+  const Placement asked{.context = context_goals(planner.model(), options).usual,
+                        .micro_batch = options.micro_batch.value_or(
+                            std::min(kDefaultMicroBatch, planner.model().activations().most_tokens())),
+                        .device_layers = planner.devices_are_cpus()
+                                             ? layers
+                                             : std::min(options.gpu_layers.value_or(layers), layers),
+                        .key_type = options.key_type,
+                        .value_type = options.value_type,
+                        .host_expert_layers = std::min(options.host_expert_layers.value_or(0), layers)};
+  return with_stated_expert_cache(planner, asked);
 }
 
 /// Gives spare memory to snapshots and to a default context. No weight leaves a device for them.
@@ -78,7 +58,7 @@ Placement shrink_to_fit(const Planner& planner, Placement placement, const Conte
   const StagePlan tightest = planner.tightest(placement);
   placement.host_embedding = !planner.devices_are_cpus() && !planner.model().needs().has_tied_output &&
                              tightest.use.total() > tightest.budget.available;
-  if (may_move_experts(planner)) placement = with_fitting_experts(planner, placement);
+  placement = with_fitting_experts(planner, placement);
   placement = planner.with_fitting_context(placement, goals.minimum);
   if (!planner.devices_are_cpus() && !options.gpu_layers && !options.no_cpu) {
     while (!planner.fits(placement)) --placement.device_layers;
@@ -122,7 +102,9 @@ Plan fit(const Model& model, const EngineOptions& options, std::vector<DeviceBud
   const Placement asked = as_asked(planner);
   const ContextGoals goals = context_goals(model, options);
   Placement chosen = planner.fits(asked) ? asked : shrink_to_fit(planner, asked, goals);
+  chosen = with_faster_offload(planner, chosen);
   chosen = with_spare_memory_used(planner, chosen, goals);
+  chosen = with_full_expert_cache(planner, chosen);
   Plan plan = planner.plan(chosen);
   check_limits(planner, chosen, plan);
   check_host_memory(plan, host);

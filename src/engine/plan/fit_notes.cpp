@@ -65,8 +65,10 @@ std::vector<std::string> changes(const Planner& planner, const Placement& asked,
   if (chosen.host_embedding && chosen.device_layers == layers)
     found.emplace_back("the embedding table stays on the host");
   if (chosen.host_expert_layers > asked.host_expert_layers) {
-    found.push_back(
-        fmt::format("the experts of {} of {} layers stay in host memory", chosen.host_expert_layers, layers));
+    const uint64_t cache = planner.plan(chosen).sum(&MemoryUse::expert_cache);
+    found.push_back(fmt::format(
+        "the experts of {} of {} layers stay in host memory{}", chosen.host_expert_layers, layers,
+        cache > 0 ? fmt::format(", with a cache of {} for the most used", format_bytes(cache)) : ""));
   }
   if (chosen.context < asked.context) {
     found.push_back(fmt::format("the context is {} tokens instead of {}", chosen.context, asked.context));

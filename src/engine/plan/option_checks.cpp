@@ -41,7 +41,15 @@ void check_split(const Planner& planner) {
 }
 
 void check_experts(const Planner& planner) {
-  if (planner.options().host_expert_layers.value_or(0) == 0) return;
+  const EngineOptions& options = planner.options();
+  if (options.expert_cache_bytes.value_or(0) > 0 &&
+      (options.deterministic || options.split == SplitMode::Row)) {
+    fail("--moe-cache-mib was given, but {} has no cache of experts; drop one of the two",
+         options.deterministic ? "--deterministic" : "-sm row");
+  }
+  if (const double share = options.expert_bus_share.value_or(0); std::isnan(share) || share < 0 || share > 1)
+    fail("--moe-bus-share is {}, but must be from 0 to 1", share);
+  if (options.host_expert_layers.value_or(0) == 0 || planner.offloads_experts()) return;
   for (const DeviceBudget& device : planner.devices()) {
     if (device.reads_pinned_memory) continue;
     fail(

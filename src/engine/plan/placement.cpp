@@ -29,6 +29,14 @@ bool Planner::devices_are_cpus() const {
       devices_, [&](const DeviceBudget& device) { return device.is_cpu || device.device == host_.device; });
 }
 
+bool Planner::offloads_experts() const {
+  // With a cache, a token's bits depend on the tokens before it in every sequence. A row split has no host
+  // break.
+  if (options_.deterministic || options_.split == SplitMode::Row || devices_are_cpus()) return false;
+  // An integrated GPU has no bus to avoid.
+  return options_.expert_cache_bytes || std::ranges::none_of(devices_, &DeviceBudget::draws_on_host);
+}
+
 Capacity Planner::capacity(const Placement& placement) const {
   const int context = std::min(placement.context, context_limit(model_, options_));
   Capacity capacity{.context = context,
@@ -73,7 +81,9 @@ StagePart Planner::part(const Placement& placement, Range device_layers) const {
           .first_layer = first,
           .layers = device_layers.count,
           .outputs = first + device_layers.count == layers,
-          .host_expert_layers = placement.host_expert_layers};
+          .host_expert_layers = placement.host_expert_layers,
+          .offloads_experts = offloads_experts(),
+          .expert_slots = placement.expert_slots};
 }
 
 std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {

@@ -24,6 +24,8 @@ struct Placement {
   /// The first so many layers keep their routed experts in host memory.
   int host_expert_layers = 0;
   int device_snapshots = 0;
+  /// How many experts of each layer in host memory its device caches.
+  int expert_slots = 0;
 };
 
 /// Whether the model's head sizes are multiples of the type's block size, as a quantized cache needs.
@@ -45,6 +47,8 @@ class Planner {
   std::span<const DeviceBudget> devices() const { return devices_; }
   const DeviceBudget& host() const { return host_; }
   bool devices_are_cpus() const;
+  /// Whether experts in host memory are cached and shared with the CPU, or else read in place.
+  bool offloads_experts() const;
 
   Plan plan(const Placement& placement) const;
   /// The stage on the device with the least room left. It is empty if no layer is on any device.

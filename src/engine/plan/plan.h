@@ -56,6 +56,10 @@ struct StagePart {
   bool outputs = false;
   /// The model's layers before this one keep their routed experts in host memory.
   int host_expert_layers = 0;
+  /// Whether an ExpertRunner runs those experts. If not, the device's kernels read them in place.
+  bool offloads_experts = false;
+  /// How many experts of each such layer the device caches.
+  int expert_slots = 0;
   /// In a row split, consecutive stages have the same layers, and the first has the embedding and the head.
   Shard shard;
 
@@ -72,6 +76,8 @@ struct MemoryUse {
   uint64_t paged = 0;
   uint64_t windows = 0;
   uint64_t state = 0;
+  /// The part of `weights` that caches experts.
+  uint64_t expert_cache = 0;
   /// Experts in host memory. They count towards `pinned()`.
   uint64_t host_experts = 0;
   /// The sizes of the allocations.
@@ -88,6 +94,8 @@ struct StagePlan {
   DeviceBudget budget;
   StagePart part;
   MemoryUse use;
+
+  bool runs_offloaded_experts() const { return part.offloads_experts && use.host_experts > 0; }
 };
 
 /// Where snapshots of recurrent state and windows may be kept.

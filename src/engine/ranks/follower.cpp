@@ -10,8 +10,9 @@ namespace {
 
 class Follower {
  public:
-  Follower(Communicator& communicator, const Model& model, Device& device, const EngineOptions& options)
-      : communicator_(communicator), model_(model), device_(device), options_(options) {}
+  Follower(Communicator& communicator, const Model& model, Device& device, Device& cpu,
+           const EngineOptions& options)
+      : communicator_(communicator), model_(model), device_(device), cpu_(cpu), options_(options) {}
 
   /// Returns false for the last request.
   bool serve(MessageReader message) {
@@ -44,7 +45,7 @@ class Follower {
 
   void start(MessageReader& message) {
     const auto capacity = message.get<Capacity>();
-    stage_ = assemble_part(model_, device_, capacity, get_part(message), options_);
+    stage_ = assemble_part(model_, device_, cpu_, capacity, get_part(message), options_);
     step_.emplace(capacity);
   }
 
@@ -59,6 +60,8 @@ class Follower {
       get_step(message, step_.value(), pages_);
       for (stage_->begin(step_.value()); stage_->advance();) {
       }
+    } else if (request == Request::CountExperts) {
+      answer(MessageWriter().put(stage_->take_expert_counts()).bytes());
     } else if (request == Request::Results) {
       const int first = message.get<int>();
       answer(stage_->results(first, message.get<int>()));
@@ -93,6 +96,7 @@ class Follower {
   Communicator& communicator_;
   const Model& model_;
   Device& device_;
+  Device& cpu_;
   const EngineOptions& options_;
   std::optional<Step> step_;
   std::vector<std::vector<int32_t>> pages_;
@@ -101,8 +105,9 @@ class Follower {
 
 }  // namespace
 
-void follow(Communicator& communicator, const Model& model, Device& device, const EngineOptions& options) {
-  Follower follower(communicator, model, device, options);
+void follow(Communicator& communicator, const Model& model, Device& device, Device& cpu,
+            const EngineOptions& options) {
+  Follower follower(communicator, model, device, cpu, options);
   std::vector<std::byte> message;
   do {
     communicator.receive(0, message);

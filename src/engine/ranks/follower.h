@@ -9,6 +9,7 @@ namespace trivet {
 class Device;
 
 /// Runs the layers that rank 0 assigns, and loads no others, until rank 0 says to quit.
-void follow(Communicator& communicator, const Model& model, Device& device, const EngineOptions& options);
+void follow(Communicator& communicator, const Model& model, Device& device, Device& cpu,
+            const EngineOptions& options);
 
 }  // namespace trivet

@@ -69,6 +69,7 @@ class RemoteStage final : public Stage, private Endpoint {
       : communicator_(communicator),
         rank_(plan.budget.rank),
         name_(plan.budget.name),
+        offloads_experts_(plan.runs_offloaded_experts()),
         cache_(communicator, plan, capacity) {
     MessageWriter start = request(Request::Start, capacity);
     put_part(start, plan.part);
@@ -96,6 +97,11 @@ class RemoteStage final : public Stage, private Endpoint {
 
   std::span<const std::byte> logits(int row) override { return ask(request(Request::Logits, row)); }
   std::vector<CacheMemory*> caches() override { return {&cache_}; }
+
+  ExpertCounts take_expert_counts() override {
+    if (!offloads_experts_) return {};
+    return MessageReader(ask(request(Request::CountExperts))).get<ExpertCounts>();
+  }
 
  private:
   const std::string& name() const override { return name_; }
@@ -126,6 +132,7 @@ class RemoteStage final : public Stage, private Endpoint {
   Communicator& communicator_;
   int rank_;
   std::string name_;
+  bool offloads_experts_;
   RemoteCache cache_;
   std::vector<std::byte> answer_;
   std::vector<std::byte> results_;

@@ -8,7 +8,7 @@ namespace trivet {
 namespace {
 
 /// Rises with every change to a request.
-constexpr uint64_t kProtocolVersion = 3;
+constexpr uint64_t kProtocolVersion = 4;
 
 constexpr std::array kBudgetSizes{&DeviceBudget::max_allocation, &DeviceBudget::available,
                                   &DeviceBudget::limit, &DeviceBudget::memory};
@@ -62,12 +62,14 @@ void put_part(MessageWriter& message, const StagePart& part) {
       .put(part.first_layer)
       .put(part.layers)
       .put(part.outputs)
-      .put(part.host_expert_layers);
+      .put(part.host_expert_layers)
+      .put(part.offloads_experts)
+      .put(part.expert_slots);
 }
 
 StagePart get_part(MessageReader& message) {
-  return {message.get<bool>(), message.get<int>(), message.get<int>(), message.get<bool>(),
-          message.get<int>()};
+  return {message.get<bool>(), message.get<int>(),  message.get<int>(), message.get<bool>(),
+          message.get<int>(),  message.get<bool>(), message.get<int>()};
 }
 
 void put_step(MessageWriter& message, const Step& step) {

@@ -20,6 +20,7 @@ enum class Request : uint8_t {
   Step,
   Results,
   Logits,
+  CountExperts,
   // Those of CacheMemory.
   CopyCache,
   ZeroCache,

@@ -29,15 +29,25 @@ bool DeviceStage::advance() {
 }
 
 void DeviceStage::replay_decode() {
-  std::unique_ptr<Recording>& recording = recordings_[step_->shape];
-  if (recording == nullptr) {
-    recording = worker_->stream().record([this, shape = step_->shape] {
-      queue_start(shape, /*is_decode=*/true);
-      queue_layers(shape, 0, worker_->part().layers);
-      if (worker_->part().outputs) worker_->queue_results(shape);
-    });
+  const StepShape& shape = step_->shape;
+  auto found = recordings_.find(shape);
+  if (found == recordings_.end())
+    found = recordings_.try_emplace(shape, worker_->stream(), decode_pieces(shape)).first;
+  found->second.replay();
+}
+
+std::vector<SegmentedRecording::Piece> DeviceStage::decode_pieces(const StepShape& shape) {
+  std::vector<SegmentedRecording::Piece> pieces;
+  pieces.push_back({[this, shape] { queue_start(shape, /*is_decode=*/true); }});
+  const Pass pass = worker_->pass(shape);
+  for (int index = 0; index < worker_->part().layers; ++index) {
+    for (const BlockPtr& block : worker_->contents().layers[index])
+      pieces.push_back({[&block, pass] { Worker::queue(*block, pass); }, block->needs_host()});
+    if (worker_->is_traced())
+      pieces.push_back({[this, shape, index] { worker_->queue_trace(shape, index); }});
   }
-  recording->replay();
+  if (worker_->part().outputs) pieces.push_back({[this, shape] { worker_->queue_results(shape); }});
+  return pieces;
 }
 
 void DeviceStage::queue_start(const StepShape& shape, bool is_decode) {

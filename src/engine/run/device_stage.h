@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "engine/run/segmented_recording.h"
 #include "engine/run/work_meter.h"
 #include "engine/run/worker.h"
 
@@ -22,16 +23,18 @@ class DeviceStage final : public Stage {
   std::span<const std::byte> results(int first, int count) override;
   std::span<const std::byte> logits(int row) override { return worker_->logits(row); }
   std::vector<LayerTrace> trace() override { return worker_->trace(); }
+  ExpertCounts take_expert_counts() override { return worker_->take_expert_counts(); }
   std::vector<CacheMemory*> caches() override { return {&worker_->cache()}; }
 
  private:
   void replay_decode();
+  std::vector<SegmentedRecording::Piece> decode_pieces(const StepShape& shape);
   void queue_start(const StepShape& shape, bool is_decode);
   void queue_layers(const StepShape& shape, int first, int end);
 
   std::unique_ptr<Worker> worker_;
   WorkMeter meter_;
-  std::map<StepShape, std::unique_ptr<Recording>> recordings_;
+  std::map<StepShape, SegmentedRecording> recordings_;
   const Step* step_ = nullptr;
   int next_layer_ = 0;
 };

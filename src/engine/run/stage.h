@@ -9,6 +9,7 @@
 
 #include "base/thread_pool.h"
 #include "engine/cache/cache_memory.h"
+#include "engine/experts/expert_counts.h"
 #include "engine/run/step.h"
 #include "link/link.h"
 
@@ -48,6 +49,8 @@ class Stage {
 
   /// The links among the stage's own devices.
   virtual std::vector<LinkHealth> links() const { return {}; }
+  /// For the steps since the last call.
+  virtual ExpertCounts take_expert_counts() { return {}; }
 
   /// One for each of the stage's devices.
   virtual std::vector<CacheMemory*> caches() = 0;

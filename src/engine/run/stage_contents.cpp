@@ -1,7 +1,6 @@
 #include "engine/run/stage_contents.h"
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
 
 #include "engine/run/all_reduce.h"
@@ -14,9 +13,10 @@ LocalEndpoint::Memory endpoint_memory(StageMemory& memory, size_t bytes) {
           memory.pinned(sizeof(LocalEndpoint::Status))};
 }
 
-/// Removes the blocks after the last one that mixes tokens, and returns them.
+/// Removes the blocks after the last one that mixes tokens or needs the host, and returns them.
 Blocks take_per_token_tail(Blocks& blocks) {
-  const auto first = std::find_if(blocks.rbegin(), blocks.rend(), std::mem_fn(&Block::mixes_tokens)).base();
+  const auto stays = [](const BlockPtr& block) { return block->mixes_tokens() || block->needs_host(); };
+  const auto first = std::find_if(blocks.rbegin(), blocks.rend(), stays).base();
   Blocks tail(first, blocks.end());
   blocks.erase(first, blocks.end());
   return tail;
@@ -35,6 +35,7 @@ StageContents::StageContents(const Model& model, const Capacity& capacity, const
   if (part.outputs && part.shard_count() == 1) output_blocks = take_per_token_tail(layers.back());
   if (part.outputs) std::ranges::move(model.head(capacity.output, memory), std::back_inserter(output_blocks));
   memory.finish_cache_arrays();
+  experts = ExpertMemory(memory, part.expert_slots);
 
   limits = {.tokens = capacity.micro_batch,
             .sequences = capacity.top_logit_rows(),

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/experts/expert_memory.h"
 #include "engine/run/stage_memory.h"
 #include "engine/run/step_inputs.h"
 #include "link/local_endpoint.h"
@@ -18,8 +19,9 @@ struct StageContents {
   Blocks input;
   std::vector<Blocks> layers;
   /// The blocks that run only on the tokens whose output is wanted: the head, and before it those of the last
-  /// layer that mix no tokens.
+  /// layer that mix no tokens and need no host.
   Blocks output_blocks;
+  ExpertMemory experts;
 
   OpLimits limits;
   Span workspace;

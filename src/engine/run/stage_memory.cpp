@@ -12,6 +12,7 @@ StageMemory::StageMemory(const Capacity& capacity, const DeviceBudget& budget, c
       layout_(budget.layout),
       max_allocation_(budget.max_allocation),
       host_expert_layers_(budget.is_cpu ? 0 : part.host_expert_layers),
+      offloads_experts_(part.offloads_experts),
       backs_up_state_(part.shard_count() > 1 && capacity.link_checksums),
       pool_(max_allocation_),
       pinned_pool_(max_allocation_),
@@ -59,7 +60,8 @@ SlicedMatrix StageMemory::matrix(const TensorPart& part, int slice_rows, const M
 
   auto& [kept, slices] = matrices_.emplace(part.tensor, std::pair(part, SlicedMatrix{}))->second;
   const TensorType type = part.tensor->type;
-  const bool on_host = use.kind == MatrixUse::Kind::RoutedExperts && keeps_experts_on_host(use.layer);
+  const bool on_host =
+      use.kind == MatrixUse::Kind::RoutedExperts && expert_home(use.layer) != ExpertHome::Device;
   max_columns_ = std::max(max_columns_, part.columns());
   for (int first = 0; first < part.rows(); first += slice_rows) {
     const int rows = std::min(slice_rows, part.rows() - first);
@@ -75,6 +77,28 @@ const float* StageMemory::floats(const TensorPart& part) {
   const Span span = take(sizeof(float) * part.rows() * part.columns(), use_.weights);
   weight_slots_.push_back({span, part});
   return span.as<float>();
+}
+
+ExpertHome StageMemory::expert_home(int layer) const {
+  if (layer >= host_expert_layers_) return ExpertHome::Device;
+  return offloads_experts_ ? ExpertHome::Offloaded : ExpertHome::ReadInPlace;
+}
+
+int StageMemory::offload(const HostExperts& experts) {
+  offloaded_.push_back(experts);
+  return static_cast<int>(offloaded_.size()) - 1;
+}
+
+const float* StageMemory::expert_biases(const TensorPart& part, int layer) {
+  if (expert_home(layer) != ExpertHome::Offloaded) return floats(part);
+  const Span span = take_host_experts(sizeof(float) * part.rows() * part.columns());
+  weight_slots_.push_back({span, part});
+  return span.as<float>();
+}
+
+Span StageMemory::expert_cache(size_t bytes) {
+  use_.expert_cache += round_up(bytes, kBufferAlignment);
+  return take(bytes, use_.weights);
 }
 
 const std::byte* StageMemory::constant_bytes(std::span<const std::byte> bytes) {

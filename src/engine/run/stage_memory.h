@@ -25,8 +25,10 @@ class StageMemory final : public ModelMemory {
   StepLimits limits() const override;
   int max_slice_rows(const TensorPart& part) const override;
   SlicedMatrix matrix(const TensorPart& part, int slice_rows, const MatrixUse& use) override;
-  bool keeps_experts_on_host(int layer) const override { return layer < host_expert_layers_; }
+  ExpertHome expert_home(int layer) const override;
+  int offload(const HostExperts& experts) override;
   const float* floats(const TensorPart& part) override;
+  const float* expert_biases(const TensorPart& part, int layer) override;
   const std::byte* constant_bytes(std::span<const std::byte> bytes) override;
   KvCache kv_cache(std::string_view name, const KvCacheShape& shape) override;
   KvCache shared_kv_cache(std::string_view name, const KvCacheShape& shape) override;
@@ -35,6 +37,7 @@ class StageMemory final : public ModelMemory {
   std::byte* scratch(std::string_view name, size_t bytes) override;
 
   Span scratch(size_t bytes);
+  Span expert_cache(size_t bytes);
   Span pinned(size_t bytes) { return pinned_pool_.take(bytes); }
   Mirrored mirrored(size_t bytes) { return {scratch(bytes), pinned(bytes)}; }
 
@@ -43,6 +46,7 @@ class StageMemory final : public ModelMemory {
   int max_columns() const { return max_columns_; }
   /// Where each weight goes. `load_weights` fills these.
   const std::vector<WeightSlot>& weight_slots() const { return weight_slots_; }
+  const std::vector<HostExperts>& offloaded() const { return offloaded_; }
   /// What has to be zeroed before the first step.
   const std::vector<Span>& zeroed() const { return zeroed_; }
   /// Comes after all blocks are built, since the largest of their arrays decides the staging buffer's size.
@@ -60,6 +64,7 @@ class StageMemory final : public ModelMemory {
   const Layout* layout_;
   uint64_t max_allocation_;
   int host_expert_layers_;
+  bool offloads_experts_;
   /// A row split finds damage only after a step, which must then start again from the state before it.
   bool backs_up_state_;
   Pool pool_;
@@ -72,6 +77,7 @@ class StageMemory final : public ModelMemory {
   std::map<std::pair<std::string, size_t>, std::byte*> named_scratch_;
   std::map<std::string, std::pair<KvCacheShape, KvCache>, std::less<>> kv_caches_;
   std::vector<WeightSlot> weight_slots_;
+  std::vector<HostExperts> offloaded_;
   std::vector<Span> zeroed_;
   CacheArrays cache_arrays_;
   size_t staging_bytes_ = 0;

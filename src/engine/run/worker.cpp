@@ -8,7 +8,7 @@
 namespace trivet {
 
 Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& plan,
-               const StreamOptions& options)
+               const StreamOptions& options, const ExpertHost& expert_host)
     : output_width_(model.output_width(capacity.output)),
       plan_(plan),
       memory_(capacity, plan),
@@ -19,10 +19,16 @@ Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& pl
       cache_(memory_.cache_arrays(), *stream_) {
   if (contents_.endpoint)
     endpoint_.emplace(device(), *stream_, *ops_, *contents_.endpoint, capacity.link_checksums);
+  if (!contents_.experts.layers.empty())
+    experts_ = std::make_unique<ExpertRunner>(device(), *stream_, *ops_, contents_.experts, expert_host);
 }
 
 void Worker::load(ThreadPool& threads, const OnLoaded& on_loaded) {
   load_weights(plan_.budget, memory_.weight_slots(), threads, on_loaded);
+  if (experts_) {
+    experts_->load();
+    on_loaded(plan_.use.expert_cache);
+  }
   for (const Span& span : memory_.zeroed()) stream_->zero(span);
   // Page table entries that were never set name page 0.
   for (const CacheKind kind : {CacheKind::Pages, CacheKind::WindowPages}) cache_.zero_new_pages(kind, 0);
@@ -49,7 +55,8 @@ Pass Worker::pass(const StepShape& shape) const {
           .layout = &contents_.layout,
           .has_input_rows = shape.has_input_rows,
           .batch = contents_.inputs.batch(shape),
-          .window_batch = contents_.inputs.window_batch(shape)};
+          .window_batch = contents_.inputs.window_batch(shape),
+          .offload = experts_.get()};
 }
 
 void Worker::queue_input(const StepShape& shape) {
@@ -61,10 +68,12 @@ void Worker::queue_input(const StepShape& shape) {
 }
 
 void Worker::queue(const Blocks& blocks, const Pass& pass) {
-  for (const BlockPtr& block : blocks) {
-    block->forward(pass);
-    block->resume(pass);
-  }
+  for (const BlockPtr& block : blocks) queue(*block, pass);
+}
+
+void Worker::queue(const Block& block, const Pass& pass) {
+  block.forward(pass);
+  block.resume(pass);
 }
 
 void Worker::limit_queue_depth() {
@@ -127,7 +136,7 @@ int Worker::trace_words(const StepShape& shape) const {
 }
 
 void Worker::queue_trace(const StepShape& shape, int layer) {
-  if (contents_.trace.device.size == 0) return;
+  if (!is_traced()) return;
   auto* const words = contents_.trace.device.as<uint32_t>();
   ops_->checksum({.words = contents_.activations.as<uint32_t>(),
                   .count = shape.tokens * contents_.layout.width(0),
@@ -136,7 +145,7 @@ void Worker::queue_trace(const StepShape& shape, int layer) {
 }
 
 std::vector<LayerTrace> Worker::trace() {
-  if (contents_.trace.device.size == 0) return {};
+  if (!is_traced()) return {};
   stream_->copy(contents_.trace.device, contents_.trace.pinned);
   stream_->synchronize();
   std::vector<LayerTrace> layers;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/experts/expert_runner.h"
 #include "engine/options.h"
 #include "engine/run/stage.h"
 #include "engine/run/stage_contents.h"
@@ -15,7 +16,8 @@ namespace trivet {
 class Worker {
  public:
   /// Allocates, but loads nothing. Throws OutOfMemory if the device has no room.
-  Worker(const Model& model, const Capacity& capacity, const StagePlan& plan, const StreamOptions& options);
+  Worker(const Model& model, const Capacity& capacity, const StagePlan& plan, const StreamOptions& options,
+         const ExpertHost& expert_host);
 
   void load(ThreadPool& threads, const OnLoaded& on_loaded);
 
@@ -26,6 +28,7 @@ class Worker {
   Stream& stream() const { return *stream_; }
   Ops& ops() const { return *ops_; }
   LocalEndpoint& endpoint() { return endpoint_.value(); }
+  ExpertCounts take_expert_counts() { return experts_ ? experts_->take_counts() : ExpertCounts{}; }
 
   /// Waits for the step before, and writes this one to pinned memory.
   void accept(const Step& step);
@@ -35,6 +38,7 @@ class Worker {
   void queue_input(const StepShape& shape);
   /// Queues blocks whose weights are all on this device.
   static void queue(const Blocks& blocks, const Pass& pass);
+  static void queue(const Block& block, const Pass& pass);
   /// Waits for the work that was queued before the previous call. That bounds the queue, and the work that
   /// was queued since keeps the device busy.
   void limit_queue_depth();
@@ -47,6 +51,7 @@ class Worker {
   std::span<const std::byte> results(const StepShape& shape, int count);
   std::span<const std::byte> logits(int row);
 
+  bool is_traced() const { return contents_.trace.device.size > 0; }
   /// Queues a digest of the hidden states, as the output of a layer counted from this part's first.
   void queue_trace(const StepShape& shape, int layer);
   std::vector<LayerTrace> trace();
@@ -66,6 +71,8 @@ class Worker {
   std::unique_ptr<Event> pace_;
   DeviceCache cache_;
   std::optional<LocalEndpoint> endpoint_;
+  /// Null unless the part offloads experts.
+  std::unique_ptr<ExpertRunner> experts_;
   StepShape accepted_;
 };
 

@@ -34,8 +34,8 @@ std::array<Stack, 3> find_stacks(const WeightReader& weights, const MixtureOfExp
     const Tensor& tensor = weights.tensor(name + ".weight", {columns, all_rows, spec.experts});
     Stack found{{&tensor, cut_of_each(own, rows, all_rows)}, rows.count};
     if (spec.has_biases) {
-      found.bias = weights.memory().floats(
-          {&weights.tensor(name + ".bias", {all_rows, spec.experts}), {{own}, {rows}}});
+      found.bias = weights.memory().expert_biases(
+          {&weights.tensor(name + ".bias", {all_rows, spec.experts}), {{own}, {rows}}}, weights.layer());
     }
     return found;
   };

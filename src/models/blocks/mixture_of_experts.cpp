@@ -14,13 +14,19 @@ using Spec = MixtureOfExperts::Spec;
 /// each of their weights, so that moving a layer's experts to the host always saves memory.
 std::span<std::byte> staging_buffer(const WeightReader& weights, const Spec& spec) {
   constexpr size_t kMaxBytes = size_t{64} << 20;
-  if (!weights.memory().keeps_experts_on_host(weights.layer())) return {};
+  if (weights.memory().expert_home(weights.layer()) != ExpertHome::ReadInPlace) return {};
   const size_t own = weights.shard().of(spec.experts).count;
   const size_t bytes = std::min(3 * own * spec.inner_width * weights.hyperparameters().width / 8, kMaxBytes);
   if (bytes == 0) return {};
   return {weights.memory().scratch("expert staging", bytes), bytes};
 }
 
+ExpertLimits limits_of(const WeightReader& weights, const Spec& spec) {
+  return {weights.memory().limits().tokens, weights.hyperparameters().width,
+          std::max(spec.inner_width, spec.shared_width), spec.experts, spec.chosen};
+}
+
+/// Leaves out where the choices and the normalized input go.
 RouteOp read_router(const WeightReader& weights, const Spec& spec) {
   ModelMemory& memory = weights.memory();
   const auto floats_if = [&](bool is_wanted, std::string_view name, const std::vector<int64_t>& shape) {
@@ -28,9 +34,6 @@ RouteOp read_router(const WeightReader& weights, const Spec& spec) {
   };
   const int width = weights.hyperparameters().width;
   const int vocabulary = weights.hyperparameters().vocabulary;
-  const int tokens = memory.limits().tokens;
-  const ExpertLimits limits{tokens, width, std::max(spec.inner_width, spec.shared_width), spec.experts,
-                            spec.chosen};
   return {
       .width = width,
       .norm = spec.norm.empty() ? RmsNorm{} : weights.norm(spec.norm, width),
@@ -43,12 +46,9 @@ RouteOp read_router(const WeightReader& weights, const Spec& spec) {
       .table = floats_if(spec.has_hash_routing, "ffn_gate_tid2eid.weight", {spec.chosen, vocabulary}),
       .vocabulary = vocabulary,
       .shared_gate = floats_if(spec.has_shared_expert_gate, "ffn_gate_inp_shexp.weight", {width}),
-      .normalized = memory.activations("expert input", width),
-      .choices = reinterpret_cast<ExpertChoice*>(
-          memory.scratch("expert choices", sizeof(ExpertChoice) * tokens * spec.chosen)),
       .shared_weights =
           spec.has_shared_expert_gate ? memory.activations("shared expert weights", 1) : nullptr,
-      .scratch = memory.scratch("experts", expert_scratch_bytes(limits)),
+      .scratch = memory.scratch("experts", expert_scratch_bytes(limits_of(weights, spec))),
   };
 }
 
@@ -92,7 +92,17 @@ std::vector<Spec> MixtureOfExperts::read_specs(const ModelSource& source, Spec s
 
 MixtureOfExperts::MixtureOfExperts(const WeightReader& weights, const Spec& spec)
     : route_(read_router(weights, spec)) {
-  for (const ExpertBank& bank : read_routed_experts(weights, spec)) {
+  ModelMemory& memory = weights.memory();
+  std::vector<ExpertBank> banks = read_routed_experts(weights, spec);
+  if (memory.expert_home(weights.layer()) == ExpertHome::Offloaded) {
+    offloaded_ = memory.offload({banks, limits_of(weights, spec), spec.has_biases});
+    banks = {ExpertBank{}};
+  } else {
+    route_.normalized = memory.activations("expert input", route_.width);
+    route_.choices = reinterpret_cast<ExpertChoice*>(
+        memory.scratch("expert choices", sizeof(ExpertChoice) * memory.limits().tokens * spec.chosen));
+  }
+  for (const ExpertBank& bank : banks) {
     mixes_.push_back({.x = route_.normalized,
                       .width = route_.width,
                       .experts = spec.experts,
@@ -112,11 +122,12 @@ void MixtureOfExperts::forward(const Pass& pass, Destination out) const {
   route.x = pass.hidden;
   route.tokens = pass.tokens;
   route.token_ids = pass.ids;
-  pass.ops->experts().route(route);
+  if (!offloaded_) pass.ops->experts().route(route);
   for (MixExpertsOp mix : mixes_) {
     mix.tokens = pass.tokens;
     mix.out = out.rows;
     mix.accumulate = out.accumulate;
+    if (offloaded_) return pass.offload->run(*offloaded_, route, mix);
     pass.ops->experts().mix(mix);
     out.accumulate = true;
   }

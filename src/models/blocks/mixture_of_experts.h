@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -42,11 +43,14 @@ class MixtureOfExperts {
 
   /// `out` may be Pass::hidden.
   void forward(const Pass& pass, Destination out) const;
+  bool needs_host() const { return offloaded_.has_value(); }
 
  private:
   // Complete but for the step's tokens and the destination.
   RouteOp route_;
   std::vector<MixExpertsOp> mixes_;
+  /// From ModelMemory::offload. With it there is one mix, which has no routed bank.
+  std::optional<int> offloaded_;
 };
 
 }  // namespace trivet

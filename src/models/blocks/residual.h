@@ -30,6 +30,7 @@ class Residual final : public Block {
   }
   std::optional<Destination> sum_destination(const Pass& pass) const override { return stream(pass); }
   bool mixes_tokens() const override { return F::kMixesTokens; }
+  bool needs_host() const override { return sublayer_needs_host(sublayer_); }
 
  private:
   static Destination stream(const Pass& pass) { return {pass.hidden, /*accumulate=*/true}; }
@@ -59,6 +60,7 @@ class PostNormResidual final : public Block {
                     .accumulate = true});
   }
   bool mixes_tokens() const override { return F::kMixesTokens; }
+  bool needs_host() const override { return sublayer_needs_host(sublayer_); }
 
  private:
   F sublayer_;

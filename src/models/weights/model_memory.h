@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "models/expert_offload.h"
 #include "models/needs.h"
 #include "models/weights/tensor_part.h"
 #include "ops/ops.h"
@@ -21,13 +22,20 @@ struct MatrixUse {
     Dense,          ///< every token multiplies all of it
     Table,          ///< a token looks up one row
     SharedExpert,   ///< as Dense, in the experts' kernels
-    RoutedExperts,  ///< the plan may leave it in host memory that the device reads
+    RoutedExperts,  ///< the plan may leave it in host memory
   };
 
   Kind kind = Kind::Dense;
   /// These two are for routed experts: their layer, and the fraction of them that one token takes.
   int layer = 0;
   double fraction_chosen = 1;
+};
+
+/// Where a layer's routed experts are.
+enum class ExpertHome : uint8_t {
+  Device,
+  ReadInPlace,  ///< in host memory, which the device's kernels read across the bus
+  Offloaded,    ///< in host memory, and run through ExpertOffload
 };
 
 struct KvCacheShape {
@@ -80,9 +88,13 @@ class ModelMemory {
   virtual int max_slice_rows(const TensorPart& part) const = 0;
   /// The same part, asked for twice, gives the same memory.
   virtual SlicedMatrix matrix(const TensorPart& part, int slice_rows, const MatrixUse& use) = 0;
-  virtual bool keeps_experts_on_host(int /*layer*/) const { return false; }
+  virtual ExpertHome expert_home(int /*layer*/) const { return ExpertHome::Device; }
+  /// Hands the engine a layer's experts whose home is Offloaded. Returns their number for ExpertOffload::run.
+  virtual int offload(const HostExperts& /*experts*/) { return 0; }
   /// As f32, row after row.
   virtual const float* floats(const TensorPart& part) = 0;
+  /// The same for the biases of a layer's routed experts, which are offloaded with their matrices.
+  virtual const float* expert_biases(const TensorPart& part, int /*layer*/) { return floats(part); }
   /// A copy of `bytes`, which must last until the weights are loaded. The same address gives the same copy.
   virtual const std::byte* constant_bytes(std::span<const std::byte> bytes) = 0;
 

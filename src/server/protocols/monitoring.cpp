@@ -36,6 +36,10 @@ RouteAnswer get_metrics(const RouteRequest& request) {
       stats.preemptions);
   add("guessed_tokens_total", "Tokens that speculative decoding guessed.", stats.drafts.drafted);
   add("guessed_right_tokens_total", "Guesses that were right.", stats.drafts.accepted);
+  add("expert_cache_hits_total", "Choices of experts in host memory that a GPU had cached.",
+      stats.experts.hits);
+  add("expert_copies_total", "Such choices that were copied to a GPU instead.", stats.experts.copied);
+  add("expert_cpu_runs_total", "Such choices that the CPU computed instead.", stats.experts.on_cpu);
   add("cache_pages", "Pages of 32 tokens in the cache.", stats.pages);
   add("cache_pages_used", "Pages that are not free.", stats.used_pages);
   add("cache_pages_reusable", "Pages that are kept for later prompts, and freed when needed.",

@@ -109,6 +109,8 @@ void examine_model(const Model& model, const Hardware& hardware, EngineOptions o
                    const Report& report) {
   options.context = kPromptTokens + kGeneratedTokens;
   options.traces = true;
+  // A cache of experts would change the last bits from one run to the next.
+  options.deterministic = true;
   Comparison comparison;
   const auto examine = [&](const std::string& subject, const std::vector<Device*>& devices, SplitMode split) {
     options.split = split;

@@ -20,6 +20,7 @@ class InPlace final : public Block {
 
   void forward(const Pass& pass) const override { sublayer_.forward(pass, {pass.hidden}); }
   bool mixes_tokens() const override { return F::kMixesTokens; }
+  bool needs_host() const override { return sublayer_needs_host(sublayer_); }
 
  private:
   F sublayer_;

@@ -1,0 +1,116 @@
+#include "engine/experts/expert_memory.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/run/stage_memory.h"
+
+namespace trivet {
+namespace {
+
+constexpr std::array kExpertMatrices{&ExpertBank::gate, &ExpertBank::up, &ExpertBank::down};
+constexpr int kFirstBiasArray = 3;
+
+/// The two buffers keep the bus busy during the next layer's attention, and take at most half a layer.
+int experts_in_a_buffer(const OffloadedLayer& layer) {
+  constexpr size_t kMaxBytes = size_t{128} << 20;
+  const int most = std::min(ceil_div(layer.host.limits.experts, 4), layer.host.banks.front().count);
+  return static_cast<int>(std::clamp<size_t>(kMaxBytes / layer.bytes_of_one(), 1, most));
+}
+
+/// Beyond a few dozen tokens for each expert, even a narrow bus is faster than the CPU.
+int max_cpu_tokens(const ExpertLimits& limits) {
+  constexpr int kTokensPerExpert = 32;
+  constexpr int kMaxTokens = 1024;
+  return std::min({kTokensPerExpert * limits.experts / limits.chosen, kMaxTokens, limits.tokens});
+}
+
+OffloadedLayer reserve_layer(const HostExperts& host, int slots, StageMemory& memory) {
+  OffloadedLayer layer{host};
+  for (int i = 0; i < kFirstBiasArray; ++i) {
+    const ExpertMatrices& matrices = host.banks.front().*kExpertMatrices[i];
+    layer.expert_bytes[i] =
+        memory.layout().matrix_bytes(matrices.first.type, matrices.row_step(), matrices.first.columns);
+    layer.expert_bytes[kFirstBiasArray + i] = host.has_biases ? sizeof(float) * matrices.first.rows : 0;
+  }
+  // A bank is as many experts as one allocation holds.
+  layer.slots = std::min(slots, host.banks.front().count);
+  for (int i = 0; i < kExpertArrays; ++i)
+    layer.cache[i] = memory.expert_cache(layer.slots * layer.expert_bytes[i]);
+  layer.buffer_experts = experts_in_a_buffer(layer);
+  layer.cpu_tokens = max_cpu_tokens(host.limits);
+  return layer;
+}
+
+const std::byte* array_of(const ExpertBank& bank, int array) {
+  if (array < kFirstBiasArray) return (bank.*kExpertMatrices[array]).first.data;
+  return reinterpret_cast<const std::byte*>((bank.*kExpertMatrices[array - kFirstBiasArray]).bias);
+}
+
+}  // namespace
+
+size_t OffloadedLayer::bytes_of_one() const {
+  return std::accumulate(expert_bytes.begin(), expert_bytes.end(), size_t{0});
+}
+
+ExpertBank OffloadedLayer::bank_in(const ExpertArrays& arrays, Range ids) const {
+  if (ids.count == 0) return {};
+  ExpertBank bank = host.banks.front();
+  bank.first = ids.first;
+  bank.count = ids.count;
+  for (int i = 0; i < kFirstBiasArray; ++i) {
+    (bank.*kExpertMatrices[i]).first.data = arrays[i].data;
+    (bank.*kExpertMatrices[i]).bias = host.has_biases ? arrays[kFirstBiasArray + i].as<float>() : nullptr;
+  }
+  return bank;
+}
+
+void OffloadedLayer::upload(Stream& stream, Range experts, const ExpertArrays& to, int place) const {
+  for (const ExpertBank& bank : host.banks) {
+    const int first = std::max(experts.first, bank.first);
+    const int count = std::min(experts.first + experts.count, bank.first + bank.count) - first;
+    for (int i = 0; i < kExpertArrays && count > 0; ++i) {
+      const size_t each = expert_bytes[i];
+      const Span all{&stream.device(), MemoryKind::PinnedWeights, const_cast<std::byte*>(array_of(bank, i)),
+                     bank.count * each};
+      stream.copy(all.slice((first - bank.first) * each, count * each),
+                  to[i].slice((place + first - experts.first) * each, count * each));
+    }
+  }
+}
+
+void OffloadedLayer::copy_to_slot(Stream& stream, const ExpertArrays& from, int place, int slot) const {
+  for (int i = 0; i < kExpertArrays; ++i) {
+    const size_t each = expert_bytes[i];
+    stream.copy(from[i].slice(place * each, each), cache[i].slice(slot * each, each));
+  }
+}
+
+ExpertMemory::ExpertMemory(StageMemory& memory, int slots) {
+  for (const HostExperts& host : memory.offloaded()) layers.push_back(reserve_layer(host, slots, memory));
+  const auto largest = [&](const auto& bytes_for) {
+    size_t most = 0;
+    for (const OffloadedLayer& layer : layers) most = std::max(most, bytes_for(layer));
+    return most;
+  };
+  using Layer = const OffloadedLayer&;
+  for (ExpertArrays& buffer : stream_buffers) {
+    for (int i = 0; i < kExpertArrays; ++i)
+      buffer[i] =
+          memory.scratch(largest([&](Layer layer) { return layer.buffer_experts * layer.expert_bytes[i]; }));
+  }
+  const int tokens = memory.limits().tokens;
+  routing = memory.scratch(
+      largest([&](Layer layer) { return layer.input_offset(tokens) + layer.input_bytes(tokens); }));
+  downloaded_routing = memory.pinned(
+      largest([&](Layer layer) { return layer.input_offset(tokens) + layer.input_bytes(layer.cpu_tokens); }));
+  device_choices = memory.pinned(largest([&](Layer layer) { return layer.choice_bytes(tokens); }));
+  cpu_result = memory.pinned(largest([](Layer layer) { return layer.input_bytes(layer.cpu_tokens); }));
+  cpu_scratch = memory.pinned(largest([](Layer layer) {
+    ExpertLimits limits = layer.host.limits;
+    limits.tokens = layer.cpu_tokens;
+    return expert_scratch_bytes(limits);
+  }));
+}
+
+}  // namespace trivet

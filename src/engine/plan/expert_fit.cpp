@@ -1,0 +1,145 @@
+#include "engine/plan/expert_fit.h"
+
+#include <algorithm>
+
+#include "base/search.h"
+#include "engine/plan/host_budget.h"
+#include "ops/experts.h"
+
+namespace trivet {
+namespace {
+
+using Pinning = DeviceBudget::Pinning;
+
+bool may_move_experts(const Planner& planner) {
+  const auto gains = [&](const DeviceBudget& device) {
+    return (device.reads_pinned_memory || planner.offloads_experts()) && !device.draws_on_host &&
+           device.pinning != Pinning::Refused;
+  };
+  return !planner.options().host_expert_layers && !planner.options().no_cpu && !planner.devices_are_cpus() &&
+         planner.model().needs().has_routed_experts && std::ranges::all_of(planner.devices(), gains);
+}
+
+bool is_offloading(const Planner& planner, const Placement& placement) {
+  return planner.offloads_experts() && planner.model().needs().has_routed_experts &&
+         placement.host_expert_layers > 0 && planner.fits(placement);
+}
+
+/// A stated --n-cpu-moe says what the devices hold, so it gets no cache that was not asked for.
+bool sizes_the_cache(const Planner& planner, const Placement& placement) {
+  const EngineOptions& options = planner.options();
+  return !options.host_expert_layers && !options.expert_cache_bytes && is_offloading(planner, placement);
+}
+
+/// Scratch memory is taken from the cache, and so slows generation. It may have this share of a device.
+bool has_modest_scratch(const Planner& planner, const Placement& placement) {
+  constexpr uint64_t kScratchShare = 5;
+  const Plan plan = planner.plan(placement);
+  return host_bytes(plan, planner.host()) <= planner.host().available &&
+         std::ranges::all_of(plan.stages, [](const StagePlan& stage) {
+           return stage.use.scratch <= stage.budget.available / kScratchShare;
+         });
+}
+
+uint64_t offloaded_bytes(const Planner& planner, const Placement& placement) {
+  return planner.plan(placement).sum(&MemoryUse::host_experts);
+}
+
+/// Faster prompts may push a quarter more weights off the devices than must leave, and so slow generation by
+/// as much.
+bool is_worth_faster_prompts(uint64_t bytes, uint64_t fewest) { return bytes <= fewest + fewest / 4; }
+
+Placement with_larger_steps(const Planner& planner, const Placement& placement) {
+  const EngineOptions& options = planner.options();
+  if (options.micro_batch || placement.device_layers < planner.model().hyperparameters().layers)
+    return placement;
+  const int most = std::min(options.max_default_micro_batch, planner.model().activations().most_tokens());
+  for (int tokens = most; tokens > kDefaultMicroBatch; tokens /= 2) {
+    if (options.one_reply && options.one_reply->prompt_tokens <= tokens / 2) continue;
+    Placement larger = placement;
+    larger.micro_batch = tokens;
+    larger = with_fitting_experts(planner, larger);
+    if (is_offloading(planner, larger) && has_modest_scratch(planner, larger) &&
+        is_worth_faster_prompts(offloaded_bytes(planner, larger), offloaded_bytes(planner, placement)))
+      return larger;
+  }
+  return placement;
+}
+
+/// The host takes as long to look up a large step's tokens as the device takes for several layers. So a table
+/// that is small beside the cache returns to the device.
+Placement with_small_table_on_device(const Planner& planner, const Placement& placement) {
+  constexpr uint64_t kTableShare = 16;
+  if (!placement.host_embedding || placement.device_layers < planner.model().hyperparameters().layers)
+    return placement;
+  const std::vector<StagePlan> stages = planner.plan(placement).stages;
+  if (stages[0].use.weights > stages[1].budget.available / kTableShare) return placement;
+  Placement moved = placement;
+  moved.host_embedding = false;
+  moved = with_fitting_experts(planner, moved);
+  const bool pays =
+      is_worth_faster_prompts(offloaded_bytes(planner, moved), offloaded_bytes(planner, placement));
+  return pays && is_offloading(planner, moved) ? moved : placement;
+}
+
+/// The same memory serves more choices as the hotter half of two layers than as all of one. Beyond half, the
+/// further hits save less than the host's break in one more layer costs.
+Placement with_more_host_layers(const Planner& planner, Placement placement) {
+  const auto is_ample = [](const DeviceBudget& device) { return device.pinning == Pinning::Ample; };
+  if (!std::ranges::all_of(planner.devices(), is_ample)) return placement;
+  const int fewest = placement.host_expert_layers;
+  const int most = std::min(2 * fewest, planner.model().hyperparameters().layers);
+  placement.host_expert_layers = last_that_holds(fewest, most, [&](int count) {
+    placement.host_expert_layers = count;
+    // Other programs need some of the host's memory too.
+    return planner.fits(placement) &&
+           host_bytes(planner.plan(placement), planner.host()) <= planner.host().available / 4 * 3;
+  });
+  return placement;
+}
+
+}  // namespace
+
+Placement with_stated_expert_cache(const Planner& planner, Placement placement) {
+  const std::optional<uint64_t> bytes = planner.options().expert_cache_bytes;
+  if (!bytes || placement.host_expert_layers == 0) return placement;
+  placement.expert_slots = last_that_holds(0, kMaxExperts, [&](int slots) {
+    placement.expert_slots = slots;
+    return planner.plan(placement).sum(&MemoryUse::expert_cache) <= *bytes;
+  });
+  return placement;
+}
+
+Placement with_fitting_experts(const Planner& planner, Placement placement) {
+  if (!may_move_experts(planner)) return placement;
+  const int layers = planner.model().hyperparameters().layers;
+  const auto keeping = [&](int count) {
+    placement.host_expert_layers = layers - count;
+    return with_stated_expert_cache(planner, placement);
+  };
+  const Placement moved =
+      keeping(last_that_holds(0, layers, [&](int count) { return planner.fits(keeping(count)); }));
+  return planner.plan(moved).sum(&MemoryUse::host_experts) <= planner.host().available ? moved
+                                                                                       : keeping(layers);
+}
+
+Placement with_faster_offload(const Planner& planner, Placement placement) {
+  constexpr int kSparedShare = 16;
+  if (!is_offloading(planner, placement)) return placement;
+  placement = with_small_table_on_device(planner, with_larger_steps(planner, placement));
+  if (!sizes_the_cache(planner, placement)) return placement;
+  placement = with_full_expert_cache(planner, with_more_host_layers(planner, placement));
+  placement.expert_slots -= placement.expert_slots / kSparedShare;
+  return placement;
+}
+
+Placement with_full_expert_cache(const Planner& planner, Placement placement) {
+  if (!sizes_the_cache(planner, placement)) return placement;
+  placement.expert_slots = last_that_holds(placement.expert_slots, kMaxExperts, [&](int slots) {
+    placement.expert_slots = slots;
+    return planner.fits(placement);
+  });
+  return placement;
+}
+
+}  // namespace trivet

@@ -1,0 +1,22 @@
+// Which layers keep their routed experts in host memory, and how much of them the devices cache.
+#pragma once
+
+#include "engine/plan/placement.h"
+
+namespace trivet {
+
+/// The placement with as many cache slots as EngineOptions::expert_cache_bytes pays for, if that is stated.
+Placement with_stated_expert_cache(const Planner& planner, Placement placement);
+
+/// Moves the experts of as few layers as will do, or of all, if the options and the devices allow it. Pinned
+/// memory cannot be swapped, so it moves none if the host has no room for them.
+Placement with_fitting_experts(const Planner& planner, Placement placement);
+
+/// For a placement that offloads experts: larger steps, since each step of a prompt copies all of them, and a
+/// cache. That leaves some memory to spare, for the context and snapshots.
+Placement with_faster_offload(const Planner& planner, Placement placement);
+
+/// Gives the cache whatever memory is still to spare, unless its size is stated.
+Placement with_full_expert_cache(const Planner& planner, Placement placement);
+
+}  // namespace trivet
