@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from random_models import Oracle, assert_close, build, config_of
 from tiny_gguf import write_tiny_gguf
 
 TOKENS = ",".join(str(7 * i % 250) for i in range(33))
@@ -113,6 +114,38 @@ def test_ranks_give_the_bits_of_one(trivet, mpirun, model, device, tmp_path):
         _, log = finish(job)
         assert job.returncode == 0 and f"-3 on {device}@{ranks - 1}" in log, log
         assert (tmp_path / "many.npy").read_bytes() == (tmp_path / "one.npy").read_bytes()
+
+
+def test_each_rank_offloads_its_own_experts(mpirun, device, tmp_path):
+    if device == "CPU":
+        pytest.skip("the CPU keeps all experts in its own memory")
+    folder, tokens, expected = Oracle.of(build(config_of("gpt-oss")), tmp_path / "m")
+    command = [
+        "logits",
+        "-m",
+        folder,
+        "--tokens",
+        ",".join(map(str, tokens[:21])),
+        "-o",
+        tmp_path / "out.npy",
+    ]
+    command += [
+        "--device",
+        device,
+        "-t",
+        1,
+        "-ub",
+        20,
+        "--cpu-moe",
+        "--moe-cache-mib",
+        1.1,
+        "--moe-bus-share",
+        0.5,
+    ]
+    job = mpirun(command, command)
+    _, log = finish(job)
+    assert job.returncode == 0 and f"on {device}@1" in log, log
+    assert_close(np.load(tmp_path / "out.npy"), expected[:21])
 
 
 def test_only_rank_0_speaks(trivet, mpirun, model):
