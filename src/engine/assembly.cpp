@@ -29,10 +29,11 @@ class Assembler {
   std::vector<std::unique_ptr<Stage>> stages(const Plan& plan) {
     // The self-check needs device memory, so it runs before any stage allocates.
     for (const StagePlan& stage : plan.stages) {
-      Device* const device = stage.budget.device;
-      if (device != nullptr && !streams_.contains(device)) {
-        streams_[device] = choose_stream_options(*device, kernel_needs(model_, options_));
-      }
+      if (stage.budget.device == nullptr || streams_.contains(kernels_of(stage))) continue;
+      KernelNeeds needs = kernel_needs(model_, options_);
+      // Offloaded feed-forward networks run in the experts' kernels.
+      if (stage.part.host_feed_forward_layers > 0) needs.expert_formats = needs.formats;
+      streams_[kernels_of(stage)] = choose_stream_options(*stage.budget.device, needs);
     }
     std::vector<std::unique_ptr<Stage>> made;
     for (std::span<const StagePlan> rest = plan.stages; !rest.empty();
@@ -46,12 +47,18 @@ class Assembler {
   const StagePlan& latest() const { return latest_; }
 
  private:
+  /// A device, and whether it offloads feed-forward networks.
+  using Kernels = std::pair<const Device*, bool>;
+  static Kernels kernels_of(const StagePlan& plan) {
+    return {plan.budget.device, plan.part.host_feed_forward_layers > 0};
+  }
+
   std::unique_ptr<Stage> stage(const Capacity& capacity, std::span<const StagePlan> shards) {
     if (shards[0].budget.rank != 0) return leader_->start_stage(shards[0], capacity);
     std::vector<std::unique_ptr<Worker>> workers;
     for (const StagePlan& plan : shards) {
       latest_ = plan;
-      StreamOptions stream = streams_[plan.budget.device];
+      StreamOptions stream = streams_[kernels_of(plan)];
       // A part that only looks up embeddings has no work for a second thread.
       stream.threads = plan.part.layers > 0 ? options_.threads : 1;
       workers.push_back(std::make_unique<Worker>(model_, capacity, plan, stream, expert_host(plan)));
@@ -72,7 +79,7 @@ class Assembler {
   Leader* leader_;
   const EngineOptions& options_;
   WorkMeter meter_;
-  std::map<const Device*, StreamOptions> streams_;
+  std::map<Kernels, StreamOptions> streams_;
   std::shared_ptr<CpuExperts> cpu_experts_;
   StagePlan latest_;
 };

@@ -200,7 +200,9 @@ void Engine::count_experts(std::span<const TokenRun> runs) {
   ExpertCounts counts;
   for (const auto& stage : pipeline_.stages()) counts += stage->take_expert_counts();
   const auto generates = [](const TokenRun& run) { return run.predictions == std::ssize(run.tokens); };
-  if (std::ranges::all_of(runs, generates)) expert_counts_ += counts;
+  // The slices of a dense network have no hit rate.
+  if (plan_.head().part.host_feed_forward_layers == 0 && std::ranges::all_of(runs, generates))
+    expert_counts_ += counts;
 }
 
 void Engine::report(const Step& step, Stage& last, const OnPrediction& on_prediction) const {

@@ -79,6 +79,8 @@ struct EngineOptions {
   int max_draft_tokens = 0;
   /// Bounds a default `micro_batch` that grows past kDefaultMicroBatch.
   int max_default_micro_batch = kOffloadMicroBatch;
+  /// How many layers, counted from the first, keep their dense feed-forward networks in host memory.
+  std::optional<int> host_feed_forward_layers;
 };
 
 }  // namespace trivet

@@ -144,6 +144,22 @@ TEST_P(OffloadTest, EitherSideGivesTheLogitsOfResidentExperts) {
   }
 }
 
+TEST_P(OffloadTest, ADenseNetworkGivesTheLogitsOfResidentWeights) {
+  // Gemma 3 has a norm after the network, and another activation.
+  const Model model(tiny_model({.architecture = "gemma3", .context = 512}));
+  Engine resident(model, cpu(), cpu(), resident_options());
+  const std::vector<std::vector<float>> expected = logits_of_a_session(resident);
+  for (const double share : {0.0, 0.5, 1.0}) {
+    FaultyDevice disguised(device());
+    EngineOptions options = resident_options();
+    options.host_feed_forward_layers = 2;
+    options.expert_bus_share = share;
+    Engine engine(model, device().info().kind == DeviceKind::Cpu ? disguised : device(), cpu(), options);
+    EXPECT_EQ(engine.plan().sum(&MemoryUse::host_experts), sizeof(float) * 2 * 3 * 64 * 96);
+    EXPECT_LT(worst_error(logits_of_a_session(engine), expected), kFloatError) << "bus share " << share;
+  }
+}
+
 TRIVET_ON_EVERY_DEVICE(OffloadTest);
 
 TEST(Offload, MeasuredCostsGiveTheSameBitsInEveryRun) {

@@ -83,8 +83,29 @@ TEST_F(Fit, ThenTheContextShrinks) {
   EXPECT_THAT(result.notes, ElementsAre(HasSubstr("context is 3072 tokens instead of 4096")));
 }
 
-TEST_F(Fit, ThenAsFewLayersAsNeedBeGoToTheCpu) {
+TEST_F(Fit, ThenFeedForwardNetworksGoToHostMemory) {
   const Plan result = plan(3 * kGiB);
+  const auto& [budget, part, use] = result.stages.at(1);
+  EXPECT_EQ(part.layers, 36);
+  EXPECT_LE(use.total(), 3 * kGiB);
+  const EngineOptions fewer{.context = 1024,
+                            .micro_batch = result.capacity.micro_batch,
+                            .gpu_layers = 36,
+                            .host_feed_forward_layers = part.host_feed_forward_layers - 1};
+  EXPECT_THAT([&] { plan(3 * kGiB, fewer); }, fails_with("3.00 GiB available"));
+  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("feed-forward weights of"), HasSubstr("a smaller model")));
+}
+
+TEST_F(Fit, WholeLayersGoWhereThatLeavesFarLessOnTheHostOrIsTheOnlyWay) {
+  const uint64_t nearly = plan(whole().total() - 1, {.context = 1024}).head().use.total() - 400 * kMiB;
+  for (const Plan& result : {plan(nearly), plan(kGiB), plan(3 * kGiB, {.deterministic = true})}) {
+    EXPECT_GT(result.stages.at(0).part.layers, 0);
+    EXPECT_EQ(result.sum(&MemoryUse::host_experts), 0U);
+  }
+}
+
+TEST_F(Fit, ThenAsFewLayersAsNeedBeGoToTheCpu) {
+  const Plan result = plan(3 * kGiB, {.host_feed_forward_layers = 0});
   const int layers = result.stages.at(1).part.layers;
   EXPECT_EQ(result.capacity.context, 1024);
   EXPECT_EQ(result.stages[0].part.layers + layers, 36);

@@ -100,6 +100,11 @@ void EngineFlags::add_to(CLI::App& command) {
       "--cmoe,--cpu-moe", [this] { options_.host_expert_layers = INT_MAX; },
       "Keep all experts in host memory");
   command
+      .add_option_function<int>(
+          "--ncffn,--n-cpu-ffn", [this](int layers) { options_.host_feed_forward_layers = layers; },
+          "Layers whose dense feed-forward weights stay in host memory (default: none if the model fits)")
+      ->check(CLI::Range(0, INT_MAX).description(""));
+  command
       .add_option_function<double>(
           "--moe-cache-mib",
           [this](double mib) {
@@ -107,7 +112,7 @@ void EngineFlags::add_to(CLI::App& command) {
             if (std::isnan(mib)) throw CLI::ValidationError("--moe-cache-mib", "'nan' is not a number");
             options_.expert_cache_bytes = static_cast<uint64_t>(std::ldexp(mib, 20));
           },
-          "GPU memory that caches those experts (default: what is to spare)")
+          "GPU memory that caches experts in host memory (default: what is to spare)")
       ->check(CLI::Range(0.0, double{INT_MAX}).description(""));
   command
       .add_option_function<double>(

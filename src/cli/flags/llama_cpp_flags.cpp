@@ -15,7 +15,8 @@ constexpr std::string_view kNoSuchSampler =
     "the samplers are the penalties, top-k, top-p, min-p and temperature, in that order";
 constexpr std::string_view kNoRopeFlags = "the model's file alone sets its position encoding";
 constexpr std::string_view kNoScheduling = "use taskset, numactl or nice to place threads";
-constexpr std::string_view kNoPlacement = "-ngl and --n-cpu-moe alone say what stays off the GPU";
+constexpr std::string_view kNoPlacement =
+    "-ngl, --n-cpu-moe and --n-cpu-ffn alone say what stays off the GPU";
 constexpr std::string_view kNoDraftTuning = "--draft-max and --draft-p-min alone tune speculative decoding";
 constexpr std::string_view kNoCacheTuning = "the prompt cache is always on, in memory, and sizes itself";
 constexpr std::string_view kNoServerPart = "the server has no such part or setting";
@@ -77,7 +78,6 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Value, "--reasoning-budget", "-1", "reasoning is not cut short; `--reasoning off` asks for none"},
     {Value, "--cache-reuse", "0", "only the start of a prompt is reused"},
     {Value, "--prio --prio-batch --cpu-strict --cpu-strict-batch", "0", kNoScheduling},
-    {Value, "-ncffn --n-cpu-ffn", "0", kNoPlacement},
     {Value, "--rope-scale --rope-freq-scale -gan --grp-attn-n", "1", kNoRopeFlags},
     {Value, "--rope-freq-base --yarn-orig-ctx", "0", kNoRopeFlags},
     {Value, "--draft-min --draft-n-min --spec-draft-n-min", "0 1", kNoDraftTuning},

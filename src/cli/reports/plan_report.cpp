@@ -103,7 +103,8 @@ void print_plan_table(const Model& model, const PlansWithDraft& plans,
   print_expert_caches(plans.main, "");
   if (plans.draft) print_expert_caches(*plans.draft, "draft ");
   if (decode_estimate)
-    fmt::print("\ndecode: about {:.1f} tokens a second, if routing is uniform\n", *decode_estimate);
+    fmt::print("\ndecode: about {:.1f} tokens a second{}\n", *decode_estimate,
+               model.needs().has_routed_experts ? ", if routing is uniform" : "");
   print_snapshots(plans.main, "");
   if (plans.draft) print_snapshots(*plans.draft, "draft ");
   if (!plans.main.notes.empty()) fmt::print("\n");

@@ -28,6 +28,12 @@ std::pair<int, uint64_t> weights_on_host(const Plan& plan, const DeviceBudget& h
   return {layers, plan.sum(&MemoryUse::host_experts) - plan.sum(&MemoryUse::expert_cache)};
 }
 
+bool has_more_on_host(const Plan& plan, const Plan& other, const DeviceBudget& host) {
+  const auto [layers, bytes] = weights_on_host(plan, host);
+  const auto [other_layers, other_bytes] = weights_on_host(other, host);
+  return layers > other_layers || bytes > other_bytes;
+}
+
 bool is_overfull(const Plan& plan) {
   return std::ranges::any_of(
       plan.stages, [](const StagePlan& stage) { return stage.use.total() > stage.budget.available; });
@@ -51,7 +57,7 @@ PlansWithDraft fit_with_draft(const FitRequest& main, const FitRequest& draft, c
   const int usual = std::min(alone.capacity.cache_tokens, context_goals(main.model, main.options).usual);
   std::optional<PlansWithDraft> both = fit_both(main, draft, host);
   if (both && !is_overfull(both->main) && both->main.capacity.cache_tokens >= usual &&
-      weights_on_host(both->main, host) <= weights_on_host(alone, host))
+      !has_more_on_host(both->main, alone, host))
     return *std::move(both);
   alone.notes.emplace_back(kDraftLeftOut);
   return {std::move(alone), std::nullopt};

@@ -11,24 +11,54 @@ namespace {
 
 using Pinning = DeviceBudget::Pinning;
 
-bool may_move_experts(const Planner& planner) {
+bool may_use_host_memory(const Planner& planner) {
   const auto gains = [&](const DeviceBudget& device) {
     return (device.reads_pinned_memory || planner.offloads_experts()) && !device.draws_on_host &&
            device.pinning != Pinning::Refused;
   };
-  return !planner.options().host_expert_layers && !planner.options().no_cpu && !planner.devices_are_cpus() &&
-         planner.model().needs().has_routed_experts && std::ranges::all_of(planner.devices(), gains);
+  return !planner.options().no_cpu && !planner.devices_are_cpus() &&
+         std::ranges::all_of(planner.devices(), gains);
+}
+
+bool may_move_experts(const Planner& planner) {
+  return !planner.options().host_expert_layers && planner.model().needs().has_routed_experts &&
+         may_use_host_memory(planner);
+}
+
+bool may_move_feed_forward(const Planner& planner) {
+  return !planner.options().host_feed_forward_layers && !planner.model().needs().has_routed_experts &&
+         planner.offloads_experts() && may_use_host_memory(planner);
+}
+
+uint64_t offloaded_bytes(const Planner& planner, const Placement& placement) {
+  return planner.plan(placement).sum(&MemoryUse::host_experts);
 }
 
 bool is_offloading(const Planner& planner, const Placement& placement) {
-  return planner.offloads_experts() && planner.model().needs().has_routed_experts &&
-         placement.host_expert_layers > 0 && planner.fits(placement);
+  return planner.offloads_experts() && offloaded_bytes(planner, placement) > 0 && planner.fits(placement);
+}
+
+/// Moves the feed-forward networks of as few layers as will do, or of all.
+Placement with_fitting_feed_forward(const Planner& planner, Placement placement) {
+  const int layers = planner.model().hyperparameters().layers;
+  placement.host_feed_forward_layers = layers - last_that_holds(0, layers - 1, [&](int kept) {
+                                         placement.host_feed_forward_layers = layers - kept;
+                                         return planner.fits(placement);
+                                       });
+  return placement;
+}
+
+/// Moves more weights to host memory, of the kind that is there already, until the placement fits again.
+Placement refitted(const Planner& planner, const Placement& placement) {
+  const bool is_dense = placement.host_feed_forward_layers > 0 && may_move_feed_forward(planner);
+  return is_dense ? with_fitting_feed_forward(planner, placement) : with_fitting_experts(planner, placement);
 }
 
 /// A stated --n-cpu-moe says what the devices hold, so it gets no cache that was not asked for.
 bool sizes_the_cache(const Planner& planner, const Placement& placement) {
   const EngineOptions& options = planner.options();
-  return !options.host_expert_layers && !options.expert_cache_bytes && is_offloading(planner, placement);
+  return !options.host_expert_layers && !options.expert_cache_bytes && placement.host_expert_layers > 0 &&
+         is_offloading(planner, placement);
 }
 
 /// Scratch memory is taken from the cache, and so slows generation. It may have this share of a device.
@@ -39,10 +69,6 @@ bool has_modest_scratch(const Planner& planner, const Placement& placement) {
          std::ranges::all_of(plan.stages, [](const StagePlan& stage) {
            return stage.use.scratch <= stage.budget.available / kScratchShare;
          });
-}
-
-uint64_t offloaded_bytes(const Planner& planner, const Placement& placement) {
-  return planner.plan(placement).sum(&MemoryUse::host_experts);
 }
 
 /// Faster prompts may push a quarter more weights off the devices than must leave, and so slow generation by
@@ -58,7 +84,7 @@ Placement with_larger_steps(const Planner& planner, const Placement& placement) 
     if (options.one_reply && options.one_reply->prompt_tokens <= tokens / 2) continue;
     Placement larger = placement;
     larger.micro_batch = tokens;
-    larger = with_fitting_experts(planner, larger);
+    larger = refitted(planner, larger);
     if (is_offloading(planner, larger) && has_modest_scratch(planner, larger) &&
         is_worth_faster_prompts(offloaded_bytes(planner, larger), offloaded_bytes(planner, placement)))
       return larger;
@@ -76,7 +102,7 @@ Placement with_small_table_on_device(const Planner& planner, const Placement& pl
   if (stages[0].use.weights > stages[1].budget.available / kTableShare) return placement;
   Placement moved = placement;
   moved.host_embedding = false;
-  moved = with_fitting_experts(planner, moved);
+  moved = refitted(planner, moved);
   const bool pays =
       is_worth_faster_prompts(offloaded_bytes(planner, moved), offloaded_bytes(planner, placement));
   return pays && is_offloading(planner, moved) ? moved : placement;
@@ -121,6 +147,22 @@ Placement with_fitting_experts(const Planner& planner, Placement placement) {
       keeping(last_that_holds(0, layers, [&](int count) { return planner.fits(keeping(count)); }));
   return planner.plan(moved).sum(&MemoryUse::host_experts) <= planner.host().available ? moved
                                                                                        : keeping(layers);
+}
+
+Placement with_feed_forward_on_host(const Planner& planner, const Placement& placement) {
+  const int layers = planner.model().hyperparameters().layers;
+  if (placement.device_layers == layers || !may_move_feed_forward(planner)) return placement;
+  const StagePart cpu_layers{.layers = layers - placement.device_layers};
+  const uint64_t on_cpu =
+      plan_stage(planner.model(), planner.plan(placement).capacity, planner.host(), cpu_layers).use.weights;
+
+  Placement whole = placement;
+  whole.device_layers = layers;
+  whole = with_fitting_feed_forward(planner, whole);
+  const bool pays = is_offloading(planner, whole) &&
+                    is_worth_faster_prompts(offloaded_bytes(planner, whole), on_cpu) &&
+                    host_bytes(planner.plan(whole), planner.host()) <= planner.host().available;
+  return pays ? whole : placement;
 }
 
 Placement with_faster_offload(const Planner& planner, Placement placement) {

@@ -1,4 +1,5 @@
-// Which layers keep their routed experts in host memory, and how much of them the devices cache.
+// Which layers keep their experts or feed-forward networks in host memory, and how much of them the devices
+// cache.
 #pragma once
 
 #include "engine/plan/placement.h"
@@ -12,7 +13,11 @@ Placement with_stated_expert_cache(const Planner& planner, Placement placement);
 /// memory cannot be swapped, so it moves none if the host has no room for them.
 Placement with_fitting_experts(const Planner& planner, Placement placement);
 
-/// For a placement that offloads experts: larger steps, since each step of a prompt copies all of them, and a
+/// For a dense model with layers on the CPU: brings them back to the devices, and offloads feed-forward
+/// networks instead, if that leaves about as few bytes in host memory. Prompts then run on the devices alone.
+Placement with_feed_forward_on_host(const Planner& planner, const Placement& placement);
+
+/// For a placement that offloads weights: larger steps, since each step of a prompt copies all of them, and a
 /// cache. That leaves some memory to spare, for the context and snapshots.
 Placement with_faster_offload(const Planner& planner, Placement placement);
 

@@ -20,15 +20,16 @@ namespace {
 Placement as_asked(const Planner& planner) {
   const EngineOptions& options = planner.options();
   const int layers = planner.model().hyperparameters().layers;
-  const Placement asked{.context = context_goals(planner.model(), options).usual,
-                        .micro_batch = options.micro_batch.value_or(
-                            std::min(kDefaultMicroBatch, planner.model().activations().most_tokens())),
-                        .device_layers = planner.devices_are_cpus()
-                                             ? layers
-                                             : std::min(options.gpu_layers.value_or(layers), layers),
-                        .key_type = options.key_type,
-                        .value_type = options.value_type,
-                        .host_expert_layers = std::min(options.host_expert_layers.value_or(0), layers)};
+  const Placement asked{
+      .context = context_goals(planner.model(), options).usual,
+      .micro_batch = options.micro_batch.value_or(
+          std::min(kDefaultMicroBatch, planner.model().activations().most_tokens())),
+      .device_layers =
+          planner.devices_are_cpus() ? layers : std::min(options.gpu_layers.value_or(layers), layers),
+      .key_type = options.key_type,
+      .value_type = options.value_type,
+      .host_expert_layers = std::min(options.host_expert_layers.value_or(0), layers),
+      .host_feed_forward_layers = std::min(options.host_feed_forward_layers.value_or(0), layers)};
   return with_stated_expert_cache(planner, asked);
 }
 
@@ -62,6 +63,7 @@ Placement shrink_to_fit(const Planner& planner, Placement placement, const Conte
   placement = planner.with_fitting_context(placement, goals.minimum);
   if (!planner.devices_are_cpus() && !options.gpu_layers && !options.no_cpu) {
     while (!planner.fits(placement)) --placement.device_layers;
+    placement = with_feed_forward_on_host(planner, placement);
   }
   return planner.with_fitting_context(placement, goals.last_resort);
 }

@@ -73,6 +73,10 @@ std::vector<std::string> changes(const Planner& planner, const Placement& asked,
   if (chosen.context < asked.context) {
     found.push_back(fmt::format("the context is {} tokens instead of {}", chosen.context, asked.context));
   }
+  if (chosen.host_feed_forward_layers > asked.host_feed_forward_layers) {
+    found.push_back(fmt::format("the feed-forward weights of {} of {} layers stay in host memory",
+                                chosen.host_feed_forward_layers, layers));
+  }
   if (chosen.device_layers < asked.device_layers) {
     found.push_back(fmt::format("{} of {} layers run on the CPU", layers - chosen.device_layers, layers));
   }
@@ -107,8 +111,11 @@ std::vector<std::string> describe_fitting(const Planner& planner, const Placemen
     notes.push_back(fmt::format("{}, so {}", describe_shortage(tightest.use, device, device.available),
                                 join(made, ", and ")));
   }
-  if (chosen.device_layers < asked.device_layers) {
+  if (chosen.device_layers < asked.device_layers ||
+      chosen.host_feed_forward_layers > asked.host_feed_forward_layers) {
     Placement whole = chosen;
+    whole.host_feed_forward_layers = asked.host_feed_forward_layers;
+    whole.micro_batch = std::min(chosen.micro_batch, asked.micro_batch);
     whole.device_layers = asked.device_layers;
     notes.push_back(fmt::format("to keep every layer on {}, use {}",
                                 planner.devices().size() == 1 ? device.name : "the GPUs",

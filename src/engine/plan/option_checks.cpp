@@ -42,9 +42,11 @@ void check_split(const Planner& planner) {
 
 void check_experts(const Planner& planner) {
   const EngineOptions& options = planner.options();
-  if (options.expert_cache_bytes.value_or(0) > 0 &&
+  const bool has_cache = options.expert_cache_bytes.value_or(0) > 0;
+  if ((has_cache || options.host_feed_forward_layers.value_or(0) > 0) &&
       (options.deterministic || options.split == SplitMode::Row)) {
-    fail("--moe-cache-mib was given, but {} has no cache of experts; drop one of the two",
+    fail("{} was given, but with {} the CPU takes no share of a GPU's layers; drop one of the two",
+         has_cache ? "--moe-cache-mib" : "--n-cpu-ffn",
          options.deterministic ? "--deterministic" : "-sm row");
   }
   if (const double share = options.expert_bus_share.value_or(0); std::isnan(share) || share < 0 || share > 1)

@@ -34,7 +34,8 @@ bool Planner::offloads_experts() const {
   // break.
   if (options_.deterministic || options_.split == SplitMode::Row || devices_are_cpus()) return false;
   // An integrated GPU has no bus to avoid.
-  return options_.expert_cache_bytes || std::ranges::none_of(devices_, &DeviceBudget::draws_on_host);
+  return options_.expert_cache_bytes || options_.host_feed_forward_layers.value_or(0) > 0 ||
+         std::ranges::none_of(devices_, &DeviceBudget::draws_on_host);
 }
 
 Capacity Planner::capacity(const Placement& placement) const {
@@ -83,7 +84,8 @@ StagePart Planner::part(const Placement& placement, Range device_layers) const {
           .outputs = first + device_layers.count == layers,
           .host_expert_layers = placement.host_expert_layers,
           .offloads_experts = offloads_experts(),
-          .expert_slots = placement.expert_slots};
+          .expert_slots = placement.expert_slots,
+          .host_feed_forward_layers = placement.host_feed_forward_layers};
 }
 
 std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {

@@ -26,6 +26,8 @@ struct Placement {
   int device_snapshots = 0;
   /// How many experts of each layer in host memory its device caches.
   int expert_slots = 0;
+  /// The first so many layers keep their dense feed-forward networks in host memory.
+  int host_feed_forward_layers = 0;
 };
 
 /// Whether the model's head sizes are multiples of the type's block size, as a quantized cache needs.

@@ -60,6 +60,8 @@ struct StagePart {
   bool offloads_experts = false;
   /// How many experts of each such layer the device caches.
   int expert_slots = 0;
+  /// The layers before this one offload their dense feed-forward networks, which then count as experts.
+  int host_feed_forward_layers = 0;
   /// In a row split, consecutive stages have the same layers, and the first has the embedding and the head.
   Shard shard;
 

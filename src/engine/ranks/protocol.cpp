@@ -64,12 +64,13 @@ void put_part(MessageWriter& message, const StagePart& part) {
       .put(part.outputs)
       .put(part.host_expert_layers)
       .put(part.offloads_experts)
-      .put(part.expert_slots);
+      .put(part.expert_slots)
+      .put(part.host_feed_forward_layers);
 }
 
 StagePart get_part(MessageReader& message) {
   return {message.get<bool>(), message.get<int>(),  message.get<int>(), message.get<bool>(),
-          message.get<int>(),  message.get<bool>(), message.get<int>()};
+          message.get<int>(),  message.get<bool>(), message.get<int>(), message.get<int>()};
 }
 
 void put_step(MessageWriter& message, const Step& step) {

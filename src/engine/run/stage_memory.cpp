@@ -12,6 +12,7 @@ StageMemory::StageMemory(const Capacity& capacity, const DeviceBudget& budget, c
       layout_(budget.layout),
       max_allocation_(budget.max_allocation),
       host_expert_layers_(budget.is_cpu ? 0 : part.host_expert_layers),
+      host_feed_forward_layers_(budget.is_cpu ? 0 : part.host_feed_forward_layers),
       offloads_experts_(part.offloads_experts),
       backs_up_state_(part.shard_count() > 1 && capacity.link_checksums),
       pool_(max_allocation_),
@@ -82,6 +83,18 @@ const float* StageMemory::floats(const TensorPart& part) {
 ExpertHome StageMemory::expert_home(int layer) const {
   if (layer >= host_expert_layers_) return ExpertHome::Device;
   return offloads_experts_ ? ExpertHome::Offloaded : ExpertHome::ReadInPlace;
+}
+
+Matrix StageMemory::host_stack(std::span<const TensorPart> parts) {
+  Matrix first{nullptr, parts[0].tensor->type, parts[0].rows(), parts[0].columns()};
+  const size_t bytes = layout_->matrix_bytes(first.type, first.rows, first.columns);
+  const Span all = take_host_experts(parts.size() * bytes);
+  for (size_t i = 0; i < parts.size() && all.data != nullptr; ++i)
+    weight_slots_.push_back(
+        {all.slice(i * bytes, bytes), MatrixRows{&stacked_parts_.emplace_back(parts[i]), 0, first.rows}});
+  max_columns_ = std::max(max_columns_, first.columns);
+  first.data = all.data;
+  return first;
 }
 
 int StageMemory::offload(const HostExperts& experts) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <string>
 #include <utility>
@@ -26,6 +27,8 @@ class StageMemory final : public ModelMemory {
   int max_slice_rows(const TensorPart& part) const override;
   SlicedMatrix matrix(const TensorPart& part, int slice_rows, const MatrixUse& use) override;
   ExpertHome expert_home(int layer) const override;
+  bool offloads_feed_forward(int layer) const override { return layer < host_feed_forward_layers_; }
+  Matrix host_stack(std::span<const TensorPart> parts) override;
   int offload(const HostExperts& experts) override;
   const float* floats(const TensorPart& part) override;
   const float* expert_biases(const TensorPart& part, int layer) override;
@@ -64,6 +67,7 @@ class StageMemory final : public ModelMemory {
   const Layout* layout_;
   uint64_t max_allocation_;
   int host_expert_layers_;
+  int host_feed_forward_layers_;
   bool offloads_experts_;
   /// A row split finds damage only after a step, which must then start again from the state before it.
   bool backs_up_state_;
@@ -77,6 +81,8 @@ class StageMemory final : public ModelMemory {
   std::map<std::pair<std::string, size_t>, std::byte*> named_scratch_;
   std::map<std::string, std::pair<KvCacheShape, KvCache>, std::less<>> kv_caches_;
   std::vector<WeightSlot> weight_slots_;
+  /// The weight slots point to these.
+  std::list<TensorPart> stacked_parts_;
   std::vector<HostExperts> offloaded_;
   std::vector<Span> zeroed_;
   CacheArrays cache_arrays_;

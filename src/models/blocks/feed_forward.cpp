@@ -2,7 +2,10 @@
 
 namespace trivet {
 
-FeedForward::FeedForward(const WeightReader& weights, const Spec& spec) : activation_(spec.activation) {
+FeedForward::FeedForward(const WeightReader& weights, const Spec& spec)
+    : offloaded_(OffloadedFeedForward::read(weights, spec.inner_width, spec.norm, spec.activation)),
+      activation_(spec.activation) {
+  if (offloaded_) return;
   const int width = weights.hyperparameters().width;
   const Range own = weights.shard().of(spec.inner_width, weights.column_granule("ffn_down"));
   if (own.count == 0) return;
@@ -13,6 +16,7 @@ FeedForward::FeedForward(const WeightReader& weights, const Spec& spec) : activa
 }
 
 void FeedForward::forward(const Pass& pass, Destination out) const {
+  if (offloaded_) return offloaded_->forward(pass, out);
   // A row split may leave a device nothing.
   if (inner_ == nullptr) return;
   gated_project(*pass.ops, {pass.hidden, pass.tokens, norm_}, gate_and_up_, activation_, inner_);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "models/block.h"
+#include "models/blocks/offloaded_feed_forward.h"
 #include "models/weights/weight_reader.h"
 
 namespace trivet {
@@ -21,8 +23,11 @@ class FeedForward {
   FeedForward(const WeightReader& weights, const Spec& spec);
 
   void forward(const Pass& pass, Destination out) const;
+  bool needs_host() const { return offloaded_.has_value(); }
 
  private:
+  /// With this, the other members are unused.
+  std::optional<OffloadedFeedForward> offloaded_;
   Activation activation_;
   RmsNorm norm_;
   GatedLinear gate_and_up_;

@@ -89,7 +89,10 @@ class ModelMemory {
   /// The same part, asked for twice, gives the same memory.
   virtual SlicedMatrix matrix(const TensorPart& part, int slice_rows, const MatrixUse& use) = 0;
   virtual ExpertHome expert_home(int /*layer*/) const { return ExpertHome::Device; }
-  /// Hands the engine a layer's experts whose home is Offloaded. Returns their number for ExpertOffload::run.
+  virtual bool offloads_feed_forward(int /*layer*/) const { return false; }
+  /// For such a layer: places parts of one shape in host memory, as consecutive experts. Returns the first.
+  virtual Matrix host_stack(std::span<const TensorPart> /*parts*/) { return {}; }
+  /// Hands the engine a layer's experts that are offloaded. Returns their number for ExpertOffload::run.
   virtual int offload(const HostExperts& /*experts*/) { return 0; }
   /// As f32, row after row.
   virtual const float* floats(const TensorPart& part) = 0;

@@ -68,6 +68,19 @@ def test_logits_match_transformers(trivet, oracle_of, name, gpu, step, slots, bu
     assert_close(run_logits(trivet, folder, tokens[:count], tmp_path, *flags), expected[:count])
 
 
+@pytest.mark.parametrize("step", [1, 139])
+@pytest.mark.parametrize(("inner_width", "is_offloaded"), [(192, True), (200, False)])
+def test_dense_networks_match_transformers(trivet, gpu, step, inner_width, is_offloaded, tmp_path):
+    """A network that cannot be cut into equal slices of whole row groups stays on the GPU."""
+    model = build(config_of("qwen3", intermediate_size=inner_width))
+    folder, tokens, expected = Oracle.of(model, tmp_path / "m")
+    flags = ["--device", gpu, "-ub", step, "-ncffn", 2, "--moe-bus-share", 0.5]
+    plan = json.loads(trivet("plan", "-m", folder, "--json", *flags).stdout)
+    assert (plan["devices"][0]["host_experts"] > 0) == is_offloaded
+    count = 20 if step == 1 else 140
+    assert_close(run_logits(trivet, folder, tokens[:count], tmp_path, *flags), expected[:count])
+
+
 def test_a_layer_split_needs_no_pinned_memory(trivet, oracle_of, gpu, tmp_path):
     folder, tokens, expected = oracle_of("qwen35moe")
     flags = [*several(gpu, 2), "-sm", "layer", "-ub", 69, "--no-pinned-memory", *offload(2, 0.5)]
@@ -91,7 +104,9 @@ def test_plan_shows_the_cache(trivet, oracle_of):
 def test_the_timings_show_the_hit_rate(trivet, oracle_of, gpu):
     folder = oracle_of("qwen35moe").folder
     add_tokenizer(folder)
-    log = trivet("run", "-m", folder, "--device", gpu, "-no-cnv", "-p", "abc", "-n", 20, *offload(4, 0)).stderr
+    log = trivet(
+        "run", "-m", folder, "--device", gpu, "-no-cnv", "-p", "abc", "-n", 20, *offload(4, 0)
+    ).stderr
     cached, on_cpu = re.search(r"experts: (\d+)% cached, 0% copied, (\d+)% on the CPU", log).groups()
     assert int(cached) > 0 and int(on_cpu) > 0
 
@@ -106,7 +121,10 @@ def test_batches_match_transformers_beside_a_cancelled_request(trivet, oracle_of
         reply = server.ask(TEXT, request).json()["choices"][0]["logprobs"]
         return length, [ids[text] for text in reply["tokens"]], reply["top_logprobs"]
 
-    with serve(trivet, folder, "-np", 4, *offload(4, 0.5), device=gpu) as server, ThreadPoolExecutor(3) as pool:
+    with (
+        serve(trivet, folder, "-np", 4, *offload(4, 0.5), device=gpu) as server,
+        ThreadPoolExecutor(3) as pool,
+    ):
         with server.send(TEXT, {"prompt": tokens[:3], "max_tokens": 250, "stream": True}):
             wait_until(lambda: server.metrics()["generated_tokens_total"] > 0)
             replies = pool.map(reply_to, [5, 20, 40, 60, 100, 130])
