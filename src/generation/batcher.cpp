@@ -7,12 +7,6 @@
 #include "base/stopwatch.h"
 
 namespace trivet {
-namespace {
-
-/// A prompt counts as long, for DecodeShare, while it has more than this many steps to go.
-constexpr int kLongPromptSteps = 4;
-
-}  // namespace
 
 Batcher::Batcher(Engine& engine, Speculator* speculator)
     : engine_(engine),
@@ -103,7 +97,7 @@ void Batcher::prefill() {
   } else {
     evaluate(scheduled);
   }
-  decode_share_.add_prompt_time(std::ranges::max(unread) > kLongPromptSteps * chunk_ ? stopwatch.lap() : 0);
+  decode_share_.add_prompt_time(is_long_prompt(std::ranges::max(unread), chunk_) ? stopwatch.lap() : 0);
 }
 
 bool Batcher::speculate(Task& task) {

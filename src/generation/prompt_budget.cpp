@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "engine/option_limits.h"
 
 namespace trivet {
 
@@ -24,6 +25,12 @@ std::vector<int> share_prompt_budget(std::span<const int> unread, int budget, bo
     left -= shares[index] - given;
   }
   return shares;
+}
+
+bool is_long_prompt(int unread, int micro_batch) {
+  // Larger steps than the usual ones hold replies up for longer, so they do not raise the bar.
+  constexpr int kLongPromptSteps = 4;
+  return unread > kLongPromptSteps * std::min(micro_batch, kDefaultMicroBatch);
 }
 
 }  // namespace trivet

@@ -14,6 +14,9 @@ namespace trivet {
 /// to more than the budget.
 std::vector<int> share_prompt_budget(std::span<const int> unread, int budget, bool whole_chunks);
 
+/// Whether a prompt with so many tokens to go owes replies a DecodeShare.
+bool is_long_prompt(int unread, int micro_batch);
+
 /// Keeps replies flowing beside a long prompt. One step of such a prompt can take seconds, and a reply that
 /// got just one token after each would hardly end before it.
 class DecodeShare {

@@ -58,6 +58,14 @@ TEST(Fairness, RepliesGetAShareOfALongPromptsTime) {
   EXPECT_EQ(steps, 10);
 }
 
+TEST(Fairness, LargeStepsDoNotMakeALongPromptShort) {
+  for (const int micro_batch : {kDefaultMicroBatch, kOffloadMicroBatch}) {
+    EXPECT_FALSE(is_long_prompt(2048, micro_batch));
+    EXPECT_TRUE(is_long_prompt(2049, micro_batch));
+  }
+  EXPECT_TRUE(is_long_prompt(65, 16));
+}
+
 TEST(Fairness, AShortJobPassesOneThatWaitsForPagesAndLaterMakesWayForIt) {
   BatcherHarness harness("llama", {.context = 320, .sequences = 3});
   const auto first = harness.add(random_tokens(150), 20);
