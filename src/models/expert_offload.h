@@ -1,6 +1,7 @@
 // How a block hands a mixture of experts to the engine, when its routed experts are in host memory.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "ops/experts.h"
@@ -14,6 +15,14 @@ struct HostExperts {
   ExpertLimits limits;
   bool has_biases = false;
 };
+
+/// The device memory through which a prompt's experts pass, if the device's kernels read them in place. It
+/// has at most one bit for each of their weights, so that moving a layer's experts to the host always saves
+/// memory.
+constexpr size_t expert_staging_bytes(size_t experts, size_t hidden, size_t width) {
+  constexpr size_t kMaxBytes = size_t{64} << 20;
+  return std::min(3 * experts * hidden * width / 8, kMaxBytes);
+}
 
 class ExpertOffload {
  public:

@@ -155,7 +155,7 @@ TEST(State, FittingMovesExpertsBeforeLayers) {
   const EngineOptions options{.micro_batch = 16};
   FaultyDevice large(cpu());
   const MemoryUse whole = Engine(model, large, cpu(), options).plan().stages.at(0).use;
-  FaultyDevice small(cpu(), {.memory = whole.total() - whole.weights / 4});
+  FaultyDevice small(cpu(), {.memory = whole.total() - whole.weights / 6});
   const Engine engine(model, small, cpu(), options);
   EXPECT_EQ(engine.plan().head().part.layers, 8);
   EXPECT_THAT(engine.plan().notes, testing::ElementsAre(testing::HasSubstr(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "engine/run/stage_memory.h"
 
@@ -11,18 +12,37 @@ namespace {
 constexpr std::array kExpertMatrices{&ExpertBank::gate, &ExpertBank::up, &ExpertBank::down};
 constexpr int kFirstBiasArray = 3;
 
-/// The two buffers keep the bus busy during the next layer's attention, and take at most half a layer.
-int experts_in_a_buffer(const OffloadedLayer& layer) {
-  constexpr size_t kMaxBytes = size_t{128} << 20;
+/// The two buffers take at most half a layer. Large ones keep the bus busy during the next layer's attention.
+int experts_in_a_buffer(const OffloadedLayer& layer, size_t most_that_fit) {
   const int most = std::min(ceil_div(layer.host.limits.experts, 4), layer.host.banks.front().count);
-  return static_cast<int>(std::clamp<size_t>(kMaxBytes / layer.bytes_of_one(), 1, most));
+  return static_cast<int>(std::clamp<size_t>(most_that_fit, 1, most));
 }
 
-/// Beyond a few dozen tokens for each expert, even a narrow bus is faster than the CPU.
+/// How many experts of any layer fit in each of two buffers which, with the router's output, take no more
+/// than a staging buffer.
+size_t experts_within_staging(std::span<const OffloadedLayer> layers, size_t routing_bytes) {
+  size_t staging = 0;
+  std::array<size_t, kExpertArrays> largest{};
+  for (const OffloadedLayer& layer : layers) {
+    const ExpertLimits& limits = layer.host.limits;
+    staging = std::max(staging,
+                       expert_staging_bytes(limits.experts, layer.host.banks.front().hidden(), limits.width));
+    for (int i = 0; i < kExpertArrays; ++i) largest[i] = std::max(largest[i], layer.expert_bytes[i]);
+  }
+  const size_t taken = routing_bytes + size_t{2 * kExpertArrays + 1} * kBufferAlignment;
+  return (staging - std::min(staging, taken)) / 2 /
+         std::accumulate(largest.begin(), largest.end(), size_t{0});
+}
+
+/// Beyond a few dozen tokens for each expert, even a narrow bus is faster than the CPU. A dense network has
+/// no cache to spare the bus, so there the measured speeds decide for steps as long as a chat's short turn.
 int max_cpu_tokens(const ExpertLimits& limits) {
   constexpr int kTokensPerExpert = 32;
+  constexpr int kDenseTokens = 128;
   constexpr int kMaxTokens = 1024;
-  return std::min({kTokensPerExpert * limits.experts / limits.chosen, kMaxTokens, limits.tokens});
+  const int tokens =
+      limits.chosen == limits.experts ? kDenseTokens : kTokensPerExpert * limits.experts / limits.chosen;
+  return std::min({tokens, kMaxTokens, limits.tokens});
 }
 
 OffloadedLayer reserve_layer(const HostExperts& host, int slots, StageMemory& memory) {
@@ -37,7 +57,6 @@ OffloadedLayer reserve_layer(const HostExperts& host, int slots, StageMemory& me
   layer.slots = std::min(slots, host.banks.front().count);
   for (int i = 0; i < kExpertArrays; ++i)
     layer.cache[i] = memory.expert_cache(layer.slots * layer.expert_bytes[i]);
-  layer.buffer_experts = experts_in_a_buffer(layer);
   layer.cpu_tokens = max_cpu_tokens(host.limits);
   return layer;
 }
@@ -86,22 +105,30 @@ void OffloadedLayer::copy_to_slot(Stream& stream, const ExpertArrays& from, int 
   }
 }
 
-ExpertMemory::ExpertMemory(StageMemory& memory, int slots) {
+ExpertMemory::ExpertMemory(StageMemory& memory, int slots, bool has_large_buffers) {
+  constexpr size_t kLargeBufferBytes = size_t{128} << 20;
   for (const HostExperts& host : memory.offloaded()) layers.push_back(reserve_layer(host, slots, memory));
+  if (layers.empty()) return;
   const auto largest = [&](const auto& bytes_for) {
     size_t most = 0;
     for (const OffloadedLayer& layer : layers) most = std::max(most, bytes_for(layer));
     return most;
   };
   using Layer = const OffloadedLayer&;
+  const int tokens = memory.limits().tokens;
+  const size_t routing_bytes =
+      largest([&](Layer layer) { return layer.input_offset(tokens) + layer.input_bytes(tokens); });
+  const size_t within_staging = experts_within_staging(layers, routing_bytes);
+  for (OffloadedLayer& layer : layers) {
+    layer.buffer_experts = experts_in_a_buffer(
+        layer, has_large_buffers ? kLargeBufferBytes / layer.bytes_of_one() : within_staging);
+  }
   for (ExpertArrays& buffer : stream_buffers) {
     for (int i = 0; i < kExpertArrays; ++i)
       buffer[i] =
           memory.scratch(largest([&](Layer layer) { return layer.buffer_experts * layer.expert_bytes[i]; }));
   }
-  const int tokens = memory.limits().tokens;
-  routing = memory.scratch(
-      largest([&](Layer layer) { return layer.input_offset(tokens) + layer.input_bytes(tokens); }));
+  routing = memory.scratch(routing_bytes);
   downloaded_routing = memory.pinned(
       largest([&](Layer layer) { return layer.input_offset(tokens) + layer.input_bytes(layer.cpu_tokens); }));
   device_choices = memory.pinned(largest([&](Layer layer) { return layer.choice_bytes(tokens); }));

@@ -44,7 +44,7 @@ struct OffloadedLayer {
 
 struct ExpertMemory {
   /// Comes after all blocks are built in `memory`. Takes nothing unless they offloaded experts.
-  ExpertMemory(StageMemory& memory, int slots);
+  ExpertMemory(StageMemory& memory, int slots, bool has_large_buffers);
   ExpertMemory() = default;
 
   std::vector<OffloadedLayer> layers;

@@ -31,7 +31,10 @@ std::pair<int, uint64_t> weights_on_host(const Plan& plan, const DeviceBudget& h
 bool has_more_on_host(const Plan& plan, const Plan& other, const DeviceBudget& host) {
   const auto [layers, bytes] = weights_on_host(plan, host);
   const auto [other_layers, other_bytes] = weights_on_host(other, host);
-  return layers > other_layers || bytes > other_bytes;
+  // Offloading leaves no memory to spare, so there a draft model may displace a quarter more than is left out
+  // anyway.
+  const bool offloads = std::ranges::any_of(other.stages, &StagePlan::runs_offloaded_experts);
+  return layers > other_layers || bytes > other_bytes + (offloads ? other_bytes / 4 : 0);
 }
 
 bool is_overfull(const Plan& plan) {

@@ -34,8 +34,10 @@ uint64_t offloaded_bytes(const Planner& planner, const Placement& placement) {
   return planner.plan(placement).sum(&MemoryUse::host_experts);
 }
 
-bool is_offloading(const Planner& planner, const Placement& placement) {
-  return planner.offloads_experts() && offloaded_bytes(planner, placement) > 0 && planner.fits(placement);
+/// The experts of other ranks count too, since those may be on this machine.
+bool host_has_room(const Planner& planner, const Plan& plan) {
+  return std::max(host_bytes(plan, planner.host()), plan.sum(&MemoryUse::host_experts)) <=
+         planner.host().available;
 }
 
 /// Moves the feed-forward networks of as few layers as will do, or of all.
@@ -65,8 +67,7 @@ bool sizes_the_cache(const Planner& planner, const Placement& placement) {
 bool has_modest_scratch(const Planner& planner, const Placement& placement) {
   constexpr uint64_t kScratchShare = 5;
   const Plan plan = planner.plan(placement);
-  return host_bytes(plan, planner.host()) <= planner.host().available &&
-         std::ranges::all_of(plan.stages, [](const StagePlan& stage) {
+  return host_has_room(planner, plan) && std::ranges::all_of(plan.stages, [](const StagePlan& stage) {
            return stage.use.scratch <= stage.budget.available / kScratchShare;
          });
 }
@@ -74,6 +75,19 @@ bool has_modest_scratch(const Planner& planner, const Placement& placement) {
 /// Faster prompts may push a quarter more weights off the devices than must leave, and so slow generation by
 /// as much.
 bool is_worth_faster_prompts(uint64_t bytes, uint64_t fewest) { return bytes <= fewest + fewest / 4; }
+
+/// Whether a placement with faster prompts is worth its further scratch memory.
+bool is_affordable(const Planner& planner, const Placement& faster, const Placement& slower) {
+  return is_offloading(planner, faster) && has_modest_scratch(planner, faster) &&
+         is_worth_faster_prompts(offloaded_bytes(planner, faster), offloaded_bytes(planner, slower));
+}
+
+Placement with_large_stream_buffers(const Planner& planner, const Placement& placement) {
+  Placement larger = placement;
+  larger.has_large_stream_buffers = true;
+  larger = refitted(planner, larger);
+  return is_affordable(planner, larger, placement) ? larger : placement;
+}
 
 Placement with_larger_steps(const Planner& planner, const Placement& placement) {
   const EngineOptions& options = planner.options();
@@ -85,9 +99,7 @@ Placement with_larger_steps(const Planner& planner, const Placement& placement) 
     Placement larger = placement;
     larger.micro_batch = tokens;
     larger = refitted(planner, larger);
-    if (is_offloading(planner, larger) && has_modest_scratch(planner, larger) &&
-        is_worth_faster_prompts(offloaded_bytes(planner, larger), offloaded_bytes(planner, placement)))
-      return larger;
+    if (is_affordable(planner, larger, placement)) return larger;
   }
   return placement;
 }
@@ -110,21 +122,66 @@ Placement with_small_table_on_device(const Planner& planner, const Placement& pl
 
 /// The same memory serves more choices as the hotter half of two layers than as all of one. Beyond half, the
 /// further hits save less than the host's break in one more layer costs.
-Placement with_more_host_layers(const Planner& planner, Placement placement) {
-  const auto is_ample = [](const DeviceBudget& device) { return device.pinning == Pinning::Ample; };
+Placement with_more_host_layers(const Planner& planner, const Placement& placement) {
+  // Nothing is known of another rank's host, and a refusal there cannot be retried.
+  const auto is_ample = [](const DeviceBudget& device) {
+    return device.pinning == Pinning::Ample && device.rank == 0;
+  };
   if (!std::ranges::all_of(planner.devices(), is_ample)) return placement;
+  const DeviceBudget& host = planner.host();
   const int fewest = placement.host_expert_layers;
   const int most = std::min(2 * fewest, planner.model().hyperparameters().layers);
-  placement.host_expert_layers = last_that_holds(fewest, most, [&](int count) {
-    placement.host_expert_layers = count;
-    // Other programs need some of the host's memory too.
-    return planner.fits(placement) &&
-           host_bytes(planner.plan(placement), planner.host()) <= planner.host().available / 4 * 3;
-  });
+  // The count decides the results' last bits, so it follows the host's total memory. What is available only
+  // rules counts out: other programs need some of it too.
+  for (const uint64_t share : {host.memory / 4 * 3, host.memory / 2}) {
+    Placement more = placement;
+    more.host_expert_layers = last_that_holds(fewest, most, [&](int count) {
+      more.host_expert_layers = count;
+      return planner.fits(more) && host_bytes(planner.plan(more), host) <= share;
+    });
+    if (host_bytes(planner.plan(more), host) <= host.available / 8 * 7) return more;
+  }
   return placement;
 }
 
 }  // namespace
+
+std::vector<DeviceBudget> on_coarse_grid(std::span<const DeviceBudget> devices) {
+  constexpr uint64_t kGridSteps = 16;
+  std::vector<DeviceBudget> rounded(devices.begin(), devices.end());
+  for (DeviceBudget& device : rounded)
+    device.available -= device.available % std::max<uint64_t>(device.memory / kGridSteps, 1);
+  return rounded;
+}
+
+bool is_offloading(const Planner& planner, const Placement& placement) {
+  return planner.offloads_experts() && !placement.reads_experts_in_place &&
+         offloaded_bytes(planner, placement) > 0 && planner.fits(placement);
+}
+
+bool starts_with_experts_in_place(const Planner& planner) {
+  const EngineOptions& options = planner.options();
+  return options.host_expert_layers.value_or(0) > 0 && options.expert_cache_bytes.value_or(0) == 0 &&
+         planner.offloads_experts() && planner.model().needs().has_routed_experts &&
+         std::ranges::all_of(planner.devices(), &DeviceBudget::reads_pinned_memory);
+}
+
+Placement with_offload_where_it_fits(const Planner& planner, const Planner& coarse,
+                                     const Placement& placement) {
+  if (!placement.reads_experts_in_place) return placement;
+  const Plan in_place = planner.plan(placement);
+  const auto needs_no_more = [&](const StagePlan& stage) {
+    StagePart part = stage.part;
+    part.offloads_experts = true;
+    return plan_stage(planner.model(), in_place.capacity, stage.budget, part).use.total() <=
+           stage.use.total();
+  };
+  Placement offloaded = placement;
+  offloaded.reads_experts_in_place = false;
+  const bool fits = (coarse.fits(offloaded) || std::ranges::all_of(in_place.stages, needs_no_more)) &&
+                    host_bytes(planner.plan(offloaded), planner.host()) <= planner.host().limit;
+  return fits ? offloaded : placement;
+}
 
 Placement with_stated_expert_cache(const Planner& planner, Placement placement) {
   const std::optional<uint64_t> bytes = planner.options().expert_cache_bytes;
@@ -161,14 +218,15 @@ Placement with_feed_forward_on_host(const Planner& planner, const Placement& pla
   whole = with_fitting_feed_forward(planner, whole);
   const bool pays = is_offloading(planner, whole) &&
                     is_worth_faster_prompts(offloaded_bytes(planner, whole), on_cpu) &&
-                    host_bytes(planner.plan(whole), planner.host()) <= planner.host().available;
+                    host_has_room(planner, planner.plan(whole));
   return pays ? whole : placement;
 }
 
 Placement with_faster_offload(const Planner& planner, Placement placement) {
   constexpr int kSparedShare = 16;
   if (!is_offloading(planner, placement)) return placement;
-  placement = with_small_table_on_device(planner, with_larger_steps(planner, placement));
+  placement = with_larger_steps(planner, with_large_stream_buffers(planner, placement));
+  placement = with_small_table_on_device(planner, placement);
   if (!sizes_the_cache(planner, placement)) return placement;
   placement = with_full_expert_cache(planner, with_more_host_layers(planner, placement));
   placement.expert_slots -= placement.expert_slots / kSparedShare;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/log.h"
@@ -29,7 +31,8 @@ Placement as_asked(const Planner& planner) {
       .key_type = options.key_type,
       .value_type = options.value_type,
       .host_expert_layers = std::min(options.host_expert_layers.value_or(0), layers),
-      .host_feed_forward_layers = std::min(options.host_feed_forward_layers.value_or(0), layers)};
+      .host_feed_forward_layers = std::min(options.host_feed_forward_layers.value_or(0), layers),
+      .reads_experts_in_place = starts_with_experts_in_place(planner)};
   return with_stated_expert_cache(planner, asked);
 }
 
@@ -61,11 +64,61 @@ Placement shrink_to_fit(const Planner& planner, Placement placement, const Conte
                              tightest.use.total() > tightest.budget.available;
   placement = with_fitting_experts(planner, placement);
   placement = planner.with_fitting_context(placement, goals.minimum);
-  if (!planner.devices_are_cpus() && !options.gpu_layers && !options.no_cpu) {
+  // Only a stated cache has slots yet. Layers on the CPU would cost more than it gains.
+  if (!planner.devices_are_cpus() && !options.gpu_layers && !options.no_cpu && placement.expert_slots == 0) {
     while (!planner.fits(placement)) --placement.device_layers;
     placement = with_feed_forward_on_host(planner, placement);
   }
   return planner.with_fitting_context(placement, goals.last_resort);
+}
+
+Placement fitted(const Planner& planner, const Placement& asked, const ContextGoals& goals) {
+  return planner.fits(asked) ? asked : shrink_to_fit(planner, asked, goals);
+}
+
+/// Where the options say which weights are in host memory, faster prompts get only what a default context
+/// leaves.
+Placement with_stated_offload_tuned(const Planner& planner, const Planner& coarse, Placement placement,
+                                    const ContextGoals& goals) {
+  const bool is_context_stated = planner.options().context.has_value();
+  if (!is_context_stated) placement = with_spare_memory_used(planner, placement, goals);
+  placement = with_faster_offload(coarse, with_offload_where_it_fits(planner, coarse, placement));
+  return is_context_stated ? with_spare_memory_used(planner, placement, goals) : placement;
+}
+
+/// Offloads weights as `exact` does, but within the coarse budgets. Empty if that would cost layers or
+/// context.
+std::optional<Placement> offloaded_coarsely(const Planner& coarse, const Placement& asked,
+                                            const Placement& exact, const ContextGoals& goals) {
+  Placement placement = fitted(coarse, asked, goals);
+  if (!is_offloading(coarse, placement) || placement.device_layers < exact.device_layers ||
+      placement.context < exact.context)
+    return std::nullopt;
+  placement = with_faster_offload(coarse, placement);
+  return with_full_expert_cache(coarse, with_spare_memory_used(coarse, placement, goals));
+}
+
+struct Choice {
+  Placement placement;
+  Plan plan;
+};
+
+Choice choose_placement(const Planner& planner, const Placement& asked) {
+  const ContextGoals goals = context_goals(planner.model(), planner.options());
+  const std::vector<DeviceBudget> rounded = on_coarse_grid(planner.devices());
+  const Planner coarse(planner.model(), planner.options(), rounded, planner.host());
+  const auto choice = [&](const Placement& placement) { return Choice{placement, planner.plan(placement)}; };
+
+  const Placement exact = fitted(planner, asked, goals);
+  if (planner.plan(asked).sum(&MemoryUse::host_experts) > 0)
+    return choice(with_stated_offload_tuned(planner, coarse, exact, goals));
+  std::optional<Placement> offloaded =
+      is_offloading(planner, exact) ? offloaded_coarsely(coarse, asked, exact, goals) : std::nullopt;
+  if (!offloaded) return choice(with_spare_memory_used(planner, exact, goals));
+  // The context may have what the grid leaves over, unless that could move a layer to another device.
+  if (rounded.size() > 1) return {*offloaded, coarse.plan(*offloaded)};
+  offloaded->context = std::min(offloaded->context, goals.usual);
+  return choice(with_spare_memory_used(planner, *offloaded, goals));
 }
 
 void check_limits(const Planner& planner, const Placement& placement, const Plan& plan) {
@@ -102,12 +155,9 @@ Plan fit(const Model& model, const EngineOptions& options, std::vector<DeviceBud
   check_options(on_all);
   const Planner planner(model, options, std::span(devices).first(devices_needed(on_all, host)), host);
   const Placement asked = as_asked(planner);
-  const ContextGoals goals = context_goals(model, options);
-  Placement chosen = planner.fits(asked) ? asked : shrink_to_fit(planner, asked, goals);
-  chosen = with_faster_offload(planner, chosen);
-  chosen = with_spare_memory_used(planner, chosen, goals);
-  chosen = with_full_expert_cache(planner, chosen);
-  Plan plan = planner.plan(chosen);
+  Choice choice = choose_placement(planner, asked);
+  const Placement& chosen = choice.placement;
+  Plan plan = std::move(choice.plan);
   check_limits(planner, chosen, plan);
   check_host_memory(plan, host);
   plan.snapshots = plan_snapshots(planner, plan);

@@ -95,6 +95,7 @@ std::string describe_shortage(const MemoryUse& use, const DeviceBudget& budget, 
 }
 
 std::string describe_remedies(const Planner& planner, const Placement& refused) {
+  if (refused.expert_slots > 0) return "use a smaller --moe-cache-mib, or drop it";
   std::string text = "use " + join(remedies(planner, refused), ", or ");
   if (!planner.options().tensor_split.empty()) text += ", or another -ts";
   if (planner.devices_are_cpus()) return text;
@@ -122,6 +123,11 @@ std::vector<std::string> describe_fitting(const Planner& planner, const Placemen
                                 join(remedies(planner, whole), ", or ")));
   } else if (!planner.fits(chosen)) {
     notes.push_back(fmt::format("the model leaves little of {}'s memory for anything else", device.name));
+  }
+  if (chosen.reads_experts_in_place && planner.plan(chosen).sum(&MemoryUse::host_experts) > 0) {
+    notes.emplace_back(
+        "no memory is left for the buffers with which the CPU takes a share of the experts; for that, use a "
+        "smaller -c or -ub, or drop --n-cpu-moe or --cpu-moe");
   }
   if (const int trained = planner.model().hyperparameters().trained_context;
       planner.options().context.value_or(0) > trained) {

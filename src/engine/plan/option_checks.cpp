@@ -49,6 +49,8 @@ void check_experts(const Planner& planner) {
          has_cache ? "--moe-cache-mib" : "--n-cpu-ffn",
          options.deterministic ? "--deterministic" : "-sm row");
   }
+  if (options.host_feed_forward_layers.value_or(0) > 0 && planner.model().needs().has_routed_experts)
+    fail("--n-cpu-ffn is for dense models, but this one is a mixture of experts; use --n-cpu-moe");
   if (const double share = options.expert_bus_share.value_or(0); std::isnan(share) || share < 0 || share > 1)
     fail("--moe-bus-share is {}, but must be from 0 to 1", share);
   if (options.host_expert_layers.value_or(0) == 0 || planner.offloads_experts()) return;

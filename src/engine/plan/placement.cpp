@@ -83,9 +83,10 @@ StagePart Planner::part(const Placement& placement, Range device_layers) const {
           .layers = device_layers.count,
           .outputs = first + device_layers.count == layers,
           .host_expert_layers = placement.host_expert_layers,
-          .offloads_experts = offloads_experts(),
+          .offloads_experts = offloads_experts() && !placement.reads_experts_in_place,
           .expert_slots = placement.expert_slots,
-          .host_feed_forward_layers = placement.host_feed_forward_layers};
+          .host_feed_forward_layers = placement.host_feed_forward_layers,
+          .has_large_stream_buffers = placement.has_large_stream_buffers};
 }
 
 std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {

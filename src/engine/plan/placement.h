@@ -28,6 +28,9 @@ struct Placement {
   int expert_slots = 0;
   /// The first so many layers keep their dense feed-forward networks in host memory.
   int host_feed_forward_layers = 0;
+  bool has_large_stream_buffers = false;
+  /// The devices read the experts in host memory, even if Planner::offloads_experts.
+  bool reads_experts_in_place = false;
 };
 
 /// Whether the model's head sizes are multiples of the type's block size, as a quantized cache needs.

@@ -62,6 +62,8 @@ struct StagePart {
   int expert_slots = 0;
   /// The layers before this one offload their dense feed-forward networks, which then count as experts.
   int host_feed_forward_layers = 0;
+  /// If not, the stream buffers take no more memory than reading the experts in place would.
+  bool has_large_stream_buffers = false;
   /// In a row split, consecutive stages have the same layers, and the first has the embedding and the head.
   Shard shard;
 

@@ -65,12 +65,14 @@ void put_part(MessageWriter& message, const StagePart& part) {
       .put(part.host_expert_layers)
       .put(part.offloads_experts)
       .put(part.expert_slots)
-      .put(part.host_feed_forward_layers);
+      .put(part.host_feed_forward_layers)
+      .put(part.has_large_stream_buffers);
 }
 
 StagePart get_part(MessageReader& message) {
-  return {message.get<bool>(), message.get<int>(),  message.get<int>(), message.get<bool>(),
-          message.get<int>(),  message.get<bool>(), message.get<int>(), message.get<int>()};
+  return {message.get<bool>(), message.get<int>(), message.get<int>(),
+          message.get<bool>(), message.get<int>(), message.get<bool>(),
+          message.get<int>(),  message.get<int>(), message.get<bool>()};
 }
 
 void put_step(MessageWriter& message, const Step& step) {

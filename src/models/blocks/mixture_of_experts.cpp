@@ -10,13 +10,11 @@ namespace {
 
 using Spec = MixtureOfExperts::Spec;
 
-/// The device memory into which a prompt copies host experts, a few at a time. It has at most one bit for
-/// each of their weights, so that moving a layer's experts to the host always saves memory.
+/// The device memory into which a prompt copies host experts, a few at a time.
 std::span<std::byte> staging_buffer(const WeightReader& weights, const Spec& spec) {
-  constexpr size_t kMaxBytes = size_t{64} << 20;
   if (weights.memory().expert_home(weights.layer()) != ExpertHome::ReadInPlace) return {};
   const size_t own = weights.shard().of(spec.experts).count;
-  const size_t bytes = std::min(3 * own * spec.inner_width * weights.hyperparameters().width / 8, kMaxBytes);
+  const size_t bytes = expert_staging_bytes(own, spec.inner_width, weights.hyperparameters().width);
   if (bytes == 0) return {};
   return {weights.memory().scratch("expert staging", bytes), bytes};
 }

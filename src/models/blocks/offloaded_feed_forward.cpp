@@ -28,7 +28,8 @@ std::optional<OffloadedFeedForward> OffloadedFeedForward::read(const WeightReade
   // Experts start on whole groups of rows.
   const int slices =
       count_slices(inner_width, std::lcm(weights.column_granule("ffn_down"), Layout::kRowGroup));
-  if (slices == 0 || width % Layout::kRowGroup != 0 || weights.find("ffn_down.bias") != nullptr)
+  // A single slice could not be shared between the bus and the CPU, and would fill both stream buffers.
+  if (slices < 2 || width % Layout::kRowGroup != 0 || weights.find("ffn_down.bias") != nullptr)
     return std::nullopt;
 
   for (const TensorPart* whole : {&gate, &up, &down}) {
