@@ -59,6 +59,19 @@ TEST(DoctorAcrossDevices, SoundDevicesGiveOneResultInEveryLayerSplit) {
   EXPECT_EQ(findings[3].subject, "row split");
 }
 
+TEST(DoctorAcrossDevices, OffloadedExpertsRunAsInUseAndRepeat) {
+  TestCards cards(2, {.memory = 12 * kMiB, .max_allocation = 2 * kMiB});
+  Findings findings;
+  examine_model(Model(tiny_model({.architecture = "gpt-oss", .layers = 4, .experts = 48})), cards.hardware(),
+                {.threads = 1, .expert_bus_share = 0.5},
+                [&](std::string_view, const Finding& finding) { findings.push_back(finding); });
+  EXPECT_THAT(failures_in(findings), IsEmpty());
+  ASSERT_FALSE(findings.empty());
+  EXPECT_EQ(findings[0].detail, "20 greedy runs gave the same bits");
+  // Only the first card runs alone, and each layer that it then offloads breaks its recording.
+  EXPECT_GT(cards[0].tally.recordings, cards[1].tally.recordings + 1);
+}
+
 TEST(DoctorAcrossDevices, OneWrongProductIsTracedToItsLayerAndDevice) {
   TestCards cards(2);
   // TEST1 has layers 2 and 3 and the head: seven products a step, and eight steps a run.

@@ -23,7 +23,10 @@ void plan(PlanFlags& flags) {
   const kernels::GpuLayout gpu_layout{};
   const std::vector<DeviceBudget> devices = flags.vram ? std::vector{stated_budget(*flags.vram, gpu_layout)}
                                                        : flags.engine.hardware().budgets(model);
-  const PlansWithDraft plans = flags.draft.plan(model, flags.engine, devices);
+  PlansWithDraft plans = flags.draft.plan(model, flags.engine, devices);
+  for (const std::string& line :
+       describe_stored_costs(model, plans.main, flags.engine.cpu(), flags.engine.options()))
+    plans.main.notes.push_back(line);
   (flags.json ? print_plan_json : print_plan_table)(
       model, plans, estimate_decode_speed(model, plans.main, flags.engine.cpu(), flags.engine.options()));
 }

@@ -85,6 +85,18 @@ std::string cost_key(const std::string& cpu, const ExpertMemory& memory) {
 
 }  // namespace
 
+std::string describe_costs(const ExpertCosts& costs) {
+  return fmt::format(
+      "the bus copies {:.1f} GB/s of experts, and the CPU computes {:.1f} GB/s for one token and {:.1f} GB/s "
+      "for "
+      "many",
+      1 / costs.copy, 1 / costs.read, 1 / costs.multiply);
+}
+
+std::string how_to_measure_again(const Device& device) {
+  return fmt::format("after `trivet tune --device {}`, the next load measures again", device.info().name);
+}
+
 std::optional<ExpertCosts> stored_costs(const Device& device, const std::string& cpu,
                                         const ExpertMemory& memory) {
   const KernelRecord record = KernelCache(device).load();
@@ -100,10 +112,13 @@ ExpertCosts stored_or_measured_costs(Stream& stream, CpuExperts& cpu, const Expe
                           .multiply = cpu_cost(cpu, layout, memory, trial_tokens(memory))};
   const KernelCache cache(stream.device());
   KernelRecord record = cache.load();
-  record.expert_costs[cost_key(cpu.description(), memory)] = costs;
+  // Another first load may be under way, and both should use what later runs will find.
+  record.expert_costs.try_emplace(cost_key(cpu.description(), memory), costs);
   try {
     cache.save(record);
-    return costs;
+    const ExpertCosts kept = stored_costs(stream.device(), cpu.description(), memory).value_or(ExpertCosts{});
+    log_info(fmt::format("note: {}; {}", describe_costs(kept), how_to_measure_again(stream.device())));
+    return kept;
   } catch (const Error& error) {
     log_info(fmt::format("note: the speeds of the bus and the CPU are assumed, because {}", error.what()));
     return {};

@@ -9,6 +9,11 @@
 
 namespace trivet {
 
+/// "the bus copies 12.0 GB/s of experts, and the CPU ...".
+std::string describe_costs(const ExpertCosts& costs);
+/// How to replace the device's stored costs.
+std::string how_to_measure_again(const Device& device);
+
 /// What the kernel cache has for this device and kind of expert, and for a CpuExperts::description.
 std::optional<ExpertCosts> stored_costs(const Device& device, const std::string& cpu,
                                         const ExpertMemory& memory);

@@ -1,5 +1,7 @@
 #include "engine/experts/speed_estimate.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "engine/experts/cost_measurement.h"
@@ -54,6 +56,23 @@ std::optional<double> estimate_decode_speed(const Model& model, const Plan& plan
     total += *seconds;
   }
   return 1 / total;
+}
+
+std::vector<std::string> describe_stored_costs(const Model& model, const Plan& plan, const Device& cpu,
+                                               const EngineOptions& options) {
+  std::vector<std::string> lines;
+  for (const StagePlan& stage : plan.stages) {
+    const Device* const device = stage.budget.device;
+    if (device == nullptr || !stage.runs_offloaded_experts()) continue;
+    StageMemory memory(plan.capacity, stage.budget, stage.part);
+    const StageContents contents(model, plan.capacity, stage.part, memory);
+    if (const auto costs =
+            stored_costs(*device, CpuExperts::describe(cpu, options.threads), contents.experts)) {
+      lines.push_back(fmt::format("as measured for {}, {}; {}", stage.budget.name, describe_costs(*costs),
+                                  how_to_measure_again(*device)));
+    }
+  }
+  return lines;
 }
 
 }  // namespace trivet

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "engine/options.h"
 #include "engine/plan/plan.h"
@@ -12,5 +14,9 @@ namespace trivet {
 /// bandwidth, and an earlier run has stored their ExpertCosts.
 std::optional<double> estimate_decode_speed(const Model& model, const Plan& plan, const Device& cpu,
                                             const EngineOptions& options);
+
+/// A line for each of the plan's devices that offloads experts, and whose ExpertCosts are stored.
+std::vector<std::string> describe_stored_costs(const Model& model, const Plan& plan, const Device& cpu,
+                                               const EngineOptions& options);
 
 }  // namespace trivet

@@ -57,11 +57,17 @@ std::optional<std::string> first_difference(const RunTrace& expected, const RunT
 /// Equal for two plans that run every layer on the same kind of device, and so must give identical bits.
 std::vector<std::string> hardware_by_layer(const Plan& plan) {
   std::vector<std::string> hardware;
-  for (const auto& [budget, part, use] : plan.stages) {
-    const DeviceInfo& info = budget.device->info();
+  for (const StagePlan& stage : plan.stages) {
+    const StagePart& part = stage.part;
+    const DeviceInfo& info = stage.budget.device->info();
     const std::string card = info.description.substr(0, info.description.find(" (virtual"));
-    hardware.insert(hardware.end(), part.layers,
-                    fmt::format("{} {} {} {}", card, info.architecture, info.driver, part.shard_count()));
+    std::string kind = fmt::format("{} {} {} {}", card, info.architecture, info.driver, part.shard_count());
+    // The CPU's share of offloaded layers follows from each device's own measured speeds.
+    if (stage.runs_offloaded_experts()) {
+      kind += fmt::format(" {} {} {} {}", info.name, part.host_expert_layers, part.host_feed_forward_layers,
+                          part.has_large_stream_buffers);
+    }
+    hardware.insert(hardware.end(), part.layers, kind);
   }
   return hardware;
 }
@@ -109,8 +115,9 @@ void examine_model(const Model& model, const Hardware& hardware, EngineOptions o
                    const Report& report) {
   options.context = kPromptTokens + kGeneratedTokens;
   options.traces = true;
-  // A cache of experts would change the last bits from one run to the next.
-  options.deterministic = true;
+  // A cache of experts would change the last bits from one run to the next. Without one, offloaded experts
+  // still take their usual ways: across the bus on a second stream, and on the CPU.
+  options.expert_cache_bytes = 0;
   Comparison comparison;
   const auto examine = [&](const std::string& subject, const std::vector<Device*>& devices, SplitMode split) {
     options.split = split;

@@ -6,6 +6,7 @@
 #include "base/os/environment.h"
 #include "base/os/host_memory.h"
 #include "base/os/processor.h"
+#include "engine/experts/cost_measurement.h"
 #include "self_check/kernel_cache.h"
 
 namespace trivet {
@@ -75,6 +76,8 @@ Findings describe_device(Device& device) {
   for (const auto& [role, kernel] : record.winners) {
     findings.push_back({Fact, "tuned", fmt::format("{}: {}", role_name(role), kernel)});
   }
+  for (const auto& [kind, costs] : record.expert_costs)
+    findings.push_back({Fact, "offload", fmt::format("{}: {}", kind, describe_costs(costs))});
   for (const auto& [name, verdict] : record.variants) {
     if (verdict.fault.empty()) continue;
     findings.push_back(

@@ -2,9 +2,11 @@
 
 import functools
 import json
+import os
 import re
 import string
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,6 +87,28 @@ def test_a_layer_split_needs_no_pinned_memory(trivet, oracle_of, gpu, tmp_path):
     folder, tokens, expected = oracle_of("qwen35moe")
     flags = [*several(gpu, 2), "-sm", "layer", "-ub", 69, "--no-pinned-memory", *offload(2, 0.5)]
     assert_close(run_logits(trivet, folder, tokens[:139], tmp_path, *flags), expected[:139])
+
+
+def test_stored_speeds_decide_later_runs_and_are_shown(trivet, oracle_of, gpu, tmp_path):
+    folder = oracle_of("qwen35moe").folder
+    add_tokenizer(folder)
+    flags = ["-m", folder, "--device", gpu, "--cpu-moe", "--moe-cache-mib", 4 * MIB_PER_SLOT]
+    # SYCL's compiled kernels would move with the cache folder, and take long to compile again.
+    usual = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "libsycl_cache"
+    own_cache = {"XDG_CACHE_HOME": tmp_path, "SYCL_CACHE_DIR": os.environ.get("SYCL_CACHE_DIR", usual)}
+
+    def run():
+        return trivet("run", *flags, "-no-cnv", "-p", "abc", "-n", 20, "--temp", 0, env=own_cache).stderr
+
+    assert "note: the bus copies" in run()
+    (stored,) = tmp_path.glob("trivet/kernels-*.json")
+    record = json.loads(stored.read_text())
+    (costs,) = record["expert_costs"].values()
+    for copy, shares in [(1e9, " 0% copied"), (1e-3, " 0% on the CPU")]:
+        costs.update(copy=copy, read=0.5, multiply=0.25)
+        stored.write_text(json.dumps(record))
+        assert shares in run()
+    assert re.search(r"1000.0 GB/s .* 2.0 GB/s .* 4.0 GB/s", trivet("plan", *flags, env=own_cache).stdout)
 
 
 def test_measured_speeds_give_the_same_bits_again(trivet, oracle_of, gpu, tmp_path):
