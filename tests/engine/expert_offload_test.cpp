@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
+#include <new>
 
 #include "base/os/environment.h"
 #include "engine/experts/speed_estimate.h"
@@ -27,8 +29,10 @@ constexpr int kLargeStep = 260;
 
 /// A token's embedding names its two experts so clearly that no rounding can change them. Tokens below 16
 /// take neighbours, and each layer numbers the experts in another way.
-ModelFile routed_by_token() {
-  const ModelShape shape{.architecture = "gpt-oss", .context = 512, .experts = kRoutedExperts};
+ModelFile routed_by_token(ModelShape shape = {}) {
+  shape.architecture = "gpt-oss";
+  shape.context = 512;
+  shape.experts = kRoutedExperts;
   ModelFile file = tiny_model(shape);
   const auto set_rows = [&](const std::string& name, const std::vector<float>& values) {
     set_vector(file, name, values);
@@ -112,7 +116,9 @@ const std::vector<std::vector<float>>& resident_logits() {
 /// While it lives, measured costs go to an empty folder, which no other test program writes.
 class OwnKernelCache {
  public:
-  OwnKernelCache() { setenv(kVariable, folder_.c_str(), 1); }
+  explicit OwnKernelCache(bool is_writable = true) {
+    setenv(kVariable, is_writable ? folder_.c_str() : "/dev/null/cache", 1);
+  }
   ~OwnKernelCache() {
     earlier_ ? setenv(kVariable, earlier_->c_str(), 1) : unsetenv(kVariable);
     std::filesystem::remove_all(folder_);
@@ -160,18 +166,150 @@ TEST_P(OffloadTest, ADenseNetworkGivesTheLogitsOfResidentWeights) {
   }
 }
 
+/// Gives the down matrices of the last layer another format, as Q4_K_M files do.
+ModelFile with_q6_k_down(ModelFile file, const std::string& name) {
+  Tensor& down = *std::ranges::find(file.tensors, name, &Tensor::name);
+  const auto stored = std::make_shared<const StoredMatrix>(
+      Random(5).matrix(TensorType::Q6_K, static_cast<int>(down.rows()), static_cast<int>(down.shape[0])));
+  down.type = TensorType::Q6_K;
+  down.data = stored->bytes;
+  file.storage.push_back(stored);
+  return file;
+}
+
+TEST_P(OffloadTest, QuantizedWeightsGiveTheLogitsOfResidentOnes) {
+  // Each side rounds activations to 8 bits in its own way. A matrix at a wrong offset gives an error near 1.
+  constexpr double kRoundedError = 0.05;
+  const ModelShape shape{.type = TensorType::Q4_K,
+                         .layers = 2,
+                         .width = 256,
+                         .feed_forward_width = 512,
+                         .heads = 8,
+                         .context = 512};
+  const Model mixture(with_q6_k_down(routed_by_token(shape), "blk.1.ffn_down_exps.weight"));
+  const Model dense(with_q6_k_down(tiny_model(shape), "blk.1.ffn_down.weight"));
+  const std::vector<Token> tokens = random_tokens(12);
+  for (const Model* model : {&mixture, &dense}) {
+    EngineOptions options{.context = 32, .micro_batch = 1, .expert_bus_share = 0.5};
+    Engine resident(*model, cpu(), cpu(), options);
+    if (model == &mixture) {
+      options.host_expert_layers = 2;
+      options.expert_cache_bytes = 3 * kMiB;
+    } else {
+      options.host_feed_forward_layers = 2;
+    }
+    FaultyDevice disguised(device());
+    Engine engine(*model, device().info().kind == DeviceKind::Cpu ? disguised : device(), cpu(), options);
+    ASSERT_TRUE(engine.plan().head().runs_offloaded_experts());
+    EXPECT_LT(relative_error(logits_of(engine, tokens), logits_of(resident, tokens)), kRoundedError);
+    const ExpertCounts& counts = engine.expert_counts();
+    EXPECT_EQ(counts.hits > 0 && counts.copied > 0 && counts.on_cpu > 0, model == &mixture);
+  }
+}
+
 TRIVET_ON_EVERY_DEVICE(OffloadTest);
 
-TEST(Offload, MeasuredCostsGiveTheSameBitsInEveryRun) {
+/// The logits and counts of an engine that is not told the bus's share.
+std::pair<std::vector<std::vector<float>>, ExpertCounts> session_with_own_costs(FaultyDevice& gpu) {
+  Engine engine(routed_model(), gpu, cpu(), offload_options(8, std::nullopt));
+  std::vector<std::vector<float>> logits = logits_of_a_session(engine);
+  return {std::move(logits), engine.expert_counts()};
+}
+
+void replace_stored_costs(const Device& gpu, const ExpertCosts& costs) {
+  const KernelCache cache(gpu);
+  KernelRecord record = cache.load();
+  ASSERT_EQ(record.expert_costs.size(), 1U);
+  record.expert_costs.begin()->second = costs;
+  cache.save(record);
+}
+
+TEST(Offload, StoredCostsDecideEveryLaterRun) {
   const OwnKernelCache own;
-  const auto run = [&] {
-    FaultyDevice gpu(cpu());
-    Engine engine(routed_model(), gpu, cpu(), offload_options(8, std::nullopt));
-    return logits_of_a_session(engine);
-  };
-  const std::vector<std::vector<float>> first = run();
+  FaultyDevice gpu(cpu());
+  const std::vector<std::vector<float>> first = session_with_own_costs(gpu).first;
   EXPECT_LT(worst_error(first, resident_logits()), kFloatError);
-  EXPECT_EQ(run(), first);
+  EXPECT_EQ(session_with_own_costs(gpu).first, first);
+  for (const bool is_bus_slow : {false, true}) {
+    replace_stored_costs(gpu, {.copy = is_bus_slow ? 1e9 : 1e-9});
+    const ExpertCounts counts = session_with_own_costs(gpu).second;
+    EXPECT_EQ(counts.copied > 0, !is_bus_slow);
+    EXPECT_EQ(counts.on_cpu > 0, is_bus_slow);
+  }
+}
+
+TEST(Offload, CostsThatCannotBeStoredGiveWayToTheDefaults) {
+  FaultyDevice gpu(cpu());
+  const OwnKernelCache own;
+  session_with_own_costs(gpu);
+  replace_stored_costs(gpu, {});
+  const auto expected = session_with_own_costs(gpu);
+
+  const OwnKernelCache unwritable(/*is_writable=*/false);
+  testing::internal::CaptureStderr();
+  const auto found = session_with_own_costs(gpu);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("are assumed"));
+  EXPECT_EQ(found.first, expected.first);
+  EXPECT_EQ(found.second.copied, expected.second.copied);
+}
+
+TEST(Offload, NoFailedCopyLeavesAWrongExpertInTheCache) {
+  // With 4 slots the token's two misses are streamed and then cached. With 8 they go straight to slots.
+  const std::vector<Token> token{12};
+  Engine resident(routed_model(), cpu(), cpu(), resident_options());
+  const std::vector<float> expected = logits_of(resident, token);
+  for (const int slots : {4, 8}) {
+    for (int copy = 1;; ++copy) {
+      FaultyDevice gpu(cpu());
+      EngineOptions options = offload_options(slots, 1);
+      options.micro_batch = 1;
+      Engine engine(routed_model(), gpu, cpu(), options);
+      gpu.faults.copies_until_failure = copy;
+      try {
+        logits_of(engine, token);
+        EXPECT_GT(copy, 24) << "at least two layers copy two experts of six arrays";
+        break;
+      } catch (const std::bad_alloc&) {
+        ASSERT_LT(relative_error(logits_of(engine, token), expected), kFloatError)
+            << slots << " slots, copy " << copy;
+      }
+    }
+  }
+}
+
+TEST(Offload, AFailureOnTheSecondStreamIsReportedAndLeavesNoTrace) {
+  const std::vector<Token> token{12};
+  FaultyDevice gpu(cpu());
+  Engine engine(routed_model(), gpu, cpu(), offload_options(4, 1));
+  gpu.faults.failing_side_copies = 1;
+  EXPECT_THAT([&] { logits_of(engine, token); }, fails_with("a copy failed"));
+  Engine resident(routed_model(), cpu(), cpu(), resident_options());
+  EXPECT_LT(relative_error(logits_of(engine, token), logits_of(resident, token)), kFloatError);
+}
+
+TEST(Offload, PaddingRowsChooseNoExperts) {
+  constexpr int kSequences = 9;
+  const std::vector<Token> tokens = random_tokens(kSequences);
+  const auto decode = [&](Engine& engine) {
+    std::vector<Sequence> sequences;
+    sequences.reserve(kSequences);
+    std::vector<TokenRun> runs;
+    runs.reserve(kSequences);
+    for (const Token& token : tokens)
+      runs.push_back({&sequences.emplace_back(engine.start_sequence()), {&token, 1}, 1});
+    std::vector<std::vector<float>> rows;
+    engine.evaluate(runs, kAllLogits, [&](const Prediction& next) {
+      rows.emplace_back(next.logits.begin(), next.logits.end());
+    });
+    return rows;
+  };
+  EngineOptions options = offload_options(4, 0.5);
+  options.sequences = 16;
+  FaultyDevice gpu(cpu());
+  Engine engine(routed_model(), gpu, cpu(), options);
+  Engine resident(routed_model(), cpu(), cpu(), {.context = 512, .sequences = 16});
+  EXPECT_LT(worst_error(decode(engine), decode(resident)), kFloatError);
+  EXPECT_EQ(engine.expert_counts().total(), kSequences * 2U * 3);
 }
 
 TEST(Offload, TheEstimateFollowsTheStoredCosts) {
@@ -192,6 +330,8 @@ TEST(Offload, TheEstimateFollowsTheStoredCosts) {
   // chooses six.
   record.expert_costs.begin()->second = {.copy = 1e9 / kExpertBytes, .read = 3e9 / kExpertBytes};
   cache.save(record);
+  EXPECT_THAT(describe_stored_costs(routed_model(), measures.plan(), cpu(), offload_options(0, std::nullopt)),
+              testing::ElementsAre(testing::HasSubstr("as measured for TEST0, the bus copies 0.0 GB/s")));
   EXPECT_NEAR(1 / estimate(0, 0).value(), 6 * 3, 0.01);
   EXPECT_NEAR(1 / estimate(0, std::nullopt).value(), 6 * 0.75, 0.01);
   EXPECT_NEAR(1 / estimate(12, std::nullopt).value(), 1.5 * 0.75, 0.01);

@@ -1,5 +1,6 @@
 #include "engine/experts/expert_runner.h"
 
+#include <algorithm>
 #include <array>
 
 #include "engine/experts/cost_measurement.h"
@@ -19,15 +20,26 @@ ExpertRunner::ExpertRunner(Device& device, Stream& stream, Ops& ops, const Exper
       memory_(memory),
       host_(std::move(host)),
       routed_(stream.create_event()),
-      streamer_(device, stream, memory.stream_buffers) {
-  for (const OffloadedLayer& layer : memory.layers)
-    caches_.emplace_back(layer.host.limits.experts, layer.slots);
-}
+      streamer_(device, stream, memory.stream_buffers) {}
 
 void ExpertRunner::load() {
-  for (const OffloadedLayer& layer : memory_.layers) layer.upload(stream_, {0, layer.slots}, layer.cache, 0);
-  stream_.synchronize();
+  reset_caches();
   misses_ = MissPlanner(host_.costs ? *host_.costs : stored_or_measured_costs(stream_, *host_.cpu, memory_));
+}
+
+void ExpertRunner::reset_caches() {
+  caches_.clear();
+  for (const OffloadedLayer& layer : memory_.layers) {
+    caches_.emplace_back(layer.host.limits.experts, layer.slots);
+    layer.upload(stream_, {0, layer.slots}, layer.cache, 0);
+  }
+  stream_.synchronize();
+}
+
+void ExpertRunner::begin_step(int tokens) {
+  if (is_step_unfinished_) reset_caches();
+  is_step_unfinished_ = false;
+  unpadded_tokens_ = tokens;
 }
 
 void ExpertRunner::run(int layer, RouteOp route, MixExpertsOp mix) {
@@ -38,7 +50,10 @@ void ExpertRunner::run(int layer, RouteOp route, MixExpertsOp mix) {
       reinterpret_cast<float*>(memory_.routing.data + offloaded.input_offset(route.tokens));
 
   const std::span<ExpertChoice> choices = route_and_wait(offloaded, route);
-  cache.count(choices, route.tokens);
+  const size_t unpadded = static_cast<size_t>(unpadded_tokens_) * route.chosen;
+  std::ranges::fill(choices.subspan(unpadded), ExpertChoice{kOtherSide, 0});
+  is_step_unfinished_ = true;
+  cache.count(choices.first(unpadded), unpadded_tokens_);
   if (route.tokens <= offloaded.cpu_tokens) {
     misses_.share(cache);
   } else {
@@ -51,7 +66,12 @@ void ExpertRunner::run(int layer, RouteOp route, MixExpertsOp mix) {
   } else {
     mix_on_cpu(offloaded, mix, std::ref(queue_device_share));
   }
-  if (layer + 1 < std::ssize(caches_)) prefetch(layer + 1, route.tokens);
+  if (layer + 1 < std::ssize(caches_)) {
+    prefetch(layer + 1, route.tokens);
+  } else {
+    streamer_.check_copies();
+    is_step_unfinished_ = false;
+  }
 }
 
 /// After this wait the device has also read all that the layer before left in pinned memory.
@@ -66,7 +86,7 @@ std::span<ExpertChoice> ExpertRunner::route_and_wait(const OffloadedLayer& layer
   return {memory_.downloaded_routing.as<ExpertChoice>(), static_cast<size_t>(route.tokens) * route.chosen};
 }
 
-/// Writes the device's choices, and leaves only the CPU's in `choices`.
+/// Writes the device's choices, and leaves only the CPU's in `choices`. Neither side gets those of padding.
 void ExpertRunner::deal_out(const ExpertCache& cache, std::span<ExpertChoice> choices) {
   std::array<int, kMaxExperts> places{};
   for (int expert = 0; expert < cache.experts(); ++expert)
@@ -74,8 +94,11 @@ void ExpertRunner::deal_out(const ExpertCache& cache, std::span<ExpertChoice> ch
   for (int place = cache.slots(); const int expert : misses_.streamed()) places[expert] = place++;
 
   auto* for_device = memory_.device_choices.as<ExpertChoice>();
+  uint64_t dealt = 0;
   for (ExpertChoice& choice : choices) {
-    const int place = places[choice.expert];
+    const bool is_padding = choice.expert == kOtherSide;
+    const int place = is_padding ? kOtherSide : places[choice.expert];
+    dealt += is_padding ? 0 : 1;
     *for_device++ = {place, choice.weight};
     if (place != kOtherSide) choice.expert = kOtherSide;
   }
@@ -87,7 +110,7 @@ void ExpertRunner::deal_out(const ExpertCache& cache, std::span<ExpertChoice> ch
   };
   ExpertCounts counts{.copied = uses(misses_.admitted()) + uses(misses_.streamed()),
                       .on_cpu = uses(misses_.on_cpu())};
-  counts.hits = choices.size() - counts.total();
+  counts.hits = dealt - counts.total();
   counts_ += counts;
 }
 

@@ -33,11 +33,14 @@ class ExpertRunner final : public ExpertOffload {
 
   /// Comes after the experts are in host memory. Fills the caches.
   void load();
+  /// Comes before a step's layers, while the stream is idle. Rows after the first `tokens` are padding.
+  void begin_step(int tokens);
   void run(int layer, RouteOp route, MixExpertsOp mix) override;
   /// Since the last call.
   ExpertCounts take_counts() { return std::exchange(counts_, {}); }
 
  private:
+  void reset_caches();
   std::span<ExpertChoice> route_and_wait(const OffloadedLayer& layer, const RouteOp& route);
   void deal_out(const ExpertCache& cache, std::span<ExpertChoice> choices);
   void mix_on_device(int index, MixExpertsOp mix);
@@ -55,6 +58,10 @@ class ExpertRunner final : public ExpertOffload {
   std::vector<ExpertCache> caches_;
   MissPlanner misses_;
   ExpertCounts counts_;
+  int unpadded_tokens_ = 0;
+  /// Set from a step's first layer until its last. A cache names an expert before its copy is done, so after
+  /// a step that failed on the way, no slot can be trusted.
+  bool is_step_unfinished_ = false;
 };
 
 }  // namespace trivet

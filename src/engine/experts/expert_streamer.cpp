@@ -24,10 +24,16 @@ void ExpertStreamer::prefetch(const OffloadedLayer& layer, std::span<const int> 
   prefetched_ = std::min(static_cast<int>(experts.size()), kBuffers * layer.buffer_experts);
 }
 
+void ExpertStreamer::check_copies() {
+  if (has_unchecked_copies_) copies_->synchronize();
+  has_unchecked_copies_ = false;
+}
+
 void ExpertStreamer::fetch(const OffloadedLayer& layer, std::span<const int> experts, int chunk) {
   const auto [first, count] = chunk_of(layer, experts, chunk);
   if (count == 0) return;
   Lane& lane = lane_of(chunk);
+  has_unchecked_copies_ = true;
   copies_->follow(*lane.used);
   for (int place = 0; place < count;) {
     Range run{experts[first + place], 1};

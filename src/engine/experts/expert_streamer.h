@@ -40,6 +40,10 @@ class ExpertStreamer {
     first_lane_ = (first_lane_ + chunk) % kBuffers;
   }
 
+  /// Waits for the copies since the last call, and throws if one failed. A stream that only follows them is
+  /// not told of that.
+  void check_copies();
+
  private:
   struct Lane {
     ExpertArrays buffer;
@@ -60,6 +64,7 @@ class ExpertStreamer {
   int first_lane_ = 0;
   const OffloadedLayer* prefetched_layer_ = nullptr;
   int prefetched_ = 0;
+  bool has_unchecked_copies_ = false;
 };
 
 }  // namespace trivet

@@ -45,6 +45,8 @@ void Worker::accept(const Step& step) {
     cache_.zero_new_pages(CacheKind::WindowPages, std::ranges::max(step.window_pages));
   contents_.inputs.write(step, *stream_);
   accepted_ = step.shape;
+  const int padding = step.shape.sequences - static_cast<int>(step.page_lists.size());
+  if (experts_) experts_->begin_step(step.shape.tokens - padding);
 }
 
 Pass Worker::pass(const StepShape& shape) const {
