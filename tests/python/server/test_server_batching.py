@@ -125,7 +125,10 @@ def misbehave(server, dice, request):
                 connection.recv(1)
 
 
-def test_soak(trivet, tmp_path):
+def test_soak(trivet, tmp_path, monkeypatch):
+    # With an arena for each thread, glibc's memory takes thousands of requests to settle, which hides a leak.
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
+
     def visit(number):
         dice = random.Random(number)
         text = letters(dice.randrange(80), dice.randrange(6)) + letters(dice.randrange(30), number)
