@@ -1,5 +1,5 @@
 // Mixture of experts: a router chooses a few feed-forward networks for each token, and their results are
-// added up. The choice never leaves the device.
+// added up. The choices stay on the device, unless the experts are offloaded to the host.
 #pragma once
 
 #include <algorithm>
