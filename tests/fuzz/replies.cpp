@@ -60,6 +60,13 @@ class Cutter {
     return Tokenizer(metadata);
   }
 
+  /// Whether a word happens to be spelled like an end marker. A tokenizer takes it for one, so the words are
+  /// then another reply.
+  bool has_end_marker(const Tokenizer& tokenizer, std::span<const Token> words) const {
+    return std::ranges::any_of(
+        words, [&](Token word) { return word >= std::ssize(controls_) && tokenizer.piece(word).empty(); });
+  }
+
  private:
   const ToyFamily& toy_;
   std::vector<Token> controls_;
@@ -116,9 +123,11 @@ void reply(std::string_view input) {
   Cutter cutter(toy);
   const std::array cuttings{cutter.cut(bytes, 5), cutter.cut(bytes, UINT32_MAX)};
   const Tokenizer tokenizer = cutter.tokenizer();
-  for (const std::vector<Token>& words : cuttings)
+  for (const std::vector<Token>& words : cuttings) {
+    if (cutter.has_end_marker(tokenizer, words)) continue;
     require(read_reply(toy, setting, tokenizer, words) == expected,
             "a reply does not depend on how it is cut");
+  }
 }
 
 }  // namespace trivet::fuzz
