@@ -202,8 +202,7 @@ Placement with_fitting_experts(const Planner& planner, Placement placement) {
   };
   const Placement moved =
       keeping(last_that_holds(0, layers, [&](int count) { return planner.fits(keeping(count)); }));
-  return planner.plan(moved).sum(&MemoryUse::host_experts) <= planner.host().available ? moved
-                                                                                       : keeping(layers);
+  return offloaded_bytes(planner, moved) <= planner.host().available ? moved : keeping(layers);
 }
 
 Placement with_feed_forward_on_host(const Planner& planner, const Placement& placement) {

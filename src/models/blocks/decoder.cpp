@@ -47,12 +47,7 @@ class HiddenStatesHead final : public Block {
       : width_(weights.hyperparameters().width), norm_(weights.norm("output_norm", width_)) {}
 
   void forward(const Pass& pass) const override {
-    pass.ops->norm({.x = pass.hidden,
-                    .rows = pass.tokens,
-                    .columns = width_,
-                    .weight = norm_.weight,
-                    .epsilon = norm_.epsilon,
-                    .out = pass.output});
+    normalize(*pass.ops, {pass.hidden, pass.tokens, norm_}, width_, {pass.output});
   }
 
  private:

@@ -43,6 +43,16 @@ void embed(Ops& ops, const SlicedMatrix& table, const int32_t* ids, int tokens, 
   }
 }
 
+void normalize(Ops& ops, const Input& input, int width, Destination out) {
+  ops.norm({.x = input.x,
+            .rows = input.tokens,
+            .columns = width,
+            .weight = input.norm.weight,
+            .epsilon = input.norm.epsilon,
+            .out = out.rows,
+            .accumulate = out.accumulate});
+}
+
 void project(Ops& ops, const Input& input, std::initializer_list<LinearOutput> outputs) {
   project_slices(ops, input, outputs, /*accumulate=*/false);
 }

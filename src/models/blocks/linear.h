@@ -1,4 +1,4 @@
-// Matmuls and embedding lookups over matrices that may be held in slices.
+// Norms, and matmuls and embedding lookups over matrices that may be held in slices.
 #pragma once
 
 #include <initializer_list>
@@ -35,6 +35,8 @@ struct LinearOutput {
 
 /// out = table[ids]
 void embed(Ops& ops, const SlicedMatrix& table, const int32_t* ids, int tokens, float* out);
+/// norm(x) alone, for rows of `width` values
+void normalize(Ops& ops, const Input& input, int width, Destination out);
 /// out = W x + b, for each output
 void project(Ops& ops, const Input& input, std::initializer_list<LinearOutput> outputs);
 /// W x + b, stored in the destination or added to it

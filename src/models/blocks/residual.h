@@ -51,13 +51,7 @@ class PostNormResidual final : public Block {
   void forward(const Pass& pass) const override { sublayer_.forward(pass, pass.shard_destination(result_)); }
   std::optional<Destination> sum_destination(const Pass& /*pass*/) const override { return result_; }
   void resume(const Pass& pass) const override {
-    pass.ops->norm({.x = result_.rows,
-                    .rows = pass.tokens,
-                    .columns = width_,
-                    .weight = norm_.weight,
-                    .epsilon = norm_.epsilon,
-                    .out = pass.hidden,
-                    .accumulate = true});
+    normalize(*pass.ops, {result_.rows, pass.tokens, norm_}, width_, {pass.hidden, /*accumulate=*/true});
   }
   bool mixes_tokens() const override { return F::kMixesTokens; }
   bool needs_host() const override { return sublayer_needs_host(sublayer_); }
