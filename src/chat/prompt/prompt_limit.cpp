@@ -12,6 +12,10 @@ namespace {
 /// size.
 size_t counted_tokens(size_t limit) { return limit > SIZE_MAX / 2 ? SIZE_MAX : 2 * limit; }
 
+std::string describe_prompt_size(std::optional<size_t> tokens, size_t limit) {
+  return tokens ? std::to_string(*tokens) : fmt::format("over {}", counted_tokens(limit));
+}
+
 std::vector<Token> tokens_within(std::optional<std::vector<Token>> tokens, size_t limit) {
   if (!tokens) throw PromptTooLong(std::nullopt, limit);
   if (tokens->size() > limit) throw PromptTooLong(tokens->size(), limit);
@@ -36,7 +40,9 @@ std::string_view sure_text(const Message& message, std::string_view think_close)
 PromptTooLong::PromptTooLong(std::optional<size_t> tokens, size_t limit)
     : Error(fmt::format(
           "the prompt is too long: it has {} tokens, but the context holds {}; shorten it, or raise -c",
-          tokens ? std::to_string(*tokens) : fmt::format("over {}", counted_tokens(limit)), limit)) {}
+          describe_prompt_size(tokens, limit), limit)),
+      size_(describe_prompt_size(tokens, limit)),
+      limit_(limit) {}
 
 std::vector<Token> encode_prompt(const Tokenizer& tokenizer, const MarkedText& text, size_t limit) {
   return tokens_within(tokenizer.encode_marked_within(counted_tokens(limit), text, /*add_bos=*/true), limit);
@@ -44,6 +50,15 @@ std::vector<Token> encode_prompt(const Tokenizer& tokenizer, const MarkedText& t
 
 std::vector<Token> encode_prompt(const Tokenizer& tokenizer, std::string_view text, size_t limit) {
   return tokens_within(tokenizer.encode_within(counted_tokens(limit), text), limit);
+}
+
+void append_quoted(const Tokenizer& tokenizer, std::string_view text, size_t limit,
+                   std::vector<Token>& tokens) {
+  if (tokens.size() > counted_tokens(limit)) throw PromptTooLong(std::nullopt, limit);
+  const auto more = tokenizer.encode_within(counted_tokens(limit) - tokens.size(), text,
+                                            {.add_bos = false, .parse_special = false});
+  if (!more) throw PromptTooLong(std::nullopt, limit);
+  tokens.insert(tokens.end(), more->begin(), more->end());
 }
 
 void check_chat_size(const Tokenizer& tokenizer, const ChatRequest& request, std::string_view think_close) {

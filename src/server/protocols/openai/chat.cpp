@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "server/protocols/common/jobs.h"
 #include "server/protocols/openai/chat_request.h"
 #include "server/protocols/openai/logprobs.h"
 #include "server/protocols/openai/routes.h"
-#include "server/protocols/openai/settings.h"
 #include "server/protocols/openai/writer.h"
 #include "text/json/client_json.h"
 
@@ -130,7 +130,7 @@ std::optional<int> read_chat_logprobs(const Fields& body) {
 RouteAnswer post_openai_chat(const RouteRequest& request) {
   const SharedJson json = parse_client_json(request.http.body, /*verbatim_key=*/"messages");
   const Fields body(*json, "");
-  Job job = read_openai_job(body, request);
+  Job job = read_job(body, request);
   job.top_logprobs = read_chat_logprobs(body);
   request.model.prepare_chat(read_openai_chat(body), job);
   if (job.ignores_end && job.filter != nullptr)

@@ -2,10 +2,10 @@
 #include <utility>
 
 #include "chat/prompt/prompt_limit.h"
+#include "server/protocols/common/jobs.h"
+#include "server/protocols/common/unsupported.h"
 #include "server/protocols/openai/logprobs.h"
 #include "server/protocols/openai/routes.h"
-#include "server/protocols/openai/settings.h"
-#include "server/protocols/openai/unsupported.h"
 #include "server/protocols/openai/writer.h"
 #include "server/protocols/tokens.h"
 #include "text/json/client_json.h"
@@ -54,7 +54,7 @@ std::vector<Token> read_prompt(const Fields& body, const ServedModel& model) {
 RouteAnswer post_openai_text(const RouteRequest& request) {
   const SharedJson json = parse_client_json(request.http.body);
   const Fields body(*json, "");
-  Job job = read_openai_job(body, request);
+  Job job = read_job(body, request);
   refuse_chat_fields(body);
   job.top_logprobs = body.integer("logprobs", 0, kMaxLogprobs);
   job.prompt = read_prompt(body, request.model);

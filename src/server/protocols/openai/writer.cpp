@@ -1,28 +1,14 @@
 #include "server/protocols/openai/writer.h"
 
-#include <fmt/format.h>
-
 #include <ctime>
 #include <nlohmann/json.hpp>
-#include <random>
 #include <utility>
 
+#include "server/protocols/common/event_stream.h"
 #include "server/protocols/openai/errors.h"
 #include "text/json/client_json.h"
 
 namespace trivet {
-namespace {
-
-std::string random_id() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-}
-
-void send_event(Responder& responder, std::string_view data) {
-  responder.write(fmt::format("data: {}\n\n", data));
-}
-
-}  // namespace
 
 OpenAiWriter::OpenAiWriter(Names names, const Fields& body, const ServedModel& model, const Job& job)
     : names_(names),
@@ -36,11 +22,7 @@ OpenAiWriter::OpenAiWriter(Names names, const Fields& body, const ServedModel& m
       has_logprobs_(job.top_logprobs.has_value()) {}
 
 void OpenAiWriter::start(Responder& responder) {
-  if (!streams_) return;
-  // The second header keeps a proxy from holding events back. The ping is a comment, which clients pass over.
-  responder.open_stream(
-      {200, "text/event-stream", "", {{"Cache-Control", "no-cache"}, {"X-Accel-Buffering", "no"}}},
-      ": ping\n\n");
+  if (streams_) open_event_stream(responder);
 }
 
 void OpenAiWriter::write(Responder& responder, const JobOutput& output) {

@@ -1,4 +1,4 @@
-#include "server/protocols/openai/unsupported.h"
+#include "server/protocols/common/unsupported.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -6,8 +6,6 @@
 namespace trivet {
 namespace {
 
-/// For each unsupported field, its neutral values, which clients often send and which are accepted. An empty
-/// value is neutral too.
 constexpr std::string_view kUnsupported = R"({
   // OpenAI's
   "audio": [], "echo": [false], "function_call": ["none", "auto"], "functions": [], "logit_bias": [],
@@ -23,31 +21,32 @@ constexpr std::string_view kUnsupported = R"({
   "use_beam_search": [false]
 })";
 
-bool asks_for_something(const Fields& object, std::string_view key, const Json& neutral = Json::array()) {
-  const Json* value = object.find(key);
-  return value != nullptr && !value->empty() && *value != Json("") &&
-         std::find(neutral.begin(), neutral.end(), *value) == neutral.end();
-}
-
 }  // namespace
 
+bool asks_for_something(const Fields& object, std::string_view key) {
+  const Json* value = object.find(key);
+  return value != nullptr && !value->empty() && *value != Json("");
+}
+
+void refuse_fields(const Fields& object, std::string_view table, std::string_view reason) {
+  const Json fields = Json::parse(table, nullptr, true, /*ignore_comments=*/true);
+  for (const auto& [key, neutral] : fields.items()) {
+    if (asks_for_something(object, key) &&
+        std::count(neutral.begin(), neutral.end(), object.required(key)) == 0)
+      object.refuse(key, reason);
+  }
+}
+
 void refuse_unsupported_fields(const Fields& request) {
-  static const Json kTable = Json::parse(kUnsupported, nullptr, true, /*ignore_comments=*/true);
-  for (const auto& [key, neutral] : kTable.items()) {
-    if (asks_for_something(request, key, neutral)) request.refuse(key, "is not supported");
-  }
-  for (const char* key : {"n", "best_of"}) {
-    if (asks_for_something(request, key, Json::array({1})))
-      request.refuse(key, "must be 1; send several requests instead");
-  }
+  refuse_fields(request, kUnsupported);
+  refuse_fields(request, R"({"n": [1], "best_of": [1]})", "must be 1; send several requests instead");
   // Here an empty object turns the search on.
   if (request.find("web_search_options") != nullptr) request.refuse("web_search_options", "is not supported");
 }
 
 void refuse_chat_fields(const Fields& request) {
-  for (const char* key : {"response_format", "tools", "top_logprobs"}) {
-    if (asks_for_something(request, key, Json::array({0}))) request.refuse(key, "needs /v1/chat/completions");
-  }
+  refuse_fields(request, R"({"response_format": [], "tools": [], "top_logprobs": [0]})",
+                "needs /v1/chat/completions");
 }
 
 }  // namespace trivet
