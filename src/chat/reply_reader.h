@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "chat/reply_event.h"
@@ -26,6 +27,9 @@ class ReplyReader {
   virtual void push(Token token, std::vector<ReplyEvent>& events) = 0;
   /// Appends what was held back. Throws an Error if a finished reply breaks a schema that it had to meet.
   virtual void finish(ReplyEnd end, std::vector<ReplyEvent>& events) = 0;
+  /// The markup that would close the reasoning here. Empty outside reasoning, and in the middle of a
+  /// character.
+  virtual std::string end_of_reasoning() const { return ""; }
 };
 
 /// For the continuation of a plain text, all of which is the answer. Keeps a reference to the tokenizer.

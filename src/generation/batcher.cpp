@@ -138,8 +138,9 @@ std::vector<TokenRun> Batcher::make_runs_fit(std::vector<ScheduledRun>& schedule
       // bits.
       const int end = task->evaluated() + count;
       const bool predicts = is_decoding(*task) || end == task->size() || end == task->prompt_size();
+      const bool scores = task->job.scores_prompt && task->evaluated() < task->prompt_size();
       runs.push_back({&task->sequence.value(), std::span(task->tokens).subspan(task->evaluated(), count),
-                      predicts ? 1 : 0});
+                      scores ? count : static_cast<int>(predicts)});
     }
     if (engine_.has_pages_for(runs)) return runs;
   }
@@ -158,9 +159,7 @@ void Batcher::evaluate(std::vector<ScheduledRun> scheduled) {
     top_logits = std::max(top_logits, entry.task->sampler.top_logits_wanted());
   try {
     engine_.evaluate(runs, top_logits, [&](const Prediction& prediction) {
-      Task& task = *scheduled[prediction.run].task;
-      // After a preemption, the tokens that follow earlier positions are chosen already.
-      if (prediction.position + 1 == task.size()) task.continue_with(prediction);
+      scheduled[prediction.run].task->take_prediction(prediction);
     });
   } catch (const BadLogits& error) {
     return scheduled[error.run].task->fail(std::current_exception());
@@ -169,6 +168,7 @@ void Batcher::evaluate(std::vector<ScheduledRun> scheduled) {
     const int of_prompt = std::clamp(task->prompt_size() - (task->evaluated() - count), 0, count);
     task->end.prompt_tokens += of_prompt;
     counts_.prompt_tokens += of_prompt;
+    task->report_progress(task->evaluated());
     admission_.after_evaluating(*task, count);
   }
 }

@@ -23,7 +23,9 @@ void add_logprobs(Choice& choice, std::span<const float> logits, std::span<const
 }  // namespace
 
 ConstrainedSampler::ConstrainedSampler(const Job& job)
-    : sampler_(job.sampling, job.prompt.size()), filter_(job.filter.get()), top_logprobs_(job.top_logprobs) {
+    : sampler_(job.sampling, job.prompt.size(), job.tokenizer),
+      filter_(job.filter.get()),
+      top_logprobs_(job.top_logprobs) {
   if (job.tokenizer == nullptr) return;
   suppressed_.assign(job.tokenizer->suppressed_tokens().begin(), job.tokenizer->suppressed_tokens().end());
   std::ranges::sort(suppressed_);
@@ -36,9 +38,9 @@ bool ConstrainedSampler::is_suppressed(Token token) const {
 int ConstrainedSampler::top_logits_wanted() const {
   const bool may_need_any = sampler_.top_logits_needed() == kAllLogits && sampler_.can_use_top_logits();
   const int needed = std::max(sampler_.top_logits_needed(), top_logprobs_.value_or(0));
-  if (filter_ != nullptr || !suppressed_.empty() || may_need_any || needed > SamplerSettings{}.top_k)
+  if (filter_ != nullptr || !suppressed_.empty() || may_need_any || needed > SamplerSettings::kDefaultTopK)
     return TopCandidatesOp::kMaxCount;
-  return needed <= 1 ? 1 : SamplerSettings{}.top_k;
+  return needed <= 1 ? 1 : SamplerSettings::kDefaultTopK;
 }
 
 std::optional<Token> ConstrainedSampler::choose_among(std::span<const Candidate> candidates,
@@ -82,13 +84,21 @@ Choice ConstrainedSampler::complete(std::optional<Token> token, const Prediction
   return choice;
 }
 
-std::optional<Choice> ConstrainedSampler::choose(const Prediction& prediction,
-                                                 std::span<const Token> history) {
+std::optional<Choice> ConstrainedSampler::choose(const Prediction& prediction, std::span<const Token> history,
+                                                 std::optional<Token> forced) {
   started_ = Clock::now();
+  if (forced && (filter_ == nullptr || filter_->allows(*forced)))
+    return complete(forced, prediction, history);
   const std::optional<Token> token = was_slow_ ? std::nullopt : choose_among(prediction.candidates, history);
   if (token || filter_ == nullptr) return complete(token, prediction, history);
   start_thread(prediction, history);
   return std::nullopt;
+}
+
+Choice ConstrainedSampler::score(Token token, const Prediction& prediction) const {
+  Choice choice{token};
+  add_logprobs(choice, prediction.all_logits(), prediction.candidates, top_logprobs_.value_or(0));
+  return choice;
 }
 
 void ConstrainedSampler::start_thread(const Prediction& prediction, std::span<const Token> history) {

@@ -25,7 +25,11 @@ class ConstrainedSampler {
   /// recording.
   int top_logits_wanted() const;
   /// Returns nothing if the choice has moved to a thread. `history` must then not change while `is_busy`.
-  std::optional<Choice> choose(const Prediction& prediction, std::span<const Token> history);
+  /// A `forced` token is taken if the filter allows it.
+  std::optional<Choice> choose(const Prediction& prediction, std::span<const Token> history,
+                               std::optional<Token> forced = std::nullopt);
+  /// The log-probabilities at a token that is given, as one of the prompt is.
+  Choice score(Token token, const Prediction& prediction) const;
   bool is_busy() const { return pending_.valid(); }
   /// The busy thread's choice, or nothing if it is not done. It waits a moment for a thread that has only
   /// just started, or if the caller has nothing else to do. Throws what the filter threw.

@@ -31,6 +31,15 @@ struct JobOutput {
   std::optional<Choice> choice;
 };
 
+/// How far a prompt has been read, in tokens. It has been read whole when `cached + evaluated == total`.
+struct PromptProgress {
+  int total = 0;
+  int cached = 0;
+  int evaluated = 0;
+
+  bool operator==(const PromptProgress&) const = default;
+};
+
 /// EndOfReply is an end token or a stop string.
 enum class StopReason : uint8_t { EndOfReply, TokenLimit, ContextFull, Cancelled };
 
@@ -59,7 +68,12 @@ class JobListener {
  public:
   virtual ~JobListener() = default;
 
-  /// An exception fails this job alone.
+  // An exception from one of the next three fails this job alone.
+
+  /// Comes when the job starts and after each step of its prompt, all before the first output.
+  virtual void on_prompt_progress(const PromptProgress& /*progress*/) {}
+  /// With Job::scores_prompt: each token of the prompt from the second on, with its log-probability.
+  virtual void on_prompt_token(const Choice& /*choice*/) {}
   virtual void on_output(JobOutput output) = 0;
   /// Comes exactly once, and last. An exception is dropped, since no one is left to report it to.
   virtual void on_end(const JobEnd& end) = 0;
@@ -84,6 +98,12 @@ struct Job {
   bool ignores_end = false;
   /// If set, each choice has its log-probability, and those of so many of the likeliest tokens.
   std::optional<int> top_logprobs;
+  /// Report the log-probabilities of the prompt's own tokens, even if `max_tokens` is 0. Such a job evaluates
+  /// its whole prompt, and so has no cache scope.
+  bool scores_prompt = false;
+  /// After so many tokens of reasoning, the reply is made to close it and go on to the answer. Below 0 there
+  /// is no limit. For 0, also tell the chat template, with the reasoning effort "none".
+  int reasoning_budget = -1;
   /// Jobs share cached prefixes only if their scopes are equal, since a hit reveals what another job sent.
   /// Without a scope, a job takes nothing from the cache and leaves nothing there.
   std::optional<std::string> cache_scope = "";

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <string>
+#include <utility>
+
+#include "base/fail.h"
 
 namespace trivet {
 namespace {
@@ -31,6 +35,20 @@ void recommend(const Metadata& metadata, const std::string& key, double low, dou
   if (value >= low && value <= high) setting = static_cast<T>(value);
 }
 
+/// One sum for each token, in ascending order of token.
+std::vector<TokenBias> summed_biases(std::span<const TokenBias> biases, const Tokenizer* tokenizer) {
+  std::map<Token, float> sums;
+  for (const auto [token, bias] : biases) {
+    if (tokenizer != nullptr && (token < 0 || token >= tokenizer->size()))
+      fail("the logit bias names token {}, but this model's ids run from 0 to {}", token,
+           tokenizer->size() - 1);
+    sums[token] += std::min(bias, kMaxBias);
+  }
+  std::vector<TokenBias> summed;
+  for (const auto& [token, sum] : sums) summed.push_back({token, sum});
+  return summed;
+}
+
 }  // namespace
 
 SamplerSettings SamplerSettings::recommended_by(const Metadata& metadata) {
@@ -44,8 +62,16 @@ SamplerSettings SamplerSettings::recommended_by(const Metadata& metadata) {
   return settings;
 }
 
-Sampler::Sampler(const SamplerSettings& settings, size_t prompt_size)
-    : settings_(settings), prompt_size_(prompt_size), random_(settings.seed) {}
+Sampler::Sampler(SamplerSettings settings, size_t prompt_size, const Tokenizer* tokenizer)
+    : settings_(std::move(settings)),
+      prompt_size_(prompt_size),
+      dry_(settings_.dry, tokenizer),
+      random_(settings_.seed) {
+  settings_.logit_bias = summed_biases(settings_.logit_bias, tokenizer);
+  raises_logits_ = settings_.repeat_penalty < 1 || settings_.presence_penalty < 0 ||
+                   settings_.frequency_penalty < 0 || settings_.dry.multiplier < 0 ||
+                   std::ranges::any_of(settings_.logit_bias, [](TokenBias one) { return one.bias > 0; });
+}
 
 bool Sampler::penalizes_window() const {
   return settings_.penalty_window != 0 &&
@@ -53,16 +79,14 @@ bool Sampler::penalizes_window() const {
 }
 
 bool Sampler::can_use_top_logits() const {
-  // A penalty that raises logits can bring any token to the top.
-  const bool rewards =
-      settings_.repeat_penalty < 1 || settings_.presence_penalty < 0 || settings_.frequency_penalty < 0;
-  return top_k() > 0 && top_k() <= TopCandidatesOp::kMaxCount && !rewards;
+  return top_k() > 0 && top_k() <= TopCandidatesOp::kMaxCount && !raises_logits_;
 }
 
 int Sampler::top_logits_needed() const {
   // A penalty can push down only as many tokens as its window holds.
   const int window = penalizes_window() ? settings_.penalty_window : 0;
-  const bool is_unbounded = window < 0 || (subtracts() && settings_.penalizes_reply);
+  const bool is_unbounded = window < 0 || (subtracts() && settings_.penalizes_reply) ||
+                            settings_.dry.is_on() || !settings_.logit_bias.empty();
   if (!can_use_top_logits() || is_unbounded || window > TopCandidatesOp::kMaxCount - top_k())
     return kAllLogits;
   return top_k() + window;
@@ -73,6 +97,8 @@ Token Sampler::sample(const Prediction& prediction, std::span<const Token> histo
   for (Token id = 0; const float logit : prediction.logits) candidates_.push_back({id++, logit});
   penalize(history);
   keep_top_k();
+  std::erase_if(candidates_, [](Candidate candidate) { return std::isinf(candidate.logit); });
+  if (candidates_.empty()) fail("the logit bias bans every token that could come next; ban fewer");
   return draw();
 }
 
@@ -97,16 +123,19 @@ void Sampler::change_used(std::span<const Token> tokens, const Change& change) {
 }
 
 void Sampler::penalize(std::span<const Token> history) {
+  add_biases(settings_.logit_bias, candidates_);
   const std::span<const Token> window =
       settings_.penalty_window < 0 ? history
                                    : history.last(std::min<size_t>(history.size(), settings_.penalty_window));
   if (const float factor = settings_.repeat_penalty; factor != 1)
     change_used(window, [&](float& logit, float) { logit = logit > 0 ? logit / factor : logit * factor; });
-  if (!subtracts()) return;
-  change_used(settings_.penalizes_reply ? history.subspan(prompt_size_) : window,
-              [&](float& logit, float count) {
-                logit -= count * settings_.frequency_penalty + settings_.presence_penalty;
-              });
+  if (subtracts()) {
+    change_used(settings_.penalizes_reply ? history.subspan(prompt_size_) : window,
+                [&](float& logit, float count) {
+                  logit -= count * settings_.frequency_penalty + settings_.presence_penalty;
+                });
+  }
+  add_biases(dry_.after(history), candidates_);
 }
 
 void Sampler::keep_top_k() {
@@ -131,12 +160,23 @@ void Sampler::keep_likely() {
   candidates_.resize(kept);
 }
 
+void Sampler::exclude_top_choices() {
+  if (!uses_xtc() || candidates_.size() < 2 || random_fraction() >= settings_.xtc_probability) return;
+  const Candidate best = candidates_.front();
+  const double least = settings_.xtc_threshold * total_weight(candidates_, best);
+  const auto first_below = std::find_if(candidates_.begin() + 1, candidates_.end(),
+                                        [&](Candidate candidate) { return weight(candidate, best) < least; });
+  candidates_.erase(candidates_.begin(), first_below - 1);
+}
+
+/// Not std::uniform_real_distribution, whose results differ between standard libraries.
+double Sampler::random_fraction() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
+
 Token Sampler::draw() {
   keep_likely();
-  if (candidates_.size() == 1) return candidates_.front().id;
-  // Not std::uniform_real_distribution, whose results differ between standard libraries.
-  const double fraction = static_cast<double>(random_() >> 11) * 0x1p-53;
-  double left = fraction * total_weight(candidates_, candidates_.front(), settings_.temperature);
+  exclude_top_choices();
+  if (candidates_.size() == 1 || settings_.temperature <= 0) return candidates_.front().id;
+  double left = random_fraction() * total_weight(candidates_, candidates_.front(), settings_.temperature);
   for (const Candidate candidate : candidates_) {
     left -= weight(candidate, candidates_.front(), settings_.temperature);
     if (left < 0) return candidate.id;

@@ -10,7 +10,10 @@ Task::Task(Job taken, int max_total_tokens)
       tokens(job.prompt),
       sampler(job),
       max_total_tokens_(max_total_tokens),
-      stop_strings_(job.stop_strings) {}
+      stop_strings_(job.stop_strings),
+      reasoning_budget_(job) {
+  if (job.scores_prompt) job.cache_scope.reset();
+}
 
 int Task::tokens_left() const {
   const int room = max_total_tokens_ - size();
@@ -26,11 +29,35 @@ bool Task::start() {
   if (stopwatch_) return false;
   stopwatch_.emplace();
   end.cached_tokens = evaluated();
+  report_progress(evaluated());
   return true;
 }
 
+void Task::report_progress(int count) try {
+  const int read = std::min(count, prompt_size());
+  if (is_over_ || read <= reported_) return;
+  reported_ = read;
+  job.listener->on_prompt_progress({prompt_size(), end.cached_tokens, read - end.cached_tokens});
+} catch (const std::exception&) {
+  fail(std::current_exception());
+}
+
+void Task::take_prediction(const Prediction& prediction) try {
+  const int next = prediction.position + 1;
+  if (job.scores_prompt && !is_over_ && next == scored_ && next < prompt_size())
+    job.listener->on_prompt_token(sampler.score(tokens[scored_++], prediction));
+  // After a preemption, the tokens that follow earlier positions are chosen already.
+  if (next != size()) return;
+  report_progress(next);
+  if (job.scores_prompt) check_limits();
+  if (!is_over_) continue_with(prediction);
+} catch (const std::exception&) {
+  fail(std::current_exception());
+}
+
 void Task::continue_with(const Prediction& prediction) try {
-  if (std::optional<Choice> choice = sampler.choose(prediction, tokens)) take(*std::move(choice));
+  if (std::optional<Choice> choice = sampler.choose(prediction, tokens, reasoning_budget_.forced_token()))
+    take(*std::move(choice));
 } catch (const std::exception&) {
   fail(std::current_exception());
 }
@@ -45,6 +72,7 @@ void Task::collect_choice(bool is_idle) try {
 void Task::take(Choice choice) {
   const Token token = choice.token;
   tokens.push_back(token);
+  reasoning_budget_.accept(token);
   if (++end.generated_tokens == 1) end.prompt_seconds = stopwatch_.value().lap();
   // Some models have more logits than tokens, to round up the size of the output matrix.
   const bool is_known = job.tokenizer != nullptr && token < job.tokenizer->size();
@@ -59,8 +87,9 @@ void Task::take(Choice choice) {
 
 void Task::check_limits() {
   if (is_over_) return;
-  if (end.generated_tokens == job.max_tokens) return finish(StopReason::TokenLimit);
-  if (size() >= max_total_tokens_) return finish(StopReason::ContextFull);
+  const bool is_scoring = job.scores_prompt && reported_ < prompt_size();
+  if (!is_scoring && end.generated_tokens == job.max_tokens) return finish(StopReason::TokenLimit);
+  if (!is_scoring && size() >= max_total_tokens_) return finish(StopReason::ContextFull);
   if (job.listener->is_cancelled()) finish(StopReason::Cancelled);
 }
 

@@ -9,6 +9,7 @@
 #include "base/stopwatch.h"
 #include "generation/constrained_sampler.h"
 #include "generation/job.h"
+#include "generation/sampling/reasoning_budget.h"
 #include "generation/stop_strings.h"
 
 namespace trivet {
@@ -40,6 +41,10 @@ class Task {
 
   /// Starts the timing and records the cached tokens. Returns false, and does neither, after a preemption.
   bool start();
+  /// Takes any prediction of a step. It scores a token of the prompt, continues the reply, or is not needed.
+  void take_prediction(const Prediction& prediction);
+  /// Tells the listener that the first `count` tokens are evaluated, if that is news about the prompt.
+  void report_progress(int count);
   /// Takes the prediction that follows all of `tokens`.
   void continue_with(const Prediction& prediction);
   /// Takes the token from the other thread, if it is there. See ConstrainedSampler::collect.
@@ -70,6 +75,11 @@ class Task {
 
   int max_total_tokens_;
   StopStrings stop_strings_;
+  ReasoningBudget reasoning_budget_;
+  /// How many tokens of the prompt the listener has heard to be read, and to be scored. Neither goes back
+  /// after a preemption.
+  int reported_ = -1;
+  int scored_ = 1;
   /// Runs from the first admission.
   std::optional<Stopwatch> stopwatch_;
   bool is_over_ = false;

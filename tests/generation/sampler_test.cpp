@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "fixtures/evaluation.h"
 #include "self_check/harness/random.h"
@@ -9,7 +10,7 @@
 namespace trivet::test {
 namespace {
 
-constexpr SamplerSettings kUnfiltered{.top_k = 0, .top_p = 1, .min_p = 0, .temperature = 1};
+const SamplerSettings kUnfiltered{.top_k = 0, .top_p = 1, .min_p = 0, .temperature = 1};
 
 /// Draws from the probabilities 0.1, 0.4, 0.2 and 0.3.
 void expect_shares(const SamplerSettings& settings, std::vector<double> weights) {
@@ -41,6 +42,61 @@ TEST(Sampler, FiltersComeInOrder) {
   expect_shares({.top_k = 0, .top_p = 0.75F, .min_p = 0.45F, .temperature = 1}, {0, 4, 2, 3});
   // The temperature comes last: at 0.5, the two best would hold 25/30.
   expect_shares({.top_k = 0, .top_p = 0.75F, .min_p = 0, .temperature = 0.5F}, {0, 16, 4, 9});
+}
+
+TEST(Sampler, LogitBiasesAddUpAndComeFirst) {
+  constexpr float kBan = -std::numeric_limits<float>::infinity();
+  SamplerSettings settings = kUnfiltered;
+  settings.logit_bias = {{0, std::log(2.F)}, {1, kBan}, {0, std::log(4.F)}};
+  expect_shares(settings, {8, 0, 2, 3});
+  settings.top_k = 2;
+  expect_shares(settings, {8, 0, 0, 3});
+  settings.logit_bias = {{2, -kBan}};
+  expect_shares(settings, {0, 0, 1, 0});
+  settings.logit_bias = {{0, kBan}};
+  const std::array<float, 1> only{};
+  EXPECT_THAT([&] { Sampler(settings).sample({.logits = only}, {}); }, fails_with("bans every token"));
+}
+
+TEST(Sampler, XtcKeepsTheLeastLikelyOfTheTopChoices) {
+  SamplerSettings settings = kUnfiltered;
+  settings.xtc_probability = 1;
+  settings.xtc_threshold = 0.15F;
+  expect_shares(settings, {1, 0, 2, 0});
+  settings.xtc_probability = 0.5F;
+  expect_shares(settings, {0.1 + 1.0 / 3, 0.4, 0.2 + 2.0 / 3, 0.3});
+  settings.xtc_probability = 1;
+  settings.xtc_threshold = 0.35F;
+  expect_shares(settings, {1, 4, 2, 3});
+  // It comes after top-k, where 0.3 has become 3/7, and before the temperature.
+  settings.top_k = 2;
+  settings.temperature = 0;
+  expect_shares(settings, {0, 0, 0, 1});
+}
+
+TEST(Sampler, BiasDryAndXtcGiveTheSameTokensFromAShortlist) {
+  std::vector<float> logits;
+  std::vector<Candidate> best;
+  for (Token id = 0; id < 40; ++id) logits.push_back(-0.2F * static_cast<float>(id));
+  for (Token id = 0; id < 6; ++id) best.push_back({id, logits[id]});
+  for (const float bias : {-std::numeric_limits<float>::infinity(), -0.3F, 8.F}) {
+    const SamplerSettings settings{.top_k = 4,
+                                   .logit_bias = {{bias > 0 ? 39 : 1, bias}},
+                                   .dry = {.multiplier = 1, .allowed_length = 3},
+                                   .xtc_probability = 0.3F};
+    Sampler all(settings);
+    Sampler few(settings);
+    int shortcuts = 0;
+    for (std::vector<Token> reply; reply.size() < 200;) {
+      const std::optional<Token> token = few.sample_among(best, best.back(), reply);
+      shortcuts += token ? 1 : 0;
+      const Token expected = all.sample({.logits = logits}, reply);
+      ASSERT_EQ(token ? *token : few.sample({.logits = logits}, reply), expected);
+      reply.push_back(expected);
+    }
+    EXPECT_EQ(shortcuts > 0, bias < 0);
+    EXPECT_LT(shortcuts, 200);
+  }
 }
 
 TEST(Sampler, PenaltiesLowerRecentTokens) {

@@ -57,6 +57,14 @@ class MessageReader final : public TextReader {
            calls_.syntax->markup().find(spelling) != std::string::npos;
   }
 
+  std::string end_of_reasoning() const override {
+    if (is_in_header_ || kind_ != ReplyEvent::Kind::Reasoning) return "";
+    std::string markup = std::string(format_.ends.front()).append(harmony::kStart).append(harmony::kRole);
+    // The model chooses between a call and an answer, unless it has used that choice to reason again.
+    const bool may_call = calls_.tools && !calls_.tools->offer().tools.empty() && reasoning_messages_ == 1;
+    return may_call ? markup : markup.append(format_.answer_header).append(harmony::kMessage);
+  }
+
  private:
   void split(std::string_view text, std::span<const std::string_view> markers,
              std::vector<ReplyEvent>& events) {
@@ -131,6 +139,7 @@ class MessageReader final : public TextReader {
     const bool is_reasoning = recipient == "self" || header_.find(" analysis") != std::string::npos;
     is_in_header_ = false;
     kind_ = is_reasoning && !is_for_tool ? ReplyEvent::Kind::Reasoning : ReplyEvent::Kind::Answer;
+    if (kind_ == ReplyEvent::Kind::Reasoning) ++reasoning_messages_;
     if (!is_for_tool) return;
     if (!calls_.tools) {
       kind_ = ReplyEvent::Kind::CallArguments;
@@ -174,6 +183,7 @@ class MessageReader final : public TextReader {
   bool header_has_marker_ = false;
   ReplyEvent::Kind kind_ = ReplyEvent::Kind::Answer;
   bool has_text_ = false;
+  int reasoning_messages_ = 0;
   std::set<ReplyEvent::Kind> kinds_so_far_;
   /// Set within a message to a tool.
   std::optional<CallExtractor> extractor_;

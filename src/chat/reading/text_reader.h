@@ -37,6 +37,7 @@ class TextReader {
   virtual void finish(ReplyEnd end, std::vector<ReplyEvent>& events) = 0;
   /// Whether a control token means something here. If not, it is left out.
   virtual bool takes_control(std::string_view spelling) const = 0;
+  virtual std::string end_of_reasoning() const = 0;
 };
 
 struct ThinkTags {

@@ -30,6 +30,10 @@ class ThinkReader final : public TextReader {
     return markup_.find(spelling) != std::string::npos || (extractor_ && extractor_->may_be_in_value());
   }
 
+  std::string end_of_reasoning() const override {
+    return thinking_ == Thinking::Started && !held_.starts_with(tags_.close) ? tags_.close : "";
+  }
+
  private:
   void pass_on(Cursor::Source source, std::vector<ReplyEvent>& events) {
     while (extractor_ || start_section(source)) {

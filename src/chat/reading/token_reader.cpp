@@ -65,6 +65,10 @@ class TokenReader final : public ReplyReader {
     deliver(events);
   }
 
+  std::string end_of_reasoning() const override {
+    return characters_.is_inside_character() ? "" : reader_->end_of_reasoning();
+  }
+
  private:
   void deliver(std::vector<ReplyEvent>& events) {
     using enum ReplyEvent::Kind;

@@ -37,6 +37,8 @@ class NameRestoringReader final : public ReplyReader {
     restore(std::span(events).subspan(first));
   }
 
+  std::string end_of_reasoning() const override { return reader_->end_of_reasoning(); }
+
  private:
   void restore(std::span<ReplyEvent> events) const {
     for (ReplyEvent& event : events) {

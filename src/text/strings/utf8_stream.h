@@ -13,6 +13,7 @@ class Utf8Stream {
   std::string push(std::string_view bytes);
   /// Ends the text: U+FFFD if it stops inside a character. The stream is then ready for another.
   std::string flush();
+  bool is_inside_character() const { return !unfinished_.empty(); }
 
  private:
   std::string unfinished_;
