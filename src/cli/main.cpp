@@ -26,6 +26,9 @@ constexpr int kWrongUsage = 2;
 void add_commands(CLI::App& app) {
   add_run_command(app);
   add_serve_command(app);
+  add_pull_command(app);
+  add_list_command(app);
+  add_rm_command(app);
   add_bench_command(app);
   add_devices_command(app);
   add_doctor_command(app);

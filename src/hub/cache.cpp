@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <utility>
 
 #include "base/fail.h"
 #include "base/os/output_file.h"
+#include "hub/choice.h"
 #include "hub/download.h"
 
 namespace trivet::hub {
@@ -18,8 +20,12 @@ namespace fs = std::filesystem;
 /// Smaller downloads are not logged.
 constexpr uint64_t kNotableBytes = uint64_t{16} << 20;
 
+constexpr std::string_view kFolderPrefix = "models--";
+/// As in Git, this many digits may stand for a commit.
+constexpr size_t kShortestCommit = 7;
+
 std::string folder_name(std::string_view repository) {
-  std::string name = "models--";
+  std::string name(kFolderPrefix);
   for (const char c : repository) name += c == '/' ? "--" : std::string(1, c);
   return name;
 }
@@ -47,32 +53,47 @@ void link_to_blob(const fs::path& link, const fs::path& blob) {
 Cache::Cache(const fs::path& root, std::string_view repository)
     : folder_(root / folder_name(repository)), locks_(root / ".locks" / folder_name(repository)) {}
 
-std::string Cache::main_commit() const {
-  const fs::path ref = folder_ / "refs" / "main";
-  return exists(ref) ? read_file(ref) : "";
+std::vector<std::string> Cache::repositories(const fs::path& root) {
+  std::error_code absent;
+  std::vector<std::string> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(root, absent)) {
+    std::string name = entry.path().filename();
+    const size_t dashes = name.find("--", kFolderPrefix.size());
+    if (!name.starts_with(kFolderPrefix) || dashes == std::string::npos) continue;
+    name.replace(dashes, 2, "/").erase(0, kFolderPrefix.size());
+    if (Request{.repository = name}.is_valid()) names.push_back(name);
+  }
+  return names;
 }
 
-std::set<std::string> Cache::named_commits() const {
+std::map<std::string, std::string> Cache::refs() const {
   std::error_code absent;
-  std::set<std::string> commits;
+  std::map<std::string, std::string> commits;
   for (const fs::directory_entry& ref : fs::recursive_directory_iterator(folder_ / "refs", absent)) {
-    if (ref.is_regular_file()) commits.insert(read_file(ref.path()));
+    if (ref.is_regular_file())
+      commits[ref.path().lexically_relative(folder_ / "refs")] = read_file(ref.path());
   }
   return commits;
 }
 
-std::vector<fs::path> Cache::snapshots() const {
-  const std::string main = main_commit();
-  std::set<std::string> of_other_branches = named_commits();
-  of_other_branches.erase(main);
+std::vector<fs::path> Cache::snapshots(std::string_view revision) const {
+  const std::map<std::string, std::string> commits = refs();
+  const auto ref = commits.find(revision.empty() ? "main" : std::string(revision));
+  const std::string wanted = ref != commits.end() ? ref->second : "";
+  std::set<std::string> named;
+  for (const auto& [name, commit] : commits) named.insert(commit);
+  const auto stands_in = [&](const std::string& commit) {
+    if (revision.empty()) return !named.contains(commit);
+    return wanted.empty() && revision.size() >= kShortestCommit && commit.starts_with(revision);
+  };
   std::error_code absent;
   std::vector<fs::path> found;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / "snapshots", absent)) {
-    if (entry.is_directory() && !of_other_branches.contains(entry.path().filename()))
-      found.push_back(entry.path());
+    const std::string commit = entry.path().filename();
+    if (entry.is_directory() && (commit == wanted || stands_in(commit))) found.push_back(entry.path());
   }
   std::ranges::sort(found, std::greater(), [&](const fs::path& path) {
-    return std::pair(path.filename() == main, last_write_time(path));
+    return std::pair(path.filename() == wanted, last_write_time(path));
   });
   return found;
 }
@@ -102,10 +123,11 @@ void Cache::add_file(const Repository& repository, const RemoteFile& file, const
   link_to_blob(link, blob);
 }
 
-void Cache::set_main(std::string_view commit) const {
-  if (main_commit() == commit) return;
-  make_folder(folder_ / "refs");
-  write_file(folder_ / "refs" / "main", commit);
+void Cache::set_ref(const Repository& repository) const {
+  const fs::path ref = folder_ / "refs" / repository.revision();
+  if (is_regular_file(ref) && read_file(ref) == repository.commit()) return;
+  make_folder(ref.parent_path());
+  write_file(ref, repository.commit());
 }
 
 FileLock Cache::lock(std::string_view name, const Progress& progress) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <set>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,14 +13,20 @@
 namespace trivet::hub {
 
 /// One repository's folder in the Hugging Face cache, laid out as huggingface_hub does it:
-/// blobs/HASH holds the bytes, snapshots/COMMIT/PATH links to them, and refs/main names a commit.
+/// blobs/HASH holds the bytes, snapshots/COMMIT/PATH links to them, and refs/REVISION names a commit.
 class Cache {
  public:
   Cache(const std::filesystem::path& root, std::string_view repository);
 
-  /// The cached snapshots: that of refs/main first, then the rest from newest to oldest. Those of other
-  /// branches are left out.
-  std::vector<std::filesystem::path> snapshots() const;
+  /// The model repositories that have a folder in the cache at `root`.
+  static std::vector<std::string> repositories(const std::filesystem::path& root);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  /// The commit of each branch or tag that was downloaded, and of each commit that was asked for by name.
+  std::map<std::string, std::string> refs() const;
+  /// The cached snapshot of `revision`, if there is one. With no `revision`: that of refs/main first, then
+  /// from newest to oldest those that no ref names, which are main's earlier commits.
+  std::vector<std::filesystem::path> snapshots(std::string_view revision) const;
   std::filesystem::path snapshot(std::string_view commit) const { return folder_ / "snapshots" / commit; }
   /// Where files that Trivet makes from a snapshot are kept.
   std::filesystem::path derived_folder(const std::filesystem::path& snapshot) const {
@@ -31,14 +37,13 @@ class Cache {
   /// download if the repository lacks one of them.
   void add(const Repository& repository, const std::vector<std::string>& paths,
            const Progress& progress) const;
-  void set_main(std::string_view commit) const;
+  /// Records which commit the repository's revision stands for.
+  void set_ref(const Repository& repository) const;
 
   /// Waits for other processes that work on the thing called `name`.
   FileLock lock(std::string_view name, const Progress& progress) const;
 
  private:
-  std::string main_commit() const;
-  std::set<std::string> named_commits() const;
   void add_file(const Repository& repository, const RemoteFile& file, const Progress& progress) const;
 
   std::filesystem::path folder_;

@@ -24,6 +24,12 @@ bool is_valid_name(std::string_view name) {
          name.find("..") == kNowhere;
 }
 
+/// A revision becomes a path under refs/.
+bool is_valid_revision(std::string_view revision) {
+  const std::string framed = fmt::format("/{}/", revision);
+  return printable(revision) == revision && framed.find("//") == kNowhere && framed.find("/.") == kNowhere;
+}
+
 /// The path without its extension and its part number.
 std::string stem(const std::string& model) {
   const std::optional<SplitName> split = SplitName::parse(model);
@@ -43,18 +49,46 @@ bool is_named_by(const std::string& model, std::string_view quant) {
 
 }  // namespace
 
-Request Request::parse(std::string_view text) {
-  const size_t colon = text.find(':');
-  const std::string_view repository = text.substr(0, colon);
-  const std::string_view quant = colon == kNowhere ? "" : text.substr(colon + 1);
-  const size_t slash = repository.find('/');
-  if (slash == kNowhere || !is_valid_name(repository.substr(0, slash)) ||
-      !is_valid_name(repository.substr(slash + 1)) || (colon != kNowhere && quant.empty())) {
-    fail(
-        "'{}' does not name a Hugging Face model; write OWNER/NAME or OWNER/NAME:QUANT, or use -m for a path",
-        printable(text));
+Request Request::split(std::string_view text) {
+  for (const std::string_view prefix : {"https://", "hf.co/", "huggingface.co/"}) {
+    if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
   }
-  return {std::string(repository), std::string(quant)};
+  // A mark with nothing after it stays where it is, and so makes the name invalid.
+  const auto cut = [](std::string& from, char mark) {
+    const size_t at = from.find(mark);
+    if (at == kNowhere || at + 1 == from.size()) return std::string();
+    std::string rest = from.substr(at + 1);
+    from.resize(at);
+    return rest;
+  };
+  Request request{.repository = std::string(text)};
+  request.quant = cut(request.repository, ':');
+  request.revision = cut(request.repository, '@');
+  if (request.revision.empty() && !request.quant.ends_with(kExtension))
+    request.revision = cut(request.quant, '@');
+  if (request.revision == "main") request.revision.clear();
+  // Ollama's clients add this tag to a name that has none.
+  if (request.quant == "latest") request.quant.clear();
+  return request;
+}
+
+Request Request::parse(std::string_view text) {
+  Request request = split(text);
+  if (!request.is_valid()) {
+    fail("'{}' does not name a Hugging Face model; write OWNER/NAME, which @REVISION and :QUANT may follow",
+         printable(text));
+  }
+  return request;
+}
+
+bool Request::is_valid() const {
+  const size_t slash = repository.find('/');
+  return slash != kNowhere && is_valid_name(repository.substr(0, slash)) &&
+         is_valid_name(repository.substr(slash + 1)) && (revision.empty() || is_valid_revision(revision));
+}
+
+std::string Request::text() const {
+  return repository + (revision.empty() ? "" : "@" + revision) + (quant.empty() ? "" : ":" + quant);
 }
 
 std::vector<std::string> gguf_models(const std::vector<std::string>& paths) {
@@ -90,14 +124,20 @@ std::vector<std::string> model_parts(const std::string& model) {
   return parts;
 }
 
+std::string quant_name(const std::string& model, const std::vector<std::string>& models) {
+  // Unsloth's own mixes have this before the name of the nearest standard one.
+  constexpr std::string_view kDynamic = "-UD-";
+  const std::string name = stem(model);
+  size_t start = name.find_last_of("-./") + 1;
+  if (name.substr(0, start).ends_with(kDynamic)) start -= kDynamic.size() - 1;
+  const std::string last_word = name.substr(start);
+  const std::vector<std::string> matches = matching_models(models, last_word);
+  return !last_word.empty() && !matches.empty() && matches.front() == model ? last_word : model;
+}
+
 std::string list_choices(const std::vector<std::string>& models) {
   std::set<std::string> choices;
-  for (const std::string& model : models) {
-    const std::string name = stem(model);
-    const std::string last_word = name.substr(name.find_last_of("-./") + 1);
-    const std::vector<std::string> matches = matching_models(models, last_word);
-    choices.insert(printable(!matches.empty() && matches.front() == model ? last_word : model));
-  }
+  for (const std::string& model : models) choices.insert(printable(quant_name(model, models)));
   std::string list;
   for (const std::string& choice : choices) add_to_list(list, choice);
   return list;

@@ -61,4 +61,10 @@ bool has_hash(const std::filesystem::path& path, std::string_view hash, const Pr
   return digest.hexadecimal() == hash;
 }
 
+std::string sha256(std::string_view text) {
+  Digest digest(EVP_sha256());
+  digest.add(std::as_bytes(std::span(text)));
+  return digest.hexadecimal();
+}
+
 }  // namespace trivet::hub

@@ -25,6 +25,15 @@ std::string origin_of(std::string_view url) {
   return std::string(url.substr(0, url.find_first_of("/?#", url.find("//") + 2)));
 }
 
+std::string escape(std::string_view text, std::string_view kept) {
+  std::string escaped;
+  for (const char c : text) {
+    const bool is_plain = is_ascii_alphanumeric(c) || kept.find(c) != std::string_view::npos;
+    escaped += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return escaped;
+}
+
 class Transfer {
  public:
   Transfer(const HttpRequest& request, const BodySink& sink) : request_(request), sink_(sink) {
@@ -130,14 +139,8 @@ HttpResponse http_get(const HttpRequest& request, const BodySink& sink) {
   return Transfer(request, sink).run();
 }
 
-std::string escape_path(std::string_view path) {
-  std::string escaped;
-  for (const char c : path) {
-    const bool is_plain =
-        is_ascii_alphanumeric(c) || std::string_view("/-._~").find(c) != std::string_view::npos;
-    escaped += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return escaped;
-}
+std::string escape_component(std::string_view text) { return escape(text, "-._~"); }
+
+std::string escape_path(std::string_view path) { return escape(path, "/-._~"); }
 
 }  // namespace trivet::hub

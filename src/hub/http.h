@@ -50,6 +50,8 @@ using BodySink = std::function<void(uint64_t offset, std::string_view piece)>;
 /// Follows redirects. `sink` sees only the body of a success.
 HttpResponse http_get(const HttpRequest& request, const BodySink& sink);
 
+/// Percent-encodes one component of a path, slashes included.
+std::string escape_component(std::string_view text);
 /// Percent-encodes all but the slashes.
 std::string escape_path(std::string_view path);
 

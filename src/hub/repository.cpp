@@ -19,7 +19,7 @@ constexpr int kMaxPages = 200;
 
 std::string read_hash(const JsonValue& value, size_t digits) {
   auto hash = value.as<std::string>();
-  if (hash.size() != digits || hash.find_first_not_of("0123456789abcdef") != std::string::npos) {
+  if (!is_hash(hash, digits)) {
     value.reject(fmt::format("but must be {} hexadecimal digits", digits));
   }
   return hash;
@@ -66,9 +66,12 @@ struct Repository::Page {
   std::string next_query;
 };
 
-Repository::Repository(Settings settings, std::string name)
-    : settings_(std::move(settings)), name_(std::move(name)) {
-  commit_ = read_hash(get_page(fmt::format("api/models/{}/revision/main", name_)).json["sha"], kSha1Digits);
+Repository::Repository(Settings settings, std::string name, const std::string& revision)
+    : settings_(std::move(settings)),
+      name_(std::move(name)),
+      revision_(revision.empty() ? "main" : revision) {
+  const Page page = get_page(fmt::format("api/models/{}/revision/{}", name_, escape_component(revision_)));
+  commit_ = read_hash(page.json["sha"], kSha1Digits);
   list_files();
 }
 
@@ -159,7 +162,8 @@ void Repository::fail_status(const HttpResponse& response, std::string_view rout
   if (status == 403)
     fail("{}: access is denied; check that HF_TOKEN may read it, and accept its terms if it has any", answer);
   if (response.error_code == "RevisionNotFound")
-    fail("{}: it has no main branch; download the model yourself and use -m", answer);
+    fail("{}: it has no branch, tag or commit '{}'; write {}@REVISION with one that it has", answer,
+         revision_, name_);
   if (status == 404 && route.starts_with("api/"))
     fail("{}: there is no such model, or it is private; check the name and HF_TOKEN", answer);
   if (status == 404) fail("{}: {} is listed but missing; try again later", answer, printable(route));

@@ -19,12 +19,13 @@ struct RemoteFile {
   std::string hash;
 };
 
-/// The newest commit of a repository on the hub.
+/// One commit of a repository on the hub.
 class Repository {
  public:
-  /// Lists the files.
-  Repository(Settings settings, std::string name);
+  /// Lists the files of `revision` or, if that is empty, of the branch "main".
+  Repository(Settings settings, std::string name, const std::string& revision);
 
+  const std::string& revision() const { return revision_; }
   const std::string& commit() const { return commit_; }
   std::vector<std::string> paths() const;
   /// Throws if the file is absent, or if it may not be downloaded.
@@ -44,6 +45,7 @@ class Repository {
 
   Settings settings_;
   std::string name_;
+  std::string revision_;
   std::string commit_;
   std::vector<RemoteFile> files_;
 };

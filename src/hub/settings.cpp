@@ -5,6 +5,7 @@
 #include "base/ascii.h"
 #include "base/fail.h"
 #include "base/os/environment.h"
+#include "base/os/home_folder.h"
 #include "base/printable.h"
 #include "base/text_file.h"
 
@@ -14,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path user_folder() {
-  if (const auto home = environment_variable("HOME")) return *home;
+  if (const auto home = home_folder()) return *home;
   fail("HOME is not set, so the Hugging Face cache cannot be found; set HF_HOME to a folder");
 }
 
@@ -45,15 +46,8 @@ std::optional<fs::path> path_variable(const char* name) {
 std::optional<fs::path> find_home() {
   if (auto home = path_variable("HF_HOME")) return home;
   if (const auto cache = path_variable("XDG_CACHE_HOME")) return *cache / "huggingface";
-  if (environment_variable("HOME")) return user_folder() / ".cache" / "huggingface";
+  if (const auto home = home_folder()) return *home / ".cache" / "huggingface";
   return std::nullopt;
-}
-
-fs::path find_cache() {
-  if (const auto cache = path_variable("HF_HUB_CACHE")) return *cache;
-  if (const auto cache = path_variable("HUGGINGFACE_HUB_CACHE")) return *cache;
-  const std::optional<fs::path> home = find_home();
-  return (home ? *home : user_folder()) / "hub";
 }
 
 std::string read_token() {
@@ -96,6 +90,13 @@ int find_timeout(const char* name, int fallback) {
 }
 
 }  // namespace
+
+fs::path find_cache() {
+  if (const auto cache = path_variable("HF_HUB_CACHE")) return *cache;
+  if (const auto cache = path_variable("HUGGINGFACE_HUB_CACHE")) return *cache;
+  const std::optional<fs::path> home = find_home();
+  return (home ? *home : user_folder()) / "hub";
+}
 
 bool is_switched_on(const char* variable) {
   const std::string value = ascii_upper(environment_variable(variable).value_or(""));

@@ -21,6 +21,9 @@ struct Settings {
   static Settings from_environment();
 };
 
+/// The cache's folder, which need not exist.
+std::filesystem::path find_cache();
+
 /// Whether a variable has one of the values that those tools take for true.
 bool is_switched_on(const char* variable);
 

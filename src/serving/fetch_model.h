@@ -1,14 +1,19 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <string_view>
 
 #include "base/log.h"
+#include "hub/choice.h"
 
 namespace trivet {
 
-/// Brings `OWNER/NAME[:QUANT]` into the Hugging Face cache, unless it is there, and gives the path to open.
+/// What happens when the hub gives no listing.
+enum class HubFailure : uint8_t { UsesCache, Throws };
+
+/// Brings a model into the Hugging Face cache, unless it is there, and gives the path to open.
 /// A repository without GGUF files gives its folder or, with a QUANT, a file quantized from that folder.
-std::filesystem::path fetch_model(std::string_view repo_and_quant, const Progress& progress);
+std::filesystem::path fetch_model(const hub::Request& request, const Progress& progress,
+                                  HubFailure on_failure = HubFailure::UsesCache);
 
 }  // namespace trivet

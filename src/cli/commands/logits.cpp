@@ -54,7 +54,11 @@ void write_logits(LogitsFlags& flags) {
 void add_logits_command(CLI::App& app) {
   const auto flags = std::make_shared<LogitsFlags>();
   CLI::App* command = app.add_subcommand("logits", "Write the logits after each of some tokens");
-  command->add_option("--tokens", flags->tokens, "Token ids")->type_name("ID,ID")->delimiter(',')->required();
+  command->add_option("--tokens", flags->tokens, "Token ids")
+      ->type_name("ID,ID")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->required();
   command->add_option("-o,--output", flags->output, "A NumPy file, for f32 [tokens, vocabulary]")
       ->type_name("FILE")
       ->required();

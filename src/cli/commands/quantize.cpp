@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "cli/commands/commands.h"
+#include "cli/flags/model_flags.h"
 #include "cli/terminal/progress_bar.h"
 #include "models/import/open_model.h"
 
@@ -24,7 +25,7 @@ void quantize(const QuantizeFlags& flags) {
     throw CLI::ValidationError(
         "TYPE", fmt::format("Trivet cannot write '{}'; choose one of {}", flags.type, recipe_names()));
   }
-  const ModelFile model = open_model(flags.input);
+  const ModelFile model = open_model(locate_model(flags.input));
   quantize_model(model, flags.output, *recipe, flags.threads, progress_bar());
   std::error_code not_a_file;
   const uint64_t size = std::filesystem::file_size(flags.output, not_a_file);
@@ -36,7 +37,8 @@ void quantize(const QuantizeFlags& flags) {
 void add_quantize_command(CLI::App& app) {
   const auto flags = std::make_shared<QuantizeFlags>();
   CLI::App* command = app.add_subcommand("quantize", "Write a model as a GGUF file of another weight format");
-  command->add_option("IN", flags->input, "A GGUF file or a Hugging Face folder")->required();
+  command->add_option("IN", flags->input, "A GGUF file, a Hugging Face folder, or a name from 'trivet list'")
+      ->required();
   command->add_option("OUT", flags->output, "The GGUF file to write")->required();
   command->add_option("TYPE", flags->type, recipe_names())->required();
   command->add_option("-t,--threads", flags->threads, "Threads (default: all cores)")

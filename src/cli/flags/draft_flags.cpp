@@ -55,7 +55,8 @@ void DraftFlags::add_to(CLI::App& command) {
       .add_option_function<std::vector<std::string>>(
           "--spec-type", set_types, "Speculative decoding: draft tokens by lookup in the text so far")
       ->type_name("lookup|none")
-      ->delimiter(',');
+      ->delimiter(',')
+      ->allow_extra_args(false);
   model_.add_to(command, {.path = "--md,--model-draft,--spec-draft-model",
                           .path_help = "Speculative decoding: draft tokens with this smaller model",
                           .repository = "--hfd,--hf-repo-draft,--spec-draft-hf",

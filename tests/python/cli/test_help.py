@@ -55,7 +55,7 @@ def test_completion_offers_what_the_help_lists(trivet, helps):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["p"], ["plan", "perplexity"]),
+        (["p"], ["pull", "plan", "perplexity"]),
         (["run", "-ng"], ["-ngl"]),
         (["run", "-ctk", ""], ["f16", "q8_0"]),
         (["run", "--cache-type-k", "=", "q"], ["q8_0"]),

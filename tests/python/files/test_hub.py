@@ -29,7 +29,7 @@ def test_the_quant_picks_the_file(client, hub, make_gguf):
     quants = ["", ":UD-Q4_K_M", ":q6_k_l", ":Q6_K", ":BF16.gguf", ":F16"]
     assert [client.token_id(quant) for quant in quants] == list(range(6))
     assert [path for path, _ in hub.downloads] == names
-    assert "one of BF16, Q4_K_M, Q6_K_L, f16, m-UD-Q4_K_M.gguf, q6_k" in client.error(f"{REPOSITORY}:Q8_0")
+    assert "one of BF16, Q4_K_M, Q6_K_L, UD-Q4_K_M, f16, q6_k" in client.error(f"{REPOSITORY}:Q8_0")
 
 
 def test_llama_cpps_flags_name_the_file_and_the_token(trivet, client, hub, make_gguf):
@@ -240,7 +240,7 @@ def test_concurrent_runs_download_each_file_once(client, hub, safetensors_files)
         ((403, {"X-Error-Code": "GatedRepo"}), "secret", "accept its terms at"),
         ((403, {"X-Error-Message": "It is disabled."}), None, "It is disabled."),
         ((404, {}), None, "no such model"),
-        ((404, {"X-Error-Code": "RevisionNotFound"}), None, "no main branch"),
+        ((404, {"X-Error-Code": "RevisionNotFound"}), None, "no branch, tag or commit 'main'"),
         ((408, {}), None, "try again later"),
         ((429, {}), None, "try again later"),
         ((200, {}), None, "not valid JSON"),

@@ -55,6 +55,10 @@ class Client:
         self.trivet, self.cache = trivet, home / "hub"
         inherited = [name for name in os.environ if name.startswith(VARIABLES)]
         self.env = dict.fromkeys(inherited) | {"HF_HOME": home, "HF_ENDPOINT": hub.url, "no_proxy": "*"}
+        self.ollama = self.env["OLLAMA_MODELS"] = home.parent / "ollama"
+
+    def __call__(self, *arguments, check=True, **env):
+        return self.trivet(*arguments, env=self.env | env, check=check)
 
     def run(self, name, env, check):
         return self.trivet("tokenize", "-hf", name, "-p", "x", env=self.env | env, check=check)
@@ -72,6 +76,17 @@ class Client:
 
     def error(self, name=REPOSITORY, **env):
         result = self.run(name, env, check=False)
+        assert result.returncode == 1
+        return result.stderr
+
+    def listed(self, **env):
+        return {model["name"]: model for model in json.loads(self("list", "--json", **env).stdout)}
+
+    def named_token_id(self, name, **env):
+        return json.loads(self("tokenize", name, "-p", "x", **env).stdout)[0]
+
+    def refusal(self, *arguments, **env):
+        result = self(*arguments, check=False, **env)
         assert result.returncode == 1
         return result.stderr
 

@@ -46,8 +46,10 @@ class Handler(BaseHTTPRequestHandler):
         hub.tokens.append(self.headers["Authorization"])
         if hub.refusal:
             self.answer(hub.refusal[0], b"refused", hub.refusal[1])
-        elif url.path == f"/api/models/{REPOSITORY}/revision/main":
+        elif url.path == f"/api/models/{REPOSITORY}/revision/{quote(hub.revision, safe='')}":
             self.answer(200, json.dumps({"id": REPOSITORY, "sha": hub.commit}).encode())
+        elif url.path.startswith(f"/api/models/{REPOSITORY}/revision/"):
+            self.answer(404, headers={"X-Error-Code": "RevisionNotFound"})
         elif url.path == f"/api/models/{REPOSITORY}/tree/{hub.commit}":
             self.list_files(int(parse_qs(url.query).get("cursor", ["0"])[0]))
         elif url.path.startswith(f"/{REPOSITORY}/resolve/"):
@@ -91,6 +93,7 @@ class MockHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.revision = "main"  # the only one that it has
         self.commit = "a" * 40
         self.files = {}
         self.link = '<{}>; rel="next"'
