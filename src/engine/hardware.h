@@ -18,9 +18,9 @@ struct Hardware {
   Device* cpu = nullptr;
   /// Set under MPI. The other ranks' devices then come after `devices`.
   Leader* leader = nullptr;
-  /// The plan of another engine of this process, such as a draft model's. Its memory must be subtracted by
+  /// The plans of this process's other engines, such as a draft model's. Their memory must be subtracted by
   /// hand, since not every driver reports it, and the host counts a cache or a snapshot only once it is used.
-  Plan other_engine;
+  std::vector<Plan> other_engines;
 
   /// The budgets of `devices`, and then of the other ranks.
   std::vector<DeviceBudget> budgets(const Model& model) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/ascii.h"
 
@@ -36,18 +37,29 @@ bool is_same_secret(std::string_view given, std::string_view secret) {
   return difference == 0;
 }
 
-std::string_view key_of(const HttpRequest& request) {
+/// OpenAI's and Anthropic's header, of which either may be empty. Anthropic's clients may fill in both.
+std::array<std::string_view, 2> keys_of(const HttpRequest& request) {
   constexpr std::string_view kScheme = "BEARER ";
-  const std::string_view authorization = request.header("authorization");
-  return ascii_upper(authorization).starts_with(kScheme) ? authorization.substr(kScheme.size())
-                                                         : request.header("x-api-key");
+  std::string_view bearer = request.header("authorization");
+  bearer = ascii_upper(bearer).starts_with(kScheme) ? bearer.substr(kScheme.size()) : "";
+  bearer.remove_prefix(std::min(bearer.find_first_not_of(' '), bearer.size()));
+  return {bearer, request.header("x-api-key")};
+}
+
+/// The first of the request's keys that is among `keys`, or empty.
+std::string_view valid_key_of(const HttpRequest& request, const std::vector<std::string>& keys) {
+  for (const std::string_view given : keys_of(request)) {
+    const auto is_given = [&](const std::string& key) { return !key.empty() && is_same_secret(given, key); };
+    if (std::ranges::count_if(keys, is_given) > 0) return given;
+  }
+  return "";
 }
 
 }  // namespace
 
 std::optional<Failure> AccessRules::check_source(const HttpRequest& request, Headers& headers) const {
   const std::string_view host = request.header("host");
-  if (!host.empty() && !is_own_host(without_port(host), takes_any_address) &&
+  if (!host.empty() && !is_own_host(without_port(host), is_beyond_loopback) &&
       !is_listed(hosts, without_port(host)) && !is_listed(hosts, host)) {
     return Failure{403,
                    fmt::format("the host '{}' is not allowed; start the server with --allow-host", host)};
@@ -64,17 +76,26 @@ std::optional<Failure> AccessRules::check_source(const HttpRequest& request, Hea
 }
 
 std::optional<Failure> AccessRules::check_key(const HttpRequest& request) const {
-  const auto is_given = [&](const std::string& key) {
-    return !key.empty() && is_same_secret(key_of(request), key);
-  };
-  if (api_keys.empty() || std::ranges::count_if(api_keys, is_given) > 0) return std::nullopt;
+  if (api_keys.empty() || !valid_key_of(request, api_keys).empty()) return std::nullopt;
   return Failure{.status = 401,
                  .message = "the API key is missing or wrong; send it as 'Authorization: Bearer KEY'",
                  .code = "invalid_api_key"};
 }
 
+std::optional<Failure> AccessRules::check_download(const HttpRequest& request) const {
+  // Browsers send an Origin with every POST. A page that is allowed to chat may still not fill the disk.
+  if (request.headers.contains("origin"))
+    return Failure{403, "a web page may not download models; run `trivet pull`"};
+  if (!is_beyond_loopback || !api_keys.empty()) return std::nullopt;
+  return Failure{403,
+                 "downloads are off, since other machines can reach this server; start it with an --api-key, "
+                 "or run `trivet pull` on its machine"};
+}
+
 std::string AccessRules::client_of(const HttpRequest& request) const {
-  return fmt::format("{} {}", api_keys.empty() ? request.peer : "", key_of(request));
+  if (!api_keys.empty()) return fmt::format(" {}", valid_key_of(request, api_keys));
+  const auto [bearer, other] = keys_of(request);
+  return fmt::format("{} {}", request.peer, bearer.empty() ? other : bearer);
 }
 
 }  // namespace trivet

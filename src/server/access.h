@@ -18,12 +18,14 @@ struct AccessRules {
   std::vector<std::string> origins;
   /// The allowed hosts besides "localhost" and loopback addresses.
   std::vector<std::string> hosts;
-  /// Any numeric address may be the Host, as the server is not on loopback alone.
-  bool takes_any_address = false;
+  /// Other machines can reach the server, so any numeric address may be the Host.
+  bool is_beyond_loopback = false;
 
   /// Refuses a foreign host or page. For a page that is allowed, it adds the CORS headers.
   std::optional<Failure> check_source(const HttpRequest& request, Headers& headers) const;
   std::optional<Failure> check_key(const HttpRequest& request) const;
+  /// Whether a request that has passed those checks may also make the server download a model.
+  std::optional<Failure> check_download(const HttpRequest& request) const;
 
   /// Identifies a client, so that clients do not share cached prefixes: by its API key and, if the server
   /// checks no keys, by its address too.

@@ -4,6 +4,7 @@
 
 #include "chat/prompt/prompt_limit.h"
 #include "generation/scheduler.h"
+#include "serving/catalogue.h"
 #include "text/json/fields.h"
 
 namespace trivet {
@@ -15,6 +16,8 @@ Failure Failure::of_request(const std::exception_ptr& thrown, std::string_view p
     return {503, error.what()};
   } catch (const PromptTooLong& error) {
     return {400, error.what(), std::string(prompt_field), "context_length_exceeded"};
+  } catch (const UnknownModel& error) {
+    return {404, error.what(), "model", "model_not_found"};
   } catch (const FieldError& error) {
     return {400, error.what(), error.field()};
   } catch (const Error& error) {

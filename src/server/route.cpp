@@ -2,59 +2,87 @@
 
 #include <fmt/format.h>
 
-#include <mutex>
 #include <utility>
 
+#include "server/request_log.h"
+
 namespace trivet {
-namespace {
 
-/// Receives a job's output on the scheduler's thread, and passes it to the writer on the I/O thread.
-class ReplyRelay final : public JobListener {
- public:
-  ReplyRelay(std::shared_ptr<Exchange> exchange, std::shared_ptr<ReplyWriter> writer)
-      : exchange_(std::move(exchange)), writer_(std::move(writer)) {}
+HttpResponse Protocol::refuse(const Failure& failure) const {
+  HttpResponse response = format_error(failure);
+  if (failure.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
+  if (failure.status == 503) response.headers["Retry-After"] = "1";
+  return response;
+}
 
-  /// The job may have its first output before the thread that submitted it gets here.
-  void start_once() {
-    const std::scoped_lock lock(mutex_);
-    if (!has_started_)
-      exchange_->post([writer = writer_](Responder& responder) { writer->start(responder); });
-    has_started_ = true;
-  }
+ServerRequest::ServerRequest(std::shared_ptr<const HttpRequest> request, std::shared_ptr<Exchange> taken,
+                             const Protocol& protocol, const Route& route, ModelPool& pool,
+                             const AccessRules& rules)
+    : http(*request),
+      exchange(std::move(taken)),
+      models(pool),
+      access(rules),
+      request_(std::move(request)),
+      protocol_(protocol),
+      route_(route) {}
 
-  void on_output(JobOutput output) override {
-    start_once();
-    exchange_->post([writer = writer_, more = std::move(output)](Responder& responder) {
-      writer->write(responder, more);
-    });
-  }
+Fields ServerRequest::body() const {
+  if (json_ == nullptr) json_ = parse_client_json(http.body, route_.verbatim_key);
+  return {*json_, ""};
+}
 
-  void on_end(const JobEnd& end) override {
-    start_once();
-    exchange_->post([writer = writer_, end](Responder& responder) { writer->finish(responder, end); });
-  }
+LocalModel ServerRequest::named_model() const {
+  if (models.has_fixed_model()) return models.find("");
+  const std::string in_query = http.parameter("model");
+  return models.find(http.method == "POST" ? body().text("model", in_query) : in_query);
+}
 
-  bool is_cancelled() const noexcept override { return exchange_->is_abandoned(); }
+RouteAnswer ServerRequest::with_model(ModelRoute route, std::optional<KeepAlive> keep_alive) const {
+  const LocalModel file = named_model();
+  exchange->log().set_model(file.name);
+  // A request that waits holds no thread, and only its body's text, whose memory the server limits.
+  const ServerRequest waiting(request_, exchange, protocol_, route_, models, access);
+  const auto has_left = [client = exchange] { return client->is_abandoned(); };
+  const auto resume_on_worker = [waiting, route](const ModelLease& model, const std::exception_ptr& failure) {
+    waiting.exchange->run_on_worker([=] { waiting.resume(route, model, failure); });
+  };
+  const ModelLease model = models.acquire(file, {keep_alive, has_left, resume_on_worker});
+  return model != nullptr ? route({*this, model}) : std::nullopt;
+}
 
- private:
-  std::shared_ptr<Exchange> exchange_;
-  std::shared_ptr<ReplyWriter> writer_;
-  std::mutex mutex_;
-  bool has_started_ = false;
-};
+void ServerRequest::resume(ModelRoute route, const ModelLease& model,
+                           const std::exception_ptr& failure) const {
+  answer_by([&]() -> RouteAnswer {
+    if (model != nullptr) return route({*this, model});
+    Failure refusal = Failure::of_reply(failure);
+    refusal.code = "model_not_loaded";
+    return refuse(refusal);
+  });
+}
 
-}  // namespace
-
-std::string RouteRequest::cache_scope(std::string_view salt) const {
+std::string ServerRequest::cache_scope(std::string_view salt) const {
+  const std::string client = access.client_of(http);
   // The length prefix keeps different pairs of client and salt from giving the same string.
   return fmt::format("{} {}{}", client.size(), client, salt);
 }
 
-void RouteRequest::submit(Job job, std::shared_ptr<ReplyWriter> writer) const {
-  const auto relay = std::make_shared<ReplyRelay>(exchange, std::move(writer));
-  job.listener = relay;
-  model.scheduler().submit(std::move(job));
-  relay->start_once();
+void ServerRequest::answer_by(const std::function<RouteAnswer()>& work) const {
+  if (exchange->is_abandoned()) return;
+  RouteAnswer answer;
+  try {
+    answer = work();
+  } catch (const std::exception&) {
+    answer = refuse(Failure::of_request(std::current_exception(), route_.prompt_field));
+  }
+  if (!answer) return;
+  exchange->post([response = *std::move(answer)](Responder& responder) mutable {
+    responder.respond(std::move(response));
+  });
+}
+
+HttpResponse ServerRequest::refuse(const Failure& failure) const {
+  exchange->log().set_error(failure.code);
+  return protocol_.refuse(failure);
 }
 
 HttpResponse json_response(const Json& body, int status) {

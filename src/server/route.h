@@ -1,43 +1,107 @@
 // The interface between the router and a protocol.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "server/http/exchange.h"
-#include "serving/served_model.h"
-#include "text/json/json.h"
+#include "server/access.h"
+#include "server/job_queue.h"
+#include "text/json/client_json.h"
+#include "text/json/fields.h"
 
 namespace trivet {
 
-/// Puts one reply into a protocol's objects or events. Only the I/O thread calls it.
-class ReplyWriter {
- public:
-  virtual ~ReplyWriter() = default;
+class ServerRequest;
+class RouteRequest;
 
-  /// The job is in the queue. A stream sends its headers now.
-  virtual void start(Responder& responder) = 0;
-  virtual void write(Responder& responder, const JobOutput& output) = 0;
-  virtual void finish(Responder& responder, const JobEnd& end) = 0;
+/// Empty if the answer comes later, as it does once a job has taken the request over.
+using RouteAnswer = std::optional<HttpResponse>;
+/// A route that needs a loaded model.
+using ModelRoute = RouteAnswer (*)(const RouteRequest& request);
+
+struct Route {
+  /// GET also stands for HEAD.
+  std::string_view method;
+  /// Matches with or without a "/v1" prefix. A path that ends in a slash matches everything below it.
+  std::string_view path;
+  /// Runs on a worker's thread. What it throws becomes a Failure.
+  RouteAnswer (*answer)(const ServerRequest& request) = nullptr;
+  /// The member of the body that is at fault if the prompt is too long.
+  std::string_view prompt_field;
+  /// See `parse_client_json`.
+  std::string_view verbatim_key;
+  bool needs_key = true;
+  /// It never blocks, so it runs on the I/O thread, however busy the workers are. Its success is not logged.
+  bool is_quick = false;
 };
 
-/// Empty once a job has taken the request over.
-using RouteAnswer = std::optional<HttpResponse>;
+/// One HTTP API. router.cpp lists them.
+struct Protocol {
+  std::span<const Route> routes;
+  /// Shapes every error for those routes, even one that comes before the body is read.
+  HttpResponse (*format_error)(const Failure& failure) = nullptr;
+  /// If not empty, unknown paths that start so get this protocol's errors too.
+  std::string_view prefix;
 
-struct RouteRequest {
-  const HttpRequest& http;
-  ServedModel& model;
-  std::shared_ptr<Exchange> exchange;
-  /// See AccessRules::client_of.
-  std::string client;
+  /// The response of `format_error`, with the headers that its status calls for.
+  HttpResponse refuse(const Failure& failure) const;
+};
 
+/// A request that has found its route. A copy may outlive the route's call.
+class ServerRequest {
+ public:
+  ServerRequest(std::shared_ptr<const HttpRequest> request, std::shared_ptr<Exchange> taken,
+                const Protocol& protocol, const Route& route, ModelPool& pool, const AccessRules& rules);
+
+  /// The body as a JSON object, which lives as long as this request. It is parsed at the first call.
+  Fields body() const;
+  /// The model that "model" names, in the body or in the query. Throws as ModelPool::find does.
+  LocalModel named_model() const;
+  /// Calls the route with the named model: at once if that is loaded, and otherwise later, on a worker.
+  RouteAnswer with_model(ModelRoute route, std::optional<KeepAlive> keep_alive = std::nullopt) const;
   /// For Job::cache_scope. Requests share cached prefixes only if they have one client and one salt.
   std::string cache_scope(std::string_view salt) const;
-  /// Queues the job, whose reply goes to the client through the writer. Throws as Scheduler::submit does.
-  void submit(Job job, std::shared_ptr<ReplyWriter> writer) const;
+  /// Sends the client what `work` returns or throws.
+  void answer_by(const std::function<RouteAnswer()>& work) const;
+
+  const HttpRequest& http;
+  std::shared_ptr<Exchange> exchange;
+  ModelPool& models;
+  const AccessRules& access;
+
+ private:
+  HttpResponse refuse(const Failure& failure) const;
+  void resume(ModelRoute route, const ModelLease& model, const std::exception_ptr& failure) const;
+
+  std::shared_ptr<const HttpRequest> request_;
+  const Protocol& protocol_;
+  const Route& route_;
+  mutable SharedJson json_;
 };
+
+/// A request whose model is loaded.
+class RouteRequest : public ServerRequest {
+ public:
+  RouteRequest(const ServerRequest& request, const ModelLease& lease)
+      : ServerRequest(request), model(*lease), jobs(exchange, lease) {}
+
+  void submit(Job job, std::shared_ptr<ReplyWriter> writer) const {
+    jobs.submit(std::move(job), std::move(writer));
+  }
+
+  ServedModel& model;
+  JobQueue jobs;
+};
+
+/// Makes a ModelRoute into a Route's `answer`.
+template <ModelRoute kRoute>
+RouteAnswer with_model(const ServerRequest& request) {
+  return request.with_model(kRoute);
+}
 
 HttpResponse json_response(const Json& body, int status = 200);
 

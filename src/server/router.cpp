@@ -4,68 +4,71 @@
 
 #include <array>
 
+#include "base/comma_list.h"
+#include "base/printable.h"
 #include "server/page/page.h"
 #include "server/protocols/monitoring.h"
-#include "server/protocols/openai/errors.h"
+#include "server/protocols/ollama/routes.h"
 #include "server/protocols/openai/routes.h"
 #include "server/protocols/tokens.h"
+#include "server/request_log.h"
 
 namespace trivet {
 namespace {
 
-struct Route {
-  /// GET also stands for HEAD.
-  std::string_view method;
-  /// Matches with or without a "/v1" prefix. A path that ends in a slash matches everything below it.
-  std::string_view path;
-  RouteAnswer (*answer)(const RouteRequest& request);
-  /// The member of the body that is at fault if the prompt is too long.
-  std::string_view prompt_field;
+/// The first one shapes the errors for paths that belong to none.
+constexpr std::array kProtocols{
+    openai_protocol,
+    ollama_protocol,
+    tokens_protocol,
+    monitoring_protocol,
+};
+
+RouteAnswer get_page(const ServerRequest& request) { return page_response(request.http.path); }
+
+constexpr Route kPageRoute{.method = "GET", .answer = get_page, .needs_key = false, .is_quick = true};
+
+struct RouteMatch {
+  const Protocol* protocol = &kProtocols.front()();
+  /// Null if the path has no route for the method. `methods` then lists those that it has.
+  const Route* route = nullptr;
+  std::string methods;
   bool needs_key = true;
-  /// Each protocol has its own shape for errors.
-  HttpResponse (*format_error)(const Failure& failure) = openai_error;
-};
 
-constexpr std::array kRoutes{
-    Route{"POST", "/chat/completions", post_openai_chat, "messages"},
-    Route{"POST", "/completions", post_openai_text, "prompt"},
-    Route{"GET", "/models", get_openai_models},
-    Route{"GET", "/models/", get_openai_model},
-    Route{"POST", "/tokenize", post_tokenize},
-    Route{"POST", "/detokenize", post_detokenize},
-    Route{.method = "GET", .path = "/health", .answer = get_health, .needs_key = false},
-    Route{"GET", "/metrics", get_metrics},
-    Route{"GET", "/status", get_status},
-};
-
-RouteAnswer get_page(const RouteRequest& request) { return page_response(request.http.path); }
-
-constexpr Route kPageRoute{.method = "GET", .answer = get_page, .needs_key = false};
-constexpr Route kNoRoute{};
-
-const Route& route_for(std::string_view path, bool serves_page) {
-  if (serves_page && page_response(path)) return kPageRoute;
-  if (path.starts_with("/v1/")) path.remove_prefix(3);
-  for (const Route& route : kRoutes) {
-    if (route.path.ends_with('/') ? path.starts_with(route.path) : path == route.path) return route;
+  void consider(const Protocol& owner, const Route& candidate, std::string_view method) {
+    if (route != nullptr) return;
+    protocol = &owner;
+    needs_key = candidate.needs_key;
+    add_to_list(methods, candidate.method == "GET" ? "GET, HEAD" : candidate.method);
+    if (candidate.method == (method == "HEAD" ? "GET" : method)) route = &candidate;
   }
-  return kNoRoute;
+};
+
+RouteMatch match_route(std::string_view method, std::string_view path, bool serves_page) {
+  RouteMatch match;
+  if (serves_page && page_response(path)) match.consider(*match.protocol, kPageRoute, method);
+  const std::string_view without_version = path.substr(path.starts_with("/v1/") ? 3 : 0);
+  for (const std::string_view spelling : {path, without_version}) {
+    if (!match.methods.empty()) break;
+    for (const auto protocol : kProtocols) {
+      const Protocol& owner = protocol();
+      if (match.methods.empty() && !owner.prefix.empty() && spelling.starts_with(owner.prefix))
+        match.protocol = &owner;
+      for (const Route& route : owner.routes) {
+        if (route.path.ends_with('/') ? spelling.starts_with(route.path) : spelling == route.path)
+          match.consider(owner, route, method);
+      }
+    }
+  }
+  return match;
 }
 
-RouteAnswer answer_by(const Route& route, const RouteRequest& request) {
-  const HttpRequest& http = request.http;
-  if (route.answer == nullptr) return route.format_error({404, fmt::format("there is no {}", http.path)});
-  if ((http.method == "HEAD" ? "GET" : http.method) != route.method) {
-    const std::string_view allowed = route.method == "GET" ? "GET, HEAD" : route.method;
-    HttpResponse response = route.format_error({405, fmt::format("{} takes {}", http.path, allowed)});
-    response.headers["Allow"] = allowed;
-    return response;
-  }
-  try {
-    return route.answer(request);
-  } catch (const std::exception&) {
-    return route.format_error(Failure::of_request(std::current_exception(), route.prompt_field));
-  }
+HttpResponse refuse_unrouted(const RouteMatch& match, std::string_view path) {
+  if (match.methods.empty()) return match.protocol->refuse({404, "there is no " + printable(path)});
+  HttpResponse response =
+      match.protocol->refuse({405, fmt::format("{} takes {}", printable(path), match.methods)});
+  response.headers["Allow"] = match.methods;
+  return response;
 }
 
 /// A browser asks with OPTIONS before it lets a page send a request to another origin.
@@ -78,26 +81,32 @@ HttpResponse cors_preflight(const HttpRequest& request) {
 }  // namespace
 
 std::optional<HttpResponse> Router::screen(const HttpRequest& request, Headers& headers) {
-  const Route& route = route_for(request.path, options_.serves_page);
+  const RouteMatch match = match_route(request.method, request.path, options_.serves_page);
   std::optional<Failure> failure = options_.access.check_source(request, headers);
   if (!failure && request.method == "OPTIONS") return cors_preflight(request);
-  if (!failure && route.needs_key) failure = options_.access.check_key(request);
-  return failure ? std::optional(route.format_error(*failure)) : std::nullopt;
+  if (!failure && match.needs_key) failure = options_.access.check_key(request);
+  return failure ? std::optional(match.protocol->refuse(*failure)) : std::nullopt;
 }
 
-void Router::handle(const HttpRequest& request, const std::shared_ptr<Exchange>& exchange) {
-  if (exchange->is_abandoned()) return;
-  RouteAnswer answer = answer_by(route_for(request.path, options_.serves_page),
-                                 {request, model_, exchange, options_.access.client_of(request)});
-  if (answer) {
-    exchange->post([response = *std::move(answer)](Responder& responder) mutable {
-      responder.respond(std::move(response));
+void Router::handle(const std::shared_ptr<const HttpRequest>& http,
+                    const std::shared_ptr<Exchange>& exchange) {
+  const RouteMatch match = match_route(http->method, http->path, options_.serves_page);
+  if (match.route == nullptr) {
+    return exchange->post([response = refuse_unrouted(match, http->path)](Responder& responder) {
+      responder.respond(response);
     });
   }
+  const ServerRequest request(http, exchange, *match.protocol, *match.route, models_, options_.access);
+  const auto answer = [request, route = match.route] {
+    request.answer_by([&] { return route->answer(request); });
+  };
+  if (!match.route->is_quick) return exchange->run_on_worker(answer);
+  exchange->log().omit_success();
+  answer();
 }
 
-HttpResponse Router::refusal(int status, std::string_view reason) {
-  return openai_error({status, std::string(reason)});
+HttpResponse Router::refusal(std::string_view path, int status, std::string_view reason) {
+  return match_route("", path, /*serves_page=*/false).protocol->refuse({status, std::string(reason)});
 }
 
 }  // namespace trivet

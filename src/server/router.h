@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "server/access.h"
-#include "serving/served_model.h"
+#include "serving/pool/model_pool.h"
 
 namespace trivet {
 
@@ -12,18 +12,19 @@ struct RouterOptions {
   bool serves_page = true;
 };
 
-/// Checks access, and hands each request to its route in router.cpp's table, or to the chat page.
+/// Checks access, and hands each request to a protocol's route, or to the chat page.
 class Router final : public HttpHandler {
  public:
-  /// The model outlives it.
-  Router(ServedModel& model, RouterOptions options) : model_(model), options_(std::move(options)) {}
+  /// The pool outlives it.
+  Router(ModelPool& models, RouterOptions options) : models_(models), options_(std::move(options)) {}
 
   std::optional<HttpResponse> screen(const HttpRequest& request, Headers& headers) override;
-  void handle(const HttpRequest& request, const std::shared_ptr<Exchange>& exchange) override;
-  HttpResponse refusal(int status, std::string_view reason) override;
+  void handle(const std::shared_ptr<const HttpRequest>& http,
+              const std::shared_ptr<Exchange>& exchange) override;
+  HttpResponse refusal(std::string_view path, int status, std::string_view reason) override;
 
  private:
-  ServedModel& model_;
+  ModelPool& models_;
   RouterOptions options_;
 };
 

@@ -1,6 +1,5 @@
 #include "serving/served_model.h"
 
-#include <ctime>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -30,15 +29,18 @@ ServedModel::ServedModel(Engine& engine, const Tokenizer& tokenizer, const Metad
                          ServingOptions options)
     : engine_(engine),
       tokenizer_(tokenizer),
+      metadata_(metadata),
       options_(std::move(options)),
       chat_format_(tokenizer, metadata),
-      loaded_at_(std::time(nullptr)),
+      infill_(tokenizer, metadata),
       scheduler_(engine, options_.max_waiting, options_.speculator) {
   if (const std::string warning = chat_format_.dialect().warning(); !warning.empty()) log_warning(warning);
 }
 
 Job ServedModel::new_job() const {
-  return {.max_tokens = options_.max_tokens, .sampling = options_.sampling(), .tokenizer = &tokenizer_};
+  Job job{.max_tokens = options_.max_tokens, .sampling = options_.sampling(), .tokenizer = &tokenizer_};
+  job.reasoning_budget = options_.reasoning_budget;
+  return job;
 }
 
 void ServedModel::prepare_chat(ChatRequest request, Job& job) const {

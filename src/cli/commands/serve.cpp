@@ -1,17 +1,18 @@
 #include <algorithm>
+#include <chrono>
 #include <climits>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "base/comma_list.h"
-#include "base/text_file.h"
+#include "base/printable.h"
 #include "cli/commands/commands.h"
+#include "cli/flags/access_flags.h"
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/sampling_flags.h"
 #include "cli/flags/single_dash.h"
 #include "cli/flags/template_flags.h"
+#include "hub/hash.h"
 #include "server/http/server.h"
 #include "server/router.h"
 
@@ -26,17 +27,32 @@ struct ServeFlags {
   DraftFlags draft;
   TemplateFlags chat_template;
   ServingOptions serving{.max_waiting = 128};
+  PoolLimits pool;
   RouterOptions routing;
   std::string host = "127.0.0.1";
   int port = 8080;
+
+  ServingOptions serving_options(const Metadata& metadata) const {
+    ServingOptions options = serving;
+    options.sampling = [this, &metadata] { return sampling.settings(metadata); };
+    options.max_tokens = std::max(options.max_tokens, -1);  // llama.cpp's -2 fills the context too.
+    options.reasoning_effort = chat_template.reasoning_effort();
+    options.template_variables = chat_template.variables();
+    return options;
+  }
 };
 
-void serve(ServeFlags& flags) {
-  if (flags.draft.is_given() && flags.engine.options().deterministic)
-    throw CLI::ValidationError(
-        "--deterministic excludes speculative decoding, which changes the size of a step");
-  // Bind before the model loads, so that a port in use is reported at once.
-  HttpServer server(flags.host, flags.port);
+void run_server(HttpServer& server, ModelPool& models, ServeFlags& flags) {
+  AccessRules& access = flags.routing.access;
+  access.hosts.push_back(flags.host);
+  access.is_beyond_loopback = !server.is_on_loopback();
+  if (access.is_beyond_loopback && access.api_keys.empty())
+    log_warning("anyone who can reach this machine can use the server; give it an --api-key");
+  Router router(models, flags.routing);
+  server.run(router);
+}
+
+void serve_one_model(HttpServer& server, ServeFlags& flags) {
   const Model model = flags.engine.open_model();
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
@@ -45,67 +61,76 @@ void serve(ServeFlags& flags) {
   const std::unique_ptr<Speculator> speculator = flags.draft.load(model, flags.engine, hardware);
   const std::unique_ptr<Engine> engine = flags.engine.load(model, hardware);
 
-  if (flags.serving.name.empty()) flags.serving.name = flags.engine.model_name();
-  flags.serving.speculator = speculator.get();
-  flags.serving.sampling = [&] { return flags.sampling.settings(metadata); };
-  flags.serving.max_tokens = std::max(flags.serving.max_tokens, -1);  // llama.cpp's -2 fills the context too.
-  flags.serving.reasoning_effort = flags.chat_template.reasoning_effort();
-  flags.serving.template_variables = flags.chat_template.variables();
-  ServedModel served(*engine, tokenizer, metadata, flags.serving);
-  AccessRules& access = flags.routing.access;
-  access.hosts.push_back(flags.host);
-  access.takes_any_address = !server.is_on_loopback();
-  Router router(served, flags.routing);
-  if (!server.is_on_loopback() && access.api_keys.empty()) {
-    log_warning("anyone who can reach this machine can use the server; give it an --api-key");
-  }
-  server.run(router);
+  ServingOptions options = flags.serving_options(metadata);
+  if (options.name.empty()) options.name = flags.engine.model_name();
+  options.speculator = speculator.get();
+  ServedModel served(*engine, tokenizer, metadata, options);
+  ModelPool models({.name = options.name,
+                    .path = model.file().path,
+                    .bytes = model.stored_bytes(),
+                    .modified = std::chrono::system_clock::now(),
+                    .digest = hub::sha256(fmt::format("{} {}", options.name, model.stored_bytes()))},
+                   served);
+  run_server(server, models, flags);
 }
 
-/// With no key, or an empty one, the server would let everyone in.
-void add_api_keys(const char* flag, const std::vector<std::string>& keys, AccessRules& access) {
-  if (keys.empty() || std::ranges::count(keys, "") > 0)
-    throw CLI::ValidationError(flag, "is empty, which would let everyone in");
-  access.api_keys.insert(access.api_keys.end(), keys.begin(), keys.end());
+void serve_local_models(HttpServer& server, ServeFlags& flags) {
+  if (!flags.serving.name.empty() || flags.draft.has_model())
+    throw CLI::ValidationError("--alias and a draft model belong to one model; name it with -m or -hf");
+  LoadSettings settings{.hardware = flags.engine.hardware(),
+                        .model = flags.engine.model_options(),
+                        .engine = flags.engine.options()};
+  if (settings.hardware.leader != nullptr)
+    throw CLI::ValidationError("under mpirun, name a model with -m or -hf");
+  if (flags.draft.is_given()) settings.engine.max_draft_tokens = flags.draft.max_draft_tokens();
+  settings.serving = [&](const Metadata& metadata) { return flags.serving_options(metadata); };
+  settings.on_loaded = [&](const LocalModel& file, const Model& model, const Engine& engine) {
+    log_placement(model, engine, fmt::format("loaded {}, ", printable(file.name)));
+    if (!file.note.empty()) log_info("note: " + file.note);
+    flags.engine.lock_memory_if_asked();
+  };
+  // The collectives of two models that are split by rows could wait for each other for ever.
+  if (settings.engine.split == SplitMode::Row) flags.pool.max_models = 1;
+
+  ModelPool models(settings, flags.pool);
+  const size_t count = models.list().size();
+  log_info(count == 0 ? "There is no local model yet; get one with 'trivet pull OWNER/NAME'"
+                      : fmt::format("Serving the local models by name; 'trivet list' shows all {}", count));
+  run_server(server, models, flags);
 }
 
-/// One key a line. Empty lines and those that start with # are left out.
-std::vector<std::string> read_api_keys(const std::string& path) {
-  std::vector<std::string> keys;
-  for (std::string line : CLI::detail::split(read_text_file(path), '\n')) {
-    if (!CLI::detail::trim(line).empty() && line[0] != '#') keys.push_back(line);
-  }
-  return keys;
+void serve(ServeFlags& flags) {
+  if (flags.draft.is_given() && flags.engine.options().deterministic)
+    throw CLI::ValidationError(
+        "--deterministic excludes speculative decoding, which changes the size of a step");
+  // Bind before a model loads, so that a port in use is reported at once.
+  HttpServer server(flags.host, flags.port);
+  flags.engine.names_model() ? serve_one_model(server, flags) : serve_local_models(server, flags);
 }
 
-void add_access_flags(CLI::App& command, AccessRules& access) {
+void add_pool_flags(CLI::App& command, PoolLimits& limits) {
+  const auto set_keep_alive = [&limits](const std::string& text) {
+    const std::optional<KeepAlive> duration = parse_keep_alive(text);
+    if (!duration)
+      throw CLI::ValidationError("--keep-alive", "'" + text + "' is not a time such as 90s, 5m or -1");
+    limits.keep_alive = *duration;
+  };
   command
-      .add_option_function<std::string>(
-          "--api-key",
-          [&access](const std::string& keys) { add_api_keys("--api-key", split_list(keys), access); },
-          "Clients must send one of these keys")
-      ->type_name("KEY,KEY")
-      ->envname("TRIVET_API_KEY")
-      ->trigger_on_parse();
+      .add_option_function<size_t>(
+          "--models-max", [&limits](size_t count) { limits.max_models = count == 0 ? SIZE_MAX : count; },
+          "Without -m: models that may be loaded at once; 0 for all that fit (default: 4)")
+      ->check(CLI::Range(0, INT_MAX).description(""));
   command
-      .add_option_function<std::string>(
-          "--api-key-file",
-          [&access](const std::string& path) { add_api_keys("--api-key-file", read_api_keys(path), access); })
-      ->trigger_on_parse()
-      ->group(kNotInHelp);
-  command.add_option("--allow-origin", access.origins, "Web pages that may use the server, or *")
-      ->type_name("URL,URL")
-      ->delimiter(',');
-  command.add_option("--allow-host", access.hosts, "Other host names of the server, or *")
-      ->type_name("NAME,NAME")
-      ->delimiter(',');
+      .add_option_function<std::string>("--keep-alive", set_keep_alive,
+                                        "Without -m: how long an idle model stays; -1 for ever (default: 5m)")
+      ->type_name("TIME");
 }
 
 }  // namespace
 
 void add_serve_command(CLI::App& app) {
   const auto flags = std::make_shared<ServeFlags>();
-  CLI::App* command = app.add_subcommand("serve", "Serve OpenAI's API and a chat page");
+  CLI::App* command = app.add_subcommand("serve", "Serve models over HTTP, with a chat page");
   EngineOptions& options = flags->engine.options();
   options.sequences = kDefaultSequences;
   command->add_option("--host", flags->host, "The address to listen on (default: 127.0.0.1)");
@@ -126,13 +151,16 @@ void add_serve_command(CLI::App& app) {
       ->check(CLI::Range(-2, INT_MAX).description(""));
   command->add_flag("--deterministic", options.deterministic,
                     "Make a reply independent of concurrent requests");
+  add_pool_flags(*command, flags->pool);
   add_access_flags(*command, flags->routing.access);
   command->add_flag("--webui,--ui,!--no-webui,!--no-ui", flags->routing.serves_page)->group(kNotInHelp);
   flags->chat_template.add_to(*command);
   flags->engine.add_to(*command);
   flags->sampling.add_to(*command);
   flags->draft.add_to(*command);
-  command->footer("Example:\n  trivet serve -m model.gguf --port 8080 -np 4");
+  command->footer(
+      "Without a model, it serves all local ones by name.\n\nExample:\n  trivet serve -m model.gguf --port "
+      "8080 -np 4");
   command->callback([flags] { serve(*flags); });
 }
 

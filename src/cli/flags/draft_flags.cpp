@@ -118,7 +118,7 @@ std::unique_ptr<Speculator> DraftFlags::load(const Model& main, EngineFlags& fla
   if (looks_up_) speculator->add(std::make_unique<LookupDrafter>());
   if (!model_.is_given()) return speculator;
   if (std::unique_ptr<Engine> engine = load_model(main, flags, hardware)) {
-    hardware.other_engine = engine->plan();
+    hardware.other_engines = {engine->plan()};
     speculator->add(std::make_unique<ModelDrafter>(std::move(engine), min_probability_));
   } else {
     log_info(fmt::format("note: {}", kDraftLeftOut));

@@ -19,6 +19,8 @@ class DraftFlags {
   void add_to(CLI::App& command);
 
   bool is_given() const { return looks_up_ || model_.is_given(); }
+  bool has_model() const { return model_.is_given(); }
+  int max_draft_tokens() const { return max_draft_tokens_; }
   /// Plans the main model for `devices`, and the draft model too if there is one. Loads nothing.
   PlansWithDraft plan(const Model& main, EngineFlags& flags, const std::vector<DeviceBudget>& devices) const;
   /// Null if speculative decoding is off. Call it before the main model loads: it loads the draft model if

@@ -153,8 +153,12 @@ void EngineFlags::settle_batch_flags() {
 
 std::unique_ptr<Engine> EngineFlags::load(const Model& model, const Hardware& hardware) const {
   std::unique_ptr<Engine> engine = load_with_progress(model, hardware, options_);
-  if (locks_memory_) lock_memory();
+  lock_memory_if_asked();
   return engine;
+}
+
+void EngineFlags::lock_memory_if_asked() const {
+  if (locks_memory_) lock_memory();
 }
 
 void EngineFlags::join_ranks() {
@@ -185,12 +189,16 @@ Hardware EngineFlags::hardware() {
   return {{&devices_.for_rank(communicator_->local_rank())}, &cpu(), &*leader_};
 }
 
+void log_placement(const Model& model, const Engine& engine, std::string_view role) {
+  log_info(fmt::format("[{}{}: {}, context {}]", role, model.architecture(),
+                       describe_placement(model, engine.plan()), engine.context()));
+  for (const std::string& note : engine.plan().notes) log_info("note: " + note);
+}
+
 std::unique_ptr<Engine> load_with_progress(const Model& model, const Hardware& hardware,
                                            const EngineOptions& options, std::string_view role) {
   auto engine = std::make_unique<Engine>(model, hardware, options, progress_bar());
-  log_info(fmt::format("[{}{}: {}, context {}]", role, model.architecture(),
-                       describe_placement(model, engine->plan()), engine->context()));
-  for (const std::string& note : engine->plan().notes) log_info("note: " + note);
+  log_placement(model, *engine, role);
   return engine;
 }
 

@@ -21,7 +21,9 @@ CLI::Option* add_cache_type(CLI::App& command, const std::string& names, TensorT
 /// The value of a `flag` such as -ngl: nothing for "auto", and INT_MAX for "all".
 std::optional<int> parse_gpu_layers(const char* flag, const std::string& text);
 
-/// Loads with a progress bar, and logs the model's placement with `role` as a prefix.
+/// Logs where the model is, with `role` as a prefix, and the plan's notes.
+void log_placement(const Model& model, const Engine& engine, std::string_view role);
+/// Loads with a progress bar, and logs the placement.
 std::unique_ptr<Engine> load_with_progress(const Model& model, const Hardware& hardware,
                                            const EngineOptions& options, std::string_view role = {});
 
@@ -34,10 +36,12 @@ class EngineFlags {
 
   /// The options that the flags set. A command may fill in more before it loads.
   EngineOptions& options() { return options_; }
+  const ModelOptions& model_options() const { return model_options_; }
 
   /// Downloads the model if need be, and checks it. Reads no weights.
   Model open_model();
   std::string model_name() const { return model_.name(); }
+  bool names_model() const { return model_.is_given(); }
   Device& cpu() { return devices_.cpu(); }
   Device& device(std::string_view name) { return devices_.registry().find(name); }
   /// Call it once: it settles the options for a split.
@@ -46,6 +50,8 @@ class EngineFlags {
   /// The engine does not outlive this object.
   std::unique_ptr<Engine> load(const Model& model) { return load(model, hardware()); }
   std::unique_ptr<Engine> load(const Model& model, const Hardware& hardware) const;
+  /// For --mlock, after a load that did not go through `load`.
+  void lock_memory_if_asked() const;
 
  private:
   void add_rare_flags(CLI::App& command);

@@ -9,6 +9,7 @@
 
 #include "base/ascii.h"
 #include "base/comma_list.h"
+#include "server/request_log.h"
 
 namespace trivet {
 namespace {
@@ -21,13 +22,28 @@ using namespace std::chrono_literals;
 constexpr auto kIoTimeout = 60s;
 constexpr auto kLinger = 2s;
 constexpr auto kPingAfter = 10s;
-constexpr size_t kLargeBodyBytes = size_t{1} << 20;
+constexpr auto kBodyMemoryPoll = 20ms;
+constexpr size_t kReadBytes = size_t{64} << 10;
 constexpr size_t kMaxUnsentBytes = size_t{16} << 20;
+
+HttpRequest request_for(std::string_view method, std::string_view target) {
+  const size_t mark = std::min(target.find('?'), target.size());
+  return {.method = std::string(method),
+          .path = std::string(target.substr(0, mark)),
+          .query = std::string(target.substr(std::min(mark + 1, target.size())))};
+}
+
+/// What can be told of a request from bytes that the parser has refused.
+HttpRequest request_in(std::string_view bytes) {
+  const size_t space = bytes.find(" /");
+  if (space > bytes.find_first_of(" \r\n") || space == std::string_view::npos) return {};
+  const std::string_view rest = bytes.substr(space + 1);
+  return request_for(bytes.substr(0, space), rest.substr(0, rest.find_first_of(" \r\n")));
+}
 
 template <class Message>
 HttpRequest request_of(const Message& message) {
-  const std::string target(message.target());
-  HttpRequest request{std::string{message.method_string()}, target.substr(0, target.find('?'))};
+  HttpRequest request = request_for(std::string{message.method_string()}, std::string{message.target()});
   for (const auto& field : message) {
     add_to_list(request.headers[ascii_lower(std::string{field.name_string()})], std::string{field.value()});
   }
@@ -46,8 +62,11 @@ std::string peer_of(const asio::ip::tcp::socket& socket) {
 
 class Connection::Ticket final : public Exchange {
  public:
-  explicit Ticket(std::shared_ptr<Connection> connection)
-      : connection_(std::move(connection)), request_number_(connection_->request_number_) {}
+  Ticket(std::shared_ptr<Connection> connection, Workers& workers)
+      : connection_(std::move(connection)),
+        workers_(workers),
+        log_(connection_->log_),
+        request_number_(connection_->request_number_) {}
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
   ~Ticket() override { connection_->give_up_later(request_number_); }
@@ -65,12 +84,20 @@ class Connection::Ticket final : public Exchange {
     });
   }
 
+  void run_on_worker(std::function<void()> task) override {
+    post([&workers = workers_, work = std::move(task)](Responder& /*responder*/) { workers.post(work); });
+  }
+
+  RequestLog& log() override { return *log_; }
+
   bool is_abandoned() const noexcept override {
     return connection_->is_closed_ || connection_->request_number_ != request_number_;
   }
 
  private:
   std::shared_ptr<Connection> connection_;
+  Workers& workers_;
+  std::shared_ptr<RequestLog> log_;
   uint64_t request_number_;
 };
 
@@ -117,7 +144,7 @@ void Connection::give_up() {
   if (has_sent_head_ || !is_answering_) return close();
   keeps_alive_ = false;
   try {
-    respond(context_.handler->refusal(503, "the server has no memory left for this request"));
+    refuse(503, "the server has no memory left for this request");
   } catch (const std::bad_alloc&) {
     close();
   }
@@ -129,8 +156,7 @@ void Connection::start() {
   if (context_.open.size() >= HttpServer::kMaxConnections) close_longest_idle(context_, 0ms);
   context_.open.insert(shared_from_this());
   if (context_.open.size() <= HttpServer::kMaxConnections) return read_request();
-  respond(context_.handler->refusal(
-      503, fmt::format("{} connections are open already; try again shortly", HttpServer::kMaxConnections)));
+  refuse(503, fmt::format("{} connections are open already; try again shortly", HttpServer::kMaxConnections));
 }
 
 bool Connection::close_longest_idle(ConnectionContext& context, std::chrono::milliseconds least_idle) {
@@ -149,7 +175,8 @@ void Connection::close_if_idle() {
 void Connection::close() {
   is_closed_ = true;
   stream_.close();
-  ping_timer_.cancel();
+  timer_.cancel();
+  log_.reset();
   context_.open.erase(shared_from_this());
   if (context_.is_draining && context_.open.empty()) context_.io.stop();
 }
@@ -160,6 +187,7 @@ void Connection::read_request() {
   wants_body_ = true;
   idle_since_ = std::chrono::steady_clock::now();
   extra_headers_.clear();
+  head_ = {};
   Parser& parser = parser_.emplace();
   parser.header_limit(HttpServer::kMaxHeaderBytes);
   // Some versions of the library overlook its own limit if a body's start comes with the header.
@@ -169,14 +197,16 @@ void Connection::read_request() {
 }
 
 void Connection::on_header(const ErrorCode& error) {
-  if (error) return on_bad_request(error);
   Parser& parser = parser_.value();
+  head_ = request_of(parser.get());
+  if (head_.path.empty()) head_ = request_in({static_cast<const char*>(inbox_.data().data()), inbox_.size()});
+  head_.peer = peer_of(stream_.socket());
+  if (error) return on_bad_request(error);
   is_answering_ = true;
-  request_ = request_of(parser.get());
-  request_.peer = peer_of(stream_.socket());
-  wants_body_ = request_.method != "HEAD";
+  log_ = std::make_shared<RequestLog>(head_);
+  wants_body_ = head_.method != "HEAD";
   is_chunked_ = parser.get().version() >= 11;
-  if (std::optional<HttpResponse> answer = context_.handler->screen(request_, extra_headers_)) {
+  if (std::optional<HttpResponse> answer = context_.handler->screen(head_, extra_headers_)) {
     keeps_alive_ = parser.is_done() && parser.keep_alive();
     return respond(*std::move(answer));
   }
@@ -186,31 +216,64 @@ void Connection::on_header(const ErrorCode& error) {
   stream_.expires_after(kIoTimeout);
   if (boost::beast::iequals(parser.get()[http::field::expect], "100-continue"))
     send("HTTP/1.1 100 Continue\r\n\r\n");
-  http::async_read(stream_, inbox_, parser, then(&Connection::on_body));
+  parser.eager(true);
+  read_body({});
+}
+
+void Connection::read_body(const ErrorCode& error) {
+  if (error) return on_bad_request(error);
+  Parser& parser = parser_.value();
+  if (parser.is_done()) return on_body();
+  // A chunked body does not say how large it is.
+  const bool is_large =
+      parser.content_length().value_or(parser.get().body().size()) > HttpServer::kLargeBodyBytes;
+  if (is_large && body_reservation_ == nullptr) {
+    body_reservation_ =
+        context_.large_bodies.reserve(parser.content_length().value_or(HttpServer::kMaxBodyBytes));
+    if (body_reservation_ == nullptr) return wait_for_body_memory();
+    stream_.expires_after(kIoTimeout);
+    // The library reads only as much at once as the buffer has room for.
+    inbox_.reserve(kReadBytes);
+  }
+  http::async_read_some(stream_, inbox_, parser, then(&Connection::read_body));
+}
+
+/// Nothing is read meanwhile, so TCP makes the client wait.
+void Connection::wait_for_body_memory() {
+  timer_.expires_after(kBodyMemoryPoll);
+  timer_.async_wait(
+      [retry = then(&Connection::read_body)](const ErrorCode& cancelled) { retry(cancelled, 0); });
 }
 
 void Connection::on_bad_request(const ErrorCode& error) {
   const bool has_left = error == http::error::end_of_stream || error == http::error::partial_message;
+  parser_.reset();
+  body_reservation_.reset();
   if (has_left || error.category() != make_error_code(http::error::bad_method).category()) return close();
-  HttpHandler& handler = *context_.handler;
-  if (error == http::error::body_limit) {
-    return respond(
-        handler.refusal(413, fmt::format("the body is larger than {} MiB", HttpServer::kMaxBodyBytes >> 20)));
-  }
-  respond(handler.refusal(error == http::error::header_limit ? 431 : 400,
-                          "this is no HTTP request that we take: " + error.message()));
+  if (error == http::error::body_limit)
+    return refuse(413, fmt::format("the body is larger than {} MiB", HttpServer::kMaxBodyBytes >> 20));
+  refuse(error == http::error::header_limit ? 431 : 400,
+         "this is no HTTP request that we take: " + error.message());
 }
 
-void Connection::on_body(const ErrorCode& error) {
-  if (error) return on_bad_request(error);
+void Connection::refuse(int status, std::string_view reason) {
+  if (log_ == nullptr) log_ = std::make_shared<RequestLog>(head_);
+  respond(context_.handler->refusal(head_.path, status, reason));
+}
+
+void Connection::on_body() {
+  struct Received {
+    std::shared_ptr<void> reservation;
+    HttpRequest request;
+  };
+  const auto received = std::make_shared<Received>(Received{std::move(body_reservation_), head_});
+  received->request.body = std::move(parser_.value().get().body());
   keeps_alive_ = parser_.value().keep_alive();
-  request_.body = std::move(parser_.value().get().body());
   watch_for_hang_up();
-  Workers& workers = request_.body.size() > kLargeBodyBytes ? context_.large_body_workers : context_.workers;
-  auto handle = [handler = context_.handler, request = std::exchange(request_, {}),
-                 ticket = std::make_shared<Ticket>(shared_from_this())] { handler->handle(request, ticket); };
-  if (parser_.value().get().method() != http::verb::post) return handle();
-  workers.post(std::move(handle));
+  const bool is_large = received->request.body.size() > HttpServer::kLargeBodyBytes;
+  context_.handler->handle({received, &received->request},
+                           std::make_shared<Ticket>(shared_from_this(), is_large ? context_.large_body_workers
+                                                                                 : context_.workers));
 }
 
 /// It only peeks, so the next request of a client that sends ahead stays in the socket.
@@ -228,6 +291,7 @@ void Connection::respond(HttpResponse response) {
   send_head(response);
   if (wants_body_) send(response.body);
   has_answered_ = true;
+  log_.reset();
 }
 
 void Connection::open_stream(HttpResponse head, std::string ping) {
@@ -239,8 +303,8 @@ void Connection::open_stream(HttpResponse head, std::string ping) {
 }
 
 void Connection::ping_after_silence() {
-  ping_timer_.expires_at(last_write_ + kPingAfter);
-  ping_timer_.async_wait([self = shared_from_this()](const ErrorCode& cancelled) {
+  timer_.expires_at(last_write_ + kPingAfter);
+  timer_.async_wait([self = shared_from_this()](const ErrorCode& cancelled) {
     if (cancelled || self->is_closed_ || !self->has_sent_head_ || self->has_answered_) return;
     if (std::chrono::steady_clock::now() >= self->last_write_ + kPingAfter) self->write(self->ping_);
     if (!self->is_closed_) self->ping_after_silence();
@@ -255,7 +319,8 @@ void Connection::write(std::string_view bytes) {
 
 void Connection::close_stream() {
   has_answered_ = true;
-  ping_timer_.cancel();
+  timer_.cancel();
+  log_.reset();
   send(is_chunked_ ? "0\r\n\r\n" : "");
 }
 
@@ -268,6 +333,7 @@ void Connection::send_head(HttpResponse& response) {
   std::string head = fmt::format("HTTP/1.1 {} {}\r\n", response.status, reason);
   for (const auto& [name, value] : response.headers) head += fmt::format("{}: {}\r\n", name, value);
   has_sent_head_ = true;
+  if (log_ != nullptr) log_->set_status(response.status);
   send(head + "\r\n");
 }
 
@@ -296,10 +362,9 @@ void Connection::on_sent(const ErrorCode& error) {
 
 /// Closing with a body unread would reset the connection, and the client might never see its answer.
 void Connection::linger(const ErrorCode& error) {
-  constexpr size_t kAtOnce = size_t{64} << 10;
   if (error) return close();
   inbox_.clear();
-  stream_.async_read_some(inbox_.prepare(kAtOnce), then(&Connection::linger));
+  stream_.async_read_some(inbox_.prepare(kReadBytes), then(&Connection::linger));
 }
 
 }  // namespace trivet

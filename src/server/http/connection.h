@@ -13,6 +13,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <set>
 
+#include "server/http/body_budget.h"
 #include "server/http/server.h"
 #include "server/http/workers.h"
 
@@ -22,6 +23,8 @@ class Connection;
 
 /// What a server's connections share. Only the I/O thread may use it.
 struct ConnectionContext {
+  /// First, since what `io` destroys may hold a reservation.
+  BodyBudget large_bodies{HttpServer::kAllLargeBodiesBytes};
   boost::asio::io_context io{1};
   /// Each request is read on a thread of its own, so that a costly one delays no other.
   Workers workers{32};
@@ -62,8 +65,11 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
 
   void read_request();
   void on_header(const ErrorCode& error);
-  void on_body(const ErrorCode& error);
+  void read_body(const ErrorCode& error);
+  void wait_for_body_memory();
+  void on_body();
   void on_bad_request(const ErrorCode& error);
+  void refuse(int status, std::string_view reason);
   void watch_for_hang_up();
   void on_peek(const ErrorCode& error);
 
@@ -81,12 +87,18 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   ConnectionContext& context_;
   boost::beast::flat_buffer inbox_;
   std::optional<Parser> parser_;
-  HttpRequest request_;
+  /// The request without its body.
+  HttpRequest head_;
+  /// Set while a large body is being read.
+  std::shared_ptr<void> body_reservation_;
+  /// Null once the request has been answered.
+  std::shared_ptr<RequestLog> log_;
   Headers extra_headers_;
   /// The bytes being written, and those queued behind them.
   std::string sending_;
   std::string outbox_;
-  boost::asio::steady_timer ping_timer_{context_.io};
+  /// Times a stream's pings, and before that the wait for a large body's memory.
+  boost::asio::steady_timer timer_{context_.io};
   std::string ping_;
   std::chrono::steady_clock::time_point last_write_;
   std::chrono::steady_clock::time_point idle_since_;

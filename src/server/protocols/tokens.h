@@ -8,8 +8,7 @@
 
 namespace trivet {
 
-RouteAnswer post_tokenize(const RouteRequest& request);
-RouteAnswer post_detokenize(const RouteRequest& request);
+const Protocol& tokens_protocol();
 
 /// Refuses the member `key` unless `list` holds only ids of the vocabulary.
 std::vector<Token> read_token_ids(const Fields& body, std::string_view key, const Json& list,

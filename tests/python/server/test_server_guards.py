@@ -64,8 +64,8 @@ def test_pages_and_hosts_can_be_allowed(trivet, model):
 
 
 def test_limits_on_a_request(server):
-    assert "8 MiB" in server.ask(CHAT, b"{", {"Content-Length": 2**40}).refusal(413)
-    assert "8 MiB" in server.ask(CHAT, b" " * (9 << 20)).refusal(413)
+    assert "32 MiB" in server.ask(CHAT, b"{", {"Content-Length": 2**40}).refusal(413)
+    assert "32 MiB" in server.ask(CHAT, b" " * (33 << 20)).refusal(413)
     assert "header" in server.ask("/", headers={"Padding": "a" * 20_000}).refusal(431)
     assert "nested" in server.ask(CHAT, b"[" * 100_000).refusal(400)
     assert "keys" in server.ask(CHAT, {str(i): 0 for i in range(5000)}).refusal(400)
@@ -73,8 +73,8 @@ def test_limits_on_a_request(server):
     with server.connect(b"\x16\x03\x01 hello\r\n\r\n") as connection:
         assert "no HTTP" in Answer.read(connection).refusal(400)
     head = f"POST {CHAT} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n".encode()
-    with server.connect(head + (b"100000\r\n" + b" " * 0x100000 + b"\r\n") * 9) as connection:
-        assert "8 MiB" in Answer.read(connection).refusal(413)
+    with server.connect(head + (b"100000\r\n" + b" " * 0x100000 + b"\r\n") * 33) as connection:
+        assert "32 MiB" in Answer.read(connection).refusal(413)
 
 
 def test_a_connection_serves_several_requests(server):

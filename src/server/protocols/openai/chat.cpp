@@ -8,7 +8,6 @@
 #include "server/protocols/openai/logprobs.h"
 #include "server/protocols/openai/routes.h"
 #include "server/protocols/openai/writer.h"
-#include "text/json/client_json.h"
 
 namespace trivet {
 namespace {
@@ -128,8 +127,7 @@ std::optional<int> read_chat_logprobs(const Fields& body) {
 }  // namespace
 
 RouteAnswer post_openai_chat(const RouteRequest& request) {
-  const SharedJson json = parse_client_json(request.http.body, /*verbatim_key=*/"messages");
-  const Fields body(*json, "");
+  const Fields body = request.body();
   Job job = read_job(body, request);
   job.top_logprobs = read_chat_logprobs(body);
   request.model.prepare_chat(read_openai_chat(body), job);

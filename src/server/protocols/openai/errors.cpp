@@ -12,10 +12,7 @@ HttpResponse openai_error(const Failure& failure) {
                    {"type", failure.status >= 500 ? "server_error" : "invalid_request_error"},
                    {"param", or_null(failure.field)},
                    {"code", or_null(failure.code)}};
-  HttpResponse response = json_response({{"error", error}}, failure.status);
-  if (failure.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
-  if (failure.status == 503) response.headers["Retry-After"] = "1";
-  return response;
+  return json_response({{"error", error}}, failure.status);
 }
 
 }  // namespace trivet

@@ -1,3 +1,4 @@
+#include <chrono>
 #include <nlohmann/json.hpp>
 
 #include "server/protocols/openai/routes.h"
@@ -5,22 +6,31 @@
 namespace trivet {
 namespace {
 
-Json describe_model(const ServedModel& model) {
-  return {{"id", model.name()},
-          {"object", "model"},
-          {"created", model.loaded_at()},
-          {"owned_by", "trivet"},
-          {"context_length", model.context()}};
+Json describe_model(const LocalModel& file, const PoolStatus& pool) {
+  Json model{{"id", file.name},
+             {"object", "model"},
+             {"created", std::chrono::system_clock::to_time_t(file.modified)},
+             {"owned_by", "trivet"},
+             {"status", {{"value", pool.state_of(file.name)}}}};
+  if (const PoolStatus::Loaded* loaded = pool.find(file.name))
+    model["context_length"] = loaded->plan.capacity.context;
+  return model;
 }
 
 }  // namespace
 
-RouteAnswer get_openai_models(const RouteRequest& request) {
-  return json_response({{"object", "list"}, {"data", Json::array({describe_model(request.model)})}});
+RouteAnswer get_openai_models(const ServerRequest& request) {
+  const PoolStatus pool = request.models.status();
+  Json models = Json::array();
+  for (const LocalModel& file : request.models.list()) models.push_back(describe_model(file, pool));
+  return json_response({{"object", "list"}, {"data", models}});
 }
 
-RouteAnswer get_openai_model(const RouteRequest& request) {
-  return json_response(describe_model(request.model));
+RouteAnswer get_openai_model(const ServerRequest& request) {
+  constexpr std::string_view kBeforeName = "/models/";
+  const std::string& path = request.http.path;
+  const std::string name = percent_decoded(path.substr(path.find(kBeforeName) + kBeforeName.size()));
+  return json_response(describe_model(request.models.find(name), request.models.status()));
 }
 
 }  // namespace trivet

@@ -8,7 +8,6 @@
 #include "server/protocols/openai/routes.h"
 #include "server/protocols/openai/writer.h"
 #include "server/protocols/tokens.h"
-#include "text/json/client_json.h"
 
 namespace trivet {
 namespace {
@@ -52,8 +51,7 @@ std::vector<Token> read_prompt(const Fields& body, const ServedModel& model) {
 }  // namespace
 
 RouteAnswer post_openai_text(const RouteRequest& request) {
-  const SharedJson json = parse_client_json(request.http.body);
-  const Fields body(*json, "");
+  const Fields body = request.body();
   Job job = read_job(body, request);
   refuse_chat_fields(body);
   job.top_logprobs = body.integer("logprobs", 0, kMaxLogprobs);

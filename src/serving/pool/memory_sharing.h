@@ -1,0 +1,18 @@
+// Whether a model can share the machine with the models that are loaded, and on which devices.
+#pragma once
+
+#include <cstddef>
+
+#include "engine/hardware.h"
+#include "engine/options.h"
+
+namespace trivet {
+
+/// How many of `hardware.other_engines`, from the first, must be unloaded so that the model gets as good a
+/// plan as it would get alone. Throws, as `fit` does, if it would not fit even then.
+size_t engines_in_the_way(const Model& model, const Hardware& hardware, const EngineOptions& options);
+
+/// Moves the emptiest of several equal GPUs to the front, unless the options say how to split.
+Hardware with_emptiest_device_first(const Model& model, Hardware hardware, const EngineOptions& options);
+
+}  // namespace trivet

@@ -1,0 +1,55 @@
+#include "serving/pool/pooled_model.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "generation/speculation/lookup_drafter.h"
+#include "models/import/open_model.h"
+#include "serving/pool/memory_sharing.h"
+
+namespace trivet {
+namespace {
+
+EngineOptions with_context_for(const Model& model, EngineOptions options) {
+  const int trained = std::min(model.hyperparameters().trained_context, kMaxContext);
+  if (options.context)
+    options.context = *options.context == 0 ? trained : std::min(*options.context, trained);
+  options.max_context = std::min(options.max_context, LoadSettings::kDefaultContext);
+  return options;
+}
+
+}  // namespace
+
+PooledModel::PooledModel(LocalModel file, const LoadSettings& settings)
+    : file_(std::move(file)),
+      settings_(settings),
+      model_(open_model(file_.path), settings.model),
+      tokenizer_(model_.file().metadata),
+      serving_(settings.serving(model_.file().metadata)),
+      options_(with_context_for(model_, settings.engine)) {
+  if (options_.max_draft_tokens > 0) {
+    speculator_ = std::make_unique<Speculator>();
+    speculator_->add(std::make_unique<LookupDrafter>());
+  }
+  serving_.name = file_.name;
+  serving_.speculator = speculator_.get();
+}
+
+Hardware PooledModel::hardware_beside(std::vector<Plan> loaded) const {
+  Hardware hardware = settings_.hardware;
+  hardware.other_engines = std::move(loaded);
+  return hardware;
+}
+
+size_t PooledModel::models_in_the_way(std::vector<Plan> loaded) const {
+  return engines_in_the_way(model_, hardware_beside(std::move(loaded)), options_);
+}
+
+ServedModel& PooledModel::load(std::vector<Plan> loaded, const Progress& progress) {
+  const Hardware hardware = with_emptiest_device_first(model_, hardware_beside(std::move(loaded)), options_);
+  Engine& engine = engine_.emplace(model_, hardware, options_, progress);
+  if (settings_.on_loaded) settings_.on_loaded(file_, model_, engine);
+  return served_.emplace(engine, tokenizer_, model_.file().metadata, serving_);
+}
+
+}  // namespace trivet
