@@ -106,6 +106,33 @@ void Repository::download(const RemoteFile& file, ByteRange range, const BodySin
       is_whole ? std::nullopt : std::optional(range), settings_.download_timeout, sink);
 }
 
+std::string Repository::read(const RemoteFile& file, ByteRange range) const {
+  constexpr int kMaxAttempts = 3;
+  struct Enough {};
+  std::string bytes;
+  const uint64_t wanted = range.end - range.first;
+  for (int attempt = 1; bytes.size() < wanted; ++attempt) {
+    bytes.clear();
+    try {
+      download(file, range, [&](uint64_t offset, std::string_view piece) {
+        if (offset != range.first + bytes.size())
+          throw NetworkError(
+              fmt::format("{} does not serve parts of files; pull the model, and plan it by its name",
+                          settings_.endpoint));
+        bytes += piece.substr(0, wanted - bytes.size());
+        if (offset + piece.size() > range.end) throw Enough();
+      });
+      if (bytes.size() < wanted)
+        throw NetworkError(fmt::format("{} is shorter than it was listed; try again", file.path));
+    } catch (const Enough&) {
+      break;
+    } catch (const NetworkError&) {
+      if (attempt == kMaxAttempts) throw;
+    }
+  }
+  return bytes;
+}
+
 HttpResponse Repository::get(const std::string& route, std::optional<ByteRange> range, int timeout,
                              const BodySink& sink) const {
   HttpResponse response;

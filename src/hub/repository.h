@@ -32,6 +32,8 @@ class Repository {
   const RemoteFile& file(std::string_view path) const;
 
   void download(const RemoteFile& file, ByteRange range, const BodySink& sink) const;
+  /// A range's bytes, and no more, whatever the server sends. They are not checked against the file's hash.
+  std::string read(const RemoteFile& file, ByteRange range) const;
 
  private:
   struct Page;

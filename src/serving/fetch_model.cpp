@@ -21,7 +21,7 @@ class Fetch {
 
   fs::path run(HubFailure on_failure) const {
     if (!settings_.offline_by.empty()) {
-      if (const auto cached = find_cached()) return *cached;
+      if (const auto cached = find_cached()) return quantize_if_asked(*cached);
       fail("{} is not in the cache at {}, and {} is set; unset it to download the model", request_.text(),
            settings_.cache.string(), settings_.offline_by);
     }
@@ -32,11 +32,27 @@ class Fetch {
       const auto cached = on_failure == HubFailure::UsesCache ? find_cached() : std::nullopt;
       if (!cached) throw;
       log_warning(fmt::format("using the cached copy, since {}", error.what()));
-      return *cached;
+      return quantize_if_asked(*cached);
     }
     const std::vector<std::string> models = hub::gguf_models(repository->paths());
     return models.empty() ? download_folder(*repository)
                           : download_gguf(*repository, choose_gguf(request_, models));
+  }
+
+  /// A GGUF file, or a snapshot that has the folder or what was quantized from it.
+  std::optional<fs::path> find_cached() const {
+    for (const fs::path& snapshot : cache_.snapshots(request_.revision)) {
+      const std::vector<std::string> paths = hub::snapshot_paths(snapshot);
+      for (const std::string& model : hub::matching_models(hub::gguf_models(paths), request_.quant)) {
+        if (has_all(paths, hub::model_parts(model))) return snapshot / model;
+      }
+      const bool folder_will_do = request_.quant.empty() || recipe() != nullptr;
+      if (is_quantized(snapshot) ||
+          (folder_will_do && has_safetensors(paths) && has_all(paths, weight_files(snapshot, paths)))) {
+        return snapshot;
+      }
+    }
+    return std::nullopt;
   }
 
  private:
@@ -63,21 +79,6 @@ class Fetch {
     return quantize_if_asked(snapshot);
   }
 
-  std::optional<fs::path> find_cached() const {
-    for (const fs::path& snapshot : cache_.snapshots(request_.revision)) {
-      const std::vector<std::string> paths = hub::snapshot_paths(snapshot);
-      for (const std::string& model : hub::matching_models(hub::gguf_models(paths), request_.quant)) {
-        if (has_all(paths, hub::model_parts(model))) return snapshot / model;
-      }
-      const bool folder_will_do = request_.quant.empty() || recipe() != nullptr;
-      if (is_quantized(snapshot) ||
-          (folder_will_do && has_safetensors(paths) && has_all(paths, weight_files(snapshot, paths)))) {
-        return quantize_if_asked(snapshot);
-      }
-    }
-    return std::nullopt;
-  }
-
   const Recipe* recipe() const { return find_recipe(request_.quant); }
 
   fs::path quantized_path(const fs::path& snapshot) const {
@@ -89,7 +90,7 @@ class Fetch {
   }
 
   fs::path quantize_if_asked(const fs::path& snapshot) const {
-    if (request_.quant.empty()) return snapshot;
+    if (request_.quant.empty() || !is_directory(snapshot)) return snapshot;
     fs::path output = quantized_path(snapshot);
     if (exists(output)) return output;
     const FileLock held = cache_.lock(output.filename().string(), progress_);
@@ -112,5 +113,7 @@ class Fetch {
 fs::path fetch_model(const hub::Request& request, const Progress& progress, HubFailure on_failure) {
   return Fetch(request, progress).run(on_failure);
 }
+
+bool is_in_cache(const hub::Request& request) { return Fetch(request, {}).find_cached().has_value(); }
 
 }  // namespace trivet

@@ -16,4 +16,7 @@ enum class HubFailure : uint8_t { UsesCache, Throws };
 std::filesystem::path fetch_model(const hub::Request& request, const Progress& progress,
                                   HubFailure on_failure = HubFailure::UsesCache);
 
+/// Whether `fetch_model` could do without the hub.
+bool is_in_cache(const hub::Request& request);
+
 }  // namespace trivet

@@ -337,6 +337,17 @@ TEST(Offload, TheEstimateFollowsTheStoredCosts) {
   EXPECT_NEAR(1 / estimate(12, std::nullopt).value(), 1.5 * 0.75, 0.01);
 }
 
+TEST(Offload, WithoutStoredCostsTheEstimateHasTheCpuReadEveryMiss) {
+  const OwnKernelCache own;
+  FaultyDevice gpu(cpu());
+  const EngineOptions options = offload_options(0, std::nullopt);
+  const Plan plan = fit(routed_model(), options, budget_of(gpu), budget_of(cpu()));
+  // The CPU reads an expert in two seconds, and a token chooses six.
+  EXPECT_NEAR(
+      1 / estimate_decode_speed(routed_model(), plan, cpu(), options, {.host = kExpertBytes / 2.0}).value(),
+      6 * 2, 0.01);
+}
+
 TEST(Offload, AWrongExpertWouldShow) {
   ModelFile file = routed_by_token();
   const auto down = std::ranges::find(file.tensors, "blk.1.ffn_down_exps.bias", &Tensor::name);

@@ -74,8 +74,8 @@ void DraftFlags::add_to(CLI::App& command) {
   add_draft_engine_flags(command, own_);
 }
 
-Model DraftFlags::open(const Model& main) const try {
-  Model model(open_model(model_.resolve()));
+Model DraftFlags::open(const Model& main, const Opener& open_file) const try {
+  Model model(open_file(model_));
   check_shared_vocabulary(model.file().metadata, main.file().metadata);
   return model;
 } catch (const Error& error) {
@@ -104,9 +104,9 @@ PlansWithDraft DraftFlags::plan_both(const Model& main, const Model& draft, Engi
 }
 
 PlansWithDraft DraftFlags::plan(const Model& main, EngineFlags& flags,
-                                const std::vector<DeviceBudget>& devices) const {
+                                const std::vector<DeviceBudget>& devices, const Opener& open_file) const {
   if (is_given()) flags.options().max_draft_tokens = max_draft_tokens_;
-  if (model_.is_given()) return plan_both(main, open(main), flags, devices);
+  if (model_.is_given()) return plan_both(main, open(main, open_file), flags, devices);
   return {fit(main, flags.options(), devices, budget_of(flags.cpu())), std::nullopt};
 }
 
@@ -129,7 +129,7 @@ std::unique_ptr<Speculator> DraftFlags::load(const Model& main, EngineFlags& fla
 
 std::unique_ptr<Engine> DraftFlags::load_model(const Model& main, EngineFlags& flags,
                                                const Hardware& hardware) const {
-  const Model draft = open(main);
+  const Model draft = open(main, [](const ModelFlags& model) { return open_model(model.resolve()); });
   if (!plan_both(main, draft, flags, hardware.budgets(main)).draft) return nullptr;
   Device& device = device_.empty() ? *hardware.devices.front() : flags.device(device_);
   try {

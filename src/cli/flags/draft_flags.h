@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@ namespace trivet {
 /// The flags of speculative decoding.
 class DraftFlags {
  public:
+  using Opener = std::function<ModelFile(const ModelFlags&)>;
+
   /// `command` keeps references to this object.
   void add_to(CLI::App& command);
 
@@ -22,13 +25,14 @@ class DraftFlags {
   bool has_model() const { return model_.is_given(); }
   int max_draft_tokens() const { return max_draft_tokens_; }
   /// Plans the main model for `devices`, and the draft model too if there is one. Loads nothing.
-  PlansWithDraft plan(const Model& main, EngineFlags& flags, const std::vector<DeviceBudget>& devices) const;
+  PlansWithDraft plan(const Model& main, EngineFlags& flags, const std::vector<DeviceBudget>& devices,
+                      const Opener& open_file) const;
   /// Null if speculative decoding is off. Call it before the main model loads: it loads the draft model if
   /// there is room, and records that in the main model's options and hardware.
   std::unique_ptr<Speculator> load(const Model& main, EngineFlags& flags, Hardware& hardware) const;
 
  private:
-  Model open(const Model& main) const;
+  Model open(const Model& main, const Opener& open_file) const;
   EngineOptions options_for(const Model& draft, const EngineOptions& main_options) const;
   PlansWithDraft plan_both(const Model& main, const Model& draft, EngineFlags& flags,
                            const std::vector<DeviceBudget>& devices) const;

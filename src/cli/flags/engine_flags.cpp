@@ -176,8 +176,10 @@ void EngineFlags::join_ranks() {
   throw CLI::Success();
 }
 
-Model EngineFlags::open_model() {
-  Model model(trivet::open_model(model_.resolve()), model_options_);
+Model EngineFlags::open_model() { return open_model(trivet::open_model(model_.resolve())); }
+
+Model EngineFlags::open_model(ModelFile file) {
+  Model model(std::move(file), model_options_);
   if (options_.context == 0)
     options_.context = std::min(model.hyperparameters().trained_context, kMaxContext);
   return model;

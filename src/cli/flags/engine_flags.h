@@ -40,6 +40,9 @@ class EngineFlags {
 
   /// Downloads the model if need be, and checks it. Reads no weights.
   Model open_model();
+  /// The same for a file that the caller has opened.
+  Model open_model(ModelFile file);
+  const ModelFlags& model() const { return model_; }
   std::string model_name() const { return model_.name(); }
   bool names_model() const { return model_.is_given(); }
   Device& cpu() { return devices_.cpu(); }

@@ -49,6 +49,8 @@ void print_expert_caches(const Plan& plan, std::string_view role) {
   }
 }
 
+}  // namespace
+
 nlohmann::ordered_json plan_json(const Plan& plan) {
   nlohmann::ordered_json json;
   json["context"] = plan.capacity.context;
@@ -80,8 +82,6 @@ nlohmann::ordered_json plan_json(const Plan& plan) {
   return json;
 }
 
-}  // namespace
-
 std::string describe_layers(const StagePart& part) {
   const std::string share =
       part.shard_count() > 1 ? fmt::format("{:.0f}% of ", 100 * fraction_of(part.shard)) : "";
@@ -103,7 +103,7 @@ void print_plan_table(const Model& model, const PlansWithDraft& plans,
   print_expert_caches(plans.main, "");
   if (plans.draft) print_expert_caches(*plans.draft, "draft ");
   if (decode_estimate)
-    fmt::print("\ndecode: about {:.1f} tokens a second{}\n", *decode_estimate,
+    fmt::print("\ndecode: bandwidth allows about {:.1f} tokens a second{}\n", *decode_estimate,
                model.needs().has_routed_experts ? ", if routing is uniform" : "");
   print_snapshots(plans.main, "");
   if (plans.draft) print_snapshots(*plans.draft, "draft ");
@@ -111,7 +111,8 @@ void print_plan_table(const Model& model, const PlansWithDraft& plans,
   for (const std::string& note : plans.main.notes) fmt::print("note: {}\n", note);
 }
 
-void print_plan_json(const Model& model, const PlansWithDraft& plans, std::optional<double> decode_estimate) {
+nlohmann::ordered_json model_plan_json(const Model& model, const PlansWithDraft& plans,
+                                       std::optional<double> decode_estimate) {
   nlohmann::ordered_json json;
   json["architecture"] = model.architecture();
   json["parameters"] = model.parameter_count();
@@ -119,7 +120,7 @@ void print_plan_json(const Model& model, const PlansWithDraft& plans, std::optio
   json.update(plan_json(plans.main));
   if (decode_estimate) json["decode_estimate"] = *decode_estimate;
   if (plans.draft) json["draft"] = plan_json(*plans.draft);
-  fmt::print("{}\n", json.dump(2));
+  return json;
 }
 
 }  // namespace trivet

@@ -21,25 +21,39 @@ double miss_seconds(const ExpertCosts& costs, std::optional<double> bus_share) {
   return std::max(share * costs.copy, (1 - share) * costs.read);
 }
 
+/// The bytes per second at which a decode step reads a stage's weights, or 0.
+double stage_bandwidth(const DeviceBudget& budget, const Bandwidths& known) {
+  if (budget.is_cpu) return known.host;
+  if (known.gpu_peak > 0) return kBandwidthShare * known.gpu_peak;
+  return budget.device != nullptr ? kBandwidthShare * budget.device->info().peak_bandwidth : 0;
+}
+
 std::optional<double> stage_seconds(const Model& model, const Capacity& capacity, const StagePlan& stage,
-                                    const Device& cpu, const EngineOptions& options) {
+                                    const Device& cpu, const EngineOptions& options,
+                                    const Bandwidths& known) {
   if (stage.part.layers == 0) return 0;
-  const Device* const device = stage.budget.device;
-  if (device == nullptr || stage.budget.is_cpu || device->info().peak_bandwidth <= 0) return std::nullopt;
-  double seconds = model.needs().bytes_per_token * stage.part.layers / model.hyperparameters().layers /
-                   (kBandwidthShare * device->info().peak_bandwidth);
+  const double bandwidth = stage_bandwidth(stage.budget, known);
+  const bool reads_in_place = stage.use.host_experts > 0 && !stage.part.offloads_experts;
+  if (bandwidth <= 0 || stage.part.shard_count() > 1 || stage.budget.rank != 0 || reads_in_place)
+    return std::nullopt;
+  double seconds =
+      model.needs().bytes_per_token * stage.part.layers / model.hyperparameters().layers / bandwidth;
+  if (!stage.runs_offloaded_experts()) return seconds;
 
   StageMemory memory(capacity, stage.budget, stage.part);
   const ExpertMemory experts = StageContents(model, capacity, stage.part, memory).experts;
-  if (experts.layers.empty()) return seconds;
+  const Device* const device = stage.budget.device;
   const std::optional<ExpertCosts> costs =
-      stored_costs(*device, CpuExperts::describe(cpu, options.threads), experts);
-  if (!costs) return std::nullopt;
+      device != nullptr ? stored_costs(*device, CpuExperts::describe(cpu, options.threads), experts)
+                        : std::nullopt;
+  if (!costs && known.host <= 0) return std::nullopt;
+  const double seconds_per_gigabyte =
+      costs ? miss_seconds(*costs, options.expert_bus_share) : 1e9 / known.host;
   for (const OffloadedLayer& layer : experts.layers) {
     const ExpertLimits& limits = layer.host.limits;
     const double misses = limits.chosen * (1 - static_cast<double>(layer.slots) / limits.experts);
-    seconds += kBreakSeconds + misses * static_cast<double>(layer.bytes_of_one()) / 1e9 *
-                                   miss_seconds(*costs, options.expert_bus_share);
+    seconds +=
+        kBreakSeconds + misses * static_cast<double>(layer.bytes_of_one()) / 1e9 * seconds_per_gigabyte;
   }
   return seconds;
 }
@@ -47,11 +61,10 @@ std::optional<double> stage_seconds(const Model& model, const Capacity& capacity
 }  // namespace
 
 std::optional<double> estimate_decode_speed(const Model& model, const Plan& plan, const Device& cpu,
-                                            const EngineOptions& options) {
-  if (std::ranges::none_of(plan.stages, &StagePlan::runs_offloaded_experts)) return std::nullopt;
+                                            const EngineOptions& options, const Bandwidths& known) {
   double total = 0;
   for (const StagePlan& stage : plan.stages) {
-    const std::optional<double> seconds = stage_seconds(model, plan.capacity, stage, cpu, options);
+    const std::optional<double> seconds = stage_seconds(model, plan.capacity, stage, cpu, options, known);
     if (!seconds) return std::nullopt;
     total += *seconds;
   }

@@ -1,5 +1,6 @@
 """A Hugging Face hub on the loopback interface, with one repository and faults on request."""
 
+import functools
 import hashlib
 import json
 import socket
@@ -19,6 +20,7 @@ def sha256(content):
     return hashlib.sha256(content).hexdigest()
 
 
+@functools.lru_cache(maxsize=32)
 def listing_entry(path, content):
     git_hash = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
     entry = {"type": "file", "path": path, "size": len(content), "oid": git_hash}
@@ -37,6 +39,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         if self.command == "GET":
+            self.server.sent.append(len(body[:cut_at]))
             self.wfile.write(body[:cut_at])
         if cut_at is not None and self.server.stalls:
             self.rfile.read(1)
@@ -78,18 +81,22 @@ class Handler(BaseHTTPRequestHandler):
             "X-Repo-Commit": hub.commit,
         } | hub.file_headers
         content = hub.corrupt(hub.files[path])
-        first = int((self.headers["Range"] or "bytes=0-")[6:].split("-")[0]) if hub.honours_ranges else 0
+        is_part = hub.honours_ranges and self.headers["Range"]
+        first, last = map(int, self.headers["Range"][6:].split("-")) if is_part else (0, len(content))
+        last = min(last, len(content) - 1)
         if self.command == "GET":
             hub.downloads.append((path, first))
             hub.ranges.append(self.headers["Range"])
-        if first:
-            headers["Content-Range"] = f"bytes {first}-{len(content) - 1}/{len(content)}"
+        if is_part:
+            headers["Content-Range"] = f"bytes {first}-{last}/{len(content)}"
         return self.answer(
-            206 if first else 200, content[first:], headers, hub.cuts.pop(0) if hub.cuts else None
+            206 if is_part else 200, content[first : last + 1], headers, hub.cuts.pop(0) if hub.cuts else None
         )
 
 
 class MockHub(ThreadingHTTPServer):
+    request_queue_size = 32
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -113,6 +120,7 @@ class MockHub(ThreadingHTTPServer):
         self.tokens = []
         self.downloads = []
         self.ranges = []
+        self.sent = []  # the bytes in each answer
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def get_request(self):
