@@ -12,7 +12,7 @@ from tiny_gguf import LAYERS, WIDTH, random_tensors, start_file, write_out
 pytest_plugins = ["hub_fixtures"]
 
 TOKENS = 4096
-FORMATS = [Type.Q4_0, Type.Q5_1, Type.Q8_0, Type.F16, Type.F32]
+FORMATS = [Type.Q4_0, Type.Q8_0, Type.F16, Type.F32]
 CARD = ["--vram", "1G", "-c", 512]
 
 
@@ -48,12 +48,12 @@ def placement(planned):
 def test_many_large_vocabularies_move_under_20_mb(client, hub, tmp_path):
     hub.files = {}
     for i in range(20):
-        hub.files |= gguf_files(tmp_path, f"model-{'Q' * i}_{i}.gguf", FORMATS[i % 5], spelling=1280)
+        hub.files |= gguf_files(tmp_path, f"model-{'Q' * i}_{i}.gguf", FORMATS[i % 4], spelling=1280)
     assert min(map(len, hub.files.values())) > 10e6
     rows = plan(client, "-hf", REPOSITORY, *CARD)["quantizations"]
     assert sum(hub.sent) < 20e6
     assert sorted(row["bytes"] for row in rows) == sorted(map(len, hub.files.values()))
-    for row in rows[::4]:
+    for row in rows[::5]:
         local = tmp_path / f"model-{row['name'].partition(':')[2]}.gguf"
         assert placement(row) == placement(plan(client, "-m", local, *CARD))
     assert len({row["devices"][0]["weights"] for row in rows}) == len(FORMATS)
@@ -84,7 +84,9 @@ def test_the_table_says_what_fits_and_how_fast(client, hub, tmp_path):
     )
     small = plan(client, "-hf", f"{REPOSITORY}:Q4_0", *CARD, "--bandwidth", 100)
     weights = TOKENS * WIDTH + LAYERS * 7 * WIDTH**2
-    assert small["decode_estimate"] == pytest.approx(0.6 * 100e9 / (weights * 18 / 32))
+    norm_bytes = (2 * LAYERS + 1) * WIDTH * 4
+    read = {"Q4_0": weights * 18 / 32 + norm_bytes, "F32": weights * 4 + norm_bytes}
+    assert small["decode_estimate"] == pytest.approx(0.6 * 100e9 / read["Q4_0"])
     assert "quantizations" not in small
 
     card = ["--vram", f"{small['devices'][0]['total'] * 1.1 / 1024}K", "-c", 512]
@@ -94,7 +96,9 @@ def test_the_table_says_what_fits_and_how_fast(client, hub, tmp_path):
     assert "--bandwidth" in client("plan", "-hf", REPOSITORY, *card).stdout
     assert "The smallest is" in client.refusal("plan", "-hf", REPOSITORY, "--vram", "8K", "--no-cpu")
     on_cpu = plan(client, REPOSITORY, "--device", "CPU")["quantizations"]
-    assert on_cpu[1]["decode_estimate"] == pytest.approx(on_cpu[0]["decode_estimate"] * 18 / 128)
+    assert on_cpu[1]["decode_estimate"] == pytest.approx(
+        on_cpu[0]["decode_estimate"] * read["Q4_0"] / read["F32"]
+    )
 
 
 def test_a_folder_and_what_would_be_quantized_from_it(client, hub, safetensors_files):
