@@ -14,5 +14,6 @@ dependencies:
   - pip:
       - gguf==0.19.0
       - jsonschema[format-nongpl]==4.26.0
+      - ollama==0.6.5
       - openai==3.76.1
       - selenium==4.51.0

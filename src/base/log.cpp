@@ -4,8 +4,11 @@
 
 #include <atomic>
 #include <cstdio>
+#include <mutex>
+#include <utility>
 
 #include "base/log_sink.h"
+#include "base/os/writable.h"
 
 void trivet_redirect_module_log(trivet::LogSink sink) { trivet::redirect_log(sink); }
 
@@ -14,11 +17,30 @@ namespace {
 
 void to_standard_error(std::string_view line) { std::fputs(fmt::format("{}\n", line).c_str(), stderr); }
 
+void to_standard_error_if_read(std::string_view line) {
+  static std::mutex mutex;
+  static uint64_t dropped = 0;
+  const std::scoped_lock lock(mutex);
+  if (!becomes_writable(stderr, std::chrono::milliseconds(dropped == 0 ? 200 : 0))) {
+    ++dropped;
+  } else if (dropped == 0) {
+    to_standard_error(line);
+  } else {
+    to_standard_error(fmt::format("warning: {} lines were dropped, since nobody read the log\n{}",
+                                  std::exchange(dropped, 0), line));
+  }
+}
+
 std::atomic<LogSink> log_sink = to_standard_error;
 
 }  // namespace
 
 void redirect_log(LogSink sink) { log_sink = sink; }
+
+void drop_unread_log_lines() {
+  LogSink usual = to_standard_error;
+  log_sink.compare_exchange_strong(usual, to_standard_error_if_read);
+}
 
 void log_info(std::string_view line) { log_sink.load()(line); }
 

@@ -10,6 +10,10 @@ using LogSink = void (*)(std::string_view line);
 /// Sends the log to `sink` instead of standard error.
 void redirect_log(LogSink sink);
 
+/// From now on, lines are dropped and counted while nobody reads standard error. A server would otherwise
+/// stop once its parent's pipe is full. It changes nothing if the log has been redirected.
+void drop_unread_log_lines();
+
 }  // namespace trivet
 
 /// Each module links its own copy of the log. `load_symbol` calls this to send it to the program's log.

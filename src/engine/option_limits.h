@@ -12,6 +12,8 @@ inline constexpr int kDefaultMicroBatch = 512;
 inline constexpr int kOffloadMicroBatch = 4096;
 /// See ContextGoals::usual.
 inline constexpr int kUsualContext = 4096;
+/// What coding agents need.
+inline constexpr int kAgentContext = 1 << 16;
 
 /// How far a sequence can go back cheaply. A chat's next prompt repeats the last one except for the tokens
 /// that open the reply, which are at most this many.

@@ -81,6 +81,8 @@ struct EngineOptions {
   int max_default_micro_batch = kOffloadMicroBatch;
   /// How many layers, counted from the first, keep their dense feed-forward networks in host memory.
   std::optional<int> host_feed_forward_layers;
+  /// To reach kAgentContext, a default context may take up to half of the memory that would cache experts.
+  bool favours_context = false;
 };
 
 }  // namespace trivet

@@ -71,6 +71,30 @@ TEST_F(ExpertFit, ASmallCardCachesAllLayersAndTakesLargeSteps) {
   EXPECT_THAT(result.notes, Contains(HasSubstr("24 of 24 layers stay in host memory, with a cache of")));
 }
 
+TEST_F(ExpertFit, AServerTradesUpToHalfOfTheCacheForAnAgentsContext) {
+  // It has 10 GiB of experts, and 64K tokens take 1.5 GiB.
+  const Model model(tiny_model({.architecture = "gpt-oss",
+                                .type = TensorType::Q4_K,
+                                .layers = 12,
+                                .width = 2048,
+                                .feed_forward_width = 2048,
+                                .heads = 8,
+                                .kv_heads = 8,
+                                .head_size = 128,
+                                .context = 1 << 17,
+                                .header_only = true,
+                                .experts = 128}));
+  const auto slots = [](const Plan& result) { return result.stages.back().part.expert_slots; };
+  for (const auto& [memory, has_room] : {std::pair(2 * kGiB, false), std::pair(6 * kGiB, true)}) {
+    const Plan usual = fit(model, {}, gpu(memory), host());
+    const Plan served = fit(model, {.favours_context = true}, gpu(memory), host());
+    EXPECT_LT(usual.capacity.context, std::min(served.capacity.context, kAgentContext));
+    EXPECT_EQ(served.capacity.context >= kAgentContext, has_room) << served.capacity.context;
+    EXPECT_GE(2 * slots(served), slots(usual));
+    EXPECT_EQ(served.capacity.micro_batch, usual.capacity.micro_batch);
+  }
+}
+
 TEST_F(ExpertFit, AModelThatNearlyFitsKeepsMostLayersWhole) {
   const StagePart part = plan(19 * kGiB).stages.back().part;
   EXPECT_LT(part.host_expert_layers, kLayers / 2);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/log_sink.h"
 #include "base/printable.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/access_flags.h"
@@ -49,6 +50,7 @@ void run_server(HttpServer& server, ModelPool& models, ServeFlags& flags) {
   if (access.is_beyond_loopback && access.api_keys.empty())
     log_warning("anyone who can reach this machine can use the server; give it an --api-key");
   Router router(models, flags.routing);
+  drop_unread_log_lines();
   server.run(router);
 }
 
@@ -133,6 +135,7 @@ void add_serve_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("serve", "Serve models over HTTP, with a chat page");
   EngineOptions& options = flags->engine.options();
   options.sequences = kDefaultSequences;
+  options.favours_context = true;
   command->add_option("--host", flags->host, "The address to listen on (default: 127.0.0.1)");
   command->add_option("--port", flags->port, "The port; 0 takes a free one (default: 8080)")
       ->check(CLI::Range(0, 65535).description(""));

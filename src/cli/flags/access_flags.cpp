@@ -59,10 +59,12 @@ void add_access_flags(CLI::App& command, AccessRules& access) {
       ->trigger_on_parse();
   command.add_option("--allow-origin", access.origins, "Web pages that may use the server, or *")
       ->type_name("URL,URL")
-      ->delimiter(',');
+      ->delimiter(',')
+      ->allow_extra_args(false);
   command.add_option("--allow-host", access.hosts, "Other host names of the server, or *")
       ->type_name("NAME,NAME")
-      ->delimiter(',');
+      ->delimiter(',')
+      ->allow_extra_args(false);
 }
 
 }  // namespace trivet

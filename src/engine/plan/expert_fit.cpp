@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/search.h"
+#include "engine/plan/context_goals.h"
 #include "engine/plan/host_budget.h"
+#include "engine/plan/snapshot_budget.h"
 #include "ops/experts.h"
 
 namespace trivet {
@@ -144,6 +146,21 @@ Placement with_more_host_layers(const Planner& planner, const Placement& placeme
   return placement;
 }
 
+/// Gives up slots of the cache, down to `fewest_slots`, until the default context could grow to
+/// kAgentContext.
+Placement with_room_for_agents(const Planner& planner, Placement placement, int fewest_slots) {
+  const int wanted = std::min({kAgentContext, context_limit(planner.model(), planner.options()),
+                               context_goals(planner.model(), planner.options()).maximum});
+  if (wanted <= placement.context) return placement;
+  placement.expert_slots = last_that_holds(fewest_slots, placement.expert_slots, [&](int slots) {
+    placement.expert_slots = slots;
+    Placement grown = with_first_snapshots(planner, placement);
+    grown.context = wanted;
+    return planner.fits(grown);
+  });
+  return placement;
+}
+
 }  // namespace
 
 std::vector<DeviceBudget> on_coarse_grid(std::span<const DeviceBudget> devices) {
@@ -228,8 +245,11 @@ Placement with_faster_offload(const Planner& planner, Placement placement) {
   placement = with_small_table_on_device(planner, placement);
   if (!sizes_the_cache(planner, placement)) return placement;
   placement = with_full_expert_cache(planner, with_more_host_layers(planner, placement));
-  placement.expert_slots -= placement.expert_slots / kSparedShare;
-  return placement;
+  const int all_slots = placement.expert_slots;
+  placement.expert_slots -= all_slots / kSparedShare;
+  return planner.options().favours_context
+             ? with_room_for_agents(planner, placement, all_slots - all_slots / 2)
+             : placement;
 }
 
 Placement with_full_expert_cache(const Planner& planner, Placement placement) {

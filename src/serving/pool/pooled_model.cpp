@@ -14,7 +14,8 @@ EngineOptions with_context_for(const Model& model, EngineOptions options) {
   const int trained = std::min(model.hyperparameters().trained_context, kMaxContext);
   if (options.context)
     options.context = *options.context == 0 ? trained : std::min(*options.context, trained);
-  options.max_context = std::min(options.max_context, LoadSettings::kDefaultContext);
+  // A default context would otherwise take all memory, and leave none for the next model.
+  options.max_context = std::min(options.max_context, kAgentContext);
   return options;
 }
 
@@ -27,6 +28,7 @@ PooledModel::PooledModel(LocalModel file, const LoadSettings& settings)
       tokenizer_(model_.file().metadata),
       serving_(settings.serving(model_.file().metadata)),
       options_(with_context_for(model_, settings.engine)) {
+  ChatTemplate::of(model_.file().metadata);  // Throws if it cannot be parsed.
   if (options_.max_draft_tokens > 0) {
     speculator_ = std::make_unique<Speculator>();
     speculator_->add(std::make_unique<LookupDrafter>());

@@ -12,9 +12,6 @@ namespace trivet {
 
 /// How a pool loads each of its models.
 struct LoadSettings {
-  /// The default context stops here, so that one model leaves memory for the next. Coding agents need 64K.
-  static constexpr int kDefaultContext = 1 << 16;
-
   Hardware hardware;
   ModelOptions model;
   /// A stated context is cut to each model's trained length, and 0 means that length. With

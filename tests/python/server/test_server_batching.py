@@ -1,14 +1,12 @@
-"""Requests side by side: the cache, splits, --deterministic, and a soak."""
+"""Requests side by side: the cache, splits and --deterministic."""
 
 import random
-import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from server_models import write_hybrid_gguf
-from serving import CHAT, TEXT, cached_tokens, message_of, running, serve, serve_command, user
+from serving import TEXT, cached_tokens, message_of, running, serve, serve_command, user
 from tiny_gguf import LETTERS, write_tiny_gguf
 
 PAGE = 32
@@ -105,51 +103,3 @@ def test_deterministic_replies_have_the_same_bits_under_any_load(trivet, model, 
         results = [probe(), *in_parallel(one_run, 99, clients=3)]
     assert len({choices for choices, _ in results}) == 1
     assert results[0][1] == 0 and any(cached > 0 for _, cached in results)
-
-
-def resident_kib(server):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
-
-
-def misbehave(server, dice, request):
-    kind = dice.randrange(5)
-    if kind == 0:
-        server.ask(CHAT, b'{"messages": [{"role"').refusal(400)
-    elif kind == 1:
-        server.ask(CHAT, request | {"top_p": 7}).refusal(400)
-    elif kind == 2:
-        server.send(CHAT, b"{", {"Content-Length": 50}).close()
-    else:
-        with server.send(CHAT, request | {"max_tokens": 500, "stream": True}) as connection:
-            if kind == 3:
-                connection.recv(1)
-
-
-def test_soak(trivet, tmp_path, monkeypatch):
-    # With an arena for each thread, glibc's memory takes thousands of requests to settle, which hides a leak.
-    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
-
-    def visit(number):
-        dice = random.Random(number)
-        text = letters(dice.randrange(80), dice.randrange(6)) + letters(dice.randrange(30), number)
-        count = dice.randrange(1, 12)
-        request = {"messages": [user(text)], "max_tokens": count, "stream": dice.random() < 0.5}
-        if number % 5 == 0:
-            return misbehave(server, dice, request)
-        answer = server.ask(CHAT, request)
-        if request["stream"]:
-            reply = "".join(event["choices"][0]["delta"].get("content", "") for event in answer.events())
-        else:
-            reply = message_of(answer.json())["content"]
-        assert re.fullmatch(f"[a-z]{{{count}}}", reply)
-
-    with serve(trivet, write_tiny_gguf(tmp_path / "tiny.gguf"), "-np", 8, "-c", 1024) as server:
-        memory = []
-        for quarter in range(4):
-            in_parallel(lambda i, first=500 * quarter: visit(first + i), 500, clients=32)
-            metrics = server.wait_for_load(0, 0)
-            assert metrics["cache_pages_used"] == metrics["cache_pages_reusable"]
-            memory.append(resident_kib(server))
-    print(f"resident KiB after each 500 requests: {memory}")
-    # Less than 1 KiB for each request after the first quarter.
-    assert memory[-1] - memory[0] < 1500

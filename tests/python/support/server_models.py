@@ -15,7 +15,7 @@ from tiny_gguf import (
 )
 
 
-def write_hybrid_gguf(path):
+def write_hybrid_gguf(path, likely_tokens=LETTERS):
     """A qwen35 in which every other layer is a delta net."""
     writer = start_file(path, "qwen35")
     sizes = {
@@ -30,7 +30,7 @@ def write_hybrid_gguf(path):
     add_tokenizer(writer, TEMPLATE)
 
     random = np.random.default_rng(1)
-    tensors = random_tensors(LETTERS)
+    tensors = random_tensors(likely_tokens)
     for layer in range(LAYERS):
         block = f"blk.{layer}."
         tensors[block + "post_attention_norm.weight"] = tensors.pop(block + "ffn_norm.weight")

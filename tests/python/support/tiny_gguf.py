@@ -53,10 +53,10 @@ def random_tensors(likely_tokens):
     return {**{f"{name}.weight": values for name, values in tensors.items()}, "output.bias": bias}
 
 
-def start_file(path, architecture="llama", **options):
+def start_file(path, architecture="llama", context=CONTEXT, **options):
     writer = gguf.GGUFWriter(path, architecture, **options)
     writer.add_block_count(LAYERS)
-    writer.add_context_length(CONTEXT)
+    writer.add_context_length(context)
     writer.add_embedding_length(WIDTH)
     writer.add_feed_forward_length(WIDTH)
     writer.add_head_count(1)
@@ -77,8 +77,8 @@ def finish_file(writer, tensors):
     write_out(writer)
 
 
-def write_tiny_gguf(path, likely_tokens=LETTERS, template=TEMPLATE, poisoned=False):
-    writer = start_file(path)
+def write_tiny_gguf(path, likely_tokens=LETTERS, template=TEMPLATE, poisoned=False, context=CONTEXT):
+    writer = start_file(path, context=context)
     add_tokenizer(writer, template)
     tensors = random_tensors(likely_tokens)
     if poisoned:
