@@ -12,8 +12,10 @@ dependencies:
   - mypy=1.20
   - pip
   - pip:
+      - anthropic==2.25.0
       - gguf==0.19.0
       - jsonschema[format-nongpl]==4.26.0
       - ollama==0.6.5
       - openai==3.76.1
+      - pydantic-ai-slim[openai]==2.85.0
       - selenium==4.51.0

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "chat/reply_grammar.h"
 #include "chat/tools/tool_names.h"
 
 namespace trivet {
@@ -17,6 +16,11 @@ ChatFormat::ChatFormat(const Tokenizer& tokenizer, const Metadata& metadata)
 }
 
 PreparedChat ChatFormat::prepare(const ChatRequest& request) const {
+  auto [prompt, replies] = prepare_replies(request, 1);
+  return {std::move(prompt), std::move(replies.front().reader), std::move(replies.front().filter)};
+}
+
+PreparedReplies ChatFormat::prepare_replies(const ChatRequest& request, size_t count) const {
   if (!writer_) fail("the model has no chat template; use /v1/completions, or an instruction-tuned model");
   if (request.messages.empty()) fail("a chat needs at least one message");
   check_chat_size(tokenizer_, request, dialect_.think_tags().close);
@@ -32,11 +36,16 @@ PreparedChat ChatFormat::prepare(const ChatRequest& request) const {
   }
 
   PromptText text = writer_->write(std::move(history), offer.tools, request);
-  std::vector<Token> prompt = encode_prompt(tokenizer_, text.text, request.max_prompt_tokens);
-  PreparedReply reply = prepare_reply(dialect_, vocabulary_, prompt,
-                                      {std::move(offer), request.answer_schema.get(),
-                                       request.answer_schema_field, std::move(text.continued)});
-  return {std::move(prompt), names.restoring(std::move(reply.reader)), std::move(reply.filter)};
+  PreparedReplies prepared{encode_prompt(tokenizer_, text.text, request.max_prompt_tokens)};
+  const ReplyRules rules{std::move(offer), request.answer_schema.get(), request.answer_schema_field,
+                         std::move(text.continued)};
+  // One budget covers the grammars of all the replies.
+  const Budget budget = schema_budget();
+  while (prepared.replies.size() < count) {
+    PreparedReply reply = prepare_reply(dialect_, vocabulary_, prepared.prompt, rules);
+    prepared.replies.push_back({names.restoring(std::move(reply.reader)), std::move(reply.filter)});
+  }
+  return prepared;
 }
 
 }  // namespace trivet

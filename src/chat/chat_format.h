@@ -6,6 +6,7 @@
 
 #include "chat/prompt/prompt_limit.h"
 #include "chat/prompt/prompt_writer.h"
+#include "chat/reply_grammar.h"
 #include "chat/reply_reader.h"
 #include "chat/request.h"
 #include "text/grammar/grammar_filter.h"
@@ -18,6 +19,12 @@ struct PreparedChat {
   std::unique_ptr<ReplyReader> reader;
   /// Constrains sampling to a grammar. Null if the reply is unconstrained.
   std::unique_ptr<TokenFilter> filter;
+};
+
+/// Likewise for several replies to one prompt.
+struct PreparedReplies {
+  std::vector<Token> prompt;
+  std::vector<PreparedReply> replies;
 };
 
 /// Turns chat requests into one model's prompts, reply readers and grammars. Thread-safe.
@@ -35,6 +42,7 @@ class ChatFormat {
   /// Throws PromptTooLong, or an Error if the model has no chat template, the template refuses the request
   /// even after fixups, or a schema cannot be enforced.
   PreparedChat prepare(const ChatRequest& request) const;
+  PreparedReplies prepare_replies(const ChatRequest& request, size_t count) const;
 
  private:
   const Tokenizer& tokenizer_;

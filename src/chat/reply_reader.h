@@ -30,6 +30,8 @@ class ReplyReader {
   /// The markup that would close the reasoning here. Empty outside reasoning, and in the middle of a
   /// character.
   virtual std::string end_of_reasoning() const { return ""; }
+  /// Whether the reply has reached a limit of the reader's own, and is to end here.
+  virtual bool is_complete() const { return false; }
 };
 
 /// For the continuation of a plain text, all of which is the answer. Keeps a reference to the tokenizer.

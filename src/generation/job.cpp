@@ -17,6 +17,19 @@ std::string JobEnd::error() const {
   }
 }
 
+Job Job::copy_settings() const {
+  return {.max_tokens = max_tokens,
+          .sampling = sampling,
+          .tokenizer = tokenizer,
+          .stop_strings = stop_strings,
+          .ignores_end = ignores_end,
+          .top_logprobs = top_logprobs,
+          .scores_prompt = scores_prompt,
+          .reasoning_budget = reasoning_budget,
+          .cache_scope = cache_scope,
+          .skips_queue_limit = skips_queue_limit};
+}
+
 void check_prompt_fits(size_t tokens, int context) {
   if (tokens <= static_cast<size_t>(context)) return;
   throw ContextFull(

@@ -47,6 +47,8 @@ struct JobEnd {
   StopReason stop = StopReason::Cancelled;
   /// The stop string that ended the reply, or empty.
   std::string stop_string;
+  /// The end token that ended the reply, if one did.
+  std::optional<Choice> end_token;
   /// If set, the job failed with this exception, and `stop` means nothing.
   std::exception_ptr failure;
   /// The prompt's tokens that came from the cache, and those that were evaluated.
@@ -83,7 +85,7 @@ class JobListener {
 
 struct Job {
   std::vector<Token> prompt;
-  /// Below 0 there is no limit.
+  /// Below 0 there is no limit. With 0, the prompt is only read into the cache.
   int max_tokens = -1;
   SamplerSettings sampling;
   /// Says which tokens end a reply, and which ids are only padding. It outlives the job. Without it and the
@@ -107,7 +109,12 @@ struct Job {
   /// Jobs share cached prefixes only if their scopes are equal, since a hit reveals what another job sent.
   /// Without a scope, a job takes nothing from the cache and leaves nothing there.
   std::optional<std::string> cache_scope = "";
+  /// For the later jobs of a request that was accepted: a full queue does not refuse them.
+  bool skips_queue_limit = false;
   std::shared_ptr<JobListener> listener;
+
+  /// All but the prompt, the reader, the filter and the listener.
+  Job copy_settings() const;
 };
 
 /// Throws ContextFull, with the remedy, unless the prompt fits.

@@ -24,7 +24,7 @@ void Scheduler::submit(Job job) {
 
   const std::scoped_lock lock(mutex_);
   if (failure_) throw Unavailable(*failure_);
-  if (stats_.running + stats_.waiting >= max_jobs_) {
+  if (stats_.running + stats_.waiting >= max_jobs_ && !arrival.front().job.skips_queue_limit) {
     throw Unavailable(
         fmt::format("{} requests are running or waiting already; try again shortly", max_jobs_));
   }

@@ -49,7 +49,7 @@ void Task::take_prediction(const Prediction& prediction) try {
   // After a preemption, the tokens that follow earlier positions are chosen already.
   if (next != size()) return;
   report_progress(next);
-  if (job.scores_prompt) check_limits();
+  if (must_read_prompt()) check_limits();
   if (!is_over_) continue_with(prediction);
 } catch (const std::exception&) {
   fail(std::current_exception());
@@ -76,20 +76,24 @@ void Task::take(Choice choice) {
   if (++end.generated_tokens == 1) end.prompt_seconds = stopwatch_.value().lap();
   // Some models have more logits than tokens, to round up the size of the output matrix.
   const bool is_known = job.tokenizer != nullptr && token < job.tokenizer->size();
-  if (is_known && job.tokenizer->ends_reply(token) && !job.ignores_end) return finish(StopReason::EndOfReply);
+  if (is_known && job.tokenizer->ends_reply(token) && !job.ignores_end) {
+    end.end_token = std::move(choice);
+    return finish(StopReason::EndOfReply);
+  }
 
   std::vector<ReplyEvent> events;
   if (is_known && job.reader != nullptr) job.reader->push(token, events);
   job.listener->on_output({stop_strings_.pass(std::move(events), /*is_last=*/false), std::move(choice)});
   if (!stop_strings_.matched().empty()) return finish(StopReason::EndOfReply);
+  if (job.reader != nullptr && job.reader->is_complete()) return finish(StopReason::TokenLimit);
   check_limits();
 }
 
 void Task::check_limits() {
   if (is_over_) return;
-  const bool is_scoring = job.scores_prompt && reported_ < prompt_size();
-  if (!is_scoring && end.generated_tokens == job.max_tokens) return finish(StopReason::TokenLimit);
-  if (!is_scoring && size() >= max_total_tokens_) return finish(StopReason::ContextFull);
+  const bool is_reading = must_read_prompt() && reported_ < prompt_size();
+  if (!is_reading && end.generated_tokens == job.max_tokens) return finish(StopReason::TokenLimit);
+  if (!is_reading && size() >= max_total_tokens_) return finish(StopReason::ContextFull);
   if (job.listener->is_cancelled()) finish(StopReason::Cancelled);
 }
 

@@ -71,6 +71,8 @@ class Task {
   JobEnd end;
 
  private:
+  /// Whether the prompt is to be read even if no token may follow it.
+  bool must_read_prompt() const { return job.scores_prompt || job.max_tokens == 0; }
   void take(Choice choice);
 
   int max_total_tokens_;

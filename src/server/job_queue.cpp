@@ -20,6 +20,16 @@ class ReplyRelay final : public JobListener {
     has_started_ = true;
   }
 
+  void on_prompt_progress(const PromptProgress& progress) override {
+    start_once();
+    post([progress](ReplyWriter& writer, Responder& responder) { writer.progress(responder, progress); });
+  }
+
+  void on_prompt_token(const Choice& choice) override {
+    start_once();
+    post([choice](ReplyWriter& writer, Responder& /*responder*/) { writer.score(choice); });
+  }
+
   void on_output(JobOutput output) override {
     start_once();
     post([more = std::move(output)](ReplyWriter& writer, Responder& responder) {

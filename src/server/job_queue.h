@@ -16,6 +16,9 @@ class ReplyWriter {
 
   /// The job is in the queue. A stream sends its headers now.
   virtual void start(Responder& responder) = 0;
+  /// These two pass on JobListener's `on_prompt_progress` and `on_prompt_token`.
+  virtual void progress(Responder& /*responder*/, const PromptProgress& /*progress*/) {}
+  virtual void score(const Choice& /*prompt_token*/) {}
   virtual void write(Responder& responder, const JobOutput& output) = 0;
   virtual void finish(Responder& responder, const JobEnd& end) = 0;
 };

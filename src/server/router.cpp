@@ -7,6 +7,8 @@
 #include "base/comma_list.h"
 #include "base/printable.h"
 #include "server/page/page.h"
+#include "server/protocols/anthropic/routes.h"
+#include "server/protocols/llama_server/routes.h"
 #include "server/protocols/monitoring.h"
 #include "server/protocols/ollama/routes.h"
 #include "server/protocols/openai/routes.h"
@@ -18,10 +20,8 @@ namespace {
 
 /// The first one shapes the errors for paths that belong to none.
 constexpr std::array kProtocols{
-    openai_protocol,
-    ollama_protocol,
-    tokens_protocol,
-    monitoring_protocol,
+    openai_protocol, anthropic_protocol, llama_server_protocol,
+    ollama_protocol, tokens_protocol,    monitoring_protocol,
 };
 
 RouteAnswer get_page(const ServerRequest& request) { return page_response(request.http.path); }

@@ -44,12 +44,16 @@ Job ServedModel::new_job() const {
 }
 
 void ServedModel::prepare_chat(ChatRequest request, Job& job) const {
+  auto [prompt, replies] = prepare_replies(std::move(request), 1);
+  job.prompt = std::move(prompt);
+  job.reader = std::move(replies.front().reader);
+  job.filter = std::move(replies.front().filter);
+}
+
+PreparedReplies ServedModel::prepare_replies(ChatRequest request, size_t count) const {
   add_chat_defaults(request, options_);
-  request.max_prompt_tokens = context();
-  PreparedChat chat = chat_format_.prepare(request);
-  job.prompt = std::move(chat.prompt);
-  job.reader = std::move(chat.reader);
-  job.filter = std::move(chat.filter);
+  if (request.max_prompt_tokens == SIZE_MAX) request.max_prompt_tokens = context();
+  return chat_format_.prepare_replies(request, count);
 }
 
 }  // namespace trivet

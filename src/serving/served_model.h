@@ -46,6 +46,8 @@ class ServedModel {
   Job new_job() const;
   /// Gives the job its prompt, reader and filter. Throws as ChatFormat::prepare does.
   void prepare_chat(ChatRequest request, Job& job) const;
+  /// Likewise for so many replies. The prompt must fit the context, unless the request sets another limit.
+  PreparedReplies prepare_replies(ChatRequest request, size_t count) const;
 
  private:
   const Engine& engine_;

@@ -100,7 +100,10 @@ TARGETS = {
         written_seeds("reply"),
         ["chat/dialects/*", "chat/reading/*"],
     ),
-    "request": (written_seeds("request"), ["server/protocols/openai/[cm]*", "chat/prompt/*"]),
+    "request": (
+        written_seeds("request"),
+        ["server/protocols/**/*request.cpp", "server/protocols/common/*", "chat/prompt/*"],
+    ),
     "pattern": (written_seeds("pattern"), ["text/grammar/regex/syntax.cpp"]),
     "schema": (
         written_seeds("schema"),

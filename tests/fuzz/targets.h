@@ -21,7 +21,7 @@ void reply(std::string_view input);
 void schema(std::string_view input);
 /// The sections are a schema's pattern and a text.
 void pattern(std::string_view input);
-/// A digit that names a family, and the body of a chat request.
+/// A digit that names a family, and a body, which every protocol then reads.
 void request(std::string_view input);
 
 }  // namespace trivet::fuzz

@@ -52,7 +52,7 @@ std::vector<Token> InfillFormat::prompt(const InfillRequest& request, size_t lim
   std::vector<Token> tokens;
   const auto append = [&](std::optional<Token> marker, std::string_view text) {
     if (marker) tokens.push_back(*marker);
-    append_quoted(tokenizer_, text, limit, tokens);
+    append_to_prompt(tokenizer_, text, {.add_bos = false, .parse_special = false}, limit, tokens);
   };
   if (tokenizer_.adds_bos()) append(tokenizer_.bos(), "");
   if (!request.context.empty()) {

@@ -52,11 +52,10 @@ std::vector<Token> encode_prompt(const Tokenizer& tokenizer, std::string_view te
   return tokens_within(tokenizer.encode_within(counted_tokens(limit), text), limit);
 }
 
-void append_quoted(const Tokenizer& tokenizer, std::string_view text, size_t limit,
-                   std::vector<Token>& tokens) {
+void append_to_prompt(const Tokenizer& tokenizer, std::string_view text, EncodeOptions options, size_t limit,
+                      std::vector<Token>& tokens) {
   if (tokens.size() > counted_tokens(limit)) throw PromptTooLong(std::nullopt, limit);
-  const auto more = tokenizer.encode_within(counted_tokens(limit) - tokens.size(), text,
-                                            {.add_bos = false, .parse_special = false});
+  const auto more = tokenizer.encode_within(counted_tokens(limit) - tokens.size(), text, options);
   if (!more) throw PromptTooLong(std::nullopt, limit);
   tokens.insert(tokens.end(), more->begin(), more->end());
 }

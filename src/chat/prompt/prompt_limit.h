@@ -31,10 +31,10 @@ class PromptTooLong : public Error {
 std::vector<Token> encode_prompt(const Tokenizer& tokenizer, const MarkedText& text, size_t limit);
 /// Likewise for a plain text.
 std::vector<Token> encode_prompt(const Tokenizer& tokenizer, std::string_view text, size_t limit);
-/// Appends a part of a prompt, in which no spelling is a control token. Throws PromptTooLong if `tokens`
-/// grows far beyond the limit; the caller checks the whole.
-void append_quoted(const Tokenizer& tokenizer, std::string_view text, size_t limit,
-                   std::vector<Token>& tokens);
+/// Appends a part of a prompt. Throws PromptTooLong if `tokens` grows far beyond the limit; the caller checks
+/// the whole.
+void append_to_prompt(const Tokenizer& tokenizer, std::string_view text, EncodeOptions options, size_t limit,
+                      std::vector<Token>& tokens);
 
 /// Throws PromptTooLong if the request's texts alone are far over its limit, which saves rendering them.
 void check_chat_size(const Tokenizer& tokenizer, const ChatRequest& request, std::string_view think_close);

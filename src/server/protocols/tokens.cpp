@@ -7,6 +7,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "server/protocols/common/prompt_fields.h"
 #include "server/protocols/openai/errors.h"
 
 namespace trivet {
@@ -15,8 +16,7 @@ namespace {
 constexpr size_t kMaxDetokenizedBytes = size_t{8} << 20;
 
 RouteAnswer post_tokenize(const RouteRequest& request) {
-  // More than the context, since clients count the tokens of a document in order to cut it up.
-  const size_t limit = std::max(size_t{1} << 20, request.model.context());
+  const size_t limit = max_counted_tokens(request.model);
   const Fields body = request.body();
   if (body.flag("with_pieces", false)) body.refuse("with_pieces", "is not supported");
   const EncodeOptions how{body.flag("add_special", false), body.flag("parse_special", true)};
@@ -28,7 +28,8 @@ RouteAnswer post_tokenize(const RouteRequest& request) {
 RouteAnswer post_detokenize(const RouteRequest& request) {
   const Tokenizer& tokenizer = request.model.tokenizer();
   const Fields body = request.body();
-  const std::vector<Token> tokens = read_token_ids(body, "tokens", body.list("tokens"), tokenizer);
+  std::vector<Token> tokens;
+  for (const Json& id : body.list("tokens")) tokens.push_back(read_token_id(body, "tokens", id, tokenizer));
   size_t bytes = 0;
   for (const Token token : tokens)
     bytes += tokenizer.piece(token).size() + tokenizer.control_spelling(token).size();
@@ -47,15 +48,6 @@ const Protocol& tokens_protocol() {
   return kProtocol;
 }
 
-std::vector<Token> read_token_ids(const Fields& body, std::string_view key, const Json& list,
-                                  const Tokenizer& tokenizer) {
-  std::vector<Token> tokens;
-  for (const Json& token : list) {
-    if (!token.is_number_unsigned() || token.get<uint64_t>() >= static_cast<uint64_t>(tokenizer.size()))
-      body.refuse(key, fmt::format("must be one list of token ids from 0 to {}", tokenizer.size() - 1));
-    tokens.push_back(token);
-  }
-  return tokens;
-}
+size_t max_counted_tokens(const ServedModel& model) { return std::max(size_t{1} << 20, model.context()); }
 
 }  // namespace trivet

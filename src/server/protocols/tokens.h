@@ -1,17 +1,16 @@
 // llama-server's routes between text and token ids.
 #pragma once
 
-#include <vector>
+#include <cstddef>
 
 #include "server/route.h"
-#include "text/json/fields.h"
 
 namespace trivet {
 
 const Protocol& tokens_protocol();
 
-/// Refuses the member `key` unless `list` holds only ids of the vocabulary.
-std::vector<Token> read_token_ids(const Fields& body, std::string_view key, const Json& list,
-                                  const Tokenizer& tokenizer);
+/// The most tokens that a client may have counted. It is more than the context, since clients count a text in
+/// order to cut it up.
+size_t max_counted_tokens(const ServedModel& model);
 
 }  // namespace trivet

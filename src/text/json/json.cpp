@@ -36,6 +36,8 @@ std::string json_text(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+Json decimal_json(float number) { return Json::parse(fmt::format("{}", number)); }
+
 bool is_empty_container(const Json& value) { return value.is_structured() && value.empty(); }
 
 }  // namespace trivet

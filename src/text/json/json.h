@@ -19,6 +19,8 @@ Json parse_json(std::string_view text);
 Json try_to_parse_json(std::string_view text);
 /// Bytes that are not UTF-8 become U+FFFD.
 std::string json_text(const Json& value);
+/// The shortest decimal that names the float: 0.8, which as a double would print as 0.800000011920929.
+Json decimal_json(float number);
 
 /// Programs in Lua and PHP cannot tell an empty list from an empty object, and write either for both.
 bool is_empty_container(const Json& value);

@@ -13,7 +13,7 @@ GREEDY = {"temperature": 0, "max_tokens": 30}
 TOOLS = [{"type": "function", "function": {"name": "f"}}]
 HONOURED = """messages prompt max_tokens max_completion_tokens temperature top_p presence_penalty
     frequency_penalty seed stop logprobs top_logprobs stream stream_options tools tool_choice
-    parallel_tool_calls response_format reasoning_effort"""
+    parallel_tool_calls response_format reasoning_effort n logit_bias"""
 # A value that asks for nothing, and one that we cannot serve.
 REFUSED = {
     "audio": (None, {"format": "wav", "voice": "alloy"}),
@@ -21,10 +21,8 @@ REFUSED = {
     "echo": (False, True),
     "function_call": ("none", {"name": "f"}),
     "functions": ([], [{"name": "f"}]),
-    "logit_bias": ({}, {"1": 5}),
     "modalities": (["text"], ["text", "audio"]),
     "moderation": (None, {"model": "any"}),
-    "n": (1, 2),
     "suffix": ("", "end"),
     "verbosity": ("medium", "low"),
     "web_search_options": (None, {}),
@@ -117,6 +115,13 @@ def test_a_messages_name_and_refusal_reach_the_template(server):
         ({"max_tokens": 2**70}, "max_tokens"),
         ({"max_tokens": 1.5}, "max_tokens"),
         ({"stop": [1]}, "stop"),
+        ({"n": 0}, "n"),
+        ({"n": 129}, "n"),
+        ({"n": 2, "cache_prompt": False}, "cache_prompt"),
+        ({"logit_bias": {"259": 1}}, "logit_bias"),
+        ({"logit_bias": {"1": True}}, "logit_bias"),
+        ({"logit_bias": [1]}, "logit_bias"),
+        ({"dry_multiplier": 1, "dry_sequence_breakers": [1]}, "dry_sequence_breakers"),
         ({"top_logprobs": 3}, "top_logprobs"),
         ({"tools": [{"type": "custom"}]}, "tools[0].type"),
         ({"tool_choice": "required"}, "tool_choice"),
@@ -131,7 +136,15 @@ def test_a_bad_field_of_a_chat_is_named(server, fields, named):
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("prompt", 5), ("prompt", [259]), ("prompt", [-1]), ("prompt", ["a", "b"]), ("tools", TOOLS)],
+    [
+        ("prompt", 5),
+        ("prompt", [259]),
+        ("prompt", [-1]),
+        ("prompt", ["a", {}]),
+        ("prompt", []),
+        ("suffix", "a"),
+        ("tools", TOOLS),
+    ],
 )
 def test_a_bad_field_of_a_text_is_named(server, field, value):
     assert fault(server, TEXT, {field: value}) == field

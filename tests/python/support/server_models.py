@@ -1,5 +1,7 @@
 """Two variants of tiny_gguf.py's model: one with recurrent layers, and one that recites a script."""
 
+import itertools
+
 import numpy as np
 from tiny_gguf import (
     EOS,
@@ -56,17 +58,31 @@ def write_hybrid_gguf(path, likely_tokens=LETTERS):
     return path
 
 
-def write_scripted_gguf(path, words):
-    """Answers anything with these tokens, which are distinct strings of several bytes, and then ends."""
+def write_scripted_gguf(path, words, template=TEMPLATE, cued=None):
+    """Answers anything with these tokens, which are distinct strings of several bytes, and then ends.
+
+    `cued` has other such scripts, each for the prompts that end with a certain character.
+    """
+    scripts = {None: words, **(cued or {})}
+    all_words = [word for script in scripts.values() for word in script]
     writer = start_file(path)
-    add_tokenizer(writer, TEMPLATE, words)
-    size = VOCABULARY + len(words)
+    add_tokenizer(writer, template, all_words)
     tensors = {name: 0 * values for name, values in random_tensors(b"").items() if name != "output.bias"}
-    # The layers add nothing, so a token's embedding alone picks the next one.
-    steps = np.eye(WIDTH)[: len(words) + 1]
-    tensors["token_embd.weight"] = steps[[0] * VOCABULARY + list(range(1, len(steps)))]
+    # The layers add nothing, so a token's embedding alone picks the next one. Each step has a dimension.
+    steps = np.zeros(VOCABULARY + len(all_words), dtype=int)
+    output = np.zeros((len(steps), WIDTH))
+    tokens = iter(range(VOCABULARY, len(steps)))
+    step = 0
+    for cue, script in scripts.items():
+        if cue:
+            steps[ord(cue)] = step
+        for token in itertools.islice(tokens, len(script)):
+            output[token, step] = 5
+            steps[token] = step = step + 1
+        output[EOS, step] = 5
+        step += 1
+    tensors["token_embd.weight"] = np.eye(WIDTH)[steps]
     tensors["output_norm.weight"] = np.ones(WIDTH)
-    tensors["output.weight"] = np.zeros((size, WIDTH))
-    tensors["output.weight"][[*range(VOCABULARY, size), EOS]] = 5 * steps
+    tensors["output.weight"] = output
     finish_file(writer, tensors)
     return path

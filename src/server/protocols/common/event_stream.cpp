@@ -24,6 +24,12 @@ std::string named_event(const Json& data) {
                      json_text(data));
 }
 
+void fail_reply(Responder& responder, bool streams, HttpResponse error) {
+  if (!streams) return responder.respond(std::move(error));
+  send_event(responder, error.body);
+  responder.close_stream();
+}
+
 std::string random_id() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());

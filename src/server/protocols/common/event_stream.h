@@ -17,6 +17,10 @@ void send_event(Responder& responder, std::string_view data);
 /// The bytes of an event that is named after its member "type".
 std::string named_event(const Json& data);
 
+/// Answers with the error. If the reply is a stream, and so has sent its headers, the error's body is its
+/// last event.
+void fail_reply(Responder& responder, bool streams, HttpResponse error);
+
 /// 24 hexadecimal digits.
 std::string random_id();
 

@@ -13,36 +13,17 @@ namespace {
 
 constexpr size_t kMaxStopStrings = 32;
 constexpr size_t kLongestStopString = 1024;
+constexpr int64_t kMaxRepliesPerPrompt = 128;
 
-void read_number(const Fields& request, const char* key, double least, double most, float& setting) {
-  setting = static_cast<float>(request.number(key, least, most).value_or(setting));
-}
-
-/// -1 is a count too, and means all or no limit.
-void read_count(const Fields& request, const char* key, int& setting) {
-  setting =
-      static_cast<int>(std::min<int64_t>(request.integer(key, -1, INT64_MAX).value_or(setting), INT_MAX));
+/// A limit on tokens, of which -1 means none.
+void read_token_limit(const Fields& request, const char* key, int& limit) {
+  limit = static_cast<int>(std::min<int64_t>(request.integer(key, -1, INT64_MAX).value_or(limit), INT_MAX));
 }
 
 }  // namespace
 
-void read_sampling(const Fields& request, const Tokenizer& /*tokenizer*/, SamplerSettings& settings) {
-  read_number(request, "temperature", 0, 100, settings.temperature);
-  read_number(request, "top_p", 0, 1, settings.top_p);
-  read_number(request, "min_p", 0, 1, settings.min_p);
-  read_number(request, "presence_penalty", -100, 100, settings.presence_penalty);
-  read_number(request, "frequency_penalty", -100, 100, settings.frequency_penalty);
-  read_number(request, "repetition_penalty", 0.01, 100, settings.repeat_penalty);  // vLLM's name
-  read_number(request, "repeat_penalty", 0.01, 100, settings.repeat_penalty);
-  read_count(request, "top_k", settings.top_k);
-  read_count(request, "repeat_last_n", settings.penalty_window);
-  settings.penalizes_reply = request.find("repeat_last_n") == nullptr;
-  if (const int64_t seed = request.integer("seed", INT64_MIN, INT64_MAX).value_or(-1); seed != -1)
-    settings.seed = seed;
-}
-
 int read_max_tokens(const Fields& request, std::initializer_list<const char*> keys, int fallback) {
-  for (const char* key : keys) read_count(request, key, fallback);
+  for (const char* key : keys) read_token_limit(request, key, fallback);
   return fallback;
 }
 
@@ -71,6 +52,22 @@ void read_generation_fields(const Fields& body, Job& job) {
   job.stop_strings =
       read_stop_strings(body, asks_for_something(body, "stop_sequences") ? "stop_sequences" : "stop");
   job.ignores_end = body.flag("ignore_eos", false);
+  for (const char* key : {"thinking_budget_tokens", "reasoning_budget_tokens"})
+    read_token_limit(body, key, job.reasoning_budget);
+}
+
+size_t read_reply_count(const Fields& body, size_t prompts) {
+  const char* const key = body.find("n_cmpl") != nullptr ? "n_cmpl" : "n";
+  const int64_t count = body.integer(key, 1, kMaxRepliesPerPrompt).value_or(1);
+  if (count * prompts > kMaxReplies)
+    body.refuse(key, fmt::format("times the number of prompts is over {}; send them in parts", kMaxReplies));
+  if (const int64_t best_of = body.integer("best_of", 1, INT64_MAX).value_or(1); best_of > count)
+    body.refuse("best_of",
+                "is not supported; ask for 'n' replies with their log-probabilities, and choose one");
+  if (count > 1 && !body.flag("cache_prompt", true))
+    body.refuse("cache_prompt",
+                "cannot be false for several replies, which share their prompt through the cache");
+  return count;
 }
 
 }  // namespace trivet

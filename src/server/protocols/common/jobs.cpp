@@ -1,16 +1,35 @@
 #include "server/protocols/common/jobs.h"
 
+#include <utility>
+
 #include "server/protocols/common/generation_fields.h"
 
 namespace trivet {
 
-Job read_job(const Fields& body, const RouteRequest& request) {
+Job read_job(const RouteRequest& request) {
+  const Fields body = request.body();
   Job job = request.model.new_job();
   read_generation_fields(body, job);
   // `cache_salt` is vLLM's field, and `cache_prompt` llama-server's.
   job.cache_scope = request.cache_scope(body.text("cache_salt", ""));
   if (!body.flag("cache_prompt", true)) job.cache_scope.reset();
   return job;
+}
+
+JobGroup read_chat_jobs(const RouteRequest& request, ChatRequest chat, size_t replies) {
+  Job settings = read_job(request);
+  if (settings.reasoning_budget == 0) chat.reasoning_effort = "none";
+  PreparedReplies prepared = request.model.prepare_replies(std::move(chat), replies);
+  if (settings.ignores_end && prepared.replies.front().filter != nullptr)
+    request.body().refuse("ignore_eos", "cannot be set for a reply in a fixed format");
+  return {std::move(settings), {std::move(prepared.prompt)}, std::move(prepared.replies)};
+}
+
+JobGroup read_text_jobs(const RouteRequest& request, std::vector<std::vector<Token>> prompts) {
+  JobGroup group{read_job(request), std::move(prompts)};
+  group.replies.resize(group.prompts.size() * read_reply_count(request.body(), group.prompts.size()));
+  for (PreparedReply& reply : group.replies) reply.reader = plain_reader(request.model.tokenizer());
+  return group;
 }
 
 }  // namespace trivet

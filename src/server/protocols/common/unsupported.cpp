@@ -8,11 +8,11 @@ namespace {
 
 constexpr std::string_view kUnsupported = R"({
   // OpenAI's
-  "audio": [], "echo": [false], "function_call": ["none", "auto"], "functions": [], "logit_bias": [],
-  "modalities": [["text"]], "moderation": [], "suffix": [], "verbosity": ["medium"],
+  "audio": [], "function_call": ["none", "auto"], "functions": [], "modalities": [["text"]], "moderation": [],
+  "verbosity": ["medium"],
   // llama-server's
-  "dry_multiplier": [0], "dynatemp_range": [0], "grammar": [], "json_schema": [], "lora": [], "mirostat": [0],
-  "n_cmpl": [1], "n_probs": [0], "top_n_sigma": [-1, 0], "typical_p": [1], "xtc_probability": [0],
+  "dynatemp_range": [0], "grammar": [], "json_schema": [], "lora": [], "mirostat": [0],
+  "post_sampling_probs": [false], "reasoning_budget_message": [], "top_n_sigma": [-1, 0], "typical_p": [1],
   // vLLM's
   "allowed_token_ids": [], "bad_words": [], "chat_template": [],
   "guided_choice": [], "guided_grammar": [], "guided_json": [],
@@ -39,7 +39,6 @@ void refuse_fields(const Fields& object, std::string_view table, std::string_vie
 
 void refuse_unsupported_fields(const Fields& request) {
   refuse_fields(request, kUnsupported);
-  refuse_fields(request, R"({"n": [1], "best_of": [1]})", "must be 1; send several requests instead");
   // Here an empty object turns the search on.
   if (request.find("web_search_options") != nullptr) request.refuse("web_search_options", "is not supported");
 }

@@ -7,10 +7,10 @@
 #include "chat/prompt/history.h"
 #include "server/protocols/common/content.h"
 #include "server/protocols/common/generation_fields.h"
+#include "server/protocols/common/logprobs.h"
 #include "server/protocols/common/messages.h"
 #include "server/protocols/common/tool_fields.h"
 #include "server/protocols/common/unsupported.h"
-#include "server/protocols/openai/logprobs.h"
 #include "text/json/client_json.h"
 
 namespace trivet {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "server/protocols/common/event_stream.h"
+#include "server/protocols/common/logprobs.h"
 #include "server/protocols/ollama/wire.h"
-#include "server/protocols/openai/logprobs.h"
 
 namespace trivet {
 namespace {
@@ -92,8 +92,7 @@ Json OllamaWriter::take_object() {
         {"index", sent_calls_++}, {"name", call.name}, {"arguments", arguments_json(call.arguments)}};
     message["tool_calls"].push_back({{"id", "call_" + random_id()}, {"function", function}});
   }
-  if (!tokens_.empty())
-    object["logprobs"] = std::move(chat_logprobs(tokenizer_, std::exchange(tokens_, {}))["content"]);
+  if (!tokens_.empty()) object["logprobs"] = list_logprobs(tokenizer_, std::exchange(tokens_, {}));
   return object;
 }
 

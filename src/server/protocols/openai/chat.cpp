@@ -3,20 +3,44 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "server/protocols/common/event_stream.h"
+#include "server/protocols/common/generation_fields.h"
 #include "server/protocols/common/jobs.h"
+#include "server/protocols/common/logprobs.h"
+#include "server/protocols/common/unsupported.h"
 #include "server/protocols/openai/chat_request.h"
-#include "server/protocols/openai/logprobs.h"
 #include "server/protocols/openai/routes.h"
 #include "server/protocols/openai/writer.h"
 
 namespace trivet {
 namespace {
 
-class ChatWriter final : public OpenAiWriter {
+constexpr OpenAiWriter::Form kChatForm{"chatcmpl-", "chat.completion", "chat.completion.chunk",
+                                       R"({"delta": {}})"};
+
+class ChatChoice final : public OpenAiChoice {
  public:
-  ChatWriter(const Fields& body, const ServedModel& model, const Job& job)
-      : OpenAiWriter({"chatcmpl-", "chat.completion", "chat.completion.chunk"}, body, model, job),
-        tokenizer_(model.tokenizer()) {}
+  ChatChoice(const Tokenizer& tokenizer, bool streams, bool has_logprobs)
+      : tokenizer_(tokenizer), streams_(streams), has_logprobs_(has_logprobs) {}
+
+  bool add(const JobOutput& output) override {
+    if (has_logprobs_ && output.choice) tokens_.push_back(*output.choice);
+    bool has_news = !tokens_.empty();
+    for (const ReplyEvent& event : output.events) has_news = add_event(event) || has_news;
+    return has_news;
+  }
+
+  const char* end(const JobEnd& /*end*/) override {
+    return has_whole_call_ && !has_sent_broken_call_ ? "tool_calls" : "stop";
+  }
+
+  void take(Json& choice) override {
+    choice[streams_ ? "delta" : "message"] = take_message();
+    Json& logprobs = choice["logprobs"];
+    if (!has_logprobs_) return;
+    logprobs["refusal"] = nullptr;
+    logprobs["content"] = list_logprobs(tokenizer_, std::exchange(tokens_, {}));
+  }
 
  private:
   using Kind = ReplyEvent::Kind;
@@ -28,7 +52,7 @@ class ChatWriter final : public OpenAiWriter {
     std::string arguments;
   };
 
-  bool add(const ReplyEvent& event) override {
+  bool add_event(const ReplyEvent& event) {
     switch (event.kind) {
       case Kind::Reasoning:
         reasoning_ += event.text;
@@ -74,7 +98,7 @@ class ChatWriter final : public OpenAiWriter {
     has_sent_broken_call_ = true;
   }
 
-  void take_text(Json& choice) override {
+  Json take_message() {
     Json message = Json::object();
     // These fields go in a complete message, and in the first chunk of a stream.
     if (!std::exchange(has_sent_role_, true))
@@ -83,14 +107,14 @@ class ChatWriter final : public OpenAiWriter {
     if (!content_.empty()) message["content"] = std::exchange(content_, "");
     if (!reasoning_.empty()) message["reasoning_content"] = std::exchange(reasoning_, "");
     for (const CallPart& part : std::exchange(parts_, {})) message["tool_calls"].push_back(call_json(part));
-    choice[streams() ? "delta" : "message"] = std::move(message);
+    return message;
   }
 
   Json call_json(const CallPart& part) const {
     Json call = Json::object();
-    if (streams()) call["index"] = part.index;
+    if (streams_) call["index"] = part.index;
     if (!part.name.empty()) {
-      call["id"] = fmt::format("call_{}_{}", id(), part.index);
+      call["id"] = fmt::format("call_{}_{}", id_, part.index);
       call["type"] = "function";
       call["function"]["name"] = part.name;
     }
@@ -98,17 +122,15 @@ class ChatWriter final : public OpenAiWriter {
     return call;
   }
 
-  Json logprobs(std::span<const Choice> tokens) override { return chat_logprobs(tokenizer_, tokens); }
-
-  const char* end_reason() const override {
-    return has_whole_call_ && !has_sent_broken_call_ ? "tool_calls" : "stop";
-  }
-
   const Tokenizer& tokenizer_;
+  bool streams_;
+  bool has_logprobs_;
+  std::string id_ = random_id();
   // What has not been sent yet.
   std::string reasoning_;
   std::string content_;
   std::vector<CallPart> parts_;
+  std::vector<Choice> tokens_;
   std::string held_name_;
   /// The index of the call that is being written.
   int calls_ = 0;
@@ -128,13 +150,17 @@ std::optional<int> read_chat_logprobs(const Fields& body) {
 
 RouteAnswer post_openai_chat(const RouteRequest& request) {
   const Fields body = request.body();
-  Job job = read_job(body, request);
-  job.top_logprobs = read_chat_logprobs(body);
-  request.model.prepare_chat(read_openai_chat(body), job);
-  if (job.ignores_end && job.filter != nullptr)
-    body.refuse("ignore_eos", "cannot be set for a reply in a fixed format");
-  auto writer = std::make_shared<ChatWriter>(body, request.model, job);
-  request.submit(std::move(job), std::move(writer));
+  refuse_fields(body, R"({"echo": [false], "suffix": [], "n_probs": [0]})", "is not supported in a chat");
+  const std::optional<int> top_logprobs = read_chat_logprobs(body);
+  JobGroup group = read_chat_jobs(request, read_openai_chat(body), read_reply_count(body, /*prompts=*/1));
+  group.settings.top_logprobs = top_logprobs;
+  std::vector<std::unique_ptr<OpenAiChoice>> choices(group.replies.size());
+  for (auto& choice : choices) {
+    choice = std::make_unique<ChatChoice>(request.model.tokenizer(), body.flag("stream", false),
+                                          top_logprobs.has_value());
+  }
+  auto writer = std::make_shared<OpenAiWriter>(kChatForm, request, group, std::move(choices));
+  submit_group(request, std::move(group), std::move(writer));
   return std::nullopt;
 }
 

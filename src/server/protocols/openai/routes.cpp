@@ -10,6 +10,7 @@ const Protocol& openai_protocol() {
   static constexpr std::array kRoutes{
       Route{"POST", "/chat/completions", with_model<post_openai_chat>, "messages", "messages"},
       Route{"POST", "/completions", with_model<post_openai_text>, "prompt"},
+      Route{"POST", "/responses", with_model<post_openai_response>, "input"},
       Route{"GET", "/models", get_openai_models},
       Route{"GET", "/models/", get_openai_model},
   };

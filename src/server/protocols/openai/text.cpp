@@ -1,64 +1,62 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "chat/prompt/prompt_limit.h"
 #include "server/protocols/common/jobs.h"
+#include "server/protocols/common/logprobs.h"
+#include "server/protocols/common/prompt_fields.h"
 #include "server/protocols/common/unsupported.h"
-#include "server/protocols/openai/logprobs.h"
 #include "server/protocols/openai/routes.h"
-#include "server/protocols/openai/writer.h"
-#include "server/protocols/tokens.h"
+#include "server/protocols/openai/text_choice.h"
 
 namespace trivet {
 namespace {
 
-class TextWriter final : public OpenAiWriter {
- public:
-  TextWriter(const Fields& body, const ServedModel& model, const Job& job)
-      : OpenAiWriter({"cmpl-", "text_completion", "text_completion"}, body, model, job),
-        tokenizer_(model.tokenizer()) {}
+constexpr OpenAiWriter::Form kTextForm{"cmpl-", "text_completion", "text_completion", R"({"text": ""})"};
 
- private:
-  bool add(const ReplyEvent& event) override {
-    text_ += event.text;
-    return !event.text.empty();
+/// With `suffix`, the prompt is the text before a gap.
+std::vector<Token> read_prompt_with_suffix(const Fields& body, const ServedModel& model) {
+  const std::vector<const Json*> entries = prompt_entries(body);
+  if (entries.size() > 1 || !entries.front()->is_string())
+    body.refuse("suffix", "needs one prompt, as a string");
+  if (body.flag("echo", false)) body.refuse("suffix", "cannot be combined with 'echo'");
+  if (!model.infill().is_supported()) body.refuse("suffix", "needs a model that was trained to fill in code");
+  return model.infill().prompt({entries.front()->get<std::string>(), body.text("suffix")}, model.context());
+}
+
+std::vector<std::unique_ptr<OpenAiChoice>> make_text_choices(const Fields& body, const JobGroup& group) {
+  const Tokenizer& tokenizer = *group.settings.tokenizer;
+  const std::vector<const Json*> entries = prompt_entries(body);
+  std::vector<std::unique_ptr<OpenAiChoice>> choices;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const std::vector<Token>& prompt = group.prompts[i];
+    std::shared_ptr<EchoedPrompt> echo;
+    if (body.flag("echo", false)) {
+      echo = std::make_shared<EchoedPrompt>(
+          EchoedPrompt{entries[i]->is_string() ? entries[i]->get<std::string>()
+                                               : tokenizer.decode(prompt, {.spell_special = true}),
+                       {Choice{prompt.front()}}});
+    }
+    while (choices.size() < (i + 1) * group.replies_per_prompt())
+      choices.push_back(
+          std::make_unique<TextChoice>(tokenizer, group.settings.top_logprobs.has_value(), echo));
   }
-
-  void take_text(Json& choice) override { choice["text"] = std::exchange(text_, ""); }
-
-  Json logprobs(std::span<const Choice> tokens) override {
-    return text_logprobs(tokenizer_, tokens, text_offset_);
-  }
-
-  const Tokenizer& tokenizer_;
-  std::string text_;
-  size_t text_offset_ = 0;
-};
-
-std::vector<Token> read_prompt(const Fields& body, const ServedModel& model) {
-  const Json* prompt = &body.required("prompt");
-  if (prompt->is_array() && !prompt->empty() && !prompt->front().is_number()) {
-    if (prompt->size() > 1) body.refuse("prompt", "holds several prompts; send a request for each");
-    prompt = &prompt->front();
-  }
-  if (prompt->is_string())
-    return encode_prompt(model.tokenizer(), prompt->get_ref<const std::string&>(), model.context());
-  if (!prompt->is_array()) body.refuse("prompt", "must be a string or a list of token ids");
-  if (prompt->size() > model.context()) throw PromptTooLong(prompt->size(), model.context());
-  return read_token_ids(body, "prompt", *prompt, model.tokenizer());
+  return choices;
 }
 
 }  // namespace
 
 RouteAnswer post_openai_text(const RouteRequest& request) {
   const Fields body = request.body();
-  Job job = read_job(body, request);
+  const ServedModel& model = request.model;
   refuse_chat_fields(body);
-  job.top_logprobs = body.integer("logprobs", 0, kMaxLogprobs);
-  job.prompt = read_prompt(body, request.model);
-  job.reader = plain_reader(request.model.tokenizer());
-  auto writer = std::make_shared<TextWriter>(body, request.model, job);
-  request.submit(std::move(job), std::move(writer));
+  refuse_fields(body, R"({"n_probs": [0]})", "needs /completion; here it is 'logprobs'");
+  JobGroup group = read_text_jobs(request, asks_for_something(body, "suffix")
+                                               ? std::vector(1, read_prompt_with_suffix(body, model))
+                                               : read_prompts(body, model.tokenizer(), model.context()));
+  group.settings.top_logprobs = body.integer("logprobs", 0, kMaxLogprobs);
+  group.settings.scores_prompt = group.settings.top_logprobs && body.flag("echo", false);
+  auto writer = std::make_shared<OpenAiWriter>(kTextForm, request, group, make_text_choices(body, group));
+  submit_group(request, std::move(group), std::move(writer));
   return std::nullopt;
 }
 

@@ -1,5 +1,6 @@
 #include "server/protocols/openai/writer.h"
 
+#include <algorithm>
 #include <ctime>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -10,67 +11,92 @@
 
 namespace trivet {
 
-OpenAiWriter::OpenAiWriter(Names names, const Fields& body, const ServedModel& model, const Job& job)
-    : names_(names),
-      model_(model.name()),
-      id_(random_id()),
+OpenAiWriter::OpenAiWriter(Form form, const RouteRequest& request, const JobGroup& group,
+                           std::vector<std::unique_ptr<OpenAiChoice>> choices)
+    : form_(form),
+      model_(request.model.name()),
+      id_(std::string(form.id_prefix) + random_id()),
       created_(std::time(nullptr)),
-      prompt_tokens_(job.prompt.size()),
-      streams_(body.flag("stream", false)),
-      streams_usage_(body.find("stream_options") != nullptr &&
-                     body.object("stream_options").flag("include_usage", false)),
-      has_logprobs_(job.top_logprobs.has_value()) {}
+      streams_(request.body().flag("stream", false)),
+      streams_usage_(request.body().find("stream_options") != nullptr &&
+                     request.body().object("stream_options").flag("include_usage", false)),
+      streams_progress_(streams_ && request.body().flag("return_progress", false)),
+      replies_per_prompt_(group.replies_per_prompt()),
+      choices_(std::move(choices)),
+      finish_reasons_(choices_.size()),
+      progress_(choices_.size()) {
+  for (const std::vector<Token>& prompt : group.prompts) prompt_tokens_ += std::ssize(prompt);
+}
 
 void OpenAiWriter::start(Responder& responder) {
   if (streams_) open_event_stream(responder);
 }
 
-void OpenAiWriter::write(Responder& responder, const JobOutput& output) {
-  bool has_news = has_logprobs_ && output.choice;
-  if (has_news) unwritten_tokens_.push_back(*output.choice);
-  for (const ReplyEvent& event : output.events) has_news = add(event) || has_news;
-  if (streams_ && has_news) send_event(responder, json_text(envelope(take_choices(nullptr), nullptr)));
+void OpenAiWriter::progress(Responder& responder, size_t index, const PromptProgress& progress) {
+  if (!streams_progress_) return;
+  Json choice = parse_json(form_.empty_choice);
+  choice.update({{"index", index}, {"finish_reason", nullptr}, {"logprobs", nullptr}});
+  Json chunk = envelope(Json::array({std::move(choice)}), /*is_last=*/false);
+  chunk["prompt_progress"] = progress_[index].json(progress);
+  send_event(responder, json_text(chunk));
 }
 
-void OpenAiWriter::finish(Responder& responder, const JobEnd& end) {
-  if (end.failure) {
-    HttpResponse failure = openai_error(Failure::of_reply(end.failure));
-    if (!streams_) return responder.respond(std::move(failure));
-    send_event(responder, failure.body);
-    return responder.close_stream();
+void OpenAiWriter::score(size_t index, const Choice& prompt_token) { choices_[index]->score(prompt_token); }
+
+void OpenAiWriter::write(Responder& responder, size_t index, const JobOutput& output) {
+  if (choices_[index]->add(output) && streams_)
+    send_event(responder, json_text(envelope(Json::array({take_choice(index)}), /*is_last=*/false)));
+}
+
+void OpenAiWriter::end_reply(Responder& responder, size_t index, const JobEnd& end) {
+  if (index % replies_per_prompt_ == 0) cached_tokens_ += end.cached_tokens;
+  generated_tokens_ += end.generated_tokens;
+  timings_.add(end);
+  const char* const reason = choices_[index]->end(end);
+  finish_reasons_[index] = end.stop == StopReason::EndOfReply ? reason : "length";
+  if (!streams_) return;
+  const bool is_last = !streams_usage_ && std::ranges::count(finish_reasons_, nullptr) == 0;
+  send_event(responder, json_text(envelope(Json::array({take_choice(index)}), is_last)));
+}
+
+void OpenAiWriter::finish(Responder& responder) {
+  Json choices = Json::array();
+  if (!streams_) {
+    for (size_t index = 0; index < choices_.size(); ++index) choices.push_back(take_choice(index));
+    return responder.respond(json_response(*share_json(envelope(std::move(choices), /*is_last=*/true))));
   }
-  Json choices = take_choices(end.stop == StopReason::EndOfReply ? end_reason() : "length");
-  if (!streams_)
-    return responder.respond(json_response(*share_json(envelope(std::move(choices), usage(end)))));
-  send_event(responder, json_text(envelope(std::move(choices), nullptr)));
-  if (streams_usage_) send_event(responder, json_text(envelope(Json::array(), usage(end))));
+  if (streams_usage_) send_event(responder, json_text(envelope(std::move(choices), /*is_last=*/true)));
   send_event(responder, "[DONE]");
   responder.close_stream();
 }
 
-Json OpenAiWriter::take_choices(const Json& finish_reason) {
-  Json choice{{"index", 0}, {"finish_reason", finish_reason}};
-  take_text(choice);
-  choice["logprobs"] = has_logprobs_ ? logprobs(std::exchange(unwritten_tokens_, {})) : Json();
-  return Json::array({std::move(choice)});
+void OpenAiWriter::fail(Responder& responder, const Failure& failure) {
+  fail_reply(responder, streams_, openai_error(failure));
 }
 
-Json OpenAiWriter::envelope(Json choices, Json usage) const {
-  Json result{{"id", std::string(names_.id_prefix) + id_},
-              {"object", streams_ ? names_.chunk : names_.whole},
+Json OpenAiWriter::take_choice(size_t index) {
+  const char* const reason = finish_reasons_[index];
+  Json choice{{"index", index}, {"finish_reason", reason != nullptr ? Json(reason) : Json()}};
+  choices_[index]->take(choice);
+  return choice;
+}
+
+Json OpenAiWriter::envelope(Json choices, bool is_last) const {
+  Json result{{"id", id_},
+              {"object", streams_ ? form_.chunk : form_.whole},
               {"created", created_},
               {"model", model_}};
-  if (!streams_ || streams_usage_) result["usage"] = std::move(usage);
+  if (!streams_ || streams_usage_) {
+    result["usage"] = is_last ? Json{{"prompt_tokens", prompt_tokens_},
+                                     {"completion_tokens", generated_tokens_},
+                                     {"total_tokens", prompt_tokens_ + generated_tokens_},
+                                     {"prompt_tokens_details", {{"cached_tokens", cached_tokens_}}}}
+                              : Json();
+  }
+  if (is_last) result["timings"] = timings_.json();
   // Last, since an object copies its members when it grows.
   result["choices"] = std::move(choices);
   return result;
-}
-
-Json OpenAiWriter::usage(const JobEnd& end) const {
-  return {{"prompt_tokens", prompt_tokens_},
-          {"completion_tokens", end.generated_tokens},
-          {"total_tokens", prompt_tokens_ + end.generated_tokens},
-          {"prompt_tokens_details", {{"cached_tokens", end.cached_tokens}}}};
 }
 
 }  // namespace trivet

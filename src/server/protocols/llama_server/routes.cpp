@@ -1,0 +1,57 @@
+#include "server/protocols/llama_server/routes.h"
+
+#include <array>
+#include <utility>
+
+#include "server/protocols/common/jobs.h"
+#include "server/protocols/common/logprobs.h"
+#include "server/protocols/common/prompt_fields.h"
+#include "server/protocols/common/unsupported.h"
+#include "server/protocols/llama_server/errors.h"
+#include "server/protocols/llama_server/request.h"
+#include "server/protocols/llama_server/writer.h"
+
+namespace trivet {
+namespace {
+
+RouteAnswer complete_prompts(const RouteRequest& request, std::vector<std::vector<Token>> prompts) {
+  const Fields body = request.body();
+  refuse_chat_fields(body);
+  JobGroup group = read_text_jobs(request, std::move(prompts));
+  Job& settings = group.settings;
+  // Here, as in llama-server, all the penalties count the window.
+  settings.sampling.penalizes_reply = false;
+  read_sampler_list(body, settings.sampling);
+  if (const int64_t count = body.integer("n_probs", 0, kMaxLogprobs).value_or(0); count > 0)
+    settings.top_logprobs = count;
+  const LineLimits limits = read_line_limits(body);
+  for (PreparedReply& reply : group.replies) reply.reader = with_line_limits(std::move(reply.reader), limits);
+  auto writer = std::make_shared<LlamaServerWriter>(request, group);
+  submit_group(request, std::move(group), std::move(writer));
+  return std::nullopt;
+}
+
+RouteAnswer post_completion(const RouteRequest& request) {
+  const ServedModel& model = request.model;
+  return complete_prompts(request, read_prompts(request.body(), model.tokenizer(), model.context()));
+}
+
+RouteAnswer post_infill(const RouteRequest& request) {
+  const ServedModel& model = request.model;
+  return complete_prompts(request,
+                          {model.infill().prompt(read_infill_request(request.body()), model.context())});
+}
+
+}  // namespace
+
+const Protocol& llama_server_protocol() {
+  static constexpr std::array kRoutes{
+      Route{"POST", "/completion", with_model<post_completion>, "prompt"},
+      Route{"POST", "/infill", with_model<post_infill>, "input_prefix"},
+      Route{"GET", "/props", with_model<get_props>},
+  };
+  static constexpr Protocol kProtocol{kRoutes, llama_server_error};
+  return kProtocol;
+}
+
+}  // namespace trivet
