@@ -9,11 +9,13 @@
 
 #include "base/fail.h"
 #include "base/log.h"
+#include "base/log_sink.h"
 #include "base/os/own_folder.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/arguments.h"
 #include "cli/flags/completion.h"
 #include "cli/flags/single_dash.h"
+#include "cli/terminal/safe_text.h"
 #include "device/registry.h"
 
 namespace trivet {
@@ -22,6 +24,9 @@ namespace {
 constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
+
+/// Messages quote what files and models hold.
+void write_log_line(std::string_view line) { std::fputs((safe_for_terminal(line) + "\n").c_str(), stderr); }
 
 void add_commands(CLI::App& app) {
   add_run_command(app);
@@ -85,6 +90,7 @@ int run_command(std::span<char* const> given) {
 }  // namespace trivet
 
 int main(int argc, char** argv) {
+  trivet::redirect_log(trivet::write_log_line);
   try {
     const int status = trivet::run_command({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
@@ -93,7 +99,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::fputs("error: out of host memory; use a smaller -c or a smaller quantization\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
+    trivet::write_log_line(fmt::format("error: {}", error.what()));
   }
   return trivet::kFailure;
 }

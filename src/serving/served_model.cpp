@@ -11,6 +11,10 @@ namespace {
 /// The request's settings override the server's, even where one uses `reasoning_effort` and the other a
 /// template variable.
 void add_chat_defaults(ChatRequest& request, const ServingOptions& options) {
+  if (request.answer_schema == nullptr && options.answer_schema != nullptr) {
+    request.answer_schema = options.answer_schema;
+    request.answer_schema_field = "--json-schema";
+  }
   const bool has_effort = !request.reasoning_effort.empty();
   if (!has_effort) request.reasoning_effort = options.reasoning_effort;
   if (options.template_variables.empty()) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "chat/chat_format.h"
@@ -12,7 +13,7 @@ namespace trivet {
 struct ServingOptions {
   /// What clients call the model.
   std::string name;
-  /// These five are defaults for what a request omits. `sampling` is called for each request, as the seed may
+  /// These six are defaults for what a request omits. `sampling` is called for each request, as the seed may
   /// be random.
   std::function<SamplerSettings()> sampling;
   int max_tokens = -1;
@@ -20,6 +21,8 @@ struct ServingOptions {
   std::string reasoning_effort;
   /// A JSON object, or empty.
   std::string template_variables;
+  /// For a chat's answer. May be null.
+  std::shared_ptr<const Json> answer_schema;
   int max_waiting = 0;
   /// May be null.
   Speculator* speculator = nullptr;

@@ -22,13 +22,14 @@ std::filesystem::path temporary_name(const std::filesystem::path& path) {
   return path.parent_path() / fmt::format("trivet-{:08x}{:08x}.partial", random(), random());
 }
 
-int open_temporary(const std::filesystem::path& path, const std::filesystem::path& temporary) {
+int open_temporary(const std::filesystem::path& path, const std::filesystem::path& temporary,
+                   int permissions) {
   if (temporary.empty()) return open(path.c_str(), O_WRONLY | O_CLOEXEC);
   // A file without a name vanishes even if the process is killed, but not every file system has them.
   const std::filesystem::path folder = temporary.has_parent_path() ? temporary.parent_path() : ".";
-  const int unnamed = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFilePermissions);
+  const int unnamed = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, permissions);
   if (unnamed >= 0) return unnamed;
-  return open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFilePermissions);
+  return open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, permissions);
 }
 
 void give_name(const Descriptor& file, const std::filesystem::path& name) {
@@ -53,9 +54,9 @@ std::filesystem::path follow_link(const std::filesystem::path& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::filesystem::path& path)
+OutputFile::OutputFile(const std::filesystem::path& path, int permissions)
     : temporary_(temporary_name(follow_link(path))),
-      file_(follow_link(path), "write", [&] { return open_temporary(path, temporary_); }) {}
+      file_(follow_link(path), "write", [&] { return open_temporary(path, temporary_, permissions); }) {}
 
 OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
@@ -70,8 +71,8 @@ void OutputFile::commit() {
   temporary_.clear();
 }
 
-void write_file(const std::filesystem::path& path, std::string_view bytes) {
-  OutputFile file(path);
+void write_file(const std::filesystem::path& path, std::string_view bytes, int permissions) {
+  OutputFile file(path, permissions);
   file.write(bytes);
   file.commit();
 }

@@ -13,7 +13,8 @@ namespace trivet {
 /// A device or a pipe, such as /dev/stdout, is written directly.
 class OutputFile {
  public:
-  explicit OutputFile(const std::filesystem::path& path);
+  /// A file that is replaced keeps its own permissions.
+  explicit OutputFile(const std::filesystem::path& path, int permissions = kNewFilePermissions);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -29,6 +30,7 @@ class OutputFile {
 };
 
 /// Writes a whole file through an OutputFile.
-void write_file(const std::filesystem::path& path, std::string_view bytes);
+void write_file(const std::filesystem::path& path, std::string_view bytes,
+                int permissions = kNewFilePermissions);
 
 }  // namespace trivet

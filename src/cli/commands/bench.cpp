@@ -5,6 +5,7 @@
 #include "base/os/processor.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/engine_flags.h"
+#include "cli/flags/sweep_flags.h"
 #include "cli/reports/bench_report.h"
 
 namespace trivet {
@@ -14,6 +15,7 @@ constexpr int kMaxRepetitions = 1'000'000;
 
 struct BenchFlags {
   EngineFlags engine;
+  SweepFlags sweep;
   std::vector<int> prompts{512};
   std::vector<int> generated{128};
   std::vector<int> depths{0};
@@ -49,10 +51,16 @@ void bench(BenchFlags& flags) {
   // Each repetition returns to a snapshot at the test's depth.
   options.caches_prompts = std::ranges::max(cases, {}, &BenchmarkCase::depth).depth > 0;
 
-  const std::unique_ptr<Engine> engine = flags.engine.load(model);
-  BenchReport report(flags.format, model, engine->plan(),
-                     options.threads > 0 ? options.threads : usable_cores());
-  for (const BenchmarkCase& test : cases) report.add(test, time_case(*engine, test, flags.repetitions));
+  BenchReport report(
+      flags.format, model,
+      {.threads = flags.sweep.varies_threads(), .micro_batch = flags.sweep.varies_micro_batch()});
+  for (const EngineOptions& combination : flags.sweep.combinations(flags.engine)) {
+    options = combination;
+    const std::unique_ptr<Engine> engine = flags.engine.load(model);
+    const int threads = options.threads > 0 ? options.threads : usable_cores();
+    for (const BenchmarkCase& test : cases)
+      report.add(engine->plan(), threads, test, time_case(*engine, test, flags.repetitions));
+  }
   report.finish();
 }
 
@@ -66,6 +74,7 @@ void add_bench_command(CLI::App& app) {
     command->add_option(names, list, help)
         ->type_name("N,N")
         ->delimiter(',')
+        ->allow_extra_args(false)
         ->check(CLI::Range(least, most).description(""));
   };
   add_list("-p,--n-prompt", flags->prompts, "Prompt lengths (default: 512)", 0, kMaxContext);
@@ -78,6 +87,7 @@ void add_bench_command(CLI::App& app) {
       ->check(CLI::IsMember({"md", "json", "csv"}).description(""))
       ->type_name("md|json|csv");
   flags->engine.add_to(*command);
+  flags->sweep.add_to(*command, flags->engine);
   command->footer("Example:\n  trivet bench -m model.gguf -p 512 -n 128 -d 0,4096");
   command->callback([flags] { bench(*flags); });
 }

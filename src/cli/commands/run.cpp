@@ -1,5 +1,4 @@
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <utility>
@@ -7,16 +6,16 @@
 
 #include "base/fail.h"
 #include "base/os/terminal.h"
-#include "base/text_file.h"
+#include "cli/chat/chat_loop.h"
 #include "cli/commands/commands.h"
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/prompt_file.h"
 #include "cli/flags/prompt_flags.h"
 #include "cli/flags/sampling_flags.h"
+#include "cli/flags/schema_flags.h"
 #include "cli/flags/single_dash.h"
 #include "cli/flags/template_flags.h"
-#include "cli/terminal/chat.h"
 #include "cli/terminal/line_editor.h"
 #include "cli/terminal/piped_input.h"
 #include "engine/plan/fit.h"
@@ -67,6 +66,10 @@ void with_printer(RunFlags& flags, const Model& model, const Tokenizer& tokenize
   Batcher batcher(*engine, speculator.get());
   flags.reply.sampling = flags.sampling.settings(model.file().metadata);
   flags.reply.is_chat = flags.chats();
+  // The template is told too, but some models reason whatever it says.
+  flags.reply.allows_reasoning = flags.chat_template.reasons().value_or(true);
+  if (const int budget = flags.chat_template.reasoning_budget(); budget > 0)
+    flags.reply.reasoning_budget = budget;
   ReplyPrinter printer(batcher, tokenizer, flags.reply);
   use(printer);
 }
@@ -82,7 +85,7 @@ std::string read_only_prompt(const RunFlags& flags) {
 void answer_once(RunFlags& flags) {
   ChatRequest request = opening_request(flags);
   const std::string prompt = read_only_prompt(flags);
-  const Model model = flags.engine.open_model();
+  const Model model = flags.engine.open_model(flags.chat_template.source());
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
 
@@ -117,32 +120,15 @@ void run_chat(RunFlags& flags) {
     input = std::make_unique<PipedInput>(kMaxPromptBytes);
   }
 
-  const Model model = flags.engine.open_model();
+  const Model model = flags.engine.open_model(flags.chat_template.source());
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
   require_chat_template(metadata);
   const ChatFormat format(tokenizer, metadata);
   with_printer(flags, model, tokenizer, [&](ReplyPrinter& printer) {
     Chat chat(*input, printer, format, std::move(opening));
-    if (first_message) chat.answer(*std::move(first_message));
-    chat.run();
+    run_chat_loop(chat, *input, std::move(first_message));
   });
-}
-
-void add_schema_flags(CLI::App& command, std::shared_ptr<const Json>& schema) {
-  const auto set = [&schema](const std::string& text) {
-    try {
-      schema = std::make_shared<Json>(parse_json(text));
-    } catch (const Error& error) {
-      throw CLI::ValidationError("--json-schema", error.what());
-    }
-  };
-  CLI::Option* text = command.add_option_function<std::string>("-j,--json-schema", set)->group(kNotInHelp);
-  command
-      .add_option_function<std::string>("--jf,--json-schema-file",
-                                        [set](const std::string& path) { set(read_text_file(path)); })
-      ->excludes(text)
-      ->group(kNotInHelp);
 }
 
 }  // namespace

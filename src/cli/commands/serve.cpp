@@ -11,6 +11,7 @@
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/sampling_flags.h"
+#include "cli/flags/schema_flags.h"
 #include "cli/flags/single_dash.h"
 #include "cli/flags/template_flags.h"
 #include "hub/hash.h"
@@ -37,6 +38,7 @@ struct ServeFlags {
     ServingOptions options = serving;
     options.sampling = [this, &metadata] { return sampling.settings(metadata); };
     options.max_tokens = std::max(options.max_tokens, -1);  // llama.cpp's -2 fills the context too.
+    options.reasoning_budget = chat_template.reasoning_budget();
     options.reasoning_effort = chat_template.reasoning_effort();
     options.template_variables = chat_template.variables();
     return options;
@@ -55,7 +57,7 @@ void run_server(HttpServer& server, ModelPool& models, ServeFlags& flags) {
 }
 
 void serve_one_model(HttpServer& server, ServeFlags& flags) {
-  const Model model = flags.engine.open_model();
+  const Model model = flags.engine.open_model(flags.chat_template.source());
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
 
@@ -77,8 +79,9 @@ void serve_one_model(HttpServer& server, ServeFlags& flags) {
 }
 
 void serve_local_models(HttpServer& server, ServeFlags& flags) {
-  if (!flags.serving.name.empty() || flags.draft.has_model())
-    throw CLI::ValidationError("--alias and a draft model belong to one model; name it with -m or -hf");
+  if (!flags.serving.name.empty() || flags.draft.has_model() || flags.chat_template.source())
+    throw CLI::ValidationError(
+        "--alias, a chat template and a draft model belong to one model; name it with -m or -hf");
   LoadSettings settings{.hardware = flags.engine.hardware(),
                         .model = flags.engine.model_options(),
                         .engine = flags.engine.options()};
@@ -157,6 +160,7 @@ void add_serve_command(CLI::App& app) {
   add_pool_flags(*command, flags->pool);
   add_access_flags(*command, flags->routing.access);
   command->add_flag("--webui,--ui,!--no-webui,!--no-ui", flags->routing.serves_page)->group(kNotInHelp);
+  add_schema_flags(*command, flags->serving.answer_schema);
   flags->chat_template.add_to(*command);
   flags->engine.add_to(*command);
   flags->sampling.add_to(*command);

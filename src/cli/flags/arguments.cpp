@@ -4,13 +4,19 @@
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <utility>
 
 #include "base/comma_list.h"
+#include "base/log.h"
+#include "base/os/environment.h"
 #include "cli/flags/llama_cpp_flags.h"
+#include "cli/flags/llama_cpp_variables.h"
 #include "cli/flags/single_dash.h"
+#include "cli/flags/suggestion.h"
 
 namespace trivet {
 namespace {
@@ -20,6 +26,12 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 /// False for "-" and for negative numbers.
 bool looks_like_flag(std::string_view word) {
   return word.size() > 1 && word[0] == '-' && !is_digit(word[1]);
+}
+
+/// Whether a word after `run -f FILE` is one more file, as from `-f *.txt`, and not the model.
+bool names_document(const std::filesystem::path& word) {
+  std::error_code is_no_file;
+  return word.extension() != ".gguf" && std::filesystem::is_regular_file(word, is_no_file);
 }
 
 /// A flag as it was typed, less any "=VALUE".
@@ -43,18 +55,91 @@ class ArgumentResolver {
       const std::string word = next_word();
       if (looks_like_flag(word)) {
         resolve_flag(TypedFlag(word));
-        continue;
+      } else if (command_ == &app_) {
+        enter_command(word);
+      } else {
+        has_positional_ = true;
+        resolved_.push_back(word);
       }
-      for (const CLI::App* command : command_->get_subcommands({})) {
-        if (command->get_name() == word) command_ = command;
-      }
-      resolved_.push_back(word);
     }
-    resolved_.insert(resolved_.end(), unread_.begin(), unread_.end());
+    const std::deque<std::string> positionals = std::exchange(unread_, {});
+    has_positional_ = has_positional_ || positionals.size() > 1;
+    add_variables();
+    resolved_.insert(resolved_.end(), positionals.begin(), positionals.end());
     return std::move(resolved_);
   }
 
  private:
+  void enter_command(const std::string& word) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      if (command->check_name(word)) command_ = command;
+      names.push_back(command->get_name());
+    }
+    if (word == "help") return unread_.push_back("--help");
+    if (command_ == &app_)
+      throw CLI::ValidationError(
+          fmt::format("trivet has no command {}{}", word, suggest_spelling(word, names)));
+    resolved_.push_back(word);
+  }
+
+  /// As in llama.cpp, the benchmark and the tools that load no model read no variables.
+  void add_variables() {
+    const std::string& command = command_->get_name();
+    if (find_option(*command_, "--ctx-size") == nullptr || command == "bench" || is_given("--help")) return;
+    const bool has_model = has_positional_ || is_given("--model") || is_given("--hf-repo");
+    std::string used;
+    for (const LlamaCppVariable& variable : llama_cpp_variables()) {
+      const std::string& flag = variable.flag;
+      if (has_model && (flag == "--model" || flag == "--hf-repo" || flag == "--hf-file")) continue;
+      try {
+        if (add_variable(variable)) add_to_list(used, variable.name);
+      } catch (const CLI::ValidationError& error) {
+        // What a server is asked for and lacks may be a protection, such as TLS.
+        if (command == "serve") throw CLI::ValidationError(variable.name, error.what());
+        log_warning(fmt::format("{} is ignored: {}", variable.name, error.what()));
+      }
+    }
+    if (!used.empty()) log_info("note: set by the environment: " + used);
+  }
+
+  /// Returns whether the variable sets anything.
+  bool add_variable(const LlamaCppVariable& variable) {
+    TypedFlag flag(variable.flag);
+    const LlamaCppFlag* row = find_llama_cpp_flag(command_->get_name(), flag.name);
+    if (row != nullptr && row->kind == LlamaCppFlag::Kind::Alias &&
+        row->values.find(' ') == std::string_view::npos)
+      flag.name = row->values;
+    const CLI::Option* option = find_option(*command_, flag.name);
+    if (option != nullptr ? is_settled(*option) : !commands_with(flag.name).empty()) return false;
+
+    using enum LlamaCppFlag::Kind;
+    const bool is_switch = option != nullptr
+                               ? option->get_items_expected_min() == 0
+                               : row != nullptr && (row->kind == Switch || row->kind == Refused);
+    if (!is_switch || !parse_switch(variable.value)) {
+      flag.value = variable.value;
+    } else if (parse_switch(variable.value) == false) {
+      // A switch that is off asks for its opposite, if there is one.
+      flag.name.insert(2, "no-");
+      if (find_option(*command_, flag.name) == nullptr &&
+          find_llama_cpp_flag(command_->get_name(), flag.name) == nullptr)
+        return false;
+    }
+    const size_t size = resolved_.size();
+    resolve_flag(flag);
+    return resolved_.size() > size;
+  }
+
+  bool is_given(const std::string& flag) const { return given_.contains(find_option(*command_, flag)); }
+
+  /// Whether a flag, or a variable of Trivet's own, has decided the option.
+  bool is_settled(const CLI::Option& option) const {
+    const auto was_given = [this](const CLI::Option* other) { return given_.contains(other); };
+    return was_given(&option) || std::ranges::any_of(option.get_excludes(), was_given) ||
+           environment_variable(option.get_envname().c_str());
+  }
+
   std::string next_word() {
     std::string word = std::move(unread_.front());
     unread_.pop_front();
@@ -71,8 +156,8 @@ class ArgumentResolver {
   void resolve_flag(const TypedFlag& flag) {
     if (const CLI::Option* option = find_option(*command_, flag.name)) return pass_on(flag, *option);
     if (command_ == &app_)
-      throw CLI::ValidationError(
-          fmt::format("{} needs a command before it, such as run or serve", flag.name));
+      throw CLI::ValidationError(fmt::format("{} needs a command before it, such as run or serve{}",
+                                             flag.name, suggest_flag(flag.name)));
     const LlamaCppFlag* row = find_llama_cpp_flag(command_->get_name(), flag.name);
     const bool is_ours = !commands_with(flag.name).empty();
     if (row == nullptr || (is_ours && row->kind == LlamaCppFlag::Kind::Refused)) refuse_unknown(flag.name);
@@ -81,6 +166,7 @@ class ArgumentResolver {
 
   void pass_on(const TypedFlag& flag, const CLI::Option& option) {
     const std::string name = declared_name(flag.name);
+    given_.insert(&option);
     if (option.get_items_expected_min() == 0) {
       if (flag.value && !name.starts_with("--")) refuse_value(flag);
       resolved_.push_back(flag.value ? name + "=" + *flag.value : name);
@@ -94,6 +180,9 @@ class ArgumentResolver {
     }
     resolved_.push_back(name);
     resolved_.push_back(std::move(value));
+    if (command_->get_name() == "run" && option.check_lname("file") && !unread_.empty() &&
+        !looks_like_flag(unread_.front()) && names_document(unread_.front()))
+      unread_.push_front(name);
   }
 
   void follow(const TypedFlag& flag, const LlamaCppFlag& row) {
@@ -125,6 +214,14 @@ class ArgumentResolver {
     return list;
   }
 
+  std::string suggest_flag(const std::string& typed) const {
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : command_->get_options()) {
+      for (std::string& flag : spellings(*option)) flags.push_back(std::move(flag));
+    }
+    return suggest_spelling(typed, flags);
+  }
+
   /// `meaning` is the flag that `name` is an alias of, if any.
   [[noreturn]] void refuse_unknown(const std::string& name, const std::string& meaning = {}) const {
     std::string message = fmt::format("{} has no flag {}", command_->get_name(), name);
@@ -132,6 +229,8 @@ class ArgumentResolver {
       message += "; it is for " + others;
     } else if (name.size() > 2 && is_digit(name[2]) && find_option(*command_, name.substr(0, 2)) != nullptr) {
       message += fmt::format("; write {} {}", name.substr(0, 2), name.substr(2));
+    } else {
+      message += suggest_flag(name);
     }
     throw CLI::ValidationError(message);
   }
@@ -144,6 +243,8 @@ class ArgumentResolver {
   const CLI::App* command_;
   std::deque<std::string> unread_;
   std::vector<std::string> resolved_;
+  std::set<const CLI::Option*> given_;
+  bool has_positional_ = false;
 };
 
 }  // namespace
@@ -155,8 +256,8 @@ std::vector<std::string> resolve_arguments(const CLI::App& app, std::span<char* 
 void let_last_setting_win(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
     const std::string type = option->get_type_name();
-    if (option->get_items_expected_max() == 1 && !type.starts_with("TEXT") && !type.starts_with("FILE"))
-      option->take_last();
+    const bool is_text = type.starts_with("TEXT") || type.starts_with("FILE") || type.starts_with("JSON");
+    if (option->get_items_expected_max() == 1 && !is_text) option->take_last();
   }
 }
 

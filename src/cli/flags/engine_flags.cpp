@@ -13,10 +13,13 @@
 #include "cli/reports/plan_report.h"
 #include "cli/terminal/progress_bar.h"
 #include "engine/ranks/follower.h"
+#include "files/vocabulary/keys.h"
 #include "models/import/open_model.h"
 
 namespace trivet {
 namespace {
+
+bool has_verbose_flag = false;
 
 std::string describe_placement(const Model& model, const Plan& plan) {
   const int layers = model.hyperparameters().layers;
@@ -38,6 +41,8 @@ std::string describe_placement(const Model& model, const Plan& plan) {
 }
 
 }  // namespace
+
+bool is_verbose() { return has_verbose_flag; }
 
 CLI::Option* add_cache_type(CLI::App& command, const std::string& names, TensorType& type,
                             const std::string& help) {
@@ -122,6 +127,7 @@ void EngineFlags::add_to(CLI::App& command) {
   command.add_flag_callback(
       "--no-mhc-fusion", [this] { model_options_.fuses_hyper_connections = false; },
       "Do not fuse the hyper-connection ops");
+  command.add_flag("-v,--verbose", has_verbose_flag, "Say more on standard error");
   add_rare_flags(command);
   command.parse_complete_callback([this] {
     settle_batch_flags();
@@ -176,7 +182,14 @@ void EngineFlags::join_ranks() {
   throw CLI::Success();
 }
 
-Model EngineFlags::open_model() { return open_model(trivet::open_model(model_.resolve())); }
+Model EngineFlags::open_model(const std::optional<std::string>& chat_template) {
+  ModelFile file = trivet::open_model(model_.resolve());
+  if (chat_template) {
+    file.metadata.set(tokenizer_keys::kChatTemplate, *chat_template);
+    file.metadata.erase(tokenizer_keys::kToolTemplate);
+  }
+  return open_model(std::move(file));
+}
 
 Model EngineFlags::open_model(ModelFile file) {
   Model model(std::move(file), model_options_);
@@ -195,6 +208,12 @@ void log_placement(const Model& model, const Engine& engine, std::string_view ro
   log_info(fmt::format("[{}{}: {}, context {}]", role, model.architecture(),
                        describe_placement(model, engine.plan()), engine.context()));
   for (const std::string& note : engine.plan().notes) log_info("note: " + note);
+  if (!is_verbose()) return;
+  for (const StagePlan& stage : engine.plan().stages) {
+    log_info(fmt::format("[{}{}: weights {}, cache {}, scratch {}]", role, stage.budget.name,
+                         format_bytes(stage.use.weights), format_bytes(stage.use.kv_cache),
+                         format_bytes(stage.use.scratch)));
+  }
 }
 
 std::unique_ptr<Engine> load_with_progress(const Model& model, const Hardware& hardware,

@@ -21,6 +21,9 @@ CLI::Option* add_cache_type(CLI::App& command, const std::string& names, TensorT
 /// The value of a `flag` such as -ngl: nothing for "auto", and INT_MAX for "all".
 std::optional<int> parse_gpu_layers(const char* flag, const std::string& text);
 
+/// Whether -v was given.
+bool is_verbose();
+
 /// Logs where the model is, with `role` as a prefix, and the plan's notes.
 void log_placement(const Model& model, const Engine& engine, std::string_view role);
 /// Loads with a progress bar, and logs the placement.
@@ -38,13 +41,16 @@ class EngineFlags {
   EngineOptions& options() { return options_; }
   const ModelOptions& model_options() const { return model_options_; }
 
-  /// Downloads the model if need be, and checks it. Reads no weights.
-  Model open_model();
+  /// Downloads the model if need be, and checks it. Reads no weights. A `chat_template` replaces its own.
+  Model open_model(const std::optional<std::string>& chat_template = {});
   /// The same for a file that the caller has opened.
   Model open_model(ModelFile file);
   const ModelFlags& model() const { return model_; }
   std::string model_name() const { return model_.name(); }
   bool names_model() const { return model_.is_given(); }
+  /// -b, which caps the micro-batch.
+  int batch_size() const { return batch_; }
+  bool has_ranks() const { return leader_.has_value(); }
   Device& cpu() { return devices_.cpu(); }
   Device& device(std::string_view name) { return devices_.registry().find(name); }
   /// Call it once: it settles the options for a split.

@@ -12,7 +12,8 @@ using enum LlamaCppFlag::Kind;
 
 constexpr std::string_view kOnOrAuto = "on enabled true 1 auto -1";
 constexpr std::string_view kNoSuchSampler =
-    "the samplers are the penalties, top-k, top-p, min-p and temperature, in that order";
+    "the samplers are logit bias, the penalties, DRY, top-k, top-p, min-p, XTC and temperature, in that "
+    "order";
 constexpr std::string_view kNoRopeFlags = "the model's file alone sets its position encoding";
 constexpr std::string_view kNoScheduling = "use taskset, numactl or nice to place threads";
 constexpr std::string_view kNoPlacement =
@@ -23,7 +24,7 @@ constexpr std::string_view kNoServerPart = "the server has no such part or setti
 constexpr std::string_view kNoBenchPart = "bench has no such test or setting";
 constexpr std::string_view kFixedMix = "TYPE alone chooses each tensor's format";
 constexpr std::string_view kFixedReasoning =
-    "reasoning is always set apart from the answer, and is not cut short";
+    "reasoning is always set apart from the answer, and --reasoning-budget alone limits it";
 
 /// The first row that has a flag decides.
 constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
@@ -41,6 +42,7 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
      "quantize"},
     {Refused, "--prune-layers --keep-split --dry-run --max-buffer-size", "",
      "quantize always writes the whole model, as one file", "quantize"},
+    {Switch, "-v --verbose --log-verbose", "", "", "tokenize"},
     {Switch, "--ids", "", "", "tokenize"},
     {Alias, "--stdin", "-f -", "", "tokenize"},
     {Refused, "--show-count", "", "tokenize prints only the ids; pipe them to `jq length`", "tokenize"},
@@ -51,7 +53,7 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
 
     {Alias, "--usage", "--help"},
     {Alias, "--predict", "--n-predict"},
-    {Alias, "--temperature", "--temp"},
+    {Alias, "--log-verbose --verbose-prompt", "--verbose"},
     {Alias, "-hfr", "--hf-repo"},
     {Alias, "-hfrd", "--hf-repo-draft"},
     {Alias, "--draft --draft-n", "--draft-max"},
@@ -75,7 +77,6 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Value, "-np --parallel", "1 -1", "only serve and bench run several sequences"},
     {Value, "--log-colors", "off auto", "the log has no colours"},
     {Value, "--reasoning-format", "auto deepseek", kFixedReasoning},
-    {Value, "--reasoning-budget", "-1", "reasoning is not cut short; `--reasoning off` asks for none"},
     {Value, "--cache-reuse", "0", "only the start of a prompt is reused"},
     {Value, "--prio --prio-batch --cpu-strict --cpu-strict-batch", "0", kNoScheduling},
     {Value, "--rope-scale --rope-freq-scale -gan --grp-attn-n", "1", kNoRopeFlags},
@@ -86,18 +87,17 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Value, "--keep --threads-http"},
 
     // Samplers that Trivet lacks: the values that turn them off, and their settings, which then do nothing.
-    {Value, "--dry-multiplier --xtc-probability --dynatemp-range --mirostat", "0", kNoSuchSampler},
+    {Value, "--dynatemp-range --mirostat", "0", kNoSuchSampler},
     {Value, "--typical --typical-p", "1", kNoSuchSampler},
     {Value, "--top-nsigma --top-n-sigma", "-1 0", kNoSuchSampler},
     {Value, "--adaptive-target", "-1", kNoSuchSampler},
-    {Value, "--dry-base --dry-allowed-length --dry-penalty-last-n --dry-sequence-breaker --xtc-threshold"},
     {Value, "--dynatemp-exp --mirostat-lr --mirostat-ent --adaptive-decay"},
-    {Value, "--sampler-seq --sampling-seq", "edskypmxt ekpmt", kNoSuchSampler},
+    {Value, "--sampler-seq --sampling-seq", "edskypmxt edkpmxt ekpmt", kNoSuchSampler},
     {Value, "--samplers",
      "penalties;dry;top_n_sigma;top_k;typ_p;top_p;min_p;xtc;temperature "
-     "penalties;top_k;top_p;min_p;temperature",
+     "penalties;dry;top_k;top_p;min_p;xtc;temperature penalties;top_k;top_p;min_p;temperature",
      kNoSuchSampler},
-    {Refused, "-l --logit-bias --ignore-eos --no-spec-draft-backend-sampling", "", kNoSuchSampler},
+    {Refused, "--ignore-eos --no-spec-draft-backend-sampling", "", kNoSuchSampler},
 
     // What Trivet lacks.
     {Refused, "--list-devices", "", "run `trivet devices`"},
@@ -112,8 +112,9 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
      "models take and give only text"},
     {Refused, "--embedding* --embd-* --rerank* --pooling", "", "there are no embeddings and no reranking"},
     {Refused, "--rope-* --yarn-* -gaw --grp-attn-w", "", kNoRopeFlags},
-    {Refused, "--override-kv --chat-template --chat-template-file --no-jinja --in-prefix* --in-suffix", "",
-     "the model's file alone gives its settings and its chat template"},
+    {Refused, "--override-kv", "", "the model's file alone gives its settings"},
+    {Refused, "--no-jinja --in-prefix* --in-suffix", "",
+     "a Jinja template writes the prompt; see --chat-template-file"},
     {Refused, "--grammar*", "", "there are JSON schemas instead: run's -j, and the server's response_format"},
     {Refused, "--reasoning-* --no-reasoning-* --skip-chat-parsing", "", kFixedReasoning},
     {Refused, "--context-shift", "",
@@ -122,11 +123,10 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Refused, "-bf --binary-file", "", "a prompt is text; use -f"},
     {Refused, "-if --interactive-first -mli --multiline-input", "",
      "run chats when it has no prompt; paste a message of many lines, or type \\ before Enter"},
-    {Refused,
-     "-o --output --output-file --display-prompt --verbose-prompt -sp --special -ptc --print-token-count", "",
+    {Refused, "-o --output --output-file --display-prompt -sp --special -ptc --print-token-count", "",
      "standard output has the result, and nothing else"},
-    {Refused, "-v --verbose -lv --verbosity --log-* --no-show-timings", "",
-     "notes and timings go to standard error, in one form; redirect that"},
+    {Refused, "-lv --verbosity --log-* --no-show-timings", "",
+     "notes and timings go to standard error; -v adds to them, and --log-disable leaves them out"},
     {Refused, "-C -Cr -Cb -Crb -Cd -Crd -Cbd --cpu-mask* --cpu-range* --cpu-strict-* --prio-* --poll* --numa",
      "", kNoScheduling},
     {Refused, "-ot -otd --override-tensor* -nkvo --no-kv-offload --no-op-offload --moe-cache-*", "",

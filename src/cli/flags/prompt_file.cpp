@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string_view>
@@ -14,6 +15,7 @@
 #include "base/os/terminal.h"
 #include "base/text_file.h"
 #include "cli/terminal/line_editor.h"
+#include "text/documents/pdf.h"
 
 namespace trivet {
 namespace {
@@ -45,10 +47,16 @@ std::string read_text(const InputStream& input, const std::string& name, size_t 
     }
   } while (input.read_into(bytes));
 
+  if (is_pdf(bytes)) {
+    const PdfText pdf = pdf_text(bytes, name);
+    if (!pdf.warning.empty()) log_warning(pdf.warning);
+    return pdf.text;
+  }
   std::string text = decode_text(std::move(bytes), name);
   if (ends_all_lines_in_crlf(text)) std::erase(text, '\r');
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   if (text.find('\r') != std::string::npos)
-    log_warning(fmt::format("{} has line ends that are neither all LF nor all CRLF; they are kept", name));
+    log_warning(fmt::format("{} mixes several kinds of line ends; they are kept", name));
   if (text.find('\0') != std::string::npos)
     log_warning(fmt::format("{} has NUL characters; if it is UTF-16, save it as UTF-8", name));
   return text;

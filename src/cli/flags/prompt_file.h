@@ -11,7 +11,8 @@ inline constexpr size_t kMaxPromptBytes = size_t{64} << 20;
 /// The same for a text that is only tokenized or scored.
 inline constexpr size_t kMaxTextBytes = size_t{1} << 30;
 
-/// Reads a file, or standard input for "-", as UTF-8 with Unix line ends. A longer one is an error.
+/// Reads a text file or a PDF, or standard input for "-", as UTF-8 with Unix line ends. A longer one is an
+/// error.
 std::string read_whole_prompt_file(const std::string& path, size_t most_bytes = kMaxTextBytes);
 
 /// The same without the last line break, which llama.cpp also strips from a prompt.

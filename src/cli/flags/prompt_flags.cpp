@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "cli/flags/prompt_file.h"
-#include "cli/flags/single_dash.h"
 
 namespace trivet {
 
@@ -17,9 +16,9 @@ void PromptFlags::add_to(CLI::App& command) {
         ->trigger_on_parse();
   };
   add("-p,--prompt", prompt_, false, "Answer this, and exit");
-  add("-f,--file", prompt_, true, "Add a file to the prompt; - is standard input");
+  add("-f,--file", prompt_, true, "Add text files or PDFs to the prompt; - is standard input");
   add("--sys,--system-prompt", system_, false, "The system message");
-  add("--sysf,--system-prompt-file", system_, true, "")->group(kNotInHelp);
+  add("--sysf,--system-prompt-file", system_, true, "The same, from a file");
 }
 
 bool PromptFlags::names_standard_input() const {

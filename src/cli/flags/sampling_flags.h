@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "generation/sampler.h"
@@ -17,12 +18,17 @@ class SamplingFlags {
   SamplerSettings settings(const Metadata& metadata) const;
 
  private:
-  template <class T>
-  void add(CLI::App& command, const char* name, T SamplerSettings::*setting, T least, T most,
-           const char* help);
+  /// `setting` is a member of SamplerSettings, or of its DrySettings.
+  template <class T, class Settings>
+  CLI::Option* add(CLI::App& command, const char* name, T Settings::*setting, T least, T most,
+                   const char* help);
+  void add_dry_flags(CLI::App& command);
 
   std::vector<std::function<void(SamplerSettings&)>> stated_;
   int64_t seed_ = -1;
 };
+
+/// The flags that would give these settings. Samplers that are off are left out.
+std::string describe_sampling(const SamplerSettings& settings);
 
 }  // namespace trivet

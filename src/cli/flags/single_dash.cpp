@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "cli/terminal/safe_text.h"
+
 namespace trivet {
 namespace {
 
@@ -39,7 +41,7 @@ std::string describe_wrong_usage(const CLI::App* /*app*/, const CLI::Error& erro
     const bool is_doubled = word.starts_with("--") && is_single_dash(word.substr(1, word.find(':') - 1));
     message += " " + word.substr(is_doubled ? 1 : 0);
   }
-  return message + "\nRun with --help to see the flags.\n";
+  return safe_for_terminal(message) + "\nRun with --help to see the flags.\n";
 }
 
 std::string SingleDashFormatter::make_group(std::string group, bool is_positional,

@@ -61,18 +61,33 @@ Row describe_setup(const Model& model, const Plan& plan, int threads) {
   return row;
 }
 
-void print_markdown(const Row& row, bool is_first) {
-  constexpr std::string_view kLine = "| {:<12} | {:>10} | {:<6} | {:>3} | {:>20} | {:>20} | {:>9} |\n";
-  if (is_first) {
-    fmt::print(kLine, "model", "size", "device", "ngl", "test", "t/s", "bandwidth");
-    fmt::print("| {0:-<12} | {0:-<9}: | {0:-<6} | --: | {0:-<19}: | {0:-<19}: | {0:-<8}: |\n", "");
-  }
+void print_markdown(const Row& row, BenchReport::Columns columns, bool is_first) {
+  std::string titles = "|";
+  std::string rules = "|";
+  std::string cells = "|";
+  const auto add_name = [&](const char* title, size_t width, const Row& name) {
+    titles += fmt::format(" {:<{}} |", title, width);
+    rules += fmt::format(" {:-<{}} |", "", width);
+    cells += fmt::format(" {:<{}} |", name.get<std::string>(), width);
+  };
+  const auto add_figure = [&](const char* title, size_t width, const std::string& figure) {
+    titles += fmt::format(" {:>{}} |", title, width);
+    rules += fmt::format(" {:->{}} |", ":", width);
+    cells += fmt::format(" {:>{}} |", figure, width);
+  };
+  add_name("model", 12, row["model_type"]);
+  add_figure("size", 10, format_bytes(row["model_size"]));
+  add_name("device", 6, row["devices"]);
+  add_figure("ngl", 3, row["n_gpu_layers"].dump());
+  if (columns.threads) add_figure("threads", 7, row["n_threads"].dump());
+  if (columns.micro_batch) add_figure("n_ubatch", 8, row["n_ubatch"].dump());
+  add_figure("test", 20, row["test"].get<std::string>());
+  add_figure("t/s", 20,
+             fmt::format("{:.2f} ± {:.2f}", row["avg_ts"].get<double>(), row["stddev_ts"].get<double>()));
   const Row& share = row["bandwidth_share"];
-  fmt::print(kLine, row["model_type"].get<std::string>(), format_bytes(row["model_size"]),
-             row["devices"].get<std::string>(), row["n_gpu_layers"].get<int>(),
-             row["test"].get<std::string>(),
-             fmt::format("{:.2f} ± {:.2f}", row["avg_ts"].get<double>(), row["stddev_ts"].get<double>()),
-             share.is_null() ? "" : fmt::format("{:.1f}%", 100 * share.get<double>()));
+  add_figure("bandwidth", 9, share.is_null() ? "" : fmt::format("{:.1f}%", 100 * share.get<double>()));
+  if (is_first) fmt::print("{}\n{}\n", titles, rules);
+  fmt::print("{}\n", cells);
 }
 
 std::string csv_field(const Row& value) {
@@ -96,24 +111,26 @@ void print_csv(const Row& row, bool is_first) {
 
 }  // namespace
 
-BenchReport::BenchReport(std::string format, const Model& model, const Plan& plan, int threads)
-    : format_(std::move(format)), model_(model), plan_(plan), threads_(threads) {}
+BenchReport::BenchReport(std::string format, const Model& model, Columns columns)
+    : format_(std::move(format)), model_(model), columns_(columns) {}
 
-std::optional<double> BenchReport::bandwidth_share(const BenchmarkCase& test, double seconds) const {
-  const StagePlan& last = plan_.stages.back();
+std::optional<double> BenchReport::bandwidth_share(const Plan& plan, const BenchmarkCase& test,
+                                                   double seconds) const {
+  const StagePlan& last = plan.stages.back();
   const bool has_all_weights =
       last.part.first_layer == 0 && last.part.shard_count() == 1 && last.use.host_experts == 0;
   if (test.generated == 0 || !has_all_weights || last.budget.device == nullptr) return std::nullopt;
   const double peak = last.budget.device->info().peak_bandwidth;
   if (peak <= 0) return std::nullopt;
-  return bytes_to_generate(model_, plan_, test) / seconds / peak;
+  return bytes_to_generate(model_, plan, test) / seconds / peak;
 }
 
-void BenchReport::add(const BenchmarkCase& test, const std::vector<double>& seconds) {
+void BenchReport::add(const Plan& plan, int threads, const BenchmarkCase& test,
+                      const std::vector<double>& seconds) {
   std::vector<double> rates = seconds;
   for (double& rate : rates) rate = static_cast<double>(test.timed_tokens()) / rate;
 
-  Row row = describe_setup(model_, plan_, threads_);
+  Row row = describe_setup(model_, plan, threads);
   row["test"] = test_name(test);
   row["n_prompt"] = test.prompt;
   row["n_gen"] = test.generated;
@@ -124,10 +141,10 @@ void BenchReport::add(const BenchmarkCase& test, const std::vector<double>& seco
   row["avg_ts"] = mean(rates);
   row["stddev_ts"] = sample_deviation(rates);
   row["bandwidth_share"] = nullptr;
-  if (const auto share = bandwidth_share(test, mean(seconds))) row["bandwidth_share"] = *share;
+  if (const auto share = bandwidth_share(plan, test, mean(seconds))) row["bandwidth_share"] = *share;
   row["samples_ts"] = rates;
 
-  if (format_ == "md") print_markdown(row, json_rows_.empty());
+  if (format_ == "md") print_markdown(row, columns_, json_rows_.empty());
   if (format_ == "csv") print_csv(row, json_rows_.empty());
   std::fflush(stdout);
   json_rows_.push_back(row.dump(-1, ' ', false, Row::error_handler_t::replace));

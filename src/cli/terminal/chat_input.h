@@ -11,8 +11,8 @@ inline constexpr std::chrono::milliseconds kInterruptCheck{250};
 
 struct UserMessage {
   std::string text;
-  /// A message with pasted text is never treated as a command such as /exit.
-  bool has_paste = false;
+  /// It is no command, even if it reads /exit. So it is with pasted text.
+  bool is_literal = false;
 };
 
 /// Where a chat's messages come from.

@@ -6,6 +6,7 @@
 #include <clocale>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 #include <utility>
 
 #include "base/fail.h"
@@ -94,7 +95,7 @@ std::optional<UserMessage> LineEditor::read_message() {
     watch_ = &watch;
     shown_ = history_.size();
     history_.emplace_back();
-    has_paste_ = false;
+    is_literal_ = false;
     columns_ = terminal_columns(stdin);
     RawTerminal::was_resumed();  // The prompt is drawn afresh anyway.
 
@@ -103,7 +104,7 @@ std::optional<UserMessage> LineEditor::read_message() {
     if (el_gets(editor_.get(), &length) == nullptr) std::fputs("\n", terminal_.screen());
     std::fflush(terminal_.screen());
     watch_ = nullptr;
-    UserMessage message{history_.back(), has_paste_};
+    UserMessage message{history_.back(), is_literal_};
     if (message.text.empty()) history_.pop_back();
     if (std::exchange(is_entered_, false)) return message;
     was_interrupted_ = watch.interrupted();
@@ -158,9 +159,15 @@ unsigned char LineEditor::tab() {
 }
 
 unsigned char LineEditor::paste() {
-  has_paste_ = true;
+  const std::string text = keyboard_.take_paste(*watch_);
+  // One line after a typed command is its argument, such as a file that is dropped on the terminal.
+  const LineInfoW* info = el_wline(editor_.get());
+  const std::wstring_view before(info->buffer, info->cursor);
+  const bool is_argument = before.starts_with(L'/') && before.find(L' ') != std::wstring_view::npos &&
+                           text.find('\n') >= text.size() - 1;
+  is_literal_ = is_literal_ || !is_argument;
   // All at once, since drawing the line after each character would take quadratic time.
-  el_insertstr(editor_.get(), keyboard_.take_paste(*watch_).c_str());
+  el_insertstr(editor_.get(), text.c_str());
   return CC_REFRESH;
 }
 

@@ -57,7 +57,7 @@ class LineEditor final : public ChatInput {
   size_t shown_ = 0;
   wchar_t last_key_ = 0;
   wchar_t key_before_last_ = 0;
-  bool has_paste_ = false;
+  bool is_literal_ = false;
   bool is_entered_ = false;
 };
 

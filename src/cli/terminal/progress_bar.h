@@ -8,4 +8,7 @@ namespace trivet {
 /// long work gives a line every few seconds instead.
 Progress progress_bar();
 
+/// The same for a count of tokens. It appears at once, since a prompt's first step may take long.
+Progress token_progress_bar();
+
 }  // namespace trivet

@@ -64,6 +64,15 @@ def test_devices_lists_the_cpu_and_explains_absent_backends(trivet):
         assert f"{backend}0" in devices or re.search(rf"No {backend} device: \S", result.stderr)
 
 
+def test_bench_takes_lists_of_engine_settings(trivet, model):
+    flags = ["--device", "CPU", "-p", 9, "-n", 0, "-r", 1, "-ngl", "0,all", "-ub", "4,64", "-b", 8]
+    rows = json.loads(trivet("bench", *flags, "-t", 1, "-t", 2, model, "-o", "json").stdout)
+    assert [(row["n_ubatch"], row["n_threads"]) for row in rows] == [(4, 1), (4, 2), (8, 1), (8, 2)] * 2
+    titles, _, *lines = trivet("bench", *flags, "-t", 1, model).stdout.splitlines()
+    assert "n_ubatch" in titles and "threads" not in titles
+    assert [int(line.split("|")[5]) for line in lines] == [4, 8, 4, 8]
+
+
 def test_bench_runs_every_combination(trivet, model, device):
     flags = ["-m", model, "--device", device, "-p", "0,9", "-n", 3, "-d", "0,40", "-np", "1,3", "-r", 2]
     rows = json.loads(trivet("bench", *flags, "-o", "json").stdout)

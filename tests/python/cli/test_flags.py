@@ -83,7 +83,10 @@ def test_every_flag_is_taken_whole_or_refused_with_a_reason(trivet, command, tmp
         if result.returncode == 1 and not result.stdout:
             return None
         words = set(re.findall(r"-[-\w.]*\w", result.stderr))
-        is_unknown = f"has no flag {flag}\n" in result.stderr or "not expected" in result.stderr
+        is_unknown = (
+            re.search(rf"has no flag {re.escape(flag)}(\n|; did you)", result.stderr)
+            or "not expected" in result.stderr
+        )
         is_named = words & {*synonyms, *(f"-{name}" for name in synonyms)}
         return None if result.returncode == 2 and is_named and not is_unknown else f"{flag}: {result.stderr}"
 
@@ -105,7 +108,14 @@ def test_every_flag_is_taken_whole_or_refused_with_a_reason(trivet, command, tmp
         (["--port", 1], "run has no flag --port; it is for serve"),
         (["-fa", "off"], "-fa off is not supported"),
         (["--mirostat", 2], "--mirostat 2 is not supported"),
-        (["--dry_multiplier=0.8"], "--dry-multiplier 0.8 is not supported"),
+        (["--dynatemp_range=0.8"], "--dynatemp-range 0.8 is not supported"),
+        (["-l", "97"], "such as 15043+1"),
+        (["-l", "97+nan"], "such as 15043+1"),
+        (["--chat-template", "chatml"], "no template is built in"),
+        (["--tempurature", 1], "did you mean --temperature?"),
+        (["-temp", 1], "did you mean --temp?"),
+        (["--ctx", 1], "did you mean --ctx-size?"),
+        (["--topk", 1], "did you mean --top-k?"),
         (["--samplers", "temperature;top_k"], "in that order"),
         (["--lora", "a.gguf"], "--lora is not supported"),
         (["--jinja=no"], "--jinja takes no value"),
@@ -119,6 +129,13 @@ def test_a_refusal_names_the_flag(run, arguments, message):
     result = run("-p", "a", *arguments, check=False)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_mistyped_command_gets_the_right_one(trivet):
+    for typed, ending in [("rnu", "; did you mean run?"), ("server", "; did you mean serve?"), ("xyz", "")]:
+        result = trivet(typed, "-m", "a.gguf", check=False)
+        assert result.returncode == 2 and f"trivet has no command {typed}{ending}\n" in result.stderr
+    assert trivet("help", "run").stdout == trivet("run", "--help").stdout
 
 
 def test_flags_that_ask_for_nothing_change_nothing(run):
@@ -143,7 +160,7 @@ def test_other_spellings_and_the_last_setting_count(run):
 
 
 def test_a_repeated_flag_that_would_lose_a_value_is_refused(trivet, model):
-    for command, flags in [("tokenize", ("-p", "a", "-p", "b")), ("bench", ("-t", 1, "-t", 2))]:
+    for command, flags in [("tokenize", ("-p", "a", "-p", "b")), ("bench", ("-r", 1, "-r", 2))]:
         assert trivet(command, "-m", model, *flags, check=False).returncode == 2
 
 
@@ -224,6 +241,25 @@ def test_serve_takes_keys_and_defaults_as_llama_server_does(trivet, tmp_path):
         ] * 3
         assert ask("a").json()["usage"]["prompt_tokens"] == len("_Higood")
         assert server.ask("/", headers={"X-Api-Key": "a"}).status == 404
+
+
+def test_serve_takes_a_template_a_schema_and_a_budget(trivet, tmp_path, monkeypatch):
+    model = write_tiny_gguf(tmp_path / "a.gguf", likely_tokens=b"abc")
+    template = (
+        "{% for m in messages %}{{ m.content }}{% endfor %}{% if add_generation_prompt %}<think>{% endif %}"
+    )
+    (tmp_path / "a.jinja").write_text(template)
+    monkeypatch.setenv("LLAMA_API_KEY", "key")
+    monkeypatch.setenv("LLAMA_ARG_THINK_BUDGET", "5")
+    with serve(trivet, model, "--chat-template-file", tmp_path / "a.jinja", "-j", '{"const": 7}') as server:
+        request = {"messages": [user("Hi")], "max_tokens": 60}
+        assert server.ask("/v1/chat/completions", request).status == 401
+        message = server.ask("/v1/chat/completions", request, {"X-Api-Key": "key"}).json()["choices"][0][
+            "message"
+        ]
+    assert (len(message["reasoning_content"]), message["content"].strip()) == (5, "7")
+    result = trivet("serve", "--port", 0, "--chat-template", template, check=False)
+    assert result.returncode == 2 and "belong to one model" in result.stderr
 
 
 @pytest.mark.parametrize("flags", [("--api-key", ""), ("--api-key", ","), ("--api-key-file", os.devnull)])

@@ -76,3 +76,13 @@ def test_a_tool_call_ends_the_reply_and_is_named(run):
     result = run(["<|channel|>", "commentary", "Ġto=f", "<|message|>", "{}", "<|call|>", "more"], "-p", "A")
     assert result.stdout == "\n"
     assert re.search(r"\[calls f, .*\] \{\}\n", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("flags", "reasoning"),
+    [(["--reasoning-budget", 1], ["One"]), (["--reasoning-budget", 0], []), (["--reasoning", "off"], [])],
+)
+def test_a_budget_closes_the_reasoning(run, flags, reasoning):
+    """After the forced header, this model starts its reasoning again, which is now the answer."""
+    result = run([*REASONING[:3], "One", "Two", "<|return|>"], "-p", "A", *flags, "-n", 40)
+    assert (re.findall(r"\[thinking\] (\w+)", result.stderr), result.stdout) == (reasoning, "OneTwo\n")

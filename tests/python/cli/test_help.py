@@ -62,7 +62,7 @@ def test_completion_offers_what_the_help_lists(trivet, helps):
         (["run", "-ngl", ""], ["all"]),
         (["run", "-c", ""], []),
         (["run", "-m", "mo"], "files"),
-        (["run", "-p", "-m", "--te"], ["--tensor-split", "--temp"]),
+        (["run", "-p", "-m", "--te"], ["--tensor-split", "--temp", "--temperature"]),
         (["bench", "-o", ""], ["md", "json", "csv"]),
         (["logits", "-o", ""], "files"),
         (["quantize", "-t", "2", "in.gguf", ""], "files"),

@@ -38,6 +38,7 @@ def test_other_forms_give_the_clean_files_result(read, command):
     clean = read(command, TEXT.encode()).stdout
     assert clean and clean != read(command, TEXT.replace("\n\n", "\n").encode()).stdout
     assert read(command, WINDOWS.encode()).stdout == clean
+    assert read(command, TEXT.replace("\n", "\r").encode()).stdout == clean
     assert read(command, WINDOWS.encode("utf-16"), is_piped=True).stdout == clean
     for encoding in MARKED:
         assert read(command, f"\ufeff{WINDOWS}".encode(encoding)).stdout == clean, encoding

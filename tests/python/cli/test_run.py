@@ -42,6 +42,39 @@ def test_penalties_prevent_repeats(trivet, model):
     assert len(set(trivet(*flags, "--presence-penalty", 20).stdout.strip())) == 26
 
 
+def test_the_logit_bias_bans_and_favours_tokens(trivet, model):
+    def reply(*flags, **options):
+        return trivet("run", "-m", model, *GREEDY, "-n", 12, "-p", "Hi", *flags, **options)
+
+    usual = set(reply().stdout.strip())
+    bans = [word for letter in usual for word in ("-l", f"{ord(letter)}-inf")]
+    assert set(reply(*bans).stdout.strip()).isdisjoint(usual)
+    assert reply("--logit-bias", f"{ord('#')}+100").stdout == "#" * 12 + "\n"
+    assert reply("-l", f"{ord('#')}+100", "-j", '{"const": 7}').stdout.strip() == "7"
+    assert "token 9999" in reply("-l", "9999+1", check=False).stderr
+
+
+def test_dry_ends_a_loop_and_xtc_avoids_the_best_token_with_or_without_drafts(trivet, model):
+    def reply(*flags):
+        return trivet("run", "-m", model, *GREEDY, "-n", 60, "-p", "Hello", *flags).stdout.strip()
+
+    def repeats_itself(text):
+        return re.search(r"(?=(...)).+\1", text) is not None
+
+    dry = ("--dry-multiplier", 50, "--dry-penalty-last-n", -1)
+    xtc = ("--xtc-probability", 0.5, "--xtc-threshold", 0.05, "--seed", 3)
+    assert repeats_itself(reply()) and not repeats_itself(reply(*dry))
+    assert repeats_itself(reply(*dry, *[w for c in set(reply()) for w in ("--dry-sequence-breaker", c)]))
+    assert reply(*xtc) != reply()
+    assert reply(*dry, *xtc) == reply(*dry, *xtc, "-md", model, "--draft-p-min", 0, "--draft-max", 4)
+
+
+def test_verbose_shows_the_prompt_and_the_settings(trivet, model):
+    log = trivet("run", "-m", model, *GREEDY, "-n", 1, "-p", "Hi", "-s", 5, "-l", "97-inf", "-v").stderr
+    assert "<s>u:Hi\na:" in log and "[CPU: weights " in log
+    assert "--temp 0 --top-k 40 --top-p 0.95 --min-p 0.05 -l 97-inf --seed 5]" in log
+
+
 def test_output_is_utf8_whatever_bytes_the_model_gives(trivet, tmp_path):
     model = write_tiny_gguf(tmp_path / "bytes.gguf", likely_tokens="é中".encode())
     reply = trivet("run", "-m", model, "-p", "Hi", "-n", 500, "--temp", 5, "--seed", 1).stdout

@@ -85,7 +85,7 @@ def test_a_paste_is_one_message_and_no_command(trivet, chat, tmp_path):
 def test_text_that_comes_during_a_reply_is_kept(chat):
     with Terminal([*chat, "-c", 8000, "-n", 100_000]) as terminal:
         terminal.expect(PROMPT)
-        terminal.expect(rb"\n[a-z]{5}", "Go" + ENTER)
+        terminal.expect(rb"\x1b\[K[a-z]{5}", "Go" + ENTER)
         terminal.expect(rb"stopped\]", "x" * 5000 + pasted("y\n" * 2000) + CTRL_C)
         terminal.expect(rb"too long: it has %d tokens" % (9000 + FRAME), ENTER)
 

@@ -1,4 +1,4 @@
-#include "cli/terminal/reply_printer.h"
+#include "cli/chat/reply_printer.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,12 @@
 
 #include "base/fail.h"
 #include "base/log.h"
+#include "base/os/environment.h"
 #include "base/os/terminal.h"
+#include "cli/flags/engine_flags.h"
+#include "cli/flags/sampling_flags.h"
+#include "cli/terminal/progress_bar.h"
+#include "cli/terminal/safe_text.h"
 #include "generation/generate.h"
 
 namespace trivet {
@@ -26,7 +31,7 @@ class ReplyView {
     const bool is_new = std::exchange(last_kind_, event.kind) != event.kind;
     if (is_new && event.kind != Kind::CallArguments) end_aside();
     if (event.kind == Kind::Answer || event.kind == Kind::CallAbandoned) {
-      write_now(event.text);
+      write_now(answers_on_terminal_ ? safe_for_terminal(event.text) : event.text);
     } else if (event.kind == Kind::CallStart) {
       write_aside("[calls " + event.text + ", which trivet run does not offer] ");
     } else if (event.kind != Kind::CallEnd) {
@@ -41,7 +46,8 @@ class ReplyView {
 
  private:
   void write_aside(const std::string& text) {
-    const std::string shown = dims_ ? "\x1b[2m" + text + "\x1b[0m" : text;
+    const std::string shown =
+        dims_ ? "\x1b[2m" + safe_for_terminal(text) + "\x1b[0m" : safe_for_terminal(text);
     std::fwrite(shown.data(), 1, shown.size(), stderr);
     is_aside_ = true;
   }
@@ -50,7 +56,9 @@ class ReplyView {
     if (std::exchange(is_aside_, false)) std::fputs("\n\n", stderr);
   }
 
-  bool dims_ = is_terminal(stderr);
+  bool answers_on_terminal_ = is_terminal(stdout);
+  bool dims_ =
+      is_terminal(stderr) && environment_variable("TERM") != "dumb" && !environment_variable("NO_COLOR");
   bool is_aside_ = false;
   ReplyEvent::Kind last_kind_ = ReplyEvent::Kind::Answer;
 };
@@ -85,13 +93,20 @@ void log_job_end(const JobEnd& end, const ExpertCounts& experts, int context) {
 }  // namespace
 
 Reply ReplyPrinter::print_reply(PreparedChat prepared, const std::function<bool()>& is_cancelled) {
+  const bool has_schema = prepared.filter != nullptr;
   Job job{.prompt = std::move(prepared.prompt),
           .max_tokens = settings_.max_tokens,
           .sampling = settings_.sampling,
           .tokenizer = &tokenizer_,
           .reader = std::move(prepared.reader),
           .filter = std::move(prepared.filter),
-          .stop_strings = settings_.stop_strings};
+          .stop_strings = settings_.stop_strings,
+          .reasoning_budget = settings_.allows_reasoning ? settings_.reasoning_budget : 0};
+  if (is_verbose()) {
+    log_info(fmt::format("[the prompt]\n{}\n[sampling: {}]",
+                         tokenizer_.decode(job.prompt, {.spell_special = true}),
+                         describe_sampling(job.sampling)));
+  }
   if (!settings_.is_chat) job.cache_scope = std::nullopt;
   ++settings_.sampling.seed;  // A question that is asked again gets another reply.
 
@@ -104,8 +119,15 @@ Reply ReplyPrinter::print_reply(PreparedChat prepared, const std::function<bool(
     }
   };
   const ExpertCounts earlier = batcher_.engine().expert_counts();
-  const JobEnd end = generate(batcher_, std::move(job), on_output, is_cancelled);
+  Progress bar = token_progress_bar();
+  const auto on_progress = [&](const PromptProgress& prompt) {
+    bar("reading the prompt", prompt.evaluated, prompt.total - prompt.cached);
+  };
+  const JobEnd end = generate(batcher_, std::move(job), on_output, is_cancelled, on_progress);
+  bar = nullptr;  // This wipes it, if the prompt was not read to its end.
   view.end_lines();
+  if (has_schema && end.stop == StopReason::TokenLimit)
+    log_warning("the reply was cut off by -n, so its JSON is incomplete");
   log_job_end(end, batcher_.engine().expert_counts().since(earlier), context());
   return reply;
 }

@@ -16,12 +16,15 @@ struct ReplySettings {
   /// Below 0 there is no limit.
   int max_tokens = -1;
   std::vector<std::string> stop_strings;
+  /// As Job::reasoning_budget, while `allows_reasoning` is set.
+  int reasoning_budget = -1;
+  bool allows_reasoning = true;
   /// Whether a later prompt may start from a reply's tokens.
   bool is_chat = false;
 };
 
 /// Generates replies, and writes them as they come: the answer to standard output, and reasoning to standard
-/// error.
+/// error. Only a pipe or a file gets an answer's control characters as they are.
 class ReplyPrinter {
  public:
   ReplyPrinter(Batcher& batcher, const Tokenizer& tokenizer, ReplySettings settings)
@@ -31,6 +34,7 @@ class ReplyPrinter {
   /// up.
   Reply print_reply(PreparedChat prepared, const std::function<bool()>& is_cancelled = {});
 
+  void allow_reasoning(bool allows) { settings_.allows_reasoning = allows; }
   int context() const { return batcher_.engine().context(); }
   int max_tokens() const { return settings_.max_tokens; }
 
