@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "chat/reply_reader.h"
-#include "generation/sampler.h"
+#include "generation/sampling/sampler.h"
 #include "generation/speculation/draft_counts.h"
 #include "text/grammar/token_filter.h"
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/stopwatch.h"
-#include "generation/constrained_sampler.h"
 #include "generation/job.h"
+#include "generation/sampling/constrained_sampler.h"
 #include "generation/sampling/reasoning_budget.h"
 #include "generation/stop_strings.h"
 

@@ -6,7 +6,7 @@
 
 #include "fixtures/evaluation.h"
 #include "fixtures/toy_vocabulary.h"
-#include "generation/sampler.h"
+#include "generation/sampling/sampler.h"
 
 namespace trivet::test {
 namespace {

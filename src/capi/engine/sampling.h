@@ -2,7 +2,7 @@
 
 #include <trivet/trivet.h>
 
-#include "generation/sampler.h"
+#include "generation/sampling/sampler.h"
 
 namespace trivet::api {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "generation/sampler.h"
+#include "generation/sampling/sampler.h"
 
 namespace trivet {
 

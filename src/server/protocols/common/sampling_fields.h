@@ -1,6 +1,6 @@
 #pragma once
 
-#include "generation/sampler.h"
+#include "generation/sampling/sampler.h"
 #include "text/json/fields.h"
 
 namespace trivet {

@@ -6,7 +6,7 @@
 
 #include "chat/prompt/infill.h"
 #include "chat/reading/line_limits.h"
-#include "generation/sampler.h"
+#include "generation/sampling/sampler.h"
 #include "text/json/fields.h"
 
 namespace trivet {

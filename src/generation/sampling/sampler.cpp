@@ -1,4 +1,4 @@
-#include "generation/sampler.h"
+#include "generation/sampling/sampler.h"
 
 #include <algorithm>
 #include <cmath>

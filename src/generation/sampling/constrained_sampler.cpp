@@ -1,4 +1,4 @@
-#include "generation/constrained_sampler.h"
+#include "generation/sampling/constrained_sampler.h"
 
 #include <algorithm>
 #include <cmath>
