@@ -15,34 +15,29 @@ size_t array_offset(const StepShape& shape, StepArray name) {
   return static_cast<size_t>(name) * array_bytes(shape.tokens);
 }
 
-/// Changes a page table's pinned copy, and uploads the range of entries that changed.
-class TableUpdate {
- public:
-  explicit TableUpdate(const Mirrored& table) : table_(table) {}
-
-  /// `first_entry` must rise from call to call.
-  void set(size_t first_entry, std::span<const int32_t> pages) {
-    for (size_t i = 0; i < pages.size(); ++i) {
-      if (std::exchange(table_.pinned.as<int32_t>()[first_entry + i], pages[i]) == pages[i]) continue;
-      first_change_ = std::min(first_change_, first_entry + i);
-      end_of_changes_ = first_entry + i + 1;
-    }
-  }
-
-  void upload(Stream& stream) const {
-    if (end_of_changes_ == 0) return;
-    const Mirrored changes =
-        table_.slice(sizeof(int32_t) * first_change_, sizeof(int32_t) * (end_of_changes_ - first_change_));
-    stream.copy(changes.pinned, changes.device);
-  }
-
- private:
-  const Mirrored& table_;
-  size_t first_change_ = SIZE_MAX;
-  size_t end_of_changes_ = 0;
-};
-
 }  // namespace
+
+void PageTable::clear(Stream& stream) const {
+  std::fill_n(table_.pinned.data, table_.pinned.size, std::byte{0});
+  stream.zero(table_.device);
+}
+
+void PageTable::set(size_t first_entry, std::span<const int32_t> pages) {
+  for (size_t i = 0; i < pages.size(); ++i) {
+    if (std::exchange(table_.pinned.as<int32_t>()[first_entry + i], pages[i]) == pages[i]) continue;
+    first_change_ = std::min(first_change_, first_entry + i);
+    end_of_changes_ = std::max(end_of_changes_, first_entry + i + 1);
+  }
+}
+
+void PageTable::upload(Stream& stream) {
+  if (end_of_changes_ == 0) return;
+  const Mirrored changes =
+      table_.slice(sizeof(int32_t) * first_change_, sizeof(int32_t) * (end_of_changes_ - first_change_));
+  stream.copy(changes.pinned, changes.device);
+  first_change_ = SIZE_MAX;
+  end_of_changes_ = 0;
+}
 
 StepInputs::StepInputs(const Capacity& capacity, int input_width, StageMemory& memory)
     : page_table_stride_(capacity.pages_per_sequence()),
@@ -50,34 +45,30 @@ StepInputs::StepInputs(const Capacity& capacity, int input_width, StageMemory& m
       input_rows_(input_width > 0 ? memory.pinned(sizeof(float) * capacity.micro_batch * input_width)
                                   : Span{}),
       page_table_(memory.mirrored(sizeof(int32_t) * capacity.step_sequences() * page_table_stride_)),
-      window_table_(capacity.window > 0 ? memory.mirrored(page_table_.device.size) : Mirrored{}) {}
+      window_table_(capacity.window > 0 ? memory.mirrored(page_table_.on_device().size) : Mirrored{}) {}
 
 void StepInputs::clear(Stream& stream) const {
-  for (const Mirrored& table : {page_table_, window_table_}) {
-    std::fill_n(table.pinned.data, table.pinned.size, std::byte{0});
-    stream.zero(table.device);
-  }
+  page_table_.clear(stream);
+  window_table_.clear(stream);
 }
 
-void StepInputs::write(const Step& step, Stream& stream) const {
+void StepInputs::write(const Step& step, Stream& stream) {
   for (int index = 0; index < kStepArrays; ++index) {
     const size_t offset = array_offset(step.shape, static_cast<StepArray>(index));
     std::ranges::copy(step.arrays[index], reinterpret_cast<int32_t*>(arrays_.pinned.data + offset));
   }
   if (input_rows_.size > 0) std::ranges::copy(step.input_rows, input_rows_.as<float>());
 
-  TableUpdate pages(page_table_);
-  TableUpdate window(window_table_);
   std::span<const int32_t> window_pages = step.window_pages;
   for (size_t run = 0; run < step.page_lists.size(); ++run) {
-    pages.set(run * page_table_stride_, step.page_lists[run]);
+    page_table_.set(run * page_table_stride_, step.page_lists[run]);
     // The window's other entries keep the pages that they named before, which AttentionOp allows.
     const auto [first, count] = step.window_entries[run];
-    window.set(run * page_table_stride_ + first, window_pages.first(count));
+    window_table_.set(run * page_table_stride_ + first, window_pages.first(count));
     window_pages = window_pages.subspan(count);
   }
-  pages.upload(stream);
-  window.upload(stream);
+  page_table_.upload(stream);
+  window_table_.upload(stream);
 }
 
 void StepInputs::upload(const StepShape& shape, bool is_decode, Stream& stream) const {
@@ -101,7 +92,7 @@ RaggedBatch StepInputs::batch(const StepShape& shape) const {
           .run_starts = array(shape, StepArray::RunStarts),
           .sequence_of = array(shape, StepArray::SequenceOf),
           .positions = array(shape, StepArray::Positions),
-          .page_table = page_table_.device.as<int32_t>(),
+          .page_table = page_table_.on_device().as<int32_t>(),
           .page_table_stride = page_table_stride_,
           .slots = array(shape, StepArray::Slots),
           .rope_positions = shape.has_rope_positions ? array(shape, StepArray::RopePositions) : nullptr,
@@ -110,7 +101,7 @@ RaggedBatch StepInputs::batch(const StepShape& shape) const {
 
 RaggedBatch StepInputs::window_batch(const StepShape& shape) const {
   RaggedBatch windowed = batch(shape);
-  windowed.page_table = window_table_.device.as<int32_t>();
+  windowed.page_table = window_table_.on_device().as<int32_t>();
   return windowed;
 }
 

@@ -1,12 +1,32 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "engine/run/stage_memory.h"
 #include "engine/run/step.h"
 #include "models/block.h"
 
 namespace trivet {
+
+/// A page table on a device. Its pinned copy is changed, and then the range of entries that changed is
+/// uploaded.
+class PageTable {
+ public:
+  explicit PageTable(const Mirrored& table) : table_(table) {}
+
+  const Span& on_device() const { return table_.device; }
+  void clear(Stream& stream) const;
+  void set(size_t first_entry, std::span<const int32_t> pages);
+  /// If it throws, the next call uploads these changes too.
+  void upload(Stream& stream);
+
+ private:
+  Mirrored table_;
+  size_t first_change_ = SIZE_MAX;
+  size_t end_of_changes_ = 0;
+};
 
 /// A step's arrays on one device. They lie together, so that one short copy sends them all.
 /// The page table stays on the device between steps, and only entries that change are sent.
@@ -18,7 +38,7 @@ class StepInputs {
   /// Zeroes the page tables. Must come before the first step.
   void clear(Stream& stream) const;
   /// Puts the step in pinned memory, which no queued copy may still be reading.
-  void write(const Step& step, Stream& stream) const;
+  void write(const Step& step, Stream& stream);
   /// Queues the copy of the arrays. It may be recorded.
   void upload(const StepShape& shape, bool is_decode, Stream& stream) const;
   /// Queues the copy of the step's input rows, which fill `hidden`.
@@ -34,9 +54,9 @@ class StepInputs {
   Mirrored arrays_;
   /// Pinned memory. Empty if this device takes no input rows.
   Span input_rows_;
-  Mirrored page_table_;
+  PageTable page_table_;
   /// Empty if the model has no window.
-  Mirrored window_table_;
+  PageTable window_table_;
 };
 
 }  // namespace trivet
