@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "engine/assembly.h"
+#include "engine/cache/cache_identity.h"
 
 namespace trivet {
 namespace {
@@ -38,9 +39,12 @@ Engine::Engine(const Model& model, Device& cpu, Assembly assembly, const EngineO
       plan_(std::move(assembly.plan)),
       meter_(model, options.work_between_waits),
       pipeline_(std::move(assembly.stages), plan_.capacity, model.activations(), wanted_route(options)),
-      pools_(plan_, pipeline_.caches()),
+      pools_(plan_, pipeline_.caches(), options.threads),
       snapshots_(pools_, plan_.snapshots, cpu) {
   load(options.threads, progress);
+  if (!plan_.capacity.exports_cache) return;
+  cache_identity_ = engine_identity(model, plan_.capacity, options);
+  for (const auto& stage : pipeline_.stages()) cache_identity_ += stage->cache_identity();
 }
 
 void Engine::load(int threads, const Progress& progress) {

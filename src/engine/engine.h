@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/log.h"
@@ -101,6 +102,9 @@ class Engine {
   /// Whether the model needs snapshots, and the plan has room for those of prompts.
   bool can_save_prompts() const { return snapshots_.can_save_prompts(); }
 
+  /// With Capacity::exports_cache: a text that is equal for engines that can use each other's exports.
+  const std::string& cache_identity() const { return cache_identity_; }
+
   /// With EngineOptions::traces, a digest of each layer's output in the last step.
   std::vector<LayerTrace> trace() const;
 
@@ -125,6 +129,7 @@ class Engine {
   CachePools pools_;
   SnapshotStore snapshots_;
   ExpertCounts expert_counts_;
+  std::string cache_identity_;
 };
 
 }  // namespace trivet

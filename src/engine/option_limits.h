@@ -1,6 +1,8 @@
 // The limits and defaults of an engine's options.
 #pragma once
 
+#include <cstdint>
+
 namespace trivet {
 
 inline constexpr int kMaxContext = 1 << 24;
@@ -22,5 +24,9 @@ inline constexpr int kRewindTokens = 8;
 inline constexpr int kSnapshotsPerTurn = 2;
 /// A sequence keeps its last so many snapshots, and one for a draft.
 inline constexpr int kMaxSnapshotsPerSequence = 4;
+
+/// By default, a server's prompt cache takes 1 / n of the host's spare memory, up to so many bytes.
+inline constexpr unsigned kPromptCacheShare = 3;
+inline constexpr uint64_t kMaxDefaultPromptCacheBytes = uint64_t{8} << 30;
 
 }  // namespace trivet

@@ -83,6 +83,9 @@ struct EngineOptions {
   std::optional<int> host_feed_forward_layers;
   /// To reach kAgentContext, a default context may take up to half of the memory that would cache experts.
   bool favours_context = false;
+  /// Sequences will be copied to a prompt cache on the host and back. That takes pinned memory, and a hash of
+  /// the weights as they load. It is ignored under MPI.
+  bool exports_cache = false;
 };
 
 }  // namespace trivet

@@ -34,6 +34,7 @@ Model::Model(ModelFile file, const Architecture& architecture, const ModelOption
 }
 
 void Model::read_network(const Architecture& architecture, const ModelOptions& options) {
+  options_ = options;
   architecture_ = architecture.name;
   Settings settings(file_, architecture_);
   hyperparameters_ = read_hyperparameters(settings);

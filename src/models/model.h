@@ -20,6 +20,7 @@ class Model {
   Model(ModelFile file, const Architecture& architecture, const ModelOptions& options = {});
 
   const ModelFile& file() const { return file_; }
+  const ModelOptions& options() const { return options_; }
   std::string_view architecture() const { return architecture_; }
   const Hyperparameters& hyperparameters() const { return hyperparameters_; }
   const ModelNeeds& needs() const { return needs_; }
@@ -41,6 +42,7 @@ class Model {
   const Head& find_head(Output output) const;
 
   ModelFile file_;
+  ModelOptions options_;
   std::string_view architecture_;
   Hyperparameters hyperparameters_;
   Network network_;

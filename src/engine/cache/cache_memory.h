@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
+
+#include "base/thread_pool.h"
 
 namespace trivet {
 
@@ -26,10 +27,15 @@ class CacheMemory {
   virtual void copy(CacheKind kind, int from, int to) = 0;
   virtual void zero(CacheKind kind, int item) = 0;
 
-  /// Copies items to the host, at most as many as one snapshot has.
-  virtual std::vector<std::byte> download(CacheKind kind, std::span<const int32_t> items) = 0;
-  /// Copies the result of `download` to the same number of items.
-  virtual void upload(CacheKind kind, std::span<const int32_t> items, std::span<const std::byte> bytes) = 0;
+  /// The bytes of one item in all of the device's layers.
+  virtual size_t item_bytes(CacheKind kind) const = 0;
+  /// Copies items to the host, where they lie one after another.
+  virtual void download(CacheKind kind, std::span<const int32_t> items, std::span<std::byte> bytes,
+                        ThreadPool& threads) = 0;
+  /// Copies the result of `download` to the same number of items. It returns when `bytes` are read, which may
+  /// be before the device has them.
+  virtual void upload(CacheKind kind, std::span<const int32_t> items, std::span<const std::byte> bytes,
+                      ThreadPool& threads) = 0;
 };
 
 }  // namespace trivet

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <span>
 #include <vector>
 
 #include "base/error.h"
@@ -18,7 +20,7 @@ class ContextFull : public Error {
 /// The pools that an engine's sequences and snapshots share: which items are free, and the devices that hold
 /// them.
 struct CachePools {
-  CachePools(const Plan& plan, std::vector<CacheMemory*> device_memories);
+  CachePools(const Plan& plan, std::vector<CacheMemory*> device_memories, int threads);
 
   /// Whether old positions are overwritten or forgotten, so that going back to them takes a snapshot.
   bool needs_snapshots() const { return has_state || has_window; }
@@ -31,6 +33,14 @@ struct CachePools {
   void copy(CacheKind kind, int from, int to) const;
   void zero(CacheKind kind, int item) const;
 
+  /// The bytes of one item over all devices.
+  size_t item_bytes(CacheKind kind) const;
+  /// Copies items to the host: those of the first device, then those of the second, and so on.
+  void download(CacheKind kind, std::span<const int32_t> items, std::span<std::byte> bytes);
+  /// Fills `items` from the result of a `download`, of whose items it skips the first `skipped`.
+  void upload(CacheKind kind, std::span<const int32_t> items, std::span<const std::byte> bytes,
+              int skipped = 0);
+
   Capacity capacity;
   bool has_state;
   bool has_window;
@@ -42,6 +52,8 @@ struct CachePools {
   /// Number n is item `capacity.sequences + n` of CacheKind::StateSlots.
   PageAllocator snapshot_slots;
   std::vector<CacheMemory*> devices;
+  /// They copy between the staging buffers and the host's other memory.
+  ThreadPool copy_threads;
 };
 
 }  // namespace trivet

@@ -7,16 +7,6 @@
 namespace trivet {
 namespace {
 
-/// Calls `copy(on_device, in_staging)` for each run of consecutive items.
-template <class Copy>
-void for_each_run(const CacheArray& array, std::span<const int32_t> items, const Span& staging, Copy copy) {
-  for (size_t first = 0, end = 0; first < items.size(); first = end) {
-    for (++end; end < items.size() && items[end] == items[end - 1] + 1;) ++end;
-    const Span on_device = array.items(items[first], static_cast<int>(end - first));
-    copy(on_device, staging.slice(first * array.item_bytes, on_device.size));
-  }
-}
-
 /// Calls `copy(state, backup)` for each array that has a backup. One range covers all of `slots`, since the
 /// slots between them do not change in the step.
 template <class Copy>
@@ -51,30 +41,15 @@ void DeviceCache::zero(CacheKind kind, int item) {
   for (const CacheArray& array : arrays_[kind]) stream_.zero(array.items(item));
 }
 
-std::vector<std::byte> DeviceCache::download(CacheKind kind, std::span<const int32_t> items) {
-  size_t total = 0;
-  for (const CacheArray& array : arrays_[kind]) total += items.size() * array.item_bytes;
-  std::vector<std::byte> bytes;
-  bytes.reserve(total);
-  for (const CacheArray& array : arrays_[kind]) {
-    const Span staging = arrays_.staging.slice(0, items.size() * array.item_bytes);
-    for_each_run(array, items, staging, [&](const Span& from, const Span& to) { stream_.copy(from, to); });
-    stream_.synchronize();
-    bytes.insert(bytes.end(), staging.data, staging.data + staging.size);
-  }
-  return bytes;
+void DeviceCache::download(CacheKind kind, std::span<const int32_t> items, std::span<std::byte> bytes,
+                           ThreadPool& threads) {
+  copier_.download(kind, items, bytes, threads);
 }
 
-void DeviceCache::upload(CacheKind kind, std::span<const int32_t> items, std::span<const std::byte> bytes) {
+void DeviceCache::upload(CacheKind kind, std::span<const int32_t> items, std::span<const std::byte> bytes,
+                         ThreadPool& threads) {
   for (const int32_t item : items) zero_new_pages(kind, item);
-  for (const CacheArray& array : arrays_[kind]) {
-    const Span staging = arrays_.staging.slice(0, items.size() * array.item_bytes);
-    if (bytes.size() < staging.size) throw Error("internal error: a snapshot is too short");
-    std::ranges::copy(bytes.first(staging.size), staging.data);
-    bytes = bytes.subspan(staging.size);
-    for_each_run(array, items, staging, [&](const Span& to, const Span& from) { stream_.copy(from, to); });
-    stream_.synchronize();
-  }
+  copier_.upload(kind, items, bytes, threads);
 }
 
 void DeviceCache::back_up(std::span<const int32_t> slots) const {

@@ -1,6 +1,7 @@
 #include "engine/cache/page_allocator.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -19,6 +20,10 @@ int32_t PageAllocator::allocate() {
 
 void PageAllocator::release(int32_t page) {
   if (--references_[page] == 0) free_.push_back(page);
+}
+
+void PageAllocator::sort_free() {
+  if (!std::ranges::is_sorted(free_, std::greater())) std::ranges::sort(free_, std::greater());
 }
 
 PageList& PageList::operator=(PageList&& other) noexcept {

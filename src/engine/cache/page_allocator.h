@@ -18,6 +18,8 @@ class PageAllocator {
   int32_t allocate();
   void share(int32_t page) { ++references_[page]; }
   void release(int32_t page);
+  /// Makes the next pages come in rising order, so that copies of them join into long ones.
+  void sort_free();
 
  private:
   std::vector<int32_t> free_;

@@ -60,6 +60,21 @@ class Sequence {
   /// How many free pages it takes to add so many tokens.
   int pages_needed_for(int more_tokens) const;
 
+  // These need EngineOptions::exports_cache. No step may be under way.
+
+  /// The snapshots that later prompts are likely to start from, in ascending order of size.
+  std::vector<SnapshotShape> lasting_snapshots() const;
+  /// Copies the pages of these entries of the page table. Each takes Plan::page_bytes.
+  void export_pages(Range entries, std::span<std::byte> bytes) const;
+  /// Copies one of the `lasting_snapshots`: a slot of state, and then its window pages.
+  void export_snapshot(const SnapshotShape& shape, std::span<std::byte> bytes) const;
+  /// Appends tokens without evaluating them, to a new sequence or a fork. `bytes` are exported pages from
+  /// `first_entry` on, and `pages_needed_for` the tokens must be free. A failure empties the sequence. In a
+  /// model that needs snapshots, only `truncate` or the next import may follow.
+  void import_pages(std::span<const Token> tokens, std::span<const std::byte> bytes, int first_entry);
+  /// Makes the sequence live from an exported snapshot that serves for its size.
+  void import_snapshot(const SnapshotShape& shape, std::span<const std::byte> bytes);
+
   // The engine evaluates tokens by these calls, in this order.
 
   bool can_run_on(const CachePools& pools) const { return pools_ == &pools && !is_suspended_; }

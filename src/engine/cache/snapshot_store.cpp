@@ -26,7 +26,7 @@ std::tuple<bool, bool, bool, uint64_t> value_of(const Snapshot& snapshot) {
 void evict(Snapshot& snapshot) {
   snapshot.slot.clear();
   snapshot.window.clear();
-  snapshot.host_copies.clear();
+  snapshot.host_copy = std::vector<std::byte>();
   snapshot.place = Place::Evicted;
 }
 
@@ -64,7 +64,7 @@ Snapshot* SnapshotStore::least_valuable(const Filter& filter) const {
 }
 
 int SnapshotStore::state_item(const Snapshot& snapshot) const {
-  return pools_.capacity.sequences + snapshot.slot.pages().front();
+  return has_slot(snapshot) ? pools_.capacity.sequences + snapshot.slot.pages().front() : 0;
 }
 
 std::shared_ptr<Snapshot> SnapshotStore::take(SnapshotUse use, int size, int slot, const PageList& window) {
@@ -92,21 +92,27 @@ std::shared_ptr<Snapshot> SnapshotStore::take(SnapshotUse use, int size, int slo
 PageList SnapshotStore::restore(Snapshot& snapshot, int size, int slot) {
   snapshot.last_use = ++clock_;
   snapshot.is_superseded = false;
-  const int end = ceil_div(size, kPageTokens);
-  if (!is_on_host(snapshot)) {
-    if (has_slot(snapshot)) pools_.copy(CacheKind::StateSlots, state_item(snapshot), slot);
-    return snapshot.window.share(0, end);
-  }
+  if (is_on_host(snapshot)) return copy_in(snapshot.host_copy, snapshot.host_window, size, slot);
+  if (has_slot(snapshot)) pools_.copy(CacheKind::StateSlots, state_item(snapshot), slot);
+  return snapshot.window.share(0, ceil_div(size, kPageTokens));
+}
 
-  PageList window(pools_.window_pages, snapshot.host_window.first);
-  while (pools_.window_pages.free() < snapshot.host_window.count) release_window_pages();
-  while (window.size() < snapshot.host_window.count) window.grow();
-  for (size_t i = 0; i < pools_.devices.size(); ++i) {
-    const Snapshot::HostCopy& copy = snapshot.host_copies[i];
-    pools_.devices[i]->upload(CacheKind::StateSlots, {&slot, 1}, copy.state);
-    pools_.devices[i]->upload(CacheKind::WindowPages, window.pages(), copy.window);
+void SnapshotStore::copy_out(const Snapshot& snapshot, std::span<std::byte> bytes) {
+  if (is_on_host(snapshot)) {
+    std::ranges::copy(snapshot.host_copy, bytes.begin());
+  } else {
+    download(state_item(snapshot), snapshot.window, bytes);
   }
-  window.truncate(end);
+}
+
+PageList SnapshotStore::copy_in(std::span<const std::byte> bytes, Range window_entries, int size, int slot) {
+  const int count = std::min(window_entries.count, ceil_div(size, kPageTokens) - window_entries.first);
+  PageList window(pools_.window_pages, window_entries.first);
+  while (pools_.window_pages.free() < count) release_window_pages();
+  while (window.size() < count) window.grow();
+  const size_t state_bytes = pools_.item_bytes(CacheKind::StateSlots);
+  pools_.upload(CacheKind::StateSlots, {&slot, 1}, bytes.first(state_bytes));
+  pools_.upload(CacheKind::WindowPages, window.pages(), bytes.subspan(state_bytes));
   return window;
 }
 
@@ -147,8 +153,7 @@ bool SnapshotStore::spill(Snapshot& snapshot) {
   const bool is_pinned = snapshot.pins > 0;
   try {
     if ((is_pinned || snapshot.use != SnapshotUse::Draft) && make_host_room(snapshot)) {
-      const int32_t item = has_slot(snapshot) ? state_item(snapshot) : 0;
-      move_to_host(snapshot, item);
+      move_to_host(snapshot, state_item(snapshot));
       return true;
     }
   } catch (const std::bad_alloc&) {
@@ -158,14 +163,18 @@ bool SnapshotStore::spill(Snapshot& snapshot) {
   return !is_pinned;
 }
 
+void SnapshotStore::download(int32_t state_slot, const PageList& window, std::span<std::byte> bytes) {
+  const size_t state_bytes = pools_.item_bytes(CacheKind::StateSlots);
+  pools_.download(CacheKind::StateSlots, {&state_slot, 1}, bytes.first(state_bytes));
+  pools_.download(CacheKind::WindowPages, window.pages(), bytes.subspan(state_bytes));
+}
+
 void SnapshotStore::move_to_host(Snapshot& snapshot, int32_t state_slot) {
-  std::vector<Snapshot::HostCopy> copies(pools_.devices.size());
-  for (size_t i = 0; i < copies.size(); ++i) {
-    copies[i].state = pools_.devices[i]->download(CacheKind::StateSlots, {&state_slot, 1});
-    copies[i].window = pools_.devices[i]->download(CacheKind::WindowPages, snapshot.window.pages());
-  }
-  snapshot.host_copies = std::move(copies);
-  snapshot.host_window = {snapshot.window.first(), snapshot.window.size()};
+  std::vector<std::byte> copy(pools_.item_bytes(CacheKind::StateSlots) +
+                              snapshot.window.size() * pools_.item_bytes(CacheKind::WindowPages));
+  download(state_slot, snapshot.window, copy);
+  snapshot.host_copy = std::move(copy);
+  snapshot.host_window = snapshot.window_entries();
   snapshot.slot.clear();
   snapshot.window.clear();
   snapshot.place = Place::Host;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "engine/cache/cache_pools.h"
@@ -21,12 +22,6 @@ enum class SnapshotUse : uint8_t {
 struct Snapshot {
   enum class Place : uint8_t { Device, Host, Evicted };
 
-  /// What one device gave for it.
-  struct HostCopy {
-    std::vector<std::byte> state;
-    std::vector<std::byte> window;
-  };
-
   int size = 0;
   /// The fewest tokens that a sequence can resume with. Only without recurrent state is it below `size`.
   int min_size = 0;
@@ -40,9 +35,22 @@ struct Snapshot {
   /// On the device: one of CachePools::snapshot_slots if the model has state, and references to window pages.
   PageList slot;
   PageList window;
-  /// On the host: a copy for each device, and the entries of the window's page table that they hold.
-  std::vector<HostCopy> host_copies;
+  /// On the host: the state and then the window pages, and the entries of the window's page table that those
+  /// are.
+  std::vector<std::byte> host_copy;
   Range host_window;
+
+  Range window_entries() const {
+    return place == Place::Host ? host_window : Range{window.first(), window.size()};
+  }
+};
+
+/// What the bytes of an exported snapshot mean. The fields are as in Snapshot.
+struct SnapshotShape {
+  int size = 0;
+  int min_size = 0;
+  SnapshotUse use = SnapshotUse::Turn;
+  Range window;
 };
 
 /// Takes snapshots, and keeps them within the plan. A new snapshot is on the device. When the device runs
@@ -64,6 +72,11 @@ class SnapshotStore {
   /// Throws ContextFull if no snapshot can leave.
   void release_window_pages();
 
+  /// Copies a snapshot that is on the device or on the host: its state, and then its window pages.
+  void copy_out(const Snapshot& snapshot, std::span<std::byte> bytes);
+  /// As `restore`, from the result of `copy_out` for a snapshot with these window entries.
+  PageList copy_in(std::span<const std::byte> bytes, Range window_entries, int size, int slot);
+
  private:
   using Filter = std::function<bool(const Snapshot&)>;
 
@@ -76,6 +89,8 @@ class SnapshotStore {
   /// Moves it to the host, or else evicts it. False if it is pinned and the host has no room.
   bool spill(Snapshot& snapshot);
   void move_to_host(Snapshot& snapshot, int32_t state_slot);
+  void download(int32_t state_slot, const PageList& window, std::span<std::byte> bytes);
+  /// 0 for a snapshot that has no slot.
   int state_item(const Snapshot& snapshot) const;
 
   CachePools& pools_;

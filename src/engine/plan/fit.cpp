@@ -161,6 +161,7 @@ Plan fit(const Model& model, const EngineOptions& options, std::vector<DeviceBud
   check_limits(planner, chosen, plan);
   check_host_memory(plan, host);
   plan.snapshots = plan_snapshots(planner, plan);
+  plan.prompt_cache_bytes = default_prompt_cache_bytes(plan, host);
   plan.max_total_tokens = plan.capacity.context + 1;
   if (!options.context)
     plan.max_total_tokens = std::min(plan.max_total_tokens, context_limit(model, options));

@@ -58,4 +58,10 @@ bool within_host_cache_share(const Plan& before, const Plan& after, const Device
   return of_all_ranks(after) <= of_all_ranks(before) + spare_host_bytes(before, host) / kCacheShare;
 }
 
+uint64_t default_prompt_cache_bytes(const Plan& plan, const DeviceBudget& host) {
+  if (!plan.capacity.exports_cache) return 0;
+  const uint64_t spare = host.without(host_bytes(plan, host) + plan.snapshots.host_bytes()).available;
+  return std::min(spare / kPromptCacheShare, kMaxDefaultPromptCacheBytes);
+}
+
 }  // namespace trivet

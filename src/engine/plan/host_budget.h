@@ -18,4 +18,7 @@ void check_host_memory(const Plan& plan, const DeviceBudget& host);
 /// Whether growing from the first plan to the second leaves most of the host's spare memory alone.
 bool within_host_cache_share(const Plan& before, const Plan& after, const DeviceBudget& host);
 
+/// A share of what the plan and its snapshots leave.
+uint64_t default_prompt_cache_bytes(const Plan& plan, const DeviceBudget& host);
+
 }  // namespace trivet

@@ -52,6 +52,9 @@ Capacity Planner::capacity(const Placement& placement) const {
                     .output = options_.output,
                     .takes_input_rows = options_.takes_input_rows,
                     .device_snapshots = placement.device_snapshots};
+  capacity.exports_cache =
+      options_.exports_cache &&
+      std::ranges::all_of(devices_, [](const DeviceBudget& device) { return device.rank == 0; });
   capacity.max_draft_tokens = std::min(options_.max_draft_tokens, capacity.micro_batch - 1);
   capacity.logit_rows = capacity.top_logit_rows();
   if (options_.many_logits) {

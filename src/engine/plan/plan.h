@@ -29,6 +29,7 @@ struct Capacity {
   int max_draft_tokens = 0;
   /// How many snapshots the devices have room for: each is a slot of recurrent state and some window pages.
   int device_snapshots = 0;
+  bool exports_cache = false;
 
   /// The most sequences in one step.
   int step_sequences() const;
@@ -123,13 +124,16 @@ struct Plan {
   int max_total_tokens = 0;
   /// What was given up so that the model fits, and how to avoid that. For the user to read.
   std::vector<std::string> notes;
+  /// The host memory that a server's prompt cache takes by default. It is 0 without Capacity::exports_cache.
+  uint64_t prompt_cache_bytes = 0;
 
   /// The stage that gives the logits.
   const StagePlan& head() const;
   /// The total over all stages.
   uint64_t sum(uint64_t MemoryUse::*bytes) const;
   bool has_state() const { return sum(&MemoryUse::state) > 0; }
-  /// The bytes of one slot of recurrent state, of one window page and of one snapshot, over all stages.
+  /// The bytes of one page, one slot of recurrent state, one window page and one snapshot, over all stages.
+  uint64_t page_bytes() const { return sum(&MemoryUse::paged) / capacity.pages(); }
   uint64_t state_slot_bytes() const;
   uint64_t window_page_bytes() const;
   uint64_t snapshot_bytes() const;

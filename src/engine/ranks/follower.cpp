@@ -79,8 +79,11 @@ class Follower {
     }
     std::vector<int32_t> items;
     message.get_list(items);
-    if (request == Request::DownloadCache) return answer(cache.download(kind, items));
-    cache.upload(kind, items, message.get_bytes());
+    ThreadPool this_thread(1);
+    if (request == Request::UploadCache) return cache.upload(kind, items, message.get_bytes(), this_thread);
+    std::vector<std::byte> bytes(items.size() * cache.item_bytes(kind));
+    cache.download(kind, items, bytes, this_thread);
+    answer(bytes);
   }
 
   void serve_endpoint(Request request, MessageReader& message, Endpoint& endpoint) {

@@ -40,16 +40,22 @@ class RemoteCache final : public CacheMemory {
   void copy(CacheKind kind, int from, int to) override { tell(request(Request::CopyCache, kind, from, to)); }
   void zero(CacheKind kind, int item) override { tell(request(Request::ZeroCache, kind, item)); }
 
-  std::vector<std::byte> download(CacheKind kind, std::span<const int32_t> items) override {
+  size_t item_bytes(CacheKind kind) const override { return item_bytes_[static_cast<int>(kind)]; }
+
+  void download(CacheKind kind, std::span<const int32_t> items, std::span<std::byte> bytes,
+                ThreadPool& /*threads*/) override {
     // If the allocation failed after the request, its answer would be taken for that of the next request.
-    std::vector<std::byte> bytes;
-    bytes.reserve(items.size() * item_bytes_[static_cast<int>(kind)]);
+    std::vector<std::byte> answer;
+    answer.reserve(bytes.size());
     tell(request(Request::DownloadCache, kind).put_list(items));
-    communicator_.receive(rank_, bytes);
-    return bytes;
+    communicator_.receive(rank_, answer);
+    if (answer.size() != bytes.size())
+      throw Error("internal error: another rank sent the wrong part of its cache");
+    std::ranges::copy(answer, bytes.begin());
   }
 
-  void upload(CacheKind kind, std::span<const int32_t> items, std::span<const std::byte> bytes) override {
+  void upload(CacheKind kind, std::span<const int32_t> items, std::span<const std::byte> bytes,
+              ThreadPool& /*threads*/) override {
     tell(request(Request::UploadCache, kind).put_list(items).put_list(bytes));
   }
 

@@ -25,6 +25,7 @@ class DeviceStage final : public Stage {
   std::vector<LayerTrace> trace() override { return worker_->trace(); }
   ExpertCounts take_expert_counts() override { return worker_->take_expert_counts(); }
   std::vector<CacheMemory*> caches() override { return {&worker_->cache()}; }
+  std::string cache_identity() const override { return worker_->cache_identity(); }
 
  private:
   void replay_decode();

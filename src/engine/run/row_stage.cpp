@@ -117,4 +117,10 @@ std::vector<CacheMemory*> RowStage::caches() {
   return all;
 }
 
+std::string RowStage::cache_identity() const {
+  std::string text;
+  for (const auto& worker : workers_) text += worker->cache_identity();
+  return text;
+}
+
 }  // namespace trivet

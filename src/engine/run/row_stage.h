@@ -28,6 +28,7 @@ class RowStage final : public Stage {
   std::vector<LayerTrace> trace() override { return main().trace(); }
   std::vector<LinkHealth> links() const override { return all_reduce_.links(); }
   std::vector<CacheMemory*> caches() override;
+  std::string cache_identity() const override;
 
  private:
   Worker& main() const { return *workers_.front(); }

@@ -54,6 +54,8 @@ class Stage {
 
   /// One for each of the stage's devices.
   virtual std::vector<CacheMemory*> caches() = 0;
+  /// The `worker_identity` of each of them, once they are loaded. Empty without Capacity::exports_cache.
+  virtual std::string cache_identity() const { return {}; }
 };
 
 }  // namespace trivet

@@ -163,6 +163,13 @@ State StageMemory::state(size_t bytes) {
   return {array.span.data, slot_bytes};
 }
 
+void StageMemory::finish_cache_arrays() {
+  constexpr uint64_t kExportStagingBytes = uint64_t{32} << 20;
+  const uint64_t for_exports =
+      capacity_.exports_cache ? std::min({kExportStagingBytes, use_.kv_cache, max_allocation_ / 2}) : 0;
+  cache_arrays_.staging = pinned(round_up(std::max<uint64_t>(staging_bytes_, for_exports), kBufferAlignment));
+}
+
 std::byte* StageMemory::scratch(std::string_view name, size_t bytes) {
   const auto [entry, is_new] = named_scratch_.try_emplace({std::string(name), bytes});
   if (is_new) entry->second = zeroed_.emplace_back(scratch(bytes)).data;

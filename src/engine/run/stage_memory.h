@@ -53,7 +53,7 @@ class StageMemory final : public ModelMemory {
   /// What has to be zeroed before the first step.
   const std::vector<Span>& zeroed() const { return zeroed_; }
   /// Comes after all blocks are built, since the largest of their arrays decides the staging buffer's size.
-  void finish_cache_arrays() { cache_arrays_.staging = pinned(staging_bytes_); }
+  void finish_cache_arrays();
   const CacheArrays& cache_arrays() const { return cache_arrays_; }
 
  private:

@@ -59,34 +59,46 @@ std::vector<UploadBatch> group_into_batches(std::span<const WeightSlot> pieces, 
 
 class Packer {
  public:
-  Packer(const Layout& layout, ThreadPool& threads)
-      : layout_(layout), threads_(threads), scratch_(threads.size()) {}
+  Packer(const Layout& layout, ThreadPool& threads, bool hashes)
+      : layout_(layout), threads_(threads), scratch_(threads.size()), hashes_(hashes) {}
+
+  /// Covers the pieces that were packed so far, in their order.
+  FastHash hash() const { return fast_hash(std::as_bytes(std::span(piece_hashes_))); }
 
   /// Writes the pieces to `staging`, or straight to their slots if that is null.
   void pack(const UploadBatch& batch, std::byte* staging) {
+    const size_t first = piece_hashes_.size();
+    piece_hashes_.resize(first + batch.pieces.size());
     threads_.parallel_for(static_cast<int>(batch.pieces.size()), [&](int i, int thread) {
       const WeightSlot& piece = batch.pieces[i];
       std::byte* to = staging != nullptr ? staging + batch.offsets[i] : piece.span.data;
+      std::span<const std::byte> read(to, piece.span.size);
       if (const auto* rows = std::get_if<MatrixRows>(&piece.source)) {
-        pack_rows(*rows, to, scratch_[thread]);
+        read = pack_rows(*rows, to, scratch_[thread]);
       } else if (const auto* part = std::get_if<TensorPart>(&piece.source)) {
         std::memcpy(to, part->to_floats().data(), piece.span.size);
       } else {
         std::memcpy(to, std::get<std::span<const std::byte>>(piece.source).data(), piece.span.size);
       }
+      if (hashes_) piece_hashes_[first + i] = fast_hash(read);
     });
   }
 
  private:
-  void pack_rows(const MatrixRows& rows, std::byte* to, std::vector<std::byte>& scratch) const {
+  /// Returns the rows as they are stored.
+  std::span<const std::byte> pack_rows(const MatrixRows& rows, std::byte* to,
+                                       std::vector<std::byte>& scratch) const {
     const TensorPart& part = *rows.part;
     const std::span<const std::byte> stored = part.read_rows(rows.first, rows.count, scratch);
     layout_.pack_rows(part.tensor->type, rows.count, part.columns(), stored.data(), to);
+    return stored;
   }
 
   const Layout& layout_;
   ThreadPool& threads_;
   std::vector<std::vector<std::byte>> scratch_;
+  bool hashes_;
+  std::vector<FastHash> piece_hashes_;
 };
 
 void upload(Device& device, std::span<const UploadBatch> batches, Packer& packer,
@@ -115,20 +127,21 @@ void upload(Device& device, std::span<const UploadBatch> batches, Packer& packer
 }  // namespace
 
 void load_weights(const DeviceBudget& budget, std::span<const WeightSlot> slots, ThreadPool& threads,
-                  const std::function<void(uint64_t bytes)>& advance) {
+                  const std::function<void(uint64_t bytes)>& advance, FastHash* hash) {
   std::vector<WeightSlot> pieces = cut_into_pieces(slots, *budget.layout);
   const auto host_writes_it = [&](const WeightSlot& piece) {
     return is_pinned(piece.span.kind) || budget.device->info().shares_host_memory;
   };
   const auto staged = std::stable_partition(pieces.begin(), pieces.end(), host_writes_it);
   const size_t batch_bytes = std::min<uint64_t>(kUploadBatchBytes, budget.max_allocation);
-  Packer packer(*budget.layout, threads);
+  Packer packer(*budget.layout, threads, hash != nullptr);
   for (const UploadBatch& batch : group_into_batches({pieces.begin(), staged}, batch_bytes)) {
     packer.pack(batch, nullptr);
     advance(batch.bytes);
   }
   if (staged != pieces.end())
     upload(*budget.device, group_into_batches({staged, pieces.end()}, batch_bytes), packer, advance);
+  if (hash != nullptr) *hash = packer.hash();
 }
 
 }  // namespace trivet

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "base/thread_pool.h"
+#include "engine/cache/fast_hash.h"
 #include "engine/plan/device_budget.h"
 #include "models/weights/tensor_part.h"
 
@@ -24,8 +25,9 @@ struct WeightSlot {
 };
 
 /// Streams weights from the file into their slots. Threads pack one staging buffer while the device copies
-/// from another. `advance` is called with the size of each finished batch.
+/// from another. `advance` is called with the size of each finished batch. Unless `hash` is null, it gets a
+/// hash of all the weights as they were read.
 void load_weights(const DeviceBudget& budget, std::span<const WeightSlot> slots, ThreadPool& threads,
-                  const std::function<void(uint64_t bytes)>& advance);
+                  const std::function<void(uint64_t bytes)>& advance, FastHash* hash);
 
 }  // namespace trivet

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "engine/cache/cache_identity.h"
 #include "ops/checksum.h"
 
 namespace trivet {
@@ -10,7 +11,9 @@ namespace trivet {
 Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& plan,
                const StreamOptions& options, const ExpertHost& expert_host)
     : output_width_(model.output_width(capacity.output)),
+      exports_cache_(capacity.exports_cache),
       plan_(plan),
+      stream_options_(options),
       memory_(capacity, plan),
       contents_(model, capacity, plan.part, memory_),
       stream_(device().create_stream(options)),
@@ -24,7 +27,9 @@ Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& pl
 }
 
 void Worker::load(ThreadPool& threads, const OnLoaded& on_loaded) {
-  load_weights(plan_.budget, memory_.weight_slots(), threads, on_loaded);
+  FastHash weights{};
+  load_weights(plan_.budget, memory_.weight_slots(), threads, on_loaded, exports_cache_ ? &weights : nullptr);
+  if (exports_cache_) cache_identity_ = worker_identity(plan_, stream_options_, weights);
   if (experts_) {
     experts_->load();
     on_loaded(plan_.use.expert_cache);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "engine/experts/expert_runner.h"
@@ -25,6 +26,7 @@ class Worker {
   const StagePart& part() const { return plan_.part; }
   const StageContents& contents() const { return contents_; }
   DeviceCache& cache() { return cache_; }
+  const std::string& cache_identity() const { return cache_identity_; }
   Stream& stream() const { return *stream_; }
   Ops& ops() const { return *ops_; }
   LocalEndpoint& endpoint() { return endpoint_.value(); }
@@ -62,7 +64,9 @@ class Worker {
   int trace_words(const StepShape& shape) const;
 
   int output_width_;
+  bool exports_cache_;
   StagePlan plan_;
+  StreamOptions stream_options_;
   StageMemory memory_;
   StageContents contents_;
   // The stream is destroyed before the memory, and so finishes its work while that is still there.
@@ -70,6 +74,7 @@ class Worker {
   std::unique_ptr<Ops> ops_;
   std::unique_ptr<Event> pace_;
   DeviceCache cache_;
+  std::string cache_identity_;
   std::optional<LocalEndpoint> endpoint_;
   /// Null unless the part offloads experts.
   std::unique_ptr<ExpertRunner> experts_;
