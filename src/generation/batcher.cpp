@@ -8,12 +8,12 @@
 
 namespace trivet {
 
-Batcher::Batcher(Engine& engine, Speculator* speculator)
+Batcher::Batcher(Engine& engine, Speculator* speculator, PromptCache* prompt_cache)
     : engine_(engine),
       is_deterministic_(engine.deterministic()),
       speculator_(is_deterministic_ ? nullptr : speculator),
       chunk_(engine.plan().capacity.micro_batch),
-      admission_(engine) {}
+      admission_(engine, prompt_cache) {}
 
 void Batcher::add(Job job) {
   Tasks tasks;
@@ -26,6 +26,7 @@ void Batcher::step() {
   admission_.retire();
   try {
     admission_.admit();
+    admission_.copy_prompts();
     advance();
   } catch (const std::bad_alloc&) {
     // The engine has truncated the sequences that it could not finish, so the next step retries them.

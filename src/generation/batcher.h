@@ -38,8 +38,9 @@ struct ServingStats {
 class Batcher {
  public:
   /// `speculator` may be null. It serves a job that runs alone, since a batch already shares each pass over
-  /// the weights. A deterministic batcher does not use it.
-  explicit Batcher(Engine& engine, Speculator* speculator = nullptr);
+  /// the weights. A deterministic batcher does not use it. `prompt_cache` may be null too, and needs
+  /// EngineOptions::exports_cache.
+  explicit Batcher(Engine& engine, Speculator* speculator = nullptr, PromptCache* prompt_cache = nullptr);
 
   const Engine& engine() const { return engine_; }
 
@@ -52,6 +53,10 @@ class Batcher {
   void step();
   /// Ends every job: with this failure, or without one as cancelled.
   void end_all(const std::exception_ptr& failure) { admission_.end_all(failure); }
+  /// Whether `step` has work even while the batcher is idle.
+  bool has_prompts_to_save() { return admission_.has_prompts_to_save(); }
+  /// For before the engine is unloaded.
+  void save_all_prompts() { admission_.cache().save_all(); }
   void keep_latest_prefix_only() { admission_.cache().keep_sequences(1); }
 
   ServingStats stats();

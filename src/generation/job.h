@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "chat/reply_reader.h"
+#include "generation/cache_report.h"
 #include "generation/sampling/sampler.h"
 #include "generation/speculation/draft_counts.h"
 #include "text/grammar/token_filter.h"
@@ -60,6 +61,7 @@ struct JobEnd {
   double prompt_seconds = 0;
   double decode_seconds = 0;
   DraftCounts drafts;
+  CacheReport cache;
 
   /// The failure's message, or empty.
   std::string error() const;

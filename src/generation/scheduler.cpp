@@ -9,10 +9,10 @@
 
 namespace trivet {
 
-Scheduler::Scheduler(Engine& engine, int max_waiting, Speculator* speculator)
+Scheduler::Scheduler(Engine& engine, int max_waiting, Speculator* speculator, PromptCache* prompt_cache)
     : engine_(engine),
       max_jobs_(engine.plan().capacity.sequences + max_waiting),
-      batcher_(engine, speculator),
+      batcher_(engine, speculator, prompt_cache),
       stats_(batcher_.stats()),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -53,11 +53,16 @@ void Scheduler::run(const std::stop_token& stop) {
     return batcher_.end_all(std::current_exception());
   }
   batcher_.end_all(nullptr);
+  save_prompts();
+}
+
+void Scheduler::save_prompts() try { batcher_.save_all_prompts(); } catch (const std::exception& error) {
+  log_warning(fmt::format("the cached prompts could not be saved: {}", error.what()));
 }
 
 void Scheduler::run_once(const std::stop_token& stop) {
   take_arrivals(stop);
-  if (batcher_.is_idle()) {
+  if (batcher_.is_idle() && !batcher_.has_prompts_to_save()) {
     engine_.check_devices();
   } else {
     batcher_.step();
@@ -72,7 +77,7 @@ void Scheduler::take_arrivals(const std::stop_token& stop) {
   } catch (const std::bad_alloc&) {
     return;  // The figures can wait for the next step.
   }
-  if (!batcher_.is_idle()) return;
+  if (!batcher_.is_idle() || batcher_.has_prompts_to_save()) return;
   arrived_.wait_for(lock, stop, std::chrono::seconds(1), [&] { return !arrivals_.empty(); });
   batcher_.add(arrivals_);
 }

@@ -20,10 +20,12 @@ class Unavailable : public Error {
 class Scheduler {
  public:
   /// Nothing else may use the engine while this exists. Beside the running jobs, `max_waiting` may wait.
-  Scheduler(Engine& engine, int max_waiting, Speculator* speculator = nullptr);
+  Scheduler(Engine& engine, int max_waiting, Speculator* speculator = nullptr,
+            PromptCache* prompt_cache = nullptr);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
-  /// Cancels the jobs that are left.
+  /// Cancels the jobs that are left, and saves the cached prefixes in the prompt cache. That may take
+  /// seconds.
   ~Scheduler() = default;
 
   /// Throws Unavailable, or what `check_prompt` throws. The job's listener is then never called.
@@ -38,6 +40,7 @@ class Scheduler {
   void run(const std::stop_token& stop);
   void run_once(const std::stop_token& stop);
   void take_arrivals(const std::stop_token& stop);
+  void save_prompts();
   void record_failure(const std::exception& error);
 
   Engine& engine_;

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <exception>
 #include <list>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/stopwatch.h"
 #include "generation/job.h"
+#include "generation/prompt_cache/restoration.h"
 #include "generation/sampling/constrained_sampler.h"
 #include "generation/sampling/reasoning_budget.h"
 #include "generation/stop_strings.h"
@@ -35,7 +37,7 @@ class Task {
   bool is_over() const { return is_over_; }
   /// Its next token is being chosen on another thread. Until `collect_choice` has it, the task joins no step.
   bool is_choosing() const { return sampler.is_busy(); }
-  bool can_run() const { return sequence && !is_over_ && !is_choosing(); }
+  bool can_run() const { return sequence && !restoration && !is_over_ && !is_choosing(); }
   /// How many of `max_count` more tokens can be evaluated before a snapshot is due.
   int tokens_until_snapshot(int max_count) const;
 
@@ -64,6 +66,8 @@ class Task {
   ConstrainedSampler sampler;
   /// Holds the tokens that have been evaluated. Empty while the task waits.
   std::optional<Sequence> sequence;
+  /// Set while the sequence is being filled from the prompt cache.
+  std::unique_ptr<Restoration> restoration;
   /// In ascending order of size.
   std::vector<PlannedSnapshot> planned_snapshots;
   /// Counts up from task to task. The lower number has priority for pages.

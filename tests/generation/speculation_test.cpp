@@ -281,7 +281,7 @@ TEST(DraftModel, ItsMemoryCountsWhereTheDriverReportsNone) {
   const Model model(tiny_model());
   const Engine draft(model, gpu, cpu(), {});
   const Hardware alone{{&gpu}, &cpu()};
-  const Hardware beside{{&gpu}, &cpu(), nullptr, draft.plan()};
+  const Hardware beside{{&gpu}, &cpu(), nullptr, {draft.plan()}};
   EXPECT_EQ(alone.budgets(model)[0].available - beside.budgets(model)[0].available,
             draft.plan().head().use.total());
 }
