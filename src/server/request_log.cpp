@@ -62,6 +62,7 @@ void RequestLog::set_error(std::string_view code) {
 void RequestLog::add_job(const JobEnd& end) {
   const std::scoped_lock lock(mutex_);
   end_ = end_name(end);
+  if (cache_use_.empty()) cache_use_ = describe_cache_use(end);
   cached_tokens_ += end.cached_tokens;
   prompt_tokens_ += end.prompt_tokens;
   generated_tokens_ += end.generated_tokens;
@@ -84,7 +85,8 @@ std::string RequestLog::line() {
   };
   add_speed("prompt_tps", prompt_tokens_, prompt_seconds_);
   add_speed("decode_tps", decoded_tokens_, decode_seconds_);
-  return text + " end=" + end_;
+  text += fmt::format(" end={}", end_);
+  return cache_use_.empty() ? text : fmt::format("{} cache=\"{}\"", text, cache_use_);
 }
 
 }  // namespace trivet

@@ -44,6 +44,8 @@ class RequestLog {
   int status_ = kClientLeft;
   std::string model_;
   std::string error_;
+  /// What the caches did for the first job that has something to say of them.
+  std::string cache_use_;
   /// Null until a job has ended. The figures are sums over the request's jobs.
   const char* end_ = nullptr;
   int64_t cached_tokens_ = 0;

@@ -37,7 +37,7 @@ ServedModel::ServedModel(Engine& engine, const Tokenizer& tokenizer, const Metad
       options_(std::move(options)),
       chat_format_(tokenizer, metadata),
       infill_(tokenizer, metadata),
-      scheduler_(engine, options_.max_waiting, options_.speculator) {
+      scheduler_(engine, options_.max_waiting, options_.speculator, options_.prompt_cache) {
   if (const std::string warning = chat_format_.dialect().warning(); !warning.empty()) log_warning(warning);
 }
 

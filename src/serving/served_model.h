@@ -24,8 +24,9 @@ struct ServingOptions {
   /// For a chat's answer. May be null.
   std::shared_ptr<const Json> answer_schema;
   int max_waiting = 0;
-  /// May be null.
+  /// These two may be null. The prompt cache needs EngineOptions::exports_cache.
   Speculator* speculator = nullptr;
+  PromptCache* prompt_cache = nullptr;
 };
 
 /// A loaded model, and the scheduler that runs its jobs. Any thread may use it.

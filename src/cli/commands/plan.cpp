@@ -171,7 +171,10 @@ void add_plan_command(CLI::App& app) {
   command
       ->add_option("--np,--parallel", flags->engine.options().sequences,
                    "Plan for a server with this many requests at once (default: 1)")
-      ->each([flags](const std::string& /*count*/) { flags->engine.options().favours_context = true; })
+      ->each([flags](const std::string& /*count*/) {
+        flags->engine.options().favours_context = true;
+        flags->engine.options().exports_cache = true;
+      })
       ->check(CLI::Range(1, kMaxSequences).description(""));
   command
       ->add_option_function<std::string>(

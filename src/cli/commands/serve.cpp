@@ -10,6 +10,7 @@
 #include "cli/flags/access_flags.h"
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
+#include "cli/flags/prompt_cache_flags.h"
 #include "cli/flags/sampling_flags.h"
 #include "cli/flags/schema_flags.h"
 #include "cli/flags/single_dash.h"
@@ -30,6 +31,7 @@ struct ServeFlags {
   TemplateFlags chat_template;
   ServingOptions serving{.max_waiting = 128};
   PoolLimits pool;
+  PromptCacheOptions prompt_cache;
   RouterOptions routing;
   std::string host = "127.0.0.1";
   int port = 8080;
@@ -54,6 +56,7 @@ void run_server(HttpServer& server, ModelPool& models, ServeFlags& flags) {
   Router router(models, flags.routing);
   drop_unread_log_lines();
   server.run(router);
+  flags.serving.prompt_cache->expect_exit();
 }
 
 void serve_one_model(HttpServer& server, ServeFlags& flags) {
@@ -110,6 +113,9 @@ void serve(ServeFlags& flags) {
         "--deterministic excludes speculative decoding, which changes the size of a step");
   // Bind before a model loads, so that a port in use is reported at once.
   HttpServer server(flags.host, flags.port);
+  PromptCache prompt_cache(flags.prompt_cache);
+  flags.serving.prompt_cache = &prompt_cache;
+  flags.engine.options().exports_cache = prompt_cache.is_on();
   flags.engine.names_model() ? serve_one_model(server, flags) : serve_local_models(server, flags);
 }
 
@@ -158,6 +164,7 @@ void add_serve_command(CLI::App& app) {
   command->add_flag("--deterministic", options.deterministic,
                     "Make a reply independent of concurrent requests");
   add_pool_flags(*command, flags->pool);
+  add_prompt_cache_flags(*command, flags->prompt_cache);
   add_access_flags(*command, flags->routing.access);
   command->add_flag("--webui,--ui,!--no-webui,!--no-ui", flags->routing.serves_page)->group(kNotInHelp);
   add_schema_flags(*command, flags->serving.answer_schema);

@@ -19,7 +19,8 @@ constexpr std::string_view kNoScheduling = "use taskset, numactl or nice to plac
 constexpr std::string_view kNoPlacement =
     "-ngl, --n-cpu-moe and --n-cpu-ffn alone say what stays off the GPU";
 constexpr std::string_view kNoDraftTuning = "--draft-max and --draft-p-min alone tune speculative decoding";
-constexpr std::string_view kNoCacheTuning = "the prompt cache is always on, in memory, and sizes itself";
+constexpr std::string_view kNoCacheTuning =
+    "only `serve` has settings for the prompt cache: --cache-ram and --cache-disk";
 constexpr std::string_view kNoServerPart = "the server has no such part or setting";
 constexpr std::string_view kNoBenchPart = "bench has no such test or setting";
 constexpr std::string_view kFixedMix = "TYPE alone chooses each tensor's format";
@@ -138,7 +139,7 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Refused, "-rpc --rpc", "", "mpirun spreads a model over machines"},
     {Refused, "--spec-* --draft-* -tbd --threads-batch-draft -lcs -lcd --lookup-cache-*", "", kNoDraftTuning},
     {Refused,
-     "-cram --cache-ram -ctxcp --ctx-checkpoints --swa-checkpoints -cms --checkpoint-min-step -sps "
+     "-ctxcp --ctx-checkpoints --swa-checkpoints -cms --checkpoint-min-step -sps "
      "--slot-* --prompt-cache* --no-cache-*",
      "", kNoCacheTuning},
     {Refused, "-nocb --no-cont-batching -no-kvu --no-kv-unified --kv-unified-per-slot", "",

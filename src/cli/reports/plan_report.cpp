@@ -78,6 +78,7 @@ nlohmann::ordered_json plan_json(const Plan& plan) {
                        {"total", plan.snapshots.host_bytes()},
                        {"device_count", plan.capacity.device_snapshots},
                        {"device_total", plan.capacity.device_snapshots * plan.snapshots.bytes_each}};
+  json["prompt_cache"] = plan.prompt_cache_bytes;
   json["notes"] = plan.notes;
   return json;
 }
@@ -107,6 +108,9 @@ void print_plan_table(const Model& model, const PlansWithDraft& plans,
                model.needs().has_routed_experts ? ", if routing is uniform" : "");
   print_snapshots(plans.main, "");
   if (plans.draft) print_snapshots(*plans.draft, "draft ");
+  if (plans.main.capacity.exports_cache)
+    fmt::print("\nprompt cache: up to {} of host memory, unless --cache-ram says otherwise\n",
+               format_bytes(plans.main.prompt_cache_bytes));
   if (!plans.main.notes.empty()) fmt::print("\n");
   for (const std::string& note : plans.main.notes) fmt::print("note: {}\n", note);
 }

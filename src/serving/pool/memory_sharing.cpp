@@ -30,6 +30,18 @@ DeviceBudget after_unloading(std::span<const Plan> engines, DeviceBudget budget)
   return budget;
 }
 
+/// Plans as if the host had so many more bytes free.
+Plan fit_with_more_host(const Model& model, const EngineOptions& options, std::vector<DeviceBudget> budgets,
+                        DeviceBudget host, uint64_t bytes) {
+  const auto grow = [bytes](DeviceBudget& budget) {
+    budget.available += budget.is_cpu ? bytes : 0;
+    budget.limit += budget.is_cpu ? bytes : 0;
+  };
+  std::ranges::for_each(budgets, grow);
+  grow(host);
+  return fit(model, options, budgets, host);
+}
+
 void put_emptiest_first(std::vector<DeviceBudget>& budgets, const EngineOptions& options) {
   if (options.split != SplitMode::AsNeeded) return;
   auto emptiest = budgets.begin();
@@ -62,7 +74,8 @@ bool is_as_good(const Plan& plan, const Plan& best) {
 
 }  // namespace
 
-size_t engines_in_the_way(const Model& model, const Hardware& hardware, const EngineOptions& options) {
+size_t engines_in_the_way(const Model& model, const Hardware& hardware, const EngineOptions& options,
+                          uint64_t releasable) {
   const std::span<const Plan> others = hardware.other_engines;
   if (others.empty()) return 0;
   const std::vector<DeviceBudget> measured = hardware.budgets(model);
@@ -71,7 +84,8 @@ size_t engines_in_the_way(const Model& model, const Hardware& hardware, const En
     std::vector<DeviceBudget> budgets = measured;
     for (DeviceBudget& budget : budgets) budget = after_unloading(others.first(count), budget);
     if (count < others.size()) put_emptiest_first(budgets, options);
-    return fit(model, options, budgets, after_unloading(others.first(count), host));
+    return fit_with_more_host(model, options, budgets, after_unloading(others.first(count), host),
+                              releasable);
   };
 
   const Plan alone = plan_without(others.size());
@@ -83,6 +97,20 @@ size_t engines_in_the_way(const Model& model, const Hardware& hardware, const En
     }
   }
   return others.size();
+}
+
+uint64_t host_bytes_in_the_way(const Model& model, const Hardware& hardware, const EngineOptions& options,
+                               uint64_t releasable) {
+  if (releasable == 0) return 0;
+  for (const uint64_t bytes : {uint64_t{0}, releasable / 4, releasable / 2, releasable}) {
+    try {
+      fit_with_more_host(model, options, hardware.budgets(model), hardware.host(), bytes);
+      return bytes;
+    } catch (const OutOfMemory&) {
+      continue;
+    }
+  }
+  return 0;
 }
 
 Hardware with_emptiest_device_first(const Model& model, Hardware hardware, const EngineOptions& options) {

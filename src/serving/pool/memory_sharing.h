@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "engine/hardware.h"
 #include "engine/options.h"
@@ -9,8 +10,15 @@
 namespace trivet {
 
 /// How many of `hardware.other_engines`, from the first, must be unloaded so that the model gets as good a
-/// plan as it would get alone. Throws, as `fit` does, if it would not fit even then.
-size_t engines_in_the_way(const Model& model, const Hardware& hardware, const EngineOptions& options);
+/// plan as it would get alone. Throws, as `fit` does, if it would not fit even then. `releasable` is host
+/// memory that can be had as well.
+size_t engines_in_the_way(const Model& model, const Hardware& hardware, const EngineOptions& options,
+                          uint64_t releasable = 0);
+
+/// How much of the `releasable` host memory must be freed so that the model fits. 0 if all of it is not
+/// enough.
+uint64_t host_bytes_in_the_way(const Model& model, const Hardware& hardware, const EngineOptions& options,
+                               uint64_t releasable);
 
 /// Moves the emptiest of several equal GPUs to the front, unless the options say how to split.
 Hardware with_emptiest_device_first(const Model& model, Hardware hardware, const EngineOptions& options);

@@ -19,6 +19,8 @@ EngineOptions with_context_for(const Model& model, EngineOptions options) {
   return options;
 }
 
+uint64_t bytes_held_by(PromptCache* cache) { return cache != nullptr ? cache->stats().memory_bytes : 0; }
+
 }  // namespace
 
 PooledModel::PooledModel(LocalModel file, const LoadSettings& settings)
@@ -44,11 +46,15 @@ Hardware PooledModel::hardware_beside(std::vector<Plan> loaded) const {
 }
 
 size_t PooledModel::models_in_the_way(std::vector<Plan> loaded) const {
-  return engines_in_the_way(model_, hardware_beside(std::move(loaded)), options_);
+  return engines_in_the_way(model_, hardware_beside(std::move(loaded)), options_,
+                            bytes_held_by(serving_.prompt_cache));
 }
 
 ServedModel& PooledModel::load(std::vector<Plan> loaded, const Progress& progress) {
   const Hardware hardware = with_emptiest_device_first(model_, hardware_beside(std::move(loaded)), options_);
+  if (const uint64_t lacking =
+          host_bytes_in_the_way(model_, hardware, options_, bytes_held_by(serving_.prompt_cache)))
+    serving_.prompt_cache->release_memory(lacking);
   Engine& engine = engine_.emplace(model_, hardware, options_, progress);
   if (settings_.on_loaded) settings_.on_loaded(file_, model_, engine);
   return served_.emplace(engine, tokenizer_, model_.file().metadata, serving_);

@@ -89,7 +89,7 @@ def test_soak(trivet, tmp_path, monkeypatch):
     monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
     home = add_babblers(tmp_path, third=write_hybrid_gguf)
     memory = []
-    with serve_local(trivet, home, "--models-max", 2, "-np", 8, "-c", 1024) as server:
+    with serve_local(trivet, home, "--models-max", 2, "-np", 8, "-c", 1024, "--cache-ram", 1) as server:
         for first in range(0, 4 * QUARTER, QUARTER):
             with ThreadPoolExecutor(CLIENTS) as clients:
                 list(clients.map(lambda number: visit(server, number), range(first, first + QUARTER)))

@@ -1,4 +1,4 @@
-"""Two variants of tiny_gguf.py's model: one with recurrent layers, and one that recites a script."""
+"""Variants of tiny_gguf.py's model: with recurrent layers, with sliding windows, and reciting a script."""
 
 import itertools
 
@@ -54,6 +54,20 @@ def write_hybrid_gguf(path, likely_tokens=LETTERS):
             tensors[block + "ssm_dt.bias"] = np.zeros(1)
         tensors |= {f"{block}{name}.weight": random.normal(0, 0.125, (n, WIDTH)) for name, n in rows.items()}
         tensors |= {f"{block}{name}.weight": np.ones(WIDTH) for name in norms}
+    finish_file(writer, tensors)
+    return path
+
+
+def write_windowed_gguf(path, likely_tokens=LETTERS):
+    """A gemma3 in which every other layer has a sliding window."""
+    writer = start_file(path, "gemma3")
+    writer.add_sliding_window(24)
+    writer.add_uint32("gemma3.attention.sliding_window_pattern", 2)
+    add_tokenizer(writer, TEMPLATE)
+    tensors = random_tensors(likely_tokens)
+    for layer in range(LAYERS):
+        for name in ("attn_q_norm", "attn_k_norm", "post_attention_norm", "post_ffw_norm"):
+            tensors[f"blk.{layer}.{name}.weight"] = np.ones(WIDTH)
     finish_file(writer, tensors)
     return path
 
