@@ -22,4 +22,5 @@ if(NOT output MATCHES "^shlibs:Depends=(.+)")
   message(FATAL_ERROR "dpkg-shlibdeps failed (${result}); install dpkg-dev, or make only the archive with -G TGZ\n"
     "${errors}")
 endif()
-set(CPACK_DEBIAN_PACKAGE_DEPENDS ${CMAKE_MATCH_1})
+list(PREPEND CPACK_DEBIAN_PACKAGE_DEPENDS ${CMAKE_MATCH_1})
+list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)

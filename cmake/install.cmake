@@ -1,6 +1,7 @@
 # What `cmake --install` puts where. docs/install.md describes the result.
 
 include(CMakePackageConfigHelpers)
+include(${CMAKE_CURRENT_LIST_DIR}/sycl_runtime.cmake)
 
 # trivet_install_binary(FILE FOLDER): installs a program or a module without its rpath. install(TARGETS) cannot
 # take the modules that icpx links, and would pad the build's rpath with an entry for the working folder.
@@ -15,9 +16,12 @@ function(trivet_install_binary file folder)
 endfunction()
 
 # trivet_install_modules(GROUP TARGET_PREFIX FILE_PREFIX): the modules that the target GROUP builds, and not
-# those that an earlier configuration has left in the folder.
+# those that an earlier configuration has left in the folder. The SYCL module comes with its runtime, if it has one.
 function(trivet_install_modules group target_prefix file_prefix)
   get_target_property(targets ${group} MANUALLY_ADDED_DEPENDENCIES)
+  if(TRIVET_HAS_SYCL_RUNTIME)
+    list(REMOVE_ITEM targets trivet_sycl)
+  endif()
   foreach(target IN LISTS targets)
     if(target MATCHES "^${target_prefix}(.+)")
       trivet_install_binary(${file_prefix}${CMAKE_MATCH_1}.so ${TRIVET_INSTALL_MODULEDIR})
@@ -48,12 +52,19 @@ install(FILES LICENSE NOTICE DESTINATION ${documents})
 if(TRIVET_ENGINE)
   trivet_install_library(trivet_api trivet trivet.h "${PROJECT_DESCRIPTION}")
   trivet_install_binary(${PROJECT_BINARY_DIR}/trivet ${CMAKE_INSTALL_BINDIR})
+  if(TARGET trivet_sycl AND TRIVET_INSTALL_SYCL_RUNTIME AND NOT TRIVET_SYCL_NVIDIA)
+    get_target_property(sycl_toolchain trivet_sycl TRIVET_TOOLCHAIN)
+    trivet_install_sycl_runtime(${sycl_toolchain} ${documents}/licenses)
+  endif()
   trivet_install_modules(trivet_backends trivet_ ${TRIVET_BACKEND_DIR}/libtrivet-)
 
   set(share ${CMAKE_INSTALL_DATAROOTDIR})
   install(FILES completions/trivet.bash DESTINATION ${share}/bash-completion/completions RENAME trivet)
   install(FILES completions/trivet.fish DESTINATION ${share}/fish/vendor_completions.d)
   install(FILES completions/_trivet DESTINATION ${share}/zsh/site-functions)
+  # systemd looks in lib, whatever the libraries' folder is called.
+  install(FILES packaging/trivet.service DESTINATION lib/systemd/system)
+  install(FILES packaging/trivet.sysusers DESTINATION lib/sysusers.d RENAME trivet.conf)
   install(FILES README.md CONTRIBUTING.md DESTINATION ${documents})
   install(DIRECTORY docs examples DESTINATION ${documents})
 endif()

@@ -11,7 +11,7 @@ build_packages=(ca-certificates ccache cmake g++ ninja-build pkgconf libboost-de
   nlohmann-json3-dev)
 # shellcheck disable=SC2034  # test and lint read it
 test_packages=("${build_packages[@]}" chromium chromium-driver dpkg-dev fish libgmock-dev libgtest-dev
-  libopenmpi-dev openmpi-bin poppler-utils spirv-tools zsh)
+  libhwloc15 libopenmpi-dev ocl-icd-libopencl1 openmpi-bin poppler-utils spirv-tools systemd zsh)
 
 say() { printf '==> %s\n' "$*" >&2; }
 

@@ -108,5 +108,6 @@ add_custom_command(OUTPUT ${module}
   COMMENT "Linking the SYCL backend")
 add_custom_target(trivet_sycl ALL DEPENDS ${module})
 add_dependencies(trivet_backends trivet_sycl)
+set_target_properties(trivet_sycl PROPERTIES TRIVET_TOOLCHAIN ${toolchain})
 
 include(library.cmake OPTIONAL)

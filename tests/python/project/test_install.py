@@ -1,10 +1,10 @@
 """What a user gets from `cmake --install` and from CPack, after the installation has moved."""
 
-import json
 import os
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 from locations import BINARY, ROOT
@@ -57,27 +57,61 @@ def test_the_licence_and_the_notice_are_there(prefix):
         assert (prefix / "share" / "doc" / "trivet" / name).read_text() == (ROOT / name).read_text()
 
 
-def test_every_module_is_there_and_only_hip_has_an_rpath(prefix, lib):
+def rpaths(file):
+    return re.findall(r"PATH\).*\[(.*)\]", run("readelf", "--dynamic", file).stdout)
+
+
+def test_every_module_is_there_and_none_looks_in_the_checkout(prefix, lib):
     built = {file.name for folder in ("backends", "kernels") for file in (BUILD / folder).glob("*.so")}
-    modules = list((lib / "trivet").iterdir())
+    modules = list((lib / "trivet").glob("*.so"))
     assert {file.name for file in modules} == built - {"libtrivet-kernels.so"}
     for file in [prefix / "bin" / "trivet", *lib.glob("*.so"), *modules]:
-        paths = re.findall(r"PATH\).*\[(.*)\]", run("readelf", "--dynamic", file).stdout)
-        assert not paths or (file.name.endswith("-hip.so") and str(ROOT) not in paths[0]), file
+        if file.name.endswith("-hip.so"):
+            assert not any(str(ROOT) in path for path in rpaths(file))
+        else:
+            assert rpaths(file) == (["$ORIGIN/sycl"] if file.name == "libtrivet-sycl.so" else []), file
 
 
-def test_sycl_needs_its_runtime_on_the_library_path(prefix):
+def test_sycl_runs_on_the_installed_runtime(prefix, lib, model, answer):
     module = BUILD / "backends" / "libtrivet-sycl.so"
     if not module.exists():
         assert "SYCL" not in os.environ.get("TRIVET_TEST_DEVICES", "")
         pytest.skip("the SYCL backend was not built")
-    program = prefix / "bin" / "trivet"
-    if "libsycl" not in run("/sbin/ldconfig", "--print-cache").stdout:
-        assert re.search(r"No SYCL device: .*did not load.*oneAPI", run(program, "devices").stderr)
-    runtime = re.search(r"RPATH.*\[(.*)\]", run("readelf", "--dynamic", module).stdout)[1]
-    path = ":".join(filter(None, [runtime, os.environ.get("LD_LIBRARY_PATH")]))
-    devices = json.loads(run(program, "devices", "--json", LD_LIBRARY_PATH=path).stdout)
-    assert "SYCL0" in [device["name"] for device in devices]
+    # The toolchain's OpenCL driver for the processor stands in for a GPU's, and needs its own libstdc++.
+    toolchain = Path(rpaths(module)[0])
+    driver = {
+        "OCL_ICD_VENDORS": ":".join(map(str, list(toolchain.glob("**/libintelocl.so"))[:1])),
+        "LD_PRELOAD": ":".join(map(str, toolchain.glob("libstdc++.so.6"))),
+    }
+    flags = ["-m", model, "--device", "SYCL0", "-p", "Hi", "--temp", "0", "-n", "4"]
+    result = run(prefix / "bin" / "trivet", "run", *flags, LD_DEBUG="libs", **driver)
+    assert result.stdout.strip() == answer[:4]
+    runtime = re.findall(r"calling init: (.*/lib(?:sycl|ur_|umf)[^/\n]*)", result.stderr)
+    assert {Path(file).resolve().parent for file in runtime} == {lib / "trivet" / "sycl"}
+    assert any(prefix.glob("share/doc/trivet/licenses/intel-sycl-runtime/*"))
+
+
+def test_the_runtime_links_only_itself_and_what_the_package_depends_on(lib):
+    runtime = list((lib / "trivet" / "sycl").glob("*.so*"))
+    if not runtime:
+        pytest.skip("the SYCL backend was not built")
+    needed = set(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "--dynamic", *runtime).stdout))
+    outside = {name.split(".")[0] for name in needed - {file.name for file in runtime}}
+    always = {"ld-linux-x86-64", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"}
+    assert outside - always == {"libhwloc", "libOpenCL", "libz"}
+
+
+def test_systemd_accepts_the_service(prefix, tmp_path):
+    unit = tmp_path / "trivet.service"
+    text = (prefix / "lib" / "systemd" / "system" / unit.name).read_text()
+    unit.write_text(text.replace("ExecStart=trivet ", f"ExecStart={BINARY} "))
+    assert run("systemd-analyze", "verify", unit).stderr == ""
+    # The exposure runs from 0 to 100, and a service without any hardening has over 90.
+    run("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
+    users = run(
+        "systemd-sysusers", "--dry-run", "--root", tmp_path, prefix / "lib/sysusers.d/trivet.conf"
+    ).stderr
+    assert all(f"'{name}'" in users for name in ("trivet", "render", "video"))
 
 
 def test_the_library_exports_its_header_and_nothing_else(prefix, lib):
@@ -122,6 +156,8 @@ def test_the_debian_package_needs_no_gpu_runtime(trivet, tmp_path):
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
     assert "libpcre2" in depends and "libfmt" in depends
     assert not re.search("mpi|hip|rocm|cuda|nvidia|intel|sycl", depends)
+    assert ("libhwloc15" in depends) == (BUILD / "backends" / "libtrivet-sycl.so").exists()
+    assert "poppler-utils" in run("dpkg-deb", "--field", package, "Recommends").stdout
 
     run("dpkg-deb", "--extract", package, tmp_path)
     assert run(tmp_path / "usr" / "bin" / "trivet", "--version").stdout == trivet("--version").stdout
