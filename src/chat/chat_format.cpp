@@ -35,7 +35,9 @@ PreparedReplies ChatFormat::prepare_replies(const ChatRequest& request, size_t c
     for (PastCall& call : message.calls) call.name = names.alias(call.name);
   }
 
-  PromptText text = writer_->write(std::move(history), offer.tools, request);
+  std::vector<Tool> listed = offer.tools;
+  std::erase_if(listed, [](const Tool& tool) { return tool.is_deferred; });
+  PromptText text = writer_->write(std::move(history), listed, request);
   PreparedReplies prepared{encode_prompt(tokenizer_, text.text, request.max_prompt_tokens)};
   const ReplyRules rules{std::move(offer), request.answer_schema.get(), request.answer_schema_field,
                          std::move(text.continued)};

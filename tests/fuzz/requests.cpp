@@ -1,23 +1,90 @@
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "fuzz/toy_family.h"
+#include "server/protocols/anthropic/request.h"
+#include "server/protocols/common/generation_fields.h"
+#include "server/protocols/common/prompt_fields.h"
+#include "server/protocols/llama_server/request.h"
+#include "server/protocols/ollama/request.h"
 #include "server/protocols/openai/chat_request.h"
+#include "server/protocols/openai/responses/request.h"
+#include "serving/pool/keep_alive.h"
 #include "text/json/client_json.h"
 #include "text/strings/utf8.h"
 
 namespace trivet::fuzz {
+namespace {
+
+constexpr size_t kPromptLimit = 512;
+
+/// The toy models have no tokens for it, so three others stand in.
+InfillFormat toy_infill(const ToyFamily& toy) {
+  Metadata metadata = toy.metadata;
+  for (int64_t id = 0; const char* role : {"pre", "suf", "mid"})
+    metadata.set(std::string("tokenizer.ggml.fim_") + role + "_token_id", id++);
+  return {toy.tokenizer, metadata};
+}
+
+void read_as_chats(const ToyFamily& toy, const Fields& body, const Fields& verbatim_body) {
+  const auto prepare = [&](const std::function<ChatRequest()>& read) {
+    const Budget budget = small_budget();
+    succeeds([&] { toy.format.prepare(read()); });
+  };
+  prepare([&] { return read_openai_chat(verbatim_body); });
+  prepare([&] { return read_anthropic_request(verbatim_body).chat; });
+  prepare([&] { return read_ollama_chat(verbatim_body); });
+  prepare([&] { return read_ollama_prompt(body); });
+  // Without either, the Responses API would take the body for a probe.
+  if (body.find("input") != nullptr || body.find("instructions") != nullptr)
+    prepare([&] { return read_response_request(body).chat; });
+}
+
+void read_as_texts(const ToyFamily& toy, const Fields& body) {
+  const auto check = [&](const std::vector<Token>& prompt) {
+    require(!prompt.empty() && prompt.size() <= kPromptLimit, "a prompt has tokens, and fits");
+    for (const Token token : prompt) require(token >= 0 && token < toy.tokenizer.size(), "its tokens exist");
+  };
+  succeeds([&] {
+    const auto prompts = read_prompts(body, toy.tokenizer, kPromptLimit);
+    for (const std::vector<Token>& prompt : prompts) check(prompt);
+    require(prompts.size() * read_reply_count(body, prompts.size()) <= kMaxReplies,
+            "the replies are bounded");
+  });
+  succeeds([&] {
+    const InfillRequest request = read_infill_request(body);
+    check(toy_infill(toy).prompt(request, kPromptLimit));
+  });
+}
+
+void read_as_settings(const ToyFamily& toy, const Fields& body) {
+  Job job{.tokenizer = &toy.tokenizer};
+  succeeds([&] { read_generation_fields(body, job); });
+  succeeds([&] { read_sampler_list(body, job.sampling); });
+  succeeds([&] { read_ollama_options(body, job); });
+  for (const TokenBias& bias : job.sampling.logit_bias)
+    require(bias.token >= 0 && bias.token < toy.tokenizer.size() && bias.bias <= kMaxBias,
+            "a bias is usable");
+  succeeds([&] { read_line_limits(body); });
+  succeeds([&] { read_response_fields(body); });
+  succeeds([&] { parse_keep_alive(body.text("keep_alive")); });
+}
+
+}  // namespace
 
 void request(std::string_view input) {
   const ToyFamily& toy = ToyFamily::take(input);
   const std::string sanitized = sanitize_json_text(input);
   require(valid_utf8_prefix(sanitized) == sanitized.size(), "a sanitized body is UTF-8");
-  require(*parse_client_json(input) == Json::parse(sanitized), "a body is read as the library reads it");
+  const SharedJson json = parse_client_json(input);
+  require(*json == Json::parse(sanitized), "a body is read as the library reads it");
 
-  const SharedJson body = parse_client_json(input, "messages");
-  const Budget budget = small_budget();
-  toy.format.prepare(read_openai_chat(Fields(*body, "")));
+  const Fields body(*json, "");
+  read_as_chats(toy, body, Fields(*parse_client_json(input, "messages"), ""));
+  read_as_texts(toy, body);
+  read_as_settings(toy, body);
 }
 
 }  // namespace trivet::fuzz

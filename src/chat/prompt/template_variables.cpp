@@ -77,10 +77,22 @@ std::string_view nearest_effort(const std::string& wanted, EffortTrial& trial) {
   return {};
 }
 
+/// Many templates drop the reasoning of earlier turns. An agent's whole last turn, with all its tools'
+/// results, would then differ from what is in the cache. These are the switches of the templates that can
+/// keep it.
+void keep_agents_reasoning(const ChatRequest& request, jinja::Dict& variables) {
+  const auto has_reasoning = [](const Message& message) { return !message.reasoning.empty(); };
+  if (request.offer.tools.empty() || std::ranges::none_of(request.messages, has_reasoning)) return;
+  variables.set("preserve_thinking", true);
+  for (const char* name : {"clear_thinking", "drop_thinking", "truncate_history_thinking"})
+    variables.set(name, false);
+}
+
 }  // namespace
 
 jinja::Dict template_variables(const ChatRequest& request, const Renderer& renderer, Fixups fixups) {
   jinja::Dict variables;
+  keep_agents_reasoning(request, variables);
   std::string effort = request.reasoning_effort;
   if (!effort.empty()) variables.set("enable_thinking", ascii_lower(effort) != "none");
   const jinja::Value given = request.variables.empty() ? jinja::Dict() : jinja::from_json(request.variables);

@@ -18,6 +18,9 @@ struct Tool {
   std::string description;
   /// What errors call `parameters`: its path in the client's request.
   std::string parameters_field;
+  /// It may be called, but the prompt's list leaves it out. A search for tools describes it in its result,
+  /// and so the start of the prompt stays as it is in the cache.
+  bool is_deferred = false;
 };
 
 struct ToolCall {

@@ -146,6 +146,52 @@ def test_a_billing_line_does_not_break_the_cache(server, send):
     assert cached_tokens(reply) == reply["usage"]["prompt_tokens"] - 1
 
 
+def test_a_deferred_tool_is_described_where_it_is_found_and_keeps_the_cache(client, send):
+    finder = {"name": "finder", "input_schema": {"type": "object"}}
+    deferred = WEATHER | {"defer_loading": True}
+    first = send(user("a"), tools=[finder])
+    use = {"type": "tool_use", "id": "1", "name": "finder", "input": {}}
+    found = {
+        "type": "tool_result",
+        "tool_use_id": "1",
+        "content": [{"type": "tool_reference", "tool_name": "weather"}],
+    }
+    messages = [user("a"), {"role": "assistant", "content": [use]}, user([found]), user(agent.CALL)]
+    second = send(*messages, tools=[deferred, finder])
+    assert second.usage.cache_read_input_tokens >= prompt_size(first) - 1
+    assert second.content[-1].input == agent.ARGUMENTS
+
+    def size(messages, *tools):
+        return client.messages.count_tokens(
+            model="any", messages=messages, tools=[finder, *tools]
+        ).input_tokens
+
+    assert size(messages, deferred) > size(messages) + len(WEATHER["description"])
+    hosted_search = {"type": "tool_search_tool_regex_20251119", "name": "tool_search_tool_regex"}
+    assert size([user("a")], deferred) == size([user("a")])
+    assert size([user("a")], deferred, hosted_search) == size([user("a")], WEATHER)
+
+
+def test_a_system_message_may_set_the_effort_or_expire(send):
+    effort = {"role": "system", "content": [], "output_config": {"effort": "high"}}
+    assert send(user("Hi"), effort).content[0].type == "thinking"
+    reminder = {"role": "system", "content": "Hurry.", "clear_at": "next_user_message"}
+    assert prompt_size(send(user("a"), reminder, user("b"))) == prompt_size(send(user("a"), user("b")))
+    assert prompt_size(send(user("a"), reminder)) > prompt_size(send(user("a")))
+
+
+def test_an_agents_earlier_reasoning_is_kept_unless_the_request_says_otherwise(send):
+    def size(*blocks, **fields):
+        reply = {"role": "assistant", "content": [*blocks, text("b")]}
+        return prompt_size(send(user("a"), reply, user("c"), **fields))
+
+    thought = {"type": "thinking", "thinking": "Hm.", "signature": ""}
+    assert size(thought, tools=[WEATHER]) == size(tools=[WEATHER]) + len("<think>Hm.</think>")
+    assert size(thought) == size()
+    dropped = {"chat_template_kwargs": {"preserve_thinking": False}}
+    assert size(thought, tools=[WEATHER], extra_body=dropped) == size(tools=[WEATHER])
+
+
 def test_a_forced_call_and_a_schema(client, send):
     report = {"name": "report", "input_schema": agent.SCHEMA}
     message = send(user("Hi"), tools=[WEATHER, report], tool_choice={"type": "tool", "name": "report"})

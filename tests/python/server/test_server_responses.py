@@ -73,6 +73,8 @@ def respond(request, client):
 
 
 def text_of(item):
+    if item.type == "tool_search_call":
+        return ""
     if item.type in ("function_call", "custom_tool_call"):
         return item.arguments if item.type == "function_call" else item.input
     return "".join(part.text for part in item.content or item.summary)
@@ -140,6 +142,17 @@ def test_custom_and_namespaced_tools_go_round(server, respond):
     chat += [{"role": "tool", "content": content} for content in ("done", [image])]
     flat = [{"name": "crm__find", "description": "Customers.\n\nFinds one."}]
     agent.assert_is_last_prompt(server, second.usage.input_tokens, first.id, chat, tools=flat)
+
+
+def test_a_tool_that_the_clients_search_finds_can_be_called_and_keeps_the_cache(respond):
+    search = {"type": "tool_search", "execution": "client", "parameters": {"type": "object"}}
+    first = respond(agent.SEARCH, tools=[search])
+    (call,) = first.output
+    assert (call.type, call.execution, call.arguments) == ("tool_search_call", "client", {"query": "crm"})
+    found = {"type": "tool_search_output", "call_id": call.call_id, "tools": [CRM]}
+    second = respond([user(agent.SEARCH), call, found, user(agent.SPECIAL_CALLS)], tools=[search])
+    assert second.usage.input_tokens_details.cached_tokens >= first.usage.input_tokens - 1
+    assert (second.output[-1].namespace, second.output[-1].name) == ("crm", "find")
 
 
 def test_a_custom_tools_regular_expression_is_enforced(respond):

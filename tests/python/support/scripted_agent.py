@@ -8,16 +8,17 @@ from serving import CHAT, serve
 
 CONTEXT = 2048
 # What a user says to get each script. Anything else gets a greeting, after reasoning.
-CALL, SPECIAL_CALLS, BROKEN_CALL, CODE, FINAL_RESULT, SILENCE = "234567"
+CALL, SPECIAL_CALLS, BROKEN_CALL, CODE, FINAL_RESULT, SILENCE, SEARCH = "2345678"
 TEMPLATE = (
     "{% if tools %}tools:{{ tools | tojson }}\n{% endif %}"
     "{% for m in messages %}{{ m.role }}:"
-    "{% if m.reasoning_content %}<think>{{ m.reasoning_content }}</think>{% endif %}{{ m.content }}"
+    "{% if m.reasoning_content and preserve_thinking %}<think>{{ m.reasoning_content }}</think>{% endif %}"
+    "{{ m.content }}"
     "{% for call in m.tool_calls %}<tool_call>"
     '{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}'
     "</tool_call>{% endfor %};\n{% endfor %}"
     "{% if add_generation_prompt %}assistant:{% set last = messages[-1] %}"
-    "{% if last.role == 'tool' %}1{% elif last.content in '234567' | list %}{{ last.content }}"
+    "{% if last.role == 'tool' %}1{% elif last.content in '2345678' | list %}{{ last.content }}"
     "{% elif enable_thinking is false %}0{% endif %}{% endif %}"
 )
 ARGUMENTS = {"city": "Oslo", "station": 123456789012345678901234}
@@ -52,6 +53,7 @@ SCRIPTS = {
     CODE: [b"a()\n  ", b"  b()\n\n", b"    c()\n ", b" d()"],
     FINAL_RESULT: [call("final_result", {"sky": "grey"})],
     SILENCE: [],
+    SEARCH: [call("tool_search", {"query": "crm"})],
     "\x7f": INFILL_WORDS,
 }
 

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "chat/prompt/history.h"
+#include "server/protocols/anthropic/messages_request.h"
 #include "server/protocols/common/chat_fields.h"
-#include "server/protocols/common/content.h"
 #include "server/protocols/common/tool_fields.h"
 #include "server/protocols/common/unsupported.h"
 
@@ -21,55 +21,13 @@ namespace {
 constexpr std::array<std::string_view, 4> kOptionalHostedTools{"web_search_", "web_fetch_", "tool_search_",
                                                                "advisor_"};
 
-Message read_tool_result(const Json& block) {
-  Message result{.role = Role::Tool, .call_id = text_under(block, {"tool_use_id"})};
-  if (block.contains("content")) read_content(block["content"], result);
-  // Chat templates have no place for the flag.
-  if (text_under(block, {"is_error"}) == "true") result.content.insert(0, "The tool failed: ");
-  return result;
-}
-
-/// The results of tools lie in a user's message. Each becomes a message of its own, before the user's text.
-void read_anthropic_message(const Fields& fields, std::vector<Message>& messages) {
-  Message message{read_role(fields)};
-  const size_t earlier = messages.size();
-  const Json* content = fields.find("content");
-  if (content != nullptr && !content->is_array()) read_content(*content, message);
-  for (size_t i = 0; content != nullptr && content->is_array() && i < content->size(); ++i) {
-    const Json& block = (*content)[i];
-    const std::string type = text_under(block, {"type"});
-    if (type == "tool_use" && message.role == Role::Assistant) {
-      message.calls.push_back(
-          {text_under(block, {"id"}), text_under(block, {"name"}), text_under(block, {"input"})});
-    } else if (type == "tool_result" && message.role == Role::User) {
-      messages.push_back(read_tool_result(block));
-    } else if (type == "tool_addition" || type == "tool_removal") {
-      fields.item("content", i)
-          .refuse("type", fmt::format("is '{}', which is not supported; change 'tools'", type));
-    } else if (type != "redacted_thinking") {
-      read_content_part(block, message);
-    }
-  }
-  if (messages.size() == earlier || !message.content.empty()) messages.push_back(std::move(message));
-}
-
-std::vector<Message> read_anthropic_messages(const Fields& body) {
-  std::vector<Message> messages;
-  Message system{Role::System};
-  if (const Json* given = body.find("system")) read_content(*given, system);
-  if (!system.content.empty()) messages.push_back(std::move(system));
-  if (body.list("messages").empty()) body.refuse("messages", "must have at least one message");
-  for (size_t i = 0; i < body.list("messages").size(); ++i)
-    read_anthropic_message(body.item("messages", i), messages);
-  refuse_new_media(body, "messages", messages);
-  return messages;
-}
-
 std::vector<Tool> read_anthropic_tools(const Fields& body) {
   std::vector<Tool> tools;
+  bool lacks_search = false;
   for (size_t i = 0; i < body.list("tools").size(); ++i) {
     const Fields entry = body.item("tools", i);
     const std::string type = entry.text("type", "custom");
+    lacks_search = lacks_search || type.starts_with("tool_search_");
     if (std::ranges::any_of(kOptionalHostedTools,
                             [&](std::string_view start) { return type.starts_with(start); }))
       continue;
@@ -77,16 +35,32 @@ std::vector<Tool> read_anthropic_tools(const Fields& body) {
       entry.refuse("type",
                    fmt::format("is '{}', which only Claude knows; give the tool an 'input_schema'", type));
     Tool& tool = tools.emplace_back(read_function_tool(entry));
+    tool.is_deferred = entry.flag("defer_loading", false);
     if (asks_for_something(entry, "input_examples"))
       append_paragraph(tool.description,
                        "Examples of its input: " + json_text(entry.required("input_examples")));
   }
+  // The model could never find the tools that Anthropic's own search was to bring up.
+  for (Tool& tool : tools) tool.is_deferred = tool.is_deferred && !lacks_search;
   refuse_only_hosted_tools(body, tools);
   return tools;
 }
 
+/// A system message within the conversation may change the effort from there on.
+std::string read_anthropic_effort(const Fields& body) {
+  std::string effort;
+  const auto read = [&](const Fields& holder) {
+    if (holder.find("output_config") != nullptr)
+      effort = holder.object("output_config").text("effort", effort);
+  };
+  read(body);
+  for (size_t i = 0; i < body.list("messages").size(); ++i) read(body.item("messages", i));
+  return effort;
+}
+
 /// As in Anthropic's API, the model reasons only if the request asks: by `thinking`, or by an effort.
-void read_thinking(const Fields& body, const std::string& effort, AnthropicRequest& request) {
+void read_thinking(const Fields& body, AnthropicRequest& request) {
+  const std::string effort = read_anthropic_effort(body);
   request.chat.reasoning_effort = effort.empty() ? "none" : effort;
   if (!asks_for_something(body, "thinking")) return;
   const Fields thinking = body.object("thinking");
@@ -106,16 +80,14 @@ void read_thinking(const Fields& body, const std::string& effort, AnthropicReque
 AnthropicRequest read_anthropic_request(const Fields& body) {
   refuse_fields(body,
                 R"({"container": [], "mcp_servers": [], "thread": [], "compaction": [], "resumption": []})");
-  AnthropicRequest request{{.messages = read_anthropic_messages(body),
-                            .offer = read_tool_choice(body, read_anthropic_tools(body)),
-                            .variables = read_template_variables(body)}};
+  std::vector<Tool> tools = read_anthropic_tools(body);
+  AnthropicRequest request{
+      {.messages = read_anthropic_messages(body, tools), .variables = read_template_variables(body)}};
+  request.chat.offer = read_tool_choice(body, std::move(tools));
   read_answer_format(body, "output_format", request.chat);
-  std::string effort;
-  if (body.find("output_config") != nullptr) {
+  if (body.find("output_config") != nullptr)
     read_answer_format(body.object("output_config"), "format", request.chat);
-    effort = body.object("output_config").text("effort", "");
-  }
-  read_thinking(body, effort, request);
+  read_thinking(body, request);
   return request;
 }
 

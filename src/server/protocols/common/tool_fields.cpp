@@ -54,6 +54,12 @@ void refuse_only_hosted_tools(const Fields& body, const std::vector<Tool>& tools
     body.refuse("tools", "holds no tool that the client runs, and this server runs none, such as web search");
 }
 
+std::string describe_found_tool(const Tool& tool) {
+  return "You can now call this tool: " +
+         json_text(
+             {{"name", tool.name}, {"description", tool.description}, {"parameters", *tool.parameters}});
+}
+
 ToolOffer read_tool_choice(const Fields& body, std::vector<Tool> tools) {
   ToolOffer offer{.tools = std::move(tools), .allows_several = body.flag("parallel_tool_calls", true)};
   const Json* choice = body.find("tool_choice");

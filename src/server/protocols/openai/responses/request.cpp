@@ -60,6 +60,13 @@ void read_input_item(const Json& object, const Fields& item, ResponseRequest& re
   } else if (type == "function_call_output" || type == "custom_tool_call_output") {
     messages.push_back({.role = Role::Tool, .call_id = text_under(object, {"call_id"})});
     if (const Json* output = item.find("output")) read_content(*output, messages.back());
+  } else if (type == "tool_search_call") {
+    assistant_turn(messages).calls.push_back(
+        {text_under(object, {"call_id"}), ResponseTools::kSearchName, text_under(object, {"arguments"})});
+  } else if (type == "tool_search_output") {
+    messages.push_back({.role = Role::Tool,
+                        .content = request.tools.read_found(item),
+                        .call_id = text_under(object, {"call_id"})});
   } else if (type == "additional_tools") {
     request.tools.read(item);
   } else if (type == "item_reference") {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <span>
 #include <utility>
 
 #include "chat/prompt/history.h"
@@ -38,8 +39,17 @@ Tool read_custom_tool(const Fields& entry) {
   return tool;
 }
 
-/// Tools that agents offer unasked, and that OpenAI would run. A search for tools has nothing to find, since
-/// the model is told of all of them, deferred or not.
+Tool read_search_tool(const Fields& entry) {
+  const Json* parameters = entry.find("parameters");
+  return {.name = ResponseTools::kSearchName,
+          .parameters = share_json(
+              parameters != nullptr && parameters->is_object() ? *parameters : Json{{"type", "object"}}),
+          .description = entry.text("description", ""),
+          .parameters_field = entry.path_of("parameters")};
+}
+
+/// Tools that agents offer unasked, and that OpenAI would run. Its search for tools would have nothing to
+/// find, since the model is told of all in the request's list, deferred or not.
 bool is_optional_hosted_tool(const Fields& entry, std::string_view type) {
   return type.starts_with("web_search") || type == "image_generation" ||
          (type == "tool_search" && entry.text("execution", "server") == "server");
@@ -59,6 +69,17 @@ void ResponseTools::read(const Fields& holder) {
   }
 }
 
+std::string ResponseTools::read_found(const Fields& holder) {
+  const size_t known = functions_.size();
+  read(holder);
+  std::string text;
+  for (Tool& tool : std::span(functions_).subspan(known)) {
+    tool.is_deferred = true;
+    append_paragraph(text, describe_found_tool(tool), "\n");
+  }
+  return text.empty() ? "No new tool was found." : text;
+}
+
 void ResponseTools::add_namespace(const Fields& entry) {
   const std::string name = entry.text("name");
   if (name.size() > kLongestNamespace)
@@ -76,15 +97,18 @@ void ResponseTools::add_namespace(const Fields& entry) {
 
 void ResponseTools::add(const Fields& entry, const std::string& name_space) {
   const std::string type = entry.text("type", "function");
-  if (type != "function" && type != "custom")
+  const Kind kind = type == "custom" ? Kind::Custom : type == "tool_search" ? Kind::Search : Kind::Function;
+  if (kind == Kind::Function && type != "function")
     entry.refuse("type",
-                 fmt::format("is '{}', but only function, custom and namespace tools are supported", type));
-  Tool tool = type == "custom" ? read_custom_tool(entry) : read_function_tool(entry);
-  const Origin origin{tool.name, name_space, type == "custom"};
+                 fmt::format("is '{}', which is not supported; describe the tool as a function", type));
+  Tool tool = kind == Kind::Custom   ? read_custom_tool(entry)
+              : kind == Kind::Search ? read_search_tool(entry)
+                                     : read_function_tool(entry);
+  const Origin origin{tool.name, name_space, kind};
   tool.name = function_name(name_space, tool.name);
   const auto [known, is_new] = origins_.emplace(tool.name, origin);
   if (is_new) return functions_.push_back(std::move(tool));
-  if (known->second.name_space != name_space || known->second.is_custom != origin.is_custom)
+  if (known->second.name_space != name_space || known->second.kind != kind)
     entry.refuse("name", fmt::format("makes a second tool that the model would know as '{}'", tool.name));
 }
 

@@ -5,6 +5,7 @@
 #include <ctime>
 #include <utility>
 
+#include "chat/prompt/past_arguments.h"
 #include "server/protocols/common/event_stream.h"
 #include "server/protocols/openai/errors.h"
 
@@ -108,7 +109,9 @@ void ResponseWriter::close_text(Responder& responder, Text kind, const std::stri
 }
 
 void ResponseWriter::add_call(Responder& responder, const ToolCall& call) {
-  const auto [name, name_space, is_custom] = tools_.origin_of(call.name);
+  const auto [name, name_space, kind] = tools_.origin_of(call.name);
+  if (kind == ResponseTools::Kind::Search) return add_search(responder, call);
+  const bool is_custom = kind == ResponseTools::Kind::Custom;
   const std::string type = is_custom ? "custom_tool_call" : "function_call";
   const std::string key = is_custom ? "input" : "arguments";
   const std::string text = is_custom ? ResponseTools::custom_input(call.arguments) : call.arguments;
@@ -122,6 +125,15 @@ void ResponseWriter::add_call(Responder& responder, const ToolCall& call) {
   send_of_item(responder, fmt::format("{}_{}.delta", type, key), {{"delta", text}});
   send_of_item(responder, fmt::format("{}_{}.done", type, key), {{"name", name}, {key, text}});
   response_["output"].back()[key] = text;
+  close_item(responder, "completed");
+}
+
+void ResponseWriter::add_search(Responder& responder, const ToolCall& call) {
+  open_item(responder, {{"type", "tool_search_call"},
+                        {"id", "tsc_" + random_id()},
+                        {"call_id", "call_" + random_id()},
+                        {"execution", "client"},
+                        {"arguments", parse_json(arguments_object(call.arguments))}});
   close_item(responder, "completed");
 }
 

@@ -26,6 +26,7 @@ class ResponseWriter final : public BlockWriter {
   void close_text(Responder& responder, Text kind, const std::string& whole) override;
   void add_call(Responder& responder, const ToolCall& call) override;
 
+  void add_search(Responder& responder, const ToolCall& call);
   const TextForm& form_of(Text kind) const;
   void open_item(Responder& responder, Json item);
   void close_item(Responder& responder, std::string_view status);
