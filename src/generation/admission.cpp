@@ -53,7 +53,8 @@ void Admission::admit() {
   if (!may_admit_) return;
   awaited_.reset();
   for (auto task = waiting_.begin(); task != waiting_.end();) {
-    if (std::ssize(running_) == engine_.plan().capacity.sequences) break;
+    // Younger tasks would keep leaving more to be saved, so none passes one that waits for that.
+    if (std::ssize(running_) == engine_.plan().capacity.sequences || awaited_) break;
     if (!task->is_choosing() && try_to_admit(*task)) {
       move_in_order(waiting_, task++, running_);
     } else {
@@ -84,7 +85,7 @@ bool Admission::try_to_admit(Task& task) {
   const bool restores = stored.size >= reused + kPageTokens;
   if (!restores) stored.entries.clear();
   if (awaits_saving(new_pages, match)) {
-    if (!awaited_) awaited_ = std::move(stored);
+    awaited_ = std::move(stored);
     return false;
   }
 

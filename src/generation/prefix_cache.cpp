@@ -45,15 +45,13 @@ PrefixCache::Match PrefixCache::find(const std::string& scope, std::span<const T
     match.reach = reach;
     match.entry = kept;
   }
-  if (match.reach == 0) return match;
-  // By the time that it is the oldest again, the prompt cache may have let its copy go.
-  if (match.entry != entries_.begin())
-    match.entry->saved = std::min(match.entry->saved, Saved::InSpareMemory);
-  entries_.splice(entries_.begin(), entries_, match.entry);
+  if (match.reach > 0) entries_.splice(entries_.begin(), entries_, match.entry);
   return match;
 }
 
 Sequence PrefixCache::take(const Match& match, int size) {
+  // By the time that it is the oldest again, the prompt cache may have let its copy go.
+  match.entry->saved = std::min(match.entry->saved, Saved::InSpareMemory);
   Sequence& kept = match.entry->sequence;
   if (!kept.can_rewind_to(size)) return kept.fork(size);
   // The caller gets the live sequence with its slot, and the cache keeps what the snapshots cover.

@@ -276,6 +276,19 @@ TEST(PromptCache, LetsOthersGenerateWhileARequestWaitsForSaving) {
   EXPECT_GE(model.answer(random_tokens(kLongPrompt, 1), 1)->end.get().cached_tokens, kLongPrompt - 1);
 }
 
+TEST(PromptCache, AdmitsTwoRequestsThatEachNeedThePagesOfTheOthersPrefix) {
+  PromptCache cache(kAmpleMemory);
+  CachingModel model(cache, narrow_model_of("llama"), exporting({.context = 256, .sequences = 2}));
+  for (const int chat : {1, 2}) model.answer(random_tokens(64, chat), 1);
+  std::vector<std::shared_ptr<Recorder>> replies;
+  for (const int chat : {1, 2}) replies.push_back(model.add(joined(random_tokens(64, chat), random_tokens(180, 3)), 1));
+  for (int step = 0; step < 100; ++step) model.batcher.step();
+  for (const auto& reply : replies) {
+    ASSERT_TRUE(reply->has_ended());
+    EXPECT_EQ(reply->end.get().cached_tokens, 64);
+  }
+}
+
 TEST(PromptCache, GivesTheRightReplyWhicheverCopyOfARestoreFails) {
   for (const char* architecture : kFamilies) {
     const ModelFile file = narrow_model_of(architecture);
