@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "engine/option_limits.h"
 #include "generation/job.h"
 
 namespace trivet {

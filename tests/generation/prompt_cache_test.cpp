@@ -281,7 +281,8 @@ TEST(PromptCache, AdmitsTwoRequestsThatEachNeedThePagesOfTheOthersPrefix) {
   CachingModel model(cache, narrow_model_of("llama"), exporting({.context = 256, .sequences = 2}));
   for (const int chat : {1, 2}) model.answer(random_tokens(64, chat), 1);
   std::vector<std::shared_ptr<Recorder>> replies;
-  for (const int chat : {1, 2}) replies.push_back(model.add(joined(random_tokens(64, chat), random_tokens(180, 3)), 1));
+  for (const int chat : {1, 2})
+    replies.push_back(model.add(joined(random_tokens(64, chat), random_tokens(180, 3)), 1));
   for (int step = 0; step < 100; ++step) model.batcher.step();
   for (const auto& reply : replies) {
     ASSERT_TRUE(reply->has_ended());

@@ -13,6 +13,7 @@
 
 #include "base/os/private_files.h"
 #include "engine/cache/fast_hash.h"
+#include "engine/option_limits.h"
 
 namespace trivet {
 namespace {
