@@ -6,6 +6,7 @@
 
 #include "base/comma_list.h"
 #include "base/printable.h"
+#include "server/page/extract.h"
 #include "server/page/page.h"
 #include "server/protocols/anthropic/routes.h"
 #include "server/protocols/llama_server/routes.h"
@@ -20,8 +21,8 @@ namespace {
 
 /// The first one shapes the errors for paths that belong to none.
 constexpr std::array kProtocols{
-    openai_protocol, anthropic_protocol, llama_server_protocol,
-    ollama_protocol, tokens_protocol,    monitoring_protocol,
+    openai_protocol, anthropic_protocol,  llama_server_protocol, ollama_protocol,
+    tokens_protocol, monitoring_protocol, extract_protocol,
 };
 
 RouteAnswer get_page(const ServerRequest& request) { return page_response(request.http.path); }

@@ -7,7 +7,8 @@
 namespace trivet {
 namespace {
 
-/// The browser itself then refuses any outside request, and any script or style that a reply might smuggle in.
+/// The browser itself then refuses any outside request, and any script or style that a reply might smuggle
+/// in.
 constexpr const char* kContentSecurityPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";

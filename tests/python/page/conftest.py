@@ -1,29 +1,30 @@
-"""One browser and one server for each file of tests, and a fresh tab with empty storage for each test."""
+"""One browser and one server for all of the page's tests, and empty storage for each."""
 
 import shutil
 
 import pytest
-from chat_page import Page, start_chromium
+from chat_page import Page, add_probe, start_chromium
 from server_models import write_scripted_gguf
 from serving import serve
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     if not shutil.which("chromedriver"):
         pytest.skip("chromium-driver is not installed")
     with start_chromium() as browser:
+        add_probe(browser)
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def scripted(tmp_path_factory):
     """Answers anything with the reasoning `Let me <b>see</b>.` and then `Some **bold** text.`"""
     script = [b"<think>Let me <b>see</b>.</think>", b"Some **bold**", b" text."]
     return write_scripted_gguf(tmp_path_factory.mktemp("page") / "script.gguf", script)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server(trivet, scripted):
     """Its tokens are bytes, so a prompt may have about 1,024 of those."""
     with serve(trivet, scripted, "-c", 1024) as server:
@@ -36,7 +37,7 @@ def page(browser, server, tmp_path):
     page = Page(browser, tmp_path)
     first_tab = browser.current_window_handle
     page.devtools("Storage.clearDataForOrigin", origin=server.url, storageTypes="indexeddb,local_storage")
-    page.open_tab(server.url)
+    page.visit(server.url)
     yield page
     violations = []
     for tab in set(browser.window_handles) - {first_tab}:
@@ -44,4 +45,9 @@ def page(browser, server, tmp_path):
         violations += page.run("return violations")
         browser.close()
     browser.switch_to.window(first_tab)
+    violations += page.run("return violations")
+    # A page of the same origin keeps the browser's process, which is slow to start.
+    browser.get(f"{server.url}/health")
+    page.devtools("Emulation.clearDeviceMetricsOverride")
+    page.devtools("Emulation.setEmulatedMedia")
     assert violations == []

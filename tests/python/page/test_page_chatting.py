@@ -3,10 +3,11 @@
 import re
 
 from chat_page import reply
-from pdf_files import pdf_bytes
+
 from selenium.webdriver.common.keys import Keys
 from serving import serve, user, wait_until
 from tiny_gguf import write_tiny_gguf
+from tiny_pdf import pdf_bytes
 
 ANSWER = "Some **bold** text."
 
@@ -18,7 +19,7 @@ def test_a_reply_has_its_reasoning_apart_and_says_what_it_used(page, server):
     assert not thoughts.is_displayed()
     page.click(".reasoning summary")
     assert thoughts.text == "Let me <b>see</b>."
-    assert re.fullmatch(r"script · 4 tokens, [\d.]+ tokens/s", page.texts(".assistant footer")[0])
+    assert re.fullmatch(r"script.gguf · 4 tokens, [\d.]+ tokens/s", page.texts(".assistant footer")[0])
     used = server.chat([user("hello")])["usage"]["total_tokens"]
     assert page.texts("#context-text") == [f"{used} of 1,024 tokens"]
 

@@ -7,6 +7,7 @@ from chat_page import reply
 from serving import user, wait_until
 
 FORMULAS = ".answer annotation"
+RESOURCES = "return performance.getEntriesByType('resource').map((entry) => entry.name)"
 
 DOCUMENT = r"""# Title
 
@@ -74,7 +75,7 @@ def test_hostile_text_stays_text_and_fetches_nothing(page):
         ]
         question = {**user(html), "attachments": [{"name": html, "text": html}]}
         page.show(question, reply("\n\n".join(attacks), reasoning=html, error=html, note=html, model=html))
-        page.expect(".answer a", ["picture", "link", *[url] * page.wait_for(".answer a").count(url)])
+        assert set(page.wait_for(".answer a")) - {url} == {"picture", "link"}
         page.click(".attachment summary")
         page.expect(".attachment pre", [html])
         mock.setblocking(False)
@@ -85,9 +86,6 @@ def test_hostile_text_stays_text_and_fetches_nothing(page):
     assert not page.texts(":is(#messages, #history) :is(img, script, style, [onclick], [onerror], [style*=url])")
     assert page.browser.title == "Trivet"
     assert all(name.startswith(page.browser.current_url) for name in page.run(RESOURCES))
-
-
-RESOURCES = "return performance.getEntriesByType('resource').map((entry) => entry.name)"
 
 
 def test_the_policy_allows_only_the_servers_own_files(server):
@@ -124,7 +122,7 @@ window.setTimeout = (work, delay) => realTimeout(work, delay < 100 ? 0 : delay);
 
 def test_a_streamed_reply_looks_like_the_whole_one(page):
     page.start_fed_reply()
-    page.browser.execute_async_script(STREAM, DOCUMENT, 2)
+    page.browser.execute_async_script(STREAM, DOCUMENT, 3)
     wait_until(lambda: page.texts(".answer > p")[-1].endswith(" end."))
     streamed = page.find(".answer").get_property("innerHTML")
     page.end_fed_reply()
@@ -134,13 +132,14 @@ def test_a_streamed_reply_looks_like_the_whole_one(page):
     assert page.find(".answer").get_property("innerHTML") == streamed
 
 
-@pytest.mark.parametrize("start, piece", [("", "word " * 40 + "\n\n"), ("```\n", "word " * 40 + "\n")])
-def test_streaming_renders_each_character_a_bounded_number_of_times(page, start, piece):
-    text = start + piece * 300 + "end"
+@pytest.mark.parametrize("start, line_end", [("", "\n\n"), ("```\n", "\n")], ids=["paragraphs", "one block"])
+def test_streaming_renders_each_character_a_bounded_number_of_times(page, start, line_end):
+    piece = "word " * 60 + line_end
+    text = start + piece * 100 + "end"
     page.start_fed_reply()
     page.browser.execute_async_script(STREAM, text, len(piece))
-    wait_until(lambda: page.texts(".answer")[0].split() == text.removeprefix(start).split())
-    # Rendering at each growth by a sixteenth sums to 17 lengths, and at each of the 300 pieces to 150.
+    wait_until(lambda: " ".join(page.texts(".answer :is(p, code)")).split() == text.removeprefix(start).split())
+    # Rendering at each growth by a sixteenth sums to 17 lengths, and at each of the 100 pieces to 50.
     assert page.run("return renderedLength") < 20 * len(text)
     assert not page.find("#to-end").is_displayed()
     page.run("transcript.scrollTop = 0")

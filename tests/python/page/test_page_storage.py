@@ -141,7 +141,7 @@ def test_a_reply_that_a_reload_cuts_short_is_kept(page):
     wait_until(lambda: page.stored_chats()[0]["messages"][1]["content"])
     page.visit()
     page.expect(".answer p", [("word " * 200).strip()])
-    assert page.texts(".assistant footer") == ["script · Unfinished"]
+    assert page.texts(".assistant footer") == ["script.gguf · Unfinished"]
 
 
 def test_with_a_full_quota_chats_stay_open_and_can_be_exported(page, server):

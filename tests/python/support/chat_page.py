@@ -53,8 +53,14 @@ def start_chromium():
         options.add_argument(flag)
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     options.add_argument("--window-size=1100,800")
+    # Animations and spare processes only cost time, and a page in the back-forward cache keeps its database open.
     options.add_argument("--force-prefers-reduced-motion")
+    options.add_argument("--disable-features=BackForwardCache,SpareRendererForSitePerProcess,RenderDocument")
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+
+def add_probe(browser):
+    browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": PROBE})
 
 
 def reply(text, **fields):
@@ -78,7 +84,7 @@ class Page:
 
     def open_tab(self, url):
         self.browser.switch_to.new_window("tab")
-        self.devtools("Page.addScriptToEvaluateOnNewDocument", source=PROBE)
+        add_probe(self.browser)
         self.visit(url)
         return self.browser.current_window_handle
 

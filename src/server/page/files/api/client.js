@@ -36,7 +36,8 @@ export async function getJson(path, model) {
 
 /** The text of a text file or a PDF, read as `trivet run -f` reads it. @param {Blob} file @returns {Promise<{text: string, warning: string}>} */
 export async function extractText(file) {
-  return (await call("extract", { method: "POST", body: file })).json();
+  const { text, warning } = await (await call("extract", { method: "POST", body: file })).json();
+  return { text: text.replace(/\r\n?/g, "\n"), warning };
 }
 
 /** @param {ReadableStream<Uint8Array>} stream */

@@ -9,7 +9,7 @@ const KEPT_SHARE = 0.75;
 
 /** @param {Message} message */
 function textOf({ content, attachments = [] }) {
-  const files = attachments.map(({ name, text }) => `<file name="${name}">\n${text}\n</file>`);
+  const files = attachments.map(({ name, text }) => `<file name="${name}">\n${text}${text.endsWith("\n") ? "" : "\n"}</file>`);
   return [...files, content].filter(Boolean).join("\n\n");
 }
 
