@@ -2,31 +2,31 @@
 
 option(TRIVET_PAGE "Build the chat page, which needs esbuild, markdown-it, KaTeX and highlight.js" ON)
 
-# trivet_find_page_package(VARIABLE FILE PACKAGE PATH): the folder that holds FILE. Debian's PACKAGE has it in PATH.
-function(trivet_find_page_package variable file package path)
-  find_path(${variable} ${file} PATHS /usr/share/${path} NO_DEFAULT_PATH)
+# trivet_need_page_package(VARIABLE PACKAGE): an error unless VARIABLE has found something of Debian's PACKAGE.
+function(trivet_need_page_package variable package)
   if(NOT ${variable})
-    message(FATAL_ERROR "The chat page needs the package ${package}. Install it, set ${variable} to the folder that "
-      "holds its ${file}, or build without the page: -DTRIVET_PAGE=OFF")
+    message(FATAL_ERROR "The chat page needs the package ${package}. Install it, set ${variable} as docs/install.md "
+      "says, or build without the page: -DTRIVET_PAGE=OFF")
   endif()
 endfunction()
 
-# trivet_install_page_license(NAME FOLDER PACKAGE): from the library's own folder, or else from Debian's package.
-function(trivet_install_page_license name folder package)
-  find_file(license NAMES LICENSE copyright PATHS ${folder} ${folder}/.. /usr/share/doc/${package}
+# trivet_page_library(NAME VARIABLE FILE PACKAGE FOLDER): sets VARIABLE to the folder that holds FILE, which in
+# PACKAGE is /usr/share/FOLDER. Installs the licence from the library's own folder, or else from the package.
+function(trivet_page_library name variable file package folder)
+  find_path(${variable} ${file} PATHS /usr/share/${folder} NO_DEFAULT_PATH)
+  trivet_need_page_package(${variable} ${package})
+  find_file(license NAMES LICENSE copyright PATHS ${${variable}} ${${variable}}/.. /usr/share/doc/${package}
     NO_DEFAULT_PATH NO_CACHE REQUIRED)
   install(FILES ${license} DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/trivet/licenses RENAME ${name})
 endfunction()
 
 set(page_files "")
 if(TRIVET_PAGE)
-  trivet_find_page_package(TRIVET_ESBUILD_DIR esbuild esbuild ../bin)
-  trivet_find_page_package(TRIVET_MARKDOWN_IT_DIR index.js node-markdown-it nodejs/markdown-it)
-  trivet_find_page_package(TRIVET_KATEX_DIR katex.min.js libjs-katex javascript/katex)
-  trivet_find_page_package(TRIVET_HIGHLIGHT_DIR highlight.min.js libjs-highlight.js javascript/highlight.js)
-  trivet_install_page_license(markdown-it ${TRIVET_MARKDOWN_IT_DIR} node-markdown-it)
-  trivet_install_page_license(katex ${TRIVET_KATEX_DIR} libjs-katex)
-  trivet_install_page_license(highlight.js ${TRIVET_HIGHLIGHT_DIR} libjs-highlight.js)
+  find_program(TRIVET_ESBUILD esbuild)
+  trivet_need_page_package(TRIVET_ESBUILD esbuild)
+  trivet_page_library(markdown-it TRIVET_MARKDOWN_IT_DIR index.js node-markdown-it nodejs/markdown-it)
+  trivet_page_library(katex TRIVET_KATEX_DIR katex.min.js libjs-katex javascript/katex)
+  trivet_page_library(highlight.js TRIVET_HIGHLIGHT_DIR highlight.min.js libjs-highlight.js javascript/highlight.js)
 
   set(folder ${CMAKE_CURRENT_LIST_DIR}/files)
   file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS ${folder}/*.js ${folder}/*.css)
@@ -34,7 +34,7 @@ if(TRIVET_PAGE)
   list(TRANSFORM bundles PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
   # Debian has markdown-it only as CommonJS modules, which a browser cannot load.
   add_custom_command(OUTPUT ${bundles}
-    COMMAND ${TRIVET_ESBUILD_DIR}/esbuild chat=main.js chat=styles/main.css renderer=renderer/main.js --bundle
+    COMMAND ${TRIVET_ESBUILD} chat=main.js chat=styles/main.css renderer=renderer/main.js --bundle
       --alias:markdown-it=${TRIVET_MARKDOWN_IT_DIR} --alias:punycode=./renderer/punycode.js
       --outdir=${CMAKE_CURRENT_BINARY_DIR} --log-level=warning
     DEPENDS ${page_sources} ${TRIVET_MARKDOWN_IT_DIR}/index.js

@@ -3,7 +3,6 @@
 import re
 
 from chat_page import reply
-
 from selenium.webdriver.common.keys import Keys
 from serving import serve, user, wait_until
 from tiny_gguf import write_tiny_gguf
@@ -58,7 +57,7 @@ def test_a_reply_goes_on_behind_another_chat_until_it_is_stopped(trivet, page, t
     page.expect(".answer p", [stored])
 
 
-def test_messages_are_copied_edited_retried_and_deleted(page, server):
+def test_messages_are_copied_edited_retried_and_deleted(page):
     page.devtools("Browser.grantPermissions", permissions=["clipboardReadWrite", "clipboardSanitizedWrite"])
     page.show(user("one"), reply("*first*"), user("two"), reply("second"))
     page.click(".assistant .copy")
@@ -105,7 +104,9 @@ def test_a_message_that_is_too_long_changes_nothing(page):
 
 
 def test_a_chat_that_outgrows_the_context_leaves_out_its_start_and_says_so(page):
-    history = [message for letter in "abcdef" for message in (user(letter * 100), reply(letter.upper() * 100))]
+    history = [
+        message for letter in "abcdef" for message in (user(letter * 100), reply(letter.upper() * 100))
+    ]
     page.show(*history)
     page.say("next")
     assert page.last_prompt() == [message["content"] for message in history[4:]] + ["next"]
@@ -122,7 +123,7 @@ def test_a_stored_message_that_was_too_long_is_passed_over(page):
 
 
 def test_text_files_and_pdfs_are_attached(page):
-    page.attach("windows.txt", "naïve\r\n漢字\r\n".encode("utf-16"))
+    page.attach("windows.txt", "naïve\r\n漢字".encode("utf-16"))
     page.attach("unwanted.txt", b"no")
     page.attach("paper.pdf", pdf_bytes(["First page", ""]))
     assert "no text on 1 of its 2 pages" in page.texts("#notices p")[0]

@@ -2,8 +2,10 @@
 
 import re
 
-from chat_page import reply
+from chat_page import chat_file, reply
+from local_models import ALPHABETS, add_babblers, serve_local
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
 from serving import serve, user, wait_until
 
 WIDE_REPLY = "\n\n".join(
@@ -13,10 +15,14 @@ WIDE_REPLY = "\n\n".join(
 
 def test_on_a_phone_the_chat_fits_and_the_sidebar_is_a_drawer(page):
     page.show(user("u" * 300), reply(WIDE_REPLY))
-    page.devtools("Emulation.setDeviceMetricsOverride", width=360, height=640, deviceScaleFactor=1, mobile=True)
+    page.devtools(
+        "Emulation.setDeviceMetricsOverride", width=360, height=640, deviceScaleFactor=1, mobile=True
+    )
     wait_until(lambda: page.texts(".katex") and not page.find("#sidebar").is_displayed())
-    edges = "return [...document.querySelectorAll(arguments[0])].map((node) => node.getBoundingClientRect().right)"
-    assert max(page.run(edges, "main > *, article > *, .answer > *, #send")) <= 360
+    parts = page.browser.find_elements("css selector", "main > *, article > *, .answer > *, #send")
+    assert (
+        max(page.run("return arguments[0].map((part) => part.getBoundingClientRect().right)", parts)) <= 360
+    )
     assert page.run("return transcript.scrollWidth") <= 360
     page.click("#menu")
     page.click("#new-chat")
@@ -75,3 +81,18 @@ def test_the_key_opens_the_server_and_its_panel_of_devices_and_links(trivet, pag
     page.say("to nobody")
     assert page.wait_for("#notices p") == ["The message was not sent. The server does not answer."]
     assert page.find("#prompt").get_property("value") == "to nobody"
+
+
+def test_the_picker_chooses_the_model_of_a_chat(trivet, page, tmp_path):
+    with serve_local(trivet, add_babblers(tmp_path)) as server:
+        page.visit(server.url)
+        page.import_file(chat_file({"sampling": {"max_tokens": 20}, "messages": [user("hi"), reply("Yes?")]}))
+        page.visit()
+        assert page.texts("#model option") == [f"{name}:latest" for name in ALPHABETS]
+        for name in ("second", "third"):
+            Select(page.find("#model")).select_by_value(f"{name}:latest")
+            page.say("hello")
+            assert set(page.wait_for(".assistant:last-child .answer p")[0]) <= set(ALPHABETS[name])
+            assert page.texts(".assistant footer")[-1].startswith(f"{name}:latest · 20 tokens")
+        page.visit()
+        assert page.find("#model").get_property("value") == "third:latest"

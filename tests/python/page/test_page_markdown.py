@@ -50,7 +50,9 @@ def test_markdown_code_and_maths_are_rendered(page):
 
     numerator, denominator = reversed(page.browser.find_elements("css selector", ".mfrac .mord .mord"))
     assert numerator.text == "1" and numerator.rect["y"] < denominator.rect["y"]
-    loaded = "return [...document.fonts].filter((font) => font.status === 'loaded').map((font) => font.family)"
+    loaded = (
+        "return [...document.fonts].filter((font) => font.status === 'loaded').map((font) => font.family)"
+    )
     wait_until(lambda: {"KaTeX_Main", "KaTeX_Math"} <= set(page.run(loaded)))
 
     page.devtools("Browser.grantPermissions", permissions=["clipboardReadWrite", "clipboardSanitizedWrite"])
@@ -65,7 +67,8 @@ def test_hostile_text_stays_text_and_fetches_nothing(page):
         attacks = [
             html,
             f"![picture]({url}) [link]({url} '\" onclick=\"x')",
-            "[a](javascript:alert(1)) [b](JaVa&#83;cript:alert(1)) [c](data:text/html,x) [d](/status) ![e](/icon.svg)",
+            "[a](javascript:alert(1)) [b](JaVa&#83;cript:alert(1)) [c](data:text/html,x)",
+            "[d](/status) ![e](/icon.svg)",
             f'```"><img/src={url}>\n{html}\n```',
             f"```html\n{html}\n```",
             f"```__proto__\n{html}\n```",
@@ -83,7 +86,9 @@ def test_hostile_text_stays_text_and_fetches_nothing(page):
             mock.accept()
     assert page.texts(".answer p")[0] == html and page.texts(".code code") == [html] * 3
     assert page.texts(".user .text") == page.texts(".reasoning div") == [html]
-    assert not page.texts(":is(#messages, #history) :is(img, script, style, [onclick], [onerror], [style*=url])")
+    assert not page.texts(
+        ":is(#messages, #history) :is(img, script, style, [onclick], [onerror], [style*=url])"
+    )
     assert page.browser.title == "Trivet"
     assert all(name.startswith(page.browser.current_url) for name in page.run(RESOURCES))
 
@@ -99,10 +104,17 @@ def test_a_text_past_the_limits_loses_its_formatting_and_none_of_its_words(page)
     # It expands to 900,000 fractions.
     bomb = r"\def\a{" + r"\frac12" * 1000 + "}" + r"\a" * 900
     deep = "> " * 200 + "at the bottom"
-    page.show(user("a"), reply("*usual* $x$"), user("b"), reply(deep), user("c"), reply(f"**bomb** ${bomb}$"))
+    page.show(user("a"), reply("*usual* $x$"), reply(deep), reply(f"**bomb** ${bomb}$"))
     page.expect(".answer :is(em, strong)", ["usual", "bomb"])
     assert page.texts(".answer code") == [bomb] and page.texts(FORMULAS) == ["x"]
     assert page.texts(".answer")[1] == deep
+
+
+def test_a_table_that_would_lose_cells_is_shown_as_written(page):
+    whole, lossy = (f"| a | b |\n|---|---|\n| {cell} | last |" for cell in ("`x|y`", "$|x|$"))
+    page.show(user("a"), reply(f"{whole}\n\n{lossy}"))
+    page.expect(".answer td", ["x|y", "last"])
+    assert page.texts(".answer p") == [lossy]
 
 
 # Feeds a text in pieces. It hurries the page's pauses, so that the page could render after each piece.
@@ -138,7 +150,9 @@ def test_streaming_renders_each_character_a_bounded_number_of_times(page, start,
     text = start + piece * 100 + "end"
     page.start_fed_reply()
     page.browser.execute_async_script(STREAM, text, len(piece))
-    wait_until(lambda: " ".join(page.texts(".answer :is(p, code)")).split() == text.removeprefix(start).split())
+    wait_until(
+        lambda: " ".join(page.texts(".answer :is(p, code)")).split() == text.removeprefix(start).split()
+    )
     # Rendering at each growth by a sixteenth sums to 17 lengths, and at each of the 100 pieces to 50.
     assert page.run("return renderedLength") < 20 * len(text)
     assert not page.find("#to-end").is_displayed()

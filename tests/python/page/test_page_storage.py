@@ -89,6 +89,18 @@ def test_an_export_is_what_was_imported_and_a_second_import_adds_nothing(page):
     assert len(page.stored_chats()) == 2
 
 
+def test_a_chat_goes_to_the_terminal_and_back(trivet, scripted, page, tmp_path):
+    page.import_file(chat_file(FULL_CHAT))
+    (tmp_path / "in.json").write_text(json.dumps(page.download("#export-all")))
+    commands = f"/load {tmp_path}/in.json\nmore\n/save {tmp_path}/out.json\n"
+    trivet("run", "-m", scripted, "--device", "CPU", "-i", input=commands)
+    page.import_file((tmp_path / "out.json").read_bytes())
+    page.visit()
+    assert page.texts(".user .text") == ["naïve 漢字 🙂", "more"]
+    assert page.texts("#system-text, .attachment span") == ["Be brief.", "a.txt"]
+    page.expect(".answer p", ["yes", "Some bold text."])
+
+
 def test_a_bad_import_names_the_fault_and_changes_nothing(page):
     page.import_file(chat_file(FULL_CHAT))
     before = page.stored_chats()

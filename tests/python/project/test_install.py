@@ -55,6 +55,8 @@ def test_the_program_finds_its_modules_through_a_link(trivet, prefix, model, ans
 def test_the_licence_and_the_notice_are_there(prefix):
     for name in ("LICENSE", "NOTICE"):
         assert (prefix / "share" / "doc" / "trivet" / name).read_text() == (ROOT / name).read_text()
+    for library in ("markdown-it", "katex", "highlight.js"):
+        assert "Copyright" in (prefix / "share" / "doc" / "trivet" / "licenses" / library).read_text()
 
 
 def rpaths(file):

@@ -7,8 +7,8 @@ from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 from serving import wait_until
 
-# Runs before the page's own script. It records what the page asks of the server and of its worker. With `isFed` set, a
-# test writes the reply's events itself, through `feed`.
+# Runs before the page's own script. It records what the page asks of the server and of its worker.
+# With `isFed` set, a test writes the reply's events itself, through `feed`.
 PROBE = """
 window.requests = [];
 window.renderedLength = 0;
@@ -53,7 +53,7 @@ def start_chromium():
         options.add_argument(flag)
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     options.add_argument("--window-size=1100,800")
-    # Animations and spare processes only cost time, and a page in the back-forward cache keeps its database open.
+    # Animations and spare processes only cost time, and a cached page would keep its database open.
     options.add_argument("--force-prefers-reduced-motion")
     options.add_argument("--disable-features=BackForwardCache,SpareRendererForSitePerProcess,RenderDocument")
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))

@@ -1,15 +1,29 @@
 // The chat page: keeps the open chat, and connects the views to the library and to the replies.
-import { isRunning, runningChanged, runningChats, saveReplySoFar, stop } from "./api/replies.js";
+import { ended, growingReply, isRunning, runningChanged, runningChats, stop } from "./api/replies.js";
 import { newChat, titleOf } from "./chats/chat.js";
 import * as library from "./chats/library.js";
 import { preferences, setPreferences } from "./chats/preferences.js";
 import { messageActions, send } from "./message_actions.js";
 import { showChatList } from "./views/chat_list.js";
-import { focusComposer, hasDraft, showContextUsed, showRunning, startComposer } from "./views/composer.js";
-import { byId, counted } from "./views/dom.js";
+import {
+  focusComposer,
+  hasDraft,
+  showContextUsed,
+  showRunning,
+  showWaiting,
+  startComposer,
+} from "./views/composer.js";
+import { byId } from "./views/dom.js";
+import { counted } from "./counted.js";
 import { closeDrawer, showSidebar, startFrame } from "./views/frame.js";
 import { announce, clearNotices, offerUndo, showError, showNotice } from "./views/notices.js";
-import { modelFor, modelsChanged, refreshServerPanel, showModelPicker, startServerPanel } from "./views/server_panel.js";
+import {
+  modelFor,
+  modelsChanged,
+  refreshServerPanel,
+  showModelPicker,
+  startServerPanel,
+} from "./views/server_panel.js";
 import { openSettings } from "./views/settings.js";
 import { scrollToEnd, showTranscript } from "./views/transcript.js";
 import { exportChats, importChats } from "./views/transfer.js";
@@ -31,7 +45,9 @@ function showListSoon() {
     showChatList(chat, { open, remove });
     const unsaved = library.unsavedChats().length;
     byId("unsaved").hidden = unsaved === 0;
-    byId("unsaved-text").textContent = `The browser could not store ${counted(unsaved, "chat")}, which closing this tab would lose. Export your chats, and delete some to make room.`;
+    byId("unsaved-text").textContent =
+      `The browser could not store ${counted(unsaved, "chat")}, which closing this tab would lose. ` +
+      "Export your chats, and delete some to make room.";
   });
 }
 
@@ -39,7 +55,10 @@ function showChat() {
   showTranscript(chat, messageActions(chat));
   showRunning(isRunning(chat));
   showModelPicker(chat.model);
-  showContextUsed(chat.messages.at(-1)?.tokens, modelFor(chat.model)?.context_length);
+  const context = modelFor(chat.model)?.context_length;
+  showContextUsed(chat.messages.at(-1)?.tokens, context);
+  if (!isRunning(chat) || growingReply(chat)) showWaiting("");
+  else showWaiting(context ? "Waiting for the server" : "Loading the model");
   byId("chat-title").textContent = library.has(chat) ? titleOf(chat) : "";
   byId("export-chat").hidden = !library.has(chat);
 }
@@ -58,7 +77,9 @@ function open(other) {
 function remove(deleted) {
   stop(deleted);
   clearNotices();
-  library.remove(deleted).catch((error) => showError(`The browser could not delete the chat: ${error.message}`));
+  library
+    .remove(deleted)
+    .catch((error) => showError(`The browser could not delete the chat: ${error.message}`));
   closeDrawer();
   offerUndo(`Deleted the chat “${titleOf(deleted).slice(0, 60)}”.`, () => {
     library.restore(deleted);
@@ -80,7 +101,10 @@ function changeChat(changes, forNewChats) {
 
 /** @param {KeyboardEvent} event */
 function handleShortcut(event) {
-  const key = event.ctrlKey || event.metaKey ? `Ctrl+${event.shiftKey ? "Shift+" : ""}${event.key.toUpperCase()}` : event.key;
+  const key =
+    event.ctrlKey || event.metaKey
+      ? `Ctrl+${event.shiftKey ? "Shift+" : ""}${event.key.toUpperCase()}`
+      : event.key;
   if (byId("settings").open || event.isComposing) return;
   if (key === "Ctrl+K") {
     showSidebar(true);
@@ -108,8 +132,11 @@ function connectControls() {
   };
   byId("open-settings").onclick = byId("system-note").onclick = () => {
     const model = modelFor(chat.model);
-    openSettings(chat, model?.context_length ? model.id : undefined, ({ title, ...settings }, isForNewChats) =>
-      changeChat({ title, ...settings }, isForNewChats ? settings : undefined),
+    openSettings(
+      chat,
+      model?.context_length ? model.id : undefined,
+      ({ title, ...settings }, isForNewChats) =>
+        changeChat({ title, ...settings }, isForNewChats ? settings : undefined),
     );
   };
   byId("export-chat").onclick = () => exportChats([chat]);
@@ -123,7 +150,7 @@ function connectControls() {
     for (const file of files) await importChats(file);
   };
   document.onkeydown = handleShortcut;
-  document.onvisibilitychange = () => runningChats().forEach(saveReplySoFar);
+  document.onvisibilitychange = () => runningChats().filter(growingReply).forEach(library.save);
   onbeforeunload = (event) => {
     if (library.unsavedChats().length > 0 || runningChats().length > 0 || hasDraft()) event.preventDefault();
   };
@@ -136,14 +163,17 @@ function connectSignals() {
     if (library.has(chat)) showChat();
     else open(emptyChat());
   });
-  library.forked.listen((copy) => showNotice(`Another tab changed the same chat. Both are kept, and this tab's is “${copy.title?.slice(0, 60)}”.`));
+  library.forked.listen((copy) =>
+    showNotice(
+      `Another tab changed the same chat. Both are kept, and this tab's is “${copy.title?.slice(0, 60)}”.`,
+    ),
+  );
   runningChanged.listen((changed) => {
     showListSoon();
     showChat();
-    if (isRunning(changed)) return;
-    refreshServerPanel();
-    if (changed === chat && chat.messages.length > 0) announce("The reply has ended.");
+    if (!isRunning(changed)) refreshServerPanel();
   });
+  ended.listen((answered) => answered === chat && announce("The reply has ended."));
   modelsChanged.listen(showChat);
 }
 
@@ -151,9 +181,11 @@ async function start() {
   startFrame();
   connectControls();
   connectSignals();
-  await Promise.all([startServerPanel(), library.load().catch((error) => showError(`The stored chats cannot be read: ${error.message}`))]);
+  const serverAnswered = startServerPanel();
+  await library.load().catch((error) => showError(`The stored chats cannot be read: ${error.message}`));
   startComposer((message) => send(chat, [...chat.messages, message]));
   open(library.all()[0] ?? chat);
+  await serverAnswered;
   document.body.ariaBusy = null;
 }
 

@@ -4,7 +4,7 @@ import { ask, isRunning, stop } from "./api/replies.js";
 import { newChat } from "./chats/chat.js";
 import * as library from "./chats/library.js";
 import { focusComposer } from "./views/composer.js";
-import { counted } from "./views/dom.js";
+import { counted } from "./counted.js";
 import { clearNotices, offerUndo, showError, showNotice } from "./views/notices.js";
 import { modelFor } from "./views/server_panel.js";
 import { scrollToEnd } from "./views/transcript.js";
@@ -35,7 +35,12 @@ function replaceMessages(chat, messages, text) {
   focusComposer();
 }
 
-/** Asks for a reply to `history`, which replaces the chat's messages. @param {Chat} chat @param {Message[]} history @returns {Promise<boolean>} Whether the server accepted it. */
+/**
+ * Asks for a reply to `history`, which replaces the chat's messages.
+ * @param {Chat} chat
+ * @param {Message[]} history
+ * @returns {Promise<boolean>} Whether the server accepted it.
+ */
 export async function send(chat, history) {
   clearNotices();
   try {
@@ -55,7 +60,8 @@ async function sendAgain(chat, history) {
   const before = chat.messages;
   const kept = new Set(history);
   const discarded = before.filter((message) => !kept.has(message)).length;
-  if ((await send(chat, history)) && discarded > 0) offerEarlierMessages(chat, before, `Replaced ${counted(discarded, "message")}.`);
+  if ((await send(chat, history)) && discarded > 0)
+    offerEarlierMessages(chat, before, `Replaced ${counted(discarded, "message")}.`);
 }
 
 /** @param {Chat} chat @returns {import("./views/message.js").MessageActions} */
@@ -67,13 +73,22 @@ export function messageActions(chat) {
       const edited = { ...message, content };
       if (isRunning(chat)) showError("Wait for the reply, or stop it.");
       else if (message.role === "user") sendAgain(chat, [...historyBefore(message), edited]);
-      else replaceMessages(chat, chat.messages.map((other) => (other === message ? edited : other)), "Edited the reply.");
+      else
+        replaceMessages(
+          chat,
+          chat.messages.map((other) => (other === message ? edited : other)),
+          "Edited the reply.",
+        );
     },
     retry(reply) {
       sendAgain(chat, historyBefore(reply));
     },
     remove(message) {
-      replaceMessages(chat, chat.messages.filter((other) => other !== message), "Deleted the message.");
+      replaceMessages(
+        chat,
+        chat.messages.filter((other) => other !== message),
+        "Deleted the message.",
+      );
     },
   };
 }

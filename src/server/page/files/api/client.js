@@ -26,7 +26,10 @@ async function call(path, options = {}) {
   if (response.ok) return response;
   // A proxy's refusal is not JSON.
   const body = await response.json().catch(() => null);
-  throw new ServerError(response.status, body?.error?.message ? body.error : { message: `The server answered with status ${response.status}` });
+  throw new ServerError(
+    response.status,
+    body?.error?.message ? body.error : { message: `The server answered with status ${response.status}` },
+  );
 }
 
 /** @param {string} path @param {string} [model] @returns {Promise<any>} */
@@ -34,7 +37,11 @@ export async function getJson(path, model) {
   return (await call(model ? `${path}?${new URLSearchParams({ model })}` : path)).json();
 }
 
-/** The text of a text file or a PDF, read as `trivet run -f` reads it. @param {Blob} file @returns {Promise<{text: string, warning: string}>} */
+/**
+ * The text of a text file or a PDF, read as `trivet run -f` reads it.
+ * @param {Blob} file
+ * @returns {Promise<{text: string, warning: string}>}
+ */
 export async function extractText(file) {
   const { text, warning } = await (await call("extract", { method: "POST", body: file })).json();
   return { text: text.replace(/\r\n?/g, "\n"), warning };
@@ -60,9 +67,23 @@ async function* readEvents(stream) {
   throw new ServerError(0, { message: "The server ended the reply early" });
 }
 
-/** Gives the events of the reply, once the server has accepted the request. @param {object} request @param {AbortSignal} signal */
+/**
+ * Gives the events of the reply, once the server has accepted the request.
+ * @param {object} request
+ * @param {AbortSignal} signal
+ */
 export async function streamChat(request, signal) {
-  const body = JSON.stringify({ ...request, stream: true, stream_options: { include_usage: true }, return_progress: true });
-  const response = await call("v1/chat/completions", { method: "POST", headers: { "Content-Type": "application/json" }, body, signal });
+  const body = JSON.stringify({
+    ...request,
+    stream: true,
+    stream_options: { include_usage: true },
+    return_progress: true,
+  });
+  const response = await call("v1/chat/completions", {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body,
+    signal,
+  });
   return readEvents(/** @type {ReadableStream} */ (response.body));
 }

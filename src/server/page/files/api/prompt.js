@@ -4,12 +4,15 @@ import { ServerError, streamChat } from "./client.js";
 /** @typedef {import("../chats/chat.js").Message} Message */
 /** @typedef {import("../chats/chat.js").Settings} Settings */
 
-/** The share of a chat's text that stays when it has outgrown the context. The rest is room for the next turns. */
+/**
+ * The share of a chat's text that stays when it has outgrown the context. The rest is room for the next
+ * turns.
+ */
 const KEPT_SHARE = 0.75;
 
 /** @param {Message} message */
 function textOf({ content, attachments = [] }) {
-  const files = attachments.map(({ name, text }) => `<file name="${name}">\n${text}${text.endsWith("\n") ? "" : "\n"}</file>`);
+  const files = attachments.map(({ name, text }) => `<file name="${name}">\n${text}\n</file>`);
   return [...files, content].filter(Boolean).join("\n\n");
 }
 
@@ -18,7 +21,10 @@ function requestFor({ model, system, thinking, sampling }, messages) {
   return {
     ...sampling,
     model,
-    messages: [...(system ? [{ role: "system", content: system }] : []), ...messages.map((message) => ({ role: message.role, content: textOf(message) }))],
+    messages: [
+      ...(system ? [{ role: "system", content: system }] : []),
+      ...messages.map((message) => ({ role: message.role, content: textOf(message) })),
+    ],
     chat_template_kwargs: thinking === undefined ? undefined : { enable_thinking: thinking },
   };
 }
@@ -50,7 +56,7 @@ function* candidates(messages, leftOutBefore) {
 }
 
 /**
- * Asks for a reply to the last message. Throws if the server refuses, or if even that message alone is too long.
+ * Asks for a reply to the last message. Throws if the server refuses, as it does if that alone is too long.
  * @param {Settings} settings
  * @param {Message[]} history
  * @param {AbortSignal} signal
@@ -60,7 +66,10 @@ export async function requestReply(settings, history, signal) {
   let refusal;
   for (const sent of candidates(messages, history.at(-2)?.left_out ?? 0)) {
     try {
-      return { events: await streamChat(requestFor(settings, sent), signal), leftOut: messages.length - sent.length };
+      return {
+        events: await streamChat(requestFor(settings, sent), signal),
+        leftOut: messages.length - sent.length,
+      };
     } catch (error) {
       if (!(error instanceof ServerError && error.isTooLong)) throw error;
       refusal = error;

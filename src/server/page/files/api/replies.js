@@ -1,5 +1,6 @@
 // The replies that are on their way, at most one for each chat. A reply goes on while another chat is shown.
 import * as library from "../chats/library.js";
+import { counted } from "../counted.js";
 import { Signal } from "../signal.js";
 import { ServerError } from "./client.js";
 import { requestReply } from "./prompt.js";
@@ -17,10 +18,15 @@ import { requestReply } from "./prompt.js";
 
 /** A chat's request started or ended. @type {Signal<Chat>} */
 export const runningChanged = new Signal();
+/** A reply ended, for whatever reason. @type {Signal<Chat>} */
+export const ended = new Signal();
 /** @type {Signal<Update>} */
 export const grew = new Signal();
 
-/** The reply is missing until the server accepts the request. @type {Map<Chat, {controller: AbortController, reply?: Message}>} */
+/**
+ * The reply is missing until the server accepts the request.
+ * @type {Map<Chat, {controller: AbortController, reply?: Message}>}
+ */
 const running = new Map();
 
 /** @param {Chat} chat */
@@ -29,17 +35,11 @@ export const isRunning = (chat) => running.has(chat);
 export const growingReply = (chat) => running.get(chat)?.reply;
 /** @param {Chat} chat */
 export const stop = (chat) => running.get(chat)?.controller.abort();
-
-/** @param {Chat} chat */
-export function saveReplySoFar(chat) {
-  if (growingReply(chat)) library.save(chat);
-}
-/** @returns {Chat[]} */
 export const runningChats = () => [...running.keys()];
 
 /** @param {number} tokens @param {number} [perSecond] */
 function speedNote(tokens, perSecond) {
-  return `${tokens} token${tokens === 1 ? "" : "s"}${perSecond ? `, ${perSecond.toFixed(1)} tokens/s` : ""}`;
+  return counted(tokens, "token") + (perSecond ? `, ${perSecond.toFixed(1)} tokens/s` : "");
 }
 
 /** @param {Chat} chat @param {Message} reply @param {AsyncIterable<any>} events */
@@ -51,9 +51,14 @@ async function receive(chat, reply, events) {
     const reasoning = choices[0]?.delta.reasoning_content ?? "";
     reply.content += content;
     if (reasoning) reply.reasoning = (reply.reasoning ?? "") + reasoning;
-    if (choices[0]?.finish_reason === "length") reply.error = "The reply was cut off at its limit, or where the context ends.";
+    if (choices[0]?.finish_reason === "length")
+      reply.error = "The reply was cut off at its limit, or where the context ends.";
     if (progress) reply.tokens = progress.total;
-    if (usage) Object.assign(reply, { tokens: usage.total_tokens, note: speedNote(usage.completion_tokens, timings?.predicted_per_second) });
+    if (usage)
+      Object.assign(reply, {
+        tokens: usage.total_tokens,
+        note: speedNote(usage.completion_tokens, timings?.predicted_per_second),
+      });
     grew.emit({ reply, content, reasoning, progress });
 
     // A crash then loses little, and all the saves together cost a few times the last.
@@ -65,8 +70,8 @@ async function receive(chat, reply, events) {
 }
 
 /**
- * Makes `history` the chat's messages, and adds a reply to it. Returns as soon as the server has accepted the request.
- * If it throws instead, the chat is as it was.
+ * Makes `history` the chat's messages, and adds a reply to it. Returns as soon as the server has accepted the
+ * request. If it throws instead, the chat is as it was.
  * @param {Chat} chat One that is not running.
  * @param {Message[]} history It ends with a message of the user's.
  * @param {string | undefined} model
@@ -81,10 +86,12 @@ export async function ask(chat, history, model) {
   };
   running.set(chat, { controller });
   runningChanged.emit(chat);
-  const { events, leftOut } = await requestReply({ ...chat, model }, history, controller.signal).catch((error) => {
-    end();
-    throw error;
-  });
+  const { events, leftOut } = await requestReply({ ...chat, model }, history, controller.signal).catch(
+    (error) => {
+      end();
+      throw error;
+    },
+  );
 
   /** The note stays if the page closes first. @type {Message} */
   const reply = { role: "assistant", content: "", model, note: "Unfinished", left_out: leftOut || undefined };
@@ -98,5 +105,6 @@ export async function ask(chat, history, model) {
     .finally(() => {
       library.save(chat);
       end();
+      ended.emit(chat);
     });
 }

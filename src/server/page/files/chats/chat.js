@@ -1,4 +1,5 @@
-// What a chat is. docs/chat-page.md describes the fields, which are the same in the browser's storage and in a file.
+// What a chat is. docs/chat-page.md describes the fields, which are the same in the browser's storage and in
+// a file.
 
 /** @typedef {{name: string, text: string}} Attachment */
 
@@ -56,7 +57,11 @@ export function titleOf({ title, messages: [first] }) {
   return title || start || first?.attachments?.[0]?.name || "New chat";
 }
 
-/** All that a search looks at. @param {Chat} chat @returns {string[]} */
+/**
+ * All that a search looks at.
+ * @param {Chat} chat
+ * @returns {string[]}
+ */
 export function textsOf({ title, system, messages }) {
   const texts = messages.flatMap(({ content, reasoning, attachments = [] }) => [
     content,
@@ -69,6 +74,8 @@ export function textsOf({ title, system, messages }) {
 /** Equal for chats that differ only in their id and their time. @param {Chat} chat */
 export function contentOf({ id, updated, ...content }) {
   const sortKeys = (/** @type {string} */ _, /** @type {any} */ value) =>
-    value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+    value?.constructor === Object
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
   return JSON.stringify(content, sortKeys);
 }

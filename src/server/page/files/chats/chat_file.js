@@ -22,13 +22,24 @@ const checked = (expected, passes) => (value, place) => {
 const text = checked("text", (value) => typeof value === "string");
 
 /** @param {number} min @param {number} max */
-const number = (min, max) => checked(`a number from ${min} to ${max}`, (value) => typeof value === "number" && value >= min && value <= max);
+const number = (min, max) =>
+  checked(
+    `a number from ${min} to ${max}`,
+    (value) => typeof value === "number" && value >= min && value <= max,
+  );
 
 /** @param {Reader} readItem @returns {Reader} */
 const listOf = (readItem) => (value, place) =>
-  checked("a list", Array.isArray)(value, place).map((/** @type {any} */ item, /** @type {number} */ index) => readItem(item, `${place}[${index}]`));
+  checked("a list", Array.isArray)(value, place).map((/** @type {any} */ item, /** @type {number} */ index) =>
+    readItem(item, `${place}[${index}]`),
+  );
 
-/** An unknown field is refused, as it would be lost. A null counts as none. @param {Record<string, Reader>} readers @param {string[]} required @returns {Reader} */
+/**
+ * An unknown field is refused, as it would be lost. A null counts as none.
+ * @param {Record<string, Reader>} readers
+ * @param {string[]} required
+ * @returns {Reader}
+ */
 const objectOf = (readers, required) => (value, place) => {
   checked("an object", (candidate) => candidate?.constructor === Object)(value, place);
   const fields = Object.entries(value).filter(([, member]) => member !== null);
@@ -65,7 +76,10 @@ const readChats = listOf(
       model: text,
       system: text,
       thinking: checked("true or false", (value) => typeof value === "boolean"),
-      sampling: objectOf(Object.fromEntries(Object.entries(SAMPLING).map(([key, { min, max }]) => [key, number(min, max)])), []),
+      sampling: objectOf(
+        Object.fromEntries(Object.entries(SAMPLING).map(([key, { min, max }]) => [key, number(min, max)])),
+        [],
+      ),
       messages: readMessages,
     },
     ["messages"],
@@ -77,17 +91,29 @@ function parseJson(bytes) {
   try {
     return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   } catch (error) {
-    throw new Error(error instanceof SyntaxError ? `It is not JSON: ${error.message}.` : "It is not UTF-8 text; save it as UTF-8.");
+    throw new Error(
+      error instanceof SyntaxError
+        ? `It is not JSON: ${error.message}.`
+        : "It is not UTF-8 text; save it as UTF-8.",
+    );
   }
 }
 
-/** All of the file's chats, or an Error that says what is wrong with it. @param {ArrayBuffer} bytes @returns {Chat[]} */
+/**
+ * All of the file's chats, or an Error that says what is wrong with it.
+ * @param {ArrayBuffer} bytes
+ * @returns {Chat[]}
+ */
 export function readChatFile(bytes) {
   const file = parseJson(bytes);
-  if (file?.format !== FORMAT) throw new Error(`It is not a file of Trivet's chats, which has "format": "${FORMAT}".`);
+  if (file?.format !== FORMAT)
+    throw new Error(`It is not a file of Trivet's chats, which has "format": "${FORMAT}".`);
   const version = checked(`${VERSION}; a later one needs a newer Trivet`, (value) => value === VERSION);
   version(file.version, "Its version");
-  const { chats } = objectOf({ format: text, version, chats: (list) => readChats(list, "chats") }, ["chats"])(file, "It");
+  const { chats } = objectOf({ format: text, version, chats: (list) => readChats(list, "chats") }, ["chats"])(
+    file,
+    "It",
+  );
   return chats.map(newChat);
 }
 

@@ -1,4 +1,5 @@
-// Every chat, kept in step with the database and with other tabs. A chat that cannot be stored stays in memory.
+// Every chat, kept in step with the database and with other tabs. A chat that cannot be stored stays in
+// memory.
 import { Signal } from "../signal.js";
 import { contentOf, randomId, titleOf } from "./chat.js";
 import * as database from "./database.js";
@@ -31,7 +32,11 @@ otherTabs.onmessage = ({ data: id }) => refresh(id);
 /** @type {Promise<unknown>} */
 let queue = Promise.resolve();
 
-/** Runs the database's operations one at a time. @template Result @param {() => Promise<Result>} operation */
+/**
+ * Runs the database's operations one at a time.
+ * @template Result
+ * @param {() => Promise<Result>} operation
+ */
 function enqueue(operation) {
   const result = queue.then(operation);
   queue = result.catch(() => {});
@@ -47,8 +52,11 @@ function refresh(id) {
     if (unsaved.has(chat) || [...holds].some((held) => held.chat === chat)) return void stale.add(id);
     if (stored) {
       // Equal messages stay the same objects, so that their views and an open editor stay too.
-      const isSame = (/** @type {object} */ message, /** @type {number} */ index) => JSON.stringify(message) === JSON.stringify(chat.messages[index]);
-      const messages = stored.chat.messages.map((message, index) => (isSame(message, index) ? chat.messages[index] : message));
+      const isSame = (/** @type {object} */ message, /** @type {number} */ index) =>
+        JSON.stringify(message) === JSON.stringify(chat.messages[index]);
+      const messages = stored.chat.messages.map((message, index) =>
+        isSame(message, index) ? chat.messages[index] : message,
+      );
       chats.set(id, Object.assign(chat, stored.chat, { messages }));
       revisions.set(chat, stored.revision);
     } else {
@@ -73,7 +81,11 @@ async function write(chat) {
   otherTabs.postMessage(chat.id);
 }
 
-/** Keeps other tabs' changes out of a chat while this one works on it. @param {Chat} chat @returns {() => void} Ends the hold. */
+/**
+ * Keeps other tabs' changes out of a chat while this one works on it.
+ * @param {Chat} chat
+ * @returns {() => void} Ends the hold.
+ */
 export function hold(chat) {
   const entry = { chat };
   holds.add(entry);
@@ -83,7 +95,11 @@ export function hold(chat) {
   };
 }
 
-/** Adds a chat, or stores its changes. @param {Chat} chat @returns {Promise<boolean>} Whether the browser stored it. */
+/**
+ * Adds a chat, or stores its changes.
+ * @param {Chat} chat
+ * @returns {Promise<boolean>} Whether the browser stored it.
+ */
 export async function save(chat) {
   if (removed.has(chat)) return false;
   chats.set(chat.id, chat);
@@ -121,7 +137,11 @@ export function restore(chat) {
   return save(chat);
 }
 
-/** Adds those that are not here yet, and replaces none. @param {Chat[]} imported @returns {Promise<number>} How many. */
+/**
+ * Adds those that are not here yet, and replaces none.
+ * @param {Chat[]} imported
+ * @returns {Promise<number>} How many.
+ */
 export async function add(imported) {
   const known = new Set([...chats.values()].map(contentOf));
   const added = imported.filter((chat) => !known.has(contentOf(chat)));
@@ -138,7 +158,9 @@ export const has = (chat) => chats.get(chat.id) === chat;
 /** The chats that closing this tab would lose. */
 export const unsavedChats = () => [...unsaved];
 
-/** Reads the stored chats. If the database cannot be read, it still gets those of version 1 before it throws. */
+/**
+ * Reads the stored chats. If the database cannot be read, it still gets those of version 1 before it throws.
+ */
 export async function load() {
   try {
     for (const { chat, revision } of await enqueue(database.readAll)) {

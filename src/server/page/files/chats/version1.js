@@ -1,4 +1,5 @@
-// The first stored format: a list of messages in localStorage, under a key that ends in the chat's start time.
+// The first stored format: a list of messages in localStorage, under a key that ends in the chat's start
+// time.
 import { readMessages } from "./chat_file.js";
 
 /** @typedef {import("./chat.js").Chat} Chat */

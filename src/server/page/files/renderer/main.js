@@ -1,4 +1,5 @@
-// The worker that turns Markdown into HTML. Some texts take the libraries minutes, and only a worker can be stopped.
+// The worker that turns Markdown into HTML. Some texts take the libraries minutes, and only a worker can be
+// stopped.
 import { renderBlocks } from "./markdown.js";
 
 importScripts("katex.min.js", "highlight.min.js");

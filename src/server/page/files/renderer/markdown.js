@@ -4,7 +4,7 @@ import { mathRules, typeset } from "./math.js";
 
 /**
  * @typedef {object} Block A paragraph, list, table or the like, at the top level.
- * @property {string} html One element. It has `data-style` for `style`, which the page's policy forbids in HTML.
+ * @property {string} html It has `data-style` for `style`, which the page's policy forbids in HTML.
  * @property {number} start Where it starts in the text.
  */
 
@@ -19,14 +19,17 @@ markdown.validateLink = (/** @type {string} */ url) => /^(https?:\/\/|mailto:)/i
 const { escapeHtml } = markdown.utils;
 
 /** @param {string} url */
-const openLink = (url) => `<a href="${escapeHtml(url)}" title="${escapeHtml(url)}" target="_blank" rel="noreferrer">`;
+const openLink = (url) =>
+  `<a href="${escapeHtml(url)}" title="${escapeHtml(url)}" target="_blank" rel="noreferrer">`;
 
 /** @param {any} token @param {{isRich: boolean}} env */
 function codeBlock({ info, content }, { isRich }) {
   const [language] = info.trim().split(/\s/, 1);
   const code = content.replace(/\n$/, "");
-  const html = isRich && hljs.getLanguage(language) ? hljs.highlight(language, code, true).value : escapeHtml(code);
-  return `<figure class="code" data-language="${escapeHtml(language)}"><pre><code>${html}</code></pre></figure>`;
+  const html =
+    isRich && hljs.getLanguage(language) ? hljs.highlight(language, code, true).value : escapeHtml(code);
+  const pre = `<pre><code>${html}</code></pre>`;
+  return `<figure class="code" data-language="${escapeHtml(language)}">${pre}</figure>`;
 }
 
 /** @param {any} token @param {{isRich: boolean}} env */
@@ -42,14 +45,18 @@ const openCell = (token) => `<${token.tag} data-style="${token.attrGet("style") 
 /** The page's own heading is the only h1. @param {any} token */
 const headingTag = ({ tag }) => `h${Math.min(Number(tag[1]) + 1, 6)}`;
 
-/** The HTML for each type of token that differs from markdown-it's. @type {Record<string, (token: any, env: any) => string>} */
+/**
+ * The HTML for each type of token that differs from markdown-it's.
+ * @type {Record<string, (token: any, env: any) => string>}
+ */
 const RULES = {
   fence: codeBlock,
   code_block: codeBlock,
   math: formula,
   link_open: (token) => openLink(token.attrGet("href")),
   // A link, so that nothing is fetched.
-  image: (token) => `${openLink(token.attrGet("src"))}${escapeHtml(token.content || token.attrGet("src"))}</a>`,
+  image: (token) =>
+    `${openLink(token.attrGet("src"))}${escapeHtml(token.content || token.attrGet("src"))}</a>`,
   heading_open: (token) => `<${headingTag(token)}>`,
   heading_close: (token) => `</${headingTag(token)}>`,
   table_open: () => '<div class="table"><table>',
@@ -58,12 +65,31 @@ const RULES = {
   td_open: openCell,
 };
 for (const [type, rule] of Object.entries(RULES)) {
-  markdown.renderer.rules[type] = (/** @type {any[]} */ tokens, /** @type {number} */ index, /** @type {any} */ _, /** @type {any} */ env) => {
+  markdown.renderer.rules[type] = (
+    /** @type {any[]} */ tokens,
+    /** @type {number} */ index,
+    /** @type {any} */ _,
+    /** @type {any} */ env,
+  ) => {
     const html = rule(tokens[index], env);
     env.htmlLength += html.length;
     if (env.htmlLength > MAX_HTML_LENGTH) throw new RangeError("too much HTML");
     return html;
   };
+}
+
+/**
+ * markdown-it drops a row's cells beyond the header's, as in a row with "|x|" in a formula.
+ * @param {any} token
+ * @param {string[]} lines
+ */
+function dropsCells({ type, map }, lines) {
+  if (type !== "table_open") return false;
+  const [, rule, ...rows] = lines.slice(...map);
+  const columns = rule.split(/-+/).length - 1;
+  const bars = (/** @type {string} */ row) =>
+    row.replace(/\\.|`[^`]*`|^[\s>]*\||\|\s*$/g, "").split("|").length - 1;
+  return rows.some((row) => bars(row) >= columns);
 }
 
 /**
@@ -73,6 +99,7 @@ for (const [type, rule] of Object.entries(RULES)) {
  */
 export function renderBlocks(text, isRich) {
   const lineStarts = [0, ...Array.from(text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
+  const lines = lineStarts.map((start, line) => text.slice(start, lineStarts[line + 1]));
   const env = { isRich, htmlLength: 0 };
   const tokens = markdown.parse(text, env);
   const blocks = [];
@@ -81,8 +108,12 @@ export function renderBlocks(text, isRich) {
     // markdown-it drops what lies deeper than this.
     if (level + 1 >= markdown.options.maxNesting) throw new RangeError(`a ${type} is nested too deeply`);
     if (level > 0 || nesting > 0) continue;
-    const html = markdown.renderer.render(tokens.slice(first, index + 1), markdown.options, env);
-    blocks.push({ html, start: lineStarts[tokens[first].map[0]] });
+    const block = tokens.slice(first, index + 1);
+    const [firstLine, endLine] = block[0].map;
+    const html = block.some((/** @type {any} */ token) => dropsCells(token, lines))
+      ? `<p class="raw">${escapeHtml(lines.slice(firstLine, endLine).join("").trimEnd())}</p>`
+      : markdown.renderer.render(block, markdown.options, env);
+    blocks.push({ html, start: lineStarts[firstLine] });
     first = index + 1;
   }
   return blocks;

@@ -27,12 +27,13 @@ function inlineFormula(state, isSilent) {
 }
 
 /**
- * A formula on lines of its own. As a block, it keeps a line such as "= 1" or "- x" from being read as Markdown.
+ * A formula on lines of its own. As a block, it keeps a line such as "- x" from being read as Markdown.
  * @param {any} state @param {number} firstLine @param {number} endLine @param {boolean} isSilent
  */
 function blockFormula(state, firstLine, endLine, isSilent) {
   /** @param {number} line @returns {string} */
-  const textOf = (line) => state.src.slice(state.bMarks[line] + state.tShift[line], state.eMarks[line]).trimEnd();
+  const textOf = (line) =>
+    state.src.slice(state.bMarks[line] + state.tShift[line], state.eMarks[line]).trimEnd();
   const markup = textOf(firstLine).slice(0, 2);
   const closer = BLOCK_CLOSERS.get(markup);
   if (!closer) return false;
@@ -54,10 +55,16 @@ function blockFormula(state, firstLine, endLine, isSilent) {
 /** A plugin that gives tokens of the type "math". @param {any} markdown */
 export function mathRules(markdown) {
   markdown.inline.ruler.before("escape", "math", inlineFormula);
-  markdown.block.ruler.after("fence", "math", blockFormula, { alt: ["paragraph", "reference", "blockquote", "list"] });
+  markdown.block.ruler.after("fence", "math", blockFormula, {
+    alt: ["paragraph", "reference", "blockquote", "list"],
+  });
 }
 
-/** @param {string} tex @param {boolean} displayMode @returns {string | null} HTML, unless KaTeX refuses the formula. */
+/**
+ * @param {string} tex
+ * @param {boolean} displayMode
+ * @returns {string | null} HTML, unless KaTeX refuses the formula.
+ */
 export function typeset(tex, displayMode) {
   try {
     const html = katex.renderToString(tex, { displayMode, trust: false, strict: "ignore", maxSize: 20 });

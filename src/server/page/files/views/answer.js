@@ -4,7 +4,9 @@ import { renderMarkdown } from "./render_queue.js";
 
 /** @typedef {import("../renderer/markdown.js").Block} Block */
 
-/** New text can change only the last blocks: "2" starts a paragraph, and "2." then joins the list before it. */
+/**
+ * New text can change only the last blocks: "2" starts a paragraph, and "2." then joins the list before it.
+ */
 const OPEN_BLOCKS = 2;
 /** Open blocks longer than this are rendered again only once they have grown by a share of their length. */
 const SHORT_LENGTH = 2000;
@@ -13,11 +15,15 @@ const PAUSE_MS = 40;
 /** The elements whose end is where the text goes on. */
 const CONTINUED = "blockquote, ul, ol, li, p, figure, pre, pre > code";
 
-/** The only place where the page parses HTML. The libraries have escaped all of the reply's own. @param {string} html */
+/**
+ * The only place where the page parses HTML. The libraries have escaped all of the reply's own.
+ * @param {string} html
+ */
 function elementsOf(html) {
   const { content } = element("template", { innerHTML: html });
   for (const node of content.querySelectorAll("[data-style]")) {
-    if (node instanceof HTMLElement || node instanceof SVGElement) node.style.cssText = node.dataset.style ?? "";
+    if (node instanceof HTMLElement || node instanceof SVGElement)
+      node.style.cssText = node.dataset.style ?? "";
   }
   for (const figure of content.querySelectorAll("figure")) {
     const copy = copyButton("Copy code", () => figure.querySelector("code")?.textContent ?? "");
@@ -53,7 +59,10 @@ export class AnswerView {
     this.#update();
   }
 
-  /** Renders the reply as a whole, which also resolves links whose targets come later. @param {string} text */
+  /**
+   * Renders the reply as a whole, which also resolves links whose targets come later.
+   * @param {string} text
+   */
   finish(text) {
     if (!this.#tail && this.#settled === 0) this.#showRaw(text);
     this.#whole = text;
@@ -66,7 +75,9 @@ export class AnswerView {
 
   #isDue() {
     const growth = this.#tail.length - this.#renderedLength;
-    return this.#detail !== "plain" && growth > Math.max(0, GROWTH_SHARE * (this.#tail.length - SHORT_LENGTH));
+    return (
+      this.#detail !== "plain" && growth > Math.max(0, GROWTH_SHARE * (this.#tail.length - SHORT_LENGTH))
+    );
   }
 
   async #update() {
@@ -113,7 +124,8 @@ export class AnswerView {
   #replaceOpenBlocks(blocks) {
     let same = 0;
     while (same < blocks.length && blocks[same].html === this.#blocks[this.#settled + same]?.html) same++;
-    for (const { nodes } of this.#blocks.splice(this.#settled + same)) for (const node of nodes) node.remove();
+    for (const { nodes } of this.#blocks.splice(this.#settled + same))
+      for (const node of nodes) node.remove();
     for (const { html } of blocks.slice(same)) {
       const nodes = elementsOf(html);
       this.#blocks.push({ html, nodes });

@@ -15,10 +15,16 @@ function periodOf(time) {
   const daysAgo = Math.ceil((new Date().setHours(0, 0, 0, 0) - time) / DAY_MS);
   if (daysAgo <= 0) return "Today";
   if (daysAgo === 1) return "Yesterday";
-  return daysAgo <= 7 ? "Last 7 days" : new Date(time).toLocaleDateString("en", { month: "long", year: "numeric" });
+  return daysAgo <= 7
+    ? "Last 7 days"
+    : new Date(time).toLocaleDateString("en", { month: "long", year: "numeric" });
 }
 
-/** The place of the first word, if the chat has all of them. @param {Chat} chat @param {RegExp[]} words */
+/**
+ * The place of the first word, if the chat has all of them.
+ * @param {Chat} chat
+ * @param {RegExp[]} words
+ */
 function excerpt(chat, words) {
   const texts = textsOf(chat);
   const hits = words.map((word) => texts.find((text) => word.test(text)));
@@ -26,7 +32,13 @@ function excerpt(chat, words) {
   if (!match) return undefined;
   const { input, index, 0: found } = match;
   const before = index > 12 ? `…${input.slice(index - 12, index)}` : input.slice(0, index);
-  return element("small", {}, before, element("mark", {}, found), input.slice(index + found.length, index + 80));
+  return element(
+    "small",
+    {},
+    before,
+    element("mark", {}, found),
+    input.slice(index + found.length, index + 80),
+  );
 }
 
 /** @param {Chat} current @param {ChatActions} actions */
@@ -42,12 +54,20 @@ export function showChatList(current, actions) {
     if (words.length > 0 && !found) continue;
     if (period !== periodOf(chat.updated)) list.append(element("h2", {}, (period = periodOf(chat.updated))));
     const title = element("span", { className: isRunning(chat) ? "title active" : "title" }, titleOf(chat));
-    const open = element("button", { type: "button", className: "open", name: chat.id, ariaCurrent: chat === current ? "true" : null }, title, found);
+    const open = element(
+      "button",
+      { type: "button", className: "open", name: chat.id, ariaCurrent: chat === current ? "true" : null },
+      title,
+      found,
+    );
     open.onclick = () => actions.open(chat);
     const remove = iconButton("delete", `Delete the chat ${titleOf(chat)}`, () => actions.remove(chat));
     remove.name = `delete ${chat.id}`;
     list.append(element("div", {}, open, remove));
     [open, remove].find(({ name }) => name === focusedName)?.focus();
   }
-  if (!period) list.append(element("p", {}, words.length > 0 ? "No chat has these words." : "Your chats will be listed here."));
+  if (!period)
+    list.append(
+      element("p", {}, words.length > 0 ? "No chat has these words." : "Your chats will be listed here."),
+    );
 }

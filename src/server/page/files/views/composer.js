@@ -1,4 +1,5 @@
-// Where the user writes a message and attaches files. It gives them up only once the server has accepted them.
+// Where the user writes a message and attaches files. It gives them up only once the server has accepted
+// them.
 import { extractText } from "../api/client.js";
 import { attachmentView } from "./attachment.js";
 import { byId, element, fitHeight, iconButton, isSendKey } from "./dom.js";
@@ -6,13 +7,19 @@ import { clearNotices, showError, showNotice } from "./notices.js";
 
 /** @typedef {import("../chats/chat.js").Attachment} Attachment */
 
-/** The server's limit on a request's body. It may close the connection of a larger one before the browser reads why. */
+/**
+ * The server's limit on a request's body. It may close the connection of a larger one before the browser
+ * reads why.
+ */
 const MAX_FILE_MIB = 32;
 
 const form = byId("composer");
 const field = byId("prompt");
 
-/** In the order in which they were added. A file that is still being read has no attachment yet. @type {Map<HTMLElement, Attachment | null>} */
+/**
+ * In the order in which they were added. A file that is still being read has no attachment yet.
+ * @type {Map<HTMLElement, Attachment | null>}
+ */
 const files = new Map();
 let isRunning = false;
 
@@ -35,7 +42,12 @@ function detach(item) {
 /** @param {File} file */
 async function attach(file) {
   const placeholder = element("span", { className: "attachment active" }, `Reading ${file.name}`);
-  const item = element("li", {}, placeholder, iconButton("close", `Remove ${file.name}`, () => detach(item)));
+  const item = element(
+    "li",
+    {},
+    placeholder,
+    iconButton("close", `Remove ${file.name}`, () => detach(item)),
+  );
   byId("attachments").append(item);
   files.set(item, null);
   updateButtons();
@@ -59,7 +71,10 @@ function attachAll(list) {
   for (const file of list) attach(file);
 }
 
-/** @param {(message: import("../chats/chat.js").Message) => Promise<boolean>} send Says whether it was accepted. */
+/**
+ * @param {(message: import("../chats/chat.js").Message) => Promise<boolean>} send Says whether it was
+ * accepted.
+ */
 export function startComposer(send) {
   form.onsubmit = async (/** @type {Event} */ event) => {
     event.preventDefault();
@@ -110,6 +125,11 @@ export function startComposer(send) {
 export function showRunning(isChatRunning) {
   isRunning = isChatRunning;
   updateButtons();
+}
+
+/** @param {string} text What a request waits for, until the server accepts it. */
+export function showWaiting(text) {
+  if (byId("waiting").textContent !== text) byId("waiting").replaceChildren(element("span", {}, text));
 }
 
 /** @param {number | undefined} used @param {number | undefined} context */

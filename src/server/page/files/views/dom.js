@@ -17,14 +17,19 @@ const ICONS = {
   retry: "M19.5 13a7.6 7.6 0 1 1-1.5-5.6L20 10M20 5v5h-5",
   search: "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.5 15.5L20 20",
   send: "M12 19V5M6 11l6-6 6 6",
-  settings: "M4 8h9M17 8h3M4 16h3M11 16h9M15 6a2 2 0 1 0 0 4 2 2 0 0 0 0-4zM9 14a2 2 0 1 0 0 4 2 2 0 0 0 0-4z",
+  settings:
+    "M4 8h9M17 8h3M4 16h3M11 16h9M15 6a2 2 0 1 0 0 4 2 2 0 0 0 0-4zM9 14a2 2 0 1 0 0 4 2 2 0 0 0 0-4z",
   stop: "M7.5 7.5h9v9h-9z",
-  theme: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16zM12 4v16M12 9h7M12 12h8M12 15h7",
+  theme: "M10 4.2a8 8 0 1 0 9.8 9.8A8 8 0 0 1 10 4.2z",
 };
 
 /** @typedef {keyof typeof ICONS} IconName */
 
-/** An element of index.html. @param {string} id @returns {any} */
+/**
+ * An element of index.html.
+ * @param {string} id
+ * @returns {any}
+ */
 export const byId = (id) => document.getElementById(id);
 
 /**
@@ -43,7 +48,9 @@ export function element(tag, properties, ...children) {
 
 /** @param {IconName} name */
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, path] = ["svg", "path"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   path.setAttribute("d", ICONS[name]);
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("aria-hidden", "true");
@@ -54,7 +61,11 @@ export function icon(name) {
 
 /** @param {IconName} name @param {string} label @param {() => void} onclick */
 export function iconButton(name, label, onclick) {
-  return element("button", { type: "button", className: `icon-button ${name}`, ariaLabel: label, title: label, onclick }, icon(name));
+  return element(
+    "button",
+    { type: "button", className: `icon-button ${name}`, ariaLabel: label, title: label, onclick },
+    icon(name),
+  );
 }
 
 /** @param {string} text */
@@ -79,16 +90,21 @@ export function copyButton(label, text) {
   return button;
 }
 
-/** Such as "1,024 tokens". @param {number} count @param {string} noun */
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
 /** Makes a text area grow with its text. @param {HTMLTextAreaElement} field */
 export function fitHeight(field) {
   field.style.height = "auto";
   field.style.height = `${field.scrollHeight}px`;
 }
 
-/** Enter sends, except on a touch keyboard, which has no Shift+Enter for a new line. @param {KeyboardEvent} event */
+/**
+ * Enter sends, except on a touch keyboard, which has no Shift+Enter for a new line.
+ * @param {KeyboardEvent} event
+ */
 export function isSendKey({ key, shiftKey, ctrlKey, metaKey, isComposing }) {
-  return key === "Enter" && !isComposing && !shiftKey && (ctrlKey || metaKey || !matchMedia("(pointer: coarse)").matches);
+  return (
+    key === "Enter" &&
+    !isComposing &&
+    !shiftKey &&
+    (ctrlKey || metaKey || !matchMedia("(pointer: coarse)").matches)
+  );
 }

@@ -9,7 +9,8 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 let theme = preferences().theme ?? "system";
 
 function showTheme() {
-  document.documentElement.dataset.theme = theme === "system" ? (prefersDark.matches ? "dark" : "light") : theme;
+  document.documentElement.dataset.theme =
+    theme === "system" ? (prefersDark.matches ? "dark" : "light") : theme;
   byId("theme").ariaLabel = byId("theme").title = `Theme: ${theme}`;
 }
 

@@ -1,7 +1,8 @@
 // One message on the page: the user's, or a reply.
 import { AnswerView } from "./answer.js";
 import { attachmentView } from "./attachment.js";
-import { copyButton, counted, element, fitHeight, iconButton, isSendKey } from "./dom.js";
+import { copyButton, element, fitHeight, iconButton, isSendKey } from "./dom.js";
+import { counted } from "../counted.js";
 
 /** @typedef {import("../chats/chat.js").Message} Message */
 
@@ -21,7 +22,13 @@ function openEditor(message, article, actions) {
     form.remove();
     /** @type {HTMLElement} */ (article.querySelector(".edit")).focus();
   };
-  const field = element("textarea", { value: message.content, rows: 1, dir: "auto", ariaLabel: "Edited message", oninput: () => fitHeight(field) });
+  const field = element("textarea", {
+    value: message.content,
+    rows: 1,
+    dir: "auto",
+    ariaLabel: "Edited message",
+    oninput: () => fitHeight(field),
+  });
   const form = element(
     "form",
     { className: "editor" },
@@ -64,12 +71,20 @@ export class QuestionView {
   constructor(message, actions) {
     const { content, attachments = [] } = message;
     const isLong = content.length > 1.5 * FOLDED_LENGTH;
-    const text = element("p", { className: "text", dir: "auto" }, isLong ? `${content.slice(0, FOLDED_LENGTH)}…` : content);
+    const text = element(
+      "p",
+      { className: "text", dir: "auto" },
+      isLong ? `${content.slice(0, FOLDED_LENGTH)}…` : content,
+    );
     const unfold = () => {
       text.textContent = content;
       more.remove();
     };
-    const more = element("button", { type: "button", className: "more", onclick: unfold }, `Show all ${counted(content.length, "character")}`);
+    const more = element(
+      "button",
+      { type: "button", className: "more", onclick: unfold },
+      `Show all ${counted(content.length, "character")}`,
+    );
     for (const attachment of attachments) this.node.append(attachmentView(attachment));
     if (content) this.node.append(element("div", { className: "bubble" }, text, isLong && more));
     this.node.append(element("footer", {}, actionButtons(message, this.node, actions)));
@@ -97,7 +112,9 @@ export class ReplyView {
     this.#actions = actions;
     this.node.ariaBusy = "true";
     this.#answer.node.dir = "auto";
-    const leftOut = reply.left_out && `To fit the context, the model did not see ${counted(reply.left_out, "earlier message")}.`;
+    const leftOut =
+      reply.left_out &&
+      `To fit the context, the model did not see ${counted(reply.left_out, "earlier message")}.`;
     if (leftOut) this.node.append(element("p", { className: "left-out" }, leftOut));
     this.node.append(this.#progress, this.#reasoning, this.#answer.node);
     this.grow({ content: isGrowing ? reply.content : "", reasoning: reply.reasoning ?? "" });
@@ -107,7 +124,8 @@ export class ReplyView {
   /** @param {Omit<import("../api/replies.js").Update, "reply">} update */
   grow({ content, reasoning, progress }) {
     if (progress) {
-      this.#progressText.textContent = `Reading the prompt: ${progress.processed.toLocaleString("en")} of ${counted(progress.total, "token")}`;
+      const read = progress.processed.toLocaleString("en");
+      this.#progressText.textContent = `Reading the prompt: ${read} of ${counted(progress.total, "token")}`;
       Object.assign(this.#progressBar, { hidden: false, max: progress.total, value: progress.processed });
     }
     if (!content && !reasoning) return;

@@ -1,7 +1,10 @@
 // Gives texts to the worker in renderer/, one at a time, and stops it when one takes too long.
 
 /** @typedef {import("../renderer/markdown.js").Block} Block */
-/** @typedef {{text: string, isRich: boolean, signal: AbortSignal, resolve: (blocks: Block[] | null) => void}} Job */
+/**
+ * @typedef {{text: string, isRich: boolean, signal: AbortSignal, resolve: (blocks: Block[] | null) => void}}
+ * Job
+ */
 
 const TIME_LIMIT_MS = 4000;
 
@@ -28,7 +31,9 @@ async function startWorker() {
 async function run({ text, isRich }) {
   const worker = await (started ??= startWorker());
   worker?.postMessage({ text, isRich });
-  const blocks = worker ? await Promise.race([nextMessage(worker), new Promise((resolve) => setTimeout(resolve, TIME_LIMIT_MS))]) : undefined;
+  const blocks = worker
+    ? await Promise.race([nextMessage(worker), new Promise((resolve) => setTimeout(resolve, TIME_LIMIT_MS))])
+    : undefined;
   if (blocks !== undefined) return blocks;
   worker?.terminate();
   started = null;

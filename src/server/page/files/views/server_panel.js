@@ -1,7 +1,9 @@
-// What the page shows of the server: the choice of model, each device's memory, each link's health, and the key.
+// What the page shows of the server: the choice of model, each device's memory, each link's health, and the
+// key.
 import { getJson, ServerError, useKey } from "../api/client.js";
 import { Signal } from "../signal.js";
-import { byId, counted, element } from "./dom.js";
+import { byId, element } from "./dom.js";
+import { counted } from "../counted.js";
 
 const POLL_MS = 3000;
 
@@ -12,9 +14,16 @@ export const modelsChanged = new Signal();
 let models = [];
 let isHealthy = false;
 
-/** The wanted model if the server has it, or else one that is loaded, or else the first. @param {string} [wanted] */
+/**
+ * The wanted model if the server has it, or else one that is loaded, or else the first.
+ * @param {string} [wanted]
+ */
 export function modelFor(wanted) {
-  return models.find(({ id }) => id === wanted) ?? models.find(({ status }) => status?.value === "loaded") ?? models.at(0);
+  return (
+    models.find(({ id }) => id === wanted) ??
+    models.find(({ status }) => status?.value === "loaded") ??
+    models.at(0)
+  );
 }
 
 /** @param {string} [wanted] */
@@ -23,7 +32,11 @@ export function showModelPicker(wanted) {
   const ids = models.map(({ id }) => id);
   if (ids.join("\n") !== Array.from(picker.options, ({ value }) => value).join("\n"))
     picker.replaceChildren(...ids.map((id) => element("option", { value: id }, id)));
-  Object.assign(picker, { value: modelFor(wanted)?.id, hidden: ids.length === 0, disabled: ids.length === 1 });
+  Object.assign(picker, {
+    value: modelFor(wanted)?.id,
+    hidden: ids.length === 0,
+    disabled: ids.length === 1,
+  });
 }
 
 /** @param {number} bytes */
@@ -32,23 +45,43 @@ const gibibytes = (bytes) => (bytes / 2 ** 30).toFixed(1);
 /** @param {{name: string, layers: number, used: number, memory: number}} device */
 function deviceLine({ name, layers, used, memory }) {
   const text = `${name}: ${counted(layers, "layer")}, ${gibibytes(used)} of ${gibibytes(memory)} GiB`;
-  return element("p", {}, text, element("meter", { max: memory, value: used, ariaLabel: `Memory of ${name}` }));
+  return element(
+    "p",
+    {},
+    text,
+    element("meter", { max: memory, value: used, ariaLabel: `Memory of ${name}` }),
+  );
 }
 
 /** @param {{name: string, direct: boolean, damaged_transfers: number}} link */
 function linkLine({ name, direct, damaged_transfers: damaged }) {
   const health = damaged > 0 ? `${counted(damaged, "damaged transfer")} retried` : "no errors";
-  return element("p", { className: damaged > 0 ? "bad" : "" }, `Link ${name}: ${direct ? "direct" : "through the host"}, ${health}`);
+  return element(
+    "p",
+    { className: damaged > 0 ? "bad" : "" },
+    `Link ${name}: ${direct ? "direct" : "through the host"}, ${health}`,
+  );
 }
 
 async function showStatus() {
   await getJson("health");
   models = (await getJson("v1/models")).data;
   modelsChanged.emit();
-  if (models.length === 0) throw new ServerError(404, { message: "The server has no model. Download one with `trivet pull`" });
+  if (models.length === 0)
+    throw new ServerError(404, { message: "The server has no model. Download one with `trivet pull`" });
   const { context, running, waiting, devices, links } = await getJson("status", byId("model").value);
-  const load = context > 0 ? `${counted(context, "token")} of context; ${running} running, ${waiting} waiting` : "The model loads with the next message.";
-  byId("status").replaceChildren(element("p", {}, load), ...devices.map(deviceLine), ...links.map(linkLine));
+  const load =
+    context > 0
+      ? [
+          `${counted(context, "token")} of context`,
+          `${counted(running, "request")} running, ${waiting} waiting`,
+        ]
+      : ["The model loads with the next message."];
+  byId("status").replaceChildren(
+    ...load.map((line) => element("p", {}, line)),
+    ...devices.map(deviceLine),
+    ...links.map(linkLine),
+  );
 }
 
 export async function refreshServerPanel() {
@@ -69,7 +102,14 @@ export function startServerPanel() {
     byId("key-label").textContent = "That key was refused. Try another:";
   };
   // A refused key would add a line to the server's log each time.
-  setInterval(() => !document.hidden && byId("key-form").hidden && (!isHealthy || byId("server").open) && refreshServerPanel(), POLL_MS);
+  setInterval(
+    () =>
+      !document.hidden &&
+      byId("key-form").hidden &&
+      (!isHealthy || byId("server").open) &&
+      refreshServerPanel(),
+    POLL_MS,
+  );
   addEventListener("focus", refreshServerPanel);
   byId("server").ontoggle = refreshServerPanel;
   return refreshServerPanel();

@@ -30,7 +30,10 @@ function readChoices() {
     title: fields.chatTitle.value.trim() || undefined,
     system: fields.system.value.trim() ? fields.system.value : undefined,
     thinking: fields.thinking.value ? fields.thinking.value === "true" : undefined,
-    sampling: given.length > 0 ? Object.fromEntries(given.map((name) => [name, fields[name].valueAsNumber])) : undefined,
+    sampling:
+      given.length > 0
+        ? Object.fromEntries(given.map((name) => [name, fields[name].valueAsNumber]))
+        : undefined,
   };
 }
 
@@ -48,5 +51,9 @@ export function openSettings(chat, loadedModel, apply) {
   form.onsubmit = () => apply(readChoices(), fields.forNewChats.checked);
   showDefaults({});
   dialog.showModal();
-  if (loadedModel) getJson("props", loadedModel).then(({ default_generation_settings: { params } }) => showDefaults(params), () => {});
+  if (loadedModel)
+    getJson("props", loadedModel).then(
+      ({ default_generation_settings: { params } }) => showDefaults(params),
+      () => {},
+    );
 }

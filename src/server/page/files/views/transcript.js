@@ -22,7 +22,11 @@ export function scrollToEnd() {
   byId("to-end").hidden = true;
 }
 
-/** Keeps the views of messages that were shown already. @param {Chat} chat @param {import("./message.js").MessageActions} actions */
+/**
+ * Keeps the views of messages that were shown already.
+ * @param {Chat} chat
+ * @param {import("./message.js").MessageActions} actions
+ */
 export function showTranscript(chat, actions) {
   const wanted = new Set(chat.messages);
   for (const [message, view] of views) {
@@ -34,7 +38,11 @@ export function showTranscript(chat, actions) {
   let next = list.firstChild;
   for (const message of chat.messages) {
     const isGrowing = message === growingReply(chat);
-    const view = views.get(message) ?? (message.role === "user" ? new QuestionView(message, actions) : new ReplyView(message, actions, isGrowing));
+    const view =
+      views.get(message) ??
+      (message.role === "user"
+        ? new QuestionView(message, actions)
+        : new ReplyView(message, actions, isGrowing));
     views.set(message, view);
     if (view instanceof ReplyView && !isGrowing) view.finish();
     if (view.node === next) next = next.nextSibling;
