@@ -114,6 +114,7 @@ def test_a_bad_import_names_the_fault_and_changes_nothing(page):
         (chat_file(good, {"messages": [user(["parts"])]}), "chats[1].messages[0].content must be text"),
         (chat_file({**good, "System": "lost"}), 'unknown field "System"'),
         (chat_file({**good, "sampling": {"top_p": "0.5"}}), "sampling.top_p must be a number"),
+        (chat_file({**good, "updated": 1_700_000_000}), "must be in milliseconds"),
         (chat_file({"title": "no more"}), 'has no "messages"'),
     ]:
         notice = page.import_file(content)

@@ -52,6 +52,8 @@ def start_chromium():
     for flag in ("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage"):
         options.add_argument(flag)
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    # Headless Chromium would otherwise say that it has no mouse.
+    options.add_argument("--blink-settings=primaryHoverType=2,primaryPointerType=4")
     options.add_argument("--window-size=1100,800")
     # Animations and spare processes only cost time, and a cached page would keep its database open.
     options.add_argument("--force-prefers-reduced-motion")

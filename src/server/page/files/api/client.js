@@ -12,7 +12,10 @@ export class ServerError extends Error {
   }
 }
 
-/** Keeps the API key for as long as the tab is open. @param {string} key */
+/**
+ * Keeps the API key for as long as the tab is open.
+ * @param {string} key
+ */
 export function useKey(key) {
   sessionStorage.setItem(KEY, key);
 }

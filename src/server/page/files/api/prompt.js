@@ -29,7 +29,10 @@ function requestFor({ model, system, thinking, sampling }, messages) {
   };
 }
 
-/** Drops the oldest exchanges, at least one. @param {Message[]} messages Several, and the user's last. */
+/**
+ * Drops the oldest exchanges, at least one.
+ * @param {Message[]} messages Several, and the user's last.
+ */
 function withoutOldest(messages) {
   const lengths = messages.map((message) => textOf(message).length);
   let excess = (1 - KEPT_SHARE) * lengths.reduce((sum, length) => sum + length);

@@ -16,9 +16,15 @@ import { requestReply } from "./prompt.js";
  * @property {{total: number, processed: number}} [progress] Tokens of the prompt.
  */
 
-/** A chat's request started or ended. @type {Signal<Chat>} */
+/**
+ * A chat's request started or ended.
+ * @type {Signal<Chat>}
+ */
 export const runningChanged = new Signal();
-/** A reply ended, for whatever reason. @type {Signal<Chat>} */
+/**
+ * A reply ended, for whatever reason.
+ * @type {Signal<Chat>}
+ */
 export const ended = new Signal();
 /** @type {Signal<Update>} */
 export const grew = new Signal();
@@ -93,7 +99,8 @@ export async function ask(chat, history, model) {
     },
   );
 
-  /** The note stays if the page closes first. @type {Message} */
+  // The note stays if the page closes first.
+  /** @type {Message} */
   const reply = { role: "assistant", content: "", model, note: "Unfinished", left_out: leftOut || undefined };
   running.set(chat, { controller, reply });
   library.save(Object.assign(chat, { messages: [...history, reply], model, updated: Date.now() }));

@@ -71,7 +71,10 @@ export function textsOf({ title, system, messages }) {
   return [title, system, ...texts].map((text) => text ?? "");
 }
 
-/** Equal for chats that differ only in their id and their time. @param {Chat} chat */
+/**
+ * Equal for chats that differ only in their id and their time.
+ * @param {Chat} chat
+ */
 export function contentOf({ id, updated, ...content }) {
   const sortKeys = (/** @type {string} */ _, /** @type {any} */ value) =>
     value?.constructor === Object

@@ -10,8 +10,6 @@ import { newChat, SAMPLING } from "./chat.js";
 
 const FORMAT = "trivet.chat";
 const VERSION = 2;
-/** In milliseconds since 1970. */
-const LATEST_DATE = 8.64e15;
 
 /** @param {string} expected @param {(value: any) => boolean} passes @returns {Reader} */
 const checked = (expected, passes) => (value, place) => {
@@ -20,6 +18,12 @@ const checked = (expected, passes) => (value, place) => {
 };
 
 const text = checked("text", (value) => typeof value === "string");
+
+/** Ten digits are a time in seconds. */
+const time = checked(
+  "in milliseconds since 1970",
+  (value) => typeof value === "number" && !(value >= 1e9 && value < 1e10),
+);
 
 /** @param {number} min @param {number} max */
 const number = (min, max) =>
@@ -72,7 +76,7 @@ const readChats = listOf(
   objectOf(
     {
       title: text,
-      updated: number(0, LATEST_DATE),
+      updated: time,
       model: text,
       system: text,
       thinking: checked("true or false", (value) => typeof value === "boolean"),
@@ -108,7 +112,10 @@ export function readChatFile(bytes) {
   const file = parseJson(bytes);
   if (file?.format !== FORMAT)
     throw new Error(`It is not a file of Trivet's chats, which has "format": "${FORMAT}".`);
-  const version = checked(`${VERSION}; a later one needs a newer Trivet`, (value) => value === VERSION);
+  const version = checked(
+    `the number ${VERSION}; a later one needs a newer Trivet`,
+    (value) => value === VERSION,
+  );
   version(file.version, "Its version");
   const { chats } = objectOf({ format: text, version, chats: (list) => readChats(list, "chats") }, ["chats"])(
     file,

@@ -2,7 +2,10 @@
 import { contentOf, randomId } from "./chat.js";
 
 /** @typedef {import("./chat.js").Chat} Chat */
-/** The revision changes with each write. @typedef {{chat: Chat, revision: string}} StoredChat */
+/**
+ * The revision changes with each write.
+ * @typedef {{chat: Chat, revision: string}} StoredChat
+ */
 
 const DATABASE = "trivet.chat.v2";
 const STORE = "chats";

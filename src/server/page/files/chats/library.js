@@ -7,9 +7,15 @@ import { eraseVersion1, migrateVersion1 } from "./version1.js";
 
 /** @typedef {import("./chat.js").Chat} Chat */
 
-/** A chat was added, changed, saved or removed. @type {Signal<Chat>} */
+/**
+ * A chat was added, changed, saved or removed.
+ * @type {Signal<Chat>}
+ */
 export const changed = new Signal();
-/** Two tabs changed a chat at once, so this tab's became a chat of its own. @type {Signal<Chat>} */
+/**
+ * Two tabs changed a chat at once, so this tab's became a chat of its own.
+ * @type {Signal<Chat>}
+ */
 export const forked = new Signal();
 
 /** @type {Map<string, Chat>} */
@@ -18,16 +24,25 @@ const chats = new Map();
 const revisions = new WeakMap();
 /** @type {WeakSet<Chat>} */
 const removed = new WeakSet();
-/** Those whose last write failed. @type {Set<Chat>} */
+/**
+ * Those whose last write failed.
+ * @type {Set<Chat>}
+ */
 const unsaved = new Set();
-/** Each entry keeps other tabs' changes out of a chat. @type {Set<{chat: Chat}>} */
+/**
+ * Each entry keeps other tabs' changes out of a chat.
+ * @type {Set<{chat: Chat}>}
+ */
 const holds = new Set();
-/** The ids of held chats that other tabs have changed. @type {Set<string>} */
+/**
+ * The ids of held chats that other tabs have changed.
+ * @type {Set<string>}
+ */
 const stale = new Set();
 
 /** Tells the other tabs the id of each chat that was written or erased. */
 const otherTabs = new BroadcastChannel("trivet.chat.v2");
-otherTabs.onmessage = ({ data: id }) => refresh(id);
+otherTabs.onmessage = (/** @type {MessageEvent<string>} */ { data: id }) => refresh(id);
 
 /** @type {Promise<unknown>} */
 let queue = Promise.resolve();
@@ -131,7 +146,10 @@ export async function remove(chat) {
   await Promise.all([...unsaved].map(save));
 }
 
-/** Undoes `remove`. @param {Chat} chat */
+/**
+ * Undoes `remove`.
+ * @param {Chat} chat
+ */
 export function restore(chat) {
   removed.delete(chat);
   return save(chat);

@@ -13,7 +13,10 @@ export function preferences() {
   }
 }
 
-/** Throws if the browser has no room. @param {Preferences} changes */
+/**
+ * Throws if the browser has no room.
+ * @param {Preferences} changes
+ */
 export function setPreferences(changes) {
   localStorage.setItem(KEY, JSON.stringify({ ...preferences(), ...changes }));
 }

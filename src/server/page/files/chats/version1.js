@@ -32,7 +32,10 @@ export async function migrateVersion1(save) {
   );
 }
 
-/** Deletes the original of a chat that could not be moved. @param {Chat} chat */
+/**
+ * Deletes the original of a chat that could not be moved.
+ * @param {Chat} chat
+ */
 export function eraseVersion1({ id }) {
   if (id.startsWith(PREFIX)) localStorage.removeItem(id);
 }

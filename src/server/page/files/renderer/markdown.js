@@ -42,7 +42,10 @@ function formula({ content, markup, block }, { isRich }) {
 /** @param {any} token */
 const openCell = (token) => `<${token.tag} data-style="${token.attrGet("style") ?? ""}">`;
 
-/** The page's own heading is the only h1. @param {any} token */
+/**
+ * The page's own heading is the only h1.
+ * @param {any} token
+ */
 const headingTag = ({ tag }) => `h${Math.min(Number(tag[1]) + 1, 6)}`;
 
 /**
@@ -98,8 +101,9 @@ function dropsCells({ type, map }, lines) {
  * @returns {Block[]}
  */
 export function renderBlocks(text, isRich) {
-  const lineStarts = [0, ...Array.from(text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
-  const lines = lineStarts.map((start, line) => text.slice(start, lineStarts[line + 1]));
+  const lines = text.split(/(?<=\n|\r(?!\n))/);
+  const lineStarts = [0];
+  for (const [index, line] of lines.entries()) lineStarts.push(lineStarts[index] + line.length);
   const env = { isRich, htmlLength: 0 };
   const tokens = markdown.parse(text, env);
   const blocks = [];

@@ -52,7 +52,10 @@ function blockFormula(state, firstLine, endLine, isSilent) {
   return false;
 }
 
-/** A plugin that gives tokens of the type "math". @param {any} markdown */
+/**
+ * A plugin that gives tokens of the type "math".
+ * @param {any} markdown
+ */
 export function mathRules(markdown) {
   markdown.inline.ruler.before("escape", "math", inlineFormula);
   markdown.block.ruler.after("fence", "math", blockFormula, {

@@ -45,9 +45,15 @@ export class AnswerView {
   /** Text that waits for its rendering is shown here as it is. */
   #raw = element("span", { className: "raw" });
   #unshown = "";
-  /** The whole reply, once it is known and until it is rendered. @type {string | null} */
+  /**
+   * The whole reply, once it is known and until it is rendered.
+   * @type {string | null}
+   */
   #whole = null;
-  /** It falls when the text passes a limit. @type {"rich" | "markdown" | "plain"} */
+  /**
+   * It falls when the text passes a limit.
+   * @type {"rich" | "markdown" | "plain"}
+   */
   #detail = "rich";
   #isUpdating = false;
   #closed = new AbortController();
@@ -120,7 +126,10 @@ export class AnswerView {
     return null;
   }
 
-  /** Blocks that have not changed stay, and so does a selection in them. @param {Block[]} blocks */
+  /**
+   * Blocks that have not changed stay, and so does a selection in them.
+   * @param {Block[]} blocks
+   */
   #replaceOpenBlocks(blocks) {
     let same = 0;
     while (same < blocks.length && blocks[same].html === this.#blocks[this.#settled + same]?.html) same++;

@@ -42,6 +42,7 @@ function detach(item) {
 /** @param {File} file */
 async function attach(file) {
   const placeholder = element("span", { className: "attachment active" }, `Reading ${file.name}`);
+  /** @type {HTMLElement} */
   const item = element(
     "li",
     {},

@@ -90,7 +90,10 @@ export function copyButton(label, text) {
   return button;
 }
 
-/** Makes a text area grow with its text. @param {HTMLTextAreaElement} field */
+/**
+ * Makes a text area grow with its text.
+ * @param {HTMLTextAreaElement} field
+ */
 export function fitHeight(field) {
   field.style.height = "auto";
   field.style.height = `${field.scrollHeight}px`;

@@ -9,6 +9,7 @@ function show(text, className, action) {
     notice.remove();
     action?.run();
   };
+  /** @type {HTMLElement} */
   const notice = element(
     "div",
     { className: `notice ${className}` },
@@ -30,7 +31,10 @@ export const offerUndo = (text, undo) => show(text, "", { label: "Undo", run: un
 
 export const clearNotices = () => list.replaceChildren();
 
-/** For screen readers alone. @param {string} text */
+/**
+ * For screen readers alone.
+ * @param {string} text
+ */
 export function announce(text) {
   byId("announcement").replaceChildren(element("p", {}, text));
 }

@@ -11,7 +11,10 @@ const TIME_LIMIT_MS = 4000;
 /** @type {Job[]} */
 const jobs = [];
 let isWorking = false;
-/** Null in place of a worker that did not load. @type {Promise<Worker | null> | null} */
+/**
+ * Null in place of a worker that did not load.
+ * @type {Promise<Worker | null> | null}
+ */
 let started = null;
 
 /** @param {Worker} worker @returns {Promise<any>} Its next message, or undefined if it fails. */

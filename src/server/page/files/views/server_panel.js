@@ -7,7 +7,10 @@ import { counted } from "../counted.js";
 
 const POLL_MS = 3000;
 
-/** The list of models was read. @type {Signal<void>} */
+/**
+ * The list of models was read.
+ * @type {Signal<void>}
+ */
 export const modelsChanged = new Signal();
 
 /** @type {{id: string, context_length?: number, status?: {value: string}}[]} */
@@ -66,7 +69,7 @@ function linkLine({ name, direct, damaged_transfers: damaged }) {
 async function showStatus() {
   await getJson("health");
   models = (await getJson("v1/models")).data;
-  modelsChanged.emit();
+  modelsChanged.emit(undefined);
   if (models.length === 0)
     throw new ServerError(404, { message: "The server has no model. Download one with `trivet pull`" });
   const { context, running, waiting, devices, links } = await getJson("status", byId("model").value);

@@ -14,7 +14,10 @@ for (const [name, { label, ...range }] of Object.entries(SAMPLING))
   byId("sampling").append(element("label", {}, label, element("input", { type: "number", name, ...range })));
 byId("cancel-settings").onclick = () => dialog.close();
 
-/** Shows what an empty field stands for. @param {Record<string, unknown>} defaults */
+/**
+ * Shows what an empty field stands for.
+ * @param {Record<string, unknown>} defaults
+ */
 function showDefaults(defaults) {
   for (const name of Object.keys(SAMPLING)) {
     const value = defaults[name];

@@ -15,7 +15,10 @@ export function exportChats(chats) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** Imports all of the file's chats, or none. @param {File} file */
+/**
+ * Imports all of the file's chats, or none.
+ * @param {File} file
+ */
 export async function importChats(file) {
   try {
     const chats = readChatFile(await file.arrayBuffer());
