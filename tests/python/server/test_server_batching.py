@@ -78,6 +78,7 @@ def test_two_ranks_answer_as_one_does(trivet, model):
     with serve(trivet, model) as one, running([*mpirun, *serve_command(trivet, model)]) as two:
         assert two_turns(two) == two_turns(one)
         assert [device["name"] for device in two.ask("/status").json()["devices"]] == ["CPU", "CPU@1"]
+        assert "under MPI, prompts are cached on the devices only" in two.log.read_text()
 
 
 def test_deterministic_replies_have_the_same_bits_under_any_load(trivet, model, device):
