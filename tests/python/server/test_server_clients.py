@@ -35,7 +35,7 @@ def _point_clients_at_the_server(server, monkeypatch):
 @pytest.mark.parametrize("recipe", RECIPES, ids=range(len(RECIPES)))
 def test_a_recipe_prints_the_answer(server, capsys, recipe):
     assert "http://127.0.0.1:8080" in recipe
-    exec(recipe.replace("http://127.0.0.1:8080", server.url).replace('"unused"', '"sesame"'), {})
+    exec(recipe.replace("http://127.0.0.1:8080", server.url).replace("unused", "sesame"), {})
     assert set(capsys.readouterr().out.splitlines()) in ({"Hello there"}, {"Quick."})
 
 
