@@ -65,6 +65,8 @@ class ServerRequest {
   RouteAnswer with_model(ModelRoute route, std::optional<KeepAlive> keep_alive = std::nullopt) const;
   /// For Job::cache_scope. Requests share cached prefixes only if they have one client and one salt.
   std::string cache_scope(std::string_view salt) const;
+  /// The error in the protocol's shape. Its code goes into the log.
+  HttpResponse refuse(const Failure& failure) const;
   /// Sends the client what `work` returns or throws.
   void answer_by(const std::function<RouteAnswer()>& work) const;
 
@@ -74,7 +76,6 @@ class ServerRequest {
   const AccessRules& access;
 
  private:
-  HttpResponse refuse(const Failure& failure) const;
   void resume(ModelRoute route, const ModelLease& model, const std::exception_ptr& failure) const;
 
   std::shared_ptr<const HttpRequest> request_;

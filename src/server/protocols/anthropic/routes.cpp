@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <exception>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "server/protocols/anthropic/errors.h"
@@ -22,9 +24,11 @@ RouteAnswer post_anthropic_message(const RouteRequest& request) try {
   request.submit(std::move(job), std::move(writer));
   return std::nullopt;
 } catch (const PromptTooLong& error) {
+  Failure failure = Failure::of_request(std::current_exception(), "messages");
   // Claude Code reads both numbers from these very words, to learn how much of its history must go.
-  throw Error(fmt::format("prompt is too long: {} tokens > {} maximum; shorten it, or raise -c", error.size(),
-                          error.limit()));
+  failure.message = fmt::format("prompt is too long: {} tokens > {} maximum; shorten it, or raise -c",
+                                error.size(), error.limit());
+  return request.refuse(failure);
 }
 
 RouteAnswer post_anthropic_token_count(const RouteRequest& request) {
