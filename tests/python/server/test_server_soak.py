@@ -87,6 +87,8 @@ def resident_kib_when_empty(server):
 def test_soak(trivet, tmp_path, monkeypatch):
     # With an arena for each thread, glibc's memory takes thousands of requests to settle, which hides a leak.
     monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
+    # Left to itself, glibc moves this threshold, and the holes that large buffers leave swamp the figure.
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")
     home = add_babblers(tmp_path, third=write_hybrid_gguf)
     memory = []
     with serve_local(trivet, home, "--models-max", 2, "-np", 8, "-c", 1024, "--cache-ram", 1) as server:
