@@ -1,5 +1,6 @@
 #include "base/os/mapped_memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <new>
@@ -17,5 +18,7 @@ MappedMemory::MappedMemory(size_t size) {
 MappedMemory::~MappedMemory() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
+
+void return_freed_memory() { malloc_trim(0); }
 
 }  // namespace trivet

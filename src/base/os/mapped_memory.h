@@ -22,4 +22,7 @@ class MappedMemory {
   std::span<std::byte> bytes_;
 };
 
+/// Gives the system back what `free` has kept, even between allocations that are still in use.
+void return_freed_memory();
+
 }  // namespace trivet
