@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/os/mapped_memory.h"
 #include "base/printable.h"
 
 namespace trivet {
@@ -247,6 +248,7 @@ void ModelPool::unload_idle(const std::function<const char*(const Slot&)>& reaso
     slots_.erase(found);
     lock.unlock();
     slot->owner.reset();
+    return_freed_memory();
     log_info(fmt::format("Unloaded {}, {}", printable(slot->file.name), why));
   }
 }
