@@ -101,12 +101,12 @@ def test_the_policy_allows_only_the_servers_own_files(server):
 
 
 def test_a_text_past_the_limits_loses_its_formatting_and_none_of_its_words(page):
-    # It expands to 900,000 fractions.
-    bomb = r"\def\a{" + r"\frac12" * 1000 + "}" + r"\a" * 900
+    # The first expands to more than its length allows, and the second takes too long.
+    large, bomb = (r"\def\a{" + r"\frac12" * count + "}" + r"\a" * count for count in (20, 900))
     deep = "> " * 200 + "at the bottom"
-    page.show(user("a"), reply("*usual* $x$"), reply(deep), reply(f"**bomb** ${bomb}$"))
+    page.show(user("a"), reply(f"*usual* $x$ ${large}$"), reply(deep), reply(f"**bomb** ${bomb}$"))
     page.expect(".answer :is(em, strong)", ["usual", "bomb"])
-    assert page.texts(".answer code") == [bomb] and page.texts(FORMULAS) == ["x"]
+    assert page.texts(".answer code") == [large, bomb] and page.texts(FORMULAS) == ["x"]
     assert page.texts(".answer")[1] == deep
 
 

@@ -89,6 +89,7 @@ async function write(chat) {
     refresh(chat.id);
     Object.assign(chat, { id: randomId(), title: `Copy of ${titleOf(chat)}` });
     if (!removed.has(chat)) chats.set(chat.id, chat);
+    changed.emit(chat);
     forked.emit(chat);
     revision = await database.write(chat, undefined);
   }
@@ -122,14 +123,14 @@ export async function save(chat) {
   changed.emit(chat);
   try {
     await enqueue(() => write(chat));
-    unsaved.delete(chat);
+    if (unsaved.delete(chat)) changed.emit(chat);
     return true;
   } catch {
     if (!removed.has(chat)) unsaved.add(chat);
+    changed.emit(chat);
     return false;
   } finally {
     release();
-    changed.emit(chat);
   }
 }
 

@@ -8,6 +8,9 @@ const INLINE_FORMULAS = [
   { markup: "\\[", pattern: /\\\[((?:[^\\]|\\[^[\]])+)\\\]/y },
 ];
 
+/** Only a formula with macros of its own expands further. */
+const MAX_HTML_PER_CHARACTER = 600;
+
 const BLOCK_CLOSERS = new Map([
   ["$$", "$$"],
   ["\\[", "\\]"],
@@ -66,11 +69,12 @@ export function mathRules(markdown) {
 /**
  * @param {string} tex
  * @param {boolean} displayMode
- * @returns {string | null} HTML, unless KaTeX refuses the formula.
+ * @returns {string | null} HTML, unless the formula is faulty or expands too far.
  */
 export function typeset(tex, displayMode) {
   try {
     const html = katex.renderToString(tex, { displayMode, trust: false, strict: "ignore", maxSize: 20 });
+    if (html.length > MAX_HTML_PER_CHARACTER * (tex.length + 10)) return null;
     // KaTeX escapes quotes in text, so these are all attributes.
     return html.replace(/ style=(?=["'])/g, " data-style=");
   } catch {
