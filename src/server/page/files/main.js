@@ -3,6 +3,7 @@ import { ended, growingReply, isRunning, runningChanged, runningChats, stop } fr
 import { newChat, titleOf } from "./chats/chat.js";
 import * as library from "./chats/library.js";
 import { preferences, setPreferences } from "./chats/preferences.js";
+import { counted } from "./counted.js";
 import { messageActions, send } from "./message_actions.js";
 import { showChatList } from "./views/chat_list.js";
 import {
@@ -14,7 +15,6 @@ import {
   startComposer,
 } from "./views/composer.js";
 import { byId } from "./views/dom.js";
-import { counted } from "./counted.js";
 import { closeDrawer, showSidebar, startFrame } from "./views/frame.js";
 import { announce, clearNotices, offerUndo, showError, showNotice } from "./views/notices.js";
 import {

@@ -117,11 +117,8 @@ export function readChatFile(bytes) {
     (value) => value === VERSION,
   );
   version(file.version, "Its version");
-  const { chats } = objectOf({ format: text, version, chats: (list) => readChats(list, "chats") }, ["chats"])(
-    file,
-    "It",
-  );
-  return chats.map(newChat);
+  const readFile = objectOf({ format: text, version, chats: (list) => readChats(list, "chats") }, ["chats"]);
+  return readFile(file, "It").chats.map(newChat);
 }
 
 /** @param {Chat[]} chats */

@@ -8,7 +8,7 @@ import { eraseVersion1, migrateVersion1 } from "./version1.js";
 /** @typedef {import("./chat.js").Chat} Chat */
 
 /**
- * A chat was added, changed, saved or removed.
+ * A chat was added, changed or removed, or became or ceased to be unsaved.
  * @type {Signal<Chat>}
  */
 export const changed = new Signal();

@@ -1,5 +1,5 @@
-import { element, icon } from "./dom.js";
 import { counted } from "../counted.js";
+import { element, icon } from "./dom.js";
 
 /** A browser takes seconds to lay out megabytes of text. */
 const PREVIEW_LENGTH = 100_000;

@@ -1,8 +1,8 @@
 // One message on the page: the user's, or a reply.
+import { counted } from "../counted.js";
 import { AnswerView } from "./answer.js";
 import { attachmentView } from "./attachment.js";
 import { copyButton, element, fitHeight, iconButton, isSendKey } from "./dom.js";
-import { counted } from "../counted.js";
 
 /** @typedef {import("../chats/chat.js").Message} Message */
 

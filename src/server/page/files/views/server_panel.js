@@ -1,9 +1,9 @@
 // What the page shows of the server: the choice of model, each device's memory, each link's health, and the
 // key.
 import { getJson, ServerError, useKey } from "../api/client.js";
+import { counted } from "../counted.js";
 import { Signal } from "../signal.js";
 import { byId, element } from "./dom.js";
-import { counted } from "../counted.js";
 
 const POLL_MS = 3000;
 

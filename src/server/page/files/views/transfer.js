@@ -1,8 +1,8 @@
 // Exporting chats to a file, and importing them.
 import { readChatFile, writeChatFile } from "../chats/chat_file.js";
 import * as library from "../chats/library.js";
-import { element } from "./dom.js";
 import { counted } from "../counted.js";
+import { element } from "./dom.js";
 import { showError, showNotice } from "./notices.js";
 
 /** @param {import("../chats/chat.js").Chat[]} chats */
