@@ -1,5 +1,6 @@
-#include <functional>
 #include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
 
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
@@ -28,18 +29,18 @@ InfillFormat toy_infill(const ToyFamily& toy) {
   return {toy.tokenizer, metadata};
 }
 
-void read_as_chats(const ToyFamily& toy, const Fields& body, const Fields& verbatim_body) {
-  const auto prepare = [&](const std::function<ChatRequest()>& read) {
-    const Budget budget = small_budget();
-    succeeds([&] { toy.format.prepare(read()); });
-  };
-  prepare([&] { return read_openai_chat(verbatim_body); });
-  prepare([&] { return read_anthropic_request(verbatim_body).chat; });
-  prepare([&] { return read_ollama_chat(verbatim_body); });
-  prepare([&] { return read_ollama_prompt(body); });
+/// Rendering costs far more than reading, so `pick` chooses one of the readings for it.
+void read_as_chats(const ToyFamily& toy, const Fields& body, const Fields& verbatim_body, size_t pick) {
+  std::vector<ChatRequest> chats;
+  succeeds([&] { chats.push_back(read_openai_chat(verbatim_body)); });
+  succeeds([&] { chats.push_back(read_anthropic_request(verbatim_body).chat); });
+  succeeds([&] { chats.push_back(read_ollama_chat(verbatim_body)); });
+  succeeds([&] { chats.push_back(read_ollama_prompt(body)); });
   // Without either, the Responses API would take the body for a probe.
   if (body.find("input") != nullptr || body.find("instructions") != nullptr)
-    prepare([&] { return read_response_request(body).chat; });
+    succeeds([&] { chats.push_back(read_response_request(body).chat); });
+  const Budget budget = small_budget();
+  if (!chats.empty()) succeeds([&] { toy.format.prepare(chats[pick % chats.size()]); });
 }
 
 void read_as_texts(const ToyFamily& toy, const Fields& body) {
@@ -82,7 +83,7 @@ void request(std::string_view input) {
   require(*json == Json::parse(sanitized), "a body is read as the library reads it");
 
   const Fields body(*json, "");
-  read_as_chats(toy, body, Fields(*parse_client_json(input, "messages"), ""));
+  read_as_chats(toy, body, Fields(*parse_client_json(input, "messages"), ""), input.size());
   read_as_texts(toy, body);
   read_as_settings(toy, body);
 }
