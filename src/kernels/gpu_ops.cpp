@@ -4,6 +4,7 @@
 #include "kernels/gpu_ops.h"
 
 #include "base/fail.h"
+#include "kernels/attention/cache.h"
 #include "kernels/matmul/matvec.h"
 #include "ops/compressed.h"
 #include "ops/experts.h"
@@ -85,14 +86,17 @@ class GpuOps final : public Ops {
   void attention(const AttentionOp& op) override {
     if (op.batch.tokens == 0) return;
     check_limit("values in a head", op.head_size, kMaxHeadSize);
-    if (op.batch.longest_run == 1) return table_.decode_attention(queue_, op, workspace_);
+    const auto decode = is_wide(op.head_size) ? table_.wide_decode_attention : table_.decode_attention;
+    if (op.batch.longest_run == 1) return decode(queue_, op, workspace_);
     table_.prepare_heads(queue_, op);
-    if (!has_short_runs(op)) return table_.prompt_attention(queue_, op);
+    const bool has_prompt_kernel = !is_wide(op.head_size) || table_.prompt_attention_takes_wide_heads;
+    if (has_prompt_kernel && !has_short_runs(op)) return table_.prompt_attention(queue_, op);
     AttentionOp prepared = op;
     prepared.k = prepared.v = nullptr;
     prepared.q_norm = {};
     prepared.rope = {};
-    table_.decode_attention(queue_, prepared, workspace_);
+    prepared.temperature = {};
+    decode(queue_, prepared, workspace_);
   }
 
   void top_candidates(const TopCandidatesOp& op) override {

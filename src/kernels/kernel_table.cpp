@@ -24,8 +24,10 @@ void KernelSet::add_matmul(std::string name, decltype(KernelTable::matmul) launc
 
 void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
                                      bool preferred) {
-  entries_.push_back({{std::move(name), KernelRole::PromptAttention, preferred},
-                      [=](KernelTable& table) { table.prompt_attention = launcher; }});
+  entries_.push_back({{std::move(name), KernelRole::PromptAttention, preferred}, [=](KernelTable& table) {
+                        table.prompt_attention = launcher;
+                        table.prompt_attention_takes_wide_heads = true;
+                      }});
 }
 
 void KernelSet::add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred,

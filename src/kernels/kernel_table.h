@@ -23,6 +23,7 @@ struct KernelTable {
   void (*matvec)(Queue&, const MatmulArgs&);
   void (*matmul)(Queue&, const MatmulArgs&, const Workspace&);
   void (*decode_attention)(Queue&, const AttentionOp&, const Workspace&);
+  void (*wide_decode_attention)(Queue&, const AttentionOp&, const Workspace&);
   void (*prepare_heads)(Queue&, const AttentionOp&);
   void (*prompt_attention)(Queue&, const AttentionOp&);
   void (*top_candidates)(Queue&, const TopCandidatesOp&, const Workspace&);
@@ -34,6 +35,8 @@ struct KernelTable {
   /// Set by a `matmul` variant that is faster than `matvec` from this many tokens.
   std::optional<int> matmul_from_tokens;
   ChunkedDelta chunked_delta = nullptr;
+  /// Set by a `prompt_attention` variant. The portable kernel takes only narrow heads.
+  bool prompt_attention_takes_wide_heads = false;
 };
 
 /// The prompt kernels on one kind of matrix unit.

@@ -86,16 +86,30 @@ TRIVET_DEVICE float silu(float x) {
   return T::divide(x, 1.0F + T::exp2(-x * kLog2E));
 }
 
-/// log(1 + e^x), without a logarithm: log(1 + e) = 2 atanh(e / (2 + e)), whose series is short for e <= 1.
+/// addend + ln(1 + e) for e from 0 to 1, without a logarithm: ln(1 + e) = 2 atanh(e / (2 + e)), whose series
+/// is short there.
 template <Thread T>
-TRIVET_DEVICE float softplus(float x) {
-  const float e = T::exp2((x < 0 ? x : -x) * kLog2E);
+TRIVET_DEVICE float add_log1p(float addend, float e) {
   const float z = T::divide(e, 2 + e);
   float series = 2.0F / 13;
 #pragma unroll
   for (int power = 11; power > 0; power -= 2)
     series = T::fma(series, z * z, 2.0F / static_cast<float>(power));
-  return T::fma(series, z, x < 0 ? 0 : x);
+  return T::fma(series, z, addend);
+}
+
+/// ln(1 + e^x)
+template <Thread T>
+TRIVET_DEVICE float softplus(float x) {
+  return add_log1p<T>(x < 0 ? 0 : x, T::exp2((x < 0 ? x : -x) * kLog2E));
+}
+
+/// ln(x), for x from 1.
+template <Thread T>
+TRIVET_DEVICE float logarithm(float x) {
+  const auto bits = std::bit_cast<uint32_t>(x);
+  const auto mantissa = std::bit_cast<float>((bits & 0x7FFFFFU) | 0x3F800000U);
+  return add_log1p<T>(static_cast<float>((bits >> 23) - 127) * (1 / kLog2E), mantissa - 1);
 }
 
 /// The cosine and the sine of any angle.

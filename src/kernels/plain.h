@@ -27,6 +27,7 @@ struct Norm {
     float* out = row_at(op.out, t.group().x, op.columns);
     const Held weights = load(t, op.weight, 1);
     Held addends = load(t, op.bias, 0);
+    const float scale = op.out_scale != nullptr ? float{*op.out_scale} : 1.0F;
     t.wait_for_previous();
     const Held values = load(t, x, 0);
     if (op.accumulate) for_each_held(t, [&](int i, int column) { addends[i] += out[column]; });
@@ -39,7 +40,7 @@ struct Norm {
     const float factor = inverse_rms<T>(squares, op.columns, op.epsilon);
 
     const auto result = [=](float value, float weight, float addend) {
-      return T::fma((value - center) * factor, weight, addend);
+      return T::fma((value - center) * factor, weight, addend) * scale;
     };
     for_each_held(t, [&](int i, int column) { out[column] = result(values[i], weights[i], addends[i]); });
     for_each_further(t, [&](int column) {

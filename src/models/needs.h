@@ -8,7 +8,7 @@
 namespace trivet {
 
 /// The groups of ops that only some models use.
-enum class OpFamily : uint8_t { Recurrent, HyperConnections, CompressedAttention };
+enum class OpFamily : uint8_t { Recurrent, HyperConnections, CompressedAttention, Mamba };
 
 /// What a model's blocks asked for when they were built. The plan and the self-check go by it.
 struct ModelNeeds {

@@ -24,6 +24,7 @@ struct Routing {
   enum class Score : uint8_t {
     Softmax,       ///< over all experts; if normalized, that equals a softmax over the chosen ones
     SqrtSoftplus,  ///< sqrt(ln(1 + e^logit))
+    Sigmoid,
   };
 
   /// Added to the normalizing sum, which could otherwise be 0.
@@ -34,9 +35,9 @@ struct Routing {
   float scale = 1;         ///< multiplies them after that
 };
 
-/// Scores logits = router * norm(x) + bias, all in f32, and chooses the experts with the highest scores: the
-/// best first, and the lower id first among equals. Whatever the input, every id that it gives is an
-/// expert's.
+/// Scores logits = logit_scale * router * norm(x) + bias, all in f32, and chooses the experts with the
+/// highest scores: the best first, and the lower id first among equals. Whatever the input, every id that it
+/// gives is an expert's.
 struct RouteOp {
   const float* x = nullptr;  ///< [tokens][width]
   int tokens = 0;
@@ -46,7 +47,13 @@ struct RouteOp {
   int chosen = 0;
   const float* router = nullptr;  ///< [experts][width]
   const float* bias = nullptr;    ///< [experts], or null
+  /// [width], or null. For the logits and the shared expert's gate, it replaces the weight of the norm, which
+  /// must have one.
+  const float* router_norm_weight = nullptr;
+  float logit_scale = 1;
   Routing routing;
+  /// [experts], or null. It multiplies a chosen expert's weight, after all that `routing` does.
+  const float* expert_scales = nullptr;
   /// [experts], or null. It is added to the scores for the choice, but not for the weights.
   const float* choice_bias = nullptr;
   /// [vocabulary][chosen], or null. A token's row names its experts, and the scores only weigh them. An entry
@@ -72,7 +79,8 @@ struct ExpertMatrices {
   constexpr int row_step() const { return round_up(first.rows, Layout::kRowGroup); }
 };
 
-/// Consecutive experts, each of which is down(activation(gate x, up x)). The formats may differ.
+/// Consecutive experts, each of which is down(activation(gate x, up x)). The formats may differ. If `up` has
+/// no rows, the activation acts alone: down(activation(gate x)).
 struct ExpertBank {
   int first = 0;
   int count = 0;
@@ -81,6 +89,7 @@ struct ExpertBank {
   ExpertMatrices down;
 
   constexpr int hidden() const { return gate.first.rows; }
+  constexpr bool is_gated() const { return up.first.rows > 0; }
   constexpr bool holds(int expert) const { return expert >= first && expert < first + count; }
 };
 

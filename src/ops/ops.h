@@ -118,7 +118,7 @@ struct RaggedBatch {
 };
 
 inline constexpr int kPageTokens = 32;
-inline constexpr int kMaxHeadSize = 256;
+inline constexpr int kMaxHeadSize = 512;
 
 /// A cache holds keys and values times this, so that F16 can represent magnitudes up to 262,000.
 inline constexpr float kCacheScale = 0.25F;
@@ -144,8 +144,15 @@ struct Rope {
   float magnitude = 1;  ///< multiplies the rotated values
 };
 
-/// Attention over a paged cache. Normalizes and rotates each head of q and k, stores k and v, and gives
-/// softmax(scale * q . k) * v over the positions that each token sees.
+/// Multiplies a query by 1 + rate * ln(1 + floor(position / period)), which keeps the softmax sharp in long
+/// contexts. The position is that of its RoPE.
+struct QueryTemperature {
+  float rate = 0;
+  int period = 1;
+};
+
+/// Attention over a paged cache. Normalizes each head of q, k and v, rotates q and k, stores k and v, and
+/// gives softmax(scale * q . k) * v over the positions that each token sees.
 /// Query head h reads KV head h / (heads / kv_heads). Queries and softmax weights keep at least 11 bits.
 struct AttentionOp {
   RaggedBatch batch;
@@ -156,10 +163,12 @@ struct AttentionOp {
   /// [tokens][kv_heads][head_size]. If k and v are null, the op stores nothing, and attends to what an
   /// earlier op has stored for the same positions.
   const float* k = nullptr;
-  const float* v = nullptr;  ///< [tokens][kv_heads][value_head_size()]
-  RmsNorm q_norm;            ///< over each head; the weight is [head_size]
+  const float* v = nullptr;  ///< [tokens][kv_heads][value_head_size()]; may be `k` itself
+  RmsNorm q_norm;            ///< over each head; the weight has the head's size
   RmsNorm k_norm;
+  RmsNorm v_norm;
   Rope rope;
+  QueryTemperature temperature;
   float scale = 1;
   /// If not 0, a token sees back only this many positions, its own among them. The page table's entries for
   /// pages that no token of the run sees may name any page of the cache.

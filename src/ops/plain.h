@@ -23,6 +23,8 @@ struct NormOp {
   float epsilon = 0;
   float* out = nullptr;     ///< [rows][columns]; either `x` itself, or not overlapping it
   bool accumulate = false;  ///< adds the result to `out`
+  /// One model weight, or null. It multiplies what is stored, after that addition.
+  const float* out_scale = nullptr;
 };
 
 /// out = scale * activation(input_scale * x). With `times`, the activation acts as a gate, and `times` is its

@@ -56,6 +56,12 @@ void check_gated_norm(const GatedNorm& norm) {
   if (norm.weight.data == nullptr) fail("a gated norm needs a weight");
 }
 
+void check_mamba(const DeltaRuleOp& op) {
+  if (op.gates.rates.data == nullptr) fail("Mamba-2's gates need rates");
+  if (op.shape.key_size > DeltaShape::kMaxMambaKeySize)
+    fail("Mamba-2's state size must be at most {}, not {}", DeltaShape::kMaxMambaKeySize, op.shape.key_size);
+}
+
 bool is_empty(const Runs& runs) { return runs.sequences == 0 || runs.tokens == 0; }
 
 GatedNormOp norm_pass(const DeltaRuleOp& op) {
@@ -83,6 +89,7 @@ void check_op(const DeltaRuleOp& op) {
   if (op.gates.rates.data != nullptr && op.gates.bias.data == nullptr)
     fail("the delta rule's gates have rates but no bias");
   if (op.norm.gate.data != nullptr) check_gated_norm(op.norm);
+  if (op.update == StateUpdate::Mamba2) check_mamba(op);
 }
 
 void RecurrentOps::conv(const ConvOp& op) {
@@ -107,6 +114,12 @@ void RecurrentOps::delta_rule(const DeltaRuleOp& op) {
   if (is_empty(op.runs)) return;
   queue_delta_rule(op);
   if (op.norm.gate.data != nullptr) queue_gated_norm(norm_pass(op));
+}
+
+void RecurrentOps::mamba_norm(const MambaNormOp& op) {
+  if (op.head_size < 1 || op.group_size % op.head_size != 0)
+    fail("a group of {} channels is not made of heads of {}", op.group_size, op.head_size);
+  if (op.tokens > 0 && op.channels() > 0) queue_mamba_norm(op);
 }
 
 }  // namespace trivet

@@ -1,4 +1,5 @@
-// The ops of a gated delta net: a short causal convolution, the delta rule, and the gated norm after it.
+// The ops of a gated delta net and of Mamba-2: a short causal convolution, the update of a state, and the
+// gated norm after it.
 //
 // They serve the engine and the kernel library, so arrays come with strides, which count values. Every type
 // is F32, F16 or BF16. Arithmetic is f32 unless an op says otherwise. Scratch memory may hold anything, and
@@ -123,6 +124,24 @@ struct GatedNormOp {
   TokenRows<void> out;  ///< either x itself, or not overlapping it
 };
 
+/// The end of a Mamba-2 layer, in F32. With u = (y + skip * x) * silu(gate), each group of a token's channels
+/// becomes y = u / sqrt(mean(u^2) + epsilon) * weight.
+struct MambaNormOp {
+  int tokens = 0;
+  int groups = 0;
+  int group_size = 0;  ///< in channels: a multiple of `head_size`
+  int head_size = 0;
+  float* y = nullptr;           ///< [tokens][channels()]
+  const float* gate = nullptr;  ///< [tokens][channels()]
+  const float* x = nullptr;     ///< [tokens][x_stride]
+  int x_stride = 0;
+  const float* skips = nullptr;   ///< one for each head
+  const float* weight = nullptr;  ///< [channels()]
+  float epsilon = 0;
+
+  constexpr int channels() const { return groups * group_size; }
+};
+
 /// The two gates of each token and value head.
 struct DeltaGates {
   TokenRows<const void> decay;  ///< the logarithm of gamma, at most 0; or a, if there are `rates`
@@ -150,11 +169,20 @@ struct DeltaState {
 
 struct DeltaShape {
   static constexpr int kMaxHeadSize = 256;
+  static constexpr int kMaxMambaKeySize = 128;
 
   int key_heads = 0;
   int value_heads = 0;  ///< a multiple of key_heads
   int key_size = 0;     ///< a multiple of 4, and at most kMaxHeadSize
   int value_size = 0;   ///< a multiple of 4, and at most kMaxHeadSize
+};
+
+/// How a token changes a head's state.
+enum class StateUpdate : uint8_t {
+  Delta,
+  /// S = gamma S + beta v k^T, which is the delta rule without its correction. The gates must have rates, and
+  /// beta = softplus(b + bias). In the terms of Mamba-2, q is C, k is B, v is x, and a and b are both dt.
+  Mamba2,
 };
 
 /// The gated delta rule. For each token and value head: S = gamma S; S += beta (v - S k) k^T; out = scale S
@@ -183,6 +211,7 @@ struct DeltaRuleOp {
   GatedNorm norm;           ///< applied to out, if it has a gate
   TokenRows<void> out;      ///< does not overlap the inputs
   void* scratch = nullptr;  ///< `delta_scratch_bytes`; or null, which rules out the chunked form
+  StateUpdate update = StateUpdate::Delta;
 };
 
 inline constexpr int kDeltaChunkTokens = 64;
@@ -209,6 +238,7 @@ class RecurrentOps {
   void conv(const ConvOp& op);
   void conv_update(const ConvUpdateOp& op);
   void delta_rule(const DeltaRuleOp& op);
+  void mamba_norm(const MambaNormOp& op);
 
  private:
   // Backends implement these. They get only ops that passed the checks and have work to do.
@@ -217,6 +247,7 @@ class RecurrentOps {
   /// Leaves out the op's gated norm, which `queue_gated_norm` applies.
   virtual void queue_delta_rule(const DeltaRuleOp& op) = 0;
   virtual void queue_gated_norm(const GatedNormOp& op) = 0;
+  virtual void queue_mamba_norm(const MambaNormOp& op) = 0;
 };
 
 }  // namespace trivet

@@ -71,7 +71,8 @@ void check_prompt_matmul(Device& device, Stream& stream, TensorType type) {
   matmul.check(device, stream, 95, 33);
 }
 
-/// Checks experts with a shared one, biases, a clamp, and choices that lie outside the bank.
+/// Checks experts with a shared one, biases, a clamp, and choices that lie outside the bank. Then checks
+/// ungated ones.
 void check_experts(Device& device, Stream& stream, TensorType type, int tokens) {
   const int size = std::max(type_info(type).block_weights, 96);
   Random random;
@@ -87,6 +88,13 @@ void check_experts(Device& device, Stream& stream, TensorType type, int tokens) 
              .bias = true,
              .accumulate = true},
             random);
+  check_mix(device, stream,
+            {.tokens = tokens,
+             .width = size,
+             .experts = 2,
+             .routed = {.hidden = size, .gate = type, .is_gated = false},
+             .activation = {Activation::Function::SquaredRelu}},
+            random);
 }
 
 void check_routing(Device& device, Stream& stream, Routing::Score score) {
@@ -99,8 +107,10 @@ void check_routing(Device& device, Stream& stream, Routing::Score score) {
                  .routing = {score},
                  .norm = true,
                  .bias = true,
-                 .choice_bias = score == Routing::Score::SqrtSoftplus,
-                 .shared_gate = true},
+                 .choice_bias = score != Routing::Score::Softmax,
+                 .shared_gate = true,
+                 .router_norm = score == Routing::Score::Sigmoid,
+                 .expert_scales = score == Routing::Score::Sigmoid},
                 random);
   }
 }
@@ -121,6 +131,8 @@ AttentionCase two_sequences(const HeadShape& head, int window) {
 AttentionCase with_rare_options(const HeadShape& head) {
   AttentionCase test = two_sequences(head, 0);
   test.value_size = round_up(head.size / 2, 2);
+  test.v_norm = true;
+  test.temperature = {0.1F, 3};
   test.separate_rope_positions = true;
   test.bidirectional_span = 21;
   test.shares_cache = true;
@@ -183,7 +195,8 @@ void check_gathering(Device& device, Stream& stream) {
 
 void check_norms(Device& device, Stream& stream) {
   // The second row length exceeds what a work-group holds in registers.
-  check_norm(device, stream, {.rows = 3, .columns = 1153, .weight = true, .accumulate = true});
+  check_norm(device, stream,
+             {.rows = 3, .columns = 1153, .weight = true, .accumulate = true, .out_scale = true});
   check_norm(device, stream,
              {.kind = NormOp::Kind::Layer, .rows = 2, .columns = 7001, .bias = true, .in_place = true});
 }
@@ -215,6 +228,7 @@ std::string name_of(const HeadShape& head) {
 }
 
 std::string name_of(Routing::Score score) {
+  if (score == Routing::Score::Sigmoid) return "sigmoid";
   return score == Routing::Score::Softmax ? "softmax" : "softplus";
 }
 
@@ -232,6 +246,15 @@ std::vector<KernelCase> decode_and_prompt(void (*check)(Device&, Stream&, int to
   constexpr int kPrompt = 70;
   return {{"decode", [=](Device& device, Stream& stream) { check(device, stream, 1); }},
           {"prompt", [=](Device& device, Stream& stream) { check(device, stream, kPrompt); }}};
+}
+
+std::vector<KernelCase> state_update_cases(const KernelNeeds& needs) {
+  std::vector<KernelCase> cases;
+  if (needs.recurrent) cases = decode_and_prompt(check_delta_rule);
+  if (!needs.mamba) return cases;
+  for (const KernelCase& test : decode_and_prompt(check_mamba))
+    cases.push_back({"Mamba-2 " + test.name, test.run});
+  return cases;
 }
 
 std::vector<KernelCase> hyper_cases() {
@@ -252,7 +275,7 @@ std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs) {
   if (role == KernelRole::PromptAttention) return one_for_each(needs.heads, check_prompt_attention);
   if (role == KernelRole::DecodeAttention) return one_for_each(needs.heads, check_decode_attention);
   using Cases = std::vector<KernelCase>;
-  if (role == KernelRole::DeltaRule) return needs.recurrent ? decode_and_prompt(check_delta_rule) : Cases{};
+  if (role == KernelRole::DeltaRule) return state_update_cases(needs);
   if (role == KernelRole::HyperConnections) return needs.hyper ? hyper_cases() : Cases{};
   const bool decodes = role == KernelRole::DecodeMatvec;
   std::vector<KernelCase> cases =
@@ -276,10 +299,10 @@ std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
   suites.push_back({"pointwise", {}, {{"F32", check_activations}}});
   suites.push_back({"top candidates", {}, {{"F32", check_selection}}});
   if (!needs.expert_formats.empty()) {
-    const std::vector scores{Routing::Score::Softmax, Routing::Score::SqrtSoftplus};
+    const std::vector scores{Routing::Score::Softmax, Routing::Score::SqrtSoftplus, Routing::Score::Sigmoid};
     suites.push_back({"routing", {}, one_for_each(scores, check_routing)});
   }
-  if (needs.recurrent) {
+  if (needs.recurrent || needs.mamba) {
     suites.push_back({"convolution", {}, decode_and_prompt(check_convolution)});
     add_role(KernelRole::DeltaRule);
   }

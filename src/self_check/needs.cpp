@@ -4,7 +4,7 @@ namespace trivet {
 
 void add_every_family(KernelNeeds& needs) {
   needs.expert_formats = needs.formats;
-  needs.recurrent = needs.hyper = needs.compressed = true;
+  needs.recurrent = needs.hyper = needs.compressed = needs.mamba = true;
 }
 
 }  // namespace trivet

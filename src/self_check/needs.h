@@ -20,6 +20,7 @@ struct KernelNeeds {
   bool recurrent = false;
   bool hyper = false;
   bool compressed = false;
+  bool mamba = false;
 };
 
 /// Every family, and experts in each of the formats.

@@ -148,6 +148,14 @@ TEST_P(GpuLayoutExperts, EveryActivationWithClampsAndBiases) {
         {.tokens = 2, .width = 64, .routed = {40}, .activation = {function, 0.7F, 1.702F, 1}, .bias = true});
 }
 
+TEST_P(GpuLayoutExperts, Ungated) {
+  check({.tokens = 3,
+         .width = 544,
+         .routed = {.hidden = 96, .gate = TensorType::Q8_0, .is_gated = false},
+         .activation = {Activation::Function::SquaredRelu},
+         .bias = true});
+}
+
 TEST_P(GpuLayoutExperts, IgnoresChoicesOutsideItsBank) {
   for (const bool accumulate : {false, true}) {
     MixCase test{.tokens = 9,

@@ -36,7 +36,7 @@ TEST(Model, NamesASettingThatIsWrongOrWouldBeIgnored) {
                         {"attention.head_count", int64_t{-6}},
                         {"attention.head_count_kv", int64_t{4}},
                         {"attention.key_length", int64_t{33}},
-                        {"attention.key_length", int64_t{512}},
+                        {"attention.key_length", int64_t{514}},
                         {"attention.value_length", int64_t{16}},
                         {"attention.layer_norm_rms_epsilon", std::nan("")},
                         {"attention.causal", false},

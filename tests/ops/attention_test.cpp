@@ -32,6 +32,27 @@ TEST_P(Attention, HeadSizes) {
   for (const int size : {2, 16, 22, 64, 80, 128, 256}) converse({.head_size = size});
 }
 
+TEST_P(Attention, WideHeads) {
+  converse({.kv_heads = 1, .group = 5, .head_size = 512, .q_norm = true, .k_norm = true, .v_norm = true});
+  converse({.group = 1, .head_size = 288, .key_type = Q8_0, .value_type = Q8_0, .window = 20, .rotary = 200});
+  converse({.kv_heads = 1,
+            .head_size = 322,
+            .value_size = 270,
+            .pairing = Rope::Pairing::Adjacent,
+            .sinks = {2, 4},
+            .gated = true,
+            .bidirectional_span = 21});
+}
+
+TEST_P(Attention, WideHeadsInLongAndRaggedSequences) {
+  AttentionChecker checker = make_checker({.kv_heads = 1, .head_size = 512, .sequences = 2, .capacity = 704});
+  checker.poison_pages();
+  checker.extend(0, 650);
+  checker.check({{1, 1}, kPadding, {0, 1}});
+  checker.check({{0, 1}});
+  checker.check({{0, 5}, {1, 34}});
+}
+
 TEST_P(Attention, GroupsOfQueryHeads) {
   for (const int group : {1, 3, 4, 7, 8, 17}) {
     converse({.kv_heads = group < 7 ? 3 : 1, .group = group, .head_size = 64});
@@ -59,6 +80,17 @@ TEST_P(Attention, NormsOfQueriesAndKeys) {
   for (const int size : {22, 128, 256}) converse({.head_size = size, .q_norm = true, .k_norm = true});
   converse({.q_norm = true});
   converse({.key_type = Q8_0, .rotary = 32, .k_norm = true});
+}
+
+TEST_P(Attention, NormOfValues) {
+  converse({.v_norm = true});
+  converse({.head_size = 80, .value_size = 46, .value_type = Q8_0, .k_norm = true, .v_norm = true});
+}
+
+TEST_P(Attention, QueryTemperature) {
+  converse({.temperature = {0.3F, 8}});
+  converse({.q_norm = true, .temperature = {0.1F, 1}, .separate_rope_positions = true});
+  converse({.window = 40, .temperature = {0.1F, 16384}, .first_position = 131040});
 }
 
 TEST_P(Attention, Windows) {

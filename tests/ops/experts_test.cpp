@@ -43,6 +43,16 @@ TEST_P(Route, SqrtSoftplus) {
   check({.experts = 8, .chosen = 8, .routing = kSoftplusRouting, .deviation = 10});
 }
 
+TEST_P(Route, Sigmoid) {
+  check({.routing = {.score = Routing::Score::Sigmoid, .scale = 2.5F}, .norm = true, .choice_bias = true});
+  check({.routing = {.score = Routing::Score::Sigmoid, .normalizes = false}, .deviation = 10});
+}
+
+TEST_P(Route, ANormOfItsOwnAndAScaleForEachExpert) {
+  check({.norm = true, .router_norm = true, .expert_scales = true});
+  check({.norm = true, .bias = true, .shared_gate = true, .router_norm = true});
+}
+
 TEST_P(Route, TableNamesTheExperts) { check({.routing = kSoftplusRouting, .table = true}); }
 
 TEST_P(Route, Sizes) {
@@ -135,6 +145,19 @@ TEST_P(MixExperts, ClampedActivations) {
 TEST_P(MixExperts, EveryActivation) {
   for (const auto function : kActivationFunctions)
     check({.width = 64, .routed = {40}, .shared = BankShape{40}, .activation = {function}});
+}
+
+TEST_P(MixExperts, Ungated) {
+  constexpr Activation kSquaredRelu{Activation::Function::SquaredRelu};
+  // Less than one chunk, an odd number of chunks, and an even one.
+  for (const int hidden : {21, 70, 128}) {
+    const BankShape shape{.hidden = hidden, .is_gated = false};
+    check({.width = 75, .routed = shape, .shared = shape, .activation = kSquaredRelu, .bias = true});
+  }
+  const BankShape quantized{
+      .hidden = 96, .gate = TensorType::Q5_0, .down = TensorType::Q8_0, .is_gated = false};
+  check({.width = 64, .routed = quantized, .activation = kSquaredRelu, .staging_bytes = 30 << 10});
+  check({.width = 64, .routed = {.hidden = 32, .is_gated = false}, .shared = BankShape{32}});
 }
 
 TEST_P(MixExperts, WeightedSharedExpert) {

@@ -25,13 +25,14 @@ class Norm : public DeviceTest {
 TEST_P(Norm, EveryCombinationOfOptions) {
   // The longer rows exceed what a work-group holds in registers.
   for (const int columns : {100, 6200}) {
-    for (int options = 0; options < 16; ++options) {
+    for (int options = 0; options < 32; ++options) {
       check({.rows = 2,
              .columns = columns,
              .weight = (options & 1) != 0,
              .bias = (options & 2) != 0,
              .accumulate = (options & 4) != 0,
-             .in_place = (options & 8) != 0});
+             .in_place = (options & 8) != 0,
+             .out_scale = (options & 16) != 0});
     }
   }
 }

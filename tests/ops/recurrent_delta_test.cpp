@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ops/recurrent_test_base.h"
+#include "self_check/checks/recurrent.h"
 
 namespace trivet::test {
 namespace {
@@ -28,6 +29,7 @@ struct DeltaCase {
   float magnitude = 1;      ///< of the values and the state
   float key_offset = 0;     ///< added to all queries and keys, which makes them alike
   float log_gamma = -0.1F;  ///< the least, if gates are given
+  StateUpdate update = StateUpdate::Delta;
 };
 
 class RecurrentDelta : public RecurrentTest {
@@ -126,7 +128,8 @@ class RecurrentDelta : public RecurrentTest {
                  {arrays.weight.on(side), c.type},
                  1e-6F},
         .out = {arrays.out.on(side), out.token_stride, out.item_stride, out.sequence_stride},
-        .scratch = scratch(c.chunks ? delta_scratch_bytes(shape, c.runs.tokens(), c.runs.sequences()) : 0)};
+        .scratch = scratch(c.chunks ? delta_scratch_bytes(shape, c.runs.tokens(), c.runs.sequences()) : 0),
+        .update = c.update};
   }
 
   void check(const DeltaCase& c) {
@@ -239,6 +242,35 @@ TEST_P(RecurrentDelta, NamesWhatIsNotAllowed) {
   expect_error({.shape = {1, 1, 260, 16}}, "up to 256, not 260");
   expect_error({.shape = {1, 1, 16, 16}, .state = {.final = scratch(16), .value_stride = 17}},
                "(0, 0, 17, 1)");
+}
+
+TEST_P(RecurrentDelta, Mamba2) {
+  const RunsCase prompts{.lengths = {70, 0, 3, 17, 1}, .slots = {4, 0, -1, 2, 7}, .resumes = {1, 1, 1, 0, 1}};
+  for (const RunsCase& runs : {prompts, RunsCase{.lengths = {1, 1, 1}, .slots = {3, -1, 0}}}) {
+    for (const DeltaShape shape : {DeltaShape{2, 8, 128, 64}, DeltaShape{1, 4, 20, 12}}) {
+      for (const bool chunks : {true, false})
+        check({.runs = runs,
+               .shape = shape,
+               .normalize = false,
+               .chunks = chunks,
+               .update = StateUpdate::Mamba2});
+    }
+  }
+}
+
+TEST_P(RecurrentDelta, Mamba2WithLongKeysAndValuesBeyondF16) {
+  for (const float magnitude : {1e-6F, 1e6F}) {
+    check({.runs = {.lengths = {130}},
+           .normalize = false,
+           .magnitude = magnitude,
+           .key_offset = 50,
+           .update = StateUpdate::Mamba2});
+  }
+}
+
+TEST_P(RecurrentDelta, MambaNorm) {
+  for (const MambaNormCase& test : {MambaNormCase{1, 8, 8, 64}, {3, 1, 48, 64}, {19, 3, 1, 12}, {0, 1, 1, 4}})
+    EXPECT_NO_THROW(check_mamba_norm(device(), stream(), test));
 }
 
 TRIVET_ON_EVERY_DEVICE(RecurrentDelta);

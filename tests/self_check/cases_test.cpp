@@ -22,7 +22,8 @@ TEST_P(FamilyCases, PassOnAWorkingDevice) {
   }
   EXPECT_THAT(names, testing::IsSupersetOf({"decode matvec: Q8_0 experts", "prompt matmul: Q8_0 experts",
                                             "routing: softmax", "convolution: decode", "delta rule: prompt",
-                                            "hyper-connections: decode", "compressed attention: prompt"}));
+                                            "delta rule: Mamba-2 prompt", "hyper-connections: decode",
+                                            "compressed attention: prompt"}));
 }
 
 TRIVET_ON_EVERY_DEVICE(FamilyCases);

@@ -4,6 +4,7 @@
 #include "backends/cuda/kernels.h"
 #include "base/fail.h"
 #include "base/log.h"
+#include "ops/recurrent.h"
 
 namespace trivet::cuda {
 namespace {
@@ -38,13 +39,18 @@ int built_for(int capability) {
   return best;
 }
 
+/// The variant has no kernels of its own for Mamba-2.
+bool ampere_delta_or_mamba(kernels::Queue& queue, const DeltaRuleOp& op) {
+  return op.update == StateUpdate::Delta ? ampere_delta(queue, op) : mma_kernels().delta_rule(queue, op);
+}
+
 kernels::KernelSet kernels_for(int capability) {
   constexpr int kTensorCoresFromTokens = 4;
   kernels::KernelSet set(portable_kernels());
 #ifdef TRIVET_WITH_WGMMA
   if (capability == 90) set.add_matmul("wgmma", wgmma_matmul, /*preferred=*/true, kTensorCoresFromTokens);
 #endif
-  if (built_for(capability) >= 80) set.add_delta_rule(kAmpereDelta, ampere_delta);
+  if (built_for(capability) >= 80) set.add_delta_rule(kAmpereDelta, ampere_delta_or_mamba);
   if (built_for(capability) >= 75) {
     set.add_matrix_unit("mma", mma_kernels(), /*preferred=*/true, kTensorCoresFromTokens);
     set.add_decode_attention("mma-decode", mma_decode);

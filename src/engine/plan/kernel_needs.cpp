@@ -8,7 +8,8 @@ KernelNeeds kernel_needs(const Model& model, const EngineOptions& options) {
                     .expert_formats = {recorded.expert_formats.begin(), recorded.expert_formats.end()},
                     .recurrent = recorded.op_families.contains(OpFamily::Recurrent),
                     .hyper = recorded.op_families.contains(OpFamily::HyperConnections),
-                    .compressed = recorded.op_families.contains(OpFamily::CompressedAttention)};
+                    .compressed = recorded.op_families.contains(OpFamily::CompressedAttention),
+                    .mamba = recorded.op_families.contains(OpFamily::Mamba)};
   for (const int size : recorded.head_sizes)
     needs.heads.push_back({size, options.key_type, options.value_type});
   return needs;

@@ -10,16 +10,29 @@
 
 namespace trivet::kernels {
 
-/// Kernels exist for three head sizes. A smaller head is filled with zeros.
-constexpr int padded_head_size(int head_size) { return head_size <= 64 ? 64 : round_up(head_size, 128); }
+/// A larger head is wide. No sub-group has the registers for one, so several share it.
+inline constexpr int kMaxNarrowHeadSize = 256;
+constexpr bool is_wide(int head_size) { return head_size > kMaxNarrowHeadSize; }
+
+/// Kernels exist for four head sizes. A smaller head is filled with zeros.
+constexpr int padded_head_size(int head_size) {
+  if (is_wide(head_size)) return kMaxHeadSize;
+  return head_size <= 64 ? 64 : round_up(head_size, 128);
+}
 
 /// Calls visit with the padded size as a std::integral_constant.
 template <class Visit>
-void with_head_size(int head_size, Visit visit) {
+void with_narrow_head_size(int head_size, Visit visit) {
   const int padded = padded_head_size(head_size);
   if (padded == 64) return visit(std::integral_constant<int, 64>{});
   if (padded == 128) return visit(std::integral_constant<int, 128>{});
-  visit(std::integral_constant<int, kMaxHeadSize>{});
+  visit(std::integral_constant<int, kMaxNarrowHeadSize>{});
+}
+
+template <class Visit>
+void with_head_size(int head_size, Visit visit) {
+  if (is_wide(head_size)) return visit(std::integral_constant<int, kMaxHeadSize>{});
+  with_narrow_head_size(head_size, visit);
 }
 
 constexpr int head_page_bytes(TensorType type, int size) {

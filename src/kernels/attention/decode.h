@@ -4,6 +4,7 @@
 #include "kernels/attention/key_loop.h"
 #include "kernels/attention/result.h"
 #include "kernels/attention/rope.h"
+#include "kernels/attention/wide_key_loop.h"
 #include "kernels/workspace.h"
 
 namespace trivet::kernels {
@@ -12,8 +13,8 @@ namespace trivet::kernels {
 /// sequence is split among work-groups (flash decoding), and the last of them to finish merges their results.
 /// How many splits have work is decided here, from the position, so one recording serves every length.
 ///
-/// Where runs are longer than one token, PrepareHeads has stored them, and `op` has no k, v, norm or RoPE
-/// left.
+/// Where runs are longer than one token, PrepareHeads has stored them, and `op` has no k, v, norm, RoPE or
+/// temperature left.
 template <Thread T, int kSize, class KeyLoop = PortableKeyLoop<T, kSize>>
 struct DecodeAttention {
   using Results = Partials<T, kSize>;
@@ -179,19 +180,30 @@ struct DecodeAttention {
   }
 };
 
+template <Thread T, int kSize, class KeyLoop>
+void launch_decode_attention(Queue& queue, const AttentionOp& op, const Workspace& workspace) {
+  constexpr int kMostSplits = 32;
+  using Kernel = DecodeAttention<T, kSize, KeyLoop>;
+  static_assert(sizeof(float) * Partials<T, kSize>::kFloats * Workspace::kSplitGroups <=
+                Workspace::kPartialBytes);
+  const int head_groups = op.kv_heads * Kernel::head_groups_per_kv_head(op);
+  const int groups = std::min(Kernel::kGroupsPerUnit * queue.resident_groups, Workspace::kSplitGroups);
+  const int splits = std::clamp(groups / (head_groups * op.batch.tokens), 1, kMostSplits);
+  T::launch(queue, Kernel{op, workspace, splits}, {head_groups, splits, op.batch.tokens},
+            Kernel::kLocalBytes);
+}
+
+/// For narrow heads.
 template <Thread T, template <class, int> class KeyLoop = PortableKeyLoop>
 void decode_attention(Queue& queue, const AttentionOp& op, const Workspace& workspace) {
-  constexpr int kMostSplits = 32;
-  with_head_size(op.head_size, [&](auto size) {
-    using Kernel = DecodeAttention<T, size(), KeyLoop<T, size()>>;
-    static_assert(sizeof(float) * Partials<T, size()>::kFloats * Workspace::kSplitGroups <=
-                  Workspace::kPartialBytes);
-    const int head_groups = op.kv_heads * Kernel::head_groups_per_kv_head(op);
-    const int groups = std::min(Kernel::kGroupsPerUnit * queue.resident_groups, Workspace::kSplitGroups);
-    const int splits = std::clamp(groups / (head_groups * op.batch.tokens), 1, kMostSplits);
-    T::launch(queue, Kernel{op, workspace, splits}, {head_groups, splits, op.batch.tokens},
-              Kernel::kLocalBytes);
+  with_narrow_head_size(op.head_size, [&](auto size) {
+    launch_decode_attention<T, size(), KeyLoop<T, size()>>(queue, op, workspace);
   });
+}
+
+template <Thread T>
+void wide_decode_attention(Queue& queue, const AttentionOp& op, const Workspace& workspace) {
+  launch_decode_attention<T, kMaxHeadSize, WideKeyLoop<T, kMaxHeadSize>>(queue, op, workspace);
 }
 
 }  // namespace trivet::kernels

@@ -6,11 +6,11 @@
 
 namespace trivet::kernels {
 
-/// How many query heads share a pass over the keys: four, or T::kDecodeQueries. If a head gives each lane
-/// several pieces of eight values, there are registers for that many times fewer.
+/// How many query heads share a pass over the keys: four, or T::kDecodeQueries. If a narrow head gives each
+/// lane several pieces of eight values, there are registers for that many times fewer.
 template <Thread T, int kSize>
 constexpr int decode_queries() {
-  constexpr int kPieces = ceil_div(kSize / 8, T::kLanes);
+  constexpr int kPieces = is_wide(kSize) ? 1 : ceil_div(kSize / 8, T::kLanes);
   if constexpr (requires { T::kDecodeQueries; }) return T::kDecodeQueries / kPieces;
   return 4 / kPieces;
 }

@@ -257,10 +257,10 @@ struct PromptAttention {
   }
 };
 
-/// Call `prepare_heads` first.
+/// For narrow heads. Call `prepare_heads` first.
 template <Thread T>
 void prompt_attention(Queue& queue, const AttentionOp& op) {
-  with_head_size(op.head_size, [&](auto size) {
+  with_narrow_head_size(op.head_size, [&](auto size) {
     using Kernel = PromptAttention<T, size()>;
     T::launch(queue, Kernel{op}, QueryTile::grid(op, Kernel::kSide), Kernel::kLocalBytes);
   });

@@ -11,25 +11,37 @@ struct RawHead {
   int size;
   RmsNorm norm;
   int rotated;
+  bool is_query = false;
 
   static TRIVET_DEVICE RawHead query(const AttentionOp& op, int token, int head) {
-    return {query_at(op, token, head), op.head_size, op.q_norm, op.rope.dimensions};
+    return {query_at(op, token, head), op.head_size, op.q_norm, op.rope.dimensions, true};
   }
 
   static TRIVET_DEVICE RawHead cached(const AttentionOp& op, bool key, int token, int kv_head) {
     const int size = key ? int{op.head_size} : op.value_head_size();
-    return {head_at(key ? op.k : op.v, token, op.kv_heads, kv_head, size), size, key ? op.k_norm : RmsNorm{},
+    // Copies, since a choice between the op's members would move it to scratch memory.
+    const RmsNorm k_norm = op.k_norm;
+    const RmsNorm v_norm = op.v_norm;
+    const RmsNorm norm{key ? +k_norm.weight : +v_norm.weight, key ? +k_norm.epsilon : +v_norm.epsilon};
+    return {head_at(key ? op.k : op.v, token, op.kv_heads, kv_head, size), size, norm,
             key ? op.rope.dimensions : 0};
   }
 };
 
-/// A whole sub-group writes rope(norm(head)) to `out`, which may be the head itself, and zeros up to
-/// `padded_size`. All loads come first, so that they take one trip to memory.
-template <int kSize, Thread T>
-TRIVET_DEVICE void prepare_head(const T& t, const AttentionOp& op, const RawHead& head, int position,
-                                float* out, int padded_size) {
-  constexpr int kPairs = ceil_div(kSize / 2, T::kLanes);
-  const auto pair_of = [&](int i) { return i * T::kLanes + t.id() % T::kLanes; };
+/// What multiplies a query at this position.
+template <Thread T>
+TRIVET_DEVICE float temperature_at(const QueryTemperature& temperature, int position) {
+  if (temperature.rate == 0) return 1;
+  const int periods = position / temperature.period;
+  return T::fma(temperature.rate, logarithm<T>(1 + static_cast<float>(periods)), 1.0F);
+}
+
+/// As `prepare_head`, for kPairs pairs in each lane, from pair `first`. All loads come first, so that they
+/// take one trip to memory. head_squares(the lane's sum of squares) gives that of the whole head.
+template <int kPairs, Thread T, class HeadSquares>
+TRIVET_DEVICE void prepare_pairs(const T& t, const AttentionOp& op, const RawHead& head, int position,
+                                 float* out, int padded_size, int first, HeadSquares head_squares) {
+  const auto pair_of = [&](int i) { return first + i * T::kLanes + t.id() % T::kLanes; };
   const auto rotates = [&](int i) { return pair_of(i) < head.rotated / 2; };
   const auto column_of = [&](int i, int second) {
     const bool apart = rotates(i) && op.rope.pairing == Rope::Pairing::Halves;
@@ -49,9 +61,9 @@ TRIVET_DEVICE void prepare_head(const T& t, const AttentionOp& op, const RawHead
   float squares = 0;
 #pragma unroll
   for (const float value : values) squares = T::fma(value, value, squares);
-  squares = sum_lanes<T::kLanes>(t, squares);
-  const float factor =
-      head.norm.weight != nullptr ? inverse_rms<T>(squares, head.size, head.norm.epsilon) : 1.0F;
+  squares = head_squares(squares);
+  float factor = head.norm.weight != nullptr ? inverse_rms<T>(squares, head.size, head.norm.epsilon) : 1.0F;
+  if (head.is_query) factor *= temperature_at<T>(op.temperature, position);
 
 #pragma unroll
   for (int i = 0; i < kPairs; ++i) {
@@ -61,6 +73,30 @@ TRIVET_DEVICE void prepare_head(const T& t, const AttentionOp& op, const RawHead
     if (2 * pair_of(i) >= padded_size) break;
     out[column_of(i, 0)] = rotates(i) ? (a * turn[0] - b * turn[1]) * op.rope.magnitude : a;
     out[column_of(i, 1)] = rotates(i) ? (b * turn[0] + a * turn[1]) * op.rope.magnitude : b;
+  }
+}
+
+/// A whole sub-group writes rope(norm(head)) to `out`, which may be the head itself, and zeros up to
+/// `padded_size`.
+template <int kSize, Thread T>
+TRIVET_DEVICE void prepare_head(const T& t, const AttentionOp& op, const RawHead& head, int position,
+                                float* out, int padded_size) {
+  if constexpr (is_wide(kSize)) {
+    // The norm takes a pass of its own, and the rest goes in parts that fit into the registers.
+    constexpr int kPairs = 4;
+    float own_squares = 0;
+#pragma unroll 8
+    for (int column = t.id() % T::kLanes; column < kSize; column += T::kLanes) {
+      const float value = column < head.size ? head.values[column] : 0.0F;
+      own_squares = T::fma(value, value, own_squares);
+    }
+    const float squares = sum_lanes<T::kLanes>(t, own_squares);
+#pragma unroll 1
+    for (int first = 0; first < kSize / 2; first += kPairs * T::kLanes)
+      prepare_pairs<kPairs>(t, op, head, position, out, padded_size, first, [=](float) { return squares; });
+  } else {
+    prepare_pairs<ceil_div(kSize / 2, T::kLanes)>(t, op, head, position, out, padded_size, 0,
+                                                  [&](float own) { return sum_lanes<T::kLanes>(t, own); });
   }
 }
 

@@ -51,19 +51,19 @@ class Chooser {
     for (int i = 0; i < op.chosen; ++i) total += local.chosen[i].weight;
     const ExpertChoice own = local.chosen[t.id()];
     const float factor = op.routing.normalizes ? op.routing.scale / total : op.routing.scale;
-    op.choices[token * op.chosen + t.id()] = {own.expert, own.weight * factor};
+    const float own_scale = op.expert_scales != nullptr ? float{op.expert_scales[own.expert]} : 1.0F;
+    op.choices[token * op.chosen + t.id()] = {own.expert, own.weight * factor * own_scale};
   }
 
  private:
   struct Scores {
-    bool is_softmax;
+    Routing::Score kind;
     float largest = -std::numeric_limits<float>::infinity();
     float total = 0;
 
     /// Each sub-group computes the softmax's maximum and total for itself, which saves a barrier.
-    TRIVET_DEVICE Scores(const T& t, const RouteOp& op, const Local& local)
-        : is_softmax(op.routing.score == Routing::Score::Softmax) {
-      if (!is_softmax) return;
+    TRIVET_DEVICE Scores(const T& t, const RouteOp& op, const Local& local) : kind(op.routing.score) {
+      if (kind != Routing::Score::Softmax) return;
       const int lane = t.id() % T::kLanes;
       for (int i = lane; i < op.experts; i += T::kLanes) largest = std::max(largest, local.logits[i]);
       largest = max_lanes<T::kLanes>(t, largest);
@@ -73,7 +73,8 @@ class Chooser {
 
     TRIVET_DEVICE float power(float logit) const { return T::exp2((logit - largest) * kLog2E); }
     TRIVET_DEVICE float of(float logit) const {
-      return is_softmax ? T::divide(power(logit), total) : sqrt_softplus<T>(logit);
+      if (kind == Routing::Score::Softmax) return T::divide(power(logit), total);
+      return kind == Routing::Score::Sigmoid ? sigmoid<T>(logit) : sqrt_softplus<T>(logit);
     }
   };
 

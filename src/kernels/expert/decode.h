@@ -15,8 +15,10 @@ void launch_expert_gate(Queue& queue, const GateArguments& arguments, int tokens
   with_format(arguments.gate.routed.first.type, [&]<class Format>(Format) {
     using Input = InputFor<T, kArithmetic, Format>;
     using Kernel = ExpertGate<T, Input, Format>;
-    T::launch(queue, Kernel{arguments}, {arguments.slots.chunks, arguments.slots.count(), tokens},
-              Kernel::kValueBytes + Input::bytes(chunks_in(arguments.gate.columns())));
+    T::launch(
+        queue, Kernel{arguments},
+        {ceil_div(arguments.slots.chunks, arguments.chunks_per_group()), arguments.slots.count(), tokens},
+        Kernel::kValueBytes + Input::bytes(chunks_in(arguments.gate.columns())));
   });
 }
 
@@ -35,7 +37,10 @@ void decode_experts(Queue& queue, const MixExpertsOp& op) {
       .gates = reinterpret_cast<float*>(op.scratch + size_t{1} * op.tokens * slots.token_bytes()),
       .activation = op.activation,
       .gives_int8 = kArithmetic == Arithmetic::Integer && type_info(bank.down.first.type).block_weights > 1};
-  if (bank.gate.first.type != bank.up.first.type) {
+  if (!bank.is_gated()) {
+    both.up = both.gate;
+    both.step = GateStep::Ungated;
+  } else if (bank.gate.first.type != bank.up.first.type) {
     GateArguments first = both;
     first.up = first.gate;
     first.step = GateStep::Gate;

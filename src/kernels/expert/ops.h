@@ -17,7 +17,7 @@ inline bool suits_decode(const Queue& queue, const MixExpertsOp& op) {
 }
 
 inline bool are_alike(const ExpertBank& a, const ExpertBank& b) {
-  return a.hidden() == b.hidden() && a.gate.first.type == b.gate.first.type &&
+  return a.hidden() == b.hidden() && a.is_gated() == b.is_gated() && a.gate.first.type == b.gate.first.type &&
          a.up.first.type == b.up.first.type && a.down.first.type == b.down.first.type;
 }
 

@@ -47,11 +47,12 @@ struct ActivateExperts {
     const float* up = row_at(ups, row, bank.hidden());
     std::array<Floats2, RowPiece::kEach> pairs{};
     RowPiece::for_each(t, bank.hidden(), [&](int i, int column) {
-      pairs[i] = {
-          {gate[column] + bias_of(bank.gate, expert, column), up[column] + bias_of(bank.up, expert, column)}};
+      pairs[i][0] = gate[column] + bias_of(bank.gate, expert, column);
+      if (bank.is_gated()) pairs[i][1] = up[column] + bias_of(bank.up, expert, column);
     });
     RowPiece::for_each(t, bank.hidden(), [&](int i, int column) {
-      gate[column] = activate<T, SiluForm::Product>(activation, pairs[i][0], pairs[i][1]);
+      const float times = bank.is_gated() ? UpClamp::of(activation).apply(pairs[i][1]) : 1.0F;
+      gate[column] = activate<T, SiluForm::Product>(activation, pairs[i][0]) * times;
     });
   }
 };
@@ -136,8 +137,11 @@ void multiply_bank(Queue& queue, const KernelTable& table, Workspace workspace, 
   float* results = gates;
   workspace.scratch = scratch.rest();
 
-  MatmulArgs args{
-      .x = op.x, .tokens = sorted.rows, .columns = op.width, .part_count = 2, .groups = sorted.groups};
+  MatmulArgs args{.x = op.x,
+                  .tokens = sorted.rows,
+                  .columns = op.width,
+                  .part_count = bank.is_gated() ? 2 : 1,
+                  .groups = sorted.groups};
   args.parts[0] = {{.weights = bank.gate.first, .out = gates, .out_stride = bank.hidden()}};
   args.parts[1] = {{.weights = bank.up.first, .out = ups, .out_stride = bank.hidden()}};
   table.matmul(queue, args, workspace);

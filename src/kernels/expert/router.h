@@ -31,6 +31,7 @@ struct RouterLogits {
 
   RouteOp op;
   int* counters;
+  const float* router_gains;  ///< the weight of the norm, as the router has it
 
   TRIVET_DEVICE void operator()(const T& t) const {
     const int first_row = t.group().x * kRows;
@@ -69,8 +70,8 @@ struct RouterLogits {
       weights[i] =
           load_eight(row < op.experts ? row_at(op.router, row, op.width) : op.shared_gate, column, op.width);
     }
-    if (op.norm.weight == nullptr) return weights;
-    const Floats8 gains = load_eight(op.norm.weight, column, op.width);
+    if (router_gains == nullptr) return weights;
+    const Floats8 gains = load_eight(router_gains, column, op.width);
 #pragma unroll
     for (int i = 0; i < 8 * kRows; ++i) weights[i / 8][i % 8] *= gains[i % 8];
     return weights;
@@ -116,7 +117,8 @@ struct RouterLogits {
     const int row = t.group().x * kRows + t.id();
     if (t.id() < kRows && row < router_rows(op)) {
       const float bias = op.bias != nullptr && row < op.experts ? op.bias[row] : 0.0F;
-      logits_of(op, token)[row] = T::fma(total(t, token_in_group, t.id()), factor, bias);
+      const float scale = row < op.experts ? float{op.logit_scale} : 1.0F;
+      logits_of(op, token)[row] = T::fma(total(t, token_in_group, t.id()), factor * scale, bias);
     }
     const int stride = ceil_div(router_rows(op), kRows) * kThreads;
     for (int i = t.group().x * kThreads + t.id(); i < op.width; i += stride)
@@ -140,7 +142,8 @@ struct ChooseExperts {
 template <Thread T, int kTokens>
 void launch_router(Queue& queue, const RouteOp& op, const Workspace& workspace) {
   using Kernel = RouterLogits<T, kTokens>;
-  T::launch(queue, Kernel{op, workspace.counters},
+  const float* gains = op.router_norm_weight != nullptr ? op.router_norm_weight : op.norm.weight;
+  T::launch(queue, Kernel{op, workspace.counters, gains},
             {ceil_div(router_rows(op), Kernel::kRows), ceil_div(op.tokens, kTokens)}, Kernel::kLocalBytes);
 }
 

@@ -66,6 +66,7 @@ template <Thread T>
 ExpertBank stage_experts(Queue& queue, ExpertBank bank, const int* choices_of, std::byte* staging) {
   using Kernel = CopyExperts<T>;
   for (ExpertMatrices* matrices : {&bank.gate, &bank.up, &bank.down}) {
+    if (matrices->first.rows == 0) continue;
     const auto step = static_cast<int>(expert_bytes(*matrices) / sizeof(Words4));
     const int size = step / matrices->row_step() * matrices->first.rows;
     T::launch(queue, Kernel{matrices->first.data, staging, step, size, choices_of},

@@ -20,6 +20,8 @@ struct AmdUnit {
   static constexpr MatmulShape kMatmul{.sub_groups = 8, .row_pairs = 1, .tokens = 64};
 
   static constexpr AttentionShape attention_shape(int head_size) {
+    if (is_wide(head_size))
+      return {.sub_groups = 16 / Layout::kSharers, .keys = 32, .slices = 8 / Layout::kSharers};
     if (head_size <= 128) return {.sub_groups = Layout::kSharers == 4 ? 4 : 8, .keys = 64};
     return {.sub_groups = 4,
             .keys = Layout::kSharers == 4 ? 32 : 16,

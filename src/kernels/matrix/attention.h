@@ -25,12 +25,23 @@ struct MatrixAttention {
   static constexpr bool kLocalQueries = !kShape.keeps_queries_in_registers;
   static constexpr bool kTransposesValues = !LoadsTransposed<U, T>;
 
-  struct Step {
-    LocalMatrix<U, kKeys, kSize> keys;
-    std::conditional_t<kTransposesValues, TransposedMatrix<U, kSize, kKeys>, LocalMatrix<U, kKeys, kSize>>
-        values;
-  };
+  static constexpr bool kIsWide = is_wide(kSize);
+  using Keys = LocalMatrix<U, kKeys, kSize>;
+  using Values = std::conditional_t<kTransposesValues, TransposedMatrix<U, kSize, kKeys>, Keys>;
 
+  struct NarrowStep {
+    Keys keys;
+    Values values;
+  };
+  /// Keys and values take turns in the same memory, and the slices add up their terms of the scores here.
+  struct WideStep {
+    union {
+      Keys keys;
+      Values values;
+    };
+    std::array<std::array<Floats4, kThreads>, kOwn * kKeys / Layout::kSharers / 4> terms;
+  };
+  using Step = std::conditional_t<kIsWide, WideStep, NarrowStep>;
   static constexpr int kLocalBytes = sizeof(Step) + (kLocalQueries ? 2 * kTokens * kSize : 0);
   static_assert(kLocalBytes <= kMostLocalBytes);
 
@@ -56,11 +67,13 @@ struct MatrixAttention {
       next = load(t, cache.values, pages, first, last);
       pages = pages_of(t, cache, first + kKeys, last);
       Scores scores = multiply_keys(t, queries);
+      if constexpr (kIsWide) add_slices(t, tokens, scores);
 #pragma unroll
       for (int own = 0; own < kOwn; ++own) to_weights(t, tile, own, tokens[own], first, scores, outputs);
       put<kTransposesValues>(t, cache.values, next, step_of(t).values);
       next = load(t, cache.keys, pages, first + kKeys, last);
       multiply_values(t, scores, outputs);
+      if constexpr (kIsWide) t.local_barrier();
     }
     store(t, tile, tokens, outputs);
   }
@@ -69,6 +82,8 @@ struct MatrixAttention {
   static constexpr int kShare = Layout::kShare;
   static constexpr int kSliceThreads = kThreads / kShape.slices;
   static constexpr int kSliceTiles = kSize / kShape.slices / kTileSide;
+  /// The tiles of a query that a sub-group multiplies.
+  static constexpr int kQueryTiles = kIsWide ? kSliceTiles : kSize / kTileSide;
   /// The lanes that move the pieces of the same positions, and how many of each a lane has.
   static constexpr int kLaneGroup = std::max(8, 2 * kThreads / kKeys);
   static constexpr int kOwnKeys = kKeys * kLaneGroup / kThreads;
@@ -80,7 +95,7 @@ struct MatrixAttention {
   using Pages = std::array<int, kOwnKeys>;
   using Loaded = std::array<Words4, kOwnKeys * kOwnPieces>;
   /// Queries, Scores and Outputs are indexed by tile, and then by the lane's token.
-  using Queries = std::array<std::array<F16Words, kOwn>, kLocalQueries ? 1 : kSize / kTileSide>;
+  using Queries = std::array<std::array<F16Words, kOwn>, kLocalQueries ? 1 : kQueryTiles>;
   using Scores = std::array<StackedSums<U>, kKeys / kTileSide>;
   using Outputs = std::array<StackedSums<U>, kSliceTiles>;
 
@@ -100,26 +115,29 @@ struct MatrixAttention {
     return kShape.slices > 1 ? t.id() / kSliceThreads * kSliceTiles : 0;
   }
 
+  static TRIVET_DEVICE int first_query_tile(const T& t) { return kIsWide ? first_tile_of_slice(t) : 0; }
+
   /// Queries in local memory are interleaved in runs of this many words, so that neighbouring lanes read
   /// neighbouring memory.
   static constexpr int kWords = std::min(4, kShare / 2);
   static TRIVET_DEVICE Pack<uint32_t, kWords>& local_query(const T& t, int tile, int own, int at) {
-    const int index = ((tile * kOwn + own) * (kShare / 2) + at) / kWords;
+    const int index = (((first_query_tile(t) + tile) * kOwn + own) * (kShare / 2) + at) / kWords;
     return element<Pack<uint32_t, kWords>>(t.local() + sizeof(Step),
                                            index * kSliceThreads + t.id() % kSliceThreads);
   }
 
   /// Scales the query to a largest magnitude of 1, so that it cannot overflow F16.
   TRIVET_DEVICE Token load_query(const T& t, const QueryTile& tile, int own, Queries& queries) const {
-    constexpr int kUnrolled = kLocalQueries ? 1 : kSize / kTileSide;
+    constexpr int kUnrolled = kLocalQueries ? 1 : kQueryTiles;
     const int offset = std::min(own_token(t, own), tile.tokens - 1);
     const float* q = query_at(op, tile.first_token + offset, t.group().x);
     const auto pair_at = [&](int index, int word) {
-      return load_pair(q, index * kTileSide + Layout::place(t.id(), 2 * word), op.head_size);
+      return load_pair(q, (first_query_tile(t) + index) * kTileSide + Layout::place(t.id(), 2 * word),
+                       op.head_size);
     };
     AbsMax abs_max;
 #pragma unroll kUnrolled
-    for (int index = 0; index < kSize / kTileSide; ++index) {
+    for (int index = 0; index < kQueryTiles; ++index) {
 #pragma unroll
       for (int i = 0; i < kShare; ++i) abs_max.add(pair_at(index, i / 2)[i % 2]);
     }
@@ -127,7 +145,7 @@ struct MatrixAttention {
         Layout::across_sharers(t, abs_max.bits, [](uint32_t a, uint32_t b) { return a < b ? b : a; });
     const float factor = abs_max.factor_to<T>(1);
 #pragma unroll kUnrolled
-    for (int index = 0; index < kSize / kTileSide; ++index) {
+    for (int index = 0; index < kQueryTiles; ++index) {
       F16Words& f16s = queries[kLocalQueries ? 0 : index][own];
 #pragma unroll
       for (int word = 0; word < kShare / 2; ++word) {
@@ -208,19 +226,50 @@ struct MatrixAttention {
   }
 
   static TRIVET_DEVICE Scores multiply_keys(const T& t, const Queries& queries) {
-    constexpr int kUnrolled = kLocalQueries ? 2 * Layout::kSharers : kSize / kTileSide;
+    constexpr int kUnrolled = kLocalQueries ? 2 * Layout::kSharers : kQueryTiles;
     Scores scores{};
 #pragma unroll kUnrolled
-    for (int across = 0; across < kSize / kTileSide; ++across) {
+    for (int across = 0; across < kQueryTiles; ++across) {
       StackedFragments<U> fragments;
 #pragma unroll
       for (int own = 0; own < kOwn; ++own) fragments[own] = query_fragment(t, queries, across, own);
 #pragma unroll
       for (int down = 0; down < kKeys / kTileSide; ++down) {
-        U::multiply(t, step_of(t).keys.tile(t, down, across), fragments.data(), scores[down].data());
+        U::multiply(t, step_of(t).keys.tile(t, down, first_query_tile(t) + across), fragments.data(),
+                    scores[down].data());
       }
     }
     return scores;
+  }
+
+  /// Replaces a slice's terms of the scores by their sums over all slices. Each slice has scaled its part of
+  /// a query by a factor of its own, so the sums are exponents already.
+  static TRIVET_DEVICE void add_slices(const T& t, const std::array<Token, kOwn>& tokens, Scores& scores) {
+    constexpr int kQuads = kOwn * kKeys / Layout::kSharers / 4;
+    auto& terms = step_of(t).terms;
+#pragma unroll
+    for (int quad = 0; quad < kQuads; ++quad) {
+      const int own = 4 * quad / kShare % kOwn;
+      Floats4 four;
+#pragma unroll
+      for (int i = 0; i < 4; ++i)
+        four[i] = scores[4 * quad / kShare / kOwn][own][4 * quad % kShare + i] * tokens[own].factor;
+      terms[quad][t.id()] = four;
+    }
+    t.local_barrier();
+#pragma unroll
+    for (int quad = 0; quad < kQuads; ++quad) {
+      Floats4 sums{};
+#pragma unroll 4
+      for (int slice = 0; slice < kShape.slices; ++slice) {
+        const Floats4 four = terms[quad][slice * kSliceThreads + t.id() % kSliceThreads];
+#pragma unroll
+        for (int i = 0; i < 4; ++i) sums[i] += four[i];
+      }
+#pragma unroll
+      for (int i = 0; i < 4; ++i)
+        scores[4 * quad / kShare / kOwn][4 * quad / kShare % kOwn][4 * quad % kShare + i] = sums[i];
+    }
   }
 
   /// Turns a token's scores into softmax weights, and brings its sums to the new maximum.
@@ -229,7 +278,8 @@ struct MatrixAttention {
     constexpr int kCount = kKeys / Layout::kSharers;
     std::array<float, kCount> exponents;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) exponents[i] = scores[i / kShare][own][i % kShare] * token.factor;
+    for (int i = 0; i < kCount; ++i)
+      exponents[i] = scores[i / kShare][own][i % kShare] * (kIsWide ? 1.0F : token.factor);
     if (tile.needs_mask(op, first, kKeys)) {
       const VisibleRange visible = tile.visible_to(op, token.offset);
 #pragma unroll

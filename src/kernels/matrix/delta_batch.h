@@ -8,7 +8,8 @@
 //     out[i]   = reach[i] S q[i] + sum over j <= i of fade[i][j] (q[i] . k[j]) delta[j]
 //     S'       = reach[last] S + sum over j of fade[last][j] delta[j] k[j]^T
 //
-// A chunk is one tile of 16 tokens, and the first line is a triangular system of that size.
+// A chunk is one tile of 16 tokens, and the first line is a triangular system of that size. In Mamba-2
+// that line is only delta[i] = beta[i] v[i].
 #pragma once
 
 #include "kernels/matrix/local_matrix.h"
@@ -17,10 +18,11 @@
 namespace trivet::kernels {
 
 /// Four chunks of one value head, in local memory. A whole work-group of kThreads prepares them.
-template <Thread T, class U, int kThreads>
+template <Thread T, class U, int kThreads, StateUpdate kUpdate>
 struct DeltaBatch {
   static constexpr int kTokens = 64;
   static constexpr int kKeys = 128;
+  static constexpr bool kSolves = kUpdate == StateUpdate::Delta;
 
   using PerToken = std::array<float, kTokens>;
 
@@ -33,11 +35,14 @@ struct DeltaBatch {
   PerToken reach;
   PerToken to_end;  ///< fade[last]
   PerToken query_scale;
+  PerToken beta;
 
   /// Prepares the tokens from `first`. Other threads may still be reading the previous batch when it is
   /// called.
   TRIVET_DEVICE void prepare(const T& t, const DeltaRuleOp& op, const Run& run, int head, int first) {
     const bool has_token = t.id() < kTokens;
+    // Mamba-2 reads the betas along with the rest of a batch.
+    if constexpr (!kSolves) t.local_barrier();
     if (has_token) put_gates(t.id(), op, run, head, first);
     t.local_barrier();
     if (has_token) sum_gates(t.id());
@@ -49,8 +54,10 @@ struct DeltaBatch {
     t.local_barrier();
     if (t.id() / T::kLanes * U::kStack * Layout::kLines < kTokens) weigh(t);
     t.local_barrier();
-    if (has_token) invert(t.id());
-    t.local_barrier();
+    if constexpr (kSolves) {
+      if (has_token) invert(t.id());
+      t.local_barrier();
+    }
   }
 
   /// The tile whose lines are 16 of the keys' dimensions, with a value for each of a chunk's tokens.
@@ -76,7 +83,7 @@ struct DeltaBatch {
     const auto gates = GateInputs<T>::load(op.gates, run, present ? first + token : first, head);
     const float log2_gamma = present ? gates.log2_gamma(op.gates) : 0;
     log2_gamma_[token] = log2_gamma < kLeastLog2Gamma ? kLeastLog2Gamma : log2_gamma;
-    beta_[token] = present ? gates.beta(op.gates) : 0;
+    beta[token] = present ? gates.template beta<kUpdate>(op.gates) : 0;
   }
 
   TRIVET_DEVICE void sum_gates(int token) {
@@ -156,7 +163,7 @@ struct DeltaBatch {
   }
 
   TRIVET_DEVICE void weigh(const T& t) {
-    const StackedSums<U> kk = times_keys(t, keys);
+    const StackedSums<U> kk = kSolves ? times_keys(t, keys) : StackedSums<U>{};
     const StackedSums<U> qk = times_keys(t, queries);
 #pragma unroll
     for (int own = 0; own < U::kStack; ++own) {
@@ -170,7 +177,7 @@ struct DeltaBatch {
         for (int j = 0; j < 2; ++j) {
           const int earlier = start + place + j;
           fade[j] = earlier <= token ? T::exp2(log2_reach_[token] - log2_reach_[earlier]) : 0;
-          system_[token][place + j] = -fade[j] * kk[own][i + j];
+          if constexpr (kSolves) system_[token][place + j] = -fade[j] * kk[own][i + j];
         }
         attend.pair(token, place) = T::pack_f16(fade[0] * qk[own][i], fade[1] * qk[own][i + 1]);
       }
@@ -191,7 +198,7 @@ struct DeltaBatch {
       for (int i = 0; i < kTileSide; ++i) {
         if (kUnrolled == 1 || i < row) sum = T::fma(system_[start + row][i], x[i], sum);
       }
-      sum *= beta_[start + row];
+      sum *= beta[start + row];
 #pragma unroll
       for (int i = 0; i < kTileSide; ++i) x[i] = i == row ? sum : x[i];
       auto* f16s = reinterpret_cast<uint16_t*>(&solve.piece(start + row, column / 8));
@@ -204,7 +211,6 @@ struct DeltaBatch {
   std::array<std::array<float, kTileSide + 1>, kTokens> system_;
   PerToken log2_gamma_;
   PerToken log2_reach_;
-  PerToken beta_;
 };
 
 }  // namespace trivet::kernels

@@ -1,4 +1,5 @@
-// The delta rule for prompts on matrix units, a chunk of 16 tokens at a time. delta_batch.h has the formulas.
+// The delta rule and Mamba-2 for prompts on matrix units, a chunk of 16 tokens at a time. delta_batch.h has
+// the formulas.
 #pragma once
 
 #include "kernels/matrix/delta_batch.h"
@@ -9,13 +10,13 @@ namespace trivet::kernels {
 /// They stay in its sums, and are the fragments of every product, so a result feeds the next product without
 /// leaving the registers. Each row is scaled by a power of two for each chunk, which keeps it within the
 /// range of F16 values.
-template <Thread T, class U>
+template <Thread T, class U, StateUpdate kUpdate = StateUpdate::Delta>
 requires MatrixUnit<U, T>
 struct MatrixDelta {
   using Layout = typename U::Layout;
   static constexpr int kThreads = std::max(128, 4 * T::kLanes);
   static constexpr int kRows = kThreads / Layout::kSharers * U::kStack;
-  using Batch = DeltaBatch<T, U, kThreads>;
+  using Batch = DeltaBatch<T, U, kThreads, kUpdate>;
   static_assert(kRows >= Batch::kTokens && sizeof(Batch) <= kMostLocalBytes);
 
   DeltaRuleOp op;
@@ -214,6 +215,8 @@ struct MatrixDelta {
                              State& state) const {
     const int start = chunk * kTileSide;
     Sums values = load_values(t, task, first);
+    if constexpr (!Batch::kSolves)
+      for_each_value(t, [&](int own, int i, int place) { values[own][i] *= batch.beta[start + place]; });
     const PerRow changes = choose_units(t, values, state);
 
     Sums rest{};
@@ -226,7 +229,7 @@ struct MatrixDelta {
       Sums& sums = state.sums[tile];
       for_each_value(t, [&](int own, int i, int /*place*/) { sums[own][i] *= changes[own]; });
       const StackedFragments<U> rows = to_fragments<U>(t, sums);
-      U::multiply(t, batch.keys.tile(t, chunk, tile), rows.data(), rest.data());
+      if constexpr (Batch::kSolves) U::multiply(t, batch.keys.tile(t, chunk, tile), rows.data(), rest.data());
       U::multiply(t, batch.queries.tile(t, chunk, tile), rows.data(), out.data());
       for_each_value(t, [&](int own, int i, int /*place*/) { sums[own][i] *= decay; });
     }
@@ -235,8 +238,9 @@ struct MatrixDelta {
       out[own][i] *= batch.reach[start + place];
     });
 
-    Sums deltas{};
-    U::multiply(t, batch.solve.tile(t, chunk, 0), to_fragments<U>(t, rest).data(), deltas.data());
+    Sums deltas = Batch::kSolves ? Sums{} : values;
+    if constexpr (Batch::kSolves)
+      U::multiply(t, batch.solve.tile(t, chunk, 0), to_fragments<U>(t, rest).data(), deltas.data());
     U::multiply(t, batch.attend.tile(t, chunk, 0), to_fragments<U>(t, deltas).data(), out.data());
     for_each_value(t, [&](int own, int i, int place) {
       out[own][i] *= batch.query_scale[start + place] * state.unit[own];
@@ -251,16 +255,21 @@ struct MatrixDelta {
   }
 };
 
-/// The ChunkedDelta launcher for a matrix unit.
-template <Thread T, class U>
-bool matrix_delta(Queue& queue, const DeltaRuleOp& op) {
-  using Kernel = MatrixDelta<T, U>;
+template <class Kernel, Thread T>
+bool launch_matrix_delta(Queue& queue, const DeltaRuleOp& op) {
   using Batch = typename Kernel::Batch;
   if (op.shape.key_size > Batch::kKeys || !heads_in_fours(op.q, op) || !heads_in_fours(op.k, op))
     return false;
   const Grid grid{ceil_div(op.shape.value_size, Kernel::kRows), op.shape.value_heads, op.runs.sequences};
   T::launch(queue, Kernel{op}, grid, sizeof(Batch));
   return true;
+}
+
+/// The ChunkedDelta launcher for a matrix unit.
+template <Thread T, class U>
+bool matrix_delta(Queue& queue, const DeltaRuleOp& op) {
+  if (op.update == StateUpdate::Delta) return launch_matrix_delta<MatrixDelta<T, U>, T>(queue, op);
+  return launch_matrix_delta<MatrixDelta<T, U, StateUpdate::Mamba2>, T>(queue, op);
 }
 
 }  // namespace trivet::kernels

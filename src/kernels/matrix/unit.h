@@ -10,6 +10,7 @@
 // fragment without moving, which attention needs.
 #pragma once
 
+#include "kernels/attention/cache.h"
 #include "kernels/reduce.h"
 
 namespace trivet::kernels {
@@ -85,8 +86,9 @@ struct AttentionShape {
   int keys;  ///< in one step
   bool keeps_queries_in_registers = true;
   int groups_per_unit = 1;
-  /// Where a lane lacks registers for its share of a head, this many sub-groups take the same tokens. All
-  /// compute the scores, and each sums one slice of the values.
+  /// Where a lane lacks registers for its share of a head, this many sub-groups take the same tokens. Each
+  /// sums one slice of the values. All of them compute the scores, but of a wide head each multiplies only
+  /// its slice of the keys.
   int slices = 1;
 };
 

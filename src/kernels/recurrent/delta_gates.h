@@ -30,8 +30,10 @@ struct GateInputs {
     return factor * kLog2E * softplus<T>(a + widen<T>(bias, gates.bias.type));
   }
 
+  template <StateUpdate kUpdate = StateUpdate::Delta>
   TRIVET_DEVICE float beta(const DeltaGates& gates) const {
     const float b = widen<T>(strength, gates.strength_type);
+    if constexpr (kUpdate == StateUpdate::Mamba2) return softplus<T>(b + widen<T>(bias, gates.bias.type));
     return gates.rates.data == nullptr ? b : sigmoid<T>(b);
   }
 };

@@ -1,4 +1,4 @@
-// The delta rule, token by token: for decode, and for prompts on a device without a chunked form.
+// The delta rule and Mamba-2, token by token: for decode, and for prompts on a device without a chunked form.
 #pragma once
 
 #include "kernels/recurrent/delta_gates.h"
@@ -12,7 +12,7 @@ namespace trivet::kernels {
 /// Rows of the state do not depend on each other, so a work-group keeps kRows of them in registers. For each
 /// batch of tokens, a lane group prepares one token in local memory, all lane groups go through the batch,
 /// and the same lane group writes that token's output.
-template <Thread T, int kKeys>
+template <Thread T, int kKeys, StateUpdate kUpdate = StateUpdate::Delta>
 struct DeltaSteps {
   static constexpr int kRows = 32;
   static constexpr int kThreads = kRows / 4 * kLaneGroupSize;
@@ -131,7 +131,7 @@ struct DeltaSteps {
     for (int i = 0; i < Rows::kCount; ++i) share_of(t, prepared.v, i) = values[i];
     if (t.id() % kLaneGroupSize == 0) {
       prepared.gamma = T::exp2(gates.log2_gamma(op.gates));
-      prepared.beta = gates.beta(op.gates);
+      prepared.beta = gates.template beta<kUpdate>(op.gates);
       prepared.overlap = overlap;
     }
   }
@@ -216,7 +216,10 @@ struct DeltaSteps {
     const float gamma = token.gamma;
 #pragma unroll
     for (int row = 0; row < 4; ++row) {
-      const float delta = token.beta * T::fma(-gamma, sum_lanes<kLaneGroupSize>(t, recalled[row]), v[row]);
+      float delta = v[row];
+      if constexpr (kUpdate == StateUpdate::Delta)
+        delta = T::fma(-gamma, sum_lanes<kLaneGroupSize>(t, recalled[row]), delta);
+      delta *= token.beta;
       out[row] = T::fma(delta, token.overlap, gamma * sum_lanes<kLaneGroupSize>(t, out[row]));
 #pragma unroll
       for (int i = 0; i < 4 * State::kBlocks; ++i) {

@@ -9,6 +9,7 @@
 #include "kernels/recurrent/conv_update.h"
 #include "kernels/recurrent/delta_steps.h"
 #include "kernels/recurrent/gated_norm.h"
+#include "kernels/recurrent/mamba_norm.h"
 #include "ops/recurrent.h"
 
 namespace trivet::kernels {
@@ -33,6 +34,7 @@ class GpuRecurrentOps final : public RecurrentOps {
   }
 
   void queue_gated_norm(const GatedNormOp& op) override { gated_norm<T>(queue_, op); }
+  void queue_mamba_norm(const MambaNormOp& op) override { MambaNorm<T>::launch(queue_, op); }
 
   /// Every sequence costs a whole chunk, so most of them should fill a good part of one.
   bool suits_chunks(const DeltaRuleOp& op) const {
@@ -41,6 +43,8 @@ class GpuRecurrentOps final : public RecurrentOps {
   }
 
   void step_through(const DeltaRuleOp& op) {
+    if (op.update == StateUpdate::Mamba2)
+      return DeltaSteps<T, DeltaShape::kMaxMambaKeySize, StateUpdate::Mamba2>::launch(queue_, op);
     if (op.shape.key_size <= 128) return DeltaSteps<T, 128>::launch(queue_, op);
     DeltaSteps<T, DeltaShape::kMaxHeadSize>::launch(queue_, op);
   }

@@ -1,6 +1,7 @@
 #include "ops/reference/attention.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ops/reference/functions.h"
 #include "ops/reference/rounding.h"
@@ -15,10 +16,12 @@ int64_t entry_number(const AttentionOp& op, int token, int position, int kv_head
   return (page * kPageTokens + position % kPageTokens) * op.kv_heads + kv_head;
 }
 
+int rope_position(const RaggedBatch& batch, int token) {
+  return batch.rope_positions != nullptr ? batch.rope_positions[token] : batch.positions[token];
+}
+
 Row rotated(Row head, const AttentionOp& op, int token) {
-  const RaggedBatch& batch = op.batch;
-  rotate(head, op.rope,
-         batch.rope_positions != nullptr ? batch.rope_positions[token] : batch.positions[token]);
+  rotate(head, op.rope, rope_position(op.batch, token));
   return head;
 }
 
@@ -64,7 +67,7 @@ void Attention::store(const AttentionOp& op) {
       const int index = token * op.kv_heads + head;
       entries_[entry_number(op, token, position, head)] = {
           as_cached(rotated(read_row(op.k, index, op.head_size, op.k_norm), op, token), op.keys.type),
-          as_cached(read_row(op.v, index, op.value_head_size()), op.values.type)};
+          as_cached(read_row(op.v, index, op.value_head_size(), op.v_norm), op.values.type)};
     }
   }
 }
@@ -85,7 +88,8 @@ Row Attention::attend_head(const AttentionOp& op, int token, int head) const {
 
   const float* q = op.q + (ptrdiff_t{token} * op.heads + head) * (op.head_size + (op.gated ? value_size : 0));
   Row query = rotated(read_row(q, 0, op.head_size, op.q_norm), op, token);
-  for (Estimate& x : query) x.value *= op.scale;
+  const int periods = rope_position(op.batch, token) / op.temperature.period;
+  for (Estimate& x : query) x.value *= op.scale * (1 + op.temperature.rate * std::log1p(periods));
   round_to_11_bits(query);
 
   const Entry never_written{Row(op.head_size), Row(value_size)};

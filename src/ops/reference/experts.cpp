@@ -19,8 +19,9 @@ Estimate with_error_of(double score, const Estimate& logit) {
 Row scores_of(const Row& logits, Routing::Score kind) {
   Row scores = softmax(logits);
   for (size_t i = 0; i < logits.size(); ++i) {
-    const bool is_softmax = kind == Routing::Score::Softmax;
-    scores[i] = with_error_of(is_softmax ? scores[i].value : std::sqrt(softplus(logits[i].value)), logits[i]);
+    if (kind == Routing::Score::SqrtSoftplus) scores[i].value = std::sqrt(softplus(logits[i].value));
+    if (kind == Routing::Score::Sigmoid) scores[i].value = sigmoid(logits[i].value);
+    scores[i] = with_error_of(scores[i].value, logits[i]);
   }
   return scores;
 }
@@ -49,9 +50,12 @@ void add_expert(const MixExpertsOp& op, const ExpertBank& bank, int index,
   std::vector<Row> inputs(assigned.size());
   for (size_t i = 0; i < assigned.size(); ++i) inputs[i] = read_row(op.x, assigned[i].token, op.width);
   std::vector<Row> hidden = apply(bank.gate, index, inputs);
-  const std::vector<Row> ups = apply(bank.up, index, inputs);
+  const std::vector<Row> ups = bank.is_gated() ? apply(bank.up, index, inputs) : std::vector<Row>();
   for (size_t i = 0; i < assigned.size(); ++i) {
-    for (int j = 0; j < bank.hidden(); ++j) hidden[i][j] = activate(op.activation, hidden[i][j], ups[i][j]);
+    for (int j = 0; j < bank.hidden(); ++j) {
+      hidden[i][j] = bank.is_gated() ? activate(op.activation, hidden[i][j], ups[i][j])
+                                     : activate(op.activation, hidden[i][j]);
+    }
   }
   const std::vector<Row> results = apply(bank.down, index, hidden);
   for (size_t i = 0; i < assigned.size(); ++i) {
@@ -67,9 +71,12 @@ void add_expert(const MixExpertsOp& op, const ExpertBank& bank, int index,
 }  // namespace
 
 TokenRoute::TokenRoute(const RouteOp& op, int token)
-    : op_(op), normalized_(read_row(op.x, token, op.width, op.norm)) {
+    : op_(op), normalized_(read_row(op.x, token, op.width, op.norm)), router_input_(normalized_) {
+  if (op.router_norm_weight != nullptr)
+    router_input_ = read_row(op.x, token, op.width, {op.router_norm_weight, op.norm.epsilon});
   for (ptrdiff_t i = 0; i < op.experts; ++i)
-    rank_keys_.push_back(logit(op.router + i * op.width, op.bias != nullptr ? op.bias[i] : 0));
+    rank_keys_.push_back(
+        logit(op.router + i * op.width, op.logit_scale, op.bias != nullptr ? op.bias[i] : 0));
   for (Estimate& x : normalized_) x.variance = f32_variance(2 * x.value);
   scores_ = scores_of(rank_keys_, op.routing.score);
   for (int i = 0; op.choice_bias != nullptr && i < op.experts; ++i)
@@ -99,21 +106,24 @@ Row TokenRoute::weights(std::span<const int> experts) const {
   for (const int expert : experts) total += scores_[expert].value;
   const double factor = op_.routing.scale / (op_.routing.normalizes ? total : 1);
   Row weights;
-  for (const int expert : experts) weights.push_back(scores_[expert].times(factor));
+  for (const int expert : experts) {
+    const double own_scale = op_.expert_scales != nullptr ? op_.expert_scales[expert] : 1;
+    weights.push_back(scores_[expert].times(factor * own_scale));
+  }
   return weights;
 }
 
 Estimate TokenRoute::shared_weight() const {
-  const Estimate gate = logit(op_.shared_gate, 0);
+  const Estimate gate = logit(op_.shared_gate, 1, 0);
   return with_error_of(sigmoid(gate.value), gate);
 }
 
-Estimate TokenRoute::logit(const float* row, double bias) const {
+Estimate TokenRoute::logit(const float* row, double scale, double bias) const {
   Estimate sum{bias};
   double magnitude = std::abs(bias);
   for (int i = 0; i < op_.width; ++i) {
-    sum.value += row[i] * normalized_[i].value;
-    magnitude += std::abs(row[i] * normalized_[i].value);
+    sum.value += scale * row[i] * router_input_[i].value;
+    magnitude += std::abs(scale * row[i] * router_input_[i].value);
   }
   return {sum.value, f32_variance(magnitude)};
 }

@@ -22,10 +22,11 @@ class TokenRoute {
   Estimate shared_weight() const;
 
  private:
-  Estimate logit(const float* row, double bias) const;
+  Estimate logit(const float* row, double scale, double bias) const;
 
   RouteOp op_;
   Row normalized_;
+  Row router_input_;
   Row scores_;
   Row rank_keys_;
   std::vector<int> experts_;

@@ -36,7 +36,8 @@ std::vector<Estimate> norm(const NormOp& op) {
       Estimate y = row[column].times(factor * (op.weight != nullptr ? op.weight[column] : 1));
       y.variance += y.value * y.value * sum_variance;
       if (op.bias != nullptr) y = plus_in_f32(y, op.bias[column]);
-      out.push_back(op.accumulate ? plus_in_f32(y, op.out[out.size()]) : y);
+      if (op.accumulate) y = plus_in_f32(y, op.out[out.size()]);
+      out.push_back(op.out_scale != nullptr ? stored_as(TensorType::F32, y.times(*op.out_scale)) : y);
     }
   }
   return out;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "ops/recurrent.h"
 #include "ops/reference/estimate.h"
@@ -14,5 +15,8 @@ void conv_update(const ConvUpdateOp& op, std::span<Estimate> out, std::span<Esti
 
 /// Allows for the chunked form if the op has scratch memory.
 void delta_rule(const DeltaRuleOp& op, std::span<Estimate> out, std::span<Estimate> final_state);
+
+/// [tokens][channels]: what takes the place of y.
+std::vector<Estimate> mamba_norm(const MambaNormOp& op);
 
 }  // namespace trivet::reference

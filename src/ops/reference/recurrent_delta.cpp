@@ -15,8 +15,9 @@ double inner(const std::vector<double>& a, const std::vector<double>& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-/// `gate` is the offset of the head's first gate.
-void apply_gated_norm(const GatedNorm& norm, TensorType type, int64_t gate, std::span<Estimate> head) {
+/// Replaces value i by finish(i, the value divided by the root mean square of all).
+template <class Finish>
+void divide_by_rms(std::span<Estimate> head, double epsilon, const Finish& finish) {
   double squares = 0;
   double squares_variance = 0;
   for (const Estimate& x : head) {
@@ -24,15 +25,21 @@ void apply_gated_norm(const GatedNorm& norm, TensorType type, int64_t gate, std:
     squares_variance += 4 * x.value * x.value * x.variance;
   }
   const auto size = static_cast<double>(head.size());
-  const double mean = squares / size + norm.epsilon;
+  const double mean = squares / size + epsilon;
   const double factor_variance = squares_variance / std::pow(2 * size * mean, 2);  // relative
   for (int i = 0; i < std::ssize(head); ++i) {
-    const double z = value_at(norm.gate.data, type, gate + i);
-    const double gain = value_at(norm.weight.data, norm.weight.type, i) * silu(z) / std::sqrt(mean);
-    const double value = head[i].value * gain;
-    const double variance = head[i].variance * gain * gain + value * value * factor_variance;
-    head[i] = stored_as(type, {value, variance + f32_variance(value * (2 + std::abs(z)))});
+    const Estimate x = head[i].times(1 / std::sqrt(mean));
+    head[i] = finish(i, Estimate{x.value, x.variance + x.value * x.value * factor_variance});
   }
+}
+
+/// `gate` is the offset of the head's first gate.
+void apply_gated_norm(const GatedNorm& norm, TensorType type, int64_t gate, std::span<Estimate> head) {
+  divide_by_rms(head, norm.epsilon, [&](int i, const Estimate& x) {
+    const double z = value_at(norm.gate.data, type, gate + i);
+    const Estimate y = x.times(value_at(norm.weight.data, norm.weight.type, i) * silu(z));
+    return stored_as(type, {y.value, y.variance + f32_variance(y.value * (2 + std::abs(z)))});
+  });
 }
 
 /// One token's inputs for one head.
@@ -41,6 +48,7 @@ struct DeltaToken {
   std::vector<double> k;
   double gamma = 0;
   double beta = 0;
+  bool corrects = true;  ///< whether what the state recalls for the key is taken off the value
 };
 
 /// A row of the state, with a model of its errors. The error of the row's dot product with a vector is the
@@ -56,7 +64,7 @@ struct DeltaRow {
 
   double advance(const DeltaToken& token, double v) {
     for (double& value : values) value *= token.gamma;
-    const double delta = token.beta * (v - inner(values, token.k));
+    const double delta = token.beta * (token.corrects ? v - inner(values, token.k) : v);
     for (size_t i = 0; i < values.size(); ++i) values[i] += delta * token.k[i];
 
     const double before = energy;
@@ -100,9 +108,12 @@ struct DeltaHead {
       const double rate = value_at(gates.rates.data, gates.rates.type, head);
       const double x = decay + value_at(gates.bias.data, gates.bias.type, head);
       decay = (gates.rates_are_logs ? -std::exp(rate) : rate) * softplus(x);
-      beta = sigmoid(beta);
+      beta = op.update == StateUpdate::Delta
+                 ? sigmoid(beta)
+                 : softplus(beta + value_at(gates.bias.data, gates.bias.type, head));
     }
-    return {read_key_head(op.q, token, op.scale), read_key_head(op.k, token, 1), std::exp(decay), beta};
+    return {read_key_head(op.q, token, op.scale), read_key_head(op.k, token, 1), std::exp(decay), beta,
+            op.update == StateUpdate::Delta};
   }
 
   std::vector<DeltaRow> initial_rows() const {
@@ -160,6 +171,25 @@ void delta_rule(const DeltaRuleOp& op, std::span<Estimate> out, std::span<Estima
       }
     }
   }
+}
+
+std::vector<Estimate> mamba_norm(const MambaNormOp& op) {
+  std::vector<Estimate> out(static_cast<size_t>(op.tokens) * op.channels());
+  for (size_t i = 0; i < out.size(); ++i) {
+    const size_t channel = i % op.channels();
+    const double skipped =
+        double{op.skips[channel / op.head_size]} * op.x[i / op.channels() * op.x_stride + channel];
+    const double magnitude = (std::abs(op.y[i]) + std::abs(skipped)) * (2 + std::abs(op.gate[i]));
+    out[i] = Estimate{op.y[i] + skipped, f32_variance(magnitude)}.times(silu(op.gate[i]));
+  }
+  for (size_t first = 0; first < out.size(); first += op.group_size) {
+    const float* weight = op.weight + first % op.channels();
+    divide_by_rms(std::span(out).subspan(first, op.group_size), op.epsilon, [&](int i, const Estimate& x) {
+      const Estimate y = x.times(weight[i]);
+      return Estimate{y.value, y.variance + f32_variance(2 * y.value)};
+    });
+  }
+  return out;
 }
 
 }  // namespace trivet::reference

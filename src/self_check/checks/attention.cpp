@@ -38,7 +38,8 @@ AttentionChecker::AttentionChecker(Device& device, Stream& stream, const Attenti
       cache_owner_(device, stream, limits_for(test, 1, 1)),
       lengths_(test.sequences, test.first_position),
       q_weight_(random_.gains(test.q_norm ? test.head_size : 0)),
-      k_weight_(random_.gains(test.k_norm ? test.head_size : 0)) {
+      k_weight_(random_.gains(test.k_norm ? test.head_size : 0)),
+      v_weight_(random_.gains(test.v_norm ? value_size() : 0)) {
   if (test_.rotary < 0) test_.rotary = test.head_size;
   for (int i = 0; i < test_.rotary; i += 2) {
     frequencies_.push_back(std::pow(1e4F, -static_cast<float>(i) / static_cast<float>(test_.rotary)));
@@ -108,7 +109,9 @@ AttentionOp AttentionChecker::make_op(const HostBatch& batch, const AttentionInp
           .v = place(inputs.v),
           .q_norm = {place(q_weight_), 1e-6F},
           .k_norm = {place(k_weight_), 0.3F},
+          .v_norm = {place(v_weight_), 0.1F},
           .rope = {place(frequencies_), test_.rotary, test_.pairing, test_.magnitude},
+          .temperature = test_.temperature,
           .scale = 0.9F / std::sqrt(static_cast<float>(test_.head_size)),
           .window = window,
           .keys = keys_,

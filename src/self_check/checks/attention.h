@@ -21,6 +21,8 @@ struct AttentionCase {
   float magnitude = 1;
   bool q_norm = false;
   bool k_norm = false;
+  bool v_norm = false;
+  QueryTemperature temperature;
   std::vector<float> sinks;  ///< none, or one for each query head
   bool gated = false;
   bool separate_rope_positions = false;  ///< which repeat and jump, as those of image tokens do
@@ -90,6 +92,7 @@ class AttentionChecker {
   std::vector<float> frequencies_;
   std::vector<float> q_weight_;
   std::vector<float> k_weight_;
+  std::vector<float> v_weight_;
   reference::Attention reference_;
 };
 

@@ -51,6 +51,10 @@ void place_router(const RouteCase& test, MirroredOperands& operands, RouteOp& ho
                  device.choice_bias);
   operands.place(random.normals(test.shared_gate ? test.width : 0, deviation), host.shared_gate,
                  device.shared_gate);
+  operands.place(random.gains(test.router_norm ? test.width : 0), host.router_norm_weight,
+                 device.router_norm_weight);
+  operands.place(random.gains(test.expert_scales ? test.experts : 0), host.expert_scales,
+                 device.expert_scales);
   if (!test.table) return;
   std::vector<float> table(size_t{1} * host.vocabulary * test.chosen);
   for (float& entry : table) entry = static_cast<float>(random.below(test.experts));
@@ -91,7 +95,7 @@ void place_bank(const MixCase& test, const BankShape& shape, MirroredOperands& o
   };
   if (host.count == 0) return;
   place(&ExpertBank::gate, shape.gate, shape.hidden, test.width);
-  place(&ExpertBank::up, shape.up, shape.hidden, test.width);
+  if (shape.is_gated) place(&ExpertBank::up, shape.up, shape.hidden, test.width);
   place(&ExpertBank::down, shape.down, test.width, shape.hidden);
 }
 
@@ -113,8 +117,8 @@ void place_mix(const MixCase& test, MirroredOperands& operands, MixExpertsOp& ho
 std::string describe_experts(const MixCase& test) {
   return fmt::format("{} tokens, {} of {} experts, {} by {}, {} {} {}{}", test.tokens, test.chosen,
                      test.experts, test.width, test.routed.hidden, type_info(test.routed.gate).name,
-                     type_info(test.routed.up).name, type_info(test.routed.down).name,
-                     test.shared ? ", one shared" : "");
+                     test.routed.is_gated ? type_info(test.routed.up).name : "ungated",
+                     type_info(test.routed.down).name, test.shared ? ", one shared" : "");
 }
 
 }  // namespace
@@ -125,6 +129,7 @@ void check_route(Device& device, Stream& stream, const RouteCase& test, Random& 
                .norm = {.epsilon = 1e-5F},
                .experts = test.experts,
                .chosen = test.chosen,
+               .logit_scale = test.router_norm ? 0.7F : 1,
                .routing = test.routing,
                .vocabulary = 11};
   RouteOp op = host;

@@ -20,6 +20,8 @@ struct RouteCase {
   bool choice_bias = false;
   bool table = false;
   bool shared_gate = false;
+  bool router_norm = false;  ///< a weight of its own for the norm, and a scale of the logits
+  bool expert_scales = false;
   float deviation = 1;  ///< of the logits
   RowEdit edit;
 };
@@ -31,6 +33,7 @@ struct BankShape {
   TensorType gate = TensorType::F32;
   TensorType up = gate;
   TensorType down = gate;
+  bool is_gated = true;
 };
 
 struct MixCase {

@@ -17,6 +17,7 @@ void check_norm(Device& device, Stream& stream, const NormCase& test) {
   MirroredArray x(harness, random.rows(test.rows, test.columns, test.edit));
   MirroredArray weight(harness, random.gains(test.weight ? test.columns : 0));
   MirroredArray bias(harness, random.normals(test.bias ? test.columns : 0));
+  MirroredArray out_scale(harness, std::vector<float>(test.out_scale ? 1 : 0, 0.3F));
   MirroredArray separate(harness, test.accumulate ? random.normals(count) : unwritten(count));
   MirroredArray& out = test.in_place ? x : separate;
   const auto op = [&](Side side) {
@@ -28,7 +29,8 @@ void check_norm(Device& device, Stream& stream, const NormCase& test) {
                   .bias = bias.on<float>(side),
                   .epsilon = 1e-5F,
                   .out = out.on<float>(side),
-                  .accumulate = test.accumulate};
+                  .accumulate = test.accumulate,
+                  .out_scale = out_scale.on<float>(side)};
   };
 
   harness.ops().norm(op(Side::Device));

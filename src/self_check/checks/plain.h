@@ -16,6 +16,7 @@ struct NormCase {
   bool bias = false;
   bool accumulate = false;
   bool in_place = false;
+  bool out_scale = false;
   RowEdit edit;
 };
 

@@ -33,7 +33,7 @@ void examine_kernel(Device& device, const KernelSuite& suite, std::string_view k
 KernelNeeds every_need() {
   KernelNeeds needs;
   for (const TypeInfo& format : kTensorTypes) needs.formats.push_back(format.type);
-  for (const int size : {64, 128, kMaxHeadSize}) {
+  for (const int size : {64, 128, 256, kMaxHeadSize}) {
     for (const TensorType type : {TensorType::F16, TensorType::Q8_0})
       needs.heads.push_back({size, type, type});
   }

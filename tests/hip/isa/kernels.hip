@@ -1,5 +1,5 @@
 // The kernels that scripts/amd-isa compiles to machine code for one architecture: those that it runs by
-// default, for the commonest weight formats and the two larger head sizes.
+// default, for the commonest weight formats and the three larger head sizes.
 #include "backends/hip/matrix_units.h"
 
 #include "kernels/expert/router.h"
@@ -21,14 +21,15 @@ void instantiate_on_unit(kernels::Queue& queue) {
   using U = HipUnit<Unit, Instruction>;
   if constexpr (Instruction::kIsCompiled) {
     instantiate<kernels::MatrixMatmul<T, U, kernels::Q4_K>, kernels::MatrixAttention<T, U, 128>,
-                kernels::MatrixAttention<T, U, 256>, kernels::MatrixDelta<T, U>>(queue);
+                kernels::MatrixAttention<T, U, 256>, kernels::MatrixAttention<T, U, 512>,
+                kernels::MatrixDelta<T, U>, kernels::MatrixDelta<T, U, StateUpdate::Mamba2>>(queue);
   }
 }
 
 void instantiate_all(kernels::Queue& queue) {
   // Q4_K's kernels read Q6_K too.
-  instantiate<kernels::Matvec<T, kernels::Int8Input<T>, kernels::Q4_K, 1>, kernels::DecodeAttention<T, 256>>(
-      queue);
+  instantiate<kernels::Matvec<T, kernels::Int8Input<T>, kernels::Q4_K, 1>, kernels::DecodeAttention<T, 256>,
+              kernels::DecodeAttention<T, 512, kernels::WideKeyLoop<T, 512>>>(queue);
   if constexpr (T::kLanes == 32) {
     instantiate<kernels::DeltaSteps<T, 128>, kernels::ConvUpdateQuads<T, TensorType::F32>,
                 kernels::RouterLogits<T, 1>>(queue);

@@ -42,6 +42,7 @@ void normalize_row(const NormOp& op, ptrdiff_t row) {
     if (op.weight != nullptr) values *= load_up_to(left, op.weight + i);
     if (op.bias != nullptr) values += load_up_to(left, op.bias + i);
     if (op.accumulate) values += load_up_to(left, out + i);
+    if (op.out_scale != nullptr) values *= *op.out_scale;
     store_up_to(left, values, out + i);
   }
 }

@@ -50,7 +50,9 @@ bool runs_chunks(kernels::Queue& queue) {
 }  // namespace
 
 bool ampere_delta(kernels::Queue& queue, const DeltaRuleOp& op) {
-  if (op.shape.key_size > kChunkKeys || !has_head_quads(op) || !runs_chunks(queue)) return false;
+  if (op.update != StateUpdate::Delta || op.shape.key_size > kChunkKeys || !has_head_quads(op) ||
+      !runs_chunks(queue))
+    return false;
   with_value_type(op.type, [&]<TensorType kType>(std::integral_constant<TensorType, kType>) {
     launch_chunks<kType>(queue, op);
   });

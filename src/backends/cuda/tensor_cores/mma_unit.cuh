@@ -20,6 +20,7 @@ struct MmaUnit {
       .sub_groups = 4, .row_pairs = 2, .tokens = 64, .groups_per_unit = 2};
 
   static constexpr kernels::AttentionShape attention_shape(int head_size) {
+    if (kernels::is_wide(head_size)) return {.sub_groups = 8, .keys = 32, .slices = 4};
     if (head_size > 128) return {.sub_groups = 8, .keys = 32, .slices = 2};
     return {.sub_groups = 8, .keys = 64};
   }

@@ -47,6 +47,11 @@ void rotate(const Rope& rope, const Rotation& rotation, Head& head) {
   }
 }
 
+float temperature_at(const QueryTemperature& temperature, int position) {
+  const int periods = position / temperature.period;
+  return temperature.rate == 0 ? 1 : 1 + temperature.rate * std::log1p(static_cast<float>(periods));
+}
+
 void prepare_token(const AttentionOp& op, const Rotation& rotation, ptrdiff_t token, int kv_head) {
   Head head;
   const auto read = [&](const float* values, int size, const RmsNorm& norm) {
@@ -57,11 +62,14 @@ void prepare_token(const AttentionOp& op, const Rotation& rotation, ptrdiff_t to
   };
 
   const int group = op.heads / op.kv_heads;
+  const float temperature =
+      temperature_at(op.temperature, op.batch.rope_position_of(static_cast<int>(token)));
   for (int q_head = kv_head * group; q_head < (kv_head + 1) * group; ++q_head) {
     float* q = query_at(op, token * op.heads + q_head);
     read(q, op.head_size, op.q_norm);
     rotate(op.rope, rotation, head);
-    std::copy_n(head.begin(), op.head_size, q);
+    for (int i = 0; i < op.head_size; i += kLanes)
+      store_up_to(op.head_size - i, load<Floats>(&head[i]) * temperature, q + i);
   }
 
   if (!op.writes_cache()) return;
@@ -69,7 +77,7 @@ void prepare_token(const AttentionOp& op, const Rotation& rotation, ptrdiff_t to
   read(op.k + index * op.head_size, op.head_size, op.k_norm);
   rotate(op.rope, rotation, head);
   store_as(CacheRole::Keys);
-  read(op.v + index * op.value_head_size(), op.value_head_size(), {});
+  read(op.v + index * op.value_head_size(), op.value_head_size(), op.v_norm);
   store_as(CacheRole::Values);
 }
 

@@ -52,7 +52,7 @@ class BankMixer {
 
     MatmulInput x(rows, op_.width, staged);
     x.require(bank_.gate.first.type);
-    x.require(bank_.up.first.type);
+    if (bank_.is_gated()) x.require(bank_.up.first.type);
     pool.parallel_for(rows, [&](int row) {
       x.fill_token(op_.x + ptrdiff_t{assignments_[row].token} * op_.width, {}, row);
     });
@@ -92,10 +92,12 @@ class BankMixer {
     PatchSums gates;
     PatchSums ups;
     multiply(matrix_of(bank_.gate, index), x, patch, gates);
-    multiply(matrix_of(bank_.up, index), x, patch, ups);
+    if (bank_.is_gated()) multiply(matrix_of(bank_.up, index), x, patch, ups);
     for_each_vector(patch, bank_.hidden(), [&](const OutputVector& at) {
-      const Floats value = activate<SiluForm::Product>(
-          op_.activation, with_bias(bank_.gate, index, at, gates), with_bias(bank_.up, index, at, ups));
+      const Floats input = with_bias(bank_.gate, index, at, gates);
+      const Floats value = bank_.is_gated() ? activate<SiluForm::Product>(op_.activation, input,
+                                                                          with_bias(bank_.up, index, at, ups))
+                                            : activate<SiluForm::Product>(op_.activation, input);
       store_up_to(bank_.hidden() - at.row, value, hidden + at.token * bank_.hidden() + at.row);
     });
   }

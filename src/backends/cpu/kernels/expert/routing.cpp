@@ -28,16 +28,29 @@ std::array<float, kTokens> dot_with_tokens(const float* row, const float* x, int
   return dots;
 }
 
-void normalize_token(const RouteOp& op, ptrdiff_t token) {
-  const NormalizedRow row(op.x + token * op.width, op.width, op.norm);
-  float* out = op.normalized + token * op.width;
-  for (int i = 0; i < op.width; i += kLanes) {
+/// The op's scratch holds the logits, and then the router's input if that is not the experts'.
+float* router_input(const RouteOp& op) {
+  if (op.router_norm_weight == nullptr) return op.normalized;
+  return reinterpret_cast<float*>(op.scratch) + ptrdiff_t{op.tokens} * op.experts;
+}
+
+void store_normalized(const float* x, int width, const RmsNorm& norm, float* out) {
+  const NormalizedRow row(x, width, norm);
+  for (int i = 0; i < width; i += kLanes) {
     std::array<float, kLanes> values{};
     row.read(i, kLanes, values.data());
-    store_up_to(op.width - i, load<Floats>(values.data()), out + i);
+    store_up_to(width - i, load<Floats>(values.data()), out + i);
   }
+}
+
+void normalize_token(const RouteOp& op, ptrdiff_t token) {
+  const float* x = op.x + token * op.width;
+  float* for_router = router_input(op) + token * op.width;
+  store_normalized(x, op.width, op.norm, op.normalized + token * op.width);
+  if (op.router_norm_weight != nullptr)
+    store_normalized(x, op.width, {op.router_norm_weight, op.norm.epsilon}, for_router);
   if (op.shared_gate != nullptr)
-    op.shared_weights[token] = sigmoid(dot_with_tokens<1>(op.shared_gate, out, op.width)[0]);
+    op.shared_weights[token] = sigmoid(dot_with_tokens<1>(op.shared_gate, for_router, op.width)[0]);
 }
 
 void score_block(const RouteOp& op, int first_expert, int first_token, float* logits) {
@@ -45,9 +58,10 @@ void score_block(const RouteOp& op, int first_expert, int first_token, float* lo
        ++expert) {
     const float bias = op.bias != nullptr ? op.bias[expert] : 0;
     const auto score_tokens = [&]<int kTokens>(ptrdiff_t token) {
-      const auto dots =
-          dot_with_tokens<kTokens>(op.router + expert * op.width, op.normalized + token * op.width, op.width);
-      for (int i = 0; i < kTokens; ++i) logits[(token + i) * op.experts + expert] = dots[i] + bias;
+      const auto dots = dot_with_tokens<kTokens>(op.router + expert * op.width,
+                                                 router_input(op) + token * op.width, op.width);
+      for (int i = 0; i < kTokens; ++i)
+        logits[(token + i) * op.experts + expert] = dots[i] * op.logit_scale + bias;
     };
     in_tiles<4>(std::min(first_token + kRouterBlock, op.tokens), score_tokens, first_token);
   }
@@ -59,6 +73,10 @@ PerExpert scores_of(std::span<const float> logits, Routing::Score score) {
   PerExpert scores{};
   if (score == Routing::Score::SqrtSoftplus) {
     std::ranges::transform(logits, scores.begin(), [](float logit) { return std::sqrt(softplus(logit)); });
+    return scores;
+  }
+  if (score == Routing::Score::Sigmoid) {
+    std::ranges::transform(logits, scores.begin(), [](float logit) { return sigmoid(logit); });
     return scores;
   }
   const float largest = std::ranges::max(logits);
@@ -105,8 +123,10 @@ void choose(const RouteOp& op, ptrdiff_t token, const float* all_logits) {
   }
   float total = Routing::kLeastSum;
   for (const ExpertChoice& choice : choices) total += choice.weight;
-  for (ExpertChoice& choice : choices)
+  for (ExpertChoice& choice : choices) {
     choice.weight *= op.routing.scale / (op.routing.normalizes ? total : 1);
+    if (op.expert_scales != nullptr) choice.weight *= op.expert_scales[choice.expert];
+  }
 }
 
 }  // namespace

@@ -69,8 +69,9 @@ class BankMixer {
   BankMixer(const MixExpertsOp& op, const ExpertBank& bank, std::span<Assignment> assignments)
       : op_(op),
         hidden_size_(bank.hidden()),
+        is_gated_(bank.is_gated()),
         gate_(bank.gate),
-        up_(bank.up),
+        up_(is_gated_ ? bank.up : bank.gate),
         down_(bank.down),
         assignments_(assignments),
         gate_inputs_(gate_.kernel(), op.scratch + round_up(assignments.size_bytes(), kCacheLine)),
@@ -124,8 +125,9 @@ class BankMixer {
       }
       TileSums gates;
       TileSums ups;
-      gate_.kernel().multiply(gate_.tile(expert, tile), up.data, {gate_inputs.data(), count}, gates);
-      up_.kernel().multiply(up, next.data, {up_inputs.data(), count}, ups);
+      gate_.kernel().multiply(gate_.tile(expert, tile), is_gated_ ? up.data : next.data,
+                              {gate_inputs.data(), count}, gates);
+      if (is_gated_) up_.kernel().multiply(up, next.data, {up_inputs.data(), count}, ups);
       for (size_t t = 0; t < count; ++t) store_hidden(expert, tile, gates[t], ups[t], hidden_[first + t]);
     }
   }
@@ -135,9 +137,10 @@ class BankMixer {
     std::array<float, kChunk> values{};
     for (int i = 0; i < kChunk; i += kLanes) {
       const int row = tile * kTileRows + i;
-      const Floats value =
-          activate<SiluForm::Product>(op_.activation, gate_.with_bias(gates[i / kLanes], expert, row),
-                                      up_.with_bias(ups[i / kLanes], expert, row));
+      const Floats gate = gate_.with_bias(gates[i / kLanes], expert, row);
+      const Floats value = is_gated_ ? activate<SiluForm::Product>(
+                                           op_.activation, gate, up_.with_bias(ups[i / kLanes], expert, row))
+                                     : activate<SiluForm::Product>(op_.activation, gate);
       store_up_to(hidden_size_ - row, value, &values[i]);
     }
     store_chunk(hidden_.form, values.data(), gate_.tiles(), tile, input);
@@ -169,8 +172,9 @@ class BankMixer {
 
   const MixExpertsOp& op_;
   int hidden_size_;
+  bool is_gated_;
   BankMatrices gate_;
-  BankMatrices up_;
+  BankMatrices up_;  ///< unused unless the experts are gated
   BankMatrices down_;
   std::span<const Assignment> assignments_;  ///< sorted by expert
   InputRows gate_inputs_;                    ///< for each token

@@ -55,8 +55,9 @@ class DeltaBand {
     const Head k = read_head(op_.k, token, 1);
     const auto [gamma, beta] = gates(token);
 
+    const int recalled_keys = op_.update == StateUpdate::Delta ? op_.shape.key_size : 0;
     Column delta{};
-    for (int key = 0; key < op_.shape.key_size; ++key) {
+    for (int key = 0; key < recalled_keys; ++key) {
 #pragma GCC unroll 4
       for (int i = 0; i < kVectors; ++i) delta[i] = multiply_add(state_[key][i], splat(k[key]), delta[i]);
     }
@@ -138,9 +139,9 @@ class DeltaBand {
         value_at(gates.strength.data, gates.strength_type, run_.offset(gates.strength, token, head_));
     if (gates.rates.data != nullptr) {
       const float rate = value_at(gates.rates.data, gates.rates.type, head_);
-      const float x = decay + value_at(gates.bias.data, gates.bias.type, head_);
-      decay = (gates.rates_are_logs ? -std::exp(rate) : rate) * softplus(x);
-      beta = sigmoid(beta);
+      const float bias = value_at(gates.bias.data, gates.bias.type, head_);
+      decay = (gates.rates_are_logs ? -std::exp(rate) : rate) * softplus(decay + bias);
+      beta = op_.update == StateUpdate::Delta ? sigmoid(beta) : softplus(beta + bias);
     }
     // Products with a smaller gamma would be subnormal, which is slow.
     return {decay < -60 ? 0 : std::exp(decay), beta};

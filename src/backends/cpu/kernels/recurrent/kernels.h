@@ -11,5 +11,6 @@ void conv_update(ThreadPool& pool, const ConvUpdateOp& op);
 /// Leaves out the op's gated norm, which `gated_norm` applies.
 void delta_rule(ThreadPool& pool, const DeltaRuleOp& op);
 void gated_norm(ThreadPool& pool, const GatedNormOp& op);
+void mamba_norm(ThreadPool& pool, const MambaNormOp& op);
 
 }  // namespace trivet::cpu

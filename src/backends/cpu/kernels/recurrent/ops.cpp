@@ -14,6 +14,7 @@ class CpuRecurrentOps final : public RecurrentOps {
   void queue_conv_update(const ConvUpdateOp& op) override { cpu::conv_update(pool_, op); }
   void queue_delta_rule(const DeltaRuleOp& op) override { cpu::delta_rule(pool_, op); }
   void queue_gated_norm(const GatedNormOp& op) override { gated_norm(pool_, op); }
+  void queue_mamba_norm(const MambaNormOp& op) override { cpu::mamba_norm(pool_, op); }
 
   ThreadPool& pool_;
 };
