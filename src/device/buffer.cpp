@@ -12,9 +12,9 @@ Buffer::Buffer(Device& device, size_t bytes, MemoryKind kind)
     : device_(&device), span_{&device, kind, bytes == 0 ? nullptr : device.allocate(bytes, kind), bytes} {
   if (span_.data != nullptr || bytes == 0) return;
   const DeviceInfo& info = device.info();
-  if (is_pinned(kind)) {
-    throw OutOfMemory(fmt::format("{} could not pin {} of host memory; close other programs", info.name,
-                                  format_bytes(bytes)));
+  if (is_host(kind)) {
+    throw OutOfMemory(fmt::format("{} could not {} {} of host memory; close other programs", info.name,
+                                  is_pinned(kind) ? "pin" : "allocate", format_bytes(bytes)));
   }
   const std::optional<uint64_t> free = device.free_memory();
   throw OutOfMemory(fmt::format(

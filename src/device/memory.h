@@ -16,9 +16,12 @@ enum class MemoryKind : uint8_t {
   Pinned,  ///< host memory that its device copies to and from
   /// Pinned memory that the host fills once and ops then read in place, so that the device may cache it.
   PinnedWeights,
+  /// Ordinary host memory, which its device only copies to and from, and more slowly.
+  Pageable,
 };
 
-constexpr bool is_pinned(MemoryKind kind) { return kind != MemoryKind::Device; }
+constexpr bool is_host(MemoryKind kind) { return kind != MemoryKind::Device; }
+constexpr bool is_pinned(MemoryKind kind) { return is_host(kind) && kind != MemoryKind::Pageable; }
 
 /// A range of memory that knows its device. It owns nothing.
 struct Span {

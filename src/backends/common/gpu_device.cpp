@@ -37,6 +37,10 @@ std::vector<CardPart> parts_of(const Card& card, const BackendOptions& options) 
   return parts;
 }
 
+bool is_pageable(MemoryKind kind, const DeviceInfo& device) {
+  return kind == MemoryKind::Pageable || (is_pinned(kind) && !device.reads_pinned_memory);
+}
+
 GpuDevice::GpuDevice(CardPart part) : part_(std::move(part)), info_(describe(part_)) {}
 
 std::vector<LaunchShape> GpuDevice::launch_shapes() const { return launch_shapes_for(part_.card.cores); }
@@ -51,9 +55,9 @@ std::optional<uint64_t> GpuDevice::free_memory() {
 }
 
 std::byte* GpuDevice::allocate(size_t bytes, MemoryKind kind) {
-  if (is_pinned(kind)) {
+  if (is_host(kind)) {
     if (bytes > host_memory().total) return nullptr;
-    return part_.options.pinned_memory ? allocate_by_driver(bytes, kind) : allocate_pages(bytes);
+    return is_pageable(kind, info_) ? allocate_pages(bytes) : allocate_by_driver(bytes, kind);
   }
   if (bytes > info_.max_allocation || held_ + bytes > info_.memory) return nullptr;
   std::byte* data = allocate_by_driver(bytes, kind);
@@ -64,7 +68,7 @@ std::byte* GpuDevice::allocate(size_t bytes, MemoryKind kind) {
 }
 
 void GpuDevice::release(std::byte* data, size_t bytes, MemoryKind kind) noexcept {
-  if (is_pinned(kind) && !part_.options.pinned_memory) return release_pages(data);
+  if (is_pageable(kind, info_)) return release_pages(data);
   release_by_driver(data, kind);
   if (is_pinned(kind)) return;
   held_ -= bytes;

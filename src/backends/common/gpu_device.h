@@ -34,6 +34,9 @@ struct CardPart {
 
 std::vector<CardPart> parts_of(const Card& card, const BackendOptions& options);
 
+/// Whether such memory comes from the operating system, and so is unknown to the driver.
+bool is_pageable(MemoryKind kind, const DeviceInfo& device);
+
 /// StreamOptions with the card's defaults filled in.
 struct StreamSetup {
   kernels::KernelTable table;

@@ -125,8 +125,7 @@ class SyclStream final : public Stream {
   /// Given a pointer of another context, a card reports a false "out of memory", and the CPU device accepts
   /// it. This check gives a clear error on both.
   void check_context(const Span& span) const {
-    const bool is_ordinary_memory = is_pinned(span.kind) && !device().info().reads_pinned_memory;
-    if (is_ordinary_memory) return;
+    if (common::is_pageable(span.kind, device().info())) return;
     queue_.guard("checking a pointer", [&] {
       if (sycl::get_pointer_type(span.data, queue_.queue.get_context()) != sycl::usm::alloc::unknown) return;
       throw Error("internal error: " + queue_.device_name +
