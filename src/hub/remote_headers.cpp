@@ -2,95 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstring>
-#include <string_view>
-#include <utility>
-
 #include "files/gguf/constants.h"
 #include "files/reading/damage.h"
-#include "files/reading/header_reader.h"
 
 namespace trivet::hub {
-namespace {
-
-/// Reads a remote file from front to back, and keeps what it has read.
-class RemoteCursor {
- public:
-  RemoteCursor(const Repository& repository, const RemoteFile& file) : repository_(repository), file_(file) {}
-
-  const RemoteFile& file() const { return file_; }
-
-  /// The next bytes, which last until the next call. If that takes a request, it asks for `likely` more.
-  std::string_view peek(uint64_t bytes, uint64_t likely = 0) {
-    if (bytes > file_.size - position()) fail_truncated(file_.path, file_.size, "its header");
-    if (position() + bytes > HeaderReader::kMaxBytes) fail_damaged(file_.path, "its header is too large");
-    if (used_ + bytes > buffer_.size()) {
-      const uint64_t end =
-          std::min({position() + bytes + likely + kReadAhead, file_.size, HeaderReader::kMaxBytes});
-      buffer_ += repository_.read(file_, {buffer_start_ + buffer_.size(), end});
-    }
-    return std::string_view(buffer_).substr(used_, bytes);
-  }
-
-  std::string_view take(uint64_t bytes, uint64_t likely = 0) {
-    const std::string_view taken = peek(bytes, likely);
-    used_ += bytes;
-    return taken;
-  }
-
-  template <class T>
-  T number(uint64_t likely = 0) {
-    T value{};
-    std::memcpy(&value, take(sizeof value, likely).data(), sizeof value);
-    return value;
-  }
-
-  std::string_view counted_text(uint64_t likely = 0) { return take(number<uint64_t>(likely), likely); }
-
-  /// Ends a piece at the position, and gives it.
-  std::shared_ptr<const std::string> cut() {
-    pieces_.push_back(std::make_shared<const std::string>(buffer_, 0, used_));
-    buffer_ = buffer_.substr(used_);
-    buffer_start_ += std::exchange(used_, 0);
-    return pieces_.back();
-  }
-
-  /// If the next bytes start and end as `known` does, passes over them without downloading their middle.
-  bool skip_if_like(const std::shared_ptr<const std::string>& known) {
-    constexpr uint64_t kSample = 1024;
-    const uint64_t end = position() + known->size();
-    if (end > std::min(file_.size, HeaderReader::kMaxBytes) || !known->starts_with(peek(kSample)))
-      return false;
-    const std::string tail = repository_.read(file_, {end - kSample, std::min(end + kReadAhead, file_.size)});
-    if (!known->ends_with(std::string_view(tail).substr(0, kSample))) return false;
-    cut();
-    pieces_.push_back(known);
-    buffer_ = tail.substr(kSample);
-    buffer_start_ = end;
-    return true;
-  }
-
-  FileStart finish() {
-    cut();
-    return std::move(pieces_);
-  }
-
- private:
-  static constexpr uint64_t kReadAhead = 8192;
-
-  uint64_t position() const { return buffer_start_ + used_; }
-
-  const Repository& repository_;
-  const RemoteFile& file_;
-  FileStart pieces_;
-  /// The bytes that follow `pieces_`, of which `used_` lie before the position.
-  std::string buffer_;
-  uint64_t buffer_start_ = 0;
-  uint64_t used_ = 0;
-};
-
-}  // namespace
 
 /// Follows the lengths in a GGUF header to its end. `read_gguf` checks the rest.
 class RemoteHeaders::GgufWalk {
@@ -118,7 +33,7 @@ class RemoteHeaders::GgufWalk {
 
  private:
   using ValueType = gguf::ValueType;
-  /// A list of this many items is longer than the two samples that are compared.
+  /// A list of this many items is worth a request to skip it.
   static constexpr uint64_t kLongList = 2048;
 
   uint64_t count() {

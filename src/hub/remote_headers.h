@@ -6,12 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "hub/remote_cursor.h"
 #include "hub/repository.h"
 
 namespace trivet::hub {
-
-/// The start of a file, in pieces that several files may share.
-using FileStart = std::vector<std::shared_ptr<const std::string>>;
 
 /// Reads the headers of a repository's model files by range requests. Any thread may call it.
 ///
