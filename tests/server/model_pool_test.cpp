@@ -130,6 +130,16 @@ TEST_F(SharedGpu, TheLeastRecentlyUsedIdleModelGivesUpItsMemory) {
   EXPECT_THAT(loaded(pool), testing::ElementsAre("a", "b"));
 }
 
+TEST_F(SharedGpu, AnIdleModelAlsoLeavesIfTheDeviceHasLessMemoryThanItReports) {
+  FaultyDevice roomy(cpu());
+  const uint64_t each = fit(Model(tiny_model()), {}, budget_of(roomy), budget_of(cpu())).head().use.total();
+  FaultyDevice gpu(cpu(), {.real_memory = each * 7 / 4});
+  ModelPool pool(on(gpu), {});
+  ask(pool, "a").get();
+  EXPECT_EQ(ask(pool, "b").get()->plan().head().use.total(), each);
+  EXPECT_THAT(loaded(pool), testing::ElementsAre("b"));
+}
+
 TEST_F(SharedGpu, ALostDeviceIsReportedUntilAModelLoadsAgain) {
   FaultyDevice gpu(cpu());
   ModelPool pool(on(gpu), {});

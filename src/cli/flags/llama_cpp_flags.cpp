@@ -84,7 +84,7 @@ constexpr auto kLlamaCppFlags = std::to_array<LlamaCppFlag>({
     {Value, "--rope-freq-base --yarn-orig-ctx", "0", kNoRopeFlags},
     {Value, "--draft-min --draft-n-min --spec-draft-n-min", "0 1", kNoDraftTuning},
     {Value, "--spec-draft-sampling", "greedy", kNoDraftTuning},
-    {Value, "--sleep-idle-seconds", "-1", kNoServerPart},
+    {Value, "--sleep-idle-seconds", "-1", "leave out -m, and --keep-alive unloads idle models"},
     {Value, "--keep --threads-http"},
 
     // Samplers that Trivet lacks: the values that turn them off, and their settings, which then do nothing.

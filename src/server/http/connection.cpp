@@ -7,8 +7,7 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/read.hpp>
 
-#include "base/ascii.h"
-#include "base/comma_list.h"
+#include "server/http/request_head.h"
 #include "server/request_log.h"
 
 namespace trivet {
@@ -25,38 +24,6 @@ constexpr auto kPingAfter = 10s;
 constexpr auto kBodyMemoryPoll = 20ms;
 constexpr size_t kReadBytes = size_t{64} << 10;
 constexpr size_t kMaxUnsentBytes = size_t{16} << 20;
-
-HttpRequest request_for(std::string_view method, std::string_view target) {
-  const size_t mark = std::min(target.find('?'), target.size());
-  return {.method = std::string(method),
-          .path = std::string(target.substr(0, mark)),
-          .query = std::string(target.substr(std::min(mark + 1, target.size())))};
-}
-
-/// What can be told of a request from bytes that the parser has refused.
-HttpRequest request_in(std::string_view bytes) {
-  const size_t space = bytes.find(" /");
-  if (space > bytes.find_first_of(" \r\n") || space == std::string_view::npos) return {};
-  const std::string_view rest = bytes.substr(space + 1);
-  return request_for(bytes.substr(0, space), rest.substr(0, rest.find_first_of(" \r\n")));
-}
-
-template <class Message>
-HttpRequest request_of(const Message& message) {
-  HttpRequest request = request_for(std::string{message.method_string()}, std::string{message.target()});
-  for (const auto& field : message) {
-    add_to_list(request.headers[ascii_lower(std::string{field.name_string()})], std::string{field.value()});
-  }
-  return request;
-}
-
-std::string peer_of(const asio::ip::tcp::socket& socket) {
-  boost::beast::error_code ignored;
-  asio::ip::address address = socket.remote_endpoint(ignored).address();
-  if (address.is_v6() && address.to_v6().is_v4_mapped())
-    address = asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6());
-  return address.is_loopback() ? "loopback" : address.to_string();
-}
 
 }  // namespace
 
@@ -198,9 +165,8 @@ void Connection::read_request() {
 
 void Connection::on_header(const ErrorCode& error) {
   Parser& parser = parser_.value();
-  head_ = request_of(parser.get());
-  if (head_.path.empty()) head_ = request_in({static_cast<const char*>(inbox_.data().data()), inbox_.size()});
-  head_.peer = peer_of(stream_.socket());
+  head_ = request_head(parser.get(), {static_cast<const char*>(inbox_.data().data()), inbox_.size()},
+                       stream_.socket());
   if (error) return on_bad_request(error);
   is_answering_ = true;
   log_ = std::make_shared<RequestLog>(head_);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "serving/pool/model_pool.h"
+#include "serving/pool/pool_status.h"
 
 namespace trivet {
 

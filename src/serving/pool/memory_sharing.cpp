@@ -63,6 +63,8 @@ bool is_tight(const Plan& plan) {
       plan.stages, [](const StagePlan& stage) { return stage.use.total() > stage.budget.available; });
 }
 
+}  // namespace
+
 bool is_as_good(const Plan& plan, const Plan& best) {
   return plan.capacity.context >= best.capacity.context &&
          plan.capacity.micro_batch >= best.capacity.micro_batch &&
@@ -71,8 +73,6 @@ bool is_as_good(const Plan& plan, const Plan& best) {
          plan.sum(&MemoryUse::host_experts) <= best.sum(&MemoryUse::host_experts) &&
          plan.sum(&MemoryUse::expert_cache) >= best.sum(&MemoryUse::expert_cache) && !is_tight(plan);
 }
-
-}  // namespace
 
 size_t engines_in_the_way(const Model& model, const Hardware& hardware, const EngineOptions& options,
                           uint64_t releasable) {
@@ -84,8 +84,9 @@ size_t engines_in_the_way(const Model& model, const Hardware& hardware, const En
     std::vector<DeviceBudget> budgets = measured;
     for (DeviceBudget& budget : budgets) budget = after_unloading(others.first(count), budget);
     if (count < others.size()) put_emptiest_first(budgets, options);
+    // The prompt cache gives up memory only for a model that would not fit otherwise, so others go first.
     return fit_with_more_host(model, options, budgets, after_unloading(others.first(count), host),
-                              releasable);
+                              count == others.size() ? releasable : 0);
   };
 
   const Plan alone = plan_without(others.size());

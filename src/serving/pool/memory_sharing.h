@@ -9,6 +9,10 @@
 
 namespace trivet {
 
+/// Whether a plan gives up nothing that `best` has, in speed or in context, and leaves the usual memory to
+/// spare.
+bool is_as_good(const Plan& plan, const Plan& best);
+
 /// How many of `hardware.other_engines`, from the first, must be unloaded so that the model gets as good a
 /// plan as it would get alone. Throws, as `fit` does, if it would not fit even then. `releasable` is host
 /// memory that can be had as well.

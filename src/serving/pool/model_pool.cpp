@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <iterator>
 #include <mutex>
 #include <set>
 #include <tuple>
@@ -92,17 +91,6 @@ std::vector<Plan> plans_of(const auto& slots) {
 }
 
 }  // namespace
-
-const PoolStatus::Loaded* PoolStatus::find(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(loaded, [&](const Loaded& model) { return model.file.name == name; });
-  return found != loaded.end() ? &*found : nullptr;
-}
-
-const char* PoolStatus::state_of(std::string_view name) const {
-  if (find(name) != nullptr) return "loaded";
-  return std::ranges::count(loading, name) > 0 ? "loading" : "unloaded";
-}
 
 ModelPool::ModelPool(LoadSettings settings, PoolLimits limits)
     : settings_(std::move(settings)),
@@ -261,24 +249,30 @@ void ModelPool::tidy() {
   });
 }
 
-void ModelPool::load_first(const LocalModel& file, const std::stop_token& stop) {
+void ModelPool::add_slot(const LocalModel& file, const std::stop_token& stop) {
   const auto cancel_on_stop = [&](std::string_view /*what*/, uint64_t /*done*/, uint64_t /*total*/) {
     if (stop.stop_requested()) fail("the server is stopping");
   };
+  const auto slot = std::make_shared<Slot>();
+  slot->file = file;
+  slot->owner = std::make_unique<PooledModel>(file, settings_);
+  // If a device has less memory than it reports, one more model leaves for each further attempt.
+  for (size_t max_others = limits_.max_models - 1; slot->served == nullptr; max_others = slots_.size() - 1) {
+    if (!make_room(file, *slot->owner, max_others, stop)) return;
+    slot->served = slot->owner->load(plans_of(slots_), cancel_on_stop);
+  }
+  const std::scoped_lock lock(signal_->mutex);
+  slot->keep_alive = limits_.keep_alive;
+  slot->last_used = Clock::now();
+  slots_.push_back(slot);
+  ++finished_loads_;
+  failure_.reset();
+}
+
+void ModelPool::load_first(const LocalModel& file, const std::stop_token& stop) {
   std::exception_ptr failure;
   try {
-    const auto slot = std::make_shared<Slot>();
-    slot->file = file;
-    slot->owner = std::make_unique<PooledModel>(file, settings_);
-    if (make_room(file, *slot->owner, stop)) {
-      slot->served = &slot->owner->load(plans_of(slots_), cancel_on_stop);
-      const std::scoped_lock lock(signal_->mutex);
-      slot->keep_alive = limits_.keep_alive;
-      slot->last_used = Clock::now();
-      slots_.push_back(slot);
-      ++finished_loads_;
-      failure_.reset();
-    }
+    add_slot(file, stop);
   } catch (const std::exception& error) {
     const std::string message = fmt::format("cannot load {}: {}", printable(file.name), error.what());
     log_warning(message);
@@ -297,12 +291,13 @@ void ModelPool::load_first(const LocalModel& file, const std::stop_token& stop) 
   for (const Load::Waiting& request : refused) request.waiter.resume(nullptr, failure);
 }
 
-bool ModelPool::make_room(const LocalModel& file, const PooledModel& model, const std::stop_token& stop) {
+bool ModelPool::make_room(const LocalModel& file, const PooledModel& model, size_t max_others,
+                          const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     tidy();
     const Slots order = in_order_of_unloading(file);
     const bool replaces = !order.empty() && order.front()->file.name == file.name;
-    const size_t surplus = order.size() + 1 - std::min(order.size() + 1, limits_.max_models);
+    const size_t surplus = order.size() - std::min(order.size(), max_others);
     const size_t count = std::max({model.models_in_the_way(plans_of(order)), surplus, size_t{replaces}});
 
     std::unique_lock lock(signal_->mutex);

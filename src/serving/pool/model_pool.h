@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "serving/pool/keep_alive.h"
+#include "serving/pool/pool_status.h"
 #include "serving/pool/pooled_model.h"
 
 namespace trivet {
@@ -27,30 +27,6 @@ struct ModelWaiter {
   std::function<bool()> has_left;
   /// Gets a lease, or else why the load failed. The pool's thread calls it, so it must be quick.
   std::function<void(ModelLease, std::exception_ptr)> resume;
-};
-
-struct PoolStatus {
-  struct Loaded {
-    LocalModel file;
-    Plan plan;
-    ServingStats stats;
-    /// How long it will stay if no other request comes.
-    KeepAlive time_left;
-  };
-
-  std::vector<Loaded> loaded;
-  /// The models that requests wait for, and the number of those requests.
-  std::vector<std::string> loading;
-  size_t waiting = 0;
-  uint64_t loads = 0;
-  uint64_t failed_loads = 0;
-  /// Why an engine has stopped, unless a model has been loaded since.
-  std::optional<std::string> failure;
-
-  /// Null unless the model is loaded.
-  const Loaded* find(std::string_view name) const;
-  /// "loaded", "loading" or "unloaded".
-  const char* state_of(std::string_view name) const;
 };
 
 struct PoolLimits {
@@ -104,9 +80,12 @@ class ModelPool {
   /// Unloads each idle model for which `reason` is not null.
   void unload_idle(const std::function<const char*(const Slot&)>& reason);
   void tidy();
+  /// Loads the model of the first load, or refuses its requests.
   void load_first(const LocalModel& file, const std::stop_token& stop);
-  /// Returns false if the model is no longer wanted.
-  bool make_room(const LocalModel& file, const PooledModel& model, const std::stop_token& stop);
+  void add_slot(const LocalModel& file, const std::stop_token& stop);
+  /// Returns false if the model is no longer wanted. At most `max_others` stay loaded.
+  bool make_room(const LocalModel& file, const PooledModel& model, size_t max_others,
+                 const std::stop_token& stop);
   Slots in_order_of_unloading(const LocalModel& newcomer) const;
 
   LoadSettings settings_;

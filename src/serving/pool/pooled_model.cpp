@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/buffer.h"
+#include "engine/plan/fit.h"
 #include "generation/speculation/lookup_drafter.h"
 #include "models/import/open_model.h"
 #include "serving/pool/memory_sharing.h"
@@ -50,14 +52,29 @@ size_t PooledModel::models_in_the_way(std::vector<Plan> loaded) const {
                             bytes_held_by(serving_.prompt_cache));
 }
 
-ServedModel& PooledModel::load(std::vector<Plan> loaded, const Progress& progress) {
+bool PooledModel::start_engine(const Hardware& hardware, const Progress& progress) {
+  if (hardware.other_engines.empty()) {
+    engine_.emplace(model_, hardware, options_, progress);
+    return true;
+  }
+  try {
+    const Plan expected = fit(model_, options_, hardware.budgets(model_), hardware.host());
+    if (!is_as_good(engine_.emplace(model_, hardware, options_, progress).plan(), expected)) engine_.reset();
+    return engine_.has_value();
+  } catch (const OutOfMemory&) {
+    return false;
+  }
+}
+
+ServedModel* PooledModel::load(std::vector<Plan> loaded, const Progress& progress) {
   const Hardware hardware = with_emptiest_device_first(model_, hardware_beside(std::move(loaded)), options_);
   if (const uint64_t lacking =
           host_bytes_in_the_way(model_, hardware, options_, bytes_held_by(serving_.prompt_cache)))
     serving_.prompt_cache->release_memory(lacking);
-  Engine& engine = engine_.emplace(model_, hardware, options_, progress);
+  if (!start_engine(hardware, progress)) return nullptr;
+  Engine& engine = engine_.value();
   if (settings_.on_loaded) settings_.on_loaded(file_, model_, engine);
-  return served_.emplace(engine, tokenizer_, model_.file().metadata, serving_);
+  return &served_.emplace(engine, tokenizer_, model_.file().metadata, serving_);
 }
 
 }  // namespace trivet

@@ -34,11 +34,13 @@ class PooledModel {
 
   /// How many of the loaded models, from the first, must be unloaded for it. See `engines_in_the_way`.
   size_t models_in_the_way(std::vector<Plan> loaded) const;
-  /// Call it once. The result lives as long as this object.
-  ServedModel& load(std::vector<Plan> loaded, const Progress& progress);
+  /// The result lives as long as this object. It is null if the devices gave less memory than they reported,
+  /// and `loaded` is not empty; the call may then be repeated with fewer models.
+  ServedModel* load(std::vector<Plan> loaded, const Progress& progress);
 
  private:
   Hardware hardware_beside(std::vector<Plan> loaded) const;
+  bool start_engine(const Hardware& hardware, const Progress& progress);
 
   LocalModel file_;
   const LoadSettings& settings_;

@@ -18,6 +18,10 @@ QUARTER = 500
 PROTOCOLS = [
     ("/v1/chat/completions", lambda text, n: {"messages": [user(text)], "max_tokens": n}, ["content"]),
     ("/v1/completions", lambda text, n: {"prompt": text, "max_tokens": n}, ["text"]),
+    ("/v1/completions", lambda text, n: {"prompt": text, "max_tokens": n, "n": 2}, ["text"]),
+    ("/v1/responses", lambda text, n: {"input": text, "max_output_tokens": n}, ["delta"]),
+    ("/v1/messages", lambda text, n: {"messages": [user(text)], "max_tokens": n}, ["text"]),
+    ("/completion", lambda text, n: {"prompt": text, "n_predict": n}, ["content"]),
     ("/api/chat", lambda text, n: {"messages": [user(text)], "options": {"num_predict": n}}, ["content"]),
     ("/api/generate", lambda text, n: {"prompt": text, "options": {"num_predict": n}}, ["response"]),
 ]
@@ -73,7 +77,10 @@ def visit(server, number):
             server.ask(dice.choice(["/health", "/metrics", "/v1/models", "/api/ps", "/api/tags"])).status
             == 200
         )
-    assert re.fullmatch(f"[{ALPHABETS[model]}]{{{count}}}", reply_of(server.ask(path, request), keys))
+    # A stream of the Responses API repeats its text at the end, so only its deltas count.
+    keys = ["text"] if keys == ["delta"] and not request["stream"] else keys
+    length = count * request.get("n", 1)
+    assert re.fullmatch(f"[{ALPHABETS[model]}]{{{length}}}", reply_of(server.ask(path, request), keys))
 
 
 def resident_kib_when_empty(server):
