@@ -21,7 +21,7 @@ std::string_view RemoteCursor::peek(uint64_t bytes, uint64_t likely) {
         std::min({position() + bytes + likely + kReadAhead, file_.size, HeaderReader::kMaxBytes});
     buffer_ += repository_.read(file_, {buffer_start_ + buffer_.size(), end});
   }
-  return std::string_view(buffer_).substr(used_, bytes);
+  return {buffer_.data() + used_, bytes};
 }
 
 std::string_view RemoteCursor::take(uint64_t bytes, uint64_t likely) {
@@ -43,7 +43,7 @@ bool RemoteCursor::skip_if_like(const std::shared_ptr<const std::string>& known)
   if (end > std::min(file_.size, HeaderReader::kMaxBytes) || !known->starts_with(peek(kSample, 0)))
     return false;
   const std::string tail = repository_.read(file_, {end - kSample, std::min(end + kReadAhead, file_.size)});
-  if (!known->ends_with(std::string_view(tail).substr(0, kSample))) return false;
+  if (!known->ends_with(tail.substr(0, kSample))) return false;
   cut();
   pieces_.push_back(known);
   buffer_ = tail.substr(kSample);
