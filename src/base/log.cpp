@@ -17,32 +17,33 @@ namespace {
 
 void to_standard_error(std::string_view line) { std::fputs(fmt::format("{}\n", line).c_str(), stderr); }
 
-void to_standard_error_if_read(std::string_view line) {
+std::atomic<LogSink> log_sink = to_standard_error;
+std::atomic<bool> drops_unread_lines = false;
+
+void write_if_read(LogSink sink, std::string_view line) {
   static std::mutex mutex;
   static uint64_t dropped = 0;
   const std::scoped_lock lock(mutex);
   if (!becomes_writable(stderr, std::chrono::milliseconds(dropped == 0 ? 200 : 0))) {
     ++dropped;
   } else if (dropped == 0) {
-    to_standard_error(line);
+    sink(line);
   } else {
-    to_standard_error(fmt::format("warning: {} lines were dropped, since nobody read the log\n{}",
-                                  std::exchange(dropped, 0), line));
+    sink(fmt::format("warning: {} lines were dropped, since nobody read the log\n{}",
+                     std::exchange(dropped, 0), line));
   }
 }
-
-std::atomic<LogSink> log_sink = to_standard_error;
 
 }  // namespace
 
 void redirect_log(LogSink sink) { log_sink = sink; }
 
-void drop_unread_log_lines() {
-  LogSink usual = to_standard_error;
-  log_sink.compare_exchange_strong(usual, to_standard_error_if_read);
-}
+void drop_unread_log_lines() { drops_unread_lines = true; }
 
-void log_info(std::string_view line) { log_sink.load()(line); }
+void log_info(std::string_view line) {
+  const LogSink sink = log_sink;
+  drops_unread_lines ? write_if_read(sink, line) : sink(line);
+}
 
 void log_warning(std::string_view line) { log_info(fmt::format("warning: {}", line)); }
 

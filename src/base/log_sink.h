@@ -11,7 +11,7 @@ using LogSink = void (*)(std::string_view line);
 void redirect_log(LogSink sink);
 
 /// From now on, lines are dropped and counted while nobody reads standard error. A server would otherwise
-/// stop once its parent's pipe is full. It changes nothing if the log has been redirected.
+/// stop once its parent's pipe is full. Only for a sink that writes to standard error.
 void drop_unread_log_lines();
 
 }  // namespace trivet
