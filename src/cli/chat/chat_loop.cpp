@@ -109,7 +109,7 @@ const ChatCommand* find_chat_command(const std::string& word) {
 }
 
 /// Returns false if the user leaves.
-bool follow_message(Chat& chat, const UserMessage& message) {
+bool follow_message(Chat& chat, const UserMessage& message, bool may_use_files) {
   const std::string& text = message.text;
   const std::string word = text.substr(0, text.find(' '));
   const ChatCommand* command = message.is_literal ? nullptr : find_chat_command(word);
@@ -120,13 +120,15 @@ bool follow_message(Chat& chat, const UserMessage& message) {
   const std::string argument = CLI::detail::trim_copy(text.substr(word.size()));
   if (argument.empty() && !command->argument.empty()) fail("write {} {}", word, command->argument);
   if (!argument.empty() && command->argument.empty()) fail("{} takes nothing after it", word);
+  if (command->argument == "FILE" && !may_use_files)
+    fail("piped text may use {} only with -i; to give the model all of it as one prompt, add -f -", word);
   if (command->run != nullptr) command->run(chat, argument);
   return command->run != nullptr;
 }
 
 }  // namespace
 
-void run_chat_loop(Chat& chat, ChatInput& input, std::optional<std::string> first_message) {
+void run_chat_loop(Chat& chat, ChatInput& input, std::optional<std::string> first_message, bool trusts_pipe) {
   const bool has_user = is_terminal(stdin);
   if (has_user)
     log_info("Type a message, or /help for the commands. Ctrl-C stops a reply, and Ctrl-D leaves.");
@@ -134,7 +136,7 @@ void run_chat_loop(Chat& chat, ChatInput& input, std::optional<std::string> firs
       first_message ? UserMessage{*std::move(first_message), /*is_literal=*/true} : input.read_message();
   for (; message; message = input.read_message()) {
     try {
-      if (!follow_message(chat, *message)) return;
+      if (!follow_message(chat, *message, has_user || trusts_pipe)) return;
     } catch (const PromptTooLong& error) {
       const bool is_file = message->text.starts_with("/read ") && !message->is_literal;
       if (is_file && !has_user) throw;

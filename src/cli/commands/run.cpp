@@ -127,7 +127,7 @@ void run_chat(RunFlags& flags) {
   const ChatFormat format(tokenizer, metadata);
   with_printer(flags, model, tokenizer, [&](ReplyPrinter& printer) {
     Chat chat(*input, printer, format, std::move(opening));
-    run_chat_loop(chat, *input, std::move(first_message));
+    run_chat_loop(chat, *input, std::move(first_message), /*trusts_pipe=*/flags.keeps_chatting);
   });
 }
 

@@ -163,8 +163,16 @@ def test_the_pages_export_opens_and_a_failed_load_loses_nothing(trivet, model, t
 
 
 def test_from_a_pipe_a_failed_command_ends_the_run(trivet, model):
-    result = trivet("run", model, "--device", "CPU", "-n", 4, input="/read absent\nAsk\n", check=False)
+    result = trivet("run", model, "--device", "CPU", "-n", 4, "-i", input="/read absent\nAsk\n", check=False)
     assert (result.returncode, result.stdout) == (1, "") and "absent" in result.stderr
+
+
+@pytest.mark.parametrize("line", ["/save new", "/read chat.json", "/load chat.json"])
+def test_a_piped_document_touches_no_file(trivet, model, tmp_path, line):
+    (tmp_path / "chat.json").write_text(saved_chat({"messages": []}))
+    result = trivet("run", model, "--device", "CPU", "-n", 4, input=f"{line}\nAsk\n", check=False)
+    assert (result.returncode, result.stdout) == (1, "") and "only with -i" in result.stderr
+    assert not (tmp_path / "new").exists()
 
 
 def test_reasoning_is_dimmed_and_can_be_turned_off(trivet, tmp_path):
