@@ -39,7 +39,11 @@ void check_pdftotext_result(const ChildResult& result, const std::string& name) 
 
 }  // namespace
 
-bool is_pdf(std::string_view bytes) { return bytes.starts_with("%PDF-"); }
+bool is_pdf(std::string_view bytes) {
+  // Web servers' scripts often send a blank line or a byte order mark first, and viewers accept that.
+  const size_t start = bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  return start != std::string_view::npos && bytes.substr(start).starts_with("%PDF-");
+}
 
 PdfText pdf_text(std::string_view bytes, const std::string& name) {
   const ChildResult result = run_child({"pdftotext", "-enc", "UTF-8", "-", "-"}, bytes, kPdfLimits);

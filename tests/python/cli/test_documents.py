@@ -41,6 +41,11 @@ def test_one_flag_takes_several_files_and_pdfs(run):
     assert "warning" not in result.stderr
 
 
+def test_a_pdf_may_follow_a_blank_line(run):
+    result = run({"a.pdf": b"\xef\xbb\xbf\r\n" + pdf_bytes(["Page"])}, "-f", "a.pdf")
+    assert prompt_of(result) == "u:Page\na:" and "warning" not in result.stderr
+
+
 def test_a_piped_pdf_is_read_too(trivet, model):
     command = [trivet.path, "tokenize", "-m", model, "--no-bos", "-f", "-"]
     assert json.loads(subprocess.run(command, input=pdf_bytes(["Hi"]), capture_output=True).stdout) == [
