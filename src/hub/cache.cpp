@@ -11,6 +11,7 @@
 #include "base/os/output_file.h"
 #include "hub/choice.h"
 #include "hub/download.h"
+#include "hub/hash.h"
 
 namespace trivet::hub {
 namespace {
@@ -125,7 +126,12 @@ void Cache::add_file(const Repository& repository, const RemoteFile& file, const
 
 void Cache::set_ref(const Repository& repository) const {
   const fs::path ref = folder_ / "refs" / repository.revision();
-  if (is_regular_file(ref) && read_file(ref) == repository.commit()) return;
+  const std::string earlier = is_regular_file(ref) ? read_file(ref) : "";
+  if (earlier == repository.commit()) return;
+  // A snapshot that no ref names counts as main's, so another revision's earlier commit gets a ref of its
+  // own.
+  if (repository.revision() != "main" && is_hash(earlier, kSha1Digits) && exists(snapshot(earlier)))
+    write_file(folder_ / "refs" / earlier, earlier);
   make_folder(ref.parent_path());
   write_file(ref, repository.commit());
 }

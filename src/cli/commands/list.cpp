@@ -7,6 +7,7 @@
 #include <string>
 
 #include "cli/commands/commands.h"
+#include "cli/terminal/safe_text.h"
 #include "serving/catalogue.h"
 
 namespace trivet {
@@ -48,7 +49,8 @@ void print_models_table(const std::vector<LocalModel>& models) {
   for (const LocalModel& model : models) width = std::max(width, model.name.size());
   fmt::print(kLine, "name", width, "size", "modified", "source");
   for (const LocalModel& model : models) {
-    fmt::print(kLine, model.name, width, format_bytes(model.bytes), describe_age(model.modified),
+    fmt::print(kLine, safe_for_terminal(model.name), width, format_bytes(model.bytes),
+               describe_age(model.modified),
                model.source == LocalModel::Source::Ollama ? "Ollama" : "Hugging Face");
   }
 }

@@ -14,6 +14,7 @@
 #include "cli/flags/size_flag.h"
 #include "cli/reports/plan_report.h"
 #include "cli/reports/quant_table.h"
+#include "cli/terminal/safe_text.h"
 #include "device/buffer.h"
 #include "engine/experts/speed_estimate.h"
 #include "kernels/layout.h"
@@ -145,7 +146,7 @@ class PlanCommand {
       return print_json(json);
     }
     if (usual) {
-      fmt::print("{}: ", usual_name);
+      fmt::print("{}: ", safe_for_terminal(usual_name));
       print_plan_table(usual->model, usual->plans, usual->decode_estimate);
       fmt::print("\n");
     }

@@ -5,6 +5,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/flags/model_flags.h"
+#include "cli/terminal/safe_text.h"
 #include "serving/catalogue.h"
 
 namespace trivet {
@@ -18,7 +19,7 @@ void add_pull_command(CLI::App& app) {
       "Example:\n  trivet pull HuggingFaceTB/SmolLM2-135M-Instruct");
   command->callback([flags] {
     const LocalModel model = flags->pull();
-    fmt::print("{}\n", model.name);
+    fmt::print("{}\n", safe_for_terminal(model.name));
     std::fflush(stdout);
     log_info(
         fmt::format("{} on disk. To chat with it: trivet run {}", format_bytes(model.bytes), model.name));

@@ -11,6 +11,7 @@
 #include "base/fail.h"
 #include "base/os/terminal.h"
 #include "cli/commands/commands.h"
+#include "cli/terminal/safe_text.h"
 #include "serving/catalogue.h"
 
 namespace trivet {
@@ -27,9 +28,9 @@ void print_removal(const ModelRemoval& removal) {
   uint64_t freed = 0;
   for (const hub::Removal::Item& item : removal.files.items())
     freed += item.fate == Fate::Deleted ? item.bytes : 0;
-  fmt::print("Removing {} frees {}:\n", removal.name, format_bytes(freed));
+  fmt::print("Removing {} frees {}:\n", safe_for_terminal(removal.name), format_bytes(freed));
   for (const auto& [file, fate, bytes] : removal.files.items()) {
-    fmt::print("  {:>10}  {}{}\n", format_bytes(bytes), file.string(),
+    fmt::print("  {:>10}  {}{}\n", format_bytes(bytes), safe_for_terminal(file.string()),
                fate == Fate::Shared    ? " (only the link: another model or revision has the same file)"
                : fate == Fate::Outside ? " (only the link: the file is not among the cache's blobs)"
                                        : "");

@@ -8,11 +8,14 @@
 #include "base/comma_list.h"
 #include "base/log.h"
 #include "cli/reports/plan_report.h"
+#include "cli/terminal/safe_text.h"
 
 namespace trivet {
 namespace {
 
-std::string label_of(const QuantRow& row) { return row.quant.empty() ? "safetensors" : row.quant; }
+std::string label_of(const QuantRow& row) {
+  return row.quant.empty() ? "safetensors" : safe_for_terminal(row.quant);
+}
 
 /// "SYCL0", or "CPU (layers 0-5), SYCL0 (layers 6-35)".
 std::string describe_fit(const Plan& plan) {
@@ -37,7 +40,7 @@ void print_quant_table(const std::string& repository, const std::vector<QuantRow
   for (const QuantRow& row : rows) {
     const std::string fit = row.plan           ? describe_fit(*row.plan)
                             : row.is_too_large ? "does not fit"
-                                               : "refused: " + row.problem;
+                                               : "refused: " + safe_for_terminal(row.problem);
     fmt::print(kLine, label_of(row), width, row.bytes > 0 ? format_bytes(row.bytes) : "-",
                row.plan ? std::to_string(row.plan->capacity.context) : "-",
                row.decode_estimate ? fmt::format("{:.1f}", *row.decode_estimate) : "-", fit);
@@ -45,7 +48,9 @@ void print_quant_table(const std::string& repository, const std::vector<QuantRow
   fmt::print("\ntokens/s is what memory bandwidth allows for one short chat; it is an estimate.\n");
   if (std::ranges::any_of(rows, [](const QuantRow& row) { return row.plan && !row.decode_estimate; }))
     fmt::print("Where a GPU's bandwidth is unknown, state it in GB/s with --bandwidth.\n");
-  fmt::print("Download one with: trivet pull {}:QUANT\n", repository);
+  const bool has_folder = std::ranges::any_of(rows, [](const QuantRow& row) { return row.quant.empty(); });
+  fmt::print("Download one with: trivet pull {}:QUANT{}\n", repository,
+             has_folder ? ", or without :QUANT for safetensors" : "");
 }
 
 nlohmann::ordered_json quant_table_json(const std::vector<QuantRow>& rows) {

@@ -92,6 +92,26 @@ def test_a_revision_is_kept_apart_from_main(client, hub, make_gguf, revision):
     assert not huggingface_hub.scan_cache_dir(client.cache).warnings
 
 
+def test_a_branchs_earlier_commit_does_not_become_mains(client, hub, make_gguf):
+    hub.revision = "dev"
+    for token, hub.commit in enumerate(("b" * 40, "c" * 40), start=2):
+        hub.files = make_gguf(token)
+        client("pull", f"{REPOSITORY}@dev")
+    earlier = f"{REPOSITORY}@{'b' * 40}:Q4_K_M"
+    assert set(client.listed()) == {earlier, f"{REPOSITORY}@dev:Q4_K_M"}
+    assert "not in the cache" in client.error(HF_HUB_OFFLINE=1)
+    client("rm", earlier)
+    assert client.named_token_id(f"{REPOSITORY}@dev") == 3
+    assert not huggingface_hub.scan_cache_dir(client.cache).warnings
+
+
+def test_a_files_name_cannot_control_the_terminal(client, hub):
+    hub.files = {"model-\u009b2J.gguf": hub.files[MODEL]}
+    for command in (["pull", REPOSITORY], ["list"], ["rm", REPOSITORY]):
+        printed = client(*command).stdout
+        assert "\ufffd2J" in printed and "\u009b" not in printed
+
+
 @pytest.mark.parametrize("revision", ["", "../../x", "a/../../../x", "/x"])
 def test_a_revision_cannot_leave_the_cache(client, hub, revision):
     assert "OWNER/NAME" in client.error(f"{REPOSITORY}@{revision}")

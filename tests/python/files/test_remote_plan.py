@@ -78,6 +78,13 @@ def test_each_model_has_its_own_row_whatever_the_others_are(client, hub, tmp_pat
     )
 
 
+def test_a_strangers_file_cannot_control_the_terminal(client, hub, tmp_path):
+    model = gguf_files(tmp_path, MODEL)[MODEL]
+    hub.files = {"\u009b2J-Q4_K_M.gguf": model, "model-\u009b2J.gguf": b"<html>"}
+    table = client("plan", "-hf", REPOSITORY, *CARD).stdout
+    assert "refused: model-\ufffd2J.gguf" in table and "\u009b" not in table
+
+
 def test_the_table_says_what_fits_and_how_fast(client, hub, tmp_path):
     hub.files = gguf_files(tmp_path, "model-Q4_0.gguf", Type.Q4_0) | gguf_files(
         tmp_path, "model-F32.gguf", Type.F32
@@ -105,6 +112,7 @@ def test_a_folder_and_what_would_be_quantized_from_it(client, hub, safetensors_f
     hub.files = safetensors_files
     rows = plan(client, "-hf", REPOSITORY, *CARD)["quantizations"]
     assert "tokenizer.json" not in dict(hub.downloads)
+    assert client("plan", "-hf", REPOSITORY, *CARD).stdout.endswith("without :QUANT for safetensors\n")
     assert not client.cache.exists()
     assert len(rows) == 5
     for row in rows:
