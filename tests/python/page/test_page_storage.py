@@ -99,6 +99,12 @@ def test_a_chat_goes_to_the_terminal_and_back(trivet, scripted, page, tmp_path):
     assert page.texts(".user .text") == ["naïve 漢字 🙂", "more"]
     assert page.texts("#system-text, .attachment span") == ["Be brief.", "a.txt"]
     page.expect(".answer p", ["yes", "Some bold text."])
+    assert page.download("#export-chat")["chats"][0]["messages"] == [
+        FULL_CHAT["messages"][0],
+        reply("yes", reasoning="Hm."),
+        user("more"),
+        reply("Some **bold** text.", reasoning="Let me <b>see</b>."),
+    ]
 
 
 def test_a_bad_import_names_the_fault_and_changes_nothing(page):
