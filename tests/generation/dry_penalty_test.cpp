@@ -61,6 +61,20 @@ TEST_F(Dry, AgreesWithItsDefinitionOnRandomTexts) {
   }
 }
 
+TEST_F(Dry, FindsTheSameBreakersInAHistoryThatGrows) {
+  const DrySettings settings{
+      .multiplier = 1, .allowed_length = 0, .window = -1, .breakers = {"aaaab", "bbbbb"}};
+  DryPenalty growing(settings, &tokenizer_);
+  std::vector<Token> history;
+  for (const Token bit : random_tokens(300, 1, 2)) {
+    history.push_back(tokenizer_.encode(bit == 0 ? "a" : "b", {.add_bos = false}).at(0));
+    const auto same = [](TokenBias a, TokenBias b) { return a.token == b.token && a.bias == b.bias; };
+    ASSERT_TRUE(
+        std::ranges::equal(growing.after(history), DryPenalty(settings, &tokenizer_).after(history), same))
+        << history.size();
+  }
+}
+
 /// Comparing each position afresh would take 10^11 steps here.
 TEST_F(Dry, AHugeRepeatGivesAFinitePenalty) {
   const std::vector<Token> same(500'000, 100);

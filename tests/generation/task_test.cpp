@@ -78,6 +78,25 @@ TEST(ConstrainedSampler, NeverTakesASuppressedToken) {
   }
 }
 
+TEST(ConstrainedSampler, LeavesAPenaltyOverALongPromptToAnotherThread) {
+  const std::vector<float> logits{0, 9, 8};
+  const std::vector<Candidate> best{{1, 9}, {2, 8}, {0, 0}};
+  const Prediction prediction{.candidates = best, .logits = logits};
+  const std::vector<Token> prompt(5000, 1);
+  for (const SamplerSettings& settings :
+       {SamplerSettings{.temperature = 0, .dry = {.multiplier = 1, .window = -1}},
+        SamplerSettings{.penalty_window = -1, .repeat_penalty = 2, .temperature = 0}}) {
+    EXPECT_TRUE(
+        ConstrainedSampler({.prompt = {1, 1}, .sampling = settings}).choose(prediction, {prompt.data(), 2}));
+    ConstrainedSampler sampler({.prompt = prompt, .sampling = settings});
+    EXPECT_EQ(sampler.choose(prediction, prompt, /*forced=*/0).value().token, 0);
+    std::optional<Choice> choice = sampler.choose(prediction, prompt);
+    ASSERT_TRUE(sampler.is_busy());
+    while (!choice) choice = sampler.collect(/*is_idle=*/true);
+    EXPECT_EQ(choice.value().token, 2);
+  }
+}
+
 TEST(StopStrings, ApplyToTheAnswerAloneAndKeepTheOrder) {
   StopStrings stops({"END"});
   const Events unchanged{{EventKind::Reasoning, "END"},

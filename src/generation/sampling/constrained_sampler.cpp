@@ -6,8 +6,8 @@
 namespace trivet {
 namespace {
 
-/// The longest that the batch waits for one job's filter: less than a decode step of most models.
-constexpr std::chrono::milliseconds kFilterTimeout{2};
+/// The longest that the batch waits for one job's choice: less than a decode step of most models.
+constexpr std::chrono::milliseconds kChoiceTimeout{2};
 
 void add_logprobs(Choice& choice, std::span<const float> logits, std::span<const Candidate> best,
                   size_t count) {
@@ -25,7 +25,8 @@ void add_logprobs(Choice& choice, std::span<const float> logits, std::span<const
 ConstrainedSampler::ConstrainedSampler(const Job& job)
     : sampler_(job.sampling, job.prompt.size(), job.tokenizer),
       filter_(job.filter.get()),
-      top_logprobs_(job.top_logprobs) {
+      top_logprobs_(job.top_logprobs),
+      was_slow_(sampler_.looks_far_back(job.prompt.size())) {
   if (job.tokenizer == nullptr) return;
   suppressed_.assign(job.tokenizer->suppressed_tokens().begin(), job.tokenizer->suppressed_tokens().end());
   std::ranges::sort(suppressed_);
@@ -79,7 +80,8 @@ Choice ConstrainedSampler::complete(std::optional<Token> token, const Prediction
       token && !top_logprobs_ ? std::span<const float>() : prediction.all_logits();
   Choice choice{token ? *token : choose_from_all(logits, history)};
   if (filter_ != nullptr) filter_->accept(choice.token);
-  was_slow_ = filter_ != nullptr && Clock::now() - started_ > kFilterTimeout;
+  was_slow_ = (filter_ != nullptr || sampler_.looks_far_back(history.size())) &&
+              Clock::now() - started_ > kChoiceTimeout;
   if (top_logprobs_) add_logprobs(choice, logits, prediction.candidates, *top_logprobs_);
   return choice;
 }
@@ -87,10 +89,14 @@ Choice ConstrainedSampler::complete(std::optional<Token> token, const Prediction
 std::optional<Choice> ConstrainedSampler::choose(const Prediction& prediction, std::span<const Token> history,
                                                  std::optional<Token> forced) {
   started_ = Clock::now();
-  if (forced && (filter_ == nullptr || filter_->allows(*forced)))
-    return complete(forced, prediction, history);
+  if (forced && (filter_ == nullptr || filter_->allows(*forced))) {
+    const bool was_slow = was_slow_;  // A forced token does not show how long sampling takes.
+    Choice choice = complete(forced, prediction, history);
+    was_slow_ = was_slow_ || was_slow;
+    return choice;
+  }
   const std::optional<Token> token = was_slow_ ? std::nullopt : choose_among(prediction.candidates, history);
-  if (token || filter_ == nullptr) return complete(token, prediction, history);
+  if (token || (filter_ == nullptr && !was_slow_)) return complete(token, prediction, history);
   start_thread(prediction, history);
   return std::nullopt;
 }
@@ -112,7 +118,7 @@ void ConstrainedSampler::start_thread(const Prediction& prediction, std::span<co
 }
 
 std::optional<Choice> ConstrainedSampler::collect(bool is_idle) {
-  const Clock::time_point deadline = (is_idle ? Clock::now() : started_) + kFilterTimeout;
+  const Clock::time_point deadline = (is_idle ? Clock::now() : started_) + kChoiceTimeout;
   if (pending_.wait_until(deadline) != std::future_status::ready) return std::nullopt;
   return pending_.get();
 }

@@ -14,8 +14,9 @@ namespace trivet {
 /// It asks for a whole row of logits only where the step's top logits are not enough, and chooses the same
 /// either way.
 ///
-/// A filter may be slow, and the batch must not wait for it. So the choice is made on a thread of its own
-/// when the filter has to go through the whole vocabulary, or was slow for the token before.
+/// A filter may be slow, and so may a penalty that looks far back. The batch must not wait for them. So the
+/// choice is made on a thread of its own when the filter has to go through the whole vocabulary, when the
+/// token before was slow, and for such a penalty's first token.
 class ConstrainedSampler {
  public:
   /// Keeps a reference to the job's filter.
@@ -53,7 +54,7 @@ class ConstrainedSampler {
   std::vector<Candidate> shortlist_;
 
   Clock::time_point started_;
-  bool was_slow_ = false;
+  bool was_slow_;
   /// The thread's copy of its prediction.
   std::vector<Candidate> candidates_;
   std::vector<float> logits_;

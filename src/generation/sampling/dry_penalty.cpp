@@ -25,7 +25,8 @@ std::vector<TokenBias> DryPenalty::after(std::span<const Token> history) {
   const std::span<const Token> window =
       settings_.window < 0 ? history : history.last(std::min<size_t>(history.size(), settings_.window));
   match_suffixes(window);
-  const int limit = tokens_after_breaker(window, std::ranges::max(matches_));
+  find_last_breaker(history, history.size() - window.size());
+  const auto limit = static_cast<int>(history.size() - after_breaker_);
 
   std::unordered_map<Token, int> longest;
   for (size_t shift = 1; shift < window.size(); ++shift) {
@@ -62,22 +63,22 @@ void DryPenalty::match_suffixes(std::span<const Token> window) {
   }
 }
 
-int DryPenalty::tokens_after_breaker(std::span<const Token> window, int most) const {
-  // A breaker that ends within those tokens may start before them.
-  const std::span<const Token> tail = window.last(std::min(window.size(), most + DrySettings::kMaxBreakers));
+void DryPenalty::find_last_breaker(std::span<const Token> history, size_t window_start) {
+  const size_t first_new = std::max(std::exchange(searched_, history.size()), window_start);
+  if (first_new >= history.size()) return;
+  // A breaker that ends within the new tokens may start before them.
   std::string text;
-  for (const Token token : tail) text += text_of(token);
+  for (const Token token : history.subspan(first_new - std::min(first_new, DrySettings::kMaxBreakers)))
+    text += text_of(token);
   size_t breaker_end = 0;
   for (const std::string& breaker : settings_.breakers) {
     if (const size_t found = text.rfind(breaker); found != std::string::npos)
       breaker_end = std::max(breaker_end, found + breaker.size());
   }
-  int count = 0;
-  for (size_t start = text.size(); count < most; ++count) {
-    start -= text_of(tail.rbegin()[count]).size();
-    if (start < breaker_end) break;
-  }
-  return count;
+  if (breaker_end == 0) return;
+  size_t token = history.size();
+  for (size_t start = text.size(); start >= breaker_end;) start -= text_of(history[--token]).size();
+  after_breaker_ = token + 1;
 }
 
 std::string_view DryPenalty::text_of(Token token) const {

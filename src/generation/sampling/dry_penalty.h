@@ -35,14 +35,14 @@ class DryPenalty {
   DryPenalty(DrySettings settings, const Tokenizer* tokenizer);
 
   /// The penalties for the token after `history`, in ascending order of token. The time is linear in the
-  /// window, whatever it holds.
+  /// window, whatever it holds. Each call's history starts with that of the call before.
   std::vector<TokenBias> after(std::span<const Token> history);
 
  private:
   /// Fills `matches_`.
   void match_suffixes(std::span<const Token> window);
-  /// How many of the last tokens lie after the last breaker, up to `most`.
-  int tokens_after_breaker(std::span<const Token> window, int most) const;
+  /// Sets `after_breaker_`. It searches only the window's tokens that no earlier call has seen.
+  void find_last_breaker(std::span<const Token> history, size_t window_start);
   std::string_view text_of(Token token) const;
   bool has_breaker(Token token) const;
 
@@ -50,6 +50,9 @@ class DryPenalty {
   const Tokenizer* tokenizer_;
   /// For each shift: how many of the window's last tokens also stand that much earlier.
   std::vector<int> matches_;
+  /// How much of the history has been searched for breakers, and the first token after the last of them.
+  size_t searched_ = 0;
+  size_t after_breaker_ = 0;
 };
 
 }  // namespace trivet

@@ -82,6 +82,13 @@ bool Sampler::can_use_top_logits() const {
   return top_k() > 0 && top_k() <= TopCandidatesOp::kMaxCount && !raises_logits_;
 }
 
+bool Sampler::looks_far_back(size_t history_size) const {
+  constexpr int kFar = 4096;
+  const auto is_far = [](int window) { return window < 0 || window > kFar; };
+  return history_size > kFar && ((settings_.dry.is_on() && is_far(settings_.dry.window)) ||
+                                 (penalizes_window() && is_far(settings_.penalty_window)));
+}
+
 int Sampler::top_logits_needed() const {
   // A penalty can push down only as many tokens as its window holds.
   const int window = penalizes_window() ? settings_.penalty_window : 0;

@@ -53,6 +53,8 @@ class Sampler {
 
   /// Whether the top logits can ever be enough under these settings.
   bool can_use_top_logits() const;
+  /// Whether a penalty goes through so much of a history of this size that a token may take milliseconds.
+  bool looks_far_back(size_t history_size) const;
 
   /// `history` is the sequence so far. Throws an Error if the logit bias bans every candidate.
   Token sample(const Prediction& prediction, std::span<const Token> history);
