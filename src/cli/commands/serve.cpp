@@ -77,7 +77,7 @@ void serve_one_model(HttpServer& server, ServeFlags& flags) {
                     .bytes = model.stored_bytes(),
                     .modified = std::chrono::system_clock::now(),
                     .digest = hub::sha256(fmt::format("{} {}", options.name, model.stored_bytes()))},
-                   served);
+                   served, options.prompt_cache);
   run_server(server, models, flags);
 }
 
@@ -100,7 +100,7 @@ void serve_local_models(HttpServer& server, ServeFlags& flags) {
   // The collectives of two models that are split by rows could wait for each other for ever.
   if (settings.engine.split == SplitMode::Row) flags.pool.max_models = 1;
 
-  ModelPool models(settings, flags.pool);
+  ModelPool models(settings, flags.pool, flags.serving.prompt_cache);
   const size_t count = models.list().size();
   log_info(count == 0 ? "There is no local model yet; get one with 'trivet pull OWNER/NAME'"
                       : fmt::format("Serving the local models by name; 'trivet list' shows all {}", count));

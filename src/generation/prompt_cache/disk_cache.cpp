@@ -178,7 +178,7 @@ void DiskCache::read_folder(Lock& lock) {
       record = index_.find(key);
       if (!entry || (record != nullptr && record->memory != nullptr)) continue;
       record = &index_.add(*std::move(entry), UseTime::min());
-      record->disk_bytes = charged_bytes(file.bytes, limit_);
+      index_.set_disk_bytes(*record, charged_bytes(file.bytes, limit_));
     }
     if (record->disk_bytes == 0 || record->file_time == file.time) continue;
     record->file_time = file.time;
@@ -219,7 +219,7 @@ void DiskCache::write(Lock& lock, const EntryRecord& record) {
     return;
   }
   if (known == nullptr) known = &index_.add(entry, written.last_use);
-  known->disk_bytes = bytes;
+  index_.set_disk_bytes(*known, bytes);
   known->file_time = written.last_use;
 }
 

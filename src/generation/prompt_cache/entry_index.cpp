@@ -78,12 +78,6 @@ std::vector<EntryRecord*> EntryIndex::in_eviction_order(
   return chosen;
 }
 
-uint64_t EntryIndex::disk_bytes() const {
-  uint64_t bytes = 0;
-  for (const auto& [key, record] : records_) bytes += record.disk_bytes;
-  return bytes;
-}
-
 EntryRecord& EntryIndex::add(CacheEntry entry, UseTime use, std::shared_ptr<const MappedMemory> memory) {
   const auto shared = std::make_shared<const CacheEntry>(std::move(entry));
   if (const EntryRecord* known = find(shared->key)) erase(*known);
@@ -94,19 +88,24 @@ EntryRecord& EntryIndex::add(CacheEntry entry, UseTime use, std::shared_ptr<cons
                                   .added = std::chrono::steady_clock::now()};
 }
 
+void EntryIndex::set_disk_bytes(EntryRecord& record, uint64_t bytes) {
+  disk_bytes_ += bytes - std::exchange(record.disk_bytes, bytes);
+}
+
 void EntryIndex::drop_memory(EntryRecord& record) {
   record.memory.reset();
   if (record.disk_bytes == 0) erase(record);
 }
 
 void EntryIndex::drop_file(EntryRecord& record) {
-  record.disk_bytes = 0;
+  set_disk_bytes(record, 0);
   record.refuse();
   if (record.memory == nullptr) erase(record);
 }
 
 void EntryIndex::erase(const EntryRecord& record) {
   const std::pair edge(record.entry->parent, record.entry->key);
+  disk_bytes_ -= record.disk_bytes;
   edges_.erase(edge);
   records_.erase(edge.second);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
@@ -37,7 +38,7 @@ struct EntryRecord {
   /// A later turn of its chat, or a longer start of the same block, has taken its place.
   bool is_superseded = false;
 
-  /// What its file counts for, or 0 if it has none.
+  /// What its file counts for, or 0 if it has none. Only its index changes this.
   uint64_t disk_bytes = 0;
   UseTime file_time;
   /// The disk did not take it or keep it. It is offered again when it is used a while later.
@@ -68,10 +69,12 @@ class EntryIndex {
   Branch follow(const PromptPath& path);
   /// Those that pass the filter, the least valuable first.
   std::vector<EntryRecord*> in_eviction_order(const std::function<bool(const EntryRecord&)>& filter);
-  uint64_t disk_bytes() const;
+  /// The sum over all records. Any thread may call it at any time.
+  uint64_t disk_bytes() const { return disk_bytes_; }
 
   /// Replaces any record with the entry's key.
   EntryRecord& add(CacheEntry entry, UseTime use, std::shared_ptr<const MappedMemory> memory = nullptr);
+  void set_disk_bytes(EntryRecord& record, uint64_t bytes);
   /// These two remove a record that is then kept nowhere.
   void drop_memory(EntryRecord& record);
   void drop_file(EntryRecord& record);
@@ -82,6 +85,7 @@ class EntryIndex {
   Records records_;
   /// The keys of each parent and child.
   std::set<std::pair<EntryKey, EntryKey>> edges_;
+  std::atomic<uint64_t> disk_bytes_ = 0;
 };
 
 /// What so many bytes count for against a limit: whole pages of memory or of the disk, and enough to bound

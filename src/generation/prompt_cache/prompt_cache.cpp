@@ -44,9 +44,8 @@ PromptCache::PromptCache(const PromptCacheOptions& options)
   disk_.emplace(options.folder, options.disk_bytes, index_, mutex_);
 }
 
-PromptCache::Stats PromptCache::stats() {
-  const std::scoped_lock lock(mutex_);
-  return {memory_bytes_, limit_, index_.disk_bytes()};
+PromptCache::Stats PromptCache::stats() const {
+  return {memory_bytes_, limit_, index_.disk_bytes(), disk_ ? disk_->limit() : 0};
 }
 
 uint64_t PromptCache::release_memory(uint64_t bytes) {

@@ -37,6 +37,7 @@ class PromptCache {
     uint64_t memory_bytes = 0;
     uint64_t memory_limit = 0;
     uint64_t disk_bytes = 0;
+    uint64_t disk_limit = 0;
   };
 
   /// Which sizes of a prefix are of use.
@@ -63,7 +64,8 @@ class PromptCache {
 
   bool is_on() const { return stated_limit_ != uint64_t{0}; }
   bool has_disk() const { return disk_.has_value(); }
-  Stats stats();
+  /// It waits for no lock.
+  Stats stats() const;
   /// Evicts entries until so many bytes of memory are free, or none is left. Returns how many were freed.
   uint64_t release_memory(uint64_t bytes);
   /// From now on, a model that unloads saves its prompts only if they will reach the disk.

@@ -99,6 +99,11 @@ std::string prometheus_text(const PoolStatus& pool, bool labels_models) {
   text.add("model_loads_total", "Models that were loaded on demand.", pool.loads);
   text.add("model_load_failures_total", "Such loads that failed.", pool.failed_loads);
   text.add("requests_waiting_for_load", "Requests whose model is not loaded yet.", pool.waiting);
+  const PromptCache::Stats& cache = pool.prompt_cache;
+  text.add("prompt_cache_memory_bytes", "What cached prompts take in host memory.", cache.memory_bytes);
+  text.add("prompt_cache_memory_limit_bytes", "The most that they may take there.", cache.memory_limit);
+  text.add("prompt_cache_disk_bytes", "What cached prompts take on disk.", cache.disk_bytes);
+  text.add("prompt_cache_disk_limit_bytes", "The most that they may take there.", cache.disk_limit);
   for (const PoolStatus::Loaded& model : pool.loaded) {
     MetricsText::Labels labels;
     if (labels_models) labels.push_back(MetricsText::label("model", model.file.name));

@@ -92,14 +92,18 @@ std::vector<Plan> plans_of(const auto& slots) {
 
 }  // namespace
 
-ModelPool::ModelPool(LoadSettings settings, PoolLimits limits)
+ModelPool::ModelPool(LoadSettings settings, PoolLimits limits, const PromptCache* prompt_cache)
     : settings_(std::move(settings)),
       limits_(limits),
+      prompt_cache_(prompt_cache),
       signal_(std::make_shared<Signal>()),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-ModelPool::ModelPool(LocalModel file, ServedModel& model)
-    : fixed_(file), signal_(std::make_shared<Signal>()), slots_{std::make_shared<Slot>()} {
+ModelPool::ModelPool(LocalModel file, ServedModel& model, const PromptCache* prompt_cache)
+    : fixed_(file),
+      prompt_cache_(prompt_cache),
+      signal_(std::make_shared<Signal>()),
+      slots_{std::make_shared<Slot>()} {
   slots_.front()->file = std::move(file);
   slots_.front()->served = &model;
 }
@@ -146,6 +150,7 @@ void ModelPool::unload(const LocalModel& file) {
 PoolStatus ModelPool::status() const {
   const std::scoped_lock lock(signal_->mutex);
   PoolStatus status{.loads = finished_loads_, .failed_loads = failed_loads_, .failure = failure_};
+  if (prompt_cache_ != nullptr) status.prompt_cache = prompt_cache_->stats();
   for (const std::shared_ptr<Slot>& slot : slots_) {
     const Scheduler& scheduler = slot->served->scheduler();
     if (!status.failure) status.failure = scheduler.failure();

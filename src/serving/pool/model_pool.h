@@ -39,10 +39,10 @@ struct PoolLimits {
 /// load.
 class ModelPool {
  public:
-  /// Serves the local models.
-  ModelPool(LoadSettings settings, PoolLimits limits);
+  /// Serves the local models. `prompt_cache` is the one that they share, for `status`, and may be null.
+  ModelPool(LoadSettings settings, PoolLimits limits, const PromptCache* prompt_cache = nullptr);
   /// Serves one model, under any name, and never unloads it. The model outlives the pool.
-  ModelPool(LocalModel file, ServedModel& model);
+  ModelPool(LocalModel file, ServedModel& model, const PromptCache* prompt_cache = nullptr);
   ModelPool(const ModelPool&) = delete;
   ModelPool& operator=(const ModelPool&) = delete;
   /// Cancels a load that is under way, and the jobs that are left.
@@ -91,6 +91,7 @@ class ModelPool {
   LoadSettings settings_;
   PoolLimits limits_;
   std::optional<LocalModel> fixed_;
+  const PromptCache* prompt_cache_;
 
   /// Its mutex guards all that follows, and the slots.
   std::shared_ptr<Signal> signal_;

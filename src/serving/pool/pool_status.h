@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "generation/batcher.h"
+#include "generation/prompt_cache/prompt_cache.h"
 #include "serving/catalogue.h"
 #include "serving/pool/keep_alive.h"
 
@@ -29,6 +30,7 @@ struct PoolStatus {
   size_t waiting = 0;
   uint64_t loads = 0;
   uint64_t failed_loads = 0;
+  PromptCache::Stats prompt_cache;
   /// Why an engine has stopped, unless a model has been loaded since.
   std::optional<std::string> failure;
 

@@ -84,6 +84,28 @@ def test_keys_stay_apart_on_disk_and_the_log_says_where_a_prompt_parted(trivet, 
         )
 
 
+def test_the_metrics_say_what_it_holds(trivet, tiny, tmp_path):
+    def gauges(server):
+        now = server.metrics()
+        return [
+            now[f"prompt_cache_{name}_bytes"] for name in ("memory", "memory_limit", "disk", "disk_limit")
+        ]
+
+    def on_disk():
+        return sum(-(-path.stat().st_size // 4096) * 4096 for path in entries(tmp_path))
+
+    flags = [*SMALL, "--cache-ram", 8, "--cache-disk", tmp_path, "--cache-disk-size", "16M"]
+    with serve(trivet, tiny, *flags) as server:
+        assert gauges(server) == [0, 8 << 20, 0, 16 << 20]
+        ask(server, chat(0))
+        wait_until(lambda: len(entries(tmp_path)) == 2 and gauges(server)[2] == on_disk())
+        assert 0 < gauges(server)[0] <= on_disk()
+    with serve_local(trivet, tmp_path, *flags) as server:
+        assert gauges(server) == [0, 8 << 20, on_disk(), 16 << 20]
+        entries(tmp_path)[0].unlink()
+        wait_until(lambda: gauges(server)[2] == on_disk())
+
+
 def test_a_model_that_is_changed_in_place_misses(trivet, tiny, tmp_path):
     def cached():
         with serve(trivet, tiny, *SMALL, "--cache-disk", tmp_path) as server:
