@@ -92,6 +92,15 @@ std::optional<Failure> AccessRules::check_download(const HttpRequest& request) c
                  "or run `trivet pull` on its machine"};
 }
 
+std::optional<Failure> AccessRules::check_load(const HttpRequest& request) {
+  // A page can send a GET without an Origin, as for an image. The browser then names only the kind of site.
+  const std::string_view site = request.header("sec-fetch-site");
+  if (request.headers.contains("origin") || (site != "cross-site" && site != "same-site"))
+    return std::nullopt;
+  return Failure{
+      403, "another site's page may not load models; start the server with --allow-origin, and use fetch"};
+}
+
 std::string AccessRules::client_of(const HttpRequest& request) const {
   if (!api_keys.empty()) return fmt::format(" {}", valid_key_of(request, api_keys));
   const auto [bearer, other] = keys_of(request);

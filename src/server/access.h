@@ -27,6 +27,8 @@ struct AccessRules {
   /// Whether a request that has passed those checks may also make the server download a model.
   std::optional<Failure> check_download(const HttpRequest& request) const;
 
+  /// Whether such a request, if it is a GET, may make the server load a model.
+  static std::optional<Failure> check_load(const HttpRequest& request);
   /// Identifies a client, so that clients do not share cached prefixes: by its API key and, if the server
   /// checks no keys, by its address too.
   std::string client_of(const HttpRequest& request) const;

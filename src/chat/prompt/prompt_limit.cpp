@@ -70,8 +70,9 @@ void check_chat_size(const Tokenizer& tokenizer, const ChatRequest& request, std
     for (const PastCall& call : message.calls) texts.push_back(call.arguments);
   }
   std::string tools;
-  for (const Tool& tool : request.offer.tools)
-    tools += tool.name + tool.description + json_text(*tool.parameters);
+  for (const Tool& tool : request.offer.tools) {
+    if (!tool.is_deferred) tools += tool.name + tool.description + json_text(*tool.parameters);
+  }
   texts.push_back(tools);
   size_t bytes = 0;
   for (const std::string_view text : texts) bytes += text.size() + kBytesOfATurn;

@@ -172,6 +172,13 @@ def test_a_deferred_tool_is_described_where_it_is_found_and_keeps_the_cache(clie
     assert size([user("a")], deferred, hosted_search) == size([user("a")], WEATHER)
 
 
+def test_deferred_tools_take_none_of_the_context(send):
+    huge = {"name": "huge", "description": "a" * 9 * agent.CONTEXT, "defer_loading": True}
+    assert prompt_size(send(user("a"), tools=[WEATHER, huge])) == prompt_size(
+        send(user("a"), tools=[WEATHER])
+    )
+
+
 def test_a_system_message_may_set_the_effort_or_expire(send):
     effort = {"role": "system", "content": [], "output_config": {"effort": "high"}}
     assert send(user("Hi"), effort).content[0].type == "thinking"
@@ -246,6 +253,7 @@ def test_an_overflow_gives_both_numbers_and_can_still_be_counted(client, send):
         ),
         ({"mcp_servers": [{"type": "url"}]}, "mcp_servers"),
         ({"container": "container_1"}, "container"),
+        ({"response_format": {"type": "json_object"}}, "response_format"),
         ({"tools": [{"type": "bash_20250124", "name": "bash"}]}, "tools[0].type"),
         ({"tools": [SEARCH]}, "tools"),
         ({"tools": [WEATHER], "tool_choice": {"type": "tool", "name": "other"}}, "tool_choice"),

@@ -75,6 +75,13 @@ def test_more_prompts_than_the_queue_holds_are_answered_in_order(server):
     assert "too long" in server.ask(TEXT, {"prompt": ["a", "a" * 3000]}).refusal(400)
 
 
+def test_a_request_cannot_multiply_its_prompts_without_bound(server):
+    echo = {"prompt": "a" * 1000, "echo": True, "logprobs": 20, "n": 128, "max_tokens": 0}
+    assert "'echo' would list more than" in server.ask(TEXT, echo).refusal(400)
+    many = {"prompt": ["a" * 2000] * 1100, "max_tokens": 0}
+    assert "tokens in all" in server.ask(TEXT, many).refusal(400)
+
+
 def test_a_client_that_leaves_ends_all_its_choices(server):
     with server.send(TEXT, {"prompt": "a", "n": 100}):
         before = server.wait_for_load(3, 0)["generated_tokens_total"]

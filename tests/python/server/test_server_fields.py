@@ -82,6 +82,9 @@ def test_other_servers_names_are_honoured(server):
         return message_of(server.chat([user("hello")], temperature=0, **fields))["content"]
 
     assert len(reply(n_predict=3)) == 3
+    first = reply(max_tokens=1)
+    assert reply(max_tokens=3, stop=first, stop_sequences=["!"]) == ""
+    assert reply(max_tokens=3, stop="!", stop_sequences=[first]) == ""
     assert reply(max_tokens=30, repetition_penalty=9) == reply(max_tokens=30, repeat_penalty=9)
     assert reply(max_tokens=30, repetition_penalty=9) != reply(max_tokens=30)
 

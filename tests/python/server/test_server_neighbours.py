@@ -116,3 +116,22 @@ def test_a_cached_prefix_stays_with_its_key_and_its_salt(trivet, model):
 def test_a_request_may_stay_out_of_the_cache(server):
     asked = [reuses(server, cache_salt="out", cache_prompt=flag) for flag in (False, True, False, True)]
     assert asked == [False, False, False, True]
+
+
+def test_ollamas_routes_keep_salts_apart_too(server):
+    def send(**fields):
+        body = {"prompt": SHORT["prompt"], "raw": True, "stream": False, "options": {"num_predict": 1}}
+        server.ask("/api/generate", body | fields).json()
+
+    send(cache_salt="sent")
+    assert reuses(server, cache_salt="sent")
+    send(cache_salt="kept out", cache_prompt=False)
+    assert not reuses(server, cache_salt="kept out")
+
+
+def test_showing_a_model_again_does_not_read_its_file(trivet, tmp_path):
+    path = write_tiny_gguf(tmp_path / "tiny.gguf")
+    with serve(trivet, path) as server:
+        card = server.ask("/api/show", {"model": "any"}).json()
+        path.unlink()
+        assert server.ask("/api/show", {"model": "any"}).json() == card

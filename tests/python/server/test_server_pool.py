@@ -79,6 +79,17 @@ def test_a_name_is_never_a_path(trivet, home):
         assert loaded(server) == set()
 
 
+def test_another_sites_page_loads_no_model(trivet, home):
+    image = {"Sec-Fetch-Site": "cross-site"}
+    with serve_local(trivet, home, "--allow-origin", "https://app.example") as server:
+        assert server.ask("/props?model=first", headers=image).status == 403
+        assert loaded(server) == set()
+        assert (
+            server.ask("/props?model=first", headers=image | {"Origin": "https://app.example"}).status == 200
+        )
+        assert loaded(server) == {"first"}
+
+
 def test_a_lone_model_needs_no_name_and_a_new_file_replaces_it(trivet, tmp_path):
     with serve_local(trivet, tmp_path) as server:
         assert states(server) == {}

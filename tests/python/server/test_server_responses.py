@@ -194,6 +194,10 @@ def test_each_field_of_the_library_has_been_considered():
     ("fields", "named"),
     [
         *(({field: value}, field) for field, value in REFUSED.items()),
+        ({"input": None, "messages": [user("Hi")]}, "messages"),
+        ({"response_format": {"type": "json_object"}}, "response_format"),
+        ({"reasoning_effort": "low"}, "reasoning_effort"),
+        ({"n": 2}, "n"),
         ({"input": [{"id": "msg_1"}]}, "input[0].id"),
         ({"input": [{"type": "compaction", "encrypted_content": "x"}]}, "input[0].type"),
         ({"input": [user([{"type": "input_image"}])]}, "input[0].content[0].type"),

@@ -80,6 +80,7 @@ void read_thinking(const Fields& body, AnthropicRequest& request) {
 AnthropicRequest read_anthropic_request(const Fields& body) {
   refuse_fields(body,
                 R"({"container": [], "mcp_servers": [], "thread": [], "compaction": [], "resumption": []})");
+  refuse_chat_completion_fields(body);
   std::vector<Tool> tools = read_anthropic_tools(body);
   AnthropicRequest request{
       {.messages = read_anthropic_messages(body, tools), .variables = read_template_variables(body)}};

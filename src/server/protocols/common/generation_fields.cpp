@@ -49,8 +49,8 @@ void read_generation_fields(const Fields& body, Job& job) {
   read_sampling(body, *job.tokenizer, job.sampling);
   job.max_tokens = read_max_tokens(
       body, {"n_predict", "max_tokens", "max_completion_tokens", "max_output_tokens"}, job.max_tokens);
-  job.stop_strings =
-      read_stop_strings(body, asks_for_something(body, "stop_sequences") ? "stop_sequences" : "stop");
+  job.stop_strings = read_stop_strings(body, "stop");
+  for (const std::string& stop : read_stop_strings(body, "stop_sequences")) job.stop_strings.push_back(stop);
   job.ignores_end = body.flag("ignore_eos", false);
   for (const char* key : {"thinking_budget_tokens", "reasoning_budget_tokens"})
     read_token_limit(body, key, job.reasoning_budget);

@@ -6,13 +6,17 @@
 
 namespace trivet {
 
-Job read_job(const RouteRequest& request) {
+std::optional<std::string> read_cache_scope(const ServerRequest& request) {
   const Fields body = request.body();
-  Job job = request.model.new_job();
-  read_generation_fields(body, job);
   // `cache_salt` is vLLM's field, and `cache_prompt` llama-server's.
-  job.cache_scope = request.cache_scope(body.text("cache_salt", ""));
-  if (!body.flag("cache_prompt", true)) job.cache_scope.reset();
+  const std::string salt = body.text("cache_salt", "");
+  return body.flag("cache_prompt", true) ? std::optional(request.cache_scope(salt)) : std::nullopt;
+}
+
+Job read_job(const RouteRequest& request) {
+  Job job = request.model.new_job();
+  read_generation_fields(request.body(), job);
+  job.cache_scope = read_cache_scope(request);
   return job;
 }
 

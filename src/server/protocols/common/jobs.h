@@ -1,13 +1,17 @@
 // Makes the jobs that a request's body asks for.
 #pragma once
 
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "server/protocols/common/job_group.h"
 #include "server/route.h"
 
 namespace trivet {
+
+/// For Job::cache_scope: the client with its `cache_salt`, or nothing if `cache_prompt` is false.
+std::optional<std::string> read_cache_scope(const ServerRequest& request);
 
 /// A job with the server's defaults, the body's generation fields and the client's cache scope, and as yet no
 /// prompt.

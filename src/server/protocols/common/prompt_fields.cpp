@@ -40,13 +40,17 @@ std::vector<const Json*> prompt_entries(const Fields& body) {
 
 std::vector<std::vector<Token>> read_prompts(const Fields& body, const Tokenizer& tokenizer, size_t limit) {
   std::vector<std::vector<Token>> prompts;
-  for (const Json* entry : prompt_entries(body)) {
+  const size_t most = std::max(kMaxRequestTokens, limit);
+  for (size_t total = 0; const Json* entry : prompt_entries(body)) {
     if (!entry->is_string() && !entry->is_array())
       body.refuse("prompt", "must be a string, a list of token ids, or a list of either");
     prompts.push_back(entry->is_string()
                           ? encode_prompt(tokenizer, entry->get_ref<const std::string&>(), limit)
                           : read_mixed_prompt(body, *entry, tokenizer, limit));
     if (prompts.back().empty()) body.refuse("prompt", "is empty, and the model needs a token to start from");
+    total += prompts.back().size();
+    if (total > most)
+      body.refuse("prompt", fmt::format("holds more than {} tokens in all; send the prompts in parts", most));
   }
   return prompts;
 }

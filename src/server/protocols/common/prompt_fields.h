@@ -10,6 +10,9 @@
 
 namespace trivet {
 
+/// The most tokens in all of a request's prompts, unless one context holds more, and in all that it echoes.
+inline constexpr size_t kMaxRequestTokens = size_t{1} << 21;
+
 /// The entries of `prompt`: itself if it is a string or has a token id in it, and otherwise those of its
 /// list. They point into the body.
 std::vector<const Json*> prompt_entries(const Fields& body);

@@ -43,6 +43,11 @@ void refuse_unsupported_fields(const Fields& request) {
   if (request.find("web_search_options") != nullptr) request.refuse("web_search_options", "is not supported");
 }
 
+void refuse_chat_completion_fields(const Fields& request) {
+  refuse_fields(request, R"({"n": [1], "reasoning_effort": [], "response_format": [], "top_logprobs": [0]})",
+                "needs /v1/chat/completions");
+}
+
 void refuse_chat_fields(const Fields& request) {
   refuse_fields(request, R"({"response_format": [], "tools": [], "top_logprobs": [0]})",
                 "needs /v1/chat/completions");

@@ -19,5 +19,7 @@ void refuse_fields(const Fields& object, std::string_view table,
 void refuse_unsupported_fields(const Fields& request);
 /// Likewise, in a text completion, for the fields that only a chat supports.
 void refuse_chat_fields(const Fields& request);
+/// Likewise, in Responses and Messages, for the fields that only chat completions have.
+void refuse_chat_completion_fields(const Fields& request);
 
 }  // namespace trivet

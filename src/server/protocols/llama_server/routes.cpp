@@ -42,13 +42,19 @@ RouteAnswer post_infill(const RouteRequest& request) {
                           {model.infill().prompt(read_infill_request(request.body()), model.context())});
 }
 
+RouteAnswer load_and_get_props(const ServerRequest& request) {
+  const std::optional<Failure> refusal = AccessRules::check_load(request.http);
+  return refusal && !request.models.has_fixed_model() ? request.refuse(*refusal)
+                                                      : request.with_model(get_props);
+}
+
 }  // namespace
 
 const Protocol& llama_server_protocol() {
   static constexpr std::array kRoutes{
       Route{"POST", "/completion", with_model<post_completion>, "prompt"},
       Route{"POST", "/infill", with_model<post_infill>, "input_prefix"},
-      Route{"GET", "/props", with_model<get_props>},
+      Route{"GET", "/props", load_and_get_props},
   };
   static constexpr Protocol kProtocol{kRoutes, llama_server_error};
   return kProtocol;

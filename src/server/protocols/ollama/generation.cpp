@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "chat/prompt/prompt_limit.h"
+#include "server/protocols/common/jobs.h"
 #include "server/protocols/common/unsupported.h"
 #include "server/protocols/ollama/request.h"
 #include "server/protocols/ollama/routes.h"
@@ -22,7 +23,7 @@ std::optional<KeepAlive> read_keep_alive(const Fields& body) {
 Job new_ollama_job(const RouteRequest& request) {
   Job job = request.model.new_job();
   read_ollama_options(request.body(), job);
-  job.cache_scope = request.cache_scope("");
+  job.cache_scope = read_cache_scope(request);
   return job;
 }
 

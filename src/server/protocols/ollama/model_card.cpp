@@ -63,23 +63,7 @@ Json model_info_of(const ModelFile& file) {
   return info;
 }
 
-}  // namespace
-
-Json ollama_details(const LocalModel& model) {
-  static std::map<std::string, Json> known_by_digest;
-  const std::scoped_lock lock(header_mutex);
-  try {
-    if (!known_by_digest.contains(model.digest))
-      known_by_digest.emplace(model.digest, details_of(open_model(model.path)));
-  } catch (const Error&) {
-    return details_json("", "", "");  // Whoever asks for the model itself learns why.
-  }
-  return known_by_digest.at(model.digest);
-}
-
-Json ollama_model_card(const LocalModel& model) {
-  const std::scoped_lock lock(header_mutex);
-  const ModelFile file = open_model(model.path);
+Json card_of(const ModelFile& file) {
   const Tokenizer tokenizer(file.metadata);
   const std::optional<ChatTemplate> chat_template = ChatTemplate::of(file.metadata);
   const Dialect dialect(tokenizer, chat_template);
@@ -93,12 +77,35 @@ Json ollama_model_card(const LocalModel& model) {
     // Continue sends a suffix only if it finds this word in the template.
     source += "{# Takes a .Suffix #}";
   }
-  return {{"modified_at", rfc3339_time(model.modified)},
-          {"details", details_of(file)},
+  return {{"details", details_of(file)},
           {"capabilities", capabilities},
           {"template", source},
           {"parameters", ""},
           {"model_info", model_info_of(file)}};
+}
+
+/// Reads a model's file only the first time.
+template <Json (*kDescribe)(const ModelFile&)>
+Json remembered(const LocalModel& model) {
+  static std::map<std::string, Json> known_by_digest;
+  const std::scoped_lock lock(header_mutex);
+  if (!known_by_digest.contains(model.digest))
+    known_by_digest.emplace(model.digest, kDescribe(open_model(model.path)));
+  return known_by_digest.at(model.digest);
+}
+
+}  // namespace
+
+Json ollama_details(const LocalModel& model) try {
+  return remembered<details_of>(model);
+} catch (const Error&) {
+  return details_json("", "", "");  // Whoever asks for the model itself learns why.
+}
+
+Json ollama_model_card(const LocalModel& model) {
+  Json card = remembered<card_of>(model);
+  card["modified_at"] = rfc3339_time(model.modified);
+  return card;
 }
 
 }  // namespace trivet

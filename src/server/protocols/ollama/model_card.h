@@ -1,4 +1,5 @@
 // What Ollama's API says about a model, from its file's header. Any thread may call these functions.
+// They remember their results, since clients ask again and again, and a vocabulary is slow to read.
 #pragma once
 
 #include "serving/catalogue.h"
@@ -6,8 +7,7 @@
 
 namespace trivet {
 
-/// The family, the size and the quantization, which are empty if the file cannot be read. They are
-/// remembered, so that a list of models reads each file once.
+/// The family, the size and the quantization, which are empty if the file cannot be read.
 Json ollama_details(const LocalModel& model);
 
 /// All that /api/show gives: also the capabilities, the template and GGUF's keys. Throws for a bad file.

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -21,6 +23,18 @@ std::vector<Token> read_prompt_with_suffix(const Fields& body, const ServedModel
   if (body.flag("echo", false)) body.refuse("suffix", "cannot be combined with 'echo'");
   if (!model.infill().is_supported()) body.refuse("suffix", "needs a model that was trained to fill in code");
   return model.infill().prompt({entries.front()->get<std::string>(), body.text("suffix")}, model.context());
+}
+
+/// A prompt is read once, but its echo is written out for each reply, on the thread that serves all clients.
+void check_echo_size(const Fields& body, const JobGroup& group) {
+  size_t tokens = 0;
+  for (const std::vector<Token>& prompt : group.prompts) tokens += prompt.size();
+  if (tokens * group.replies_per_prompt() * (1 + group.settings.top_logprobs.value_or(0)) >
+      kMaxRequestTokens) {
+    body.refuse("echo",
+                fmt::format("would list more than {} tokens; lower 'n' or 'logprobs', or send fewer prompts",
+                            kMaxRequestTokens));
+  }
 }
 
 std::vector<std::unique_ptr<OpenAiChoice>> make_text_choices(const Fields& body, const JobGroup& group) {
@@ -55,6 +69,7 @@ RouteAnswer post_openai_text(const RouteRequest& request) {
                                                : read_prompts(body, model.tokenizer(), model.context()));
   group.settings.top_logprobs = body.integer("logprobs", 0, kMaxLogprobs);
   group.settings.scores_prompt = group.settings.top_logprobs && body.flag("echo", false);
+  if (body.flag("echo", false)) check_echo_size(body, group);
   auto writer = std::make_shared<OpenAiWriter>(kTextForm, request, group, make_text_choices(body, group));
   submit_group(request, std::move(group), std::move(writer));
   return std::nullopt;

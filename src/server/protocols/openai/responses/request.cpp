@@ -20,7 +20,8 @@ void refuse_response_fields(const Fields& body) {
                 R"({"previous_response_id": [], "conversation": [], "prompt": [], "background": [false]})",
                 "is not supported, since this server stores nothing; send the whole conversation in 'input'");
   refuse_fields(body, R"({"image": []})");
-  refuse_fields(body, R"({"top_logprobs": [0]})", "needs /v1/chat/completions");
+  refuse_chat_completion_fields(body);
+  refuse_fields(body, R"({"messages": []})", "belong to /v1/chat/completions; here they are the 'input'");
   if (std::ranges::count(body.list("include"), Json("message.output_text.logprobs")) > 0)
     body.refuse("include", "asks for log-probabilities, which need /v1/chat/completions");
 }
