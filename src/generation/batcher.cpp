@@ -7,6 +7,12 @@
 #include "base/stopwatch.h"
 
 namespace trivet {
+namespace {
+
+/// Scoring a token takes the host a pass over the whole vocabulary, for which the replies in the batch wait.
+constexpr int kScoredTokensBesideReplies = 32;
+
+}  // namespace
 
 Batcher::Batcher(Engine& engine, Speculator* speculator, PromptCache* prompt_cache)
     : engine_(engine),
@@ -89,7 +95,9 @@ void Batcher::prefill() {
   const std::vector<int> shares = share_prompt_budget(unread, budget, is_deterministic_);
   std::vector<ScheduledRun> scheduled;
   for (size_t i = 0; i < readers.size(); ++i) {
-    if (shares[i] > 0) scheduled.push_back({readers[i], readers[i]->tokens_until_snapshot(shares[i])});
+    const bool is_cut = has_decoders && !is_deterministic_ && readers[i]->job.scores_prompt;
+    const int share = is_cut ? std::min(shares[i], kScoredTokensBesideReplies) : shares[i];
+    if (share > 0) scheduled.push_back({readers[i], readers[i]->tokens_until_snapshot(share)});
   }
   Stopwatch stopwatch;
   if (is_deterministic_) {

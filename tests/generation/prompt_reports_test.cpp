@@ -54,6 +54,18 @@ TEST(PromptReports, ACachedPromptIsScoredWholeWithOrWithoutAReply) {
   }
 }
 
+TEST(PromptReports, APromptIsScoredInShortStepsOnlyBesideAReply) {
+  BatcherHarness harness("llama", {.context = 256, .micro_batch = 128, .sequences = 2});
+  using Reports = std::vector<PromptProgress>;
+  const std::vector<Token> prompt = random_tokens(70);
+  EXPECT_EQ(harness.answer(prompt, 0, score_prompt)->progress, (Reports{{70, 0, 0}, {70, 0, 70}}));
+  harness.add(random_tokens(4, 2), 10);
+  harness.batcher.step();
+  const auto heard = harness.answer(prompt, 0, score_prompt);
+  EXPECT_EQ(heard->progress, (Reports{{70, 0, 0}, {70, 0, 32}, {70, 0, 64}, {70, 0, 70}}));
+  expect_scores("llama", prompt, *heard);
+}
+
 TEST(PromptReports, APreemptedJobReportsNothingTwice) {
   BatcherHarness harness("llama", {.context = 128, .micro_batch = 16, .sequences = 2});
   const std::vector<Token> prompt = random_tokens(20);
