@@ -43,7 +43,7 @@ TEST(VocabularyVectors, GiveTheirIdsAndDecodeBack) {
     SCOPED_TRACE(path.string());
     Metadata metadata = open_model(path).metadata;
     if (const auto& kind = metadata.get<std::string>(tokenizer_keys::kModel);
-        kind != "gpt2" && kind != "llama") {
+        kind != "gpt2" && kind != "llama" && kind != "gemma4") {
       other_kinds.push_back(kind);
       continue;
     }
@@ -53,8 +53,8 @@ TEST(VocabularyVectors, GiveTheirIdsAndDecodeBack) {
     expect_vectors(Tokenizer(metadata), path.string());
     ++checked;
   }
-  EXPECT_EQ(checked, 13);
-  EXPECT_THAT(other_kinds, testing::UnorderedElementsAre("bert", "gemma4"));
+  EXPECT_EQ(checked, 14);
+  EXPECT_THAT(other_kinds, testing::UnorderedElementsAre("bert"));
 }
 
 }  // namespace

@@ -120,7 +120,7 @@ void read_sentence_piece(const Json& model, const Json& normalizers, const Json&
 void check_added_tokens(const Json& tokenizer, bool normalizer_spells_spaces) {
   for (const Json& token : tokenizer.value("added_tokens", Json::array())) {
     const std::string what = "added token " + token.at("content").dump() + " with";
-    refuse_settings(what, token, {"lstrip", "rstrip", "single_word"});
+    refuse_settings(what, token, {"single_word"});
     if (normalizer_spells_spaces) refuse_settings(what, token, {"normalized"});
   }
 }

@@ -62,6 +62,17 @@ void read_tokens(const Json& tokenizer, int64_t size, bool has_byte_tokens, Meta
   tokens.move_to(metadata);
 }
 
+void read_stripping_tokens(const Json& tokenizer, Metadata& metadata) {
+  for (const auto& [flag, key] :
+       {std::pair{"lstrip", keys::kLeftStripTokens}, {"rstrip", keys::kRightStripTokens}}) {
+    std::vector<int64_t> ids;
+    for (const Json& token : tokenizer.value("added_tokens", Json::array())) {
+      if (token.value(flag, Json()) == true) ids.push_back(hf_token_id(token.at("id")));
+    }
+    if (!ids.empty()) metadata.set(key, std::move(ids));
+  }
+}
+
 /// Older files write a merge as "a b", and newer ones as ["a", "b"].
 std::vector<std::string> read_merges(const Json& model) {
   std::vector<std::string> merges;
@@ -92,6 +103,7 @@ void read_hf_vocabulary(const Json& tokenizer, int64_t vocabulary_size, Metadata
   const Json& model = tokenizer.at("model");
   const bool is_sentence_piece = metadata.get<std::string>(keys::kModel) == "llama";
   read_tokens(tokenizer, vocabulary_size, is_sentence_piece, metadata);
+  read_stripping_tokens(tokenizer, metadata);
   std::vector<std::string> merges = read_merges(model);
   if (is_sentence_piece)
     metadata.set(keys::kScores,

@@ -10,6 +10,9 @@ enum class TokenType : uint8_t { Normal = 1, Unknown, Control, UserDefined, Unus
 /// The largest vocabularies have about 260,000 tokens.
 inline constexpr int64_t kMaxTokens = int64_t{1} << 22;
 
+/// A value of tokenizer_keys::kModel.
+inline constexpr const char* kGemma4Tokenizer = "gemma4";
+
 namespace tokenizer_keys {
 
 constexpr const char* kModel = "tokenizer.ggml.model";
@@ -50,6 +53,9 @@ constexpr const char* kNfc = "tokenizer.trivet.nfc";
 constexpr const char* kIgnoreMerges = "tokenizer.trivet.ignore_merges";
 /// SentencePiece's merges in their order, which scores can only approximate.
 constexpr const char* kPieceMerges = "tokenizer.trivet.merges";
+/// The added tokens that take the white space before them, and after them.
+constexpr const char* kLeftStripTokens = "tokenizer.trivet.lstrip_token_ids";
+constexpr const char* kRightStripTokens = "tokenizer.trivet.rstrip_token_ids";
 /// Metaspace's "first" or "always".
 constexpr const char* kPrependScheme = "tokenizer.trivet.prepend_scheme";
 

@@ -109,6 +109,8 @@ void repair_tokenizer(Metadata& metadata, std::string_view usual_pre_tokenizer) 
   if (!names_pre_tokenizer && is_byte_level()) relabel_sentence_piece(metadata, *tokens);
   if (!names_pre_tokenizer && is_byte_level()) infer_pre_tokenizer(metadata, *tokens, usual_pre_tokenizer);
   if (holds_text(metadata, keys::kModel, "llama")) name_usual_pieces(metadata, *tokens);
+  // Early files say that Gemma 4 wants no BOS, but it writes nonsense without one.
+  if (holds_text(metadata, keys::kModel, kGemma4Tokenizer)) metadata.set(keys::kAddBos, true);
 }
 
 }  // namespace trivet

@@ -1,5 +1,7 @@
 #include "text/tokenizer/added_tokens.h"
 
+#include <set>
+
 #include <string>
 
 #include "base/ascii.h"
@@ -19,11 +21,14 @@ bool markers_strip_spaces(const Metadata& metadata) {
 }
 
 /// Quoted spaces stay, so that a message keeps its indentation.
-size_t skip_spaces(std::string_view text, const IsQuoted& is_quoted, size_t place) {
+bool is_strippable(std::string_view text, const IsQuoted& is_quoted, size_t place) {
   constexpr std::string_view kSpaces = " \t\n\v\f\r";
-  while (place < text.size() && kSpaces.find(text[place]) != std::string_view::npos && !is_quoted(place))
-    ++place;
-  return place;
+  return kSpaces.find(text[place]) != std::string_view::npos && !is_quoted(place);
+}
+
+std::set<Token> token_set(const Metadata& metadata, std::string_view key) {
+  const std::vector<Token> tokens = listed_tokens(metadata, key);
+  return {tokens.begin(), tokens.end()};
 }
 
 }  // namespace
@@ -31,7 +36,9 @@ size_t skip_spaces(std::string_view text, const IsQuoted& is_quoted, size_t plac
 AddedTokens::AddedTokens(const Metadata& metadata, const Vocabulary& vocabulary) {
   // A limit on the added tokens' total length. The trie takes some 50 bytes for each of their bytes.
   constexpr size_t kMaxBytes = size_t{8} << 20;
-  const bool strips_spaces = markers_strip_spaces(metadata);
+  const std::set<Token> before = token_set(metadata, tokenizer_keys::kLeftStripTokens);
+  const std::set<Token> after = token_set(metadata, tokenizer_keys::kRightStripTokens);
+  const bool strips_spaces = after.empty() && markers_strip_spaces(metadata);
   size_t bytes = 0;
   for (Token token = 0; token < vocabulary.size(); ++token) {
     const TokenType type = vocabulary.type(token);
@@ -43,15 +50,16 @@ AddedTokens::AddedTokens(const Metadata& metadata, const Vocabulary& vocabulary)
            kMaxBytes >> 20);
     const std::string_view spelling = vocabulary.spelling(token);
     const bool is_marker = spelling != "<s>" && spelling != "<unk>" && spelling != "<|endoftext|>";
-    add(spelling, {token, is_control, strips_spaces && is_marker});
+    add(spelling,
+        {token, is_control, before.contains(token), after.contains(token) || (strips_spaces && is_marker)});
   }
 }
 
 std::optional<AddedTokens::Match> AddedTokens::find(std::string_view text, const IsQuoted& is_quoted,
                                                     size_t start) const {
-  for (; start < text.size(); ++start) {
-    if (!first_bytes_[static_cast<uint8_t>(text[start])]) continue;
-    if (const auto found = match(text, is_quoted, start)) return found;
+  for (size_t place = start; place < text.size(); ++place) {
+    if (!first_bytes_[static_cast<uint8_t>(text[place])]) continue;
+    if (const auto found = match(text, is_quoted, place, start)) return found;
   }
   return std::nullopt;
 }
@@ -69,19 +77,25 @@ void AddedTokens::add(std::string_view spelling, Node leaf) {
 }
 
 std::optional<AddedTokens::Match> AddedTokens::match(std::string_view text, const IsQuoted& is_quoted,
-                                                     size_t start) const {
+                                                     size_t start, size_t earliest) const {
   std::optional<Match> longest;
+  Node leaf;
   size_t node = 0;
   bool has_quoted = false;
   for (size_t end = start + 1; end <= text.size(); ++end) {
     const auto entry = edges_.find(edge(node, text[end - 1]));
     if (entry == edges_.end()) break;
     node = entry->second;
-    const auto [token, is_control, strips_spaces] = nodes_[node];
     has_quoted = has_quoted || is_quoted(end - 1);
-    if (token == kNoToken || (is_control && has_quoted)) continue;
-    longest = Match{token, start, strips_spaces ? skip_spaces(text, is_quoted, end) : end};
+    if (nodes_[node].token == kNoToken || (nodes_[node].is_control && has_quoted)) continue;
+    leaf = nodes_[node];
+    longest = Match{leaf.token, start, end};
   }
+  while (leaf.strips_before && longest->start > earliest &&
+         is_strippable(text, is_quoted, longest->start - 1))
+    --longest->start;
+  while (leaf.strips_after && longest->end < text.size() && is_strippable(text, is_quoted, longest->end))
+    ++longest->end;
   return longest;
 }
 

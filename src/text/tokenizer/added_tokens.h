@@ -22,8 +22,8 @@ class AddedTokens {
  public:
   struct Match {
     Token token;
+    /// These two include any white space that the token takes with it.
     size_t start;
-    /// After the spelling, and after any white space that the token takes with it.
     size_t end;
   };
 
@@ -37,12 +37,15 @@ class AddedTokens {
   struct Node {
     Token token = kNoToken;
     bool is_control = false;
-    bool strips_spaces = false;
+    bool strips_before = false;
+    bool strips_after = false;
   };
 
   static size_t edge(size_t node, char byte) { return node * 256 + static_cast<uint8_t>(byte); }
   void add(std::string_view spelling, Node leaf);
-  std::optional<Match> match(std::string_view text, const IsQuoted& is_quoted, size_t start) const;
+  /// The longest token that is spelled from `start`. The text before `earliest` is not its to take.
+  std::optional<Match> match(std::string_view text, const IsQuoted& is_quoted, size_t start,
+                             size_t earliest) const;
 
   /// A trie, whose root is node 0.
   std::vector<Node> nodes_{1};

@@ -71,13 +71,16 @@ uint8_t byte_of(std::string_view spelling) {
 
 class SentencePiece final : public Encoding, private MergeRules {
  public:
-  SentencePiece(const Metadata& metadata, const Vocabulary& vocabulary)
+  /// Pairs merge in the order of `merges`, or if that is null, by the scores of their tokens.
+  SentencePiece(const Metadata& metadata, const Vocabulary& vocabulary,
+                const std::vector<std::string>* merges, SpacePrefix prefix)
       : vocabulary_(vocabulary),
-        scores_(read_scores(metadata, vocabulary.size())),
-        prefix_(read_space_prefix(metadata)),
+        prefix_(prefix),
         collapses_spaces_(metadata.get_or(keys::kCollapseSpaces, false)) {
-    if (const auto* merges = metadata.find<std::vector<std::string>>(keys::kPieceMerges)) {
+    if (merges != nullptr) {
       merges_.emplace(*merges, vocabulary);
+    } else {
+      scores_ = read_scores(metadata, vocabulary.size());
     }
     Token stand_in = named_token(metadata, keys::kUnknown).value_or(kNoToken);
     for (const std::string_view spelling : kStandIns) {
@@ -164,7 +167,14 @@ class SentencePiece final : public Encoding, private MergeRules {
 }  // namespace
 
 std::unique_ptr<Encoding> make_sentence_piece(const Metadata& metadata, const Vocabulary& vocabulary) {
-  return std::make_unique<SentencePiece>(metadata, vocabulary);
+  return std::make_unique<SentencePiece>(metadata, vocabulary,
+                                         metadata.find<std::vector<std::string>>(keys::kPieceMerges),
+                                         read_space_prefix(metadata));
+}
+
+std::unique_ptr<Encoding> make_character_bpe(const Metadata& metadata, const Vocabulary& vocabulary) {
+  return std::make_unique<SentencePiece>(
+      metadata, vocabulary, &metadata.get<std::vector<std::string>>(keys::kMerges), SpacePrefix::None);
 }
 
 }  // namespace trivet

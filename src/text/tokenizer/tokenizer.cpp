@@ -22,12 +22,13 @@ MakeEncoding choose_encoding(const Metadata& metadata) {
   const auto kind = metadata.get_or<std::string>(keys::kModel, "none");
   if (kind == "gpt2") return make_byte_level;
   if (kind == "llama") return make_sentence_piece;
+  if (kind == kGemma4Tokenizer) return make_character_bpe;
   if (kind == "none" || kind == "no_vocab") {
     fail("the model has no tokenizer, so it cannot read or write text; use a model that has one");
   }
   fail(
-      "the model's tokenizer '{}' is not supported; use a model with 'gpt2' (byte-level BPE) or 'llama' "
-      "(SentencePiece)",
+      "the model's tokenizer '{}' is not supported; use a model with 'gpt2' (byte-level BPE), 'llama' "
+      "(SentencePiece) or 'gemma4'",
       printable(kind));
 }
 

@@ -5,6 +5,7 @@ import json
 import gguf
 import pytest
 from text_support import save_model, trained, write_json
+from tokenizers import Tokenizer
 
 
 def tokenizer_keys(trivet, folder):
@@ -47,6 +48,18 @@ def test_each_family_gets_its_standard_keys(trivet, tmp_path, family, model, pre
     assert types["<|user|>"] == gguf.TokenType.CONTROL
     assert types["<think>"] == gguf.TokenType.USER_DEFINED
     assert types[f"[PAD{tokenizer.get_vocab_size()}]"] == gguf.TokenType.UNUSED
+
+
+@pytest.mark.parametrize("family", ["qwen2", "llama-2"])
+def test_added_tokens_take_the_white_space_that_they_ask_for(trivet, tmp_path, family):
+    described = json.loads(trained(family).to_str())
+    for token in described["added_tokens"]:
+        token["lstrip"] = token["content"] in ("<|user|>", "<think>")
+        token["rstrip"] = token["content"] in ("<|user|>", "<|system|>")
+    tokenizer = Tokenizer.from_str(json.dumps(described))
+    text = "a  <|user|>\n b <think> c <|system|> \t<|user|> <think>  d"
+    printed = trivet("tokenize", "-m", save_model(tmp_path, tokenizer), "-p", text).stdout
+    assert json.loads(printed) == tokenizer.encode(text).ids
 
 
 def test_settings_come_from_every_file(trivet, tmp_path):
@@ -97,7 +110,7 @@ def test_named_templates_are_kept(trivet, tmp_path):
         ("qwen2", ["model", "vocab", "e"], 10**6, "1000000"),
         ("qwen2", ["model", "vocab"], 3, "malformed"),
         ("qwen2", ["model", "merges", 0], "abc", "abc"),
-        ("qwen2", ["added_tokens", 0, "rstrip"], True, "rstrip"),
+        ("qwen2", ["added_tokens", 0, "single_word"], True, "single_word"),
         ("qwen2", ["post_processor"], {"type": "BertProcessing"}, "BertProcessing"),
         ("llama-3", ["post_processor", "single", 0, "SpecialToken", "id"], "<|user|>", "<|user|>"),
         ("llama-2", ["model", "byte_fallback"], False, "byte_fallback"),
