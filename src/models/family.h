@@ -17,6 +17,9 @@ struct Architecture {
   /// The pre-tokenizer for a file that names none. Empty if the architecture's models differ, or are not
   /// byte-level.
   std::string_view pre_tokenizer;
+  /// If need be, brings tensors and keys into the form that the shared code reads. `quantize` does not see
+  /// its changes.
+  void (*prepare)(ModelFile& file) = nullptr;
 };
 
 /// Changes a GGUF file from another converter, such as Ollama's, into what llama.cpp's would have written.

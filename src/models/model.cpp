@@ -43,7 +43,10 @@ void Model::read_network(const Architecture& architecture, const ModelOptions& o
 
   NeedsRecorder recorder;
   input(recorder);
-  for (int index = 0; index < hyperparameters_.layers; ++index) layer(index, recorder);
+  for (int index = 0; index < hyperparameters_.layers; ++index) {
+    recorder.begin_layer(index);
+    layer(index, recorder);
+  }
   // Logits come first.
   for (const auto& entry : network_.heads) {
     head(entry.first, recorder);
@@ -63,6 +66,17 @@ const Head& Model::find_head(Output output) const {
   const auto found = network_.heads.find(output);
   if (found == network_.heads.end()) fail("a {} model does not give this kind of output", architecture_);
   return found->second;
+}
+
+int Model::next_cut(int layer) const {
+  while (needs_.joined_layers.contains(layer)) ++layer;
+  return layer;
+}
+
+int Model::nearest_cut(int layer) const {
+  int earlier = layer;
+  while (needs_.joined_layers.contains(earlier)) --earlier;
+  return layer - earlier < next_cut(layer) - layer ? earlier : next_cut(layer);
 }
 
 uint64_t Model::parameter_count() const {

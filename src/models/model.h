@@ -26,6 +26,10 @@ class Model {
   const ModelNeeds& needs() const { return needs_; }
   /// Why the model cannot be split by rows, or empty if it can.
   const std::string& row_split_obstacle() const { return network_.row_split_obstacle; }
+  /// Layers that share a cache stay on one device. These two give a layer before which the model can be cut,
+  /// or the number of layers: the first from `layer` on, and the nearest to it.
+  int next_cut(int layer) const;
+  int nearest_cut(int layer) const;
   ActivationLayout activations() const { return {hyperparameters_.width, network_.carried_widths}; }
   /// How many values a token's output has. Throws if the model has no head for that output.
   int output_width(Output output) const { return find_head(output).width; }

@@ -22,6 +22,8 @@ struct ModelNeeds {
 
   /// Of the KV caches.
   std::set<int> head_sizes;
+  /// The layers that must be on the device of the layer before them, since a cache is shared across that cut.
+  std::set<int> joined_layers;
   /// The largest of any layer's attention.
   int heads = 0;
   int query_width = 0;

@@ -19,6 +19,12 @@
 namespace trivet {
 namespace {
 
+/// The most layers, up to `count`, that the devices can take from the model's end.
+int separable_layers(const Model& model, int count) {
+  const int layers = model.hyperparameters().layers;
+  return layers - model.next_cut(layers - std::min(count, layers));
+}
+
 Placement as_asked(const Planner& planner) {
   const EngineOptions& options = planner.options();
   const int layers = planner.model().hyperparameters().layers;
@@ -26,8 +32,9 @@ Placement as_asked(const Planner& planner) {
       .context = context_goals(planner.model(), options).usual,
       .micro_batch = options.micro_batch.value_or(
           std::min(kDefaultMicroBatch, planner.model().activations().most_tokens())),
-      .device_layers =
-          planner.devices_are_cpus() ? layers : std::min(options.gpu_layers.value_or(layers), layers),
+      .device_layers = planner.devices_are_cpus()
+                           ? layers
+                           : separable_layers(planner.model(), options.gpu_layers.value_or(layers)),
       .key_type = options.key_type,
       .value_type = options.value_type,
       .host_expert_layers = std::min(options.host_expert_layers.value_or(0), layers),
@@ -66,7 +73,8 @@ Placement shrink_to_fit(const Planner& planner, Placement placement, const Conte
   placement = planner.with_fitting_context(placement, goals.minimum);
   // Only a stated cache has slots yet. Layers on the CPU would cost more than it gains.
   if (!planner.devices_are_cpus() && !options.gpu_layers && !options.no_cpu && placement.expert_slots == 0) {
-    while (!planner.fits(placement)) --placement.device_layers;
+    while (!planner.fits(placement))
+      placement.device_layers = separable_layers(planner.model(), placement.device_layers - 1);
     placement = with_feed_forward_on_host(planner, placement);
   }
   return planner.with_fitting_context(placement, goals.last_resort);

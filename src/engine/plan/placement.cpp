@@ -109,8 +109,11 @@ std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {
 
 std::vector<StagePlan> Planner::in_proportion(const Placement& placement) const {
   std::vector<StagePlan> stages;
+  const int host_layers = model_.hyperparameters().layers - placement.device_layers;
+  const auto cut_near = [&](int layer) { return model_.nearest_cut(host_layers + layer) - host_layers; };
   for (Shard shard{0, shares()}; const DeviceBudget& device : devices_) {
-    const Range own = shard.of(placement.device_layers);
+    const Range share = shard.of(placement.device_layers);
+    const Range own{cut_near(share.first), cut_near(share.first + share.count) - cut_near(share.first)};
     if (own.count > 0)
       stages.push_back(plan_stage(model_, capacity(placement), device, part(placement, own)));
     ++shard.index;
@@ -126,7 +129,10 @@ std::vector<StagePlan> Planner::filled_from_the_last(const Placement& placement)
     const auto with = [&](int count) {
       return plan_stage(model_, capacity(placement), devices_[i], part(placement, {left - count, count}));
     };
-    const int count = i == 0 ? left : last_that_holds(0, left, [&](int n) { return has_room(with(n)); });
+    const int end = model_.hyperparameters().layers - placement.device_layers + left;
+    const auto separable = [&](int count) { return end - model_.next_cut(end - count); };
+    const auto will_do = [&](int count) { return separable(count) == 0 || has_room(with(separable(count))); };
+    const int count = i == 0 ? left : separable(last_that_holds(0, left, will_do));
     if (count > 0) stages.insert(stages.begin(), with(count));
     left -= count;
   }

@@ -146,10 +146,7 @@ KvCache StageMemory::kv_cache(std::string_view name, const KvCacheShape& shape) 
 KvCache StageMemory::shared_kv_cache(std::string_view name, const KvCacheShape& shape) {
   const auto found = kv_caches_.find(name);
   if (found == kv_caches_.end() || found->second.first != shape) {
-    fail(
-        "a layer reads the cache '{}', which its device does not hold; choose a -ts or -ngl that keeps the "
-        "layers of that cache together",
-        name);
+    fail("a layer reads the cache '{}', which its device does not hold; use -sm layer", name);
   }
   return found->second.second;
 }

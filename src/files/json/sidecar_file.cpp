@@ -16,4 +16,18 @@ std::string read_sidecar_file(const std::filesystem::path& path) {
   return decode_text(bytes, path.string());
 }
 
+std::string read_sidecar_json(const std::filesystem::path& path) {
+  constexpr std::string_view kInfinity = "Infinity";
+  constexpr std::string_view kLargest = "1.0e+308";
+  std::string text = read_sidecar_file(path);
+  bool is_in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') is_in_string = !is_in_string;
+    if (is_in_string && text[i] == '\\') ++i;
+    if (!is_in_string && std::string_view(text).substr(i).starts_with(kInfinity))
+      kLargest.copy(&text[i], kLargest.size());
+  }
+  return text;
+}
+
 }  // namespace trivet

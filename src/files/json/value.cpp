@@ -33,12 +33,14 @@ JsonValue JsonValue::parse(std::string_view text, std::string source) {
 }
 
 JsonValue JsonValue::read(const std::filesystem::path& path) {
-  const std::string text = read_sidecar_file(path);
+  const std::string text = read_sidecar_json(path);
   reject_wrong_file_kind(path, std::as_bytes(std::span(text)));
   return parse(text, path.string());
 }
 
 JsonValue::operator bool() const { return value_ != nullptr && !value_->is_null(); }
+
+bool JsonValue::is_object() const { return value_ != nullptr && value_->is_object(); }
 
 JsonValue JsonValue::child(const nlohmann::json* value, std::string_view key) const {
   // The path is truncated, since every item of a list holds a copy of it.

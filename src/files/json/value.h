@@ -21,6 +21,7 @@ class JsonValue {
   /// False for null, and for a member that is absent.
   explicit operator bool() const;
   bool is_absent() const { return value_ == nullptr; }
+  bool is_object() const;
 
   /// A member of an object. Null has only absent members.
   JsonValue operator[](std::string_view key) const;

@@ -38,8 +38,10 @@ struct Overlap {
 };
 
 bool has_row_for_each_token(const StoredTensor& tensor) {
-  return tensor.name == "token_embd.weight" || tensor.name == "output.weight" ||
-         tensor.name.ends_with("embed_tokens.weight") || tensor.name.ends_with("lm_head.weight");
+  return tensor.name.ends_with("token_embd.weight") || tensor.name == "output.weight" ||
+         tensor.name.ends_with("embed_tokens_per_layer.weight") ||
+         tensor.name == "backbone.embeddings.weight" || tensor.name.ends_with("embed_tokens.weight") ||
+         tensor.name.ends_with("lm_head.weight");
 }
 
 uint64_t bytes_of_text_tokens(const Overlap& part, const std::vector<bool>& is_text) {

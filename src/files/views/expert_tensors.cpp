@@ -75,4 +75,14 @@ void split_gate_up(ModelFile& model, GateUpOrder order) {
   }
 }
 
+void split_dense_gate_up(ModelFile& model, std::string_view fused, std::string_view gate,
+                         std::string_view up) {
+  for (const Tensor& both : model.take_all(fused)) {
+    if (both.shape.size() != 2 || both.rows() % 2 != 0)
+      fail_damaged(model.path, fmt::format("tensor '{}' does not hold two matrices of one shape", both.name));
+    model.tensors.push_back(renamed(half_of(both, 1, GateUpOrder::Halves, 0), both.name_with(fused, gate)));
+    model.tensors.push_back(renamed(half_of(both, 1, GateUpOrder::Halves, 1), both.name_with(fused, up)));
+  }
+}
+
 }  // namespace trivet

@@ -22,4 +22,9 @@ enum class GateUpOrder : uint8_t {
 /// Splits the fused weights and biases of each `ffn_gate_up_exps` into gate and up.
 void split_gate_up(ModelFile& model, GateUpOrder order);
 
+/// Splits each matrix whose name ends in `fused`. The first half of its rows gets the ending `gate`, and the
+/// second `up`.
+void split_dense_gate_up(ModelFile& model, std::string_view fused, std::string_view gate,
+                         std::string_view up);
+
 }  // namespace trivet

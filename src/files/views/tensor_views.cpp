@@ -167,6 +167,15 @@ Tensor widen(const Tensor& source, float (*change)(float)) {
   return view;
 }
 
+Tensor in_rows(const Tensor& vector, int64_t rows) {
+  const int64_t columns = vector.columns() / rows;
+  Tensor view{.name = vector.name, .shape = {columns, rows}};
+  view.make_rows = [vector, columns](int64_t first, int64_t count, std::byte* out) {
+    std::memcpy(out, &vector.to_floats()[first * columns], sizeof(float) * count * columns);
+  };
+  return view;
+}
+
 Tensor renamed(Tensor tensor, std::string name) {
   tensor.name = std::move(name);
   return tensor;

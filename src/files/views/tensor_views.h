@@ -27,6 +27,9 @@ Tensor stack(std::vector<Tensor> parts);
 /// Converts to F32, and applies `change` to each value if it is given.
 Tensor widen(const Tensor& source, float (*change)(float) = nullptr);
 
+/// Cuts a vector into `rows` rows, in F32.
+Tensor in_rows(const Tensor& vector, int64_t rows);
+
 Tensor renamed(Tensor tensor, std::string name);
 
 }  // namespace trivet

@@ -24,7 +24,7 @@ using Json = nlohmann::json;
 /// An empty object if there is no such file.
 Json read_object(const fs::path& path) {
   if (!fs::exists(path)) return Json::object();
-  const std::string text = read_sidecar_file(path);
+  const std::string text = read_sidecar_json(path);
   const std::string name = path.filename();
   check_json_limits(text, name, kModelJsonLimits);
   try {

@@ -44,6 +44,13 @@ struct AttentionSpec {
   /// `attn_q` gives a gate after each query, whose sigmoid multiplies the head's result.
   bool gated = false;
   bool has_sinks = false;
+  /// As `gated`, but the gates come from a matrix of their own, `attn_gate`.
+  bool has_gate_matrix = false;
+  /// The layer has no `attn_v`. Its values are its keys, before their norm and RoPE.
+  bool takes_values_from_keys = false;
+  /// Each head of v goes through an RMS norm without a weight.
+  bool norms_values = false;
+  QueryTemperature temperature;
 };
 
 /// A spec for each layer: `common`, with the heads, sizes, scale, window and RoPE from the file. All layers

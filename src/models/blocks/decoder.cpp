@@ -24,10 +24,10 @@ class TokenEmbedding final : public Block {
 
 class LogitsHead final : public Block {
  public:
-  explicit LogitsHead(const WeightReader& weights) {
+  LogitsHead(const WeightReader& weights, std::string_view norm) {
     const Hyperparameters& sizes = weights.hyperparameters();
     const bool is_tied = weights.find("output.weight") == nullptr;
-    norm_ = weights.norm("output_norm", sizes.width);
+    norm_ = weights.norm(norm, sizes.width);
     output_ = {weights.matrix(is_tied ? "token_embd" : "output", sizes.width, sizes.vocabulary),
                weights.bias("output", sizes.vocabulary)};
   }
@@ -43,8 +43,8 @@ class LogitsHead final : public Block {
 
 class HiddenStatesHead final : public Block {
  public:
-  explicit HiddenStatesHead(const WeightReader& weights)
-      : width_(weights.hyperparameters().width), norm_(weights.norm("output_norm", width_)) {}
+  HiddenStatesHead(const WeightReader& weights, std::string_view norm)
+      : width_(weights.hyperparameters().width), norm_(weights.norm(norm, width_)) {}
 
   void forward(const Pass& pass) const override {
     normalize(*pass.ops, {pass.hidden, pass.tokens, norm_}, width_, {pass.output});
@@ -57,11 +57,11 @@ class HiddenStatesHead final : public Block {
 
 }  // namespace
 
-Network decoder(const Hyperparameters& sizes, BlockBuilder layer) {
+Network decoder(const Hyperparameters& sizes, BlockBuilder layer, std::string_view final_norm) {
   return {.input = single_block<TokenEmbedding>(),
           .layer = std::move(layer),
-          .heads = {{Output::Logits, {sizes.vocabulary, single_block<LogitsHead>()}},
-                    {Output::HiddenStates, {sizes.width, single_block<HiddenStatesHead>()}}}};
+          .heads = {{Output::Logits, {sizes.vocabulary, single_block<LogitsHead>(final_norm)}},
+                    {Output::HiddenStates, {sizes.width, single_block<HiddenStatesHead>(final_norm)}}}};
 }
 
 }  // namespace trivet

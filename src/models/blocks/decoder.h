@@ -7,6 +7,7 @@ namespace trivet {
 
 /// The usual network around some layers: a token embedding before them, and after them a norm and the output
 /// matrix.
-Network decoder(const Hyperparameters& sizes, BlockBuilder layer);
+Network decoder(const Hyperparameters& sizes, BlockBuilder layer,
+                std::string_view final_norm = "output_norm");
 
 }  // namespace trivet

@@ -8,9 +8,10 @@
 namespace trivet {
 namespace {
 
-/// One of the three matrices of a device's routed experts, before its memory is reserved.
+/// One of the matrices of a device's routed experts, before its memory is reserved.
 struct Stack {
   TensorPart part;
+  ExpertMatrices ExpertBank::*role;
   int rows = 0;  ///< of each expert
   const float* bias = nullptr;
 
@@ -29,10 +30,11 @@ Cut cut_of_each(Range experts, Range rows, int all_rows) {
   return cut;
 }
 
-std::array<Stack, 3> find_stacks(const WeightReader& weights, const MixtureOfExperts::Spec& spec, Range own) {
-  const auto stack = [&](const std::string& name, int columns, Range rows, int all_rows) {
+std::vector<Stack> find_stacks(const WeightReader& weights, const MixtureOfExperts::Spec& spec, Range own) {
+  const auto stack = [&](ExpertMatrices ExpertBank::*role, const std::string& name, int columns, Range rows,
+                         int all_rows) {
     const Tensor& tensor = weights.tensor(name + ".weight", {columns, all_rows, spec.experts});
-    Stack found{{&tensor, cut_of_each(own, rows, all_rows)}, rows.count};
+    Stack found{{&tensor, cut_of_each(own, rows, all_rows)}, role, rows.count};
     if (spec.has_biases) {
       found.bias = weights.memory().expert_biases(
           {&weights.tensor(name + ".bias", {all_rows, spec.experts}), {{own}, {rows}}}, weights.layer());
@@ -41,14 +43,19 @@ std::array<Stack, 3> find_stacks(const WeightReader& weights, const MixtureOfExp
   };
   const int width = weights.hyperparameters().width;
   const int inner_width = spec.inner_width;
-  if (weights.find("ffn_gate_up_exps.weight") != nullptr) {
-    return {stack("ffn_gate_up_exps", width, {0, inner_width}, 2 * inner_width),
-            stack("ffn_gate_up_exps", width, {inner_width, inner_width}, 2 * inner_width),
-            stack("ffn_down_exps", inner_width, {0, width}, width)};
+  const Range first_rows{0, inner_width};
+  std::vector<Stack> stacks;
+  if (!spec.is_gated) {
+    stacks = {stack(&ExpertBank::gate, "ffn_up_exps", width, first_rows, inner_width)};
+  } else if (weights.find("ffn_gate_up_exps.weight") != nullptr) {
+    stacks = {stack(&ExpertBank::gate, "ffn_gate_up_exps", width, first_rows, 2 * inner_width),
+              stack(&ExpertBank::up, "ffn_gate_up_exps", width, {inner_width, inner_width}, 2 * inner_width)};
+  } else {
+    stacks = {stack(&ExpertBank::gate, "ffn_gate_exps", width, first_rows, inner_width),
+              stack(&ExpertBank::up, "ffn_up_exps", width, first_rows, inner_width)};
   }
-  return {stack("ffn_gate_exps", width, {0, inner_width}, inner_width),
-          stack("ffn_up_exps", width, {0, inner_width}, inner_width),
-          stack("ffn_down_exps", inner_width, {0, width}, width)};
+  stacks.push_back(stack(&ExpertBank::down, "ffn_down_exps", inner_width, {0, width}, width));
+  return stacks;
 }
 
 [[noreturn]] void refuse_large_expert(std::string_view name) {
@@ -63,7 +70,7 @@ std::array<Stack, 3> find_stacks(const WeightReader& weights, const MixtureOfExp
 std::vector<ExpertBank> read_routed_experts(const WeightReader& weights, const MixtureOfExperts::Spec& spec) {
   const Range own = weights.shard().of(spec.experts);
   if (own.count == 0) return {ExpertBank{}};
-  const std::array<Stack, 3> stacks = find_stacks(weights, spec, own);
+  const std::vector<Stack> stacks = find_stacks(weights, spec, own);
   int most = own.count;
   for (const Stack& stack : stacks) {
     most = std::min(most, weights.memory().max_slice_rows(stack.part) / stack.row_step());
@@ -75,21 +82,19 @@ std::vector<ExpertBank> read_routed_experts(const WeightReader& weights, const M
     banks.push_back({.first = own.first + first, .count = std::min(most, own.count - first)});
   const MatrixUse use{MatrixUse::Kind::RoutedExperts, weights.layer(),
                       static_cast<double>(spec.chosen) / spec.experts};
-  const auto place = [&](const Stack& stack, ExpertMatrices ExpertBank::*matrices) {
+  for (const Stack& stack : stacks) {
     const SlicedMatrix slices = weights.memory().matrix(stack.part, most * stack.row_step(), use);
     for (size_t i = 0; i < banks.size(); ++i) {
-      banks[i].*
-          matrices = {slices.at(i), stack.bias != nullptr ? stack.bias + i * most * stack.rows : nullptr};
-      (banks[i].*matrices).first.rows = stack.rows;
+      ExpertMatrices& matrices = banks[i].*stack.role;
+      matrices = {slices.at(i), stack.bias != nullptr ? stack.bias + i * most * stack.rows : nullptr};
+      matrices.first.rows = stack.rows;
     }
-  };
-  place(stacks[0], &ExpertBank::gate);
-  place(stacks[1], &ExpertBank::up);
-  place(stacks[2], &ExpertBank::down);
+  }
   return banks;
 }
 
-ExpertBank read_shared_expert(const WeightReader& weights, int inner_width) {
+ExpertBank read_shared_expert(const WeightReader& weights, const MixtureOfExperts::Spec& spec) {
+  const int inner_width = spec.shared_width;
   if (inner_width == 0) return {};
   const Range own = weights.shard().of(inner_width, weights.column_granule("ffn_down_shexp"));
   if (own.count == 0) return {};
@@ -99,10 +104,11 @@ ExpertBank read_shared_expert(const WeightReader& weights, int inner_width) {
     return ExpertMatrices{slices.front()};
   };
   const int width = weights.hyperparameters().width;
-  return {.count = 1,
-          .gate = whole("ffn_gate_shexp", width, inner_width, {.rows = {own}}),
-          .up = whole("ffn_up_shexp", width, inner_width, {.rows = {own}}),
-          .down = whole("ffn_down_shexp", inner_width, width, {.columns = {own}})};
+  return {
+      .count = 1,
+      .gate = whole(spec.is_gated ? "ffn_gate_shexp" : "ffn_up_shexp", width, inner_width, {.rows = {own}}),
+      .up = spec.is_gated ? whole("ffn_up_shexp", width, inner_width, {.rows = {own}}) : ExpertMatrices{},
+      .down = whole("ffn_down_shexp", inner_width, width, {.columns = {own}})};
 }
 
 }  // namespace trivet

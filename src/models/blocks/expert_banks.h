@@ -10,7 +10,7 @@ namespace trivet {
 /// One bank, unless a tensor is too large for one allocation.
 std::vector<ExpertBank> read_routed_experts(const WeightReader& weights, const MixtureOfExperts::Spec& spec);
 
-/// Empty if `inner_width` is 0, or if a row split leaves this device none of it.
-ExpertBank read_shared_expert(const WeightReader& weights, int inner_width);
+/// Empty if the layer has none, or if a row split leaves this device none of it.
+ExpertBank read_shared_expert(const WeightReader& weights, const MixtureOfExperts::Spec& spec);
 
 }  // namespace trivet

@@ -9,7 +9,8 @@
 
 namespace trivet {
 
-/// The gated feed-forward network: down(activation(gate x) * up x), where x is the normalized input.
+/// The feed-forward network: down(activation(gate x) * up x), where x is the normalized input. Without a gate
+/// it is down(activation(up x)).
 class FeedForward {
  public:
   static constexpr bool kMixesTokens = false;
@@ -18,6 +19,7 @@ class FeedForward {
     int inner_width = 0;
     std::string_view norm = "ffn_norm";
     Activation activation;
+    bool is_gated = true;
   };
 
   FeedForward(const WeightReader& weights, const Spec& spec);
@@ -31,7 +33,9 @@ class FeedForward {
   Activation activation_;
   RmsNorm norm_;
   GatedLinear gate_and_up_;
+  Linear ungated_up_;
   Linear down_;
+  int own_width_ = 0;
   float* inner_ = nullptr;
 };
 

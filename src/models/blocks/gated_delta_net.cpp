@@ -20,8 +20,6 @@ int key_width(const DeltaShape& shape) { return shape.key_heads * shape.key_size
 int value_width(const DeltaShape& shape) { return shape.value_heads * shape.value_size; }
 int channel_count(const DeltaShape& shape) { return 2 * key_width(shape) + value_width(shape); }
 
-int64_t slot_floats(const State& state) { return static_cast<int64_t>(state.slot_bytes / sizeof(float)); }
-
 /// Where the output matrix cannot be cut between heads, one device takes them all.
 Range own_key_heads(const WeightReader& weights, const DeltaShape& shape) {
   const int columns = weights.column_granule("ssm_out");
@@ -88,27 +86,9 @@ GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) {
                                      {"ssm_alpha", whole.value_heads, own.value_heads});
   output_ = weights.linear("ssm_out", value_width(whole), width, {.columns = own.values});
   slots_ = weights.memory().limits().slots;
-  prepare_conv(weights, spec, own);
+  conv_ =
+      CausalConv(weights, {"ssm_conv1d", spec.conv_width, channel_count(whole), own.channels}, channels_.out);
   prepare_rule(weights, spec, own);
-}
-
-void GatedDeltaNet::prepare_conv(const WeightReader& weights, const Spec& spec, const HeadGroup& own) {
-  const int channels = channel_count(own.shape);
-  const Tensor& taps = weights.tensor("ssm_conv1d.weight", {spec.conv_width, channel_count(spec.shape)});
-  const State state = weights.memory().state(sizeof(float) * channels * (spec.conv_width - 1));
-  conv_ = {
-      .channels = channels,
-      .width = spec.conv_width,
-      .x = {channels_.out, channels},
-      .out = {channels_.out, channels},
-      .weight = weights.memory().floats({&taps, {.rows = own.channels}}),
-      .weight_channel_stride = spec.conv_width,
-      .silu = true,
-      .state = {.data = state.slots,
-                .slot_stride = slot_floats(state),
-                .channel_stride = 1,
-                .cell_stride = channels},
-  };
 }
 
 void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, const HeadGroup& own) {
@@ -127,8 +107,7 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, 
   const State state = memory.state(sizeof(float) * value_width(shape) * shape.key_size);
   const StepLimits limits = memory.limits();
   const size_t scratch_bytes =
-      std::max(conv_scratch_bytes(TensorType::F32, limits.tokens, limits.sequences, channels),
-               delta_scratch_bytes(shape, limits.tokens, limits.sequences));
+      std::max(conv_.scratch_bytes(limits), delta_scratch_bytes(shape, limits.tokens, limits.sequences));
   rule_ = {
       .shape = shape,
       .head_order = DeltaRuleOp::HeadOrder::Tiled,
@@ -157,22 +136,16 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, 
 void GatedDeltaNet::forward(const Pass& pass, Destination out) const {
   // A row split may leave a device no heads.
   if (rule_.shape.key_heads == 0) return;
-  RecurrentOps& recurrent = pass.ops->recurrent();
-  Conv conv = conv_;
   DeltaRuleOp rule = rule_;
-  conv.runs = rule.runs = runs_of(pass.batch, slots_);
+  rule.runs = runs_of(pass.batch, slots_);
 
   project(*pass.ops, {pass.hidden, pass.tokens, norm_},
           {{&channels_.linear, channels_.out},
            {&gate_.linear, gate_.out},
            {&alpha_.linear, alpha_.out},
            {&beta_.linear, beta_.out}});
-  if (pass.batch.longest_run == 1) {
-    recurrent.conv_update({conv, /*cells=*/conv.width - 1});
-  } else {
-    recurrent.conv({conv, rule.scratch});
-  }
-  recurrent.delta_rule(rule);
+  conv_.forward(pass, rule.scratch);
+  pass.ops->recurrent().delta_rule(rule);
   project(*pass.ops, {static_cast<const float*>(rule.out.data), pass.tokens}, output_, out);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/block.h"
+#include "models/blocks/causal_conv.h"
 #include "models/settings/settings.h"
 #include "models/weights/weight_reader.h"
 #include "ops/recurrent.h"
@@ -32,7 +33,6 @@ class GatedDeltaNet {
   };
   struct HeadGroup;
 
-  void prepare_conv(const WeightReader& weights, const Spec& spec, const HeadGroup& own);
   void prepare_rule(const WeightReader& weights, const Spec& spec, const HeadGroup& own);
 
   RmsNorm norm_;
@@ -42,8 +42,8 @@ class GatedDeltaNet {
   Branch beta_;
   Linear output_;
   int slots_ = 0;
+  CausalConv conv_;
   /// Complete but for the step's runs.
-  Conv conv_;
   DeltaRuleOp rule_;
 };
 

@@ -43,14 +43,15 @@ void embed(Ops& ops, const SlicedMatrix& table, const int32_t* ids, int tokens, 
   }
 }
 
-void normalize(Ops& ops, const Input& input, int width, Destination out) {
+void normalize(Ops& ops, const Input& input, int width, Destination out, const float* out_scale) {
   ops.norm({.x = input.x,
             .rows = input.tokens,
             .columns = width,
             .weight = input.norm.weight,
             .epsilon = input.norm.epsilon,
             .out = out.rows,
-            .accumulate = out.accumulate});
+            .accumulate = out.accumulate,
+            .out_scale = out_scale});
 }
 
 void project(Ops& ops, const Input& input, std::initializer_list<LinearOutput> outputs) {

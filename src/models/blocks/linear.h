@@ -35,8 +35,8 @@ struct LinearOutput {
 
 /// out = table[ids]
 void embed(Ops& ops, const SlicedMatrix& table, const int32_t* ids, int tokens, float* out);
-/// norm(x) alone, for rows of `width` values
-void normalize(Ops& ops, const Input& input, int width, Destination out);
+/// norm(x) alone, for rows of `width` values. `out_scale` is as in NormOp.
+void normalize(Ops& ops, const Input& input, int width, Destination out, const float* out_scale = nullptr);
 /// out = W x + b, for each output
 void project(Ops& ops, const Input& input, std::initializer_list<LinearOutput> outputs);
 /// W x + b, stored in the destination or added to it

@@ -39,7 +39,11 @@ RouteOp read_router(const WeightReader& weights, const Spec& spec) {
       .chosen = spec.chosen,
       .router = floats_if(true, "ffn_gate_inp.weight", {width, spec.experts}),
       .bias = floats_if(spec.has_biases, "ffn_gate_inp.bias", {spec.experts}),
+      .router_norm_weight =
+          floats_if(spec.router_norm_scale.has_value(), MixtureOfExperts::kRouterNorm, {width}),
+      .logit_scale = spec.router_norm_scale.value_or(1),
       .routing = spec.routing,
+      .expert_scales = weights.floats_if_there(MixtureOfExperts::kExpertScales, spec.experts),
       .choice_bias = floats_if(spec.has_choice_bias, "exp_probs_b.bias", {spec.experts}),
       .table = floats_if(spec.has_hash_routing, "ffn_gate_tid2eid.weight", {spec.chosen, vocabulary}),
       .vocabulary = vocabulary,
@@ -50,12 +54,17 @@ RouteOp read_router(const WeightReader& weights, const Spec& spec) {
   };
 }
 
+Routing::Score score_of(MixtureOfExperts::Gating gating) {
+  if (gating == MixtureOfExperts::Gating::Sigmoid) return Routing::Score::Sigmoid;
+  return gating == MixtureOfExperts::Gating::SqrtSoftplus ? Routing::Score::SqrtSoftplus
+                                                          : Routing::Score::Softmax;
+}
+
 Routing read_routing(Settings& settings, MixtureOfExperts::Gating usual) {
   using enum MixtureOfExperts::Gating;
   constexpr std::string_view kGatingKey = "expert_gating_func";
   const int stated = settings.integer(kGatingKey, 0, static_cast<int>(SqrtSoftplus), 0);
   const auto gating = stated == 0 ? usual : static_cast<MixtureOfExperts::Gating>(stated);
-  if (gating == Sigmoid) settings.refuse(kGatingKey, "is 2, for a sigmoid, which is not supported");
 
   const int groups = settings.integer("expert_group_count", 0, INT_MAX, 0);
   if (settings.integer("expert_group_used_count", 0, INT_MAX, groups) < groups && groups > 1)
@@ -63,7 +72,7 @@ Routing read_routing(Settings& settings, MixtureOfExperts::Gating usual) {
                     "limits a token to some groups of experts, which is not supported");
 
   // A softmax over the chosen experts sums to 1, whatever the flag says.
-  return {.score = gating == SqrtSoftplus ? Routing::Score::SqrtSoftplus : Routing::Score::Softmax,
+  return {.score = score_of(gating),
           .normalizes = settings.flag("expert_weights_norm", true) || gating == SoftmaxOfChosen,
           .scale = settings.positive("expert_weights_scale", 1)};
 }
@@ -112,7 +121,7 @@ MixtureOfExperts::MixtureOfExperts(const WeightReader& weights, const Spec& spec
                       .scratch = route_.scratch,
                       .staging = staging_buffer(weights, spec)});
   }
-  mixes_.back().shared = read_shared_expert(weights, spec.shared_width);
+  mixes_.back().shared = read_shared_expert(weights, spec);
 }
 
 void MixtureOfExperts::forward(const Pass& pass, Destination out) const {

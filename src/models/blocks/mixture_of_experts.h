@@ -20,6 +20,10 @@ class MixtureOfExperts {
   /// How the router's logits become scores. The values are GGUF's numbers for `expert_gating_func`.
   enum class Gating : uint8_t { Softmax = 1, Sigmoid = 2, SoftmaxOfChosen = 3, SqrtSoftplus = 4 };
 
+  /// Tensors that an Architecture::prepare may provide. The second multiplies each expert's result.
+  static constexpr std::string_view kRouterNorm = "ffn_gate_inp_norm.weight";
+  static constexpr std::string_view kExpertScales = "ffn_expert_scales.weight";
+
   struct Spec {
     int experts = 0;
     int chosen = 0;
@@ -33,6 +37,9 @@ class MixtureOfExperts {
     bool has_biases = false;        ///< the router and the routed experts' three matrices
     bool has_choice_bias = false;   ///< `exp_probs_b`
     bool has_hash_routing = false;  ///< `ffn_gate_tid2eid` names each token's experts
+    bool is_gated = true;           ///< if false, all experts are down(activation(up x))
+    /// The router has a weight of its own for the norm, kRouterNorm, and its logits are multiplied by this.
+    std::optional<float> router_norm_scale;
   };
 
   /// For each layer: `spec`, with `experts`, `chosen`, `inner_width` and `routing` from the settings.

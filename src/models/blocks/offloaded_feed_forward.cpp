@@ -18,18 +18,20 @@ int count_slices(int inner_width, int granule) {
 
 std::optional<OffloadedFeedForward> OffloadedFeedForward::read(const WeightReader& weights, int inner_width,
                                                                std::string_view norm,
-                                                               const Activation& activation) {
+                                                               const Activation& activation, bool is_gated) {
   ModelMemory& memory = weights.memory();
   if (!memory.offloads_feed_forward(weights.layer())) return std::nullopt;
   const int width = weights.hyperparameters().width;
-  const TensorPart gate{&weights.tensor("ffn_gate.weight", {width, inner_width})};
+  const TensorPart gate{
+      &weights.tensor(is_gated ? "ffn_gate.weight" : "ffn_up.weight", {width, inner_width})};
   const TensorPart up{&weights.tensor("ffn_up.weight", {width, inner_width})};
   const TensorPart down{&weights.tensor("ffn_down.weight", {inner_width, width})};
   // Experts start on whole groups of rows.
   const int slices =
       count_slices(inner_width, std::lcm(weights.column_granule("ffn_down"), Layout::kRowGroup));
   // A single slice could not be shared between the bus and the CPU, and would fill both stream buffers.
-  if (slices < 2 || width % Layout::kRowGroup != 0 || weights.find("ffn_down.bias") != nullptr)
+  if (slices < 2 || width % Layout::kRowGroup != 0 || weights.find("ffn_down.bias") != nullptr ||
+      weights.find("ffn_up.bias") != nullptr)
     return std::nullopt;
 
   for (const TensorPart* whole : {&gate, &up, &down}) {
@@ -44,7 +46,7 @@ std::optional<OffloadedFeedForward> OffloadedFeedForward::read(const WeightReade
   };
   const ExpertBank bank{.count = slices,
                         .gate = stack(gate, &Cut::rows),
-                        .up = stack(up, &Cut::rows),
+                        .up = is_gated ? stack(up, &Cut::rows) : ExpertMatrices{},
                         .down = stack(down, &Cut::columns)};
   const ExpertLimits limits{memory.limits().tokens, width, hidden, slices, slices};
   std::byte* const scratch = memory.scratch("experts", expert_scratch_bytes(limits));

@@ -15,7 +15,8 @@ class OffloadedFeedForward {
  public:
   /// Empty unless the plan asks for it, and the layer's tensors can be cut so.
   static std::optional<OffloadedFeedForward> read(const WeightReader& weights, int inner_width,
-                                                  std::string_view norm, const Activation& activation);
+                                                  std::string_view norm, const Activation& activation,
+                                                  bool is_gated);
 
   void forward(const Pass& pass, Destination out) const;
 

@@ -12,7 +12,6 @@
 namespace trivet {
 namespace {
 
-constexpr std::string_view kOriginalContextKey = "rope.scaling.original_context_length";
 constexpr std::string_view kBetaFastKey = "rope.scaling.yarn_beta_fast";
 constexpr std::string_view kBetaSlowKey = "rope.scaling.yarn_beta_slow";
 constexpr std::string_view kTruncateKey = "rope.scaling.yarn_truncate";
@@ -70,7 +69,8 @@ void divide(std::vector<float>& frequencies, const Tensor& tensor) {
     fail("tensor {} must hold {} numbers above 0; the file is damaged or was converted wrongly", tensor.name,
          frequencies.size());
   }
-  for (size_t i = 0; i < divisors.size(); ++i) frequencies[i] /= divisors[i];
+  for (size_t i = 0; i < divisors.size(); ++i)
+    frequencies[i] = divisors[i] < kStillPairDivisor ? frequencies[i] / divisors[i] : 0;
 }
 
 float read_base(Settings& settings, const RopeDefaults& defaults) {
@@ -101,7 +101,12 @@ void apply_scaling(RopeTable& rope, const ModelSource& source, float base, bool 
 std::shared_ptr<const RopeTable> read_rope(const ModelSource& source, int head_size,
                                            const RopeDefaults& defaults) {
   Settings& settings = source.settings;
-  const int dimensions = settings.multiple_of("rope.dimension_count", 2, head_size, head_size);
+  if (!defaults.rotates) {
+    settings.ignore(defaults.base_key);
+    settings.ignore(defaults.dimensions_key);
+    return std::make_shared<const RopeTable>();
+  }
+  const int dimensions = settings.multiple_of(defaults.dimensions_key, 2, head_size, head_size);
   const float base = read_base(settings, defaults);
 
   // In F32, as the models were trained: at a late position, the last bit of a frequency shows.
@@ -109,7 +114,7 @@ std::shared_ptr<const RopeTable> read_rope(const ModelSource& source, int head_s
   for (int i = 0; i < dimensions; i += 2)
     rope.frequencies.push_back(1 / std::pow(base, static_cast<float>(i) / static_cast<float>(dimensions)));
   if (defaults.is_scaled) apply_scaling(rope, source, base, defaults.truncates_yarn);
-  if (const Tensor* divisors = defaults.takes_divisors ? settings.tensor("rope_freqs.weight") : nullptr)
+  if (const Tensor* divisors = defaults.takes_divisors ? settings.tensor(defaults.divisors) : nullptr)
     divide(rope.frequencies, *divisors);
   return std::make_shared<const RopeTable>(std::move(rope));
 }

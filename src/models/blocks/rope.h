@@ -16,12 +16,20 @@ inline constexpr std::string_view kWindowRopeBaseKey = "rope.freq_base_swa";
 /// Granite, false turns RoPE off.
 inline constexpr std::string_view kRopeFinetunedKey = "rope.scaling.finetuned";
 
+inline constexpr std::string_view kOriginalContextKey = "rope.scaling.original_context_length";
+/// LongRoPE's divisors, for contexts up to the original one and for longer ones.
+inline constexpr std::string_view kShortDivisors = "rope_factors_short.weight";
+inline constexpr std::string_view kLongDivisors = "rope_factors_long.weight";
+/// Among divisors, this stands for a pair that does not turn.
+inline constexpr float kStillPairDivisor = 1e30F;
+
 struct RopeTable {
-  std::vector<float> frequencies;  ///< one for each rotated pair
+  std::vector<float> frequencies;  ///< one for each rotated pair; none in a layer without RoPE
   float magnitude = 1;
 
   /// The table must last until the weights are loaded.
   Rope on_device(ModelMemory& memory, Rope::Pairing pairing) const {
+    if (frequencies.empty()) return {};
     return {memory.constants(frequencies), 2 * static_cast<int>(frequencies.size()), pairing, magnitude};
   }
 };
@@ -32,10 +40,15 @@ struct RopeDefaults {
   float base = 10000;
   /// Whether the file's linear or YaRN scaling applies.
   bool is_scaled = true;
-  /// Whether the frequencies are divided by `rope_freqs.weight`, which is how GGUF stores Llama 3's scaling.
+  /// Whether the frequencies are divided by the tensor `divisors`, which is how GGUF stores Llama 3's
+  /// scaling.
   bool takes_divisors = true;
   /// Whether YaRN's ramp between slowed and unslowed pairs is widened to whole pairs.
   bool truncates_yarn = true;
+  std::string_view divisors = "rope_freqs.weight";
+  std::string_view dimensions_key = "rope.dimension_count";
+  /// If false, the model has no RoPE, whatever keys its converter has written for one.
+  bool rotates = true;
 };
 
 /// Scales the frequencies as transformers does.

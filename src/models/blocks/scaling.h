@@ -2,6 +2,8 @@
 #pragma once
 
 #include "models/block.h"
+#include "models/network.h"
+#include "models/settings/settings.h"
 #include "models/weights/weight_reader.h"
 
 namespace trivet {
@@ -24,25 +26,38 @@ class EmbeddingScale final : public Block {
   float scale_;
 };
 
-/// logits = cap * tanh(logits / cap)
-class LogitSoftCap final : public Block {
+/// logits *= scale, and then if there is a cap, logits = cap * tanh(logits / cap)
+class LogitScale final : public Block {
  public:
-  LogitSoftCap(const WeightReader& weights, float cap)
-      : vocabulary_(weights.hyperparameters().vocabulary), cap_(cap) {}
+  LogitScale(const WeightReader& weights, float scale, float cap)
+      : op_{.columns = weights.hyperparameters().vocabulary, .input_scale = scale} {
+    if (cap == 0) return;
+    op_.input_scale /= cap;
+    op_.activation = {Activation::Function::Tanh};
+    op_.scale = cap;
+  }
 
   void forward(const Pass& pass) const override {
-    pass.ops->pointwise({.x = pass.output,
-                         .rows = pass.tokens,
-                         .columns = vocabulary_,
-                         .input_scale = 1 / cap_,
-                         .activation = {Activation::Function::Tanh},
-                         .scale = cap_,
-                         .out = pass.output});
+    PointwiseOp op = op_;
+    op.x = op.out = pass.output;
+    op.rows = pass.tokens;
+    pass.ops->pointwise(op);
   }
 
  private:
-  int vocabulary_;
-  float cap_;
+  PointwiseOp op_;
 };
+
+inline void scale_embeddings(Network& network, float scale) {
+  network.input = chain(network.input, single_block<EmbeddingScale>(scale));
+}
+
+/// Also caps them, if the file says so.
+inline void scale_logits(Network& network, Settings& settings, float scale = 1) {
+  const float cap = settings.positive("final_logit_softcapping", 0);
+  if (scale == 1 && cap == 0) return;
+  BlockBuilder& logits = network.heads.at(Output::Logits).build;
+  logits = chain(logits, single_block<LogitScale>(scale, cap));
+}
 
 }  // namespace trivet

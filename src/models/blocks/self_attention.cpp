@@ -18,6 +18,12 @@ HeadShard own_heads(const WeightReader& weights, const AttentionSpec& spec) {
   return weights.shard().of_heads(spec.heads, spec.kv_heads, granule / std::gcd(granule, spec.value_size));
 }
 
+/// A null weight would turn the norm off.
+RmsNorm unweighted_norm(const WeightReader& weights) {
+  static const std::vector<float> kOnes(kMaxHeadSize, 1);
+  return {weights.memory().constants(kOnes), weights.hyperparameters().norm_epsilon};
+}
+
 }  // namespace
 
 SelfAttention::SelfAttention(const WeightReader& weights, const AttentionSpec& spec)
@@ -29,15 +35,18 @@ SelfAttention::SelfAttention(const WeightReader& weights, const AttentionSpec& s
   const int max_attended = spec.window > 0 ? spec.window : INT_MAX;
   memory.declare(AttentionWork{spec.heads, spec.key_size, has_window_cache_ ? 0 : max_attended});
   const KvCacheShape shape{own.kv_heads.count, spec.key_size, has_window_cache_ ? spec.window : 0};
-  const KvCache cache =
-      spec.fills_cache ? memory.kv_cache(spec.cache, shape) : memory.shared_kv_cache(spec.cache, shape);
+  // In a row split, layers share a cache only if they have the same KV heads.
+  const std::string name = fmt::format("{} from head {}", spec.cache, own.kv_heads.first);
+  const KvCache cache = spec.fills_cache ? memory.kv_cache(name, shape) : memory.shared_kv_cache(name, shape);
   attention_ = {
       .heads = own.heads.count,
       .kv_heads = own.kv_heads.count,
       .head_size = spec.key_size,
       .q_norm = spec.norms_heads ? weights.norm("attn_q_norm", spec.key_size) : RmsNorm{},
       .k_norm = spec.norms_heads && spec.fills_cache ? weights.norm("attn_k_norm", spec.key_size) : RmsNorm{},
+      .v_norm = spec.norms_values && spec.fills_cache ? unweighted_norm(weights) : RmsNorm{},
       .rope = spec.rope->on_device(memory, spec.pairing),
+      .temperature = spec.temperature,
       .scale = spec.scale,
       .window = spec.window,
       .keys = cache.keys,
@@ -65,15 +74,40 @@ void SelfAttention::read_projections(const WeightReader& weights, const Attentio
 
   norm_ = weights.norm("attn_norm", width);
   attention_.q = weights.memory().activations("queries", query.outputs);
-  if (spec.fills_cache) {
+  if (!spec.fills_cache) {
+    // A file may keep the keys and values that such a layer does not use.
+    const bool is_fused = weights.find("attn_qkv.weight") != nullptr;
+    inputs_ = {weights.linear(is_fused ? "attn_qkv" : query.name, width,
+                              query.outputs + (is_fused ? key.outputs + value.outputs : 0),
+                              {.rows = query.rows})};
+  } else if (spec.takes_values_from_keys) {
+    inputs_ = weights.fusable_linears("attn_qkv", width, {query, key});
+    attention_.k = attention_.v = keys_ = weights.memory().activations("keys", key.outputs);
+  } else {
     inputs_ = weights.fusable_linears("attn_qkv", width, {query, key, value});
     attention_.k = keys_ = weights.memory().activations("keys", key.outputs);
     attention_.v = values_ = weights.memory().activations("values", value.outputs);
-  } else {
-    inputs_ = {weights.linear(query.name, width, query.outputs, {.rows = query.rows})};
+  }
+  if (spec.has_gate_matrix) {
+    const FusablePart gate = part("attn_gate", spec.heads, own.heads, spec.value_size);
+    gate_ = weights.linear(gate.name, width, gate.outputs, {.rows = gate.rows});
+    gates_ = weights.memory().activations("attention gates", gate.outputs);
   }
   output_ = weights.linear("attn_output", spec.heads * spec.value_size, width,
                            {.columns = {own.heads.times(spec.value_size)}});
+}
+
+void SelfAttention::project_inputs(const Pass& pass) const {
+  const Input input{pass.hidden, pass.tokens, norm_};
+  const LinearOutput queries{&inputs_.front(), attention_.q};
+  if (values_ != nullptr) {
+    project(*pass.ops, input, {queries, {&inputs_.at(1), keys_}, {&inputs_.at(2), values_}});
+  } else if (keys_ != nullptr) {
+    project(*pass.ops, input, {queries, {&inputs_.at(1), keys_}});
+  } else {
+    project(*pass.ops, input, {queries});
+  }
+  if (gates_ != nullptr) project(*pass.ops, input, gate_, {gates_});
 }
 
 void SelfAttention::forward(const Pass& pass, Destination out) const {
@@ -83,14 +117,16 @@ void SelfAttention::forward(const Pass& pass, Destination out) const {
   attention.batch = has_window_cache_ ? pass.window_batch : pass.batch;
   if (mask_ == AttentionSpec::Mask::Causal) attention.batch.last_visible = nullptr;
 
-  const Input input{pass.hidden, pass.tokens, norm_};
-  if (attention.writes_cache()) {
-    project(*pass.ops, input,
-            {{&inputs_.at(0), attention.q}, {&inputs_.at(1), keys_}, {&inputs_.at(2), values_}});
-  } else {
-    project(*pass.ops, input, inputs_.front(), {attention.q});
-  }
+  project_inputs(pass);
   pass.ops->attention(attention);
+  if (gates_ != nullptr) {
+    pass.ops->pointwise({.x = gates_,
+                         .rows = pass.tokens,
+                         .columns = attention.heads * attention.value_head_size(),
+                         .activation = {Activation::Function::Sigmoid},
+                         .times = attention.out,
+                         .out = attention.out});
+  }
   project(*pass.ops, {attention.out, pass.tokens}, output_, out);
 }
 

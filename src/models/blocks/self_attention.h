@@ -20,15 +20,18 @@ class SelfAttention {
 
  private:
   void read_projections(const WeightReader& weights, const AttentionSpec& spec, const HeadShard& own);
+  void project_inputs(const Pass& pass) const;
 
   bool has_window_cache_;
   AttentionSpec::Mask mask_;
   RmsNorm norm_;
-  /// For queries, and if the layer fills its cache, for keys and values.
+  /// For queries, and as far as the layer has them, for keys and values.
   std::vector<Linear> inputs_;
+  Linear gate_;
   Linear output_;
   float* keys_ = nullptr;
   float* values_ = nullptr;
+  float* gates_ = nullptr;  ///< null without a gate matrix
   /// Complete but for the batch.
   AttentionOp attention_;
 };

@@ -10,6 +10,13 @@
   FAMILY(qwen35)                \
   FAMILY(gpt_oss)               \
   FAMILY(gemma3)                \
+  FAMILY(gemma4)                \
+  FAMILY(mistral3)              \
+  FAMILY(muse_glimmer)          \
+  FAMILY(nemotron_h)            \
+  FAMILY(granite)               \
+  FAMILY(lfm2)                  \
+  FAMILY(phi3)                  \
   FAMILY(deepseek4)
 
 #define TRIVET_DECLARE_FAMILY(name) \

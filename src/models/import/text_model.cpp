@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "models/families/registry.h"
 #include "models/import/foreign_keys.h"
 #include "models/import/sibling_scales.h"
 
@@ -60,6 +61,9 @@ ModelFile text_model(ModelFile model) {
   check_foreign_keys(model);
   drop_vision(model);
   drop_prediction_blocks(model);
+  const Architecture* architecture =
+      find_architecture(model.metadata.get_or<std::string>("general.architecture", ""));
+  if (architecture != nullptr && architecture->prepare != nullptr) architecture->prepare(model);
   fold_sibling_scales(model);
   model.index_tensors();
   return model;

@@ -69,6 +69,10 @@ std::string Settings::text(std::string_view key, const std::string& fallback) {
   return metadata_.get_or(read(key), fallback);
 }
 
+void Settings::require_text(std::string_view key, std::string_view wanted) {
+  if (text(key, std::string(wanted)) != wanted) refuse(key, "is not supported");
+}
+
 bool Settings::flag(std::string_view key, bool fallback) { return metadata_.get_or(read(key), fallback); }
 
 /// A list of numbers, whole or not, or one number as a list of one.

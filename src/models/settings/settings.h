@@ -32,6 +32,8 @@ class Settings {
   /// A finite number, which may be 0 or below.
   float real(std::string_view key, std::optional<float> fallback = std::nullopt);
   std::string text(std::string_view key, const std::string& fallback);
+  /// Throws if the key is there, with any other text than `wanted`.
+  void require_text(std::string_view key, std::string_view wanted);
   bool flag(std::string_view key, bool fallback);
   /// A number for each layer. The file has one for all, or a list, which may go on to cover MTP blocks.
   std::vector<double> numbers_by_layer(std::string_view key, int layers);

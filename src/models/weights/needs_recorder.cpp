@@ -29,9 +29,17 @@ const float* NeedsRecorder::floats(const TensorPart& part) {
   return nullptr;
 }
 
-KvCache NeedsRecorder::kv_cache(std::string_view /*name*/, const KvCacheShape& shape) {
+KvCache NeedsRecorder::kv_cache(std::string_view name, const KvCacheShape& shape) {
+  cache_users_[std::string(name)] = layer_;
   needs_.head_sizes.insert(shape.head_size);
   needs_.window = std::max(needs_.window, shape.window);
+  return {};
+}
+
+KvCache NeedsRecorder::shared_kv_cache(std::string_view name, const KvCacheShape& /*shape*/) {
+  if (const auto found = cache_users_.find(name); found != cache_users_.end()) {
+    for (int& user = found->second; user < layer_;) needs_.joined_layers.insert(++user);
+  }
   return {};
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <string>
+
 #include <set>
 
 #include "models/weights/model_memory.h"
@@ -12,6 +15,8 @@ class NeedsRecorder final : public ModelMemory {
   const ModelNeeds& needs() const { return needs_; }
   bool was_asked_for(const Tensor& tensor) const { return asked_.contains(&tensor); }
 
+  /// Says whose blocks are built next.
+  void begin_layer(int layer) { layer_ = layer; }
   /// For blocks that do not run when a token is generated: what they read is no part of its work.
   void stop_counting_reads() { counts_reads_ = false; }
 
@@ -21,7 +26,7 @@ class NeedsRecorder final : public ModelMemory {
   const float* floats(const TensorPart& part) override;
   const std::byte* constant_bytes(std::span<const std::byte> /*bytes*/) override { return nullptr; }
   KvCache kv_cache(std::string_view name, const KvCacheShape& shape) override;
-  KvCache shared_kv_cache(std::string_view /*name*/, const KvCacheShape& /*shape*/) override { return {}; }
+  KvCache shared_kv_cache(std::string_view name, const KvCacheShape& shape) override;
   std::byte* pages(size_t /*bytes*/) override { return nullptr; }
   State state(size_t /*bytes*/) override { return {}; }
   std::byte* scratch(std::string_view /*name*/, size_t /*bytes*/) override { return nullptr; }
@@ -33,6 +38,9 @@ class NeedsRecorder final : public ModelMemory {
 
   ModelNeeds needs_;
   bool counts_reads_ = true;
+  int layer_ = 0;
+  /// For each cache, the last layer so far that has used it.
+  std::map<std::string, int, std::less<>> cache_users_;
   std::set<const Tensor*> asked_;
   std::set<const Tensor*> tables_;
 };

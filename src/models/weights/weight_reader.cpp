@@ -64,6 +64,10 @@ RmsNorm WeightReader::norm(std::string_view name, int width) const {
   return {memory_.floats({&weight(name, width, 1)}), hyperparameters_.norm_epsilon};
 }
 
+const float* WeightReader::floats_if_there(std::string_view name, int count) const {
+  return find(name) != nullptr ? memory_.floats({&tensor(name, {count})}) : nullptr;
+}
+
 SlicedMatrix WeightReader::matrix(std::string_view name, int inputs, int outputs, const Cut& cut,
                                   const MatrixUse& use) const {
   const TensorPart part{&weight(name, inputs, outputs), cut};

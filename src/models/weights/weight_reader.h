@@ -33,6 +33,8 @@ class WeightReader {
   ModelMemory& memory() const { return memory_; }
   int layer() const { return layer_; }
   const Shard& shard() const { return shard_; }
+  /// For weights that every device of a row split holds whole.
+  WeightReader unsharded() const { return {file_, hyperparameters_, memory_, layer_}; }
 
   /// These two take a name with its ending. The shape has the row length first.
   const Tensor* find(std::string_view name) const;
@@ -41,6 +43,8 @@ class WeightReader {
   int column_granule(std::string_view name) const;
 
   RmsNorm norm(std::string_view name, int width) const;
+  /// A vector as f32, or null if the file has none. The name has its ending.
+  const float* floats_if_there(std::string_view name, int count) const;
   SlicedMatrix matrix(std::string_view name, int inputs, int outputs, const Cut& cut = {},
                       const MatrixUse& use = {}) const;
   /// Null if the file has none. An empty list takes all `rows`.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import gguf
 import numpy as np
 import pytest
-from converted_models import CONFIGS, convert_all, save_deepseek, save_in_bf16, save_in_fp8
+from converted_models import CONFIGS, RECENT, convert_all, save_deepseek, save_in_bf16, save_in_fp8
 from model_folders import Gguf
 from random_models import Oracle, assert_close, run_logits, save_in_mxfp4, several
 
@@ -19,6 +19,8 @@ FUSES_EXPERTS = ["qwen35moe"]
 
 def options_of(name):
     """The converter's arguments for each file that is made of a model."""
+    if name in RECENT:
+        return {"default": [], "fused-f32": [*QKV, "--outtype", "f32"]}
     all_fused = QKV + GATE_UP if name in FUSES_EXPERTS else QKV
     options = {
         "default": [],
@@ -36,6 +38,7 @@ def options_of(name):
     return options
 
 
+IN_Q8_0 = [name for name in CONFIGS if name not in RECENT]
 OPTIONS = {name: options_of(name) for name in CONFIGS} | {
     "fp8": {"default": [], "fused-f16": [*QKV, "--outtype", "f16"]},
     "deepseek4": {"default": [], "fused": QKV + GATE_UP},
@@ -74,6 +77,8 @@ def converted(tmp_path_factory):
             (root / name / variant).mkdir()
             commands.append([root / name, "--outfile", root / name / variant / "model.gguf", *options])
     convert_all(checkout, commands)
+    for stand_in in root.glob("*/tokenizer.json"):
+        stand_in.unlink()
     return Converted(oracles)
 
 
@@ -117,14 +122,14 @@ def test_float_files_match_transformers(converted, logits, name, variant):
     assert_close(logits(name, variant), converted.oracles[name].logits)
 
 
-@pytest.mark.parametrize("name", CONFIGS)
+@pytest.mark.parametrize("name", IN_Q8_0)
 def test_fusing_and_splitting_change_no_bit_of_quantized_logits(logits, name):
     np.testing.assert_array_equal(logits(name, "fused-q8_0-parts"), logits(name, "q8_0"))
 
 
 @pytest.mark.parametrize(
     ("name", "variant"),
-    [(name, "fused-q8_0-parts") for name in CONFIGS]
+    [(name, "fused-q8_0-parts") for name in IN_Q8_0]
     + [(name, variant) for name in ("deepseek4", "mxfp4") for variant in OPTIONS[name]]
     + [("fp8", "default")],
 )
@@ -137,7 +142,9 @@ def test_quantized_files_match_transformers_in_f32(trivet, converted, logits, tm
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_row_split_cuts_fused_tensors(converted, logits, name):
     flags = [*several("CPU", 2), "-sm", "row", "-ts", "1,1"]
-    assert_close(logits(name, "fused-f16", *flags), converted.oracles[name].logits)
+    assert_close(
+        logits(name, "fused-f32" if name in RECENT else "fused-f16", *flags), converted.oracles[name].logits
+    )
 
 
 def test_fused_experts_may_stay_on_the_host(converted, logits, device):
@@ -163,6 +170,21 @@ def test_quantize_writes_the_converters_tensors(trivet, converted, tmp_path, nam
         np.testing.assert_allclose(
             values, theirs.weights[name], rtol=2e-7 * name.endswith("ssm_a"), err_msg=name
         )
+
+
+@pytest.mark.parametrize("name", RECENT)
+def test_a_folder_as_published_matches_transformers(converted, logits, name):
+    assert_close(logits(name, converted.oracles[name].folder), converted.oracles[name].logits)
+
+
+@pytest.mark.parametrize("name", RECENT)
+def test_quantize_keeps_the_converters_names_and_shapes(trivet, converted, logits, tmp_path, name):
+    trivet("quantize", converted.oracles[name].folder, tmp_path / "ours.gguf", "F32")
+    ours, theirs = Gguf(tmp_path / "ours.gguf"), Gguf(converted.file(name, "default"))
+    assert {n: w.squeeze().shape for n, w in ours.weights.items()} == {
+        n: w.squeeze().shape for n, w in theirs.weights.items()
+    }
+    assert_close(logits(name, tmp_path / "ours.gguf"), converted.oracles[name].logits)
 
 
 def test_mxfp4_experts_equal_the_converters(trivet, converted, tmp_path):

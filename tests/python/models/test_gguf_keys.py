@@ -158,7 +158,7 @@ def test_keys_of_an_unknown_tool_get_one_warning(plain, plan):
 @pytest.mark.parametrize(
     ("keys", "foreign_keys", "message"),
     [
-        ({"expert_gating_func": 2}, {}, "expert_gating_func is 2, for a sigmoid"),
+        ({"expert_gating_func": 5}, {}, "expert_gating_func is 5, but must be from 0 to 4"),
         ({"expert_group_count": 3, "expert_group_used_count": 2}, {}, "expert_group_used_count limits"),
         ({"expert_shared_feed_forward_length": 64}, {}, "expert_shared_feed_forward_length is not supported"),
         ({"norm_top_k_prob": False, "expert_weights_norm": True}, {}, "norm_top_k_prob is not supported"),

@@ -21,7 +21,9 @@ from random_models import (
 PATHS = {"prefill": 512, "chunked": 20, "decode": 1}
 # Those left out only vary the settings of an architecture that is there.
 ONE_OF_EACH_ARCHITECTURE = [
-    n for n in MODELS if n not in ("llama", "linear", "mistral", "yarn", "gemma3-tuned")
+    n
+    for n in MODELS
+    if n not in ("llama", "linear", "mistral", "yarn", "gemma3-tuned", "gemma4-unified", "granite-micro")
 ]
 
 
@@ -63,7 +65,9 @@ def test_splits_match_transformers(trivet, oracle_of, name, device, mode, tmp_pa
     assert_close(run_logits(trivet, folder, tokens[:139], tmp_path, *flags), expected[:139])
 
 
-@pytest.mark.parametrize("name", ["qwen35", "qwen35moe", "gpt-oss", "gemma3"])
+@pytest.mark.parametrize(
+    "name", ["qwen35", "qwen35moe", "gpt-oss", "gemma3", "gemma4", "gemma4-moe", "nemotron3", "lfm2"]
+)
 def test_a_row_split_may_leave_a_device_without_heads(trivet, oracle_of, name, tmp_path):
     folder, tokens, expected = oracle_of(name)
     flags = [*several("CPU", 4), "-sm", "row", "-ts", "1,20,9,1"]

@@ -1,6 +1,7 @@
 """Small random checkpoints as publishers save them, for llama.cpp's converter."""
 
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,23 @@ BLOCK = 32
 FP4_LEVELS = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6])
 FP8_LARGEST = 448
 
+# Their files are made with fewer of the converter's options, which the other families cover.
+RECENT = [
+    "gemma4",
+    "gemma4-moe",
+    "mistral3",
+    "muse-glimmer",
+    "nemotron3",
+    "nemotron-h",
+    "granite",
+    "granite-moe",
+    "granite-hybrid",
+    "granite-micro",
+    "lfm2",
+    "lfm2-moe",
+    "phi3",
+]
+
 CONFIGS = {
     **{name: config_of(name) for name in ["llama3", "qwen2", "yarn", "qwen3moe", "qwen35moe", "gpt-oss"]},
     # The converter does not write Mistral's window.
@@ -31,6 +49,7 @@ CONFIGS = {
     "mixtral": transformers.MixtralConfig(**COMMON, num_local_experts=4, num_experts_per_tok=2),
     "qwen35": config_of("qwen35"),
     "gemma3": config_of("gemma3"),
+    **{name: config_of(name) for name in RECENT},
 }
 
 
@@ -55,17 +74,42 @@ def add_mtp_block(folder):
     change_config(folder, {"mtp_num_hidden_layers": 1, "full_attention_interval": 2})
 
 
+def write_config_as_published(name, folder):
+    """Older versions of transformers wrote these files, and the converter knows only their spellings."""
+    config = json.loads((folder / "config.json").read_text())
+    if name.startswith("nemotron"):
+        letters = {"linear_attention": "M", "full_attention": "*", "mlp": "-", "moe": "E"}
+        pattern = "".join(letters[kind] for kind in config.pop("layers_block_type"))
+        config |= {
+            "hybrid_override_pattern": pattern,
+            "num_hidden_layers": len(pattern),
+            "time_step_limit": [0.0, math.inf],
+        }
+        if "E" not in pattern:
+            config = {key: value for key, value in config.items() if "expert" not in key}
+            # transformers would fill in experts, for which the converter would then take the dense layers.
+            del config["model_type"]
+    elif name in ("granite-hybrid", "granite-micro"):
+        older = {"linear_attention": "mamba", "full_attention": "attention"}
+        config["layer_types"] = [older[kind] for kind in config["layer_types"]]
+    elif name == "gemma4-moe":
+        del config["per_layer_config"]
+        config |= {"global_head_dim": 512, "num_global_key_value_heads": 1}
+    (folder / "config.json").write_text(json.dumps(config))
+
+
 def save_in_bf16(name, folder):
     model = build(CONFIGS[name])
-    for parameter, weights in model.named_parameters():
+    for parameter, weights in model.state_dict().items():
         # gpt-oss keeps its experts transposed.
         rows = weights.mT if name == "gpt-oss" and parameter.endswith("_proj") else weights
         rows.copy_(exact_in_every_type(rows))
     oracle = Oracle.of(model, folder)
     change_weights(folder, lambda weights: {name: w.bfloat16() for name, w in weights.items()})
+    write_config_as_published(name, folder)
     if name.startswith("qwen35"):
         add_mtp_block(folder)
-    if name == "gemma3":
+    if name.startswith("gemma"):
         # The converter cuts the embedding table to the tokenizer's size.
         tokenizer = {"model": {"vocab": list(range(COMMON["vocab_size"]))}, "added_tokens": []}
         (folder / "tokenizer.json").write_text(json.dumps(tokenizer))

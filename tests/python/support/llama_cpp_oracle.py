@@ -25,7 +25,7 @@ def convert(checkout, commands):
     sys.path[:0] = [checkout, f"{checkout}/gguf-py"]
     import convert_hf_to_gguf as converter
     import gguf
-    from conversion import base, deepseek, gemma, gpt_oss, llama, qwen
+    from conversion import base, deepseek, gemma, gpt_oss, granite, llama, muse_glimmer, nemotron, phi, qwen
 
     assert gguf.__file__.startswith(checkout), "the converter needs the gguf package that came with it"
     logging.basicConfig(level=logging.WARNING)
@@ -38,6 +38,11 @@ def convert(checkout, commands):
     for model_class in (
         base.TextModel,
         gemma.Gemma3Model,
+        gemma.Gemma4Model,
+        granite.GraniteHybridModel,
+        muse_glimmer.MuseGlimmerModel,
+        nemotron.NemotronHModel,
+        phi.Phi3MiniModel,
         gpt_oss.GptOssModel,
         llama.LlamaModel,
         qwen.Qwen2Model,

@@ -18,6 +18,8 @@ LENGTH = 140
 # Between the router's logits of the last expert chosen and the next. Rounding moves them by a tenth of this.
 ROUTING_MARGIN = 0.02
 
+CHOICE_BIASES = ("e_score_correction_bias", "expert_bias")
+
 COMMON = {
     "vocab_size": VOCABULARY,
     "hidden_size": 128,
@@ -57,6 +59,58 @@ def gemma_rope(factor=8.0, window_theta=1e4):
 
 
 GEMMA3 = {"hidden_size": 96, "num_attention_heads": 6, "sliding_window": 24, "tie_word_embeddings": True}
+
+SLIDING, FULL, MAMBA = "sliding_attention", "full_attention", "linear_attention"
+
+
+def gemma4_rope(share=0.25):
+    full = {"rope_type": "proportional", "partial_rotary_factor": share, "rope_theta": 1e6}
+    return {"rope_parameters": {FULL: full, SLIDING: {"rope_type": "default", "rope_theta": 1e4}}}
+
+
+GEMMA4 = GEMMA3 | {"head_dim": 64, "global_head_dim": 128, "hidden_size_per_layer_input": 0, **gemma4_rope()}
+
+
+def ministral_rope(beta):
+    scales = {"mscale": 1.0, "mscale_all_dim": 1.0, "llama_4_scaling_beta": beta}
+    return rope("yarn", 1e6, factor=16.0, original_max_position_embeddings=16, **scales)
+
+
+NEMOTRON = {
+    "hidden_size": 96,
+    "num_attention_heads": 6,
+    "head_dim": 32,
+    "mamba_num_heads": 6,
+    "n_groups": 2,
+    # transformers raises the time step to this in a prompt, but not in single steps.
+    "time_step_min": 1e-9,
+}
+
+GRANITE = {
+    "embedding_multiplier": 3.0,
+    "attention_multiplier": 0.1,
+    "residual_multiplier": 0.7,
+    "logits_scaling": 6.0,
+    "tie_word_embeddings": True,
+}
+
+LFM2 = {
+    "num_hidden_layers": 4,
+    "layer_types": ["conv", FULL, "conv", "conv"],
+    "tie_word_embeddings": True,
+    **rope(theta=1e6),
+}
+
+
+def longrope(long_growth):
+    factors = {
+        "short_factor": [1 + i / 10 for i in range(12)],
+        "long_factor": [long_growth**i for i in range(12)],
+    }
+    return rope("longrope", partial_rotary_factor=0.75, original_max_position_embeddings=64, **factors)
+
+
+PHI = {"original_max_position_embeddings": 64, "pad_token_id": None, "eos_token_id": None}
 
 # For each model: its family, its settings, and a change that an engine might make by ignoring one of them.
 MODELS = {
@@ -162,12 +216,136 @@ MODELS = {
         },
         {"final_logit_softcapping": None},
     ),
+    # As the E2B: the last two layers read the caches of the two before them.
+    "gemma4": (
+        "gemma4_text",
+        GEMMA4
+        | {
+            "num_hidden_layers": 6,
+            "layer_types": [SLIDING, FULL, SLIDING, FULL, SLIDING, FULL],
+            "num_kv_shared_layers": 2,
+            "use_double_wide_mlp": True,
+            "hidden_size_per_layer_input": 32,
+            "vocab_size_per_layer_input": VOCABULARY,
+        },
+        gemma4_rope(share=0.02),
+    ),
+    # As the 26B, with heads as large.
+    "gemma4-moe": (
+        "gemma4_text",
+        GEMMA4
+        | {
+            "num_hidden_layers": 3,
+            "layer_types": [FULL, SLIDING, FULL],
+            "head_dim": 256,
+            "global_head_dim": 512,
+            "attention_k_eq_v": True,
+            "num_global_key_value_heads": 1,
+            "enable_moe_block": True,
+            "num_experts": 6,
+            "top_k_experts": 2,
+            "moe_intermediate_size": 96,
+            "final_logit_softcapping": 30.0,
+        },
+        {"top_k_experts": 3},
+    ),
+    "gemma4-unified": (
+        "gemma4_unified_text",
+        GEMMA4 | {"layer_types": [SLIDING, FULL], "attention_k_eq_v": True, "num_global_key_value_heads": 3},
+        {"sliding_window": 200},
+    ),
+    "mistral3": ("ministral3", {"head_dim": 64, **ministral_rope(0.1)}, ministral_rope(0.0)),
+    "muse-glimmer": (
+        "muse_glimmer",
+        {
+            "hidden_size": 96,
+            "num_hidden_layers": 5,
+            "num_attention_heads": 6,
+            "head_dim": 64,
+            "sliding_window": 24,
+            "qk_scale_factor": 1.5,
+            "output_multiplier": 3.0,
+            "final_logit_softcapping": 5.0,
+            **rope(),
+        },
+        {"layer_rope_theta": [1e4] * 5},
+    ),
+    # The Mamba heads are as large as those of the published models.
+    "nemotron3": (
+        "nemotron_h",
+        NEMOTRON
+        | {
+            "num_hidden_layers": 5,
+            "layers_block_type": [MAMBA, "moe", FULL, MAMBA, "moe"],
+            "n_routed_experts": 6,
+            "moe_intermediate_size": 96,
+            "moe_shared_expert_intermediate_size": 160,
+            "routed_scaling_factor": 2.5,
+        },
+        {"routed_scaling_factor": 1.0},
+    ),
+    "nemotron-h": (
+        "nemotron_h",
+        NEMOTRON
+        | {
+            "num_hidden_layers": 4,
+            "layers_block_type": [MAMBA, "mlp", FULL, MAMBA],
+            "mamba_num_heads": 16,
+            "mamba_head_dim": 12,
+            "ssm_state_size": 24,
+            "intermediate_size": 192,
+        },
+        {"mlp_hidden_act": "relu"},
+    ),
+    "granite": ("granite", GRANITE, {"attention_multiplier": 32**-0.5}),
+    "granite-moe": ("granitemoe", GRANITE | {"num_local_experts": 6}, {"residual_multiplier": 1.0}),
+    "granite-hybrid": (
+        "granitemoehybrid",
+        GRANITE
+        | {
+            "num_hidden_layers": 3,
+            "layer_types": [MAMBA, FULL, MAMBA],
+            "intermediate_size": 64,
+            "num_local_experts": 6,
+            "shared_intermediate_size": 96,
+            "mamba_n_heads": 4,
+            "mamba_d_state": 128,
+            "attention_multiplier": 0.3,
+        },
+        {"position_embedding_type": "rope"},
+    ),
+    # As Granite 4.0 Micro: the hybrids' class, with neither Mamba nor experts.
+    "granite-micro": (
+        "granitemoehybrid",
+        GRANITE
+        | {
+            "layer_types": [FULL, FULL],
+            "num_local_experts": 0,
+            "num_experts_per_tok": 0,
+            "shared_intermediate_size": 200,
+            "mamba_n_heads": 4,
+            "position_embedding_type": "rope",
+        },
+        {"position_embedding_type": None},
+    ),
+    "lfm2": ("lfm2", LFM2 | {"block_multiple_of": 32}, rope(theta=100.0)),
+    "lfm2-moe": (
+        "lfm2_moe",
+        LFM2
+        | {"num_dense_layers": 1, "num_experts": 6, "num_experts_per_tok": 2, "moe_intermediate_size": 96},
+        {"norm_topk_prob": False},
+    ),
+    "phi3": ("phi3", PHI | longrope(1.4), longrope(1.0)),
 }
 
 
 def randomize(name, weights, generator):
     """Activations are of the order of 1 throughout, so that attention, norms and biases all matter."""
-    if "norm" in name:
+    if name.endswith(("layer_scalar", "router.scale", "per_expert_scale", ".D")):
+        weights.uniform_(0.5, 1.5, generator=generator)
+    elif name.endswith(CHOICE_BIASES):
+        weights.normal_(0, 0.1, generator=generator)
+    elif "norm" in name:
         # Some classes start at 1, and some at 0 because they add the 1 themselves.
         weights += torch.empty_like(weights).uniform_(-0.5, 0.7, generator=generator)
     elif "bias" in name or "embed" in name:
@@ -176,6 +354,9 @@ def randomize(name, weights, generator):
         weights.uniform_(-5, 0.5, generator=generator)
     elif "sinks" in name:
         weights.normal_(3, 1, generator=generator)
+    elif "conv.out_proj" in name:
+        # LFM2 multiplies three projections, and so triples the relative error of its input.
+        weights.normal_(0, 0.3 * weights.shape[-1] ** -0.5, generator=generator)
     elif "linear_attn.out_proj" in name:
         # The norm before it magnifies heads that nearly cancel. At full size, rounding the matmuls' operands
         # to F16 moves transformers' own logits by most of the tolerance.
@@ -185,10 +366,27 @@ def randomize(name, weights, generator):
 
 
 def build(config, auto_class=transformers.AutoModelForCausalLM):
+    if config.model_type == "muse_glimmer":
+        auto_class = transformers.AutoModelForImageTextToText
     model = auto_class.from_config(config, attn_implementation="eager", dtype=torch.float32)
     generator = torch.Generator().manual_seed(1)
     for name, weights in model.requires_grad_(False).named_parameters():
         randomize(name, weights, generator)
+    for name, weights in model.named_buffers():
+        if name.endswith(("layer_scalar", *CHOICE_BIASES)):
+            randomize(name, weights, generator)
+    if config.model_type.startswith("gemma4"):
+        # Its scores are not scaled, its embeddings are, and its router divides by the root of the width.
+        for name, weights in model.named_parameters():
+            if name.endswith("q_norm.weight"):
+                weights *= len(weights) ** -0.5
+            elif name.endswith("router.scale"):
+                weights *= len(weights) ** 0.5
+            elif ".post_" in name:
+                # Each of up to 18 sublayers would otherwise add as much as the embedding, and its error too.
+                weights *= 0.5
+            elif "embed_tokens" in name:
+                weights *= 2 * weights.shape[1] ** -0.5
     if config.model_type == "gpt_oss":
         # Large enough to meet the activation's limit.
         for layer in model.model.layers:
@@ -199,7 +397,17 @@ def build(config, auto_class=transformers.AutoModelForCausalLM):
 
 def config_of(name, **changes):
     family, settings, _ = MODELS[name]
-    return transformers.AutoConfig.for_model(family, **copy.deepcopy(COMMON | settings | changes))
+    settings = copy.deepcopy(COMMON | settings | changes)
+    if family == "muse_glimmer":
+        # Only the multimodal class has a head.
+        tower = {"num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32}
+        settings = {
+            "text_config": settings,
+            "vision_config": tower,
+            "out_hidden_size": 128,
+            "projector_hidden_size": 32,
+        }
+    return transformers.AutoConfig.for_model(family, **settings)
 
 
 def logits_of(model, tokens):
@@ -212,11 +420,18 @@ def routing_margins(model, tokens):
 
     def note(router, inputs, _):
         rows = inputs[0].reshape(len(tokens), -1)
-        logits = torch.nn.functional.linear(rows, router.weight, getattr(router, "bias", None))
-        best = logits.topk(router.top_k + 1).values
+        if hasattr(router, "per_expert_scale"):
+            logits = router.proj(router.norm(rows) * router.scale * router.scalar_root_size)
+        else:
+            logits = torch.nn.functional.linear(rows, router.weight, getattr(router, "bias", None))
+        # A sigmoid's slope is at most a quarter.
+        for bias in (getattr(router, "e_score_correction_bias", None), *inputs[1:]):
+            logits = logits if bias is None else 4 * (logits.sigmoid() + bias)
+        best = logits.topk((getattr(router, "top_k", None) or router.config.top_k_experts) + 1).values
         margins.append(best[:, -2] - best[:, -1])
 
-    routers = [module for name, module in model.named_modules() if name.endswith(("mlp.gate", "mlp.router"))]
+    endings = ("mlp.gate", "mixer.gate", "feed_forward.gate", ".router")
+    routers = [module for name, module in model.named_modules() if name.endswith(endings)]
     hooks = [router.register_forward_hook(note) for router in routers]
     logits_of(model, tokens)
     for hook in hooks:

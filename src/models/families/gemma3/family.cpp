@@ -38,18 +38,12 @@ Network read_network(const ModelSource& source) {
     const FeedForward::Spec feed_forward{.inner_width = inner_widths[weights.layer()],
                                          .activation = {Activation::Function::GeluTanh}};
     return Blocks{post_norm_residual(SelfAttention(weights, attention[weights.layer()]), weights,
-                                     "post_attention_norm"),
-                  post_norm_residual(FeedForward(weights, feed_forward), weights, "post_ffw_norm")};
+                                     {"post_attention_norm"}),
+                  post_norm_residual(FeedForward(weights, feed_forward), weights, {"post_ffw_norm"})};
   });
-  network.input =
-      chain(network.input, single_block<EmbeddingScale>(std::sqrt(static_cast<float>(source.sizes.width))));
-
-  if (const float cap = source.settings.positive("final_logit_softcapping", 0); cap > 0) {
-    BlockBuilder& logits = network.heads.at(Output::Logits).build;
-    logits = chain(logits, single_block<LogitSoftCap>(cap));
-  }
-  if (source.settings.text("hidden_activation", std::string(kActivation)) != kActivation)
-    source.settings.refuse("hidden_activation", "is not supported");
+  scale_embeddings(network, std::sqrt(static_cast<float>(source.sizes.width)));
+  scale_logits(network, source.settings);
+  source.settings.require_text("hidden_activation", kActivation);
   return network;
 }
 

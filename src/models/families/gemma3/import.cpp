@@ -2,23 +2,11 @@
 
 #include <cmath>
 
-#include "files/views/tensor_views.h"
 #include "models/blocks/rope.h"
 #include "models/import/huggingface/config.h"
 
 namespace trivet::gemma3 {
 namespace {
-
-constexpr std::array kFeedForwardNormModules{
-    ModuleName{"pre_feedforward_layernorm", "ffn_norm"},
-    ModuleName{"post_feedforward_layernorm", "post_ffw_norm"},
-};
-
-double read_positive(const JsonValue& value, double fallback) {
-  const double number = value.value_or(fallback);
-  if (number <= 0) value.reject("but must be above 0");
-  return number;
-}
 
 /// config.json lists the layers' types, or gives a period. GGUF needs neither if that is the usual one.
 void read_window_pattern(const JsonValue& json, HfConfig& config) {
@@ -28,16 +16,11 @@ void read_window_pattern(const JsonValue& json, HfConfig& config) {
     if (period != kWindowPeriod) config.set(kKey, period);
     return;
   }
-  std::vector<int64_t> has_window;
+  const auto has_window =
+      read_layer_types(json["layer_types"], config, {"full_attention", "sliding_attention"});
   bool is_usual = true;
-  for (const JsonValue& type : json["layer_types"].items()) {
-    const bool slides = type.as<std::string>() == "sliding_attention";
-    if (!slides && type.as<std::string>() != "full_attention") type.reject("which Trivet does not support");
-    has_window.push_back(slides ? 1 : 0);
-    is_usual = is_usual && slides == (has_window.size() % kWindowPeriod != 0);
-  }
-  if (std::ssize(has_window) != config.layers)
-    json["layer_types"].reject("but must have an entry for each layer");
+  for (size_t layer = 0; layer < has_window.size(); ++layer)
+    is_usual = is_usual && (has_window[layer] == 1) == ((layer + 1) % kWindowPeriod != 0);
   if (!is_usual) config.set(kKey, has_window);
 }
 
@@ -61,12 +44,8 @@ void read_settings(const JsonValue& json, HfConfig& config) {
     config.set("final_logit_softcapping", read_positive(cap, 0));
 }
 
-/// transformers multiplies by 1 + weight, and GGUF has the 1 added.
-void shift_norms(const HfConfig& /*config*/, ModelFile& model) {
-  for (Tensor& tensor : model.tensors) {
-    if (tensor.name.ends_with("_norm.weight"))
-      tensor = widen(tensor, [](float weight) { return 1 + weight; });
-  }
+void convert(const HfConfig& /*config*/, ModelFile& model) {
+  shift_norms(model, [](const Tensor& /*norm*/) { return true; });
 }
 
 }  // namespace
@@ -79,7 +58,7 @@ std::vector<HfClass> hf_classes() {
            .vision_prefixes = {"vision_tower.", "multi_modal_projector.", "model.vision_tower.",
                                "model.multi_modal_projector."},
            .read_settings = read_settings,
-           .convert = shift_norms,
+           .convert = convert,
            .activation_key = "hidden_activation",
            .activations = {kActivation},
            .has_rope_by_layer_type = true,

@@ -137,14 +137,13 @@ void read_moe_settings(const JsonValue& json, HfConfig& config) {
 
 void convert_dense(const HfConfig& config, ModelFile& model) {
   for (Tensor& tensor : model.tensors) {
-    if (tensor.name.ends_with("_norm.weight") && !tensor.name_has(".ssm_norm.")) {
-      tensor = widen(tensor, [](float weight) { return 1 + weight; });
-    } else if (tensor.name.ends_with(".ssm_a")) {
+    if (tensor.name.ends_with(".ssm_a")) {
       tensor = widen(tensor, [](float logarithm) { return -std::exp(logarithm); });
     } else if (tensor.name_has(".ssm_conv1d.weight")) {
       tensor.shape = {tensor.columns(), tensor.rows()};
     }
   }
+  shift_norms(model, [](const Tensor& norm) { return !norm.name_has(".ssm_norm."); });
   reorder_value_heads(config, model);
 }
 

@@ -89,17 +89,47 @@ void read_sampling(const JsonValue& json, Metadata& metadata) {
 }  // namespace
 
 void HfConfig::set(std::string_view key, Metadata::Value value) {
-  metadata.set(fmt::format("{}.{}", hf_class->gguf_name, key), std::move(value));
+  metadata.set(fmt::format("{}.{}", gguf_name, key), std::move(value));
 }
 
 int64_t HfConfig::get(std::string_view key) const {
-  return metadata.get<int64_t>(fmt::format("{}.{}", hf_class->gguf_name, key));
+  return metadata.get<int64_t>(fmt::format("{}.{}", gguf_name, key));
 }
 
 int64_t read_size(const JsonValue& value, int64_t fallback) {
   const int64_t size = fallback > 0 ? value.value_or(fallback) : value.as<int64_t>();
   if (size < 1 || size > INT32_MAX) value.reject("but must be a positive 32-bit integer");
   return size;
+}
+
+double read_positive(const JsonValue& value, double fallback) {
+  const double number = fallback > 0 ? value.value_or(fallback) : value.as<double>();
+  if (number <= 0) value.reject("but must be above 0");
+  return number;
+}
+
+std::vector<int64_t> read_layer_types(const JsonValue& types, const HfConfig& config,
+                                      std::initializer_list<std::string_view> known) {
+  std::vector<int64_t> indices;
+  for (const JsonValue& type : types.items()) {
+    auto name = type.as<std::string>();
+    if (name == "attention") name = "full_attention";
+    if (name == "mamba") name = "linear_attention";
+    const auto* const found = std::ranges::find(known, name);
+    if (found == known.end()) type.reject("which Trivet does not support");
+    indices.push_back(found - known.begin());
+  }
+  if (std::ssize(indices) != config.layers) types.reject("but must have an entry for each layer");
+  return indices;
+}
+
+void keep_kv_heads_where(const std::vector<int64_t>& types, int64_t attention, HfConfig& config) {
+  constexpr std::string_view kKey = "attention.head_count_kv";
+  std::vector<int64_t> heads(types.size(), config.get(kKey));
+  for (size_t layer = 0; layer < types.size(); ++layer) {
+    if (types[layer] != attention) heads[layer] = 0;
+  }
+  config.set(kKey, std::move(heads));
 }
 
 void require_layer_types(const JsonValue& json, const std::vector<std::string_view>& pattern) {
@@ -136,6 +166,13 @@ void interleave_heads(const HfConfig& config, ModelFile& model) {
   }
 }
 
+void shift_norms(ModelFile& model, bool (*is_shifted)(const Tensor& norm)) {
+  for (Tensor& tensor : model.tensors) {
+    if (tensor.name.ends_with("_norm.weight") && is_shifted(tensor))
+      tensor = widen(tensor, [](float weight) { return 1 + weight; });
+  }
+}
+
 void convert_experts(const HfConfig& config, ModelFile& model) {
   stack_experts(model, config.get("expert_count"));
   split_gate_up(model, GateUpOrder::Halves);
@@ -148,21 +185,24 @@ HfConfig read_hf_config(const std::filesystem::path& folder) {
   refuse_quantization(whole, *config.hf_class);
   refuse_unsupported(json, *config.hf_class);
   const HfDefaults& defaults = config.hf_class->defaults;
-  config.layers = read_size(json["num_hidden_layers"]);
+  config.gguf_name = config.hf_class->choose_gguf_name != nullptr ? config.hf_class->choose_gguf_name(json)
+                                                                  : config.hf_class->gguf_name;
+  config.layers = read_size(json["num_hidden_layers"], std::ssize(json["layers_block_type"].items()));
   config.vocabulary_size = read_size(json["vocab_size"], defaults.vocabulary);
   config.ties_embeddings =
       whole["tie_word_embeddings"].value_or(json["tie_word_embeddings"].value_or(defaults.ties_embeddings));
   const int64_t hidden_size = read_size(json["hidden_size"]);
   const int64_t context = read_size(json["max_position_embeddings"], defaults.context);
 
-  config.metadata.set("general.architecture", std::string(config.hf_class->gguf_name));
+  config.metadata.set("general.architecture", std::string(config.gguf_name));
   config.set("block_count", config.layers);
   config.set("vocab_size", config.vocabulary_size);
   config.set("context_length", context);
   config.set("embedding_length", hidden_size);
-  config.set("attention.layer_norm_rms_epsilon", json["rms_norm_eps"].value_or(defaults.epsilon));
+  config.set("attention.layer_norm_rms_epsilon",
+             json[config.hf_class->epsilon_key].value_or(defaults.epsilon));
   read_attention(json, hidden_size, config);
-  read_hf_rope(json, context, config);
+  if (config.hf_class->has_usual_rope) read_hf_rope(json, context, config);
   config.hf_class->read_settings(json, config);
   if (const auto path = folder / "generation_config.json"; exists(path))
     read_sampling(JsonValue::read(path), config.metadata);

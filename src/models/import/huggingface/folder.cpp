@@ -89,8 +89,7 @@ ModelFile read_hf_folder(const std::filesystem::path& folder) {
   require_floats(model);
   if (config.hf_class->convert != nullptr) config.hf_class->convert(config, model);
   check_names(model.tensors, folder);
-  if (!config.rope_divisors.empty())
-    model.tensors.push_back(own_vector("rope_freqs.weight", config.rope_divisors, model));
+  for (const auto& [name, values] : config.vectors) model.tensors.push_back(own_vector(name, values, model));
   resolve_tying(config, model);
   read_vocabulary(config, model);
   return model;

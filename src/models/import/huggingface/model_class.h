@@ -44,9 +44,13 @@ struct HfClass {
   /// The class that has this model under `text_config`, if there is one.
   HfName multimodal;
   std::string_view gguf_name;
+  /// For a class that GGUF has several names for. It takes the place of `gguf_name`.
+  std::string_view (*choose_gguf_name)(const JsonValue& json) = nullptr;
 
   /// What its layers have besides kAttentionModules.
   std::vector<std::span<const ModuleName>> modules;
+  /// What it has outside the layers. These come before kTopModules.
+  std::span<const ModuleName> top_modules;
   /// How the names of the vision tower's tensors start. They are left out.
   std::vector<std::string_view> vision_prefixes;
 
@@ -63,6 +67,11 @@ struct HfClass {
   /// Whether `rope_parameters` may have a part for each type of layer. Only that of "full_attention" is read
   /// before `read_settings`.
   bool has_rope_by_layer_type = false;
+  /// If false, `read_settings` reads the RoPE settings, or the class has none.
+  bool has_usual_rope = true;
+  /// Whether it reads LongRoPE, and `partial_rotary_factor` although it usually rotates whole heads.
+  bool has_longrope = false;
+  std::string_view epsilon_key = "rms_norm_eps";
   HfDefaults defaults;
 };
 

@@ -32,6 +32,12 @@ inline constexpr std::array kFfnNormModule{ModuleName{"post_attention_layernorm"
 inline constexpr std::array kPostAttentionNormModule{
     ModuleName{"post_attention_layernorm", "post_attention_norm"}};
 
+/// With kPostAttentionNormModule, for layers that have a norm before and after each sublayer.
+inline constexpr std::array kFeedForwardNormModules{
+    ModuleName{"pre_feedforward_layernorm", "ffn_norm"},
+    ModuleName{"post_feedforward_layernorm", "post_ffw_norm"},
+};
+
 inline constexpr std::array kHeadNormModules{
     ModuleName{"self_attn.q_norm", "attn_q_norm"},
     ModuleName{"self_attn.k_norm", "attn_k_norm"},

@@ -22,6 +22,8 @@ bool is_unused(const HfClass& hf_class, std::string_view name) {
 std::string text_name(const Tensor& tensor) {
   constexpr std::string_view kInside = "model.language_model.";
   constexpr std::string_view kOutside = "language_model.";
+  // NVIDIA's checkpoints have their own name for the model.
+  if (tensor.name.starts_with("backbone.")) return tensor.name_with("backbone.", "model.");
   if (tensor.name.starts_with(kInside)) return tensor.name_with(kInside, "model.");
   return tensor.name.starts_with(kOutside) ? tensor.name.substr(kOutside.size()) : tensor.name;
 }
@@ -56,10 +58,14 @@ std::optional<std::string> translate_in_layer(const HfClass& hf_class, std::stri
 
 std::optional<std::string> gguf_name(std::string_view name, const HfConfig& config) {
   const std::optional<uint32_t> layer = take_number(name, "model.layers.");
-  if (!layer) return translate(kTopModules, name);
-  const std::optional<uint32_t> expert = take_number(name, "mlp.experts.");
+  if (!layer) {
+    const std::optional<std::string> own = translate(config.hf_class->top_modules, name);
+    return own ? own : translate(kTopModules, name);
+  }
+  const std::string experts = fmt::format("{}.experts.", name.substr(0, name.find('.')));
+  const std::optional<uint32_t> expert = take_number(name, experts);
   const std::optional<std::string> inner =
-      translate_in_layer(*config.hf_class, fmt::format("{}{}", expert ? "mlp.experts.#." : "", name));
+      translate_in_layer(*config.hf_class, fmt::format("{}{}", expert ? experts + "#." : "", name));
   if (!inner || *layer >= config.layers) return std::nullopt;
   return fmt::format("blk.{}.{}{}", *layer, *inner, expert ? kExpertMark + std::to_string(*expert) : "");
 }

@@ -1,4 +1,5 @@
 #include "models/import/huggingface/rope.h"
+#include "models/blocks/rope.h"
 
 #include <algorithm>
 #include <cmath>
@@ -87,10 +88,27 @@ void read_yarn(const RopeSettings& rope, int64_t context, HfConfig& config) {
     config.set("rope.scaling.yarn_attn_factor", *magnitude);
 }
 
+void read_longrope(const RopeSettings& rope, int64_t context, HfConfig& config) {
+  for (const auto& [key, tensor] :
+       {std::pair{"short_factor", kShortDivisors}, {"long_factor", kLongDivisors}}) {
+    std::vector<float>& divisors = config.vectors[std::string(tensor)];
+    for (const JsonValue& divisor : rope[key].items())
+      divisors.push_back(static_cast<float>(read_positive(divisor)));
+    if (2 * std::ssize(divisors) != config.get("rope.dimension_count"))
+      rope[key].reject("but must have a number for each rotated pair");
+  }
+  const auto original = static_cast<double>(rope.original_context(context));
+  const double factor = rope.positive("factor", static_cast<double>(context) / original);
+  const double usual = factor > 1 ? std::sqrt(1 + std::log(factor) / std::log(original)) : 1;
+  config.set(kOriginalContextKey, rope.original_context(context));
+  config.set("rope.scaling.attn_factor", rope.positive("attention_factor", usual));
+}
+
 int64_t rotated_dimensions(const RopeSettings& rope, const HfConfig& config) {
   const double usual = config.hf_class->defaults.rotated_share;
   const double share = rope.positive("partial_rotary_factor", usual);
-  if (usual == 1 && share != 1) rope["partial_rotary_factor"].reject("but Trivet supports only 1");
+  if (usual == 1 && share != 1 && !config.hf_class->has_longrope)
+    rope["partial_rotary_factor"].reject("but Trivet supports only 1");
   if (share > 1) rope["partial_rotary_factor"].reject("but must be at most 1");
   return static_cast<int64_t>(share * static_cast<double>(config.head_size));
 }
@@ -105,13 +123,15 @@ void read_hf_rope(const JsonValue& json, int64_t context, HfConfig& config) {
   config.set("rope.dimension_count", dimensions);
 
   const auto type = rope.type().value_or<std::string>("default");
-  if (type == "linear") {
+  if (config.hf_class->has_longrope && rope["long_factor"]) {
+    read_longrope(rope, context, config);
+  } else if (type == "linear") {
     config.set("rope.scaling.type", "linear");
     config.set("rope.scaling.factor", rope.positive("factor"));
   } else if (type == "yarn") {
     read_yarn(rope, context, config);
   } else if (type == "llama3") {
-    config.rope_divisors = llama3_divisors(rope, base, dimensions, context);
+    config.vectors["rope_freqs.weight"] = llama3_divisors(rope, base, dimensions, context);
   } else if (type != "default") {
     rope.type().reject("but Trivet supports only default, linear, yarn and llama3 RoPE");
   }

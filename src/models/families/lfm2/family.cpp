@@ -1,0 +1,55 @@
+// LFM2 and LFM2.5: Qwen3's layer, but most layers have a gated short convolution in place of attention. The
+// larger models have experts after a few dense layers.
+
+#include "models/family.h"
+
+#include <fmt/format.h>
+
+#include "models/blocks/decoder.h"
+#include "models/blocks/feed_forward.h"
+#include "models/blocks/mixture_of_experts.h"
+#include "models/blocks/residual.h"
+#include "models/blocks/self_attention.h"
+#include "models/families/lfm2/import.h"
+#include "models/families/lfm2/short_conv.h"
+
+namespace trivet::lfm2 {
+namespace {
+
+/// The layers from `dense_layers` on have experts.
+Network read_layers(const ModelSource& source, int dense_layers,
+                    const std::vector<MixtureOfExperts::Spec>& experts) {
+  const auto attention = read_attention(source, {.norms_heads = true}, {.base = 1e6F});
+  const auto inner_widths = source.widths("feed_forward_length");
+  const int conv_width = source.settings.integer("shortconv.l_cache", 2, Conv::kMaxWidth);
+  source.settings.ignore(kRopeFinetunedKey);
+  const auto build_layer = [=](const WeightReader& weights) {
+    const int layer = weights.layer();
+    return Blocks{attention[layer].kv_heads == 0 ? residual(ShortConv(weights, conv_width))
+                                                 : residual(SelfAttention(weights, attention[layer])),
+                  layer < dense_layers ? residual(FeedForward(weights, {inner_widths[layer]}))
+                                       : residual(MixtureOfExperts(weights, experts[layer]))};
+  };
+  return decoder(source.sizes, build_layer, /*final_norm=*/"token_embd_norm");
+}
+
+Network read_dense(const ModelSource& source) { return read_layers(source, source.sizes.layers, {}); }
+
+Network read_moe(const ModelSource& source) {
+  const int dense_layers = source.settings.integer("leading_dense_block_count", 0, source.sizes.layers, 0);
+  const bool has_choice_bias =
+      source.settings.file().find(fmt::format("blk.{}.exp_probs_b.bias", dense_layers)) != nullptr;
+  return read_layers(source, dense_layers,
+                     MixtureOfExperts::read_specs(source, {.gating = MixtureOfExperts::Gating::Sigmoid,
+                                                           .has_choice_bias = has_choice_bias}));
+}
+
+}  // namespace
+
+Family family() {
+  return {.architectures = {{.name = "lfm2", .read = read_dense, .pre_tokenizer = "lfm2"},
+                            {.name = "lfm2moe", .read = read_moe, .pre_tokenizer = "lfm2"}},
+          .hf_classes = hf_classes()};
+}
+
+}  // namespace trivet::lfm2
