@@ -45,6 +45,8 @@ def encode_setting(value: Setting) -> bytes:
     """GGUF's type number, and then the value."""
     if isinstance(value, str):
         return struct.pack("<I", 8) + encode_text(value)
+    if isinstance(value, bool):
+        return struct.pack("<I?", 7, value)
     if isinstance(value, list):
         return struct.pack(f"<IIQ{len(value)}i", 9, 5, len(value), *value)
     return struct.pack("<If", 6, value) if isinstance(value, float) else struct.pack("<II", 4, value)
@@ -76,7 +78,10 @@ class Weights:
             width, experts = tensor.shape
             return router_weights(width, experts, self.model.count("expert_used_count"), self.routing, random)
         noise = random.standard_normal(math.prod(tensor.shape), np.float32)
-        if tensor.name.endswith("norm.weight"):
+        if tensor.name == "rope_freqs.weight":
+            # Gemma 4 turns a quarter of a wide head's pairs.
+            noise[:] = np.where(np.arange(len(noise)) < len(noise) // 4, 1, 1e30)
+        elif "_norm" in tensor.name or "scale" in tensor.name:
             noise = 1 + 0.1 * noise
         elif tensor.name.endswith("ssm_a"):
             noise = -np.exp(noise - 2)

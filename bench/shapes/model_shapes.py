@@ -224,6 +224,135 @@ def gpt_oss(
     return Model("gpt-oss", settings, tensors)
 
 
+def with_short_blocks(parts: list[Part]) -> list[Part]:
+    """A row that is no multiple of 256 cannot be a K-quant, and gets a format with blocks of 32."""
+    shorter = {"Q4_K": "Q5_0", "Q6_K": "Q8_0"}
+    return [(name, shape, shorter.get(kind, kind) if shape[0] % 256 else kind) for name, shape, kind in parts]
+
+
+def gemma4(
+    *,
+    layers: int,
+    width: int,
+    inner: int,
+    heads: int,
+    kv_heads: int,
+    experts: int = 0,
+    expert_inner: int = 704,
+    vocabulary: int = 262144,
+) -> Model:
+    """Every sixth layer has no window, a quarter of the KV heads, heads of 512, and values from its keys."""
+    has_window = [int(layer % 6 != 5) for layer in range(layers)]
+    kv_heads_by_layer = [kv_heads if slides else kv_heads // 4 for slides in has_window]
+    settings = decoder_settings(layers, width, inner, vocabulary, heads, kv_heads, 512)
+    settings |= {
+        "context_length": 262144,
+        "attention.head_count_kv": kv_heads_by_layer,
+        "attention.key_length_swa": 256,
+        "attention.value_length_swa": 256,
+        "attention.sliding_window": 1024,
+        "attention.sliding_window_pattern": has_window,
+        "attention.shared_kv_layers": 0,
+        "embedding_length_per_layer_input": 0,
+        "final_logit_softcapping": 30.0,
+        "rope.freq_base": 1e6,
+        "rope.freq_base_swa": 1e4,
+        "rope.dimension_count": 512,
+        "rope.dimension_count_swa": 256,
+    }
+    if experts:
+        settings |= {
+            "expert_count": experts,
+            "expert_used_count": 8,
+            "expert_feed_forward_length": expert_inner,
+        }
+    tensors = [*outer_tensors(width, vocabulary, "Q6_K", None), Tensor("rope_freqs.weight", (256,), "F32")]
+    for layer, slides in enumerate(has_window):
+        wide, size = wide_format(layer, layers), 256 if slides else 512
+        parts = attention(width, heads * size, kv_heads_by_layer[layer] * size, wide)
+        parts = [part for part in parts if slides or part[0] != "attn_v"]
+        parts += norms(width, "attn", "post_attention", "ffn", "post_ffw") + norms(size, "attn_q", "attn_k")
+        parts += [*feed_forward(width, inner, wide), ("layer_output_scale", (1,), "F32")]
+        if experts:
+            parts += [
+                (name, (width,), "F32") for name in ("pre_ffw_norm_2", "post_ffw_norm_1", "post_ffw_norm_2")
+            ]
+            parts += [
+                ("ffn_gate_inp", (width, experts), "F32"),
+                ("ffn_gate_up_exps", (width, 2 * expert_inner, experts), "Q4_K"),
+                ("ffn_down_exps", (expert_inner, width, experts), wide),
+            ]
+            scales = {"ffn_gate_inp": width, "ffn_down_exps": experts}
+            tensors += [
+                Tensor(f"blk.{layer}.{name}.scale", (count,), "F32") for name, count in scales.items()
+            ]
+        tensors += layer_weights(layer, with_short_blocks(parts))
+    return Model("gemma4", settings, tensors)
+
+
+def mamba2(layer: int, width: int, heads: int, groups: int) -> list[Tensor]:
+    inner = heads * 64
+    channels = inner + 2 * groups * 128
+    parts: list[Part] = [
+        ("ssm_in", (width, inner + channels + heads), "Q4_K"),
+        ("ssm_conv1d", (4, channels), "F32"),
+        ("ssm_norm", (inner // groups, groups), "F32"),
+        ("ssm_out", (inner, width), "Q4_K"),
+    ]
+    vectors = {
+        "ssm_conv1d.bias": (channels,),
+        "ssm_dt.bias": (heads,),
+        "ssm_a": (1, heads),
+        "ssm_d": (1, heads),
+    }
+    tensors = [Tensor(f"blk.{layer}.{name}", shape, "F32") for name, shape in vectors.items()]
+    return tensors + layer_weights(layer, with_short_blocks(parts))
+
+
+def nemotron3_nano(
+    *, layers: int = 52, width: int = 2688, inner: int = 1856, experts: int = 128, vocabulary: int = 131072
+) -> Model:
+    """A layer is Mamba-2 (M), attention (*) or experts (E)."""
+    published = "MEMEM*E" * 5 + "MEMEMEM*E" + "ME" * 4
+    pattern = [published[layer % len(published)] for layer in range(layers)]
+    settings = decoder_settings(layers, width, inner, vocabulary, 32, 2, 128)
+    settings |= {
+        "context_length": 262144,
+        "feed_forward_length": [inner * (kind == "E") for kind in pattern],
+        "attention.head_count_kv": [2 * (kind == "*") for kind in pattern],
+        "attention.layer_norm_epsilon": 1e-6,
+        "rope.scaling.finetuned": False,
+        "ssm.conv_kernel": 4,
+        "ssm.inner_size": 64 * 64,
+        "ssm.state_size": 128,
+        "ssm.time_step_rank": 64,
+        "ssm.group_count": 8,
+        "expert_count": experts,
+        "expert_used_count": 6,
+        "expert_feed_forward_length": inner,
+        "expert_shared_count": 1,
+        "expert_shared_feed_forward_length": 2 * inner,
+        "expert_weights_norm": True,
+        "expert_weights_scale": 2.5,
+    }
+    tensors = outer_tensors(width, vocabulary, "Q8_0", "Q8_0")
+    for layer, kind in enumerate(pattern):
+        wide, parts = wide_format(layer, layers), norms(width, "attn")
+        if kind == "M":
+            tensors += mamba2(layer, width, heads=64, groups=8)
+        elif kind == "*":
+            parts += attention(width, 32 * 128, 2 * 128, wide)
+        else:
+            gated = feed_forward(width, inner, wide, "_exps", experts) + feed_forward(
+                width, 2 * inner, wide, "_shexp"
+            )
+            parts += [part for part in gated if "gate" not in part[0]]
+            parts.append(("ffn_gate_inp", (width, experts), "F32"))
+            tensors.append(Tensor(f"blk.{layer}.exp_probs_b.bias", (experts,), "F32"))
+        tensors += layer_weights(layer, with_short_blocks(parts))
+    return Model("nemotron_h_moe", settings, tensors)
+
+
 gemma3 = partial(dense, "gemma3", vocabulary=262144)
 
 # Each takes other sizes as keywords: layers, width, inner and vocabulary.
@@ -240,4 +369,7 @@ MODELS: dict[str, Callable[..., Model]] = {
     "gpt-oss-120b": partial(gpt_oss, layers=36, experts=128),
     "gemma-3-4b": partial(gemma3, layers=34, width=2560, inner=10240, heads=8, kv_heads=4, head_size=256),
     "gemma-3-27b": partial(gemma3, layers=62, width=5376, inner=21504, heads=32, kv_heads=16),
+    "gemma-4-26b-a4b": partial(gemma4, layers=30, width=2816, inner=2112, heads=16, kv_heads=8, experts=128),
+    "gemma-4-31b": partial(gemma4, layers=60, width=5376, inner=21504, heads=32, kv_heads=16),
+    "nemotron-3-nano": nemotron3_nano,
 }

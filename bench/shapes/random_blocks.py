@@ -15,6 +15,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "F32": Format(0, 1, 4),
+    "Q5_0": Format(6, 32, 22),
     "Q8_0": Format(8, 32, 34),
     "Q4_K": Format(12, 256, 144),
     "Q6_K": Format(14, 256, 210),
@@ -32,6 +33,9 @@ def random_blocks(kind: str, count: int, deviation: float, random: np.random.Gen
     blocks = words.view(np.uint8)[: count * size].reshape(count, size)
     if kind == "Q8_0":
         blocks.view(np.float16)[:, 0] = deviation / 74
+    elif kind == "Q5_0":
+        # The mean code is not 0, so the scales have either sign.
+        blocks.view(np.float16)[:, 0] = np.where(blocks[:, 0] < 128, deviation, -deviation) / 9.25
     elif kind == "Q6_K":
         blocks.view(np.float16)[:, -1] = deviation / 1366
     elif kind == "Q4_K":

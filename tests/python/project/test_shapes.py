@@ -23,11 +23,14 @@ SMALL = {"width": 512, "inner": 256, "vocabulary": 2048}
         ("qwen3.6-27b", {}),
         ("gpt-oss-20b", {}),
         ("gemma-3-27b", {}),
+        ("gemma-4-26b-a4b", {"layers": 6, "experts": 16, "expert_inner": 96}),
+        ("gemma-4-31b", {"layers": 6}),
+        ("nemotron-3-nano", {"layers": 6, "experts": 16, "width": 544}),
     ],
 )
 def test_each_family_gives_finite_logits(trivet, tmp_path, name, sizes):
     model, output = tmp_path / "model.gguf", tmp_path / "logits.npy"
-    write_model(MODELS[name](layers=4, **SMALL, **sizes), model, "skewed")
+    write_model(MODELS[name](**{"layers": 4} | SMALL | sizes), model, "skewed")
     trivet("logits", "-m", model, "--device", "CPU", "-c", 64, "--tokens", "1,2,3", "-o", output)
     logits = np.load(output)
     assert logits.shape == (3, SMALL["vocabulary"])
