@@ -24,7 +24,7 @@ std::string HttpRequest::parameter(std::string_view name) const {
   std::ranges::replace(pairs, '+', ' ');
   const size_t found = pairs.find(start);
   if (found == std::string::npos) return "";
-  const std::string_view rest = std::string_view(pairs).substr(found + start.size());
+  const std::string_view rest = std::string_view{pairs}.substr(found + start.size());
   return percent_decoded(rest.substr(0, rest.find('&')));
 }
 
