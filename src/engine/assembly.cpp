@@ -104,9 +104,11 @@ Assembly assemble(const Model& model, const Hardware& hardware, const EngineOpti
       // If the device has the room, it is the experts' pinned memory that was refused.
       const bool has_room =
           refused.use.total() <= budget->limit && refused.use.largest_slab() <= budget->max_allocation;
-      if (has_room && refused.use.host_experts > 0 && !options.host_expert_layers) {
-        using enum DeviceBudget::Pinning;
-        budget->pinning = budget->pinning == Ample && refused.use.expert_cache > 0 ? Scarce : Refused;
+      if (has_room && refused.use.host_experts > 0) {
+        const bool could_pin_fewer =
+            !budget->pins_little && refused.use.expert_cache > 0 && !options.host_expert_layers;
+        budget->pins_little = true;
+        if (!could_pin_fewer) budget->reads_pinned_memory = false;
       }
     }
   }

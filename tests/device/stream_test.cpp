@@ -91,8 +91,8 @@ TEST_P(StreamTest, AForeignPointerIsNamedAsSuch) {
   FakeDevice other({.name = "GPU7", .memory = 100});
   const Buffer foreign(other, 8, MemoryKind::Pinned);
   const Buffer own(device(), 8);
-  const auto names_both = ThrowsMessage<Error>(AllOf(
-      HasSubstr(device().info().name), HasSubstr("foreign pointer"), HasSubstr("pinned memory of GPU7")));
+  const auto names_both = ThrowsMessage<Error>(
+      AllOf(HasSubstr(device().info().name), HasSubstr("foreign pointer"), HasSubstr("host memory of GPU7")));
   EXPECT_THAT([&] { stream().copy(foreign.span(), own.span()); }, names_both);
   EXPECT_THAT([&] { stream().copy(own.span(), foreign.span()); }, names_both);
   EXPECT_THAT([&] { stream().zero(foreign.span()); }, names_both);

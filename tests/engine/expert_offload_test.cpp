@@ -424,7 +424,22 @@ TEST(Offload, ADeviceThatPinsLittleGetsFewerHostLayers) {
   const StagePart scarce = part_with(ample * 64 * kExpertBytes);
   EXPECT_EQ(scarce.host_expert_layers, ample / 2);
   EXPECT_EQ(scarce.layers, 6);
-  EXPECT_LT(part_with(6 * kMiB).layers, 6);
+}
+
+TEST(Offload, ExpertsThatCannotBePinnedAreCopiedFromPageableMemory) {
+  const Model model(tiny_model({.architecture = "gpt-oss", .layers = 6, .experts = 64}));
+  const std::vector<Token> tokens{1, 2, 3, 4, 5};
+  const EngineOptions options{
+      .context = 32, .micro_batch = 8, .host_expert_layers = 6, .expert_bus_share = 0.5};
+  const auto logits_with = [&](uint64_t max_pinned, bool is_pageable) {
+    FaultyDevice gpu(cpu(), {.max_allocation = 2 * kMiB, .max_pinned = max_pinned});
+    Engine engine(model, gpu, cpu(), options);
+    EXPECT_EQ(gpu.tally.pageable_bytes > 0, is_pageable);
+    EXPECT_EQ(engine.plan().head().part.layers, 6);
+    Sequence sequence = engine.start_sequence();
+    return logits_of(engine, sequence, tokens);
+  };
+  EXPECT_EQ(logits_with(6 * kMiB, true), logits_with(UINT64_MAX, false));
 }
 
 }  // namespace

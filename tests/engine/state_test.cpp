@@ -165,7 +165,9 @@ TEST(State, FittingMovesExpertsBeforeLayers) {
   FaultyDevice cannot_pin(
       cpu(),
       {.memory = whole.total() - whole.weights * 3 / 4, .max_allocation = 8 * kMiB, .max_pinned = 17 * kMiB});
-  EXPECT_THAT(Engine(model, cannot_pin, cpu(), options).plan().notes,
+  EXPECT_EQ(Engine(model, cannot_pin, cpu(), options).plan().head().part.layers, 8);
+  // With --deterministic the device would read them in place, which pageable memory rules out.
+  EXPECT_THAT(Engine(model, cannot_pin, cpu(), {.micro_batch = 16, .deterministic = true}).plan().notes,
               testing::Contains(testing::HasSubstr("available, so 7 of 8 layers run on the CPU")));
 }
 

@@ -79,8 +79,8 @@ int trial_tokens(const ExpertMemory& memory) {
 
 std::string cost_key(const std::string& cpu, const ExpertMemory& memory) {
   const Matrix& gate = memory.layers.front().host.banks.front().gate.first;
-  return fmt::format("{}; {} {}x{}, {} tokens", cpu, type_info(gate.type).name, gate.rows, gate.columns,
-                     trial_tokens(memory));
+  return fmt::format("{}; {} {}x{}, {} tokens{}", cpu, type_info(gate.type).name, gate.rows, gate.columns,
+                     trial_tokens(memory), is_pinned(memory.layers.front().host_kind) ? "" : ", pageable");
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ int max_cpu_tokens(const ExpertLimits& limits) {
 }
 
 OffloadedLayer reserve_layer(const HostExperts& host, int slots, StageMemory& memory) {
-  OffloadedLayer layer{host};
+  OffloadedLayer layer{host, memory.host_expert_kind()};
   for (int i = 0; i < kFirstBiasArray; ++i) {
     const ExpertMatrices& matrices = host.banks.front().*kExpertMatrices[i];
     layer.expert_bytes[i] =
@@ -90,7 +90,7 @@ void OffloadedLayer::upload(Stream& stream, Range experts, const ExpertArrays& t
     const int count = std::min(experts.first + experts.count, bank.first + bank.count) - first;
     for (int i = 0; i < kExpertArrays && count > 0; ++i) {
       const size_t each = expert_bytes[i];
-      const Span all{&stream.device(), MemoryKind::PinnedWeights, const_cast<std::byte*>(array_of(bank, i)),
+      const Span all{&stream.device(), host_kind, const_cast<std::byte*>(array_of(bank, i)),
                      bank.count * each};
       stream.copy(all.slice((first - bank.first) * each, count * each),
                   to[i].slice((place + first - experts.first) * each, count * each));

@@ -19,6 +19,7 @@ using ExpertArrays = std::array<Span, kExpertArrays>;
 
 struct OffloadedLayer {
   HostExperts host;
+  MemoryKind host_kind = MemoryKind::PinnedWeights;
   /// What one expert takes of each array.
   std::array<size_t, kExpertArrays> expert_bytes{};
   int slots = 0;

@@ -20,13 +20,13 @@ struct DeviceBudget {
   /// Its memory is carved from the host's, as an integrated GPU's is.
   bool draws_on_host = false;
   bool is_cpu = false;
+  /// If not, experts in host memory are pageable, and reach the device only by copies.
   bool reads_pinned_memory = true;
   uint64_t memory = 0;  ///< the device's total
   /// The MPI rank that has the device.
   int rank = 0;
-  /// What refused allocations have shown of its pinned memory for experts.
-  enum class Pinning : uint8_t { Ample, Scarce, Refused };
-  Pinning pinning = Pinning::Ample;
+  /// Whether it has refused to pin the experts of a plan.
+  bool pins_little = false;
 
   /// The budget that is left after `bytes` more are taken.
   DeviceBudget without(uint64_t bytes) const;

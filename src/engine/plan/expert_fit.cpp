@@ -11,12 +11,9 @@
 namespace trivet {
 namespace {
 
-using Pinning = DeviceBudget::Pinning;
-
 bool may_use_host_memory(const Planner& planner) {
   const auto gains = [&](const DeviceBudget& device) {
-    return (device.reads_pinned_memory || planner.offloads_experts()) && !device.draws_on_host &&
-           device.pinning != Pinning::Refused;
+    return (device.reads_pinned_memory || planner.offloads_experts()) && !device.draws_on_host;
   };
   return !planner.options().no_cpu && !planner.devices_are_cpus() &&
          std::ranges::all_of(planner.devices(), gains);
@@ -126,9 +123,7 @@ Placement with_small_table_on_device(const Planner& planner, const Placement& pl
 /// further hits save less than the host's break in one more layer costs.
 Placement with_more_host_layers(const Planner& planner, const Placement& placement) {
   // Nothing is known of another rank's host, and a refusal there cannot be retried.
-  const auto is_ample = [](const DeviceBudget& device) {
-    return device.pinning == Pinning::Ample && device.rank == 0;
-  };
+  const auto is_ample = [](const DeviceBudget& device) { return !device.pins_little && device.rank == 0; };
   if (!std::ranges::all_of(planner.devices(), is_ample)) return placement;
   const DeviceBudget& host = planner.host();
   const int fewest = placement.host_expert_layers;

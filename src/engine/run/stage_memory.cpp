@@ -14,6 +14,7 @@ StageMemory::StageMemory(const Capacity& capacity, const DeviceBudget& budget, c
       host_expert_layers_(budget.is_cpu ? 0 : part.host_expert_layers),
       host_feed_forward_layers_(budget.is_cpu ? 0 : part.host_feed_forward_layers),
       offloads_experts_(part.offloads_experts),
+      host_expert_kind_(budget.reads_pinned_memory ? MemoryKind::PinnedWeights : MemoryKind::Pageable),
       backs_up_state_(part.shard_count() > 1 && capacity.link_checksums),
       pool_(max_allocation_),
       pinned_pool_(max_allocation_),
@@ -24,7 +25,7 @@ StageMemory::StageMemory(const Capacity& capacity, const StagePlan& plan)
   pool_ = Pool(*plan.budget.device, MemoryKind::Device, max_allocation_, plan.use.slabs);
   pinned_pool_ = Pool(*plan.budget.device, MemoryKind::Pinned, max_allocation_, plan.use.pinned_slabs);
   host_expert_pool_ =
-      Pool(*plan.budget.device, MemoryKind::PinnedWeights, max_allocation_, plan.use.host_expert_slabs);
+      Pool(*plan.budget.device, host_expert_kind_, max_allocation_, plan.use.host_expert_slabs);
 }
 
 StepLimits StageMemory::limits() const {

@@ -41,6 +41,7 @@ class StageMemory final : public ModelMemory {
 
   Span scratch(size_t bytes);
   Span expert_cache(size_t bytes);
+  MemoryKind host_expert_kind() const { return host_expert_kind_; }
   Span pinned(size_t bytes) { return pinned_pool_.take(bytes); }
   Mirrored mirrored(size_t bytes) { return {scratch(bytes), pinned(bytes)}; }
 
@@ -69,6 +70,7 @@ class StageMemory final : public ModelMemory {
   int host_expert_layers_;
   int host_feed_forward_layers_;
   bool offloads_experts_;
+  MemoryKind host_expert_kind_;
   /// A row split finds damage only after a step, which must then start again from the state before it.
   bool backs_up_state_;
   Pool pool_;

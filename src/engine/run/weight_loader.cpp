@@ -130,7 +130,7 @@ void load_weights(const DeviceBudget& budget, std::span<const WeightSlot> slots,
                   const std::function<void(uint64_t bytes)>& advance, FastHash* hash) {
   std::vector<WeightSlot> pieces = cut_into_pieces(slots, *budget.layout);
   const auto host_writes_it = [&](const WeightSlot& piece) {
-    return is_pinned(piece.span.kind) || budget.device->info().shares_host_memory;
+    return is_host(piece.span.kind) || budget.device->info().shares_host_memory;
   };
   const auto staged = std::stable_partition(pieces.begin(), pieces.end(), host_writes_it);
   const size_t batch_bytes = std::min<uint64_t>(kUploadBatchBytes, budget.max_allocation);
