@@ -333,8 +333,10 @@ TEST(Offload, TheEstimateFollowsTheStoredCosts) {
   EXPECT_THAT(describe_stored_costs(routed_model(), measures.plan(), cpu(), offload_options(0, std::nullopt)),
               testing::ElementsAre(testing::HasSubstr("as measured for TEST0, the bus copies 0.0 GB/s")));
   EXPECT_NEAR(1 / estimate(0, 0).value(), 6 * 3, 0.01);
-  EXPECT_NEAR(1 / estimate(0, std::nullopt).value(), 6 * 0.75, 0.01);
-  EXPECT_NEAR(1 / estimate(12, std::nullopt).value(), 1.5 * 0.75, 0.01);
+  EXPECT_NEAR(1 / estimate(0, 0.75).value(), 6 * 0.75, 0.01);
+  // The bus is done with both of a layer's experts before the CPU would be with one.
+  EXPECT_NEAR(1 / estimate(0, std::nullopt).value(), 6, 0.01);
+  EXPECT_NEAR(1 / estimate(12, std::nullopt).value(), 1.5, 0.01);
 }
 
 TEST(Offload, WithoutStoredCostsTheEstimateHasTheCpuReadEveryMiss) {

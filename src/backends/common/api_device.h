@@ -58,9 +58,7 @@ class ApiDevice final : public GpuDevice {
   std::byte* allocate_by_driver(size_t bytes, MemoryKind kind) override {
     queue_.select();
     void* data = nullptr;
-    const unsigned flags = kind == MemoryKind::PinnedWeights ? Api::kPinnedWeights : 0;
-    const typename Api::Status status =
-        is_pinned(kind) ? Api::allocate_pinned(&data, bytes, flags) : Api::allocate(&data, bytes);
+    const typename Api::Status status = allocate_as(kind, &data, bytes);
     if (status == Api::kNoMemory) {
       static_cast<void>(Api::clear_error());
       return nullptr;
@@ -71,7 +69,17 @@ class ApiDevice final : public GpuDevice {
 
   void release_by_driver(std::byte* data, MemoryKind kind) noexcept override {
     static_cast<void>(Api::select_card(queue_.ordinal));
-    static_cast<void>(is_pinned(kind) ? Api::release_pinned(data) : Api::release(data));
+    static_cast<void>(release_as(kind, data));
+  }
+
+  static typename Api::Status allocate_as(MemoryKind kind, void** data, size_t bytes) {
+    if (kind == MemoryKind::PinnedWeights) return Api::allocate_pinned_weights(data, bytes);
+    return is_pinned(kind) ? Api::allocate_pinned(data, bytes, 0) : Api::allocate(data, bytes);
+  }
+
+  static typename Api::Status release_as(MemoryKind kind, void* data) {
+    if (kind == MemoryKind::PinnedWeights) return Api::release_pinned_weights(data);
+    return is_pinned(kind) ? Api::release_pinned(data) : Api::release(data);
   }
 
   typename Api::Queue queue_;

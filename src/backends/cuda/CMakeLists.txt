@@ -49,7 +49,7 @@ target_compile_options(trivet_cuda_shared PUBLIC
 
 set(portable_sources portable.cu compressed.cu expert.cu
   tensor_cores/mma_prompt.cu tensor_cores/narrow_matmul.cu tensor_cores/mma_decode.cu)
-trivet_backend(cuda device.cpp ${portable_sources})
+trivet_backend(cuda api.cpp device.cpp ${portable_sources})
 target_link_libraries(trivet_cuda PRIVATE trivet_cuda_shared trivet_backends_common)
 list(JOIN archs "," built)
 set_property(SOURCE device.cpp PROPERTY COMPILE_DEFINITIONS TRIVET_BUILT_CAPABILITIES=${built})

@@ -20,7 +20,6 @@ struct CudaApi {
   static constexpr unsigned kIndependentStream = cudaStreamNonBlocking;
   static constexpr auto kAnyDirection = cudaMemcpyDefault;
   static constexpr auto kRelaxedCapture = cudaStreamCaptureModeRelaxed;
-  static constexpr unsigned kPinnedWeights = cudaHostAllocDefault;
   static constexpr const char* kNcclLibrary = "libnccl.so.2";
 
   static constexpr auto clear_error = cudaGetLastError;
@@ -35,6 +34,10 @@ struct CudaApi {
   static constexpr auto release_pinned = cudaFreeHost;
   static constexpr auto copy = cudaMemcpyAsync;
   static constexpr auto fill = cudaMemsetAsync;
+
+  /// The CPU computes from these weights too, and is faster on huge pages, which cudaHostAlloc does not give.
+  static Status allocate_pinned_weights(void** data, size_t bytes);
+  static Status release_pinned_weights(void* data);
 
   static constexpr auto create_stream = cudaStreamCreateWithFlags;
   static constexpr auto destroy_stream = cudaStreamDestroy;

@@ -21,8 +21,6 @@ struct HipApi {
   static constexpr unsigned kIndependentStream = hipStreamNonBlocking;
   static constexpr auto kAnyDirection = hipMemcpyDefault;
   static constexpr auto kRelaxedCapture = hipStreamCaptureModeRelaxed;
-  /// A card does not cache coherent memory, and would fetch a block's scales over the bus at each use.
-  static constexpr unsigned kPinnedWeights = hipHostMallocNonCoherent;
   static constexpr const char* kNcclLibrary = "librccl.so.1";
 
   static constexpr auto clear_error = hipGetLastError;
@@ -37,6 +35,12 @@ struct HipApi {
   static constexpr auto release_pinned = hipHostFree;
   static constexpr auto copy = hipMemcpyAsync;
   static constexpr auto fill = hipMemsetAsync;
+
+  /// A card does not cache coherent memory, and would fetch a block's scales over the bus at each use.
+  static Status allocate_pinned_weights(void** data, size_t bytes) {
+    return allocate_pinned(data, bytes, hipHostMallocNonCoherent);
+  }
+  static constexpr auto release_pinned_weights = hipHostFree;
 
   static constexpr auto create_stream = hipStreamCreateWithFlags;
   static constexpr auto destroy_stream = hipStreamDestroy;

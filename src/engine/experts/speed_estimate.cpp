@@ -15,10 +15,13 @@ constexpr double kBandwidthShare = 0.6;
 /// For an offloaded layer: the round trip to the host, and the launches that no recording hides.
 constexpr double kBreakSeconds = 60e-6;
 
-/// For a gigabyte of misses, while the bus and the CPU work side by side.
-double miss_seconds(const ExpertCosts& costs, std::optional<double> bus_share) {
-  const double share = bus_share.value_or(costs.read / (costs.read + costs.copy));
-  return std::max(share * costs.copy, (1 - share) * costs.read);
+/// For so many misses of a gigabyte each, while the bus and the CPU work side by side.
+double miss_seconds(double misses, const ExpertCosts& costs, std::optional<double> bus_share) {
+  if (bus_share) return misses * std::max(*bus_share * costs.copy, (1 - *bus_share) * costs.read);
+  const double quicker = std::min(costs.copy, costs.read);
+  const double evenly = misses * costs.copy * costs.read / (costs.copy + costs.read);
+  // Whole experts cannot be shared evenly, so one side is late by about half an expert.
+  return std::min(evenly + quicker / 2, misses * quicker);
 }
 
 /// The bytes per second at which a decode step reads a stage's weights, or 0.
@@ -47,13 +50,12 @@ std::optional<double> stage_seconds(const Model& model, const Capacity& capacity
       device != nullptr ? stored_costs(*device, CpuExperts::describe(cpu, options.threads), experts)
                         : std::nullopt;
   if (!costs && known.host <= 0) return std::nullopt;
-  const double seconds_per_gigabyte =
-      costs ? miss_seconds(*costs, options.expert_bus_share) : 1e9 / known.host;
   for (const OffloadedLayer& layer : experts.layers) {
     const ExpertLimits& limits = layer.host.limits;
     const double misses = limits.chosen * (1 - static_cast<double>(layer.slots) / limits.experts);
-    seconds +=
-        kBreakSeconds + misses * static_cast<double>(layer.bytes_of_one()) / 1e9 * seconds_per_gigabyte;
+    const double for_gigabytes =
+        costs ? miss_seconds(misses, *costs, options.expert_bus_share) : misses * 1e9 / known.host;
+    seconds += kBreakSeconds + for_gigabytes * static_cast<double>(layer.bytes_of_one()) / 1e9;
   }
   return seconds;
 }
