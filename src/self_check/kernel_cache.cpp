@@ -8,6 +8,7 @@
 #include "base/os/build_stamp.h"
 #include "base/os/environment.h"
 #include "base/os/files.h"
+#include "base/os/home_folder.h"
 #include "base/os/output_file.h"
 
 namespace trivet {
@@ -63,7 +64,7 @@ KernelRecord read_record(const nlohmann::json& file) {
 
 fs::path KernelCache::default_folder() {
   if (const auto cache = environment_variable("XDG_CACHE_HOME")) return fs::path(*cache) / "trivet";
-  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/trivet";
+  if (const auto home = home_folder()) return *home / ".cache/trivet";
   return {};
 }
 
