@@ -263,8 +263,8 @@ MODELS = {
             "num_attention_heads": 6,
             "head_dim": 64,
             "sliding_window": 24,
-            "qk_scale_factor": 1.5,
-            "output_multiplier": 3.0,
+            "qk_scale_factor": 1.2,
+            "output_multiplier": 2.0,
             "final_logit_softcapping": 5.0,
             **rope(),
         },
@@ -384,9 +384,14 @@ def build(config, auto_class=transformers.AutoModelForCausalLM):
                 weights *= len(weights) ** 0.5
             elif ".post_" in name:
                 # Each of up to 18 sublayers would otherwise add as much as the embedding, and its error too.
-                weights *= 0.5
+                weights *= 0.3
             elif "embed_tokens" in name:
                 weights *= 2 * weights.shape[1] ** -0.5
+    if config.model_type == "muse_glimmer":
+        # As for Gemma 4. These norms multiply by 1 + weight.
+        for name, weights in model.named_parameters():
+            if ".post_" in name:
+                weights.copy_(0.5 * weights - 0.5)
     if config.model_type == "gpt_oss":
         # Large enough to meet the activation's limit.
         for layer in model.model.layers:
