@@ -46,16 +46,17 @@ std::optional<double> stage_seconds(const Model& model, const Capacity& capacity
   StageMemory memory(capacity, stage.budget, stage.part);
   const ExpertMemory experts = StageContents(model, capacity, stage.part, memory).experts;
   const Device* const device = stage.budget.device;
-  const std::optional<ExpertCosts> costs =
-      device != nullptr ? stored_costs(*device, CpuExperts::describe(cpu, options.threads), experts)
-                        : std::nullopt;
+  std::optional<ExpertCosts> costs;
+  if (device != nullptr) costs = stored_costs(*device, CpuExperts::describe(cpu, options.threads), experts);
   if (!costs && known.host <= 0) return std::nullopt;
+  // Until the machine has been measured, the CPU reads every miss.
+  const ExpertCosts speeds = costs.value_or(ExpertCosts{.read = 1e9 / known.host});
+  const std::optional<double> bus_share = costs ? options.expert_bus_share : 0;
   for (const OffloadedLayer& layer : experts.layers) {
     const ExpertLimits& limits = layer.host.limits;
     const double misses = limits.chosen * (1 - static_cast<double>(layer.slots) / limits.experts);
-    const double for_gigabytes =
-        costs ? miss_seconds(misses, *costs, options.expert_bus_share) : misses * 1e9 / known.host;
-    seconds += kBreakSeconds + for_gigabytes * static_cast<double>(layer.bytes_of_one()) / 1e9;
+    seconds += kBreakSeconds +
+               miss_seconds(misses, speeds, bus_share) * static_cast<double>(layer.bytes_of_one()) / 1e9;
   }
   return seconds;
 }
