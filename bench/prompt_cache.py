@@ -2,7 +2,7 @@
 """Times a long prompt's first token: read cold, on the device, from host memory, and from disk.
 
 It starts `trivet serve` with room on the device for one such prompt, and evicts the prompt with another. For
-the time from disk it restarts the server. Prompts are token ids, so the model needs no tokenizer. Two replies
+the time from disk it restarts the server. Prompts are token ids, so any tokenizer will do. Two replies
 are the same if all their log-probabilities are, to the bit. Flags that it does not know go to the server.
 """
 
@@ -109,7 +109,7 @@ def measure(options: argparse.Namespace, server_flags: list[str], folder: Path) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("model", help="such as a file from bench/shapes/generate.py")
+    parser.add_argument("model", help="such as a file from bench/shapes/generate.py --tokenizer")
     parser.add_argument("--trivet", default="build/trivet", help="the program (default: build/trivet)")
     parser.add_argument("--tokens", type=int, default=32768, help="in the prompt (default: 32768)")
     parser.add_argument("--folder", help="where to make the temporary folder, which takes two prompts")

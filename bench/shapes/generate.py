@@ -48,15 +48,30 @@ def encode_setting(value: Setting) -> bytes:
     if isinstance(value, bool):
         return struct.pack("<I?", 7, value)
     if isinstance(value, list):
-        return struct.pack(f"<IIQ{len(value)}i", 9, 5, len(value), *value)
+        if isinstance(value[0], str):
+            return struct.pack("<IIQ", 9, 8, len(value)) + b"".join(encode_text(str(text)) for text in value)
+        kind, code = (6, "f") if isinstance(value[0], float) else (5, "i")
+        return struct.pack(f"<IIQ{len(value)}{code}", 9, kind, len(value), *value)
     return struct.pack("<If", 6, value) if isinstance(value, float) else struct.pack("<II", 4, value)
 
 
-def encode_header(model: Model, offsets: list[int]) -> bytes:
-    settings: dict[str, Setting] = {
-        "general.architecture": model.architecture,
-        "tokenizer.ggml.model": "none",
+def tokenizer_settings(model: Model) -> dict[str, Setting]:
+    """A SentencePiece vocabulary: three special tokens, the bytes, and a number for each other token."""
+    normal, unknown, control, byte = 1, 2, 3, 6
+    size = next(row_count(tensor) for tensor in model.tensors if tensor.name == EMBEDDING)
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{value:02X}>" for value in range(256))]
+    numbered = range(len(tokens), size)
+    return {
+        "tokenizer.ggml.model": "llama",
+        "tokenizer.ggml.tokens": tokens + [f"\u2581{token}" for token in numbered],
+        "tokenizer.ggml.scores": [0.0] * size,
+        "tokenizer.ggml.token_type": [unknown, control, control] + [byte] * 256 + [normal] * len(numbered),
     }
+
+
+def encode_header(model: Model, offsets: list[int], has_tokenizer: bool) -> bytes:
+    settings: dict[str, Setting] = {"general.architecture": model.architecture}
+    settings |= tokenizer_settings(model) if has_tokenizer else {"tokenizer.ggml.model": "none"}
     settings |= {f"{model.architecture}.{key}": value for key, value in model.settings.items()}
     header = b"GGUF" + struct.pack("<IQQ", 3, len(model.tensors), len(settings))
     header += b"".join(encode_text(key) + encode_setting(value) for key, value in settings.items())
@@ -102,11 +117,13 @@ class Weights:
         return blocks
 
 
-def write_model(model: Model, path: Path, routing: str = "uniform", seed: int = 0) -> None:
+def write_model(
+    model: Model, path: Path, routing: str = "uniform", seed: int = 0, has_tokenizer: bool = False
+) -> None:
     """The same arguments give the same bytes, on any number of cores."""
     sizes = [aligned(row_bytes(tensor) * row_count(tensor)) for tensor in model.tensors]
     offsets = [0, *itertools.accumulate(sizes[:-1])]
-    header = encode_header(model, offsets)
+    header = encode_header(model, offsets, has_tokenizer)
     weights = Weights(model, routing)
     pieces = []
     for tensor, offset in zip(model.tensors, offsets, strict=True):
@@ -145,13 +162,17 @@ def main() -> None:
         default="uniform",
         help="whether all experts are chosen equally often (the default), or some more, as in trained models",
     )
+    parser.add_argument(
+        "--tokenizer", action="store_true", help="add a made-up one, which `serve` and `run` need"
+    )
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     if arguments.seed < 0 or (arguments.layers is not None and arguments.layers < 1):
         parser.error("--layers must be at least 1, and --seed at least 0")
     sizes = {"layers": arguments.layers} if arguments.layers else {}
     try:
-        write_model(MODELS[arguments.model](**sizes), arguments.path, arguments.routing, arguments.seed)
+        model = MODELS[arguments.model](**sizes)
+        write_model(model, arguments.path, arguments.routing, arguments.seed, arguments.tokenizer)
     except OSError as error:
         sys.exit(f"error: cannot write {arguments.path}: {error.strerror}")
     print(f"{arguments.path}: {arguments.path.stat().st_size / 2**30:.1f} GiB")

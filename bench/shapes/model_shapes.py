@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-Setting = int | float | str | list[int]
+Setting = int | float | str | list[int] | list[float] | list[str]
 # A tensor's name within its layer, its shape and its format.
 Part = tuple[str, tuple[int, ...], str]
 

@@ -128,8 +128,8 @@ TEST_F(Networks, ALayerMayReadTheCacheOfAnother) {
             kFloatError);
   EXPECT_EQ(2 * Engine(sharing, cpu(), cpu(), {}).plan().sum(&MemoryUse::paged),
             Engine(own, cpu(), cpu(), {}).plan().sum(&MemoryUse::paged));
-  EXPECT_THAT([&] { on_cpu(sharing, tokens_, {.split = SplitMode::Layer}, 2); },
-              fails_with("'layer 0'", "-ts"));
+  // A layer split keeps the two on one device.
+  EXPECT_TRUE(same_bits(on_cpu(sharing, tokens_, {.split = SplitMode::Layer}, 2), on_cpu(sharing, tokens_)));
 }
 
 void halve_values(AttentionSpecs& layers) { layers[0].value_size /= 2; }

@@ -38,6 +38,13 @@ def test_each_family_gives_finite_logits(trivet, tmp_path, name, sizes):
     assert 0.5 < logits.std() < 2
 
 
+def test_a_model_with_a_tokenizer_writes_text(trivet, tmp_path):
+    model = tmp_path / "model.gguf"
+    write_model(MODELS["qwen3.6-27b"](layers=4, **SMALL), model, has_tokenizer=True)
+    reply = trivet("run", "-m", model, "--device", "CPU", "-c", 64, "-p", "Hi", "-n", 8, "--temp", 0).stdout
+    assert any(word.isdigit() for word in reply.split())
+
+
 @pytest.mark.parametrize(("routing", "least", "most"), [("uniform", 0.25, 0.33), ("skewed", 0.66, 0.74)])
 @pytest.mark.parametrize(("name", "chosen"), [("qwen3.5-35b-a3b", 8), ("gpt-oss-20b", 4)])
 def test_share_of_the_most_popular_quarter_of_experts(tmp_path, name, chosen, routing, least, most):
