@@ -9,6 +9,11 @@ import { byId, element, iconButton } from "./dom.js";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 const list = byId("history");
+/**
+ * The chats that the list's buttons act on.
+ * @type {Chat[]}
+ */
+let listed = [];
 
 /** @param {number} time */
 function periodOf(time) {
@@ -41,18 +46,35 @@ function excerpt(chat, words) {
   );
 }
 
+/**
+ * Leaves an unchanged list alone, since a click is lost if its button is replaced while it is held down.
+ * @param {HTMLElement[]} rows
+ * @param {Chat[]} chats
+ */
+function showRows(rows, chats) {
+  const isUnchanged =
+    rows.length === list.children.length &&
+    rows.every((row, i) => row.isEqualNode(list.children[i])) &&
+    chats.every((chat, i) => chat === listed[i]);
+  if (isUnchanged) return;
+  const focusedName = list.contains(document.activeElement) && document.activeElement?.getAttribute("name");
+  list.replaceChildren(...rows);
+  listed = chats;
+  [...list.querySelectorAll("button")].find(({ name }) => name === focusedName)?.focus();
+}
+
 /** @param {Chat} current @param {ChatActions} actions */
 export function showChatList(current, actions) {
   /** @type {string[]} */
   const query = byId("search").value.split(/\s+/).filter(Boolean);
   const words = query.map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu"));
-  const focusedName = list.contains(document.activeElement) && document.activeElement?.getAttribute("name");
-  list.replaceChildren();
+  const chats = library.all();
+  const rows = [];
   let period = "";
-  for (const chat of library.all()) {
+  for (const chat of chats) {
     const found = words.length > 0 && excerpt(chat, words);
     if (words.length > 0 && !found) continue;
-    if (period !== periodOf(chat.updated)) list.append(element("h2", {}, (period = periodOf(chat.updated))));
+    if (period !== periodOf(chat.updated)) rows.push(element("h2", {}, (period = periodOf(chat.updated))));
     const title = element("span", { className: isRunning(chat) ? "title active" : "title" }, titleOf(chat));
     const open = element(
       "button",
@@ -63,11 +85,11 @@ export function showChatList(current, actions) {
     open.onclick = () => actions.open(chat);
     const remove = iconButton("delete", `Delete the chat ${titleOf(chat)}`, () => actions.remove(chat));
     remove.name = `delete ${chat.id}`;
-    list.append(element("div", {}, open, remove));
-    [open, remove].find(({ name }) => name === focusedName)?.focus();
+    rows.push(element("div", {}, open, remove));
   }
   if (!period)
-    list.append(
+    rows.push(
       element("p", {}, words.length > 0 ? "No chat has these words." : "Your chats will be listed here."),
     );
+  showRows(rows, chats);
 }
