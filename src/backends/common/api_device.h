@@ -83,7 +83,7 @@ class ApiDevice final : public GpuDevice {
   }
 
   typename Api::Queue queue_;
-  std::set<const Device*> peers_;
+  PeerSet peers_;
 };
 
 /// Adds the devices that a card is presented as. `queue` describes the card, and has no stream.

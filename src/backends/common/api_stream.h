@@ -1,10 +1,9 @@
 #pragma once
 
-#include <set>
-
 #include "backends/common/api_event.h"
 #include "backends/common/api_graph.h"
 #include "backends/common/gpu_device.h"
+#include "backends/common/peer_set.h"
 #include "backends/common/recorder.h"
 #include "base/fail.h"
 #include "kernels/gpu_ops.h"
@@ -15,8 +14,7 @@ template <class Api>
 class ApiStream final : public Stream {
  public:
   /// `queue` describes the device, and has no stream yet. The device keeps `peers` up to date.
-  ApiStream(const Device& device, const std::set<const Device*>& peers, typename Api::Queue queue,
-            const StreamSetup& setup)
+  ApiStream(const Device& device, const PeerSet& peers, typename Api::Queue queue, const StreamSetup& setup)
       : Stream(device),
         peers_(peers),
         queue_(std::move(queue)),
@@ -76,7 +74,7 @@ class ApiStream final : public Stream {
     queue_copy(from, to);
   }
 
-  const std::set<const Device*>& peers_;
+  const PeerSet& peers_;
   typename Api::Queue queue_;
   kernels::KernelTable table_;
   Recorder recorder_;
