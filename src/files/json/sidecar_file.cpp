@@ -24,7 +24,7 @@ std::string read_sidecar_json(const std::filesystem::path& path) {
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '"') is_in_string = !is_in_string;
     if (is_in_string && text[i] == '\\') ++i;
-    if (!is_in_string && std::string_view(text).substr(i).starts_with(kInfinity))
+    if (!is_in_string && text.compare(i, kInfinity.size(), kInfinity) == 0)
       kLargest.copy(&text[i], kLargest.size());
   }
   return text;
