@@ -17,8 +17,8 @@ struct ModelNeeds {
   std::set<TensorType> expert_formats;
   std::set<OpFamily> op_families;
   bool has_routed_experts = false;
-  /// Whether the embedding table is also the output matrix.
-  bool has_tied_output = false;
+  /// Whether the embedding table is also the output matrix, and tokens look up rows in no other table.
+  bool has_only_tied_table = false;
 
   /// Of the KV caches.
   std::set<int> head_sizes;

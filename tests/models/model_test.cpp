@@ -145,13 +145,13 @@ TEST(Model, RecordsWhatItsBlocksNeed) {
   EXPECT_THAT(hybrid.formats, ElementsAre(Q8_0));
   EXPECT_THAT(hybrid.op_families, ElementsAre(OpFamily::Recurrent));
   EXPECT_THAT(hybrid.head_sizes, ElementsAre(32));
-  EXPECT_TRUE(hybrid.has_tied_output);
+  EXPECT_TRUE(hybrid.has_only_tied_table);
   EXPECT_FALSE(hybrid.has_routed_experts);
 
   const ModelNeeds mixture = Model(tiny_model({.architecture = "gpt-oss", .type = Q4_0})).needs();
   EXPECT_THAT(mixture.expert_formats, ElementsAre(Q4_0));
   EXPECT_EQ(mixture.window, 24);
-  EXPECT_FALSE(mixture.has_tied_output);
+  EXPECT_FALSE(mixture.has_only_tied_table);
 
   const ModelNeeds compressed = Model(tiny_model({.architecture = "deepseek4", .kv_heads = 1})).needs();
   EXPECT_THAT(compressed.op_families, ElementsAre(OpFamily::HyperConnections, OpFamily::CompressedAttention));

@@ -67,7 +67,7 @@ Placement shrink_to_fit(const Planner& planner, Placement placement, const Conte
     placement.micro_batch /= 2;
   }
   const StagePlan tightest = planner.tightest(placement);
-  placement.host_embedding = !planner.devices_are_cpus() && !planner.model().needs().has_tied_output &&
+  placement.host_embedding = !planner.devices_are_cpus() && !planner.model().needs().has_only_tied_table &&
                              tightest.use.total() > tightest.budget.available;
   placement = with_fitting_experts(planner, placement);
   placement = planner.with_fitting_context(placement, goals.minimum);

@@ -18,7 +18,7 @@ SlicedMatrix NeedsRecorder::matrix(const TensorPart& part, int /*slice_rows*/, c
   record(part, use.kind == Table ? 0 : use.fraction_chosen);
   needs_.formats.insert(type);
   if (use.kind == Table) tables_.insert(part.tensor);
-  if (use.kind == Dense && tables_.contains(part.tensor)) needs_.has_tied_output = true;
+  if (use.kind == Dense && tables_.contains(part.tensor)) needs_.has_only_tied_table = tables_.size() == 1;
   if (use.kind == SharedExpert || use.kind == RoutedExperts) needs_.expert_formats.insert(type);
   if (use.kind == RoutedExperts) needs_.has_routed_experts = true;
   return {{nullptr, type, part.rows(), part.columns()}};
