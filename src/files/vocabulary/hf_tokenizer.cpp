@@ -91,7 +91,9 @@ void read_text_frame(const Json& frame, Metadata& metadata) {
   }
 }
 
+/// If the model's family has already asked for BOS, the files cannot turn it off.
 void read_added_ends(const Json& tokenizer, const Json& settings, Metadata& metadata) {
+  const bool needs_bos = metadata.get_or(keys::kAddBos, false);
   metadata.set(keys::kAddBos, false);
   for (const Json& step : hf_steps(tokenizer.value("post_processor", Json()), "processors")) {
     if (step.at("type") == "TemplateProcessing") {
@@ -104,6 +106,7 @@ void read_added_ends(const Json& tokenizer, const Json& settings, Metadata& meta
        {std::pair{"add_bos_token", keys::kAddBos}, {"add_eos_token", keys::kAddEos}}) {
     if (const Json flag = settings.value(name, Json()); !flag.is_null()) metadata.set(key, flag.get<bool>());
   }
+  if (needs_bos) metadata.set(keys::kAddBos, true);
 }
 
 /// The standard keys have room for two end tokens besides EOS, and kEndTokens for all.

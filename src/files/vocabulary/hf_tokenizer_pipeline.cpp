@@ -30,14 +30,23 @@ void refuse_settings(std::string_view what, const Json& object, std::initializer
   }
 }
 
+/// Whether the step makes a word of each match of a pattern, and drops no text.
+bool splits_at_matches(const Json& step, bool is_first) {
+  if (step.at("type") != "Split" || !step.at("pattern").contains("Regex")) return false;
+  if (step.at("behavior") == "Isolated") return true;
+  // Vocabularies from tiktoken, such as Phi-4's, drop the text between matches. Of the known first patterns,
+  // those that end with this alternative leave no such text.
+  return is_first && step.at("behavior") == "Removed" && is_set(step, "invert") &&
+         step.at("pattern").at("Regex").get_ref<const std::string&>().ends_with(R"(|\s+)");
+}
+
 /// The patterns that cut text as this pre-tokenizer does. Its last step, and no other, is ByteLevel.
 std::vector<std::string_view> pre_tokenizer_patterns(const Json& steps) {
   std::vector<std::string_view> patterns;
   for (const Json& step : steps) {
-    const Json& type = step.at("type");
-    if (type == "Digits" && is_set(step, "individual_digits")) {
+    if (step.at("type") == "Digits" && is_set(step, "individual_digits")) {
       patterns.push_back(kDigitPattern);
-    } else if (type == "Split" && step.at("behavior") == "Isolated" && step.at("pattern").contains("Regex")) {
+    } else if (splits_at_matches(step, &step == &steps.front())) {
       patterns.emplace_back(step.at("pattern").at("Regex").get_ref<const std::string&>());
     } else if (&step == &steps.back() && !is_set(step, "add_prefix_space")) {
       if (step.value("use_regex", true)) patterns.push_back(kGpt2Pattern);

@@ -77,6 +77,12 @@ void relabel_sentence_piece(Metadata& metadata, const Spellings& tokens) {
   retype_tokens(metadata, tokens, TokenType::Normal, TokenType::Byte, is_byte_spelling);
 }
 
+/// Ollama labels Gemma 4's vocabulary as SentencePiece, but its scores are only the tokens' ids.
+void relabel_gemma4(Metadata& metadata, const Spellings& tokens) {
+  metadata.set(keys::kModel, std::string(kGemma4Tokenizer));
+  retype_tokens(metadata, tokens, TokenType::Normal, TokenType::Byte, is_byte_spelling);
+}
+
 void infer_pre_tokenizer(Metadata& metadata, const Spellings& tokens, std::string_view name) {
   const auto* const signature = std::ranges::find_if(kSignatures, [&](const Signature& mark) {
     return mark.id < tokens.size() && tokens[mark.id] == mark.spelling;
@@ -108,6 +114,9 @@ void repair_tokenizer(Metadata& metadata, std::string_view usual_pre_tokenizer) 
   const auto is_byte_level = [&] { return holds_text(metadata, keys::kModel, "gpt2"); };
   if (!names_pre_tokenizer && is_byte_level()) relabel_sentence_piece(metadata, *tokens);
   if (!names_pre_tokenizer && is_byte_level()) infer_pre_tokenizer(metadata, *tokens, usual_pre_tokenizer);
+  if (holds_text(metadata, keys::kModel, "llama") &&
+      holds_text(metadata, keys::kPreTokenizer, kGemma4Tokenizer))
+    relabel_gemma4(metadata, *tokens);
   if (holds_text(metadata, keys::kModel, "llama")) name_usual_pieces(metadata, *tokens);
   // Early files say that Gemma 4 wants no BOS, but it writes nonsense without one.
   if (holds_text(metadata, keys::kModel, kGemma4Tokenizer)) metadata.set(keys::kAddBos, true);

@@ -21,14 +21,16 @@ bool has_tensors(const ModelFile& model, std::string_view prefix) {
                              [&](const Tensor& tensor) { return tensor.name.starts_with(prefix); });
 }
 
-void drop_vision(ModelFile& model) {
-  for (const std::string_view prefix : {"v.", "mm."}) erase_tensors(model, prefix);
+void drop_vision_and_audio(ModelFile& model) {
+  for (const std::string_view prefix : {"v.", "a.", "mm.", "model.vision_tower."})
+    erase_tensors(model, prefix);
   std::vector<std::string> keys;
-  const std::string vision = model.key("vision");
-  for (const auto& [key, entry] : model.metadata.entries()) {
-    if (key.starts_with(vision)) keys.push_back(key);
+  for (const std::string_view start : {"vision", "audio.", "mm.", "image_token_", "spatial_merge_size"}) {
+    const std::string prefix = model.key(start);
+    for (const auto& [key, entry] : model.metadata.entries()) {
+      if (key.starts_with(prefix)) keys.push_back(key);
+    }
   }
-  model.metadata.erase(model.key("image_token_id"));
   for (const std::string& key : keys) model.metadata.erase(key);
 }
 
@@ -59,7 +61,7 @@ void drop_prediction_blocks(ModelFile& model) {
 
 ModelFile text_model(ModelFile model) {
   check_foreign_keys(model);
-  drop_vision(model);
+  drop_vision_and_audio(model);
   drop_prediction_blocks(model);
   const Architecture* architecture =
       find_architecture(model.metadata.get_or<std::string>("general.architecture", ""));

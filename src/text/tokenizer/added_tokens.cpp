@@ -1,7 +1,6 @@
 #include "text/tokenizer/added_tokens.h"
 
 #include <set>
-
 #include <string>
 
 #include "base/ascii.h"

@@ -1,10 +1,12 @@
 """GGUF files as Ollama and other converters write them: one file for each quirk, with the same logits."""
 
+import json
+
 import numpy as np
 import pytest
 from gguf_variants import TOKENS, Contents, plain_files
 from model_folders import Gguf
-from random_models import run_logits
+from random_models import config_of, run_logits
 
 
 def three_rope_sections(file):
@@ -123,7 +125,39 @@ def gptoss_gate_and_up_in_turn(file):
     fuse(file, ["ffn_gate_exps", "ffn_up_exps"], "ffn_gate_up_exps", interleave)
 
 
+def audio_tower(file):
+    file.keys |= {"audio.block_count": 1, "audio.attention.head_count": 8}
+    names = ["a.blk.0.attn_q.weight", "mm.a.fc.weight", "model.vision_tower.std_bias"]
+    file.tensors |= dict.fromkeys(names, np.ones((4, 4)))
+
+
+def ollamas_gemma4_experts(file):
+    file.rename("ffn_down_exps.scale", "ffn_gate_inp.per_expert_scale")
+    del file.keys["expert_feed_forward_length"]
+
+
+def projector_keys(file):
+    file.keys |= {"image_token_index": 10, "spatial_merge_size": 2, "mm.projector_bias": False}
+
+
+def ollamas_yarn_keys(file):
+    file.keys = {key: value for key, value in file.keys.items() if "yarn_" not in key}
+    file.keys["rope.scaling_beta"] = file.keys.pop("attention.temperature_scale")
+    stated = config_of("mistral3").rope_parameters
+    for name, usual in {"beta_fast": 32, "beta_slow": 1, "mscale": 1, "mscale_all_dim": 0}.items():
+        file.keys[f"rope.scaling.{name}"] = float(stated.get(name, usual))
+
+
+def early_lfm2(file):
+    file.rename("token_embd_norm", "output_norm")
+    file.keys["feed_forward_length"] += 64
+
+
 QUIRKS = {
+    "gemma4": [audio_tower],
+    "gemma4-moe": [ollamas_gemma4_experts],
+    "mistral3": [projector_keys, ollamas_yarn_keys],
+    "lfm2": [early_lfm2],
     "qwen2": [qkv_with_biases_apart],
     "qwen3moe": [ollamas_expert_keys, lists_by_layer],
     "qwen35": [three_rope_sections, kv_heads_by_layer, dt_without_bias, vision_tower, mtp_tensors],
@@ -160,6 +194,34 @@ def test_ollamas_llama_rotates_whole_heads(trivet, plain, tmp_path, head_size):
     file.keys |= {"attention.head_dim": head_size, "rope.dimension_count": 128 // 4}
     blob = file.write(tmp_path / "blob")
     np.testing.assert_array_equal(run_logits(trivet, blob, TOKENS, tmp_path, "--device", "CPU"), expected)
+
+
+@pytest.mark.parametrize("kind", ["", "default"])
+def test_ollamas_mistral_small_names_a_rope_type_that_is_no_scaling(trivet, plain, tmp_path, kind):
+    path, expected = plain("llama")
+    file = Contents(path)
+    file.architecture = "mistral3"
+    file.keys |= {"rope.scaling.type": kind, "rope.scaling.factor": 0.0, "rope.scaling.yarn_beta_fast": 0.0}
+    blob = file.write(tmp_path / "blob")
+    np.testing.assert_array_equal(run_logits(trivet, blob, TOKENS, tmp_path, "--device", "CPU"), expected)
+
+
+def test_ollamas_gemma4_vocabulary_goes_by_its_merges(trivet, plain, tmp_path):
+    """By the scores, which are the ids, "bc" would merge first."""
+    file = Contents(plain("gemma4")[0])
+    tokens = ["<bos>", "▁", "a", "b", "c", "ab", "bc", "<0x64>"]
+    file.tokenizer = {
+        "model": "llama",
+        "pre": "gemma4",
+        "tokens": tokens,
+        "scores": [float(index) for index in range(len(tokens))],
+        "token_type": [3] + [1] * 7,
+        "merges": ["a b", "b c"],
+        "bos_token_id": 0,
+        "add_bos_token": False,
+    }
+    printed = trivet("tokenize", "-m", file.write(tmp_path / "blob"), "-p", "abcd").stdout
+    assert [tokens[token] for token in json.loads(printed)] == ["<bos>", "ab", "c", "<0x64>"]
 
 
 def test_quantize_writes_the_usual_dialect(trivet, plain, tmp_path):

@@ -62,6 +62,16 @@ def test_added_tokens_take_the_white_space_that_they_ask_for(trivet, tmp_path, f
     assert json.loads(printed) == tokenizer.encode(text).ids
 
 
+@pytest.mark.parametrize("family", ["llama-3", "gpt-oss"])
+def test_a_split_may_keep_only_its_matches_as_in_phi_4_and_granite_4(trivet, tmp_path, family):
+    described = json.loads(trained(family).to_str())
+    described["pre_tokenizer"]["pretokenizers"][0] |= {"behavior": "Removed", "invert": True}
+    tokenizer = Tokenizer.from_str(json.dumps(described))
+    text = "It's  12345 o'Clock,\n\n\tcafe\u0301 \u01c5\u4e2d\u00bd \U0001f600/ "
+    printed = trivet("tokenize", "-m", save_model(tmp_path, tokenizer), "-p", text).stdout
+    assert json.loads(printed) == tokenizer.encode(text).ids
+
+
 def test_settings_come_from_every_file(trivet, tmp_path):
     tokenizer = trained("qwen2")
     save_model(tmp_path, tokenizer, add_bos_token=True, chat_template="old")

@@ -19,7 +19,7 @@ from random_models import (
     several,
 )
 from serving import serve
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 ON_CPU = ["--device", "CPU"]
 
@@ -92,6 +92,24 @@ def test_requests_in_one_batch_get_what_each_gets_alone(trivet, oracle_of, copy_
         alone = [log_probabilities(prompt)[0] for prompt in prompts]
     assert np.shape(together) == (3, 6)
     np.testing.assert_allclose(together, alone, atol=0.01)
+
+
+def test_a_text_starts_with_bos_even_if_gemma_4s_folder_asks_for_none(trivet, copy_of):
+    folder = copy_of("gemma4")
+    tokenizer = Tokenizer(models.BPE({"a": 0, "▁": 1}, [], byte_fallback=True))
+    tokenizer.normalizer = normalizers.Replace(" ", "▁")
+    tokenizer.add_special_tokens(["<bos>"])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"bos_token": "<bos>", "add_bos_token": False}))
+    assert json.loads(trivet("tokenize", "-m", folder, "-p", "a a").stdout) == [2, 0, 1, 0]
+
+
+def test_per_layer_embeddings_leave_a_small_gpu_before_any_layer_does(trivet, tmp_path):
+    """The table takes 48 MiB, and the rest of the model a tenth of that."""
+    sizes = {"vocab_size": 8192, "vocab_size_per_layer_input": 8192, "hidden_size_per_layer_input": 256}
+    build(config_of("gemma4", **sizes)).save_pretrained(tmp_path)
+    result = trivet("plan", "-m", tmp_path, "--vram", "40M", "-c", 256, "-ub", 8)
+    assert "the embedding table stays on the host" in result.stdout + result.stderr
 
 
 def test_longrope_takes_its_short_factors_within_the_original_context(trivet, oracle_of, tmp_path):

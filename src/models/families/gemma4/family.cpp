@@ -126,11 +126,17 @@ void rename_router_scales(ModelFile& model) {
   rename_endings(model, "ffn_down_exps.scale", MixtureOfExperts::kExpertScales);
 }
 
+void repair_ollama(ModelFile& model) {
+  rename_endings(model, "ffn_gate_inp.per_expert_scale", "ffn_down_exps.scale");
+  repair_expert_keys(model);
+}
+
 }  // namespace
 
 Family family() {
   return {.architectures = {{.name = "gemma4", .read = read_network, .prepare = rename_router_scales}},
-          .hf_classes = hf_classes()};
+          .hf_classes = hf_classes(),
+          .repairs = {{"gemma4", repair_ollama}}};
 }
 
 }  // namespace trivet::gemma4

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "files/vocabulary/keys.h"
 #include "models/blocks/rope.h"
 #include "models/import/huggingface/config.h"
 
@@ -117,6 +118,8 @@ void read_both_kinds_of_heads(const JsonValue& json, HfConfig& config) {
 
 template <int64_t kUsualInputWidth>
 void read_settings(const JsonValue& json, HfConfig& config) {
+  // The tokenizer's files may leave BOS to the chat template, but a plain text needs it too.
+  config.metadata.set(tokenizer_keys::kAddBos, true);
   read_both_kinds_of_heads(json, config);
   const auto sharing = json["num_kv_shared_layers"].value_or<int64_t>(0);
   if (sharing < 0 || sharing >= config.layers)

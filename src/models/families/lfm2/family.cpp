@@ -12,6 +12,7 @@
 #include "models/blocks/self_attention.h"
 #include "models/families/lfm2/import.h"
 #include "models/families/lfm2/short_conv.h"
+#include "models/import/repairs.h"
 
 namespace trivet::lfm2 {
 namespace {
@@ -44,12 +45,21 @@ Network read_moe(const ModelSource& source) {
                                                            .has_choice_bias = has_choice_bias}));
 }
 
+/// Early files have the final norm under its usual name, and may state config.json's width, before it is cut.
+void repair_early_file(ModelFile& model) {
+  if (model.find("output_norm.weight") == nullptr) return;
+  if (const Tensor* gate = model.find("blk.0.ffn_gate.weight"))
+    model.metadata.set(model.key("feed_forward_length"), gate->rows());
+  rename_endings(model, "output_norm.weight", "token_embd_norm.weight");
+}
+
 }  // namespace
 
 Family family() {
   return {.architectures = {{.name = "lfm2", .read = read_dense, .pre_tokenizer = "lfm2"},
                             {.name = "lfm2moe", .read = read_moe, .pre_tokenizer = "lfm2"}},
-          .hf_classes = hf_classes()};
+          .hf_classes = hf_classes(),
+          .repairs = {{"lfm2", repair_early_file}, {"lfm2moe", repair_early_file}}};
 }
 
 }  // namespace trivet::lfm2

@@ -3,12 +3,14 @@
 #include "models/family.h"
 
 #include <climits>
+#include <string>
 
 #include "models/blocks/decoder.h"
 #include "models/blocks/feed_forward.h"
 #include "models/blocks/residual.h"
 #include "models/blocks/self_attention.h"
 #include "models/import/huggingface/config.h"
+#include "models/import/repairs.h"
 
 namespace trivet::mistral3 {
 namespace {
@@ -48,6 +50,20 @@ void read_settings(const JsonValue& json, HfConfig& config) {
   config.set(kOriginalContextKey, read_size(rope["original_max_position_embeddings"]));
 }
 
+/// Ollama has its own names for YaRN's keys, and copies config.json's RoPE type even if that is no scaling.
+void repair_ollama(ModelFile& model) {
+  Metadata& metadata = model.metadata;
+  const auto scaling = [&](std::string_view name) { return model.key("rope.scaling.").append(name); };
+  rename_key(metadata, scaling("beta_fast"), scaling("yarn_beta_fast"));
+  rename_key(metadata, scaling("beta_slow"), scaling("yarn_beta_slow"));
+  rename_key(metadata, scaling("mscale_all_dim"), scaling("yarn_log_multiplier"));
+  rename_key(metadata, model.key("rope.scaling_beta"), model.key(kTemperatureKey));
+  // Any other value stays, and the model refuses it.
+  if (metadata.get_or(scaling("mscale"), 1.0) == 1) metadata.erase(scaling("mscale"));
+  const auto type = metadata.get_or<std::string>(scaling("type"), "");
+  if (type.empty() || type == "default") metadata.erase(scaling("type"));
+}
+
 }  // namespace
 
 Family family() {
@@ -65,7 +81,8 @@ Family family() {
                                        .heads = 32,
                                        .kv_heads = 8,
                                        .head_size = 128,
-                                       .epsilon = 1e-5}}}};
+                                       .epsilon = 1e-5}}},
+          .repairs = {{"mistral3", repair_ollama}}};
 }
 
 }  // namespace trivet::mistral3
