@@ -86,11 +86,13 @@ class GpuOps final : public Ops {
   void attention(const AttentionOp& op) override {
     if (op.batch.tokens == 0) return;
     check_limit("values in a head", op.head_size, kMaxHeadSize);
-    const auto decode = is_wide(op.head_size) ? table_.wide_decode_attention : table_.decode_attention;
+    const bool is_sparse = op.sparse.chosen != nullptr;
+    const auto dense = is_wide(op.head_size) ? table_.wide_decode_attention : table_.decode_attention;
+    const auto decode = is_sparse ? table_.sparse_attention : dense;
     if (op.batch.longest_run == 1) return decode(queue_, op, workspace_);
     table_.prepare_heads(queue_, op);
     const bool has_prompt_kernel = !is_wide(op.head_size) || table_.prompt_attention_takes_wide_heads;
-    if (has_prompt_kernel && !has_short_runs(op)) return table_.prompt_attention(queue_, op);
+    if (has_prompt_kernel && !is_sparse && !has_short_runs(op)) return table_.prompt_attention(queue_, op);
     AttentionOp prepared = op;
     prepared.k = prepared.v = nullptr;
     prepared.q_norm = {};

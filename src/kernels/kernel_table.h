@@ -24,6 +24,7 @@ struct KernelTable {
   void (*matmul)(Queue&, const MatmulArgs&, const Workspace&);
   void (*decode_attention)(Queue&, const AttentionOp&, const Workspace&);
   void (*wide_decode_attention)(Queue&, const AttentionOp&, const Workspace&);
+  void (*sparse_attention)(Queue&, const AttentionOp&, const Workspace&);
   void (*prepare_heads)(Queue&, const AttentionOp&);
   void (*prompt_attention)(Queue&, const AttentionOp&);
   void (*top_candidates)(Queue&, const TopCandidatesOp&, const Workspace&);

@@ -32,6 +32,7 @@ KernelTable portable_kernels(const Families& families) {
           portable_matmul<T, kArithmetic>,
           decode_attention<T>,
           wide_decode_attention<T>,
+          sparse_attention<T>,
           prepare_heads<T>,
           prompt_attention<T>,
           top_candidates<T>,

@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "ops/plain.h"
+#include "ops/sparse_blocks.h"
 #include "quant/tensor_type.h"
 
 namespace trivet {
@@ -182,6 +183,8 @@ struct AttentionOp {
   /// sigmoid multiplies the head's result.
   bool gated = false;
   int value_size = 0;  ///< of a value head: even, and at most `head_size`; 0 means `head_size`
+  /// If it has chosen blocks, the attention must be causal and have no window.
+  SparseBlocks sparse;
 
   constexpr int value_head_size() const { return value_size != 0 ? value_size : head_size; }
   /// The floats from one head of q to the next.

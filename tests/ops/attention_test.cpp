@@ -53,6 +53,25 @@ TEST_P(Attention, WideHeadsInLongAndRaggedSequences) {
   checker.check({{0, 5}, {1, 34}});
 }
 
+TEST_P(Attention, SparseBlocks) {
+  converse({.group = 5, .head_size = 256, .q_norm = true, .k_norm = true, .gated = true, .chosen_blocks = 3});
+  converse({.head_size = 160, .key_type = Q8_0, .value_type = Q8_0, .chosen_blocks = 1, .block_size = 32});
+  converse({.kv_heads = 1, .head_size = 130, .chosen_blocks = 9, .block_size = 1});
+}
+
+TEST_P(Attention, SparseBlocksInLongAndRaggedSequences) {
+  // With 2 blocks, most parts of the sequence have none. With 70, a GPU splits the list.
+  for (const int blocks : {2, 70}) {
+    AttentionChecker checker = make_checker(
+        {.kv_heads = 1, .head_size = 256, .sequences = 2, .capacity = 704, .chosen_blocks = blocks});
+    checker.poison_pages();
+    checker.extend(0, 650);
+    checker.check({{1, 1}, kPadding, {0, 1}});
+    checker.check({{0, 1}});
+    checker.check({{0, 5}, {1, 34}});
+  }
+}
+
 TEST_P(Attention, GroupsOfQueryHeads) {
   for (const int group : {1, 3, 4, 7, 8, 17}) {
     converse({.kv_heads = group < 7 ? 3 : 1, .group = group, .head_size = 64});

@@ -15,7 +15,9 @@ namespace trivet::kernels {
 ///
 /// Where runs are longer than one token, PrepareHeads has stored them, and `op` has no k, v, norm, RoPE or
 /// temperature left.
-template <Thread T, int kSize, class KeyLoop = PortableKeyLoop<T, kSize>>
+///
+/// With `kSparse`, the splits divide the token's list of SparsePositions, and their bounds are indices in it.
+template <Thread T, int kSize, class KeyLoop = PortableKeyLoop<T, kSize>, bool kSparse = false>
 struct DecodeAttention {
   using Results = Partials<T, kSize>;
   static constexpr int kQueries = Results::kQueries;
@@ -44,7 +46,7 @@ struct DecodeAttention {
         for_each_four(t, head_group, [&](int query, int column) { write(head_group, query, column, {}); });
       return;
     }
-    const int final_position = op.batch.last_visible_to(head_group.token);
+    const int final_position = last_of_token(head_group.token);
     const int rope_position = op.batch.rope_position_of(head_group.token);
     const int first = op.first_visible(position);
     const int span =
@@ -55,10 +57,16 @@ struct DecodeAttention {
 
     const int sequence = op.batch.longest_run == 1 ? t.group().z : op.batch.sequence_of[head_group.token];
     const SequenceCache<T, kSize> cache(op, sequence, head_group.kv_head);
-    prefetch(t, cache, begin, last);
+    if constexpr (!kSparse) prefetch(t, cache, begin, last);
     t.wait_for_previous();
-    prepare(t, head_group, cache, position, rope_position, op.writes_cache() && last == position);
-    KeyLoop::run(t, local_head(t, 0), score_factor(op), cache, begin, last, local_results(t));
+    prepare(t, head_group, cache, position, rope_position,
+            op.writes_cache() && last == (kSparse ? final_position : position));
+    if constexpr (kSparse) {
+      KeyLoop::run(t, local_head(t, 0), score_factor(op), cache, begin, last, local_results(t),
+                   SparsePositions(op.sparse, head_group.token, position));
+    } else {
+      KeyLoop::run(t, local_head(t, 0), score_factor(op), cache, begin, last, local_results(t));
+    }
     t.barrier();
     finish(t, head_group, ceil_div(final_position + 1 - first, span));
   }
@@ -77,6 +85,11 @@ struct DecodeAttention {
     const int offset = t.group().x % head_groups_per_kv_head(op) * kQueries;
     return {t.group().z, kv_head, kv_head * group_size + offset,
             std::min(int{kQueries}, group_size - offset)};
+  }
+
+  TRIVET_DEVICE int last_of_token(int token) const {
+    if constexpr (kSparse) return SparsePositions(op.sparse, token, op.batch.positions[token]).size() - 1;
+    return op.batch.last_visible_to(token);
   }
 
   /// In local memory: the queries, the key and the value, and then the key loop's results.
@@ -180,10 +193,10 @@ struct DecodeAttention {
   }
 };
 
-template <Thread T, int kSize, class KeyLoop>
+template <Thread T, int kSize, class KeyLoop, bool kSparse = false>
 void launch_decode_attention(Queue& queue, const AttentionOp& op, const Workspace& workspace) {
   constexpr int kMostSplits = 32;
-  using Kernel = DecodeAttention<T, kSize, KeyLoop>;
+  using Kernel = DecodeAttention<T, kSize, KeyLoop, kSparse>;
   static_assert(sizeof(float) * Partials<T, kSize>::kFloats * Workspace::kSplitGroups <=
                 Workspace::kPartialBytes);
   const int head_groups = op.kv_heads * Kernel::head_groups_per_kv_head(op);
@@ -204,6 +217,14 @@ void decode_attention(Queue& queue, const AttentionOp& op, const Workspace& work
 template <Thread T>
 void wide_decode_attention(Queue& queue, const AttentionOp& op, const Workspace& workspace) {
   launch_decode_attention<T, kMaxHeadSize, WideKeyLoop<T, kMaxHeadSize>>(queue, op, workspace);
+}
+
+/// It serves prompts too, since every token has positions of its own.
+template <Thread T>
+void sparse_attention(Queue& queue, const AttentionOp& op, const Workspace& workspace) {
+  constexpr int kSize = SparseBlocks::kMaxHeadSize;
+  static_assert(padded_head_size(SparseBlocks::kMinHeadSize) == kSize);
+  launch_decode_attention<T, kSize, PortableKeyLoop<T, kSize>, true>(queue, op, workspace);
 }
 
 }  // namespace trivet::kernels

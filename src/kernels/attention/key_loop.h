@@ -5,6 +5,10 @@
 
 namespace trivet::kernels {
 
+struct EveryPosition {
+  constexpr int operator()(int index) const { return index; }
+};
+
 /// A key loop takes a work-group through the positions from `begin` to `last`, for the queries in local
 /// memory, and leaves kResults partial results. In this one, each lane group leaves one.
 template <Thread T, int kSize>
@@ -14,9 +18,10 @@ struct PortableKeyLoop {
   static constexpr int kResults = kThreads / State::kLanes;
   static constexpr int kGroupsPerUnit = 2;
 
+  template <class Locate = EveryPosition>
   static TRIVET_DEVICE void run(const T& t, const float* queries, float factor,
                                 const SequenceCache<T, kSize>& cache, int begin, int last,
-                                const Partials<T, kSize>& results) {
+                                const Partials<T, kSize>& results, const Locate& locate = {}) {
     const int index = t.id() / State::kLanes;
     State state;
 #pragma unroll
@@ -25,8 +30,9 @@ struct PortableKeyLoop {
 
     const int sub_group_offset = t.id() / T::kLanes * (T::kLanes / State::kLanes) * State::kKeys;
     for (int first = begin; first + sub_group_offset <= last; first += kResults * State::kKeys) {
-      state.step(t, cache, first + index * State::kKeys, last,
-                 [&](int, int position) { return position <= last; });
+      state.step(
+          t, cache, first + index * State::kKeys, last, [&](int, int position) { return position <= last; },
+          locate);
     }
 
 #pragma unroll

@@ -46,13 +46,15 @@ struct LaneGroupAttention {
   }
 
   /// Takes kKeys positions from `first`, reading none past `last`. sees(query, position) is the mask.
-  template <class Mask>
-  TRIVET_DEVICE void step(const T& t, const SequenceCache<T, kSize>& cache, int first, int last, Mask sees) {
+  /// `locate` maps each of them to the position of the cache that it stands for.
+  template <class Mask, class Locate>
+  TRIVET_DEVICE void step(const T& t, const SequenceCache<T, kSize>& cache, int first, int last, Mask sees,
+                          const Locate& locate) {
     std::array<std::array<Words4, kPieces>, kKeys> keys;
     std::array<std::array<Words4, kPieces>, kKeys> values;
 #pragma unroll
     for (int key = 0; key < kKeys; ++key) {
-      const int position = std::min(first + key, last);
+      const int position = locate(std::min(first + key, last));
       const int page = cache.page_of(position);
 #pragma unroll
       for (int i = 0; i < kPieces; ++i) {

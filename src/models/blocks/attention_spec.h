@@ -51,6 +51,8 @@ struct AttentionSpec {
   /// Each head of v goes through an RMS norm without a weight.
   bool norms_values = false;
   QueryTemperature temperature;
+  /// If false, the layer has no `attn_norm`.
+  bool norms_input = true;
 };
 
 /// A spec for each layer: `common`, with the heads, sizes, scale, window and RoPE from the file. All layers

@@ -72,7 +72,7 @@ void SelfAttention::read_projections(const WeightReader& weights, const Attentio
   const FusablePart key = part("attn_k", spec.kv_heads, own.kv_heads, spec.key_size);
   const FusablePart value = part("attn_v", spec.kv_heads, own.kv_heads, spec.value_size);
 
-  norm_ = weights.norm("attn_norm", width);
+  if (spec.norms_input) norm_ = weights.norm("attn_norm", width);
   attention_.q = weights.memory().activations("queries", query.outputs);
   if (!spec.fills_cache) {
     // A file may keep the keys and values that such a layer does not use.
@@ -110,11 +110,12 @@ void SelfAttention::project_inputs(const Pass& pass) const {
   if (gates_ != nullptr) project(*pass.ops, input, gate_, {gates_});
 }
 
-void SelfAttention::forward(const Pass& pass, Destination out) const {
+void SelfAttention::forward(const Pass& pass, Destination out, const SparseBlocks& sparse) const {
   // A row split may leave a device no heads.
   if (attention_.heads == 0) return;
   AttentionOp attention = attention_;
   attention.batch = has_window_cache_ ? pass.window_batch : pass.batch;
+  attention.sparse = sparse;
   if (mask_ == AttentionSpec::Mask::Causal) attention.batch.last_visible = nullptr;
 
   project_inputs(pass);

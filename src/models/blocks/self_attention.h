@@ -16,7 +16,7 @@ class SelfAttention {
   /// The spec's RoPE table must last until the weights are loaded.
   SelfAttention(const WeightReader& weights, const AttentionSpec& spec);
 
-  void forward(const Pass& pass, Destination out) const;
+  void forward(const Pass& pass, Destination out, const SparseBlocks& sparse = {}) const;
 
  private:
   void read_projections(const WeightReader& weights, const AttentionSpec& spec, const HeadShard& own);

@@ -25,6 +25,14 @@ Row rotated(Row head, const AttentionOp& op, int token) {
   return head;
 }
 
+bool is_left_out(const AttentionOp& op, int token, int position) {
+  const auto& [chosen, count, size] = op.sparse;
+  const int complete = (op.batch.positions[token] + 1) / size;
+  if (chosen == nullptr || position / size >= complete) return false;
+  const int32_t* row = chosen + ptrdiff_t{token} * count;
+  return std::count(row, row + std::min(count, complete), position / size) == 0;
+}
+
 Row as_cached(Row head, TensorType type) {
   round_to_11_bits(head);
   // F16 values are never closer than 2^-24. In Q8_0 that holds for the scale, which a code multiplies.
@@ -97,6 +105,7 @@ Row Attention::attend_head(const AttentionOp& op, int token, int head) const {
   Row scores;
   std::vector<const Row*> values;
   for (int seen = op.window == 0 ? 0 : std::max(0, position + 1 - op.window); seen <= last; ++seen) {
+    if (is_left_out(op, token, seen)) continue;
     const auto found = entries_.find(entry_number(op, token, seen, head / (op.heads / op.kv_heads)));
     const Entry& entry = found == entries_.end() ? never_written : found->second;
     scores.push_back(dot(query, entry.key));

@@ -98,6 +98,21 @@ AttentionInputs AttentionChecker::draw_inputs(size_t tokens) {
   return inputs;
 }
 
+std::vector<int32_t> AttentionChecker::draw_blocks(const HostBatch& batch) {
+  if (test_.chosen_blocks == 0) return {};
+  std::vector<int32_t> chosen;
+  for (const int position : std::span(batch.placed(Placer{}).positions, batch.tokens())) {
+    std::vector<int32_t> blocks((position + 1) / test_.block_size);
+    std::iota(blocks.begin(), blocks.end(), 0);
+    random_.shuffle(blocks);
+    // What fills a short row must never be read.
+    blocks.resize(test_.chosen_blocks, INT32_MAX);
+    std::ranges::sort(blocks);
+    chosen.insert(chosen.end(), blocks.begin(), blocks.end());
+  }
+  return chosen;
+}
+
 AttentionOp AttentionChecker::make_op(const HostBatch& batch, const AttentionInputs& inputs, int window,
                                       const Placer& place) const {
   return {.batch = batch.placed(place),
@@ -118,7 +133,8 @@ AttentionOp AttentionChecker::make_op(const HostBatch& batch, const AttentionInp
           .values = values_,
           .sinks = place(test_.sinks),
           .gated = test_.gated,
-          .value_size = test_.value_size};
+          .value_size = test_.value_size,
+          .sparse = {place(inputs.chosen), test_.chosen_blocks, test_.block_size}};
 }
 
 std::vector<float> AttentionChecker::run_on_device(const HostBatch& batch, const AttentionInputs& inputs,
@@ -142,6 +158,7 @@ AttentionChecker::Outcome AttentionChecker::step(const std::vector<SequenceRun>&
     run_on_device(batch, inputs, 1);
     inputs = {.q = draw_inputs(batch.tokens()).q};
   }
+  inputs.chosen = draw_blocks(batch);
   return {run_on_device(batch, inputs, test_.window),
           reference_.attend(make_op(batch, inputs, test_.window, Placer{}))};
 }

@@ -34,6 +34,9 @@ struct AttentionCase {
   int ring_pages = 0;      ///< if not 0, a sequence has only this many pages, and takes them in turn
   /// The page table's entries before the window name the last page of the last sequence.
   bool releases_pages = false;
+  /// If not 0, the attention is sparse, and each token gets this many random blocks.
+  int chosen_blocks = 0;
+  int block_size = 4;
 };
 
 /// The next `tokens` positions of a sequence.
@@ -48,6 +51,7 @@ struct AttentionInputs {
   std::vector<float> q;
   std::vector<float> k;
   std::vector<float> v;
+  std::vector<int32_t> chosen;
 };
 
 /// Feeds the same random tokens to a device and to the reference, over caches with shuffled pages.
@@ -75,6 +79,7 @@ class AttentionChecker {
   int value_size() const { return test_.value_size != 0 ? test_.value_size : test_.head_size; }
   HostBatch advance(const std::vector<SequenceRun>& runs);
   AttentionInputs draw_inputs(size_t tokens);
+  std::vector<int32_t> draw_blocks(const HostBatch& batch);
   AttentionOp make_op(const HostBatch& batch, const AttentionInputs& inputs, int window,
                       const Placer& place) const;
   std::vector<float> run_on_device(const HostBatch& batch, const AttentionInputs& inputs, int window);

@@ -7,6 +7,7 @@
 #include "backends/cpu/kernels/tiles.h"
 #include "backends/cpu/simd/math.h"
 #include "base/arithmetic.h"
+#include "base/search.h"
 
 namespace trivet::cpu {
 namespace {
@@ -65,7 +66,9 @@ Positions slots_of(Positions positions, int page) {
 }  // namespace
 
 QueryBlock::QueryBlock(const AttentionOp& op, int sequence, int kv_head)
-    : keys_(op, CacheRole::Keys, sequence, kv_head),
+    : sparse_(op.sparse),
+      positions_(op.batch.positions),
+      keys_(op, CacheRole::Keys, sequence, kv_head),
       values_(op, CacheRole::Values, sequence, kv_head),
       head_size_(op.head_size),
       value_size_(op.value_head_size()),
@@ -73,11 +76,12 @@ QueryBlock::QueryBlock(const AttentionOp& op, int sequence, int kv_head)
       value_tiles_(ceil_div(value_size_, kTileSide)),
       score_scale_(op.scale / kCacheScale) {}
 
-void QueryBlock::add(const float* q, Positions visible) {
+void QueryBlock::add(const float* q, int token, Positions visible) {
   for (int i = 0; i < key_tiles_ * kTileSide; i += kLanes) {
     store(load_up_to(head_size_ - i, q + i) * score_scale_, &queries_[i / kTileSide][size_][i % kTileSide]);
   }
   for (int tile = 0; tile < value_tiles_; ++tile) outputs_[tile][size_] = {};
+  tokens_[size_] = token;
   visible_[size_] = visible;
   // A finite start keeps a query that sees nothing yet from subtracting infinities.
   states_[size_] = {std::numeric_limits<float>::lowest(), 0};
@@ -89,16 +93,39 @@ void QueryBlock::attend() {
   const int end_page = ceil_div(any_visible_.end, kPageTokens);
   for (int first = any_visible_.begin / kPageTokens; first < end_page;) {
     // Spans start at fixed pages, whichever queries share the block.
-    const int pages = std::min(kSpanPages - first % kSpanPages, end_page - first);
-    for (int i = 0; i < pages; ++i) score_page(first + i, scores_[i]);
-    for (int query = 0; query < size_; ++query) weigh_scores(query, pages);
-    for (int i = 0; i < pages; ++i) add_page_values(first + i, scores_[i]);
-    first += pages;
+    std::array<int, kSpanPages> pages{};
+    int count = 0;
+    for (const int end = std::min(round_up(first + 1, kSpanPages), end_page); first < end; ++first) {
+      if (is_chosen(first)) pages[count++] = first;
+    }
+    if (count == 0) continue;
+    for (int i = 0; i < count; ++i) score_page(pages[i], scores_[i]);
+    for (int query = 0; query < size_; ++query) weigh_scores(query, count);
+    for (int i = 0; i < count; ++i) add_page_values(pages[i], scores_[i]);
   }
 }
 
+uint32_t QueryBlock::chosen_slots(int query, int page) const {
+  const SparsePositions seen(sparse_, tokens_[query], positions_[tokens_[query]]);
+  const int first = page * kPageTokens;
+  uint32_t slots = 0;
+  int index = last_that_holds(0, seen.size(), [&](int count) { return seen(count - 1) < first; });
+  for (; index < seen.size() && seen(index) < first + kPageTokens; ++index)
+    slots |= 1U << (seen(index) - first);
+  return slots;
+}
+
+bool QueryBlock::is_chosen(int page) const {
+  if (sparse_.chosen == nullptr) return true;
+  for (int query = 0; query < size_; ++query) {
+    if (is_first_of_token(query) && chosen_slots(query, page) != 0) return true;
+  }
+  return false;
+}
+
 void QueryBlock::write(int query, float* out) const {
-  const float factor = 1 / (states_[query].total * kCacheScale);
+  // In sparse attention, a query may have seen nothing.
+  const float factor = states_[query].total == 0 ? 0 : 1 / (states_[query].total * kCacheScale);
   for (int i = 0; i < value_size_; i += kLanes) {
     store_up_to(value_size_ - i, load<Floats>(&outputs_[i / kTileSide][query][i % kTileSide]) * factor,
                 out + i);
@@ -117,6 +144,13 @@ void QueryBlock::score_page(int page, Rows& scores) const {
     const Positions slots = slots_of(visible_[query], page);
     std::fill(scores[query].begin(), scores[query].begin() + slots.begin, kHidden);
     std::fill(scores[query].begin() + slots.end, scores[query].end(), kHidden);
+  }
+  if (sparse_.chosen == nullptr) return;
+  uint32_t chosen = 0;
+  for (int query = 0; query < size_; ++query) {
+    if (is_first_of_token(query)) chosen = chosen_slots(query, page);
+    for (int slot = 0; slot < kPageTokens; ++slot)
+      scores[query][slot] = (chosen >> slot & 1) != 0 ? scores[query][slot] : kHidden;
   }
 }
 

@@ -28,9 +28,9 @@ class QueryBlock {
 
   int size() const { return size_; }
 
-  /// Adds a query. `visible` must not be empty, and neither its begin nor its end may lie before an earlier
-  /// query's.
-  void add(const float* q, Positions visible);
+  /// Adds a query of `token`. `visible` must not be empty, and neither its begin nor its end may lie before
+  /// an earlier query's. In sparse attention, the query sees only the token's blocks within it.
+  void add(const float* q, int token, Positions visible);
   void attend();
 
   SoftmaxState state(int query) const { return states_[query]; }
@@ -43,11 +43,17 @@ class QueryBlock {
 
   using Rows = std::array<TileRow, kMaxQueries>;
 
+  bool is_first_of_token(int query) const { return query == 0 || tokens_[query] != tokens_[query - 1]; }
+  /// A bit for each slot of the page that sparse attention lets the query see.
+  uint32_t chosen_slots(int query, int page) const;
+  bool is_chosen(int page) const;
   void score_page(int page, Rows& scores) const;
   void weigh_scores(int query, int pages);
   void add_page_values(int page, const Rows& weights);
   const std::byte* upcoming(CacheRole role, int page, int tile) const;
 
+  SparseBlocks sparse_;
+  const int32_t* positions_;
   CacheHead keys_;
   CacheHead values_;
   int head_size_;
@@ -57,6 +63,7 @@ class QueryBlock {
   float score_scale_;
   int size_ = 0;
   Positions any_visible_;
+  std::array<int, kMaxQueries> tokens_;
   std::array<Positions, kMaxQueries> visible_;
   std::array<SoftmaxState, kMaxQueries> states_;
   alignas(64) std::array<Rows, kMaxHeadTiles> queries_;
