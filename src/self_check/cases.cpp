@@ -25,7 +25,7 @@ constexpr int kLongRow = 1536;
 /// Checks every epilogue, with rows and columns that fill no tile.
 void check_matmul_options(Device& device, Stream& stream, TensorType type, int tokens) {
   const int block = type_info(type).block_weights;
-  const int columns = block == 1 ? 133 : std::max(block, 160);
+  const int columns = block == 1 ? 133 : round_up(160, block);
   ProjectionChecker checker(device, stream);
   for (const ProjectionCase& test : {
            ProjectionCase{.matrices = {{type, 37}, {type, 7}},
@@ -74,7 +74,7 @@ void check_prompt_matmul(Device& device, Stream& stream, TensorType type) {
 /// Checks experts with a shared one, biases, a clamp, and choices that lie outside the bank. Then checks
 /// ungated ones.
 void check_experts(Device& device, Stream& stream, TensorType type, int tokens) {
-  const int size = std::max(type_info(type).block_weights, 96);
+  const int size = round_up(96, type_info(type).block_weights);
   Random random;
   check_mix(device, stream,
             {.tokens = tokens,
