@@ -1,3 +1,4 @@
+#include <climits>
 #include <cmath>
 #include <optional>
 
@@ -25,6 +26,26 @@ std::optional<CubicGate> fused_gate(const Activation& activation) {
   if (activation.function == Activation::Function::Silu) return CubicGate::silu(activation.sharpness);
   if (activation.function == Activation::Function::GeluTanh) return CubicGate::gelu_tanh();
   return std::nullopt;
+}
+
+/// The op for one of its tokens. Unless all runs have one token, the decode kernel finds the token's pages by
+/// `sequence_of`.
+AttentionOp for_one_token(AttentionOp op, int token) {
+  const auto skip = [token](auto*& rows, ptrdiff_t width) {
+    if (rows != nullptr) rows += token * width;
+  };
+  op.batch.tokens = 1;
+  if (op.batch.longest_run == 1) skip(op.batch.page_table, op.batch.page_table_stride);
+  skip(op.batch.sequence_of, 1);
+  skip(op.batch.positions, 1);
+  skip(op.batch.rope_positions, 1);
+  skip(op.batch.last_visible, 1);
+  skip(op.q, ptrdiff_t{op.heads} * op.query_stride());
+  skip(op.k, ptrdiff_t{op.kv_heads} * op.head_size);
+  skip(op.v, ptrdiff_t{op.kv_heads} * op.value_head_size());
+  skip(op.out, ptrdiff_t{op.heads} * op.value_head_size());
+  skip(op.sparse.chosen, op.sparse.count);
+  return op;
 }
 
 class GpuOps final : public Ops {
@@ -89,6 +110,12 @@ class GpuOps final : public Ops {
     const bool is_sparse = op.sparse.chosen != nullptr;
     const auto dense = is_wide(op.head_size) ? table_.wide_decode_attention : table_.decode_attention;
     const auto decode = is_sparse ? table_.sparse_attention : dense;
+    if (op.batch.is_exact) {
+      // The number of tokens in a launch decides how a history is split, and so the order of its sums.
+      for (int token = 0; token < op.batch.tokens; ++token)
+        decode(queue_, for_one_token(op, token), workspace_);
+      return;
+    }
     if (op.batch.longest_run == 1) return decode(queue_, op, workspace_);
     table_.prepare_heads(queue_, op);
     const bool has_prompt_kernel = !is_wide(op.head_size) || table_.prompt_attention_takes_wide_heads;
@@ -115,6 +142,13 @@ class GpuOps final : public Ops {
 
   void add(const AddOp& op) override {
     if (op.values > 0) table_.add(queue_, op);
+  }
+
+  /// The matmul for more tokens rounds its input otherwise than `matvec`, and adds in another order.
+  /// Compressed attention and hyper-connections cut their sums by the number of tokens.
+  int exact_tokens(bool with_all_families) const override {
+    if (with_all_families) return 1;
+    return std::min(kMatvecTokens, table_.matmul_from_tokens.value_or(INT_MAX) - 1);
   }
 
   CompressedOps& compressed() override { return *compressed_; }

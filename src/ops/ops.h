@@ -109,6 +109,9 @@ struct RaggedBatch {
   /// [tokens], or null for causal attention: the last position that a token sees. It lies between the token's
   /// own and the last of its run, and never decreases along a run.
   const int32_t* last_visible = nullptr;
+  /// Asks for an exact step: each token is to get the bits that it would get in a step of its own. Attention
+  /// is then causal, and there are at most `Ops::exact_tokens` and OpLimits::sequences tokens.
+  bool is_exact = false;
 
   constexpr int rope_position_of(int token) const {
     return (rope_positions != nullptr ? rope_positions : positions)[token];
@@ -266,6 +269,10 @@ class Ops {
   virtual void top_candidates(const TopCandidatesOp& op) = 0;
   virtual void checksum(const ChecksumOp& op) = 0;
   virtual void add(const AddOp& op) = 0;
+
+  /// Up to so many tokens, the ops are written to give each the bits that it gets alone, with
+  /// RaggedBatch::is_exact where they take a batch. `with_all_families` adds CompressedOps and HyperOps.
+  virtual int exact_tokens(bool /*with_all_families*/) const { return 1; }
 
   virtual CompressedOps& compressed() = 0;
   virtual ExpertOps& experts() = 0;

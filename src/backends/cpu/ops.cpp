@@ -1,5 +1,7 @@
 #include "backends/cpu/ops.h"
 
+#include <climits>
+
 #include "backends/cpu/families.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/link.h"
@@ -27,6 +29,8 @@ class CpuOps final : public Ops {
   void top_candidates(const TopCandidatesOp& op) override { cpu::top_candidates(op, pool_); }
   void checksum(const ChecksumOp& op) override { cpu::checksum(op, pool_); }
   void add(const AddOp& op) override { cpu::add(op); }
+
+  int exact_tokens(bool /*with_all_families*/) const override { return INT_MAX; }
 
   CompressedOps& compressed() override { return *compressed_; }
   ExpertOps& experts() override { return *experts_; }

@@ -37,6 +37,7 @@ class Parts {
         length_(round_up(std::max(ceil_div(all.end - origin_, kMaxParts), 1), kMinPartPositions)) {}
 
   int size() const { return ceil_div(all_.end - origin_, length_); }
+  bool is_cut_like(const Parts& other) const { return origin_ == other.origin_ && length_ == other.length_; }
 
   Positions operator[](int part) const {
     return {std::max(all_.begin, origin_ + part * length_),
@@ -132,7 +133,17 @@ SoftmaxState merge(const Partial* partials, int parts, int head_size, float* out
   return {largest, total};
 }
 
-void attend_single_tokens(const AttentionOp& op, ThreadPool& pool, Partial* partials) {
+/// Whether a token reads a part together with the token before it, so that the cache is decoded once for
+/// both.
+bool joins_previous(const AttentionOp& op, int token, int part) {
+  if (token == 0 || token == op.batch.tokens ||
+      op.batch.sequence_of[token] != op.batch.sequence_of[token - 1])
+    return false;
+  const Parts previous(visible_to(op, token - 1));
+  return part < previous.size() && previous.is_cut_like(Parts(visible_to(op, token)));
+}
+
+void attend_in_parts(const AttentionOp& op, ThreadPool& pool, Partial* partials) {
   int most_parts = 0;
   for (int token = 0; token < op.batch.tokens; ++token) {
     most_parts = std::max(most_parts, Parts(visible_to(op, token)).size());
@@ -140,10 +151,11 @@ void attend_single_tokens(const AttentionOp& op, ThreadPool& pool, Partial* part
   pool.parallel_for(op.batch.tokens * most_parts * op.kv_heads, [&](int item) {
     const int token = item / op.kv_heads / most_parts;
     const int part = item / op.kv_heads % most_parts;
-    const Parts parts(visible_to(op, token));
-    if (part >= parts.size()) return;
+    if (part >= Parts(visible_to(op, token)).size() || joins_previous(op, token, part)) return;
+    int tokens = 1;
+    while (joins_previous(op, token + tokens, part)) ++tokens;
     attend(
-        op, {token, 1, item % op.kv_heads}, [&](int) { return parts[part]; },
+        op, {token, tokens, item % op.kv_heads}, [&](int own) { return Parts(visible_to(op, own))[part]; },
         [&](const QueryBlock& block, int i, ptrdiff_t head) {
           Partial& partial = partials[head * kMaxParts + part];
           partial.state = block.state(i);
@@ -171,10 +183,10 @@ size_t attention_workspace_bytes(const OpLimits& limits) {
 
 void attention(const AttentionOp& op, ThreadPool& pool, std::byte* workspace) {
   prepare_heads(op, pool, workspace);
-  if (op.batch.longest_run > 1) {
+  if (op.batch.longest_run > 1 && !op.batch.is_exact) {
     attend_prompts(op, pool);
   } else {
-    attend_single_tokens(op, pool, reinterpret_cast<Partial*>(workspace));
+    attend_in_parts(op, pool, reinterpret_cast<Partial*>(workspace));
   }
 }
 
