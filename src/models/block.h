@@ -32,6 +32,10 @@ struct Pass {
   RaggedBatch batch;
   /// The same with the page table of the window caches.
   RaggedBatch window_batch;
+  /// [tokens]: RaggedBatch::last_visible for the layers whose window reaches both ways.
+  const int32_t* last_in_window = nullptr;
+  /// [tokens]: 1 in the second text of a pair, and otherwise 0.
+  const int32_t* segments = nullptr;
 
   /// In a row split: zeroed rows for this device's term of a sum over all devices. Otherwise null.
   float* partial_sum = nullptr;

@@ -64,8 +64,10 @@ void Model::read_network(const Architecture& architecture, const ModelOptions& o
 
 const Head& Model::find_head(Output output) const {
   const auto found = network_.heads.find(output);
-  if (found == network_.heads.end()) fail("a {} model does not give this kind of output", architecture_);
-  return found->second;
+  if (found != network_.heads.end()) return found->second;
+  if (!network_.pooling) fail("a {} model does not give this kind of output", architecture_);
+  fail("this {} model is {}, and generates no text; use it with 'trivet embed' or 'trivet serve'",
+       architecture_, network_.pooling->task == Pooling::Task::Embed ? "an embedder" : "a reranker");
 }
 
 int Model::next_cut(int layer) const {

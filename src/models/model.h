@@ -26,6 +26,8 @@ class Model {
   const ModelNeeds& needs() const { return needs_; }
   /// Why the model cannot be split by rows, or empty if it can.
   const std::string& row_split_obstacle() const { return network_.row_split_obstacle; }
+  /// Empty for a model that generates text.
+  const std::optional<Pooling>& pooling() const { return network_.pooling; }
   /// Layers that share a cache stay on one device. These two give a layer before which the model can be cut,
   /// or the number of layers: the first from `layer` on, and the nearest to it.
   int next_cut(int layer) const;

@@ -2,12 +2,14 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "models/block.h"
 #include "models/output.h"
+#include "models/pooling.h"
 #include "models/weights/weight_reader.h"
 
 namespace trivet {
@@ -50,6 +52,8 @@ struct Network {
   std::vector<int> carried_widths;
   /// Why the model cannot be split by rows, or empty if it can.
   std::string row_split_obstacle;
+  /// Set for an embedder or a reranker, whose only head gives Output::Embedding.
+  std::optional<Pooling> pooling;
 };
 
 }  // namespace trivet

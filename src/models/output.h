@@ -8,6 +8,7 @@ namespace trivet {
 enum class Output : uint8_t {
   Logits,
   HiddenStates,  ///< after the final norm, as the output matrix gets them
+  Embedding,     ///< of an embedder or a reranker, before its Pooling
 };
 
 }  // namespace trivet

@@ -11,6 +11,8 @@ namespace {
 
 /// Enough rows for the output matrix to run on the prompt's matmul kernels, which are faster for each row.
 constexpr uint64_t kManyLogitRows = 64;
+/// A row of an embedder is far shorter than one of logits.
+constexpr uint64_t kManyEmbeddingRows = 1024;
 constexpr int kContextStep = 256;
 
 /// Below 0 if the stage does not fit.
@@ -40,7 +42,7 @@ bool Planner::offloads_experts() const {
 
 Capacity Planner::capacity(const Placement& placement) const {
   const int context = std::min(placement.context, context_limit(model_, options_));
-  Capacity capacity{.context = context,
+  Capacity capacity{.context = std::min(context, options_.longest_sequence),
                     .cache_tokens = placement.context,
                     .micro_batch = std::min(placement.micro_batch, context),
                     .sequences = options_.sequences,
@@ -59,8 +61,9 @@ Capacity Planner::capacity(const Placement& placement) const {
   capacity.logit_rows = capacity.top_logit_rows();
   if (options_.many_logits) {
     const uint64_t row = round_up(sizeof(float) * model_.output_width(options_.output), kBufferAlignment);
-    const auto rows = static_cast<int>(std::min(
-        kManyLogitRows, std::ranges::min(devices_, {}, &DeviceBudget::max_allocation).max_allocation / row));
+    const auto rows = static_cast<int>(
+        std::min(options_.output == Output::Embedding ? kManyEmbeddingRows : kManyLogitRows,
+                 std::ranges::min(devices_, {}, &DeviceBudget::max_allocation).max_allocation / row));
     capacity.logit_rows = std::clamp(rows, capacity.logit_rows, capacity.micro_batch);
   }
   return capacity;

@@ -135,6 +135,8 @@ std::byte* StageMemory::window_pages(size_t bytes) {
 }
 
 KvCache StageMemory::kv_cache(std::string_view name, const KvCacheShape& shape) {
+  if (const auto made = kv_caches_.find(name); made != kv_caches_.end() && made->second.first == shape)
+    return made->second.second;
   const auto cache_of = [&](TensorType type) {
     const size_t bytes = layout_->page_bytes(type, shape.kv_heads, shape.head_size);
     return PagedCache{shape.window > 0 ? window_pages(bytes) : pages(bytes), type};

@@ -29,6 +29,8 @@ void Step::add_token(Token id, int position, int rope_position, int last_visible
   (*this)[RopePositions].push_back(rope_position);
   (*this)[LastVisible].push_back(last_visible);
   (*this)[SequenceOf].push_back(shape.sequences);
+  (*this)[LastInWindow].push_back(position);
+  (*this)[Segments].push_back(0);
   shape.has_rope_positions = shape.has_rope_positions || rope_position != position;
   shape.has_last_visible = shape.has_last_visible || last_visible != position;
   ++shape.tokens;
@@ -47,12 +49,14 @@ void Step::add(int origin, const TokenRun& run, Range tokens) {
   for (int index = tokens.first; index < tokens.first + tokens.count; ++index) {
     const int position = start + index;
     const Token id = sequence.tokens()[position];
-    if (position >= sequence.size() - run.predictions) {
+    if (position >= sequence.size() - run.predictions || (index == 0 && run.predicts_at_first)) {
       (*this)[OutputRows].push_back(shape.tokens);
       (*this)[OutputIds].push_back(id);
     }
     add_token(id, position, run.rope_positions.empty() ? position : run.rope_positions[index],
               run.is_bidirectional ? sequence.size() - 1 : position);
+    (*this)[LastInWindow].back() = std::min(position + run.lookahead, (*this)[LastVisible].back());
+    if (position >= sequence.size() - run.second_segment) (*this)[Segments].back() = 1;
   }
   const size_t width = run.input_rows.size() / run.tokens.size();
   const std::span<const float> rows = run.input_rows.subspan(tokens.first * width, tokens.count * width);

@@ -16,12 +16,15 @@ inline constexpr int kAllLogits = 0;
 
 /// The arrays that a step sends to each device. None has more entries than one past the step's tokens.
 enum class StepArray : uint8_t {
-  // For each token. RaggedBatch explains these, and the next two.
+  // For each token. RaggedBatch explains these, and those for each run.
   Ids,
   Positions,
   RopePositions,
   LastVisible,
   SequenceOf,
+  // For each token, as in Pass.
+  LastInWindow,
+  Segments,
   // For each run.
   RunStarts,
   Slots,

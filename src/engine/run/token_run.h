@@ -21,6 +21,12 @@ struct TokenRun {
   /// Whether the tokens also see the later ones of this run, in the layers whose mask allows that. The run
   /// must then fit in one step.
   bool is_bidirectional = false;
+  /// How many later tokens of such a run a token sees in the layers whose window reaches both ways.
+  int lookahead = 0;
+  /// How many of the last tokens are the second text of a pair.
+  int second_segment = 0;
+  /// Whether the run's first token gives a prediction too.
+  bool predicts_at_first = false;
 };
 
 }  // namespace trivet

@@ -63,6 +63,8 @@ Pass Worker::pass(const StepShape& shape) const {
           .has_input_rows = shape.has_input_rows,
           .batch = contents_.inputs.batch(shape),
           .window_batch = contents_.inputs.window_batch(shape),
+          .last_in_window = contents_.inputs.array(shape, StepArray::LastInWindow),
+          .segments = contents_.inputs.array(shape, StepArray::Segments),
           .offload = experts_.get()};
 }
 

@@ -10,7 +10,7 @@ FeedForward::FeedForward(const WeightReader& weights, const Spec& spec)
   const int width = weights.hyperparameters().width;
   const Range own = weights.shard().of(spec.inner_width, weights.column_granule("ffn_down"));
   if (own.count == 0) return;
-  norm_ = weights.norm(spec.norm, width);
+  if (!spec.norm.empty()) norm_ = weights.norm(spec.norm, width);
   own_width_ = own.count;
   if (spec.is_gated) {
     gate_and_up_ = weights.gated_linear("ffn_gate", "ffn_up", width, spec.inner_width, {.rows = {own}});

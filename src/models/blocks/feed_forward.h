@@ -17,7 +17,7 @@ class FeedForward {
 
   struct Spec {
     int inner_width = 0;
-    std::string_view norm = "ffn_norm";
+    std::string_view norm = "ffn_norm";  ///< empty for none
     Activation activation;
     bool is_gated = true;
   };

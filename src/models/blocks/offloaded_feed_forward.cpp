@@ -20,7 +20,7 @@ std::optional<OffloadedFeedForward> OffloadedFeedForward::read(const WeightReade
                                                                std::string_view norm,
                                                                const Activation& activation, bool is_gated) {
   ModelMemory& memory = weights.memory();
-  if (!memory.offloads_feed_forward(weights.layer())) return std::nullopt;
+  if (!memory.offloads_feed_forward(weights.layer()) || norm.empty()) return std::nullopt;
   const int width = weights.hyperparameters().width;
   const TensorPart gate{
       &weights.tensor(is_gated ? "ffn_gate.weight" : "ffn_up.weight", {width, inner_width})};

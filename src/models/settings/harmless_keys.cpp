@@ -18,7 +18,7 @@ constexpr auto kDescriptiveKeys = std::to_array<std::string_view>({
     // For embeddings and images.
     "pooling_type",
     "n_deepstack_layers",
-    // Converters copy it from config.json, but every norm that we have is an RMS norm.
+    // Converters copy it from config.json, also for models that have only RMS norms.
     "attention.layer_norm_epsilon",
     // M-RoPE divides the pairs among an image's axes. In text, all axes have the same position.
     "rope.dimension_sections",

@@ -27,7 +27,8 @@ Hyperparameters read_hyperparameters(Settings& settings) {
   model.layers = settings.integer("block_count", 1, kMaxLayers);
   model.width = settings.integer("embedding_length", 1, kMaxWidth);
   model.trained_context = settings.integer("context_length", 1, INT_MAX);
-  model.norm_epsilon = settings.positive("attention.layer_norm_rms_epsilon");
+  const bool has_layer_norms = settings.contains(kLayerNormEpsilonKey) && !settings.contains(kRmsEpsilonKey);
+  model.norm_epsilon = settings.positive(has_layer_norms ? kLayerNormEpsilonKey : kRmsEpsilonKey);
   model.vocabulary = read_vocabulary(settings.file());
   return model;
 }

@@ -7,6 +7,8 @@
 namespace trivet {
 
 inline constexpr std::string_view kEmbeddingTensor = "token_embd.weight";
+inline constexpr std::string_view kRmsEpsilonKey = "attention.layer_norm_rms_epsilon";
+inline constexpr std::string_view kLayerNormEpsilonKey = "attention.layer_norm_epsilon";
 
 /// Far beyond any real matrix, and small enough that no size overflows.
 inline constexpr int kMaxWidth = 1 << 20;

@@ -101,7 +101,8 @@ class ModelMemory {
   /// A copy of `bytes`, which must last until the weights are loaded. The same address gives the same copy.
   virtual const std::byte* constant_bytes(std::span<const std::byte> bytes) = 0;
 
-  /// Makes a cache. Later layers on the same device may read it by its name.
+  /// Makes a cache. Later layers on the same device may read it by its name. If that device has a cache of
+  /// this name and shape, they get it again.
   virtual KvCache kv_cache(std::string_view name, const KvCacheShape& shape) = 0;
   /// The cache that an earlier layer made. Throws if that layer is on another device.
   virtual KvCache shared_kv_cache(std::string_view name, const KvCacheShape& shape) = 0;
