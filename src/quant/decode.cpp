@@ -7,6 +7,7 @@
 #include "quant/blocks.h"
 #include "quant/codebook_blocks.h"
 #include "quant/level_blocks.h"
+#include "quant/low_bit_blocks.h"
 
 namespace trivet {
 namespace {
@@ -15,7 +16,7 @@ constexpr CodebookTable kCodebooks = make_codebooks();
 
 float times(uint16_t half, int factor) { return half_to_float(half) * static_cast<float>(factor); }
 
-/// Q8_0, Q4_0, Q5_0, Q4_1 and Q5_1.
+/// Q8_0, Q4_0, Q5_0, Q4_1, Q5_1, Q2_0 and Q1_0.
 template <class Block>
 float weight_at(const Block& block, int i) {
   const float weight = times(block.d, block.code(i));
@@ -46,6 +47,12 @@ float weight_at(const BlockQ6_K& block, int i) {
 float weight_at(const BlockMXFP4& block, int i) {
   return block.scale() * static_cast<float>(BlockMXFP4::kLevels[block.code(i)]);
 }
+
+float weight_at(const BlockNVFP4& block, int i) {
+  return block.scale(i / 16) * static_cast<float>(BlockNVFP4::kLevels[block.code(i)]);
+}
+
+float weight_at(const BlockScaledNVFP4& block, int i) { return weight_at(block.unscaled, i) * block.factor; }
 
 float weight_at(const BlockIQ4_NL& block, int i) {
   return times(block.d, BlockIQ4_NL::kLevels[block.code(i)]);
@@ -142,6 +149,14 @@ void decode_weights(TensorType type, const std::byte* blocks, std::span<float> w
       return decode_blocks<BlockIQ1_M, 256>(blocks, weights);
     case TensorType::IQ1_S:
       return decode_blocks<BlockIQ1_S, 256>(blocks, weights);
+    case TensorType::Q2_0:
+      return decode_blocks<BlockQ2_0, 64>(blocks, weights);
+    case TensorType::Q1_0:
+      return decode_blocks<BlockQ1_0, 128>(blocks, weights);
+    case TensorType::NVFP4:
+      return decode_blocks<BlockNVFP4, 64>(blocks, weights);
+    case TensorType::ScaledNVFP4:
+      return decode_blocks<BlockScaledNVFP4, 64>(blocks, weights);
     case TensorType::I8:
       return decode_blocks<int8_t, 1>(blocks, weights);
     case TensorType::I32:

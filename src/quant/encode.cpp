@@ -7,6 +7,7 @@
 #include "base/half.h"
 #include "quant/blocks.h"
 #include "quant/encode_levels.h"
+#include "quant/encode_low_bits.h"
 #include "quant/grid_search.h"
 
 namespace trivet {
@@ -221,6 +222,10 @@ void encode_weights(TensorType type, std::span<const float> weights, std::byte* 
       return encode_blocks<BlockIQ4_NL, 32>(weights, blocks);
     case TensorType::IQ4_XS:
       return encode_blocks<BlockIQ4_XS, 256>(weights, blocks);
+    case TensorType::Q2_0:
+      return encode_blocks<BlockQ2_0, 64>(weights, blocks);
+    case TensorType::Q1_0:
+      return encode_blocks<BlockQ1_0, 128>(weights, blocks);
     default:
       fail("Trivet cannot write {}", type_info(type).name);
   }

@@ -10,7 +10,7 @@
 
 namespace trivet {
 
-/// The values are GGUF's type numbers.
+/// The values are GGUF's type numbers, but for the last.
 enum class TensorType : uint32_t {
   F32 = 0,
   F16 = 1,
@@ -37,6 +37,11 @@ enum class TensorType : uint32_t {
   IQ1_M = 29,
   BF16 = 30,
   MXFP4 = 39,
+  NVFP4 = 40,
+  Q1_0 = 41,
+  Q2_0 = 42,
+  /// NVFP4 together with the scale of its tensor, which a file keeps apart. Only a loaded model has it.
+  ScaledNVFP4 = 1040,
 };
 
 struct TypeInfo {
@@ -71,7 +76,16 @@ inline constexpr std::array kTensorTypes{
     TypeInfo{TensorType::IQ2_XXS, "IQ2_XXS", 256, 66},
     TypeInfo{TensorType::IQ1_M, "IQ1_M", 256, 56},
     TypeInfo{TensorType::IQ1_S, "IQ1_S", 256, 50},
+    TypeInfo{TensorType::Q2_0, "Q2_0", 64, 18},
+    TypeInfo{TensorType::Q1_0, "Q1_0", 128, 18},
+    TypeInfo{TensorType::NVFP4, "NVFP4", 64, 36},
+    TypeInfo{TensorType::ScaledNVFP4, "NVFP4_SCALED", 64, 40},
 };
+
+/// The format that weights of this type have in a file.
+constexpr TensorType file_type_of(TensorType type) {
+  return type == TensorType::ScaledNVFP4 ? TensorType::NVFP4 : type;
+}
 
 /// Files also hold tables of indices, and Hugging Face's MXFP4 as plain bytes. No matmul reads those, so
 /// kTensorTypes leaves their types out.

@@ -114,8 +114,11 @@ class GpuLayoutExperts : public DeviceTest {
 // A step has 128, 256 or 512 columns. Rows that are shorter take the GPU's own decoders, and those that end
 // within a step repeat some chunks. The other matrices are F32, whose small error leaves the tolerance tight.
 TEST_P(GpuLayoutExperts, EveryFormatAtEveryKindOfLength) {
+  const auto lengths = [](int block) {
+    return block == 256 ? std::array{256, 768} : std::array{round_up(96, block), round_up(1056, block)};
+  };
   for (const TypeInfo& format : kTensorTypes) {
-    for (const int columns : format.block_weights == 256 ? std::array{256, 768} : std::array{96, 1056}) {
+    for (const int columns : lengths(format.block_weights)) {
       SCOPED_TRACE(testing::Message() << format.name << ", " << columns << " columns");
       const TensorType type = format.type;
       check({.tokens = 2, .width = columns, .experts = 2, .routed = {40, type, type, TensorType::F32}});

@@ -52,6 +52,7 @@ class SiblingScales : public testing::Test {
 TEST_F(SiblingScales, MultiplyEachExpertInEveryFormat) {
   const std::vector<float> scales{0.3F, -1.7F, 0.011F};
   for (const TypeInfo& format : kTensorTypes) {
+    if (file_type_of(format.type) != format.type) continue;
     const Tensor stored = random_experts(format.type);
     ModelFile model{.tensors = {vector_of("blk.0.ffn_up_exps.scale", scales), stored,
                                 vector_of("blk.0.ffn_up_exps.input_scale", scales)}};
@@ -65,8 +66,11 @@ TEST_F(SiblingScales, MultiplyEachExpertInEveryFormat) {
     ASSERT_GT(largest, 0) << format.name;
     // Half a step of Q8_0, for the formats that become that. Otherwise two roundings to F16's 11 bits.
     const bool is_requantized = format.type == TensorType::MXFP4 || format.type == TensorType::IQ1_M;
-    EXPECT_EQ(model.tensors[0].bytes() == stored.bytes(), !is_requantized) << format.name;
-    const float share = (is_requantized ? 0.5F / 127 : 0) + 0x1p-10F;
+    const bool is_exact = format.type == TensorType::NVFP4;
+    EXPECT_EQ(row_bytes(file_type_of(model.tensors[0].type), kColumns) == row_bytes(format.type, kColumns),
+              !is_requantized)
+        << format.name;
+    const float share = is_exact ? 0 : (is_requantized ? 0.5F / 127 : 0) + 0x1p-10F;
     for (size_t i = 0; i < before.size(); ++i) {
       const float scale = scales[i / kColumns / kRows];
       ASSERT_NEAR(after[i], before[i] * scale, share * largest * std::abs(scale)) << format.name << " " << i;

@@ -61,13 +61,15 @@ uint64_t read_alignment(const ModelFile& file) {
 TensorType read_tensor_type(HeaderReader& reader, std::string_view tensor) {
   const auto number = reader.number<uint32_t>();
   for (const TypeInfo& info : kTensorTypes) {
-    if (static_cast<uint32_t>(info.type) == number) return info.type;
+    if (static_cast<uint32_t>(file_type_of(info.type)) == number) return file_type_of(info.type);
   }
   if (number == static_cast<uint32_t>(kIndexType.type)) return kIndexType.type;
   // Read as bytes for now; `read_tensors` converts it once its offset is known.
   if (number == kFp8TypeNumber) return kByteType.type;
   std::string supported;
-  for (const TypeInfo& info : kTensorTypes) supported += fmt::format(" {}", info.name);
+  for (const TypeInfo& info : kTensorTypes) {
+    if (file_type_of(info.type) == info.type) supported += fmt::format(" {}", info.name);
+  }
   const std::string format = number < kFormatNames.size()
                                  ? fmt::format("the weight format {}", kFormatNames.at(number))
                                  : fmt::format("the unknown weight format {}", number);

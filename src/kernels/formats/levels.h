@@ -13,10 +13,10 @@ struct ByteTable {
   uint64_t low;
   uint64_t high;
 
-  static constexpr ByteTable of(const Levels& levels, int factor) {
+  static constexpr ByteTable of(const Levels& levels, int factor, int zero = 0) {
     std::array<uint64_t, 2> halves{};
     for (int i = 0; i < 16; ++i)
-      halves[i / 8] |= uint64_t{static_cast<uint8_t>(levels[i] * factor)} << (i % 8 * 8);
+      halves[i / 8] |= uint64_t{static_cast<uint8_t>(levels[i] * factor + zero)} << (i % 8 * 8);
     return {halves[0], halves[1]};
   }
 };

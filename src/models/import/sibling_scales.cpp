@@ -15,6 +15,7 @@
 #include "quant/blocks.h"
 #include "quant/decode.h"
 #include "quant/encode.h"
+#include "quant/level_blocks.h"
 
 namespace trivet {
 namespace {
@@ -35,6 +36,8 @@ std::vector<size_t> block_scale_offsets(TensorType type) {
     case IQ2_XS:
     case IQ2_XXS:
     case IQ1_S:
+    case Q2_0:
+    case Q1_0:
       return {0};
     case Q5_1:
     case Q4_1:
@@ -54,6 +57,7 @@ std::vector<size_t> block_scale_offsets(TensorType type) {
 
 /// A format that cannot take a scale into its blocks is encoded again, in one that loses next to nothing.
 TensorType scaled_type(TensorType type) {
+  if (type == TensorType::NVFP4) return TensorType::ScaledNVFP4;
   if (type == TensorType::F32 || !block_scale_offsets(type).empty()) return type;
   return type_info(type).block_weights == 1 ? TensorType::F16 : TensorType::Q8_0;
 }
@@ -67,6 +71,14 @@ void scale_blocks(std::span<std::byte> row, size_t block_bytes, std::span<const 
       bits = float_to_half(half_to_float(bits) * scale);
       std::memcpy(&row[block + offset], &bits, sizeof bits);
     }
+  }
+}
+
+/// E4M3 has too few bits to take a scale, so each block gets it as a number of its own.
+void append_to_blocks(std::span<const std::byte> row, float scale, std::byte* out) {
+  for (size_t block = 0; block < row.size(); block += sizeof(BlockNVFP4), out += sizeof(BlockScaledNVFP4)) {
+    std::memcpy(out, &row[block], sizeof(BlockNVFP4));
+    std::memcpy(out + offsetof(BlockScaledNVFP4, factor), &scale, sizeof scale);
   }
 }
 
@@ -84,7 +96,9 @@ Tensor scaled(const Tensor& source, std::vector<float> scales) {
     std::vector<float> weights(source.columns());
     for (int64_t row = 0; row < count; ++row, out += stride) {
       const float scale = scales[(first + row) / rows_per_scale];
-      if (offsets.empty()) {
+      if (source.type == TensorType::NVFP4) {
+        append_to_blocks(stored.subspan(row * stored_stride, stored_stride), scale, out);
+      } else if (offsets.empty()) {
         decode_weights(source.type, &stored[row * stored_stride], weights);
         for (float& weight : weights) weight *= scale;
         encode_weights(type, weights, out);

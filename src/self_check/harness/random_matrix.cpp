@@ -1,5 +1,6 @@
 // Random weights in every format.
 #include <cmath>
+#include <cstddef>
 #include <cstring>
 #include <type_traits>
 
@@ -7,6 +8,7 @@
 #include "quant/blocks.h"
 #include "quant/codebook_blocks.h"
 #include "quant/level_blocks.h"
+#include "quant/low_bit_blocks.h"
 #include "self_check/harness/random.h"
 
 namespace trivet {
@@ -50,6 +52,31 @@ void fill_mxfp4(Random& random, float unit, StoredMatrix& matrix) {
   for (std::byte& byte : matrix.bytes) byte = static_cast<std::byte>(random.bits());
   for (size_t at = 0; at < matrix.bytes.size(); at += sizeof(BlockMXFP4))
     matrix.bytes[at] = static_cast<std::byte>(128 + std::ilogb(unit * random.uniform(0.7F, 2.1F)));
+}
+
+/// Without a tensor scale, weights of this size need the smallest E4M3 scales, the subnormal ones among them.
+void fill_nvfp4(Random& random, float unit, StoredMatrix& matrix) {
+  for (std::byte& byte : matrix.bytes) byte = static_cast<std::byte>(random.bits());
+  for (size_t at = 0; at < matrix.bytes.size(); at += sizeof(BlockNVFP4)) {
+    for (size_t group = 0; group < sizeof BlockNVFP4::scales; ++group) {
+      const float steps = unit * random.uniform(0.5F, 1.5F) * 0x1p10F;
+      const float bits = steps < 16 ? steps + 0.5F : 8 * std::log2(steps) - 16;
+      matrix.bytes[at + group] = static_cast<std::byte>(static_cast<int>(bits));
+    }
+  }
+}
+
+/// As in real files, the E4M3 scales are near their largest. They include the NaN, and have random signs.
+void fill_scaled_nvfp4(Random& random, float unit, StoredMatrix& matrix) {
+  for (std::byte& byte : matrix.bytes) byte = static_cast<std::byte>(random.bits());
+  const size_t stride = row_bytes(matrix.type, matrix.columns);
+  float factor = 0;
+  for (size_t at = 0; at < matrix.bytes.size(); at += sizeof(BlockScaledNVFP4)) {
+    if (at % stride == 0) factor = unit / 150 * random.uniform(0.5F, 1.5F);
+    for (size_t group = 0; group < sizeof BlockNVFP4::scales; ++group)
+      matrix.bytes[at + group] |= std::byte{0x70};
+    std::memcpy(&matrix.bytes[at + offsetof(BlockScaledNVFP4, factor)], &factor, sizeof factor);
+  }
 }
 
 template <class Narrow>
@@ -113,6 +140,14 @@ void fill(Random& random, StoredMatrix& matrix) {
       return fill_blocks<BlockIQ1_M>(random, size / 7.2F, matrix);
     case TensorType::IQ1_S:
       return fill_blocks<BlockIQ1_S>(random, size / 7.2F, matrix);
+    case TensorType::Q2_0:
+      return fill_blocks<BlockQ2_0>(random, size / 1.2F, matrix);
+    case TensorType::Q1_0:
+      return fill_blocks<BlockQ1_0>(random, size, matrix);
+    case TensorType::NVFP4:
+      return fill_nvfp4(random, size / 5.9F, matrix);
+    case TensorType::ScaledNVFP4:
+      return fill_scaled_nvfp4(random, size / 5.9F, matrix);
     case TensorType::I8:
     case TensorType::I32:
       return require_weight_format(matrix.type);

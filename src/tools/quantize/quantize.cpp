@@ -11,6 +11,7 @@
 #include "files/gguf/writer.h"
 #include "quant/decode.h"
 #include "quant/encode.h"
+#include "tools/quantize/low_bits.h"
 #include "tools/quantize/overwriting.h"
 
 namespace trivet {
@@ -97,11 +98,11 @@ void quantize_model(const ModelFile& model, const std::filesystem::path& output,
   refuse_overwriting(model, output);
   if (model.tensors.empty()) fail("{} has no weights to quantize", model.path.string());
   std::vector<Tensor> targets;
-  uint64_t total = 0;
-  for (const Tensor& tensor : model.tensors) {
+  for (const Tensor& tensor : model.tensors)
     targets.push_back({.name = tensor.name, .type = recipe.type_for(tensor, model), .shape = tensor.shape});
-    total += targets.back().bytes();
-  }
+  keep_low_bits_lossless(model, recipe.matrices, targets, threads);
+  uint64_t total = 0;
+  for (const Tensor& target : targets) total += target.bytes();
   warn_if_requantizing(model, targets);
 
   GgufWriter writer(output, output_metadata(model.metadata, recipe), targets);

@@ -21,6 +21,12 @@ bool is_quantizable(const Tensor& tensor) {
 
 bool is_float(TensorType type) { return type_info(type).block_weights == 1; }
 
+/// Models are trained or calibrated in these formats, so no other quantized one holds their weights better.
+bool is_trained_in(TensorType type) {
+  using enum TensorType;
+  return type == MXFP4 || type == NVFP4 || type == Q2_0 || type == Q1_0;
+}
+
 int64_t model_setting(const ModelFile& model, std::string_view key) {
   const auto architecture = model.metadata.get_or<std::string>("general.architecture", "");
   const auto* value = model.metadata.find_if_type<int64_t>(architecture + "." + std::string(key));
@@ -85,7 +91,8 @@ TensorType fallback(TensorType type) {
   if (type == TensorType::Q4_K) return TensorType::Q5_0;
   if (type == TensorType::IQ4_XS) return TensorType::IQ4_NL;
   if (type == TensorType::Q5_K) return TensorType::Q5_1;
-  if (type == TensorType::Q6_K) return TensorType::Q8_0;
+  if (type == TensorType::Q6_K || type == TensorType::Q2_0 || type == TensorType::Q1_0)
+    return TensorType::Q8_0;
   return TensorType::F16;
 }
 
@@ -94,8 +101,7 @@ TensorType fallback(TensorType type) {
 TensorType Recipe::type_for(const Tensor& tensor, const ModelFile& model) const {
   if (!is_weight_format(tensor.type)) return tensor.type;
   if (!is_quantizable(tensor)) return TensorType::F32;
-  // Models are trained in MXFP4, so no other quantized format holds their weights better.
-  if (tensor.type == TensorType::MXFP4 && !is_float(matrices)) return tensor.type;
+  if (is_trained_in(tensor.type) && !is_float(matrices)) return tensor.type;
   TensorType type = preferred_type(*this, tensor, model);
   while (tensor.columns() % type_info(type).block_weights != 0) type = fallback(type);
   return type;

@@ -28,6 +28,8 @@ struct Recipe {
 };
 
 inline constexpr std::array kRecipes{
+    Recipe{"Q1_0", 40, TensorType::Q1_0, TensorType::Q1_0, TensorType::Q1_0},
+    Recipe{"Q2_0", 41, TensorType::Q2_0, TensorType::Q2_0, TensorType::Q2_0},
     Recipe{"Q4_0", 2, TensorType::Q4_0, TensorType::Q6_K, TensorType::Q4_0},
     Recipe{"Q4_1", 3, TensorType::Q4_1, TensorType::Q6_K, TensorType::Q4_1},
     Recipe{"Q4_K_M", 15, TensorType::Q4_K, TensorType::Q6_K, TensorType::Q6_K},

@@ -4,6 +4,7 @@
 #include "backends/cpu/formats/floats.h"
 #include "backends/cpu/formats/k_blocks.h"
 #include "backends/cpu/formats/level_blocks.h"
+#include "backends/cpu/formats/low_bit_blocks.h"
 #include "backends/cpu/formats/small_blocks.h"
 
 namespace trivet::cpu {
@@ -20,6 +21,7 @@ struct FormatList {
 };
 
 using Formats = FormatList<F32, F16, BF16, Q8_0, Q4_0, Q5_0, Q4_K, Q5_K, Q6_K, MXFP4, Q4_1, Q5_1, Q2_K, Q3_K,
-                           IQ4_NL, IQ4_XS, IQ3_S, IQ3_XXS, IQ2_S, IQ2_XS, IQ2_XXS, IQ1_M, IQ1_S>;
+                           IQ4_NL, IQ4_XS, IQ3_S, IQ3_XXS, IQ2_S, IQ2_XS, IQ2_XXS, IQ1_M, IQ1_S, Q2_0, Q1_0,
+                           Nvfp4<TensorType::NVFP4>, Nvfp4<TensorType::ScaledNVFP4>>;
 
 }  // namespace trivet::cpu

@@ -7,14 +7,15 @@
 
 namespace trivet::cpu {
 
-template <TensorType kFileType, class Block, int kZero>
+/// Each kRun bytes hold that many low nibbles, and then as many high ones.
+template <TensorType kFileType, class Block, int kZero, int kRun = 16>
 struct LevelBlock : FileFormat<kFileType> {
   using FileFormat<kFileType>::FileFormat;
 
   Words codes(int column) const {
     constexpr int kNibbles = offsetof(Block, nibbles);
-    return look_up_bytes(
-        kCodes, this->bits_of_bytes(kNibbles + column / 32 * 16 + column % 16, column / 16 % 2 * 4, 4));
+    return look_up_bytes(kCodes, this->bits_of_bytes(kNibbles + column / (2 * kRun) * kRun + column % kRun,
+                                                     column / kRun % 2 * 4, 4));
   }
 
  private:
@@ -34,6 +35,27 @@ struct MXFP4 : LevelBlock<TensorType::MXFP4, BlockMXFP4, 12> {
   Floats scale(int /*group*/) const {
     const auto exponents = std::bit_cast<Words>(load_bytes(reinterpret_cast<const int8_t*>(field(0, 1))));
     return std::bit_cast<Floats>((exponents << 24) >> 1) * 0.5F;
+  }
+};
+
+template <TensorType kFileType>
+struct Nvfp4 : LevelBlock<kFileType, BlockNVFP4, 12, 8> {
+  using LevelBlock<kFileType, BlockNVFP4, 12, 8>::LevelBlock;
+  static constexpr ShortFields kShortFields{};
+  static constexpr Coding kCoding{.bits = 5, .group = 16, .zero = 12};
+
+  /// As BlockNVFP4::scale.
+  Floats scale(int group) const {
+    const Words stored = this->bit_field(0, 8 * group, 8);
+    const Floats unscaled = halved_e4m3(stored == 0x7FU ? Words{} : stored & 0x7FU);
+    if constexpr (kFileType == TensorType::NVFP4) return unscaled;
+    return unscaled * this->single(offsetof(BlockScaledNVFP4, factor));
+  }
+
+ private:
+  static Floats halved_e4m3(Words bits) {
+    return std::bit_cast<Ints>(bits) < 8 ? to_floats(bits) * 0x1p-10F
+                                         : std::bit_cast<Floats>((bits << 20) + (119U << 23));
   }
 };
 

@@ -90,6 +90,12 @@ concept Quantized = requires {
   Format::kCoding;
 };
 
+/// A format may have the bits of its 32-bit fields reordered, by WordOrder's `from_file` and `to_file`.
+template <class Format>
+concept ReordersWords = requires {
+  typename Format::WordOrder;
+};
+
 /// A format that is slow to decode anyway is expanded even for one token, which saves compiling a kernel. In
 /// place of `codes` it gives `eight_codes(first column / 8)`, for any argument at run time.
 template <class Format>

@@ -67,16 +67,15 @@ struct Q6_K : Decoder<TensorType::Q6_K> {
   }
 };
 
-/// The levels of a step's nibbles, plus kZero. Each byte holds two neighbouring weights, so the even ones
-/// come first.
+/// The levels of nibbles, plus kZero. Each byte holds two neighbouring weights, so the even ones come first.
 template <class Block, int kZero>
-Codes look_up_levels(const RowStep& at) {
+Codes look_up_levels(const std::array<Words, 4>& nibbles) {
   static constexpr ByteTable kTable = [] {
     ByteTable table{};
     for (size_t i = 0; i < table.size(); ++i) table[i] = static_cast<uint8_t>(Block::kLevels[i] + kZero);
     return table;
   }();
-  Codes codes = spread_nibbles<0>(at.words<4>(0));
+  Codes codes = spread_nibbles<0>(nibbles);
 #pragma GCC unroll 8
   for (Words& word : codes) word = look_up_bytes(kTable, word);
   return codes;
@@ -87,14 +86,30 @@ struct MXFP4 : Decoder<TensorType::MXFP4, InputForm::RoundedEvenFirst> {
 
   /// The exponent 0 gives zeros, as on a GPU.
   static StepWeights<5, 1> decode(const RowStep& at) {
-    return with_zero<5>(kZero, look_up_levels<BlockMXFP4, kZero>(at),
+    return with_zero<5>(kZero, look_up_levels<BlockMXFP4, kZero>(at.words<4>(0)),
                         std::bit_cast<Floats>(at.bytes(16 * at.chunks) << 23) * 0.5F);
+  }
+};
+
+struct NVFP4 : Decoder<TensorType::NVFP4, InputForm::RoundedEvenFirstByHalf> {
+  static constexpr int kZero = 12;
+
+  static StepWeights<5, 2> decode(const RowStep& at) {
+    const std::array first = at.words<2>(0);
+    const std::array second = at.words<2>(8 * at.chunks);
+    const Codes codes = look_up_levels<BlockNVFP4, kZero>({first[0], first[1], second[0], second[1]});
+    // The row's scale is for doubled levels.
+    const float row_scale = 2 * load<float>(at.row + 16 * at.chunks);
+    const Words scales = at.shorts(16 * at.chunks + 4);
+    return with_zero<5>(kZero,
+                        {codes[0], codes[1], codes[4], codes[5], codes[2], codes[3], codes[6], codes[7]},
+                        low_f16((scales & 0xFFU) << 7) * row_scale, low_f16(scales >> 8 << 7) * row_scale);
   }
 };
 
 struct IQ4_NL : Decoder<TensorType::IQ4_NL, InputForm::RoundedEvenFirst> {
   static StepWeights<8, 1> decode(const RowStep& at) {
-    return with_zero<8>(kSignedByteZero, look_up_levels<BlockIQ4_NL, kSignedByteZero>(at),
+    return with_zero<8>(kSignedByteZero, look_up_levels<BlockIQ4_NL, kSignedByteZero>(at.words<4>(0)),
                         at.f16(16 * at.chunks));
   }
 };
@@ -102,7 +117,7 @@ struct IQ4_NL : Decoder<TensorType::IQ4_NL, InputForm::RoundedEvenFirst> {
 struct IQ4_XS : Decoder<TensorType::IQ4_XS, InputForm::RoundedEvenFirst> {
   static StepWeights<8, 1> decode(const RowStep& at) {
     const Floats d = at.block_f16(16 * at.chunks);
-    return with_zero<8>(kSignedByteZero, look_up_levels<BlockIQ4_XS, kSignedByteZero>(at),
+    return with_zero<8>(kSignedByteZero, look_up_levels<BlockIQ4_XS, kSignedByteZero>(at.words<4>(0)),
                         d * to_floats(at.signed_bytes(16 * at.chunks + at.chunks / 4)));
   }
 };
@@ -116,6 +131,16 @@ struct WithOffset : Decoder<kType> {
     if constexpr (kBits == 5) codes = add_leftovers<0>(codes, at.words<1>(16 * at.chunks));
     const Words head = at.words<1>(at.chunks * 4 * kBits)[0];
     return {codes, {low_f16(head)}, {low_f16(head >> 16)}};
+  }
+};
+
+/// Q1_0, whose bits are doubled, and Q2_0.
+template <TensorType kType, int kBits>
+struct LowBits : Decoder<kType> {
+  static StepWeights<2, 1> decode(const RowStep& at) {
+    // Each scale is read as the top of a word, so that no load goes past the plane.
+    const Words d = at.shared_word<4 / kBits>(at.chunks * 4 * kBits - 2, 2) >> 16;
+    return with_zero<2>(1, add_leftovers<2 - kBits>({}, at.words<kBits>(0)), low_f16(d));
   }
 };
 

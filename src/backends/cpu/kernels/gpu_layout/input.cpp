@@ -35,6 +35,19 @@ void store_in_step(const float* values, int chunks, int index, std::byte* input)
   for (int spare = 0; spare < lane; ++spare) store_rounded(kZeros.data(), step, spare);
 }
 
+/// A chunk with the even columns of each kRun before the odd ones.
+template <int kRun>
+std::array<float, kChunk> even_first(const float* values) {
+  std::array<float, kChunk> reordered;
+  for (ptrdiff_t run = 0; run < kChunk; run += kRun) {
+    for (ptrdiff_t i = 0; i < kRun / 2; ++i) {
+      reordered[run + i] = values[run + 2 * i];
+      reordered[run + kRun / 2 + i] = values[run + 2 * i + 1];
+    }
+  }
+  return reordered;
+}
+
 template <int kColumns>
 void store_in_planes(const float* values, int chunks, int index, std::byte* input) {
   using Piece = std::array<float, kColumns>;
@@ -45,7 +58,7 @@ void store_in_planes(const float* values, int chunks, int index, std::byte* inpu
 }  // namespace
 
 size_t input_bytes(InputForm form, int chunks) {
-  const bool is_rounded = form == InputForm::Rounded || form == InputForm::RoundedEvenFirst;
+  const bool is_rounded = form != InputForm::PlanesOfFour && form != InputForm::PlanesOfEight;
   return is_rounded ? sizeof(RoundedStep) * steps_in(chunks) : sizeof(float) * kChunk * chunks;
 }
 
@@ -53,12 +66,9 @@ void store_chunk(InputForm form, const float* values, int chunks, int index, std
   if (form == InputForm::Rounded) return store_in_step(values, chunks, index, input);
   if (form == InputForm::PlanesOfFour) return store_in_planes<4>(values, chunks, index, input);
   if (form == InputForm::PlanesOfEight) return store_in_planes<8>(values, chunks, index, input);
-  std::array<float, kChunk> even_first;
-  for (ptrdiff_t i = 0; i < kChunk / 2; ++i) {
-    even_first[i] = values[2 * i];
-    even_first[kChunk / 2 + i] = values[2 * i + 1];
-  }
-  store_in_step(even_first.data(), chunks, index, input);
+  const std::array reordered =
+      form == InputForm::RoundedEvenFirst ? even_first<kChunk>(values) : even_first<kChunk / 2>(values);
+  store_in_step(reordered.data(), chunks, index, input);
 }
 
 void store_row(InputForm form, const float* x, int columns, std::byte* input) {

@@ -35,9 +35,10 @@ struct RoundedStep {
 };
 
 enum class InputForm : uint8_t {
-  Rounded,           ///< RoundedSteps
-  RoundedEvenFirst,  ///< the same, with a chunk's 16 even columns before its odd ones
-  PlanesOfFour,      ///< f32, in planes that each have four columns of every chunk
+  Rounded,                 ///< RoundedSteps
+  RoundedEvenFirst,        ///< the same, with a chunk's 16 even columns before its odd ones
+  RoundedEvenFirstByHalf,  ///< the same within each half of a chunk
+  PlanesOfFour,            ///< f32, in planes that each have four columns of every chunk
   PlanesOfEight,
 };
 

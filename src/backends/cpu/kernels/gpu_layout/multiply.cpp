@@ -125,7 +125,7 @@ template <auto kAddRow>
 template <class... Formats>
 void choose_among(RowKernel& kernel) {
   const auto choose = [&]<class Format>() {
-    if (kernel.type != Format::kType) return;
+    if (file_type_of(kernel.type) != Format::kType) return;
     kernel.form = Format::kForm;
     kernel.function = multiply_tile<add_quantized_row<Format>>;
   };
@@ -135,11 +135,11 @@ void choose_among(RowKernel& kernel) {
 void choose_vector_decoder(RowKernel& kernel) {
   using Type = TensorType;
   choose_among<Q8_0, Q4_0, Q5_0, WithMinimums<Type::Q4_K, 4>, WithMinimums<Type::Q5_K, 5>, Q6_K, MXFP4,
-               IQ4_NL, IQ4_XS, WithOffset<Type::Q4_1, 4>, WithOffset<Type::Q5_1, 5>, Q2_K, Q3_K,
-               FromCodebook<Type::IQ3_S, BlockIQ3_S>, FromCodebook<Type::IQ3_XXS, BlockIQ3_XXS>,
-               FromCodebook<Type::IQ2_S, BlockIQ2_S>, FromCodebook<Type::IQ2_XS, BlockIQ2_XS>,
-               FromCodebook<Type::IQ2_XXS, BlockIQ2_XXS>, FromCodebook<Type::IQ1_M, BlockIQ1_M>,
-               FromCodebook<Type::IQ1_S, BlockIQ1_S>>(kernel);
+               IQ4_NL, IQ4_XS, WithOffset<Type::Q4_1, 4>, WithOffset<Type::Q5_1, 5>, Q2_K, Q3_K, NVFP4,
+               LowBits<Type::Q2_0, 2>, LowBits<Type::Q1_0, 1>, FromCodebook<Type::IQ3_S, BlockIQ3_S>,
+               FromCodebook<Type::IQ3_XXS, BlockIQ3_XXS>, FromCodebook<Type::IQ2_S, BlockIQ2_S>,
+               FromCodebook<Type::IQ2_XS, BlockIQ2_XS>, FromCodebook<Type::IQ2_XXS, BlockIQ2_XXS>,
+               FromCodebook<Type::IQ1_M, BlockIQ1_M>, FromCodebook<Type::IQ1_S, BlockIQ1_S>>(kernel);
 }
 
 }  // namespace

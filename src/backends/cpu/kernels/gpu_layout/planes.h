@@ -57,7 +57,7 @@ struct RowStep {
   Words shared_word(ptrdiff_t plane, size_t stride = 4) const {
     const std::byte* from = row + plane + static_cast<size_t>(first) / kChunks * stride;
     Words values = splat(load<uint32_t>(from));
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (uint32_t i = 1; i < kLanes / kChunks; ++i)
       values = lane_numbers() < i * kChunks ? values : splat(load<uint32_t>(from + i * stride));
     return values;

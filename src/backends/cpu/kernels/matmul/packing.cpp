@@ -24,6 +24,15 @@ void for_each_field(ptrdiff_t row, int blocks, const Move& move) {
   }
 }
 
+template <class Format, bool kToFile>
+void copy_field(std::byte* to, const std::byte* from, int bytes) {
+  if constexpr (ReordersWords<Format>) {
+    using Order = typename Format::WordOrder;
+    if (bytes == 4) return store((kToFile ? Order::to_file : Order::from_file)(load<uint32_t>(from)), to);
+  }
+  std::memcpy(to, from, bytes);
+}
+
 template <class Format>
 [[gnu::flatten]] void pack_strip(int rows, int columns, const std::byte* stored, std::byte* strip) {
   // Few enough blocks that the output lines of all rows stay in the L1 cache.
@@ -36,7 +45,7 @@ template <class Format>
     for (int row = 0; row < rows; ++row) {
       const std::byte* from = stored + (row * blocks + block) * Format::kBytes;
       for_each_field<Format>(row, count, [=](ptrdiff_t in_row, ptrdiff_t in_strip, int bytes) {
-        std::memcpy(to + in_strip, from + in_row, bytes);
+        copy_field<Format, false>(to + in_strip, from + in_row, bytes);
       });
     }
   }
@@ -64,7 +73,7 @@ void unpack_row(const Matrix& matrix, int row, int first_column, int columns, st
                             strip_bytes<Format>(first_column);
     for_each_field<Format>(row % kStripRows, columns / Format::kWeights,
                            [=](ptrdiff_t in_row, ptrdiff_t in_strip, int bytes) {
-                             std::memcpy(stored + in_row, from + in_strip, bytes);
+                             copy_field<Format, true>(stored + in_row, from + in_strip, bytes);
                            });
   });
 }
