@@ -1,10 +1,9 @@
-// Q1_0, Q2_0, Q2_K, Q3_K, Q4_1, Q5_1 and NVFP4: unsigned codes of one to five bits, with a scale and an
-// offset.
+// Q2_K, Q3_K, Q4_1 and Q5_1: unsigned codes of two to five bits, with a scale and an offset.
+// NVFP4, Q1_0 and Q2_0 are guests here: they fit the same loads, and so need no kernels of their own.
 #pragma once
 
-#include "kernels/formats/bit_planes.h"
+#include "kernels/formats/low_bits.h"
 #include "kernels/formats/nvfp4.h"
-#include "quant/low_bit_blocks.h"
 
 namespace trivet::kernels {
 
@@ -12,10 +11,9 @@ namespace trivet::kernels {
 ///   middle    8 bytes a chunk    bits 1 and 2 of the codes; a format without bit 0 decodes to doubled codes
 ///   top       8                  bits 3 and 4
 ///   bottom    4                  bit 0
-///   head      4 for 1, 4 or 8    d, under Q2_K's d_minimum, the top of Q3_K's scales, or an offset;
-///                                for Q1_0 and Q2_0, the d of two blocks
+///   head      4 for 1, 4 or 8    d, under Q2_K's d_minimum, the top of Q3_K's scales, or the others' offset
 ///   groups    1 or 2             the rest of Q3_K's two scales, or Q2_K's scales and minimums
-/// NVFP4 keeps other things in the same planes, so that the same loads read it.
+/// The guests keep other things in them.
 class AffineFamily {
  public:
   static constexpr int kRegisters = 7;
@@ -31,28 +29,19 @@ class AffineFamily {
     uint32_t groups;
   };
 
-  static constexpr bool serves(TensorType type) {
-    return type == TensorType::Q2_K || type == TensorType::Q3_K || type == TensorType::Q4_1 ||
-           type == TensorType::Q5_1 || is_low_bit(type) || file_type_of(type) == TensorType::NVFP4;
-  }
+  static constexpr bool serves(TensorType type) { return shape_of(type) != 0; }
 
   explicit constexpr AffineFamily(TensorType type)
       : type_(type),
-        bits_(type == TensorType::Q1_0                               ? 1
-              : type == TensorType::Q2_0 || type == TensorType::Q2_K ? 2
-              : type == TensorType::Q3_K                             ? 3
-              : type == TensorType::Q5_1                             ? 5
-                                                                     : 4) {}
+        bits_(shape_of(type) & 7),
+        head_shift_((shape_of(type) >> 3) & 31),
+        group_bytes_((shape_of(type) >> 8) & 3),
+        is_guest_((shape_of(type) & kGuest) != 0) {}
 
-  constexpr int row_bytes(int chunks) const {
-    return groups_at(chunks) + (has_two_groups() ? 2 : bits_ == 3 ? 1 : 0) * chunks;
-  }
+  constexpr int row_bytes(int chunks) const { return groups_at(chunks) + group_bytes_ * chunks; }
 
   void pack(const std::byte* stored, int columns, std::byte* row) const {
-    if (type_ == TensorType::NVFP4) return Nvfp4Planes::pack<BlockNVFP4>(stored, chunks_in(columns), row);
-    if (is_nvfp4()) return Nvfp4Planes::pack<BlockScaledNVFP4>(stored, chunks_in(columns), row);
-    if (type_ == TensorType::Q1_0) return pack_low_bits<BlockQ1_0, 1>(stored, chunks_in(columns), row);
-    if (type_ == TensorType::Q2_0) return pack_low_bits<BlockQ2_0, 2>(stored, chunks_in(columns), row);
+    if (is_guest_) return pack_guest(stored, chunks_in(columns), row);
     if (bits_ == 2) return pack_blocks<BlockQ2_K, 2, 8>(stored, chunks_in(columns), row);
     if (bits_ == 3) return pack_blocks<BlockQ3_K, 3, 8>(stored, chunks_in(columns), row);
     if (bits_ == 4) return pack_blocks<BlockQ4_1, 4, 1>(stored, chunks_in(columns), row);
@@ -65,18 +54,15 @@ class AffineFamily {
     if (bits_ > 1) chunk.middle = element<Words2>(row, index);
     if (has_top()) chunk.top = element<Words2>(row, chunks + index);
     if (has_bottom()) chunk.bottom = element<Bits>(row, bottom_at(chunks) / 4 + index);
-    chunk.head = element<uint32_t>(row, head_at(chunks) / 4 + (index >> head_shift()));
-    if (has_two_groups()) chunk.groups = element<uint16_t>(row, groups_at(chunks) / 2 + index);
-    if (bits_ == 3) chunk.groups = element<uint8_t>(row, groups_at(chunks) + index);
+    chunk.head = element<uint32_t>(row, head_at(chunks) / 4 + (index >> head_shift_));
+    if (group_bytes_ == 2) chunk.groups = element<uint16_t>(row, groups_at(chunks) / 2 + index);
+    if (group_bytes_ == 1) chunk.groups = element<uint8_t>(row, groups_at(chunks) + index);
     return chunk;
   }
 
   template <Thread T>
   TRIVET_DEVICE Decoded decode(const Chunk& chunk, int index) const {
-    if (is_nvfp4()) {
-      return Nvfp4Planes::decode<T>({{chunk.middle[0], chunk.middle[1], chunk.top[0], chunk.top[1]}},
-                                    std::bit_cast<float>(chunk.head), chunk.groups);
-    }
+    if (is_guest_) return decode_guest<T>(chunk, index);
     Decoded weights = scales_of<T>(chunk, index);
     weights.words = add_leftovers<1>({}, chunk.middle);
     if (has_top()) weights.words = add_leftovers<3>(weights.words, chunk.top);
@@ -85,37 +71,44 @@ class AffineFamily {
   }
 
  private:
-  static constexpr bool is_low_bit(TensorType type) {
-    return type == TensorType::Q1_0 || type == TensorType::Q2_0;
+  using OneBit = LowBitPlanes<BlockQ1_0, 1>;
+  using TwoBits = LowBitPlanes<BlockQ2_0, 2>;
+  static constexpr int kGuest = 1 << 10;
+
+  /// A format's numbers, packed into one word without a branch. Given a chain of choices, nvcc repeats it
+  /// around every load.
+  static constexpr int shape_of(TensorType type) {
+    using enum TensorType;
+    const auto row = [type](TensorType format, int bits, int head_shift, int group_bytes, int guest = 0) {
+      return type == format ? bits | (head_shift << 3) | (group_bytes << 8) | guest : 0;
+    };
+    return row(Q2_K, 2, 3, 2) | row(Q3_K, 3, 2, 1) | row(Q4_1, 4, 0, 0) | row(Q5_1, 5, 0, 0) |
+           row(Q1_0, 1, 3, 0, kGuest) | row(Q2_0, 2, 2, 0, kGuest) | row(NVFP4, 4, 31, 2, kGuest) |
+           row(ScaledNVFP4, 4, 31, 2, kGuest);
   }
-  constexpr bool is_nvfp4() const { return file_type_of(type_) == TensorType::NVFP4; }
-  constexpr bool has_two_groups() const { return type_ == TensorType::Q2_K || is_nvfp4(); }
+
   constexpr bool has_top() const { return bits_ > 3; }
   constexpr bool has_bottom() const { return (bits_ & 1) != 0; }
-  /// From a chunk's index to its head's. NVFP4 has one head for the row.
-  constexpr int head_shift() const {
-    return is_nvfp4() ? 31 : has_top() ? 0 : (is_low_bit(type_) ? 4 : 5) - bits_;
-  }
 
   constexpr int bottom_at(int chunks) const { return 4 * (bits_ & 6) * chunks; }
   constexpr int head_at(int chunks) const { return 4 * bits_ * chunks; }
   constexpr int groups_at(int chunks) const {
-    return head_at(chunks) + 4 * (((chunks - 1) >> head_shift()) + 1);
+    return head_at(chunks) + 4 * (((chunks - 1) >> head_shift_) + 1);
   }
 
-  template <class Block, int kBits>
-  void pack_low_bits(const std::byte* stored, int chunks, std::byte* row) const {
-    const int blocks = chunks * kBits / 4;
-    // An odd number of blocks leaves half of the last head unused.
-    if (blocks % 2 != 0) element<uint16_t>(row + head_at(chunks), blocks) = 0;
-    for (int index = 0; index < blocks; ++index, stored += sizeof(Block)) {
-      Block block;
-      std::memcpy(&block, stored, sizeof block);
-      const auto words = std::bit_cast<std::array<uint32_t, 4>>(block.bits);
-      for (int w = 0; w < 4; ++w)
-        element<uint32_t>(row, 4 * index + w) = CodesByByte<kBits>::from_file(words[w]);
-      element<uint16_t>(row + head_at(chunks), index) = block.d;
-    }
+  void pack_guest(const std::byte* stored, int chunks, std::byte* row) const {
+    if (bits_ == 1) return OneBit::pack(stored, chunks, row);
+    if (bits_ == 2) return TwoBits::pack(stored, chunks, row);
+    if (type_ == TensorType::NVFP4) return Nvfp4Planes::pack<BlockNVFP4>(stored, chunks, row);
+    Nvfp4Planes::pack<BlockScaledNVFP4>(stored, chunks, row);
+  }
+
+  template <Thread T>
+  TRIVET_DEVICE Decoded decode_guest(const Chunk& chunk, int index) const {
+    if (has_bottom()) return OneBit::decode<T>(chunk.bottom, chunk.head, index);
+    if (!has_top()) return TwoBits::decode<T>(chunk.middle, chunk.head, index);
+    return Nvfp4Planes::decode<T>({{chunk.middle[0], chunk.middle[1], chunk.top[0], chunk.top[1]}},
+                                  std::bit_cast<float>(chunk.head), chunk.groups);
   }
 
   template <class Block, int kBits, int kChunksPerBlock>
@@ -125,7 +118,7 @@ class AffineFamily {
           element<Words2>(row, index) = pack_leftovers<2, kBits % 2>(codes);
           if (has_top()) element<Words2>(row, chunks + index) = pack_leftovers<2, kBits % 2 + 2>(codes);
           if (has_bottom()) element<Bits>(row + bottom_at(chunks), index) = pack_leftovers<1, 0>(codes);
-          pack_scales(block, place, index, element<uint32_t>(row + head_at(chunks), index >> head_shift()),
+          pack_scales(block, place, index, element<uint32_t>(row + head_at(chunks), index >> head_shift_),
                       row + groups_at(chunks));
         });
   }
@@ -154,14 +147,9 @@ class AffineFamily {
     const Floats2 head = T::unpack_f16(chunk.head);
     const float d = has_bottom() ? head[0] : head[0] / 2;
     if (has_top()) return {{}, {d, d}, {head[1], head[1]}};
-    if (type_ == TensorType::Q2_K) {
+    if (bits_ == 2) {
       const auto nibble = [&](int i) { return static_cast<float>((chunk.groups >> (4 * i)) & 15); };
       return {{}, {d * nibble(0), d * nibble(2)}, {-head[1] * nibble(1), -head[1] * nibble(3)}};
-    }
-    if (bits_ != 3) {
-      const float own = from_f16<T>(chunk.head >> (((index << bits_) & 8) * 2));
-      const float step = has_bottom() ? own * 2 : own / 2;
-      return {{}, {step, step}, {-own, -own}};
     }
     const uint32_t both = chunk.groups | (chunk.head >> (16 + (index & 3) * 4) << 8);
     const auto scale = [&](int i) {
@@ -172,6 +160,9 @@ class AffineFamily {
 
   TensorType type_;
   int bits_;
+  int head_shift_;  ///< from a chunk's index to its head's
+  int group_bytes_;
+  bool is_guest_;
 };
 
 }  // namespace trivet::kernels
