@@ -89,7 +89,8 @@ uint64_t Model::parameter_count() const {
 
 uint64_t Model::stored_bytes() const {
   uint64_t bytes = 0;
-  for (const Tensor& tensor : file_.tensors) bytes += tensor.bytes();
+  for (const Tensor& tensor : file_.tensors)
+    bytes += row_bytes(file_type_of(tensor.type), tensor.columns()) * tensor.rows();
   return bytes;
 }
 
