@@ -79,7 +79,7 @@ struct ChooseEntriesOp {
   RaggedBatch batch;
   int heads = 0;
   float* queries = nullptr;             ///< [tokens][heads][keys.size]; the op may overwrite it
-  const float* head_weights = nullptr;  ///< [tokens][heads]
+  const float* head_weights = nullptr;  ///< [tokens][heads], or null for ones
   Rope rope;
   PagedEntries keys;
   int count = 0;
@@ -90,6 +90,10 @@ struct ChooseEntriesOp {
   /// Scratch, [score_rows][most_entries]. A batch with more tokens is taken in several rounds.
   float* scores = nullptr;
   int score_rows = 1;
+
+  constexpr float head_weight(int64_t token, int head) const {
+    return head_weights != nullptr ? head_weights[token * heads + head] : 1.0F;
+  }
 };
 
 /// A token attends to the entries of its latest `window` positions, its own among them, and to those of

@@ -33,6 +33,11 @@ void check_hyper_shape(const HyperShape& shape) {
   check_hyper_type("streams", shape.type);
 }
 
+bool check_has_tokens(const StreamShape& shape) {
+  check_hyper_shape({shape.tokens, shape.count, shape.width});
+  return shape.tokens > 0;
+}
+
 void check_hyper_parts(const HyperSums& sums) {
   check_hyper_range("slabs of sums", sums.parts, 1, HyperSums::kMaxParts);
 }
@@ -85,6 +90,22 @@ void HyperOps::pre(const HyperPreOp& op) {
     fail("mHC needs {} bytes of scratch to mix the streams", hyper_scratch_bytes(op.shape));
   }
   queue_pre(op);
+}
+
+void HyperOps::stream_norm(const StreamNormOp& op) {
+  if (check_has_tokens(op.shape)) queue_stream_norm(op);
+}
+
+void HyperOps::stream_mean(const StreamMeanOp& op) {
+  if (check_has_tokens(op.shape)) queue_stream_mean(op);
+}
+
+void HyperOps::stream_inject(const StreamInjectOp& op) {
+  if (check_has_tokens(op.shape)) queue_stream_inject(op);
+}
+
+void HyperOps::stream_score(const StreamScoreOp& op) {
+  if (check_has_tokens(op.shape)) queue_stream_score(op);
 }
 
 }  // namespace trivet

@@ -6,6 +6,7 @@
 // Arithmetic is f32, rounded once on store. With no tokens, an op does nothing.
 #pragma once
 
+#include "ops/gated_streams.h"
 #include "ops/ops.h"
 
 namespace trivet {
@@ -146,6 +147,11 @@ class HyperOps {
   void product(const HyperProductOp& op);
   void pre(const HyperPreOp& op);
 
+  void stream_norm(const StreamNormOp& op);
+  void stream_mean(const StreamMeanOp& op);
+  void stream_inject(const StreamInjectOp& op);
+  void stream_score(const StreamScoreOp& op);
+
  private:
   // Backends implement these. They get only ops that passed the checks and have tokens.
   virtual void queue_gates(const HyperGatesOp& op) = 0;
@@ -153,6 +159,10 @@ class HyperOps {
   virtual void queue_post(const HyperPostOp& op) = 0;
   virtual void queue_product(const HyperProductOp& op) = 0;
   virtual void queue_pre(const HyperPreOp& op) = 0;
+  virtual void queue_stream_norm(const StreamNormOp& op) = 0;
+  virtual void queue_stream_mean(const StreamMeanOp& op) = 0;
+  virtual void queue_stream_inject(const StreamInjectOp& op) = 0;
+  virtual void queue_stream_score(const StreamScoreOp& op) = 0;
 };
 
 }  // namespace trivet

@@ -109,6 +109,12 @@ void RecurrentOps::conv_update(const ConvUpdateOp& op) {
   queue_conv_update(op);
 }
 
+void RecurrentOps::dilated_conv(const DilatedConvOp& op) {
+  if (op.width < 2 || op.width > Conv::kMaxWidth || op.dilation < 1)
+    fail("a convolution cannot have {} taps that lie {} apart", op.width, op.dilation);
+  if (op.batch.tokens > 0 && op.channels > 0) queue_dilated_conv(op);
+}
+
 void RecurrentOps::delta_rule(const DeltaRuleOp& op) {
   check_op(op);
   if (is_empty(op.runs)) return;

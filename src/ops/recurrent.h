@@ -105,6 +105,30 @@ inline size_t conv_scratch_bytes(TensorType type, int tokens, int sequences, int
   return tiles * (Conv::kMaxWidth - 1) * round_up(row_bytes(type, channels), 16);
 }
 
+/// A convolution in F32 whose taps lie `dilation` tokens apart. For each channel, with u the `cells()` inputs
+/// before a sequence followed by its own: out[t] += silu(sum over k of weight[k] * u[t + k * dilation]).
+/// The state ends as the last values of u. The outputs of padding stay as they were.
+struct DilatedConvOp {
+  RaggedBatch batch;
+  int channels = 0;
+  int width = 0;  ///< 2 to Conv::kMaxWidth
+  int dilation = 1;
+  const float* x = nullptr;       ///< [tokens][channels]
+  const float* weight = nullptr;  ///< [channels][width]
+  float* out = nullptr;           ///< [tokens][channels], not overlapping x
+  float* state = nullptr;         ///< [slots][cells()][channels], oldest first
+  int64_t slot_stride = 0;
+
+  constexpr int cells() const { return (width - 1) * dilation; }
+  constexpr float* cell(int sequence, int64_t index) const {
+    return state + batch.slots[sequence] * slot_stride + index * channels;
+  }
+  /// The channels of u[index].
+  constexpr const float* input(int sequence, int64_t index) const {
+    return index < cells() ? cell(sequence, index) : x + (batch.run_starts[sequence] + index - cells()) * channels;
+  }
+};
+
 /// x -> x / sqrt(mean(x^2) + epsilon) * weight * silu(gate), over each head.
 struct GatedNorm {
   TokenRows<const void> gate;  ///< has the type of x
@@ -237,6 +261,7 @@ class RecurrentOps {
 
   void conv(const ConvOp& op);
   void conv_update(const ConvUpdateOp& op);
+  void dilated_conv(const DilatedConvOp& op);
   void delta_rule(const DeltaRuleOp& op);
   void mamba_norm(const MambaNormOp& op);
 
@@ -244,6 +269,7 @@ class RecurrentOps {
   // Backends implement these. They get only ops that passed the checks and have work to do.
   virtual void queue_conv(const ConvOp& op) = 0;
   virtual void queue_conv_update(const ConvUpdateOp& op) = 0;
+  virtual void queue_dilated_conv(const DilatedConvOp& op) = 0;
   /// Leaves out the op's gated norm, which `queue_gated_norm` applies.
   virtual void queue_delta_rule(const DeltaRuleOp& op) = 0;
   virtual void queue_gated_norm(const GatedNormOp& op) = 0;

@@ -23,6 +23,15 @@ class Compressed : public DeviceTest {
   bool project(const GroupedProjectCase& shape) { return check_grouped_project(device(), stream(), shape); }
 };
 
+TEST_P(Compressed, AFewHeadsWithoutWeightsChooseBlocks) {
+  IndexerCase shape{.heads = 4, .size = 128, .rotated = 64, .count = 5, .score_rows = 7, .weighs_heads = false};
+  EXPECT_NO_THROW(choose(shape, {{50, 3}, {1, 0}, {9, 30}}));
+  // More blocks than a work-group scores at once.
+  shape.size = 64;
+  shape.skipped_steps = 1;
+  EXPECT_NO_THROW(choose(shape, {{4500}, {1}}));
+}
+
 TEST_P(Compressed, OverlappingBlocksInRaggedSteps) {
   const RunSchedule schedule{{1, 1, 0}, {2, 7, 37}, {1, 0, 1},  {4, 9, 2},
                              {0, 1, 1}, {1, 1, 1},  {26, 0, 3}, {1, 1, 0}};

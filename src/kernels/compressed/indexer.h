@@ -16,11 +16,11 @@ struct IndexRound {
 };
 
 /// The grid is (tokens, splits). Neighbouring lanes take the same keys, and divide the heads among them.
-template <Thread T>
+/// The work is that of kHeads heads, however few the op has.
+template <Thread T, int kHeads>
 struct ScoreBlocks : IndexRound {
   using Tile = DotTile<T>;
   static constexpr int kThreads = 256;
-  static constexpr int kHeads = ChooseEntriesOp::kMaxHeads;
   static constexpr int kSharers = kHeads / Tile::kQueries;
   static constexpr int kKeys = kThreads / kSharers * Tile::kEntries;
 
@@ -29,6 +29,12 @@ struct ScoreBlocks : IndexRound {
   /// The padding puts neighbouring heads in different banks.
   constexpr int head_stride() const { return op.keys.size + 4; }
   constexpr size_t local_bytes() const { return sizeof(float) * kHeads * (1 + head_stride()); }
+
+  static void launch(Queue& queue, const IndexRound& round, int rows) {
+    const ScoreBlocks score{
+        round, std::min(ceil_div(2 * queue.resident_groups, rows), ceil_div(round.op.most_entries, kKeys))};
+    T::launch(queue, score, {rows, score.splits}, score.local_bytes());
+  }
 
   TRIVET_DEVICE void operator()(const T& t) const {
     const int row = t.group().x;
@@ -65,7 +71,7 @@ struct ScoreBlocks : IndexRound {
     const int quads = op.keys.size / 4;
     const float* given = row_at(op.queries, token, op.heads * op.keys.size);
     if (t.id() < kHeads)
-      weights[t.id()] = t.id() < op.heads ? row_at(op.head_weights, token, op.heads)[t.id()] : 0.0F;
+      weights[t.id()] = t.id() < op.heads ? op.head_weight(token, t.id()) : 0.0F;
 #pragma unroll 4
     for (int i = t.id(); i < kHeads * quads; i += kThreads) {
       const Floats4 values = i < op.heads * quads ? quad_at(given, i) : Floats4{};
@@ -168,10 +174,11 @@ void choose_entries(Queue& queue, const ChooseEntriesOp& op) {
   for (int first = 0; first < op.batch.tokens; first += op.score_rows) {
     const IndexRound round{op, first};
     const int rows = std::min(op.score_rows, op.batch.tokens - first);
-    const int splits =
-        std::min(ceil_div(2 * queue.resident_groups, rows), ceil_div(op.most_entries, ScoreBlocks<T>::kKeys));
-    const ScoreBlocks<T> score{round, splits};
-    T::launch(queue, score, {rows, splits}, score.local_bytes());
+    if (op.heads <= DotTile<T>::kQueries) {
+      ScoreBlocks<T, DotTile<T>::kQueries>::launch(queue, round, rows);
+    } else {
+      ScoreBlocks<T, ChooseEntriesOp::kMaxHeads>::launch(queue, round, rows);
+    }
     T::launch(queue, KeepBestBlocks<T>{round}, {rows}, sizeof(typename KeepBestBlocks<T>::Local));
   }
 }

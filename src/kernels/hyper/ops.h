@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "kernels/hyper/collapse.h"
+#include "kernels/hyper/gated_streams.h"
 #include "kernels/hyper/product.h"
 
 namespace trivet::kernels {
@@ -53,6 +54,11 @@ class PortableOps : public HyperOps {
     const int count = op.columns % 4 == 0 ? 4 : 1;
     queue_plan({{op.tokens, count, op.columns / count, op.type}, op.x, {}, op.weights, op.mixes, op.sums});
   }
+
+  void queue_stream_norm(const StreamNormOp& op) override { StreamNorm<T>::launch(queue_, op); }
+  void queue_stream_mean(const StreamMeanOp& op) override { StreamMean<T>::launch(queue_, op); }
+  void queue_stream_inject(const StreamInjectOp& op) override { StreamInject<T>::launch(queue_, op); }
+  void queue_stream_score(const StreamScoreOp& op) override { StreamScore<T>::launch(queue_, op); }
 
   void queue_plan(const ProductPlan& plan) {
     with_form(plan.shape,

@@ -8,6 +8,7 @@
 #include "kernels/recurrent/conv_rows.h"
 #include "kernels/recurrent/conv_update.h"
 #include "kernels/recurrent/delta_steps.h"
+#include "kernels/recurrent/dilated_conv.h"
 #include "kernels/recurrent/gated_norm.h"
 #include "kernels/recurrent/mamba_norm.h"
 #include "ops/recurrent.h"
@@ -28,6 +29,7 @@ class GpuRecurrentOps final : public RecurrentOps {
   }
 
   void queue_conv_update(const ConvUpdateOp& op) override { kernels::conv_update<T>(queue_, op); }
+  void queue_dilated_conv(const DilatedConvOp& op) override { DilatedConv<T>::launch(queue_, op); }
 
   void queue_delta_rule(const DeltaRuleOp& op) override {
     if (!suits_chunks(op) || !chunked_(queue_, op)) step_through(op);

@@ -71,7 +71,7 @@ std::vector<Estimate> compress(const CompressOp& op) {
 Row block_scores(const ChooseEntriesOp& op, int token, std::span<const float> keys) {
   Row scores((token + 1) / op.keys.ratio);
   for (int head = 0; head < op.heads; ++head) {
-    const double weight = op.head_weights[token * op.heads + head];
+    const double weight = op.head_weight(token, head);
     Row query = rotate_tail(read_row(op.queries, token * op.heads + head, op.keys.size), op.rope, token);
     round_to_11_bits(query);
     for (int block = 0; block < std::ssize(scores); ++block) {

@@ -13,6 +13,9 @@ namespace trivet::reference {
 void conv(const ConvOp& op, std::span<Estimate> out, std::span<Estimate> state);
 void conv_update(const ConvUpdateOp& op, std::span<Estimate> out, std::span<Estimate> state);
 
+/// [tokens][channels]: what takes the place of the output. The tokens are one whole sequence.
+std::vector<Estimate> dilated_conv(const DilatedConvOp& op);
+
 /// Allows for the chunked form if the op has scratch memory.
 void delta_rule(const DeltaRuleOp& op, std::span<Estimate> out, std::span<Estimate> final_state);
 

@@ -81,4 +81,21 @@ void conv_update(const ConvUpdateOp& op, std::span<Estimate> out, std::span<Esti
   });
 }
 
+std::vector<Estimate> dilated_conv(const DilatedConvOp& op) {
+  std::vector<Estimate> out;
+  for (ptrdiff_t token = 0; token < op.batch.tokens; ++token) {
+    for (ptrdiff_t channel = 0; channel < op.channels; ++channel) {
+      Estimate sum;
+      for (ptrdiff_t back = 0; back < op.width && back * op.dilation <= token; ++back) {
+        const double term = double{op.weight[(channel + 1) * op.width - 1 - back]} *
+                            op.x[(token - back * op.dilation) * op.channels + channel];
+        sum = sum.plus({term, f32_variance(term)});
+      }
+      const double earlier = op.out[out.size()];
+      out.push_back(activate({Activation::Function::Silu}, sum).plus({earlier, f32_variance(earlier)}));
+    }
+  }
+  return out;
+}
+
 }  // namespace trivet::reference

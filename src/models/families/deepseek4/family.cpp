@@ -6,6 +6,7 @@
 
 #include "models/blocks/decoder.h"
 #include "models/blocks/residual.h"
+#include "models/blocks/stream_expansion.h"
 #include "models/families/deepseek4/attention.h"
 #include "models/families/deepseek4/hyper_connection.h"
 
@@ -46,7 +47,7 @@ Network read_network(const ModelSource& source) {
   network.carried_widths = stream_widths(config.streams, source.sizes.width);
   network.row_split_obstacle = "its compressed attention cannot be divided among devices";
 
-  network.input = chain(network.input, single_block<StreamExpansion>(config.streams));
+  network.input = chain(network.input, single_block<StreamExpansion>(config.streams.count));
   const BlockBuilder merge_streams =
       single_block<HyperConnection>(config.streams, HyperConnection::Place::Last, "output_hc");
   for (auto& [output, head] : network.heads) head.build = chain(merge_streams, head.build);

@@ -13,10 +13,6 @@ std::vector<int> stream_widths(const StreamConfig& config, int width) {
   return {config.count * width, config.count, config.count * config.count};
 }
 
-void StreamExpansion::forward(const Pass& pass) const {
-  pass.ops->hyper().expand({{pass.tokens, streams_, width_}, pass.hidden, pass.carried(Streams)});
-}
-
 HyperConnection::HyperConnection(const WeightReader& weights, const StreamConfig& config, Place place,
                                  std::string_view name, const RmsNorm& norm)
     : place_(place), is_fused_(config.is_fused) {

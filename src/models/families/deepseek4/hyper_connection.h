@@ -9,19 +9,6 @@ namespace trivet::deepseek4 {
 /// the gates with which the next sublayer's output will be mixed into them.
 std::vector<int> stream_widths(const StreamConfig& config, int width);
 
-/// Starts every residual stream as a copy of the embedding.
-class StreamExpansion final : public Block {
- public:
-  StreamExpansion(const WeightReader& weights, const StreamConfig& config)
-      : streams_(config.count), width_(weights.hyperparameters().width) {}
-
-  void forward(const Pass& pass) const override;
-
- private:
-  int streams_;
-  int width_;
-};
-
 /// Takes the place of a residual sum between two sublayers. It mixes the output of the one before into the
 /// residual streams, and then mixes the streams into the input of the next. Both are in Pass::hidden.
 class HyperConnection final : public Block {

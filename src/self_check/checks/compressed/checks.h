@@ -27,6 +27,7 @@ struct IndexerCase {
   int key_period = 0;          ///< if not 0, the keys repeat after this many
   float weight_deviation = 1;  ///< with NaN, any choice of blocks passes
   size_t skipped_steps = 0;    ///< first steps that are not run, and only lengthen the sequences
+  bool weighs_heads = true;
 };
 
 /// Returns the blocks that the last token chose.

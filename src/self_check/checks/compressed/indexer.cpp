@@ -57,7 +57,7 @@ std::vector<int32_t> check_indexer(Device& device, Stream& stream, const Indexer
       return reference::Row((position + 1) / op.keys.ratio);
     ChooseEntriesOp whole = op;
     whole.queries = queries[sequence].data();
-    whole.head_weights = weights[sequence].data();
+    whole.head_weights = shape.weighs_heads ? weights[sequence].data() : nullptr;
     whole.rope = feeder.host_rope();
     return reference::block_scores(whole, position, keys[sequence]);
   };
@@ -67,7 +67,7 @@ std::vector<int32_t> check_indexer(Device& device, Stream& stream, const Indexer
     const auto chosen = harness.output(std::vector(step.tokens.size() * op.count, kNoBlock));
     op.batch = step.batch;
     op.queries = feeder.upload(step, queries, op.heads * shape.size, 0.0F);
-    op.head_weights = feeder.upload(step, weights, op.heads, 0.0F);
+    if (shape.weighs_heads) op.head_weights = feeder.upload(step, weights, op.heads, 0.0F);
     op.chosen = chosen.data();
     harness.ops().compressed().choose_entries(op);
 

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backends/cpu/families.h"
+#include "backends/cpu/kernels/hyper/gated_streams.h"
 #include "backends/cpu/kernels/hyper/gates.h"
 #include "backends/cpu/kernels/hyper/product.h"
 #include "backends/cpu/kernels/hyper/values.h"
@@ -132,6 +133,22 @@ class CpuHyperOps final : public HyperOps {
       queue_product({tokens, count * width, op.mixes(), type, op.streams, op.weights, op.sums});
     }
     for_each_item(tokens, [&](int token) { collapse_token(op, token); });
+  }
+
+  void queue_stream_norm(const StreamNormOp& op) override {
+    for_each_item(op.shape.rows(), [&](int row) { normalize_stream(op, row); });
+  }
+
+  void queue_stream_mean(const StreamMeanOp& op) override {
+    for_each_item(op.shape.tokens, [&](int token) { average_streams(op, token); });
+  }
+
+  void queue_stream_inject(const StreamInjectOp& op) override {
+    for_each_item(op.shape.rows(), [&](int row) { inject_into_stream(op, row); });
+  }
+
+  void queue_stream_score(const StreamScoreOp& op) override {
+    for_each_item(op.shape.rows(), [&](int row) { score_stream(op, row); });
   }
 
   ThreadPool& pool_;

@@ -12,6 +12,7 @@ class CpuRecurrentOps final : public RecurrentOps {
  private:
   void queue_conv(const ConvOp& op) override { cpu::conv(pool_, op); }
   void queue_conv_update(const ConvUpdateOp& op) override { cpu::conv_update(pool_, op); }
+  void queue_dilated_conv(const DilatedConvOp& op) override { cpu::dilated_conv(pool_, op); }
   void queue_delta_rule(const DeltaRuleOp& op) override { cpu::delta_rule(pool_, op); }
   void queue_gated_norm(const GatedNormOp& op) override { gated_norm(pool_, op); }
   void queue_mamba_norm(const MambaNormOp& op) override { cpu::mamba_norm(pool_, op); }
