@@ -30,6 +30,8 @@ struct Tensor {
   /// Set in a tensor of a file, and in a view of other tensors: writes `count` rows, at least one, to `out`.
   /// Any thread may call it.
   std::function<void(int64_t first, int64_t count, std::byte* out)> make_rows;
+  /// If set, has the system start to read a row from the disk, and does not wait for it.
+  std::function<void(int64_t row)> prefetch_row;
 
   int64_t columns() const { return shape.front(); }
   /// The product of all dimensions but the first.

@@ -125,7 +125,8 @@ struct DilatedConvOp {
   }
   /// The channels of u[index].
   constexpr const float* input(int sequence, int64_t index) const {
-    return index < cells() ? cell(sequence, index) : x + (batch.run_starts[sequence] + index - cells()) * channels;
+    return index < cells() ? cell(sequence, index)
+                           : x + (batch.run_starts[sequence] + index - cells()) * channels;
   }
 };
 

@@ -24,7 +24,8 @@ class Compressed : public DeviceTest {
 };
 
 TEST_P(Compressed, AFewHeadsWithoutWeightsChooseBlocks) {
-  IndexerCase shape{.heads = 4, .size = 128, .rotated = 64, .count = 5, .score_rows = 7, .weighs_heads = false};
+  IndexerCase shape{
+      .heads = 4, .size = 128, .rotated = 64, .count = 5, .score_rows = 7, .weighs_heads = false};
   EXPECT_NO_THROW(choose(shape, {{50, 3}, {1, 0}, {9, 30}}));
   // More blocks than a work-group scores at once.
   shape.size = 64;

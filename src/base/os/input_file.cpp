@@ -29,6 +29,14 @@ void InputFile::read(uint64_t offset, std::span<std::byte> out) const {
   }
 }
 
+void InputFile::prefetch(uint64_t offset, uint64_t bytes) const {
+  posix_fadvise(file_.number(), static_cast<off_t>(offset), static_cast<off_t>(bytes), POSIX_FADV_WILLNEED);
+}
+
+std::string InputFile::version() const {
+  return fmt::format("{} {} {}", opened_.size, opened_.modified, opened_.status_changed);
+}
+
 InputFile::Version InputFile::current_version() const {
   struct stat status {};
   if (fstat(file_.number(), &status) != 0) file_.fail_to("examine");

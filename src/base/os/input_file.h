@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 
 #include "base/os/descriptor.h"
 
@@ -22,6 +23,10 @@ class InputFile {
   /// Fills `out` with bytes that lie within `size`. Throws if the file has changed since it was opened, so
   /// successful reads never mix two versions of it.
   void read(uint64_t offset, std::span<std::byte> out) const;
+  /// Hints that these bytes will soon be read.
+  void prefetch(uint64_t offset, uint64_t bytes) const;
+  /// A text that differs once the file has been written to or replaced.
+  std::string version() const;
 
  private:
   /// The times are in nanoseconds.

@@ -8,7 +8,7 @@ namespace trivet {
 namespace {
 
 /// Rises with every change to a request.
-constexpr uint64_t kProtocolVersion = 5;
+constexpr uint64_t kProtocolVersion = 6;
 
 constexpr std::array kBudgetSizes{&DeviceBudget::max_allocation, &DeviceBudget::available,
                                   &DeviceBudget::limit, &DeviceBudget::memory};
@@ -78,7 +78,10 @@ StagePart get_part(MessageReader& message) {
 void put_step(MessageWriter& message, const Step& step) {
   message.put(step.shape).put(step.max_length).put(step.page_lists.size());
   for (const std::vector<int32_t>& array : step.arrays) message.put_list(array);
-  message.put_list(step.input_rows).put_list(step.window_entries).put_list(step.window_pages);
+  message.put_list(step.input_rows)
+      .put_list(step.preceding_ids)
+      .put_list(step.window_entries)
+      .put_list(step.window_pages);
   for (const std::span<const int32_t> pages : step.page_lists) message.put_list(pages);
 }
 
@@ -88,6 +91,7 @@ void get_step(MessageReader& message, Step& step, std::vector<std::vector<int32_
   pages.resize(message.get<size_t>());
   for (std::vector<int32_t>& array : step.arrays) message.get_list(array);
   message.get_list(step.input_rows);
+  message.get_list(step.preceding_ids);
   message.get_list(step.window_entries);
   message.get_list(step.window_pages);
   step.page_lists.clear();

@@ -35,6 +35,7 @@ StageContents::StageContents(const Model& model, const Capacity& capacity, const
   if (part.outputs && part.shard_count() == 1) output_blocks = take_per_token_tail(layers.back());
   if (part.outputs) std::ranges::move(model.head(capacity.output, memory), std::back_inserter(output_blocks));
   memory.finish_cache_arrays();
+  inputs.set_lookups(memory.lookups());
   experts = ExpertMemory(memory, part.expert_slots, part.has_large_stream_buffers);
 
   limits = {.tokens = capacity.micro_batch,

@@ -115,6 +115,11 @@ Span StageMemory::expert_cache(size_t bytes) {
   return take(bytes, use_.weights);
 }
 
+const float* StageMemory::looked_up_rows(const std::shared_ptr<const TokenLookup>& table) {
+  lookups_.push_back({table, mirrored(sizeof(float) * capacity_.micro_batch * table->width())});
+  return lookups_.back().rows.device.as<float>();
+}
+
 const std::byte* StageMemory::constant_bytes(std::span<const std::byte> bytes) {
   const auto [entry, is_new] = constants_.try_emplace(bytes.data());
   if (is_new) {

@@ -15,6 +15,11 @@
 
 namespace trivet {
 
+struct LookedUpRows {
+  std::shared_ptr<const TokenLookup> table;
+  Mirrored rows;
+};
+
 /// All the memory of one device's part, and the account of what it is used for.
 class StageMemory final : public ModelMemory {
  public:
@@ -32,6 +37,7 @@ class StageMemory final : public ModelMemory {
   int offload(const HostExperts& experts) override;
   const float* floats(const TensorPart& part) override;
   const float* expert_biases(const TensorPart& part, int layer) override;
+  const float* looked_up_rows(const std::shared_ptr<const TokenLookup>& table) override;
   const std::byte* constant_bytes(std::span<const std::byte> bytes) override;
   KvCache kv_cache(std::string_view name, const KvCacheShape& shape) override;
   KvCache shared_kv_cache(std::string_view name, const KvCacheShape& shape) override;
@@ -51,6 +57,7 @@ class StageMemory final : public ModelMemory {
   /// Where each weight goes. `load_weights` fills these.
   const std::vector<WeightSlot>& weight_slots() const { return weight_slots_; }
   const std::vector<HostExperts>& offloaded() const { return offloaded_; }
+  const std::vector<LookedUpRows>& lookups() const { return lookups_; }
   /// What has to be zeroed before the first step.
   const std::vector<Span>& zeroed() const { return zeroed_; }
   /// Comes after all blocks are built, since the largest of their arrays decides the staging buffer's size.
@@ -86,6 +93,7 @@ class StageMemory final : public ModelMemory {
   /// The weight slots point to these.
   std::list<TensorPart> stacked_parts_;
   std::vector<HostExperts> offloaded_;
+  std::vector<LookedUpRows> lookups_;
   std::vector<Span> zeroed_;
   CacheArrays cache_arrays_;
   size_t staging_bytes_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "models/weights/token_lookup.h"
 
 namespace trivet {
 namespace {
@@ -16,6 +17,7 @@ constexpr int kBucketSize = 8;
 
 Step::Step(const Capacity& capacity) {
   for (std::vector<int32_t>& array : arrays) array.reserve(capacity.micro_batch + 1);
+  preceding_ids.reserve(static_cast<size_t>(capacity.step_sequences()) * StepTokens::kPreceding);
   origins.reserve(capacity.step_sequences());
   page_lists.reserve(capacity.step_sequences());
   window_entries.reserve(capacity.step_sequences());
@@ -63,6 +65,10 @@ void Step::add(int origin, const TokenRun& run, Range tokens) {
   input_rows.insert(input_rows.end(), rows.begin(), rows.end());
   shape.has_input_rows = !rows.empty();
 
+  for (int back = StepTokens::kPreceding; back > 0; --back) {
+    const int position = start + tokens.first - back;
+    preceding_ids.push_back(position >= 0 ? sequence.tokens()[position] : StepTokens::kNone);
+  }
   end_run(sequence.slot());
   origins.push_back(origin);
   page_lists.push_back(sequence.pages());
@@ -79,6 +85,7 @@ int Step::bucket() const {
 void Step::pad_to(int sequences) {
   while (shape.sequences < sequences) {
     add_token(0, -1, -1, -1);
+    preceding_ids.insert(preceding_ids.end(), StepTokens::kPreceding, StepTokens::kNone);
     end_run(-1);
   }
 }
@@ -87,6 +94,7 @@ void Step::clear() {
   for (std::vector<int32_t>& array : arrays) array.clear();
   (*this)[RunStarts].push_back(0);
   input_rows.clear();
+  preceding_ids.clear();
   origins.clear();
   page_lists.clear();
   window_entries.clear();

@@ -75,6 +75,8 @@ struct Step {
   int max_length = 0;
   std::array<std::vector<int32_t>, kStepArrays> arrays;
   std::vector<float> input_rows;
+  /// As in StepTokens. They stay on the host.
+  std::vector<int32_t> preceding_ids;
   /// For each run that is not padding: the caller's number for it, and its sequence's page table.
   std::vector<int32_t> origins;
   std::vector<std::span<const int32_t>> page_lists;

@@ -58,6 +58,9 @@ void StepInputs::write(const Step& step, Stream& stream) {
     std::ranges::copy(step.arrays[index], reinterpret_cast<int32_t*>(arrays_.pinned.data + offset));
   }
   if (input_rows_.size > 0) std::ranges::copy(step.input_rows, input_rows_.as<float>());
+  for (const auto& [table, rows] : lookups_)
+    table->read({step[StepArray::Ids], step[StepArray::RunStarts], step.preceding_ids},
+                rows.pinned.as<float>());
 
   std::span<const int32_t> window_pages = step.window_pages;
   for (size_t run = 0; run < step.page_lists.size(); ++run) {
@@ -75,6 +78,10 @@ void StepInputs::upload(const StepShape& shape, bool is_decode, Stream& stream) 
   const Mirrored used = arrays_.slice(
       0, is_decode ? array_offset(shape, StepArray::OutputRows) : kStepArrays * array_bytes(shape.tokens));
   stream.copy(used.pinned, used.device);
+  for (const auto& [table, rows] : lookups_) {
+    const Mirrored filled = rows.slice(0, sizeof(float) * shape.tokens * table->width());
+    stream.copy(filled.pinned, filled.device);
+  }
 }
 
 void StepInputs::upload_input_rows(const Span& hidden, Stream& stream) const {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "engine/run/stage_memory.h"
 #include "engine/run/step.h"
@@ -35,6 +36,8 @@ class StepInputs {
   /// `input_width` is that of the input rows, or 0 if this device takes none.
   StepInputs(const Capacity& capacity, int input_width, StageMemory& memory);
 
+  /// The rows that the device's blocks asked for are written and sent with the arrays.
+  void set_lookups(const std::vector<LookedUpRows>& lookups) { lookups_ = lookups; }
   /// Zeroes the page tables. Must come before the first step.
   void clear(Stream& stream) const;
   /// Puts the step in pinned memory, which no queued copy may still be reading.
@@ -54,6 +57,7 @@ class StepInputs {
   Mirrored arrays_;
   /// Pinned memory. Empty if this device takes no input rows.
   Span input_rows_;
+  std::vector<LookedUpRows> lookups_;
   PageTable page_table_;
   /// Empty if the model has no window.
   PageTable window_table_;

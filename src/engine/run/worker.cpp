@@ -30,6 +30,7 @@ void Worker::load(ThreadPool& threads, const OnLoaded& on_loaded) {
   FastHash weights{};
   load_weights(plan_.budget, memory_.weight_slots(), threads, on_loaded, exports_cache_ ? &weights : nullptr);
   if (exports_cache_) cache_identity_ = worker_identity(plan_, stream_options_, weights);
+  for (const LookedUpRows& lookup : memory_.lookups()) cache_identity_ += lookup.table->version();
   if (experts_) {
     experts_->load();
     on_loaded(plan_.use.expert_cache);

@@ -42,6 +42,8 @@ JsonValue::operator bool() const { return value_ != nullptr && !value_->is_null(
 
 bool JsonValue::is_object() const { return value_ != nullptr && value_->is_object(); }
 
+bool JsonValue::is_array() const { return value_ != nullptr && value_->is_array(); }
+
 JsonValue JsonValue::child(const nlohmann::json* value, std::string_view key) const {
   // The path is truncated, since every item of a list holds a copy of it.
   return {document_, value, printable(fmt::format("{}{}{}", place_, place_.empty() ? "" : ".", key))};

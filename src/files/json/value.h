@@ -22,6 +22,7 @@ class JsonValue {
   explicit operator bool() const;
   bool is_absent() const { return value_ == nullptr; }
   bool is_object() const;
+  bool is_array() const;
 
   /// A member of an object. Null has only absent members.
   JsonValue operator[](std::string_view key) const;

@@ -56,6 +56,9 @@ void place_tensor(Tensor& tensor, const std::shared_ptr<WeightFile>& file, uint6
   tensor.make_rows = [file, start = place.start, stride](int64_t first, int64_t count, std::byte* out) {
     file->read(start + first * stride, {out, count * stride});
   };
+  tensor.prefetch_row = [file, start = place.start, stride](int64_t row) {
+    file->input().prefetch(start + row * stride, stride);
+  };
 }
 
 void check_names(const std::vector<Tensor>& tensors, const std::filesystem::path& path) {

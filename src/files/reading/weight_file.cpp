@@ -69,6 +69,8 @@ void WeightFile::finish_adding() {
 
 void WeightFile::read(uint64_t offset, std::span<std::byte> out) const {
   input_.read(offset, out);
+  // Single rows of a table that is never read whole would nearly always miss the samples.
+  if (out.size() >= kSampleBytes && out.size() <= sizeof(Chunk) && is_all_zeros(out)) check_zeros_at(offset);
   for (uint64_t sample = round_up(offset, kSampleStride); sample < offset + out.size();
        sample += kSampleStride) {
     const std::span<const std::byte> rest = out.subspan(sample - offset);

@@ -51,6 +51,9 @@ uint64_t bytes_of_text_tokens(const Overlap& part, const std::vector<bool>& is_t
     if (is_text[row])
       bytes += std::min(part.end, (row + 1) * row_bytes) - std::max(part.start, row * row_bytes);
   }
+  // Under this name, Qwen4 has a table of n-grams, which goes on far beyond the tokens.
+  if (part.tensor->name == "per_layer_token_embd.weight")
+    bytes += part.end - std::clamp(is_text.size() * row_bytes, part.start, part.end);
   return bytes;
 }
 

@@ -155,6 +155,28 @@ Tensor stack(std::vector<Tensor> parts) {
   return view;
 }
 
+Tensor concatenate_rows(std::vector<Tensor> parts) {
+  Tensor view{.name = parts.front().name, .type = parts.front().type, .shape = {parts.front().columns(), 0}};
+  // Each part is filed under the row at which it starts.
+  const auto starts = std::make_shared<std::map<int64_t, Tensor>>();
+  for (Tensor& part : parts)
+    view.shape[1] += starts->emplace(view.shape[1], std::move(part)).first->second.rows();
+  view.make_rows = [starts](int64_t first, int64_t count, std::byte* out) {
+    std::vector<std::byte> scratch;
+    for (int64_t row = first; row < first + count;) {
+      const auto& [start, part] = *std::prev(starts->upper_bound(row));
+      const int64_t length = std::min(first + count, start + part.rows()) - row;
+      out = std::ranges::copy(part.read_rows(row - start, length, scratch), out).out;
+      row += length;
+    }
+  };
+  view.prefetch_row = [starts](int64_t row) {
+    const auto& [start, part] = *std::prev(starts->upper_bound(row));
+    if (part.prefetch_row) part.prefetch_row(row - start);
+  };
+  return view;
+}
+
 Tensor widen(const Tensor& source, float (*change)(float)) {
   Tensor view = source;
   view.type = TensorType::F32;

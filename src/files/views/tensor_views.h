@@ -24,6 +24,8 @@ Tensor reorder_outputs(const Tensor& source, IndexMap source_output);
 Tensor transpose(const Tensor& source);
 /// Joins tensors of one type and shape along a new last dimension.
 Tensor stack(std::vector<Tensor> parts);
+/// Joins matrices of one type and row length, with the rows of one after those of the other.
+Tensor concatenate_rows(std::vector<Tensor> parts);
 /// Converts to F32, and applies `change` to each value if it is given.
 Tensor widen(const Tensor& source, float (*change)(float) = nullptr);
 

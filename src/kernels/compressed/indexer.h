@@ -70,8 +70,7 @@ struct ScoreBlocks : IndexRound {
   TRIVET_DEVICE void stage_heads(const T& t, int token, float* weights, float* queries) const {
     const int quads = op.keys.size / 4;
     const float* given = row_at(op.queries, token, op.heads * op.keys.size);
-    if (t.id() < kHeads)
-      weights[t.id()] = t.id() < op.heads ? op.head_weight(token, t.id()) : 0.0F;
+    if (t.id() < kHeads) weights[t.id()] = t.id() < op.heads ? op.head_weight(token, t.id()) : 0.0F;
 #pragma unroll 4
     for (int i = t.id(); i < kHeads * quads; i += kThreads) {
       const Floats4 values = i < op.heads * quads ? quad_at(given, i) : Floats4{};

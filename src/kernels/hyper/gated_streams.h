@@ -90,7 +90,8 @@ struct StreamMean {
 #pragma unroll 4
     for (int stream = 0; stream < op.shape.count; ++stream) {
       const int row = t.group().x * op.shape.count + stream;
-      sum = T::fma(sigmoid<T>(row_at(op.gates, row, width)[column]), row_at(op.streams, row, width)[column], sum);
+      sum = T::fma(sigmoid<T>(row_at(op.gates, row, width)[column]), row_at(op.streams, row, width)[column],
+                   sum);
     }
     row_at(op.out, t.group().x, width)[column] = sum / static_cast<float>(op.shape.count);
   }

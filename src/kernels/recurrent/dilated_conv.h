@@ -29,7 +29,8 @@ struct DilatedConv {
       float sum = 0;
 #pragma unroll
       for (int tap = 0; tap < Conv::kMaxWidth; ++tap) {
-        if (tap < op.width) sum = T::fma(taps[tap], op.input(sequence, token + tap * op.dilation)[channel], sum);
+        if (tap < op.width)
+          sum = T::fma(taps[tap], op.input(sequence, token + tap * op.dilation)[channel], sum);
       }
       row_at(op.out, first + token, op.channels)[channel] += silu<T>(sum);
     }

@@ -27,7 +27,7 @@ class LogitsHead final : public Block {
   LogitsHead(const WeightReader& weights, std::string_view norm) {
     const Hyperparameters& sizes = weights.hyperparameters();
     const bool is_tied = weights.find("output.weight") == nullptr;
-    norm_ = weights.norm(norm, sizes.width);
+    if (!norm.empty()) norm_ = weights.norm(norm, sizes.width);
     output_ = {weights.matrix(is_tied ? "token_embd" : "output", sizes.width, sizes.vocabulary),
                weights.bias("output", sizes.vocabulary)};
   }
@@ -44,10 +44,13 @@ class LogitsHead final : public Block {
 class HiddenStatesHead final : public Block {
  public:
   HiddenStatesHead(const WeightReader& weights, std::string_view norm)
-      : width_(weights.hyperparameters().width), norm_(weights.norm(norm, width_)) {}
+      : width_(weights.hyperparameters().width),
+        norm_(norm.empty() ? RmsNorm{} : weights.norm(norm, width_)) {}
 
   void forward(const Pass& pass) const override {
-    normalize(*pass.ops, {pass.hidden, pass.tokens, norm_}, width_, {pass.output});
+    if (norm_.weight != nullptr)
+      return normalize(*pass.ops, {pass.hidden, pass.tokens, norm_}, width_, {pass.output});
+    pass.ops->pointwise({.x = pass.hidden, .rows = pass.tokens, .columns = width_, .out = pass.output});
   }
 
  private:

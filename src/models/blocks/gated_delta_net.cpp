@@ -67,7 +67,7 @@ GatedDeltaNet::Spec GatedDeltaNet::read_spec(Settings& settings) {
       .conv_width = settings.integer("ssm.conv_kernel", 2, Conv::kMaxWidth)};
 }
 
-GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) {
+GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) : output_gate_(spec.output_gate) {
   const DeltaShape& whole = spec.shape;
   const HeadGroup own(whole, own_key_heads(weights, whole));
   if (own.shape.key_heads == 0) return;
@@ -79,7 +79,7 @@ GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) {
     return std::pair(Branch{linears[0], weights.memory().activations(first.name, first.outputs)},
                      Branch{linears[1], weights.memory().activations(second.name, second.outputs)});
   };
-  norm_ = weights.norm("attn_norm", width);
+  if (spec.norms_input) norm_ = weights.norm("attn_norm", width);
   std::tie(channels_, gate_) = branches("attn_qkv_gate", {"attn_qkv", channel_count(whole), own.channels},
                                         {"attn_gate", value_width(whole), own.values});
   std::tie(beta_, alpha_) = branches("ssm_beta_alpha", {"ssm_beta", whole.value_heads, own.value_heads},
@@ -133,6 +133,24 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, 
   };
 }
 
+/// The delta rule's own norm has only the SiLU gate.
+void GatedDeltaNet::run_with_unfused_gate(Ops& ops, DeltaRuleOp rule) const {
+  const GatedNorm norm = std::exchange(rule.norm, {});
+  auto* heads = static_cast<float*>(rule.out.data);
+  ops.recurrent().delta_rule(rule);
+  normalize(ops,
+            {heads,
+             rule.runs.tokens * rule.shape.value_heads,
+             {static_cast<const float*>(norm.weight.data), norm.epsilon}},
+            rule.shape.value_size, {heads});
+  ops.pointwise({.x = gate_.out,
+                 .rows = rule.runs.tokens,
+                 .columns = value_width(rule.shape),
+                 .activation = {output_gate_},
+                 .times = heads,
+                 .out = heads});
+}
+
 void GatedDeltaNet::forward(const Pass& pass, Destination out) const {
   // A row split may leave a device no heads.
   if (rule_.shape.key_heads == 0) return;
@@ -145,7 +163,11 @@ void GatedDeltaNet::forward(const Pass& pass, Destination out) const {
            {&alpha_.linear, alpha_.out},
            {&beta_.linear, beta_.out}});
   conv_.forward(pass, rule.scratch);
-  pass.ops->recurrent().delta_rule(rule);
+  if (output_gate_ == Activation::Function::Silu) {
+    pass.ops->recurrent().delta_rule(rule);
+  } else {
+    run_with_unfused_gate(*pass.ops, rule);
+  }
   project(*pass.ops, {static_cast<const float*>(rule.out.data), pass.tokens}, output_, out);
 }
 

@@ -17,6 +17,9 @@ class GatedDeltaNet {
   struct Spec {
     DeltaShape shape;
     int conv_width = 0;
+    bool norms_input = true;  ///< by `attn_norm`
+    /// Of `attn_gate`, which multiplies the heads after their norm.
+    Activation::Function output_gate = Activation::Function::Silu;
   };
 
   static Spec read_spec(Settings& settings);
@@ -34,8 +37,10 @@ class GatedDeltaNet {
   struct HeadGroup;
 
   void prepare_rule(const WeightReader& weights, const Spec& spec, const HeadGroup& own);
+  void run_with_unfused_gate(Ops& ops, DeltaRuleOp rule) const;
 
   RmsNorm norm_;
+  Activation::Function output_gate_;
   Branch channels_;  ///< queries, keys and values
   Branch gate_;
   Branch alpha_;

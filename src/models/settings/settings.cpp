@@ -106,6 +106,14 @@ std::vector<int> Settings::integers_by_layer(std::string_view key, int layers, i
   return values;
 }
 
+const std::vector<int64_t>& Settings::integers(std::string_view key, int count) {
+  const std::string name = read(key);
+  const auto& values = metadata_.get<std::vector<int64_t>>(name);
+  if (std::ssize(values) != count)
+    refuse(key, fmt::format("has {} values, but must have {}", values.size(), count));
+  return values;
+}
+
 const Tensor* Settings::tensor(std::string_view name) {
   return *read_tensors_.insert(file_.find(name)).first;
 }

@@ -39,6 +39,8 @@ class Settings {
   std::vector<double> numbers_by_layer(std::string_view key, int layers);
   /// The same, for whole numbers from `least` to `most`.
   std::vector<int> integers_by_layer(std::string_view key, int layers, int least, int most);
+  /// A list of exactly `count` whole numbers.
+  const std::vector<int64_t>& integers(std::string_view key, int count);
   /// Lets a key pass that changes no result in this architecture.
   void ignore(std::string_view key) { read(key); }
 

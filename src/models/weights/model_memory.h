@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "models/expert_offload.h"
 #include "models/needs.h"
 #include "models/weights/tensor_part.h"
+#include "models/weights/token_lookup.h"
 #include "ops/ops.h"
 
 namespace trivet {
@@ -98,6 +100,8 @@ class ModelMemory {
   virtual const float* floats(const TensorPart& part) = 0;
   /// The same for the biases of a layer's routed experts, which are offloaded with their matrices.
   virtual const float* expert_biases(const TensorPart& part, int /*layer*/) { return floats(part); }
+  /// [tokens][table->width()]: the rows of each step's tokens. The block that reads them must mix tokens.
+  virtual const float* looked_up_rows(const std::shared_ptr<const TokenLookup>& /*table*/) { return nullptr; }
   /// A copy of `bytes`, which must last until the weights are loaded. The same address gives the same copy.
   virtual const std::byte* constant_bytes(std::span<const std::byte> bytes) = 0;
 

@@ -1,5 +1,6 @@
 #include "models/families/deepseek4/compressor.h"
 
+#include "models/blocks/entry_memory.h"
 #include "models/families/deepseek4/config.h"
 
 namespace trivet::deepseek4 {
@@ -20,9 +21,7 @@ Compressor::Compressor(const WeightReader& weights, const std::string& name, int
                .norm = weights.norm(name + "_norm", size),
                .rope = rope,
                .entries = {.size = size, .ratio = ratio}};
-  const State state = memory.state(compress_.state_bytes());
-  compress_.unfinished = {reinterpret_cast<float*>(state.slots), state.slot_bytes};
-  compress_.entries.pages = reinterpret_cast<uint16_t*>(memory.pages(compress_.entries.page_bytes()));
+  compress_ = with_memory(compress_, memory);
 }
 
 void Compressor::forward(const Pass& pass) const {

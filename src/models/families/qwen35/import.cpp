@@ -30,13 +30,17 @@ constexpr std::array kSharedExpertModules{
 void read_layer_pattern(const JsonValue& json, HfConfig& config) {
   const std::vector<JsonValue> types = json["layer_types"].items();
   const auto first_full = std::ranges::find_if(
-      types, [](const JsonValue& type) { return type.as<std::string>() == "full_attention"; });
+      types, [](const JsonValue& type) { return type.as<std::string>() != "linear_attention"; });
   const int64_t interval =
       types.empty() ? read_size(json["full_attention_interval"], 4) : first_full - types.begin() + 1;
   config.set("full_attention_interval", interval);
   if (types.empty()) return;
   std::vector<std::string_view> pattern(interval, "linear_attention");
-  pattern.back() = "full_attention";
+  // transformers saves Qwen4's attention under another name than the one that it was published with.
+  constexpr std::string_view kSparse = "qwen_sparse_attention";
+  const bool is_sparse =
+      config.gguf_name == "qwen4exp" && first_full != types.end() && first_full->as<std::string>() == kSparse;
+  pattern.back() = is_sparse ? kSparse : "full_attention";
   require_layer_types(json, pattern);
 }
 

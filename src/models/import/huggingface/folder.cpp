@@ -84,6 +84,7 @@ ModelFile read_hf_folder(const std::filesystem::path& folder) {
   model.metadata = config.metadata;
   model.metadata.set("general.name", model_name(folder));
 
+  if (config.hf_class->before_renaming != nullptr) config.hf_class->before_renaming(model);
   rename_hf_tensors(config, model);
   check_names(model.tensors, folder);
   require_floats(model);

@@ -56,6 +56,8 @@ struct HfClass {
 
   /// Reads the settings that not every architecture has.
   void (*read_settings)(const JsonValue& json, HfConfig& config) = nullptr;
+  /// Joins tensors, or moves them to the metadata, while they have transformers' names.
+  void (*before_renaming)(ModelFile& model) = nullptr;
   /// If GGUF's tensors differ in more than their names, changes them. They come with GGUF's names.
   void (*convert)(const HfConfig& config, ModelFile& model) = nullptr;
   /// The `quant_method` that `convert` understands, if any.

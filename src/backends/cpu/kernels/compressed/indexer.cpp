@@ -26,8 +26,7 @@ void score_blocks(const ChooseEntriesOp& op, ptrdiff_t token, int split, int spl
     for (int head = 0; head < op.heads; ++head) {
       const EntryTile::Scores dots = tile.dots(query_at(op, token, head));
       for (int i = 0; i < EntryTile::kVectors; ++i)
-        sums[i] = multiply_add(splat(op.head_weight(token, head)), maximum(Floats{}, dots[i]),
-                               sums[i]);
+        sums[i] = multiply_add(splat(op.head_weight(token, head)), maximum(Floats{}, dots[i]), sums[i]);
     }
     std::memcpy(scores + first, sums.data(), sizeof(float) * std::min(blocks - first, EntryTile::kEntries));
   }

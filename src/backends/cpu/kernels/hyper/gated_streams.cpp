@@ -24,7 +24,8 @@ void normalize_stream(const StreamNormOp& op, ptrdiff_t row) {
   const float factor = 1 / std::sqrt(dot_of_rows(x, x, width) / static_cast<float>(width) + op.epsilon);
   for (int i = 0; i < width; i += kLanes) {
     const int left = width - i;
-    store_up_to(left, load_up_to(left, x + i) * factor * load_up_to(left, weight + i), op.out + row * width + i);
+    store_up_to(left, load_up_to(left, x + i) * factor * load_up_to(left, weight + i),
+                op.out + row * width + i);
   }
 }
 
@@ -55,8 +56,8 @@ void inject_into_stream(const StreamInjectOp& op, ptrdiff_t row) {
 
 void score_stream(const StreamScoreOp& op, ptrdiff_t row) {
   const int width = op.shape.width;
-  const float score =
-      dot_of_rows(op.queries + row * width, op.keys + row * width, width) / std::sqrt(static_cast<float>(width));
+  const float score = dot_of_rows(op.queries + row * width, op.keys + row * width, width) /
+                      std::sqrt(static_cast<float>(width));
   const float root = std::sqrt(std::max(std::abs(score), StreamScoreOp::kLeastScore));
   op.logits[row] = score == 0 ? 0 : std::copysign(root, score);
 }

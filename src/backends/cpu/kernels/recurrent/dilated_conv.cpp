@@ -12,7 +12,8 @@ constexpr int kDilatedChannels = 256;
 /// Takes `count` channels from `first` through a sequence's run.
 void convolve_dilated(const DilatedConvOp& op, int sequence, ptrdiff_t first, int count) {
   std::array<std::array<float, kDilatedChannels>, Conv::kMaxWidth> taps{};
-  for (int i = 0; i < count * op.width; ++i) taps[i % op.width][i / op.width] = op.weight[first * op.width + i];
+  for (int i = 0; i < count * op.width; ++i)
+    taps[i % op.width][i / op.width] = op.weight[first * op.width + i];
 
   const ptrdiff_t start = op.batch.run_starts[sequence];
   const int tokens = op.batch.run_starts[sequence + 1] - op.batch.run_starts[sequence];
