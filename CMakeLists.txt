@@ -21,7 +21,7 @@ endif()
 
 # A layer uses only those before it.
 foreach(layer
-    base quant files hub text chat ops ops/reference device link self_check kernels capi/kernels
+    base quant files hub image text chat ops ops/reference device link self_check kernels capi/kernels
     backends/common backends/cpu backends/cuda backends/hip backends/sycl backends/mpi
     models engine generation tools serving capi/engine server cli)
   if(TRIVET_ENGINE OR layer MATCHES "^(base|quant|ops|device|kernels|capi/kernels|backends/(common|cpu|cuda|hip|sycl))$")

@@ -8,6 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(ca-certificates ccache cmake g++ ninja-build pkgconf libboost-dev libcli11-dev
   libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev libxxhash-dev
+  libexif-dev libjpeg-dev liblcms2-dev libpng-dev libwebp-dev
   nlohmann-json3-dev esbuild libjs-highlight.js libjs-katex node-markdown-it)
 # shellcheck disable=SC2034  # test and lint read it
 test_packages=("${build_packages[@]}" chromium chromium-driver dpkg-dev fish libgmock-dev libgtest-dev

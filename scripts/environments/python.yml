@@ -5,6 +5,7 @@ dependencies:
   - pytorch-cpu=2.13
   - transformers=5.17
   - jinja2
+  - pillow
   - sentencepiece
   - pytest=9
   - scikit-build-core

@@ -1,2 +1,2 @@
-trivet_layer(chat trivet_text)
+trivet_layer(chat trivet_text trivet_image)
 trivet_optimize_lightly(trivet_chat)

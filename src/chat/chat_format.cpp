@@ -7,17 +7,25 @@
 
 namespace trivet {
 
-ChatFormat::ChatFormat(const Tokenizer& tokenizer, const Metadata& metadata)
+ChatFormat::ChatFormat(const Tokenizer& tokenizer, const Metadata& metadata, const ImageFormat* images)
     : tokenizer_(tokenizer),
       template_(ChatTemplate::of(metadata)),
       dialect_(tokenizer, template_),
       vocabulary_(tokenizer) {
   if (template_) writer_.emplace(*template_, dialect_);
+  if (images != nullptr) images_.emplace(tokenizer, *images);
 }
 
 PreparedChat ChatFormat::prepare(const ChatRequest& request) const {
-  auto [prompt, replies] = prepare_replies(request, 1);
-  return {std::move(prompt), std::move(replies.front().reader), std::move(replies.front().filter)};
+  auto [prompt, replies, tiles] = prepare_replies(request, 1);
+  return {std::move(prompt), std::move(replies.front().reader), std::move(replies.front().filter),
+          std::move(tiles)};
+}
+
+PromptWithTiles ChatFormat::prepare_raw(const ChatRequest& request) const {
+  History history = request.messages;
+  const PromptImages images(images_, request, history);
+  return images.encode(tokenizer_, MarkedText(history.front().content));
 }
 
 PreparedReplies ChatFormat::prepare_replies(const ChatRequest& request, size_t count) const {
@@ -30,6 +38,7 @@ PreparedReplies ChatFormat::prepare_replies(const ChatRequest& request, size_t c
   offer.chosen = names.alias(offer.chosen);
   for (Tool& tool : offer.tools) tool.name = names.alias(tool.name);
   History history = request.messages;
+  const PromptImages images(images_, request, history);
   for (Message& message : history) {
     if (message.role == Role::Tool) message.name = names.alias(message.name);
     for (PastCall& call : message.calls) call.name = names.alias(call.name);
@@ -38,7 +47,8 @@ PreparedReplies ChatFormat::prepare_replies(const ChatRequest& request, size_t c
   std::vector<Tool> listed = offer.tools;
   std::erase_if(listed, [](const Tool& tool) { return tool.is_deferred; });
   PromptText text = writer_->write(std::move(history), listed, request);
-  PreparedReplies prepared{encode_prompt(tokenizer_, text.text, request.max_prompt_tokens)};
+  auto [prompt, tiles] = images.encode(tokenizer_, text.text);
+  PreparedReplies prepared{.prompt = std::move(prompt), .tiles = std::move(tiles)};
   const ReplyRules rules{std::move(offer), request.answer_schema.get(), request.answer_schema_field,
                          std::move(text.continued)};
   // One budget covers the grammars of all the replies.

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,6 +23,19 @@ struct PastCall {
   std::string arguments;
 };
 
+/// Stands for an image in Message::content, on a line of its own. UTF-8 has no such byte.
+inline constexpr char kImageMark = '\xFF';
+
+struct MessageImage {
+  /// As the client gave it: a data URL, bare Base64, or a link.
+  std::string url;
+  /// What the client's protocol calls such a part.
+  std::string type = "image";
+  /// If the user has just attached it, its path in the request. A model that cannot see refuses such an
+  /// image, and reads a note in place of any other.
+  std::string new_field;
+};
+
 struct Message {
   Role role = Role::User;
   std::string content;
@@ -32,6 +46,8 @@ struct Message {
   std::vector<PastCall> calls;
   /// For a tool's result: the `id` of the call that it answers. May be empty.
   std::string call_id;
+  /// One for each kImageMark, in order.
+  std::vector<MessageImage> images;
 };
 
 enum class PromptEnd : uint8_t {
@@ -56,6 +72,8 @@ struct ChatRequest {
   PromptEnd end = PromptEnd::ContinueLast;
   /// A longer prompt is refused, without being tokenized whole.
   size_t max_prompt_tokens = SIZE_MAX;
+  /// Gives the file that an image's link names, or throws. If it is empty, links are refused.
+  std::function<std::string(const std::string& url)> fetch_image;
 };
 
 }  // namespace trivet

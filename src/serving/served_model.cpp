@@ -48,10 +48,10 @@ Job ServedModel::new_job() const {
 }
 
 void ServedModel::prepare_chat(ChatRequest request, Job& job) const {
-  auto [prompt, replies] = prepare_replies(std::move(request), 1);
-  job.prompt = std::move(prompt);
-  job.reader = std::move(replies.front().reader);
-  job.filter = std::move(replies.front().filter);
+  PreparedReplies prepared = prepare_replies(std::move(request), 1);
+  job.prompt = std::move(prepared.prompt);
+  job.reader = std::move(prepared.replies.front().reader);
+  job.filter = std::move(prepared.replies.front().filter);
 }
 
 PreparedReplies ServedModel::prepare_replies(ChatRequest request, size_t count) const {

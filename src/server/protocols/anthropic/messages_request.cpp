@@ -80,7 +80,7 @@ std::vector<Message> read_anthropic_messages(const Fields& body, std::span<const
     if (!has_expired) read_anthropic_message(fields, unfound, messages);
   }
   if (list.empty() || messages.empty()) body.refuse("messages", "must have at least one message");
-  refuse_new_media(body, "messages", messages);
+  check_new_media(body, "messages", messages);
   return messages;
 }
 

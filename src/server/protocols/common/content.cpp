@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <utility>
 
 #include "base/ascii.h"
-#include "chat/prompt/history.h"
+#include "chat/prompt/images.h"
 #include "text/json/client_json.h"
 
 namespace trivet {
@@ -26,9 +27,9 @@ constexpr std::array<std::pair<std::string_view, Role>, 11> kRoleNames{{{"system
                                                                         {"observation", Role::Tool},
                                                                         {"ipython", Role::Tool}}};
 constexpr std::array<std::string_view, 4> kTextParts{"text", "input_text", "output_text", "refusal"};
-constexpr std::array<std::string_view, 11> kMediaParts{
-    "image_url", "image", "input_image", "input_audio", "audio_url", "audio",
-    "video_url", "video", "file",        "input_file",  "document"};
+constexpr std::array<std::string_view, 3> kImageParts{"image_url", "image", "input_image"};
+constexpr std::array<std::string_view, 8> kOtherMediaParts{
+    "input_audio", "audio_url", "audio", "video_url", "video", "file", "input_file", "document"};
 
 /// A string as it is, null as nothing, and any other value as JSON.
 std::string as_text(const Json& value) {
@@ -42,8 +43,21 @@ bool is_text_document(const Json& part) {
   return source == "text" || source == "content";
 }
 
+bool is_image_part(const Json& part) {
+  return std::ranges::count(kImageParts, text_under(part, {"type"})) > 0;
+}
+
 bool is_media_part(const Json& part) {
-  return std::ranges::count(kMediaParts, text_under(part, {"type"})) > 0 && !is_text_document(part);
+  return is_image_part(part) ||
+         (std::ranges::count(kOtherMediaParts, text_under(part, {"type"})) > 0 && !is_text_document(part));
+}
+
+/// OpenAI's chats and Anthropic have an inner object for the URL or the data.
+std::string image_url_of(const Json& part) {
+  for (const char* key : {"image_url", "source"}) {
+    if (part.contains(key) && part[key].is_object()) return text_under(part[key], {"url", "data"});
+  }
+  return text_under(part, {"image_url", "image", "url", "data"});
 }
 
 bool is_text_part(const Json& part) {
@@ -90,6 +104,8 @@ void read_content_part(const Json& part, Message& message) {
     append_paragraph(message.reasoning, text_under(part, {"thinking", "reasoning", "text"}), "\n");
   } else if (is_text_document(part)) {
     read_text_document(part, message);
+  } else if (is_image_part(part)) {
+    add_image(message, {image_url_of(part), type});
   } else if (is_media_part(part)) {
     append_paragraph(message.content, media_note(type), "\n");
   } else {
@@ -110,19 +126,23 @@ void read_content(const Json& content, Message& message) {
   for (const Json& part : content) read_content_part(part, message);
 }
 
-std::string media_note(std::string_view type) {
-  return fmt::format("[{} left out: this model reads only text]", type);
+bool ends_with_new_message(const std::vector<Message>& messages) {
+  const size_t last = messages.size() - 1;
+  return messages[last].role == Role::User && (last == 0 || messages[last - 1].role != Role::Tool);
 }
 
-void refuse_new_media(const Fields& body, std::string_view key, const std::vector<Message>& messages) {
-  const size_t last = messages.size() - 1;
-  if (messages[last].role != Role::User || (last > 0 && messages[last - 1].role == Role::Tool)) return;
+void check_new_media(const Fields& body, std::string_view key, std::vector<Message>& messages) {
+  if (!ends_with_new_message(messages)) return;
+  const std::span<MessageImage> images = messages.back().images;
+  size_t seen = 0;
   const Fields message = body.item(key, body.list(key).size() - 1);
   const Json* content = message.find("content");
   for (size_t i = 0; content != nullptr && content->is_array() && i < content->size(); ++i) {
     if (!is_media_part((*content)[i])) continue;
     const Fields part = message.item("content", i);
-    part.refuse("type", fmt::format("is '{}', but only text is supported", part.text("type")));
+    if (!is_image_part((*content)[i]))
+      part.refuse("type", fmt::format("is '{}', but only text and images are supported", part.text("type")));
+    if (seen < images.size()) images[seen++].new_field = part.path_of("type");
   }
 }
 

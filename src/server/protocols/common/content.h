@@ -22,12 +22,12 @@ void read_content_part(const Json& part, Message& message);
 /// Likewise for a string or a list of parts.
 void read_content(const Json& content, Message& message);
 
-/// What the model reads in place of an image, audio or a file.
-std::string media_note(std::string_view type);
+/// Whether the last message is one that the user has just written. After a tool's result it is not, since
+/// agents pass on the tool's images there.
+bool ends_with_new_message(const std::vector<Message>& messages);
 
-/// Refuses media in the user's newest message, so that they learn that the model cannot see it. Elsewhere a
-/// note replaces it, also after a tool's result, where agents pass on the tool's images. `messages` was read
-/// from the list `key`.
-void refuse_new_media(const Fields& body, std::string_view key, const std::vector<Message>& messages);
+/// In such a message, refuses audio, video and files, so that the user learns that the model cannot get them,
+/// and sets MessageImage::new_field. Elsewhere a note replaces them. `messages` was read from the list `key`.
+void check_new_media(const Fields& body, std::string_view key, std::vector<Message>& messages);
 
 }  // namespace trivet

@@ -57,7 +57,7 @@ std::vector<Message> read_messages(const Fields& body) {
   messages.reserve(list.size());
   for (size_t i = 0; i < list.size(); ++i)
     messages.push_back(read_message(list[i], body.item("messages", i)));
-  refuse_new_media(body, "messages", messages);
+  check_new_media(body, "messages", messages);
   return messages;
 }
 

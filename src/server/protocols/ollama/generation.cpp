@@ -42,7 +42,6 @@ RouteAnswer answer_ollama_chat(const RouteRequest& request) {
 RouteAnswer answer_ollama_generate(const RouteRequest& request) {
   const Fields body = request.body();
   const ServedModel& model = request.model;
-  refuse_fields(body, R"({"images": []})", "cannot be read: only text is supported");
   refuse_fields(body, R"({"context": []})", "is not supported; send the conversation to /api/chat");
   refuse_fields(body, R"({"template": []})", "is not supported; apply it yourself, and set 'raw'");
   Job job = new_ollama_job(request);
@@ -50,7 +49,7 @@ RouteAnswer answer_ollama_generate(const RouteRequest& request) {
   if (!fills_gap && !body.flag("raw", false) && model.has_chat_template()) {
     model.prepare_chat(read_ollama_prompt(body), job);
   } else {
-    refuse_fields(body, R"({"format": [], "system": []})",
+    refuse_fields(body, R"({"format": [], "system": [], "images": []})",
                   "needs the model's chat template, which 'raw' and 'suffix' turn off");
     job.prompt = fills_gap
                      ? model.infill().prompt({body.text("prompt", ""), body.text("suffix")}, model.context())
@@ -87,9 +86,10 @@ RouteAnswer post_ollama_chat(const ServerRequest& request) {
 RouteAnswer post_ollama_generate(const ServerRequest& request) {
   const Fields body = request.body();
   if (asks_for_something(body, "messages")) body.refuse("messages", "belong to /api/chat; send a 'prompt'");
-  return answer_or_load<OllamaRoute::Generate>(
-      request, answer_ollama_generate,
-      asks_for_something(body, "prompt") || asks_for_something(body, "suffix"));
+  return answer_or_load<OllamaRoute::Generate>(request, answer_ollama_generate,
+                                               asks_for_something(body, "prompt") ||
+                                                   asks_for_something(body, "suffix") ||
+                                                   asks_for_something(body, "images"));
 }
 
 }  // namespace trivet

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <climits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
-#include "chat/prompt/history.h"
+#include "chat/prompt/images.h"
 #include "server/protocols/common/content.h"
 #include "server/protocols/common/generation_fields.h"
 #include "server/protocols/common/logprobs.h"
@@ -37,23 +38,27 @@ void read_format(const Fields& body, ChatRequest& request) {
   request.answer_schema_field = "format";
 }
 
-/// As in `refuse_new_media`, images that the user has just attached are refused, and others become a note.
-void read_images(const Fields& body, std::vector<Message>& messages) {
-  for (size_t i = 0; i < messages.size(); ++i) {
-    const Fields fields = body.item("messages", i);
-    if (!asks_for_something(fields, "images")) continue;
-    const bool follows_tool = i > 0 && messages[i - 1].role == Role::Tool;
-    if (i + 1 == messages.size() && messages[i].role == Role::User && !follows_tool)
-      fields.refuse("images", "cannot be read: only text is supported");
-    append_paragraph(messages[i].content, media_note("image"), "\n");
+/// The images go before the message's text.
+void read_images(const Fields& fields, bool is_new, Message& message) {
+  if (!asks_for_something(fields, "images")) return;
+  Message front;
+  for (const Json& image : fields.list("images")) {
+    if (!image.is_string()) fields.refuse("images", "must be a list of files in Base64");
+    add_image(front, {.url = image.get<std::string>(), .new_field = is_new ? fields.path_of("images") : ""});
   }
+  append_paragraph(front.content, message.content, "\n");
+  message.content = std::move(front.content);
+  message.images.insert(message.images.begin(), front.images.begin(), front.images.end());
 }
 
 }  // namespace
 
 ChatRequest read_ollama_chat(const Fields& body) {
   ChatRequest request{.messages = read_messages(body), .offer = {read_function_tools(body)}};
-  read_images(body, request.messages);
+  for (size_t i = 0; i < request.messages.size(); ++i) {
+    const bool is_new = i + 1 == request.messages.size() && ends_with_new_message(request.messages);
+    read_images(body.item("messages", i), is_new, request.messages[i]);
+  }
   read_think(body, request);
   read_format(body, request);
   return request;
@@ -62,7 +67,8 @@ ChatRequest read_ollama_chat(const Fields& body) {
 ChatRequest read_ollama_prompt(const Fields& body) {
   ChatRequest request;
   if (asks_for_something(body, "system")) request.messages.push_back({Role::System, body.text("system")});
-  request.messages.push_back({Role::User, body.text("prompt")});
+  request.messages.push_back({Role::User, body.text("prompt", "")});
+  read_images(body, /*is_new=*/true, request.messages.back());
   read_think(body, request);
   read_format(body, request);
   return request;

@@ -89,7 +89,7 @@ void read_response_input(const Fields& body, ResponseRequest& request) {
   for (size_t i = 0; i < items.size(); ++i) read_input_item(items[i], body.item("input", i), request);
   // Clients probe a server with an empty input.
   if (messages.empty()) messages.push_back({Role::User});
-  if (!items.empty()) refuse_new_media(body, "input", messages);
+  if (!items.empty()) check_new_media(body, "input", messages);
 }
 
 }  // namespace
