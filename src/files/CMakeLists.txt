@@ -1,1 +1,3 @@
-trivet_layer(files trivet_quant nlohmann_json::nlohmann_json)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+trivet_layer(files trivet_quant nlohmann_json::nlohmann_json OpenSSL::Crypto)

@@ -119,7 +119,7 @@ TEST(Tokenizer, NamesWhatIsWrongWithAVocabulary) {
   };
   const Metadata bytes = toy_byte_level("qwen2");
   expect_refusal(bytes, keys::kPreTokenizer, std::string("novel"), "pre-tokenizer 'novel'");
-  expect_refusal(bytes, keys::kModel, std::string("bert"), "tokenizer 'bert'");
+  expect_refusal(bytes, keys::kModel, std::string("rwkv"), "tokenizer 'rwkv'");
   expect_refusal(bytes, keys::kModel, std::string("none"), "no tokenizer");
   expect_refusal(bytes, keys::kBos, int64_t{9999}, "bos_token_id is 9999");
   expect_refusal(bytes, keys::kTypes, std::vector<int64_t>{1}, "1 token types");

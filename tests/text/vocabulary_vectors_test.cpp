@@ -16,7 +16,7 @@
 namespace trivet {
 namespace {
 
-void expect_vectors(const Tokenizer& tokenizer, const std::string& path) {
+void expect_vectors(const Tokenizer& tokenizer, const std::string& path, bool is_lossless) {
   constexpr std::string_view kEnd = "\n__ggml_vocab_test__\n";
   std::string texts = read_file(path + ".inp");
   std::istringstream answers(read_file(path + ".out"));
@@ -27,7 +27,7 @@ void expect_vectors(const Tokenizer& tokenizer, const std::string& path) {
     std::istringstream numbers(line);
     const std::vector<Token> expected(std::istream_iterator<Token>(numbers), {});
     EXPECT_EQ(tokenizer.encode(text, {.add_bos = false, .parse_special = false}), expected) << text;
-    EXPECT_EQ(tokenizer.decode(expected), text);
+    EXPECT_TRUE(!is_lossless || tokenizer.decode(expected) == text) << text;
   }
   EXPECT_EQ(texts, "");
 }
@@ -35,26 +35,20 @@ void expect_vectors(const Tokenizer& tokenizer, const std::string& path) {
 TEST(VocabularyVectors, GiveTheirIdsAndDecodeBack) {
   const char* source = std::getenv("TRIVET_TEST_LLAMA_CPP");
   if (source == nullptr) GTEST_SKIP() << "TRIVET_TEST_LLAMA_CPP, which scripts/test sets, is not set";
-  std::vector<std::string> other_kinds;
   int checked = 0;
   for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::path(source) / "models")) {
     if (entry.path().extension() != ".inp") continue;
     const std::filesystem::path path = entry.path().parent_path() / entry.path().stem();
     SCOPED_TRACE(path.string());
     Metadata metadata = open_model(path).metadata;
-    if (const auto& kind = metadata.get<std::string>(tokenizer_keys::kModel);
-        kind != "gpt2" && kind != "llama" && kind != "gemma4") {
-      other_kinds.push_back(kind);
-      continue;
-    }
     // Qwen3.5's tokenizer composes to NFC, as ours does. Its vectors test the pattern on decomposed text, and
     // have the ids of llama.cpp, which does not normalize.
     if (path.stem() == "ggml-vocab-qwen35") metadata.set(tokenizer_keys::kNormalizerNfc, false);
-    expect_vectors(Tokenizer(metadata), path.string());
+    expect_vectors(Tokenizer(metadata), path.string(),
+                   metadata.get<std::string>(tokenizer_keys::kModel) != kWordPieceTokenizer);
     ++checked;
   }
-  EXPECT_EQ(checked, 14);
-  EXPECT_THAT(other_kinds, testing::UnorderedElementsAre("bert"));
+  EXPECT_EQ(checked, 15);
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ ModelFile read_shard(const std::filesystem::path& path) {
                                             "the header of " + path.string());
   ModelFile shard{.weight_files = {weights}};
   for (const auto& [name, entry] : header.members()) {
-    if (name == "__metadata__") continue;
+    // BERT's checkpoints store the numbers of the positions, which are no weights.
+    if (name == "__metadata__" || name.ends_with("embeddings.position_ids")) continue;
     Tensor& tensor = shard.tensors.emplace_back(read_description(name, entry));
     const std::vector<JsonValue> range = entry["data_offsets"].items();
     if (range.size() != 2) entry["data_offsets"].reject("but must hold a start and an end");

@@ -10,6 +10,7 @@
 #include "base/printable.h"
 #include "files/json/limits.h"
 #include "files/json/sidecar_file.h"
+#include "files/vocabulary/hf_encoder_tokenizer.h"
 #include "files/vocabulary/hf_tokenizer_pipeline.h"
 #include "files/vocabulary/hf_tokenizer_vocabulary.h"
 #include "files/vocabulary/keys.h"
@@ -77,12 +78,15 @@ void read_special_tokens(const Json& settings, const fs::path& folder, Metadata&
 
 /// Reads the tokens that a TemplateProcessing step puts around a text: at most one on each side.
 void read_text_frame(const Json& frame, Metadata& metadata) {
+  // An embedder ends no reply, so its EOS is whichever token ends a text.
+  const bool is_embedder =
+      metadata.contains(metadata.get_or<std::string>("general.architecture", "") + ".pooling_type");
   for (const Json& item : frame) {
     if (item.contains("Sequence")) continue;
     const bool is_first = &item == &frame.front();
     const char* key = is_first ? keys::kBos : keys::kEos;
     const int64_t id = id_of(item.at("SpecialToken").at("id"), metadata);
-    if ((!is_first && &item != &frame.back()) || metadata.get_or(key, id) != id) {
+    if ((!is_first && &item != &frame.back()) || (!is_embedder && metadata.get_or(key, id) != id)) {
       fail("its post-processor adds {}, and only BOS before a text and EOS after it are supported",
            item.dump());
     }
@@ -165,7 +169,7 @@ void read_tokenizer(const fs::path& folder, int64_t vocabulary_size, Metadata& m
   const Json settings = read_object(folder / "tokenizer_config.json");
   const Json templates = chat_templates(settings, folder);
   drop_tokens_without_rows(tokenizer, vocabulary_size, templates);
-  read_hf_pipeline(tokenizer, metadata);
+  if (!read_encoder_pipeline(tokenizer, metadata)) read_hf_pipeline(tokenizer, metadata);
   read_hf_vocabulary(tokenizer, vocabulary_size, metadata);
   read_special_tokens(settings, folder, metadata);
   read_added_ends(tokenizer, settings, metadata);

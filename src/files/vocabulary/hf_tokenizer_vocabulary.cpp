@@ -48,12 +48,35 @@ bool is_control(const Json& added_token) {
          (spelling.starts_with("<｜") && spelling.ends_with("｜>"));
 }
 
-void read_tokens(const Json& tokenizer, int64_t size, bool has_byte_tokens, Metadata& metadata) {
-  const Json& model = tokenizer.at("model");
+/// WordPiece marks the pieces that continue a word, and GGUF those that start one.
+std::string word_piece_spelling(const std::string& piece) {
+  return piece.starts_with("##") ? piece.substr(2) : std::string(kSpaceMark) + piece;
+}
+
+void read_spellings_with_ids(const Json& vocabulary, std::string_view kind, TokenList& tokens) {
+  for (const auto& [spelling, id] : vocabulary.get_ref<const Json::object_t&>()) {
+    tokens.set(hf_token_id(id), kind == kWordPieceTokenizer ? word_piece_spelling(spelling) : spelling,
+               kind == "llama" && is_byte_spelling(spelling) ? TokenType::Byte : TokenType::Normal);
+  }
+}
+
+/// Unigram lists a spelling and a score for each id. Returns the scores.
+std::vector<double> read_scored_pieces(const Json& vocabulary, int64_t size, TokenList& tokens) {
+  std::vector<double> scores(size);
+  for (int64_t id = 0; const Json& piece : vocabulary) {
+    tokens.set(id, piece.at(0), TokenType::Normal);
+    scores[id++] = piece.at(1).get<double>();
+  }
+  return scores;
+}
+
+void read_tokens(const Json& tokenizer, int64_t size, std::string_view kind, Metadata& metadata) {
+  const Json& vocabulary = tokenizer.at("model").at("vocab");
   TokenList tokens(size);
-  for (const auto& [spelling, id] : model.at("vocab").get_ref<const Json::object_t&>()) {
-    tokens.set(hf_token_id(id), spelling,
-               has_byte_tokens && is_byte_spelling(spelling) ? TokenType::Byte : TokenType::Normal);
+  if (kind == kUnigramTokenizer) {
+    metadata.set(keys::kScores, read_scored_pieces(vocabulary, size, tokens));
+  } else {
+    read_spellings_with_ids(vocabulary, kind, tokens);
   }
   for (const Json& token : tokenizer.value("added_tokens", Json::array())) {
     tokens.set(hf_token_id(token.at("id")), token.at("content"),
@@ -101,9 +124,11 @@ void read_hf_vocabulary(const Json& tokenizer, int64_t vocabulary_size, Metadata
   if (vocabulary_size > kMaxTokens)
     fail("it has {} tokens, and the limit is {}", vocabulary_size, kMaxTokens);
   const Json& model = tokenizer.at("model");
-  const bool is_sentence_piece = metadata.get<std::string>(keys::kModel) == "llama";
-  read_tokens(tokenizer, vocabulary_size, is_sentence_piece, metadata);
+  const std::string kind = metadata.get<std::string>(keys::kModel);
+  read_tokens(tokenizer, vocabulary_size, kind, metadata);
   read_stripping_tokens(tokenizer, metadata);
+  if (kind == kWordPieceTokenizer || kind == kUnigramTokenizer) return;
+  const bool is_sentence_piece = kind == "llama";
   std::vector<std::string> merges = read_merges(model);
   if (is_sentence_piece)
     metadata.set(keys::kScores,

@@ -101,6 +101,30 @@ void name_usual_pieces(Metadata& metadata, const Spellings& tokens) {
   }
 }
 
+/// Early files of encoders leave out the tokens around a text, or have BERT's names for them.
+void name_text_ends(Metadata& metadata, const Spellings& tokens) {
+  const auto name = [&](const char* key, const char* other_key, std::array<std::string_view, 2> usual) {
+    const auto found = std::ranges::find_first_of(tokens, usual);
+    if (const auto* id = metadata.find_if_type<int64_t>(other_key)) {
+      metadata.set(key, int64_t{*id});
+    } else if (!metadata.contains(key) && found != tokens.end()) {
+      metadata.set(key, int64_t{found - tokens.begin()});
+    }
+  };
+  name(keys::kBos, keys::kClassifier, {"[CLS]", "<s>"});
+  name(keys::kEos, keys::kSeparator, {"[SEP]", "</s>"});
+  name(keys::kUnknown, keys::kUnknown, {"[UNK]", "<unk>"});
+  metadata.set(keys::kAddBos, true);
+  metadata.set(keys::kAddEos, true);
+}
+
+/// Early files do not say whether WordPiece lowers the case, but only a cased vocabulary has a word "A".
+void infer_case(Metadata& metadata, const Spellings& tokens) {
+  const bool lowercase = metadata.get_or(keys::kLowercase, std::ranges::find(tokens, "▁A") == tokens.end());
+  metadata.set(keys::kLowercase, lowercase);
+  metadata.set(keys::kStripAccents, metadata.get_or(keys::kStripAccents, lowercase));
+}
+
 }  // namespace
 
 void repair_tokenizer(Metadata& metadata, std::string_view usual_pre_tokenizer) {
@@ -118,6 +142,10 @@ void repair_tokenizer(Metadata& metadata, std::string_view usual_pre_tokenizer) 
       holds_text(metadata, keys::kPreTokenizer, kGemma4Tokenizer))
     relabel_gemma4(metadata, *tokens);
   if (holds_text(metadata, keys::kModel, "llama")) name_usual_pieces(metadata, *tokens);
+  const bool is_word_piece = holds_text(metadata, keys::kModel, kWordPieceTokenizer);
+  if (is_word_piece || holds_text(metadata, keys::kModel, kUnigramTokenizer))
+    name_text_ends(metadata, *tokens);
+  if (is_word_piece) infer_case(metadata, *tokens);
   // Early files say that Gemma 4 wants no BOS, but it writes nonsense without one.
   if (holds_text(metadata, keys::kModel, kGemma4Tokenizer)) metadata.set(keys::kAddBos, true);
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "base/ascii.h"
 #include "files/vocabulary/keys.h"
 #include "text/strings/utf8.h"
 
@@ -120,6 +121,10 @@ std::string_view Normalizer::apply(std::string_view text, std::string& buffer) c
 }
 
 void Normalizer::append_normalized(std::string_view valid_text, std::string& result) const {
+  if (std::ranges::all_of(valid_text, [](uint8_t byte) { return byte < 0x80; })) {
+    result += lowercase_ ? ascii_lower(valid_text) : valid_text;
+    return;
+  }
   std::string text(valid_text);
   if (lowercase_) text = to_lowercase(text);
   if (strip_accents_) text = without_accents(text);

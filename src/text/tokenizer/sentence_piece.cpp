@@ -3,21 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <optional>
 
 #include "base/fail.h"
 #include "base/printable.h"
 #include "text/strings/utf8.h"
 #include "text/tokenizer/merge_table.h"
+#include "text/tokenizer/space_mark.h"
 
 namespace trivet {
 namespace {
 
 namespace keys = tokenizer_keys;
-
-/// How the vocabulary spells a space.
-constexpr std::string_view kSpace = "▁";
 
 /// Which stretches of text get a space before them.
 enum class SpacePrefix : uint8_t { None, Every, EveryIfMissing, FirstIfMissing };
@@ -43,22 +40,6 @@ std::string collapse_spaces(std::string_view text) {
   return result;
 }
 
-/// The tokens' scores, which a file may store as integers.
-std::vector<double> stored_scores(const Metadata& metadata) {
-  const auto* whole = metadata.find_if_type<std::vector<int64_t>>(keys::kScores);
-  if (whole != nullptr) return {whole->begin(), whole->end()};
-  return metadata.get<std::vector<double>>(keys::kScores);
-}
-
-std::vector<double> read_scores(const Metadata& metadata, size_t count) {
-  std::vector<double> scores = stored_scores(metadata);
-  if (scores.size() != count ||
-      std::any_of(scores.begin(), scores.end(), [](double s) { return std::isnan(s); })) {
-    fail("the model needs a score for each of its {} tokens; download or convert it again", count);
-  }
-  return scores;
-}
-
 /// The byte that a token such as "<0x0A>" stands for.
 uint8_t byte_of(std::string_view spelling) {
   uint8_t byte = 0;
@@ -80,7 +61,7 @@ class SentencePiece final : public Encoding, private MergeRules {
     if (merges != nullptr) {
       merges_.emplace(*merges, vocabulary);
     } else {
-      scores_ = read_scores(metadata, vocabulary.size());
+      scores_ = token_scores(metadata);
     }
     Token stand_in = named_token(metadata, keys::kUnknown).value_or(kNoToken);
     for (const std::string_view spelling : kStandIns) {
@@ -98,8 +79,8 @@ class SentencePiece final : public Encoding, private MergeRules {
     const std::string collapsed = collapses_spaces_ ? collapse_spaces(text) : "";
     if (collapses_spaces_) text = collapsed;
     if (text.empty()) return;
-    std::string spelled(needs_space(text, starts_input) ? kSpace : "");
-    for (const char& byte : text) spelled += byte == ' ' ? kSpace : std::string_view(&byte, 1);
+    std::string spelled(needs_space(text, starts_input) ? kSpaceMark : "");
+    for (const char& byte : text) spelled += byte == ' ' ? kSpaceMark : std::string_view(&byte, 1);
 
     Merger merger(*this);
     std::string_view rest = spelled;
@@ -114,16 +95,12 @@ class SentencePiece final : public Encoding, private MergeRules {
   }
 
   void decode(Token token, std::string& bytes) const override {
-    std::string_view spelling = vocabulary_.spelling(token);
+    const std::string_view spelling = vocabulary_.spelling(token);
     if (vocabulary_.type(token) == TokenType::Byte) {
       bytes += static_cast<char>(byte_of(spelling));
       return;
     }
-    while (!spelling.empty()) {
-      const bool is_space = spelling.starts_with(kSpace);
-      bytes += is_space ? ' ' : spelling.front();
-      spelling.remove_prefix(is_space ? kSpace.size() : 1);
-    }
+    append_with_spaces(spelling, bytes);
   }
 
   bool adds_space() const override { return prefix_ != SpacePrefix::None; }
@@ -133,7 +110,7 @@ class SentencePiece final : public Encoding, private MergeRules {
  private:
   bool needs_space(std::string_view text, bool starts_input) const {
     if (prefix_ == SpacePrefix::None || prefix_ == SpacePrefix::Every) return adds_space();
-    const bool missing = !text.starts_with(' ') && !text.starts_with(kSpace);
+    const bool missing = !text.starts_with(' ') && !text.starts_with(kSpaceMark);
     return missing && (starts_input || prefix_ == SpacePrefix::EveryIfMissing);
   }
 

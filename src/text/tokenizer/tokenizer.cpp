@@ -8,8 +8,10 @@
 #include "text/tokenizer/byte_level.h"
 #include "text/tokenizer/normalizer.h"
 #include "text/tokenizer/sentence_piece.h"
+#include "text/tokenizer/unigram.h"
 #include "text/tokenizer/unread_keys.h"
 #include "text/tokenizer/vocabulary.h"
+#include "text/tokenizer/word_piece.h"
 
 namespace trivet {
 namespace {
@@ -23,12 +25,14 @@ MakeEncoding choose_encoding(const Metadata& metadata) {
   if (kind == "gpt2") return make_byte_level;
   if (kind == "llama") return make_sentence_piece;
   if (kind == kGemma4Tokenizer) return make_character_bpe;
+  if (kind == kWordPieceTokenizer) return make_word_piece;
+  if (kind == kUnigramTokenizer) return make_unigram;
   if (kind == "none" || kind == "no_vocab") {
     fail("the model has no tokenizer, so it cannot read or write text; use a model that has one");
   }
   fail(
       "the model's tokenizer '{}' is not supported; use a model with 'gpt2' (byte-level BPE), 'llama' "
-      "(SentencePiece) or 'gemma4'",
+      "(SentencePiece), 'gemma4', 'bert' (WordPiece) or 't5' (Unigram)",
       printable(kind));
 }
 
@@ -160,6 +164,7 @@ std::string_view Tokenizer::spelled_piece(Token token) const {
 int Tokenizer::size() const { return parts_->vocabulary.size(); }
 std::optional<Token> Tokenizer::bos() const { return parts_->bos; }
 bool Tokenizer::adds_bos() const { return parts_->adds_bos; }
+std::optional<Token> Tokenizer::added_eos() const { return parts_->last; }
 bool Tokenizer::ends_reply(Token token) const { return parts_->vocabulary.ends_reply(token); }
 std::span<const Token> Tokenizer::suppressed_tokens() const { return parts_->vocabulary.suppressed(); }
 

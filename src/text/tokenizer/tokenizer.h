@@ -16,7 +16,7 @@ namespace trivet {
 
 struct EncodeOptions {
   /// Start with BOS if the model asks for one, and the text does not already start with it.
-  /// The rare model that asks for EOS after every text gets that too.
+  /// A model that asks for EOS after every text gets that too.
   bool add_bos = true;
   /// Read spellings such as "<|im_end|>" as their special tokens.
   bool parse_special = true;
@@ -60,6 +60,8 @@ class Tokenizer {
   int size() const;
   std::optional<Token> bos() const;
   bool adds_bos() const;
+  /// The token that the model wants after every text, as embedders do.
+  std::optional<Token> added_eos() const;
   /// True for the end of a text and for the end of a turn.
   bool ends_reply(Token token) const;
   /// The tokens that the model's file says must never be sampled.

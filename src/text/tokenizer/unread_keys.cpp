@@ -34,7 +34,7 @@ constexpr auto kKnownKeys = std::to_array<std::string_view>({
     // It asks to drop spaces before punctuation from decoded text. We give a reply as the model wrote it.
     "tokenizer.ggml.clean_spaces",
     // These concern BERT's pairs of sentences, and a tokenizer for DNA.
-    "tokenizer.ggml.token_type_count",
+    keys::kSegmentCount,
     "tokenizer.ggml.dna_auto_tags",
 });
 
@@ -56,7 +56,8 @@ void check_unread_keys(const Metadata& metadata) {
   for (const auto& [key, entry] : metadata.entries()) {
     if (!key.starts_with("tokenizer.ggml.") || gives_a_role(key)) continue;
     if (std::ranges::find(kKnownKeys, key) != kKnownKeys.end()) continue;
-    if (!key.starts_with("tokenizer.ggml.normalizer.") && key != "tokenizer.ggml.precompiled_charsmap") {
+    if (key == keys::kCharacterMap && metadata.get<std::string>(keys::kModel) == kUnigramTokenizer) continue;
+    if (!key.starts_with("tokenizer.ggml.normalizer.") && key != keys::kCharacterMap) {
       log_warning(fmt::format("the model's setting '{}' is unknown, and has no effect", printable(key)));
     } else if (asks_for_something(entry.value)) {
       fail("the model's text normalizer '{}' is not supported; use another model", printable(key));

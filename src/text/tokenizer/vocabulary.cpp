@@ -1,6 +1,7 @@
 #include "text/tokenizer/vocabulary.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "base/fail.h"
@@ -61,6 +62,22 @@ std::vector<Token> listed_tokens(const Metadata& metadata, std::string_view key)
     if (id >= 0 && id < count) tokens.push_back(static_cast<Token>(id));
   }
   return tokens;
+}
+
+Token unknown_token(const Metadata& metadata) {
+  if (const std::optional<Token> token = named_token(metadata, keys::kUnknown)) return *token;
+  fail("the model's tokenizer needs an unknown token, and has none; download or convert the model again");
+}
+
+std::vector<double> token_scores(const Metadata& metadata) {
+  // A file may store them as integers.
+  const auto* whole = metadata.find_if_type<std::vector<int64_t>>(keys::kScores);
+  std::vector<double> scores = whole != nullptr ? std::vector<double>(whole->begin(), whole->end())
+                                                : metadata.get<std::vector<double>>(keys::kScores);
+  const size_t count = metadata.get<std::vector<std::string>>(keys::kTokens).size();
+  if (scores.size() != count || std::ranges::any_of(scores, [](double score) { return std::isnan(score); }))
+    fail("the model needs a score for each of its {} tokens; download or convert it again", count);
+  return scores;
 }
 
 Vocabulary::Vocabulary(const Metadata& metadata)

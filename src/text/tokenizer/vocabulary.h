@@ -24,6 +24,12 @@ std::optional<Token> named_token(const Metadata& metadata, std::string_view key)
 /// The tokens that a key lists. Lists come from a model's settings, so ids past the last token are left out.
 std::vector<Token> listed_tokens(const Metadata& metadata, std::string_view key);
 
+/// For an encoding that cannot do without it. Throws if the model has none.
+Token unknown_token(const Metadata& metadata);
+
+/// A score for each token. Throws if one is missing.
+std::vector<double> token_scores(const Metadata& metadata);
+
 /// The tokens as the file spells them, and what each is for.
 class Vocabulary {
  public:
