@@ -45,7 +45,8 @@ std::vector<AttentionSpec> read_attention(const ModelSource& source, AttentionSp
       settings.contains(kKvHeadsKey) ? settings.integers_by_layer(kKvHeadsKey, layers, 0, kMaxHeads) : heads;
   if (std::ranges::max(heads) == 0) settings.refuse(kHeadsKey, "is 0");
   read_head_sizes(settings, source.sizes.width / std::ranges::max(heads), common);
-  if (!settings.flag("attention.causal", true)) {
+  const bool is_encoder = common.mask == AttentionSpec::Mask::Encoder;
+  if (!settings.flag("attention.causal", true) && !is_encoder) {
     settings.refuse("attention.causal", "is false, so the model cannot generate text");
   }
   common.window = settings.integer("attention.sliding_window", 0, INT_MAX, 0);
@@ -61,7 +62,8 @@ std::vector<AttentionSpec> read_attention(const ModelSource& source, AttentionSp
     }
     specs[layer].heads = heads[layer];
     specs[layer].kv_heads = kv_heads[layer];
-    specs[layer].cache = fmt::format("layer {}", layer);
+    // An encoder's layer never needs its keys and values again, so the next one may overwrite them.
+    specs[layer].cache = is_encoder ? "encoder" : fmt::format("layer {}", layer);
   }
   return specs;
 }

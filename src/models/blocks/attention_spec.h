@@ -17,6 +17,9 @@ struct AttentionSpec {
     Causal,
     /// Causal, but the tokens of a bidirectional run, such as those of an image, all see each other.
     BidirectionalRuns,
+    /// An encoder's: a text is one bidirectional run. In a layer with a window, a token sees
+    /// TokenRun::lookahead positions ahead.
+    Encoder,
   };
 
   int heads = 0;

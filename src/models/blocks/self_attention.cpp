@@ -117,6 +117,8 @@ void SelfAttention::forward(const Pass& pass, Destination out, const SparseBlock
   attention.batch = has_window_cache_ ? pass.window_batch : pass.batch;
   attention.sparse = sparse;
   if (mask_ == AttentionSpec::Mask::Causal) attention.batch.last_visible = nullptr;
+  if (mask_ == AttentionSpec::Mask::Encoder && attention.window > 0)
+    attention.batch.last_visible = pass.last_in_window;
 
   project_inputs(pass);
   pass.ops->attention(attention);

@@ -12,15 +12,17 @@
 namespace trivet {
 namespace {
 
-constexpr std::array<std::string_view, 9> kSmallFiles{"generation_config.json",
-                                                      "tokenizer.json",
-                                                      "tokenizer_config.json",
-                                                      "special_tokens_map.json",
-                                                      "tokenizer.model",
-                                                      "vocab.json",
-                                                      "merges.txt",
-                                                      "tekken.json",
-                                                      "chat_template.jinja"};
+constexpr auto kSmallFiles = std::to_array<std::string_view>(
+    {"generation_config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
+     "tokenizer.model", "vocab.json", "merges.txt", "tekken.json", "chat_template.jinja", "modules.json",
+     "sentence_bert_config.json", "config_sentence_transformers.json"});
+
+/// sentence-transformers keeps each further module in a folder such as "1_Pooling" or "2_Dense".
+bool is_module_file(const std::string& path) {
+  const std::string_view name = std::string_view(path).substr(path.find('/') + 1);
+  return path.size() > 2 && path[0] >= '1' && path[0] <= '9' && path[1] == '_' &&
+         (name == kConfigFile || name == kSafetensorsFile);
+}
 
 bool has_path(const std::vector<std::string>& paths, std::string_view path) {
   return std::ranges::find(paths, path) != paths.end();
@@ -63,7 +65,8 @@ void require_folder_model(const hub::Request& request, const std::vector<std::st
 std::vector<std::string> small_files(const std::vector<std::string>& paths) {
   std::vector<std::string> wanted;
   for (const std::string& path : paths) {
-    if (std::ranges::count(kSmallFiles, path) > 0 || path.starts_with("additional_chat_templates/"))
+    if (std::ranges::count(kSmallFiles, path) > 0 || path.starts_with("additional_chat_templates/") ||
+        is_module_file(path))
       wanted.push_back(path);
   }
   if (!has_path(paths, kSafetensorsFile)) wanted.emplace_back(kSafetensorsIndex);

@@ -267,7 +267,7 @@ def test_safetensors_are_quantized_once(client, hub, safetensors_files):
 def test_weights_that_are_of_no_use_are_not_downloaded(client, hub, safetensors_files):
     hub.files = {"README.md": b""}
     assert "neither GGUF files nor a safetensors model" in client.error()
-    hub.files = safetensors_files | {"config.json": b'{"architectures": ["BertModel"]}'}
+    hub.files = safetensors_files | {"config.json": b'{"architectures": ["T5Model"]}'}
     assert "cannot make 'IQ2_XS'" in client.error(f"{REPOSITORY}:IQ2_XS")
-    assert "BertModel" in client.error()
+    assert "T5Model" in client.error()
     assert hub.downloads == [("config.json", 0)]

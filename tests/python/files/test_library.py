@@ -146,7 +146,7 @@ def test_folders_and_split_models_count_all_their_files(client, hub, make_gguf, 
 def test_other_programs_models_are_left_out(client):
     snapshot = client.cache / "models--owner--encoder" / "snapshots" / ("a" * 40)
     snapshot.mkdir(parents=True)
-    (snapshot / "config.json").write_text('{"architectures": ["BertModel"]}')
+    (snapshot / "config.json").write_text('{"architectures": ["T5Model"]}')
     (snapshot / "model.safetensors").write_bytes(b"weights")
     assert client.listed() == {}
     assert "no local model" in client.refusal("rm", "owner/encoder")

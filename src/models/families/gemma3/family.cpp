@@ -1,10 +1,13 @@
 // Gemma 3: a norm before and after each sublayer, a GELU gate, and a sliding window in five layers of six.
+// EmbeddingGemma is the same as an encoder.
 #include "models/family.h"
 
 #include <cmath>
 
+#include "base/fail.h"
 #include "models/blocks/decoder.h"
 #include "models/blocks/feed_forward.h"
+#include "models/blocks/pooling_head.h"
 #include "models/blocks/residual.h"
 #include "models/blocks/scaling.h"
 #include "models/blocks/self_attention.h"
@@ -13,10 +16,8 @@
 namespace trivet::gemma3 {
 namespace {
 
-std::vector<AttentionSpec> read_windowed_attention(const ModelSource& source) {
-  auto attention =
-      read_attention(source, {.mask = AttentionSpec::Mask::BidirectionalRuns, .norms_heads = true},
-                     {.base = kGlobalRopeBase});
+std::vector<AttentionSpec> read_windowed_attention(const ModelSource& source, AttentionSpec::Mask mask) {
+  auto attention = read_attention(source, {.mask = mask, .norms_heads = true}, {.base = kGlobalRopeBase});
   source.settings.ignore(kRopeFinetunedKey);
   const auto window_rope =
       read_rope(source, attention.front().key_size, {.base_key = kWindowRopeBaseKey, .is_scaled = false});
@@ -31,8 +32,7 @@ std::vector<AttentionSpec> read_windowed_attention(const ModelSource& source) {
   return attention;
 }
 
-Network read_network(const ModelSource& source) {
-  const auto attention = read_windowed_attention(source);
+Network network_with(const ModelSource& source, const std::vector<AttentionSpec>& attention) {
   const auto inner_widths = source.widths("feed_forward_length");
   Network network = decoder(source.sizes, [=](const WeightReader& weights) {
     const FeedForward::Spec feed_forward{.inner_width = inner_widths[weights.layer()],
@@ -42,15 +42,42 @@ Network read_network(const ModelSource& source) {
                   post_norm_residual(FeedForward(weights, feed_forward), weights, {"post_ffw_norm"})};
   });
   scale_embeddings(network, std::sqrt(static_cast<float>(source.sizes.width)));
-  scale_logits(network, source.settings);
   source.settings.require_text("hidden_activation", kActivation);
+  return network;
+}
+
+Network read_network(const ModelSource& source) {
+  Network network =
+      network_with(source, read_windowed_attention(source, AttentionSpec::Mask::BidirectionalRuns));
+  scale_logits(network, source.settings);
+  return network;
+}
+
+Network read_embedder(const ModelSource& source) {
+  Pooling pooling = read_encoder_pooling(source);
+  if (source.settings.file().find("dense_2.weight") == nullptr) {
+    fail(
+        "the model lacks the Dense matrices that follow EmbeddingGemma's pooling, so its vectors would be "
+        "wrong; use "
+        "its sentence-transformers folder, or a file converted with --sentence-transformers-dense-modules");
+  }
+  auto attention = read_windowed_attention(source, AttentionSpec::Mask::Encoder);
+  for (AttentionSpec& spec : attention) {
+    if (spec.window == 0) continue;
+    // Half of the window lies on each side of a token.
+    pooling.lookahead = spec.window / 2;
+    spec.window = pooling.lookahead + 1;
+    spec.keeps_all_positions = true;
+  }
+  Network network = network_with(source, attention);
+  end_with_pooling(network, source, pooling, "output_norm");
   return network;
 }
 
 }  // namespace
 
 Family family() {
-  return {.architectures = {{"gemma3", read_network}},
+  return {.architectures = {{"gemma3", read_network}, {"gemma-embedding", read_embedder}},
           .hf_classes = hf_classes(),
           .repairs = {{"gemma3", repair_ollama}}};
 }

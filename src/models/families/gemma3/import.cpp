@@ -32,10 +32,13 @@ void read_window_rope(const JsonValue& json, HfConfig& config) {
              read_positive(rope["rope_theta"] ? rope["rope_theta"] : json["rope_local_base_freq"], 1e4));
 }
 
+constexpr std::string_view kEmbedderName = "gemma-embedding";
+
 void read_settings(const JsonValue& json, HfConfig& config) {
   if (json["attn_logit_softcapping"]) json["attn_logit_softcapping"].reject("which Trivet does not support");
-  if (json["use_bidirectional_attention"].value_or(false))
-    json["use_bidirectional_attention"].reject("but Trivet runs only causal models");
+  const JsonValue is_encoder = json["use_bidirectional_attention"];
+  if (is_encoder.value_or(false) != (config.gguf_name == kEmbedderName))
+    is_encoder.reject("but Trivet runs only causal models, and EmbeddingGemma as an encoder");
   read_window_pattern(json, config);
   read_window_rope(json, config);
   config.set("feed_forward_length", read_size(json["intermediate_size"]));

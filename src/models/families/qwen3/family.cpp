@@ -1,9 +1,11 @@
 // Qwen3: Qwen2 with a norm on each head of q and k, in place of the biases. It is dense or has experts.
+// The dense one may also be an embedder or a reranker.
 #include "models/family.h"
 
 #include "models/blocks/decoder.h"
 #include "models/blocks/feed_forward.h"
 #include "models/blocks/mixture_of_experts.h"
+#include "models/blocks/pooling_head.h"
 #include "models/blocks/residual.h"
 #include "models/blocks/self_attention.h"
 #include "models/families/qwen3/import.h"
@@ -20,10 +22,13 @@ std::vector<AttentionSpec> read_normed_attention(const ModelSource& source) {
 Network read_dense(const ModelSource& source) {
   const auto attention = read_normed_attention(source);
   const auto inner_widths = source.widths("feed_forward_length");
-  return decoder(source.sizes, [=](const WeightReader& weights) {
+  Network network = decoder(source.sizes, [=](const WeightReader& weights) {
     return Blocks{residual(SelfAttention(weights, attention[weights.layer()])),
                   residual(FeedForward(weights, {inner_widths[weights.layer()]}))};
   });
+  if (const std::optional<Pooling> pooling = read_pooling(source, Pooling::Tokens::Last))
+    end_with_pooling(network, source, *pooling, "output_norm");
+  return network;
 }
 
 Network read_moe(const ModelSource& source) {

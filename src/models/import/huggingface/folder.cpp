@@ -9,6 +9,8 @@
 #include "files/vocabulary/hf_tokenizer.h"
 #include "models/import/huggingface/config.h"
 #include "models/import/huggingface/names.h"
+#include "models/import/huggingface/sentence_transformers.h"
+#include "models/settings/pooling_keys.h"
 
 namespace trivet {
 namespace {
@@ -36,7 +38,8 @@ void require_floats(const ModelFile& model) {
 
 void resolve_tying(const HfConfig& config, ModelFile& model) {
   const auto output = std::ranges::find(model.tensors, kOutput, &Tensor::name);
-  if (!config.ties_embeddings && output == model.tensors.end()) {
+  const bool generates = !model.metadata.contains(model.key(kPoolingKey));
+  if (generates && !config.ties_embeddings && output == model.tensors.end()) {
     fail_damaged(model.path, "it has no 'lm_head.weight', and config.json does not tie the embeddings");
   }
   // Of two tied tensors, safetensors keeps either one.
@@ -91,8 +94,10 @@ ModelFile read_hf_folder(const std::filesystem::path& folder) {
   if (config.hf_class->convert != nullptr) config.hf_class->convert(config, model);
   check_names(model.tensors, folder);
   for (const auto& [name, values] : config.vectors) model.tensors.push_back(own_vector(name, values, model));
+  if (config.hf_class->can_pool) read_sentence_transformers(model);
   resolve_tying(config, model);
   read_vocabulary(config, model);
+  if (config.hf_class->finish != nullptr) config.hf_class->finish(model);
   return model;
 }
 

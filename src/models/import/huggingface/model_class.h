@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -75,6 +76,14 @@ struct HfClass {
   bool has_longrope = false;
   std::string_view epsilon_key = "rms_norm_eps";
   HfDefaults defaults;
+
+  /// For a class whose layers are not under "model.layers.": a tensor's name as the modules above expect it,
+  /// or empty to leave the tensor out.
+  std::string (*usual_name)(std::string name) = nullptr;
+  /// Whether a sentence-transformers folder makes an embedder of it.
+  bool can_pool = false;
+  /// If need be, changes the model once it has its name and its vocabulary.
+  void (*finish)(ModelFile& model) = nullptr;
 };
 
 }  // namespace trivet
