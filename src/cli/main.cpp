@@ -31,6 +31,7 @@ void write_log_line(std::string_view line) { std::fputs((safe_for_terminal(line)
 void add_commands(CLI::App& app) {
   add_run_command(app);
   add_serve_command(app);
+  add_embed_command(app);
   add_pull_command(app);
   add_list_command(app);
   add_rm_command(app);

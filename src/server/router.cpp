@@ -13,6 +13,7 @@
 #include "server/protocols/monitoring.h"
 #include "server/protocols/ollama/routes.h"
 #include "server/protocols/openai/routes.h"
+#include "server/protocols/rerank.h"
 #include "server/protocols/tokens.h"
 #include "server/request_log.h"
 
@@ -22,7 +23,7 @@ namespace {
 /// The first one shapes the errors for paths that belong to none.
 constexpr std::array kProtocols{
     openai_protocol, anthropic_protocol,  llama_server_protocol, ollama_protocol,
-    tokens_protocol, monitoring_protocol, extract_protocol,
+    tokens_protocol, monitoring_protocol, extract_protocol,      rerank_protocol,
 };
 
 RouteAnswer get_page(const ServerRequest& request) { return page_response(request.http.path); }

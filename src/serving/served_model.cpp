@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/fail.h"
 #include "base/log.h"
+#include "base/printable.h"
 
 namespace trivet {
 namespace {
@@ -36,9 +38,42 @@ ServedModel::ServedModel(Engine& engine, const Tokenizer& tokenizer, const Metad
       metadata_(metadata),
       options_(std::move(options)),
       chat_format_(tokenizer, metadata),
-      infill_(tokenizer, metadata),
-      scheduler_(engine, options_.max_waiting, options_.speculator, options_.prompt_cache) {
+      infill_(tokenizer, metadata) {
+  if (options_.embedder != nullptr) return;
+  scheduler_.emplace(engine, options_.max_waiting, options_.speculator, options_.prompt_cache);
   if (const std::string warning = chat_format_.dialect().warning(); !warning.empty()) log_warning(warning);
+}
+
+void ServedModel::refuse_other_kind(std::string_view wanted) const {
+  const Embedder* embedder = options_.embedder;
+  const bool reranks = embedder != nullptr && embedder->task() == Pooling::Task::Rerank;
+  fail(
+      "the model '{}' {}, and this route needs {}; 'trivet serve' without a model serves all local ones by "
+      "name",
+      printable(name()),
+      embedder == nullptr ? "generates text"
+      : reranks           ? "is a reranker"
+                          : "is an embedder",
+      wanted);
+}
+
+Scheduler& ServedModel::scheduler() {
+  if (!scheduler_) refuse_other_kind("one that generates text");
+  return *scheduler_;
+}
+
+Embedder& ServedModel::embedder(Pooling::Task task) const {
+  if (options_.embedder == nullptr || options_.embedder->task() != task)
+    refuse_other_kind(task == Pooling::Task::Embed ? "an embedder" : "a reranker");
+  return *options_.embedder;
+}
+
+ServingStats ServedModel::stats() const {
+  return scheduler_ ? scheduler_->stats() : options_.embedder->stats();
+}
+
+std::optional<std::string> ServedModel::failure() const {
+  return scheduler_ ? scheduler_->failure() : options_.embedder->failure();
 }
 
 Job ServedModel::new_job() const {
@@ -55,6 +90,7 @@ void ServedModel::prepare_chat(ChatRequest request, Job& job) const {
 }
 
 PreparedReplies ServedModel::prepare_replies(ChatRequest request, size_t count) const {
+  if (!scheduler_) refuse_other_kind("one that generates text");
   add_chat_defaults(request, options_);
   if (request.max_prompt_tokens == SIZE_MAX) request.max_prompt_tokens = context();
   return chat_format_.prepare_replies(request, count);

@@ -2,11 +2,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "chat/chat_format.h"
 #include "chat/prompt/infill.h"
 #include "generation/scheduler.h"
+#include "serving/embedding/embedder.h"
 
 namespace trivet {
 
@@ -27,6 +29,8 @@ struct ServingOptions {
   /// These two may be null. The prompt cache needs EngineOptions::exports_cache.
   Speculator* speculator = nullptr;
   PromptCache* prompt_cache = nullptr;
+  /// Set if the model is an embedder or a reranker. It then runs the engine, and there is no scheduler.
+  Embedder* embedder = nullptr;
 };
 
 /// A loaded model, and the scheduler that runs its jobs. Any thread may use it.
@@ -43,8 +47,12 @@ class ServedModel {
   const Metadata& metadata() const { return metadata_; }
   bool has_chat_template() const { return chat_format_.has_template(); }
   const InfillFormat& infill() const { return infill_; }
-  const Scheduler& scheduler() const { return scheduler_; }
-  Scheduler& scheduler() { return scheduler_; }
+  /// These two throw if the model is of another kind, and say what it is for.
+  Scheduler& scheduler();
+  Embedder& embedder(Pooling::Task task) const;
+  ServingStats stats() const;
+  /// Why the engine stopped working, if it has.
+  std::optional<std::string> failure() const;
 
   /// A job with the server's defaults, and no prompt yet.
   Job new_job() const;
@@ -54,6 +62,8 @@ class ServedModel {
   PreparedReplies prepare_replies(ChatRequest request, size_t count) const;
 
  private:
+  [[noreturn]] void refuse_other_kind(std::string_view wanted) const;
+
   const Engine& engine_;
   const Tokenizer& tokenizer_;
   const Metadata& metadata_;
@@ -61,7 +71,7 @@ class ServedModel {
   ChatFormat chat_format_;
   InfillFormat infill_;
   /// Last, since its jobs use the rest.
-  Scheduler scheduler_;
+  std::optional<Scheduler> scheduler_;
 };
 
 }  // namespace trivet

@@ -10,6 +10,7 @@ namespace trivet {
 
 void add_run_command(CLI::App& app);
 void add_serve_command(CLI::App& app);
+void add_embed_command(CLI::App& app);
 void add_pull_command(CLI::App& app);
 void add_list_command(CLI::App& app);
 void add_rm_command(CLI::App& app);

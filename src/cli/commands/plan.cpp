@@ -19,6 +19,7 @@
 #include "engine/experts/speed_estimate.h"
 #include "kernels/layout.h"
 #include "models/import/open_model.h"
+#include "serving/embedding/engine_options.h"
 #include "serving/fetch_model.h"
 #include "serving/library/remote_models.h"
 #include "tools/host_bandwidth.h"
@@ -86,6 +87,7 @@ class PlanCommand {
 
   PlannedModel plan(Model model) {
     EngineFlags& engine = flags_.engine;
+    engine.options() = with_pooling_options(model, engine.options());
     const std::vector<DeviceBudget> devices =
         flags_.vram ? std::vector{stated_budget(*flags_.vram, gpu_layout_)} : hardware_.budgets(model);
     PlansWithDraft plans = flags_.draft.plan(model, engine, devices,

@@ -152,11 +152,10 @@ PoolStatus ModelPool::status() const {
   PoolStatus status{.loads = finished_loads_, .failed_loads = failed_loads_, .failure = failure_};
   if (prompt_cache_ != nullptr) status.prompt_cache = prompt_cache_->stats();
   for (const std::shared_ptr<Slot>& slot : slots_) {
-    const Scheduler& scheduler = slot->served->scheduler();
-    if (!status.failure) status.failure = scheduler.failure();
+    if (!status.failure) status.failure = slot->served->failure();
     if (slot->has_expired()) continue;
     const auto unused = slot->is_idle() ? Clock::now() - slot->last_used : Clock::duration::zero();
-    status.loaded.push_back({slot->file, slot->served->plan(), scheduler.stats(),
+    status.loaded.push_back({slot->file, slot->served->plan(), slot->served->stats(),
                              slot->keep_alive - std::chrono::duration_cast<KeepAlive>(unused)});
   }
   for (const Load& load : loads_) {
@@ -172,7 +171,7 @@ PoolStatus ModelPool::status() const {
 std::shared_ptr<ModelPool::Slot> ModelPool::open_slot(const LocalModel& file) const {
   const auto found =
       std::ranges::find_if(slots_, [&](const auto& slot) { return is_same_model(slot->file, file); });
-  if (found == slots_.end() || (*found)->served->scheduler().failure()) return nullptr;
+  if (found == slots_.end() || (*found)->served->failure()) return nullptr;
   const auto has_earlier_request = [&](const std::shared_ptr<Slot>& slot) {
     return !slot->is_idle() && *slot->leases.begin() < slot->in_the_way_of;
   };
@@ -236,7 +235,7 @@ void ModelPool::unload_idle(const std::function<const char*(const Slot&)>& reaso
     const auto found = std::ranges::find_if(
         slots_, [&](const auto& slot) { return slot->is_idle() && (why = reason(*slot)) != nullptr; });
     if (found == slots_.end()) return;
-    if (auto failure = (*found)->served->scheduler().failure()) failure_ = std::move(failure);
+    if (auto failure = (*found)->served->failure()) failure_ = std::move(failure);
     const std::shared_ptr<Slot> slot = std::move(*found);
     slots_.erase(found);
     lock.unlock();
@@ -249,7 +248,7 @@ void ModelPool::unload_idle(const std::function<const char*(const Slot&)>& reaso
 void ModelPool::tidy() {
   resume_waiters();
   unload_idle([](const Slot& slot) {
-    if (slot.served->scheduler().failure()) return "since its engine has stopped";
+    if (slot.served->failure()) return "since its engine has stopped";
     return slot.has_expired() ? "which was idle" : nullptr;
   });
 }

@@ -12,14 +12,6 @@
 namespace trivet {
 namespace {
 
-std::optional<KeepAlive> read_keep_alive(const Fields& body) {
-  if (!asks_for_something(body, "keep_alive")) return std::nullopt;
-  const Json& value = body.required("keep_alive");
-  const auto duration = parse_keep_alive(value.is_string() ? value.get<std::string>() : json_text(value));
-  if (!duration) body.refuse("keep_alive", "must be seconds, or a time such as '90s', '5m' or '1h30m'");
-  return duration;
-}
-
 Job new_ollama_job(const RouteRequest& request) {
   Job job = request.model.new_job();
   read_ollama_options(request.body(), job);

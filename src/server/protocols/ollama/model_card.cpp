@@ -12,6 +12,7 @@
 #include "chat/dialect.h"
 #include "chat/prompt/infill.h"
 #include "models/import/open_model.h"
+#include "models/settings/pooling_keys.h"
 #include "server/protocols/ollama/wire.h"
 #include "tools/quantize/recipe.h"
 
@@ -77,6 +78,9 @@ Json card_of(const ModelFile& file) {
     // Continue sends a suffix only if it finds this word in the template.
     source += "{# Takes a .Suffix #}";
   }
+  const auto pooling = file.metadata.get_or<int64_t>(file.key(kPoolingKey), 0);
+  if (pooling > 0) capabilities = Json::array({"embedding"});
+  if (file.find(fmt::format("{}.weight", kRankingHead)) != nullptr) capabilities = Json::array({"rerank"});
   return {{"details", details_of(file)},
           {"capabilities", capabilities},
           {"template", source},

@@ -74,6 +74,14 @@ ChatRequest read_ollama_prompt(const Fields& body) {
   return request;
 }
 
+std::optional<KeepAlive> read_keep_alive(const Fields& body) {
+  if (!asks_for_something(body, "keep_alive")) return std::nullopt;
+  const Json& value = body.required("keep_alive");
+  const auto duration = parse_keep_alive(value.is_string() ? value.get<std::string>() : json_text(value));
+  if (!duration) body.refuse("keep_alive", "must be seconds, or a time such as '90s', '5m' or '1h30m'");
+  return duration;
+}
+
 void read_ollama_options(const Fields& body, Job& job) {
   if (body.flag("logprobs", false))
     job.top_logprobs = static_cast<int>(body.integer("top_logprobs", 0, kMaxLogprobs).value_or(0));

@@ -17,6 +17,8 @@ const Protocol& ollama_protocol() {
   static constexpr std::array kRoutes{
       Route{"POST", "/api/chat", post_ollama_chat, "messages", "messages"},
       Route{"POST", "/api/generate", post_ollama_generate, "prompt"},
+      Route{"POST", "/api/embed", post_ollama_embed},
+      Route{"POST", "/api/embeddings", post_ollama_embeddings},
       Route{"GET", "/api/tags", get_ollama_tags},
       Route{"GET", "/api/ps", get_ollama_ps},
       Route{"POST", "/api/show", post_ollama_show},

@@ -10,6 +10,8 @@ HttpResponse ollama_error(const Failure& failure);
 
 RouteAnswer post_ollama_chat(const ServerRequest& request);
 RouteAnswer post_ollama_generate(const ServerRequest& request);
+RouteAnswer post_ollama_embed(const ServerRequest& request);
+RouteAnswer post_ollama_embeddings(const ServerRequest& request);
 RouteAnswer get_ollama_tags(const ServerRequest& request);
 RouteAnswer get_ollama_ps(const ServerRequest& request);
 RouteAnswer post_ollama_show(const ServerRequest& request);

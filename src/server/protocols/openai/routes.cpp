@@ -11,6 +11,7 @@ const Protocol& openai_protocol() {
       Route{"POST", "/chat/completions", with_model<post_openai_chat>, "messages", "messages"},
       Route{"POST", "/completions", with_model<post_openai_text>, "prompt"},
       Route{"POST", "/responses", with_model<post_openai_response>, "input"},
+      Route{"POST", "/embeddings", with_model<post_openai_embeddings>},
       Route{"GET", "/models", get_openai_models},
       Route{"GET", "/models/", get_openai_model},
   };
