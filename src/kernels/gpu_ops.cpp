@@ -9,6 +9,7 @@
 #include "kernels/matmul/matvec.h"
 #include "ops/compressed.h"
 #include "ops/experts.h"
+#include "ops/head_project.h"
 #include "ops/hyper.h"
 #include "ops/recurrent.h"
 
@@ -44,6 +45,7 @@ AttentionOp for_one_token(AttentionOp op, int token) {
   skip(op.k, ptrdiff_t{op.kv_heads} * op.head_size);
   skip(op.v, ptrdiff_t{op.kv_heads} * op.value_head_size());
   skip(op.out, ptrdiff_t{op.heads} * op.value_head_size());
+  skip(op.latent_q, ptrdiff_t{op.heads} * op.value_head_size());
   skip(op.sparse.chosen, op.sparse.count);
   return op;
 }
@@ -104,28 +106,27 @@ class GpuOps final : public Ops {
     multiply(args);
   }
 
+  void head_project(const HeadProjectOp& op) override {
+    if (op.tokens > 0) table_.head_project(queue_, op, table_, workspace_);
+  }
+
   void attention(const AttentionOp& op) override {
     if (op.batch.tokens == 0) return;
     check_limit("values in a head", op.head_size, kMaxHeadSize);
-    const bool is_sparse = op.sparse.chosen != nullptr;
-    const auto dense = is_wide(op.head_size) ? table_.wide_decode_attention : table_.decode_attention;
-    const auto decode = is_sparse ? table_.sparse_attention : dense;
-    if (op.batch.is_exact) {
-      // The number of tokens in a launch decides how a history is split, and so the order of its sums.
-      for (int token = 0; token < op.batch.tokens; ++token)
-        decode(queue_, for_one_token(op, token), workspace_);
-      return;
-    }
-    if (op.batch.longest_run == 1) return decode(queue_, op, workspace_);
+    if (op.is_latent()) return latent_attention(op);
+    const bool decodes = op.batch.longest_run == 1 || op.batch.is_exact;
+    // Only PrepareHeads has the Hadamard transform.
+    if (decodes && !op.spreads_keys()) return decode_attention(op);
     table_.prepare_heads(queue_, op);
-    const bool has_prompt_kernel = !is_wide(op.head_size) || table_.prompt_attention_takes_wide_heads;
-    if (has_prompt_kernel && !is_sparse && !has_short_runs(op)) return table_.prompt_attention(queue_, op);
+    const bool has_prompt_kernel =
+        op.sparse.chosen == nullptr && (!is_wide(op.head_size) || table_.prompt_attention_takes_wide_heads);
+    if (!decodes && has_prompt_kernel && !has_short_runs(op)) return table_.prompt_attention(queue_, op);
     AttentionOp prepared = op;
     prepared.k = prepared.v = nullptr;
     prepared.q_norm = {};
     prepared.rope = {};
     prepared.temperature = {};
-    decode(queue_, prepared, workspace_);
+    decode_attention(prepared);
   }
 
   void top_candidates(const TopCandidatesOp& op) override {
@@ -157,6 +158,27 @@ class GpuOps final : public Ops {
   RecurrentOps& recurrent() override { return *recurrent_; }
 
  private:
+  void decode_attention(const AttentionOp& op) {
+    const auto dense = is_wide(op.head_size) ? table_.wide_decode_attention : table_.decode_attention;
+    const auto decode = op.sparse.chosen != nullptr ? table_.sparse_attention : dense;
+    if (!op.batch.is_exact) return decode(queue_, op, workspace_);
+    // The number of tokens in a launch decides how a history is split, and so the order of its sums.
+    for (int token = 0; token < op.batch.tokens; ++token)
+      decode(queue_, for_one_token(op, token), workspace_);
+  }
+
+  void latent_attention(const AttentionOp& op) {
+    table_.prepare_latents(queue_, op);
+    if (!op.batch.is_exact) return table_.latent_attention(queue_, op, workspace_);
+    for (int token = 0; token < op.batch.tokens; ++token) {
+      AttentionOp one = for_one_token(op, token);
+      // These kernels always find the pages by `sequence_of`.
+      one.batch.page_table = op.batch.page_table;
+      one.batch.sequences = one.batch.longest_run = 1;
+      table_.latent_attention(queue_, one, workspace_);
+    }
+  }
+
   /// Whether a step of several tokens, such as one that verifies a draft, should use the decode kernel. A
   /// prompt kernel would give it one work-group for each head, however long the history, and leave the rest
   /// of the device idle. The decode kernel reads the history once for each token, so it wins only while that

@@ -22,10 +22,10 @@ void KernelSet::add_matmul(std::string name, decltype(KernelTable::matmul) launc
                       }});
 }
 
-void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
-                                     bool preferred) {
+void KernelSet::add_prompt_attention(std::string name, const MatrixKernels& kernels, bool preferred) {
   entries_.push_back({{std::move(name), KernelRole::PromptAttention, preferred}, [=](KernelTable& table) {
-                        table.prompt_attention = launcher;
+                        table.prompt_attention = kernels.attention;
+                        table.latent_attention = kernels.latent_attention;
                         table.prompt_attention_takes_wide_heads = true;
                       }});
 }
@@ -33,7 +33,7 @@ void KernelSet::add_prompt_attention(std::string name, decltype(KernelTable::pro
 void KernelSet::add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred,
                                 std::optional<int> matmul_from_tokens) {
   add_matmul(name, kernels.matmul, preferred, matmul_from_tokens);
-  add_prompt_attention(name + "-attention", kernels.attention, preferred);
+  add_prompt_attention(name + "-attention", kernels, preferred);
   add_delta_rule(name + "-delta", kernels.delta_rule, preferred);
 }
 

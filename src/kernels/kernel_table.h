@@ -27,6 +27,9 @@ struct KernelTable {
   void (*sparse_attention)(Queue&, const AttentionOp&, const Workspace&);
   void (*prepare_heads)(Queue&, const AttentionOp&);
   void (*prompt_attention)(Queue&, const AttentionOp&);
+  void (*prepare_latents)(Queue&, const AttentionOp&);
+  void (*latent_attention)(Queue&, const AttentionOp&, const Workspace&);
+  void (*head_project)(Queue&, const HeadProjectOp&, const KernelTable&, const Workspace&);
   void (*top_candidates)(Queue&, const TopCandidatesOp&, const Workspace&);
   void (*checksum)(Queue&, const ChecksumOp&);
   void (*add)(Queue&, const AddOp&);
@@ -45,6 +48,7 @@ struct MatrixKernels {
   decltype(KernelTable::matmul) matmul;
   decltype(KernelTable::prompt_attention) attention;
   ChunkedDelta delta_rule;
+  decltype(KernelTable::latent_attention) latent_attention;
 };
 
 /// The kernels that a device can run: a complete portable table, and replacements for some of its entries.
@@ -57,8 +61,8 @@ class KernelSet {
                   decltype(KernelTable::decode_experts) experts = nullptr);
   void add_matmul(std::string name, decltype(KernelTable::matmul) launcher, bool preferred = true,
                   std::optional<int> from_tokens = {});
-  void add_prompt_attention(std::string name, decltype(KernelTable::prompt_attention) launcher,
-                            bool preferred = true);
+  /// The variant also does latent attention, in decode too.
+  void add_prompt_attention(std::string name, const MatrixKernels& kernels, bool preferred = true);
   /// Adds the variants NAME, NAME-attention and NAME-delta.
   void add_matrix_unit(const std::string& name, const MatrixKernels& kernels, bool preferred = true,
                        std::optional<int> matmul_from_tokens = {});

@@ -3,6 +3,8 @@
 #include "kernels/attention/decode.h"
 #include "kernels/attention/prompt.h"
 #include "kernels/kernel_table.h"
+#include "kernels/latent/attention.h"
+#include "kernels/latent/head_project.h"
 #include "kernels/link.h"
 #include "kernels/matmul/integer_matmul.h"
 #include "kernels/matmul/matvec.h"
@@ -35,6 +37,9 @@ KernelTable portable_kernels(const Families& families) {
           sparse_attention<T>,
           prepare_heads<T>,
           prompt_attention<T>,
+          prepare_latents<T>,
+          latent_attention<T>,
+          head_project<T>,
           top_candidates<T>,
           checksum<T>,
           add<T>,

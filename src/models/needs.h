@@ -8,7 +8,7 @@
 namespace trivet {
 
 /// The groups of ops that only some models use.
-enum class OpFamily : uint8_t { Recurrent, HyperConnections, CompressedAttention, Mamba };
+enum class OpFamily : uint8_t { Recurrent, HyperConnections, CompressedAttention, Mamba, LatentAttention };
 
 /// What a model's blocks asked for when they were built. The plan and the self-check go by it.
 struct ModelNeeds {
@@ -20,7 +20,7 @@ struct ModelNeeds {
   /// Whether the embedding table is also the output matrix, and tokens look up rows in no other table.
   bool has_only_tied_table = false;
 
-  /// Of the KV caches.
+  /// Of the KV caches, apart from those of latent attention.
   std::set<int> head_sizes;
   /// The layers that must be on the device of the layer before them, since a cache is shared across that cut.
   std::set<int> joined_layers;

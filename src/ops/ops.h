@@ -123,16 +123,23 @@ struct RaggedBatch {
 
 inline constexpr int kPageTokens = 32;
 inline constexpr int kMaxHeadSize = 512;
+inline constexpr int kMaxLatentKeySize = 64;
 
 /// A cache holds keys and values times this, so that F16 can represent magnitudes up to 262,000.
 inline constexpr float kCacheScale = 0.25F;
+
+/// The Hadamard transform of 32 values: y[i] = kHadamardFactor * the sum of (-1)^popcount(i & j) * x[j].
+inline constexpr int kHadamardSize = 32;
+inline constexpr float kHadamardFactor = 0.176776695F;
 
 /// One layer's keys or its values: pages of `Layout::page_bytes`, whose inner order is the backend's own.
 /// It starts zeroed. Slots past a sequence's end may hold anything that another sequence left there,
 /// infinities included, and never affect a result.
 struct PagedCache {
   std::byte* pages = nullptr;
-  TensorType type = TensorType::F16;  ///< F16, or Q8_0: 8 bits with an F16 scale per 32 values
+  /// F16, or codes with an F16 scale per 32 values. Q8_0's go from -127 to 127. Q4_0's go from -8 to 7, and
+  /// the value of the largest magnitude gets -8.
+  TensorType type = TensorType::F16;
 };
 
 /// Rotates pair i of a head's first `dimensions` values by the f32 product position * frequencies[i].
@@ -178,7 +185,7 @@ struct AttentionOp {
   /// pages that no token of the run sees may name any page of the cache.
   int window = 0;
   PagedCache keys;
-  PagedCache values;     ///< its pages are sized for `head_size`, like those of the keys
+  PagedCache values;     ///< its pages are sized for `cached_value_size()`
   float* out = nullptr;  ///< [tokens][heads][value_head_size()]
   /// [heads], or null. A head's sink is a logit that joins its softmax unscaled, and has no value.
   const float* sinks = nullptr;
@@ -188,7 +195,18 @@ struct AttentionOp {
   int value_size = 0;  ///< of a value head: even, and at most `head_size`; 0 means `head_size`
   /// If it has chosen blocks, the attention must be causal and have no window.
   SparseBlocks sparse;
+  /// [tokens][heads][value_size], or null; may be `out` itself. With it, this is latent attention: the values
+  /// serve as keys too, and a score is scale * (q . k + latent_q . v). There is then one KV head, of at most
+  /// kMaxLatentKeySize and cached in F16; `value_size` is a multiple of 8 up to kMaxHeadSize; and the op is
+  /// causal and dense, stores k and v, and has no temperature, sinks or gates.
+  const float* latent_q = nullptr;
 
+  constexpr bool is_latent() const { return latent_q != nullptr; }
+  constexpr int cached_value_size() const { return is_latent() ? kMaxHeadSize : head_size; }
+  /// Whether q and k go through the Hadamard transform after RoPE. It changes no score, but spreads a key's
+  /// few large values, which would leave the others almost none of 4 bits. `head_size` is then a multiple
+  /// of 32.
+  constexpr bool spreads_keys() const { return keys.type == TensorType::Q4_0; }
   constexpr int value_head_size() const { return value_size != 0 ? value_size : head_size; }
   /// The floats from one head of q to the next.
   constexpr int query_stride() const { return head_size + (gated ? value_head_size() : 0); }
@@ -248,6 +266,8 @@ struct OpLimits {
   int vocabulary = 0;
 };
 
+struct HeadProjectOp;
+
 // Families of ops that only some models need, each in a header of its own. They take no workspace: an op
 // that needs scratch memory names a buffer for it.
 class CompressedOps;
@@ -265,6 +285,7 @@ class Ops {
   virtual void pointwise(const PointwiseOp& op) = 0;
   virtual void project(const ProjectOp& op) = 0;
   virtual void gated_project(const GatedProjectOp& op) = 0;
+  virtual void head_project(const HeadProjectOp& op) = 0;
   virtual void attention(const AttentionOp& op) = 0;
   virtual void top_candidates(const TopCandidatesOp& op) = 0;
   virtual void checksum(const ChecksumOp& op) = 0;

@@ -8,6 +8,7 @@
 #include "self_check/checks/attention.h"
 #include "self_check/checks/compressed/checks.h"
 #include "self_check/checks/experts.h"
+#include "self_check/checks/head_project.h"
 #include "self_check/checks/hyper.h"
 #include "self_check/checks/large_matmul.h"
 #include "self_check/checks/plain.h"
@@ -139,7 +140,28 @@ AttentionCase with_rare_options(const HeadShape& head) {
   return test;
 }
 
+/// The variants for prompts do all of latent attention, so this has decode too.
+void check_latent_attention(Device& device, Stream& stream, const HeadShape& head) {
+  const int depth = is_gpu(device.info()) ? 1000 : 70;
+  AttentionChecker checker(device, stream,
+                           {.kv_heads = 1,
+                            .group = 5,
+                            .head_size = head.size,
+                            .value_size = kMaxHeadSize,
+                            .value_type = head.value_type,
+                            .pairing = Rope::Pairing::Adjacent,
+                            .v_norm = true,
+                            .sequences = 2,
+                            .capacity = depth + 4,
+                            .is_latent = true});
+  checker.extend(0, depth);
+  checker.check({{1, 35}, {0, 2}});
+  checker.check({{0, 1}});
+  checker.check({{1, 1}, {SequenceRun::kPadding}, {0, 1}});
+}
+
 void check_prompt_attention(Device& device, Stream& stream, const HeadShape& head) {
+  if (head.is_latent) return check_latent_attention(device, stream, head);
   for (const int window : {0, 9}) {
     AttentionChecker checker(device, stream, two_sequences(head, window));
     checker.poison_pages();
@@ -150,6 +172,7 @@ void check_prompt_attention(Device& device, Stream& stream, const HeadShape& hea
 }
 
 void check_decode_attention(Device& device, Stream& stream, const HeadShape& head) {
+  if (head.is_latent) return check_latent_attention(device, stream, head);
   for (const int window : {0, 9}) {
     AttentionChecker checker(device, stream, two_sequences(head, window));
     checker.extend(0, 70);
@@ -224,6 +247,7 @@ void check_selection(Device& device, Stream& stream) {
 std::string name_of(TensorType type) { return std::string(type_info(type).name); }
 
 std::string name_of(const HeadShape& head) {
+  if (head.is_latent) return "latent " + name_of(head.value_type);
   return fmt::format("head {} {}/{}", head.size, name_of(head.key_type), name_of(head.value_type));
 }
 
@@ -280,6 +304,12 @@ std::vector<KernelCase> cases_for(KernelRole role, const KernelNeeds& needs) {
   const bool decodes = role == KernelRole::DecodeMatvec;
   std::vector<KernelCase> cases =
       one_for_each(needs.formats, decodes ? check_decode_matvec : check_prompt_matmul);
+  for (const TensorType type : needs.formats) {
+    if (std::ranges::none_of(needs.heads, &HeadShape::is_latent)) break;
+    cases.push_back({name_of(type) + " by head", [=](Device& device, Stream& stream) {
+                       check_head_project(device, stream, {type, decodes ? 2 : 19});
+                     }});
+  }
   for (const TensorType type : needs.expert_formats) {
     cases.push_back({name_of(type) + " experts", [=](Device& device, Stream& stream) {
                        check_experts(device, stream, type, decodes ? 2 : 19);

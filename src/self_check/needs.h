@@ -10,6 +10,7 @@ struct HeadShape {
   int size = 128;
   TensorType key_type = TensorType::F16;
   TensorType value_type = TensorType::F16;
+  bool is_latent = false;  ///< such a model also has matmuls by head
 };
 
 /// What decides which kernels get compiled and run.

@@ -86,6 +86,16 @@ TEST_P(Attention, EightBitCaches) {
   converse({.value_type = Q8_0});
 }
 
+TEST_P(Attention, FourBitCaches) {
+  for (const int size : {32, 96, 256})
+    converse({.kv_heads = 1, .head_size = size, .key_type = Q4_0, .value_type = Q4_0});
+  converse({.key_type = Q4_0, .value_type = Q8_0, .rotary = 48, .q_norm = true, .shares_cache = true});
+  converse({.value_size = 46, .key_type = Q4_0, .value_type = Q4_0, .window = 20, .gated = true});
+  converse({.kv_heads = 1, .group = 1, .head_size = 288, .key_type = Q4_0, .value_type = Q4_0});
+  converse({.head_size = 80, .value_type = Q4_0});
+  make_checker({.key_type = Q4_0, .sequences = 2, .is_exact = true}).check({{1, 3}, {0, 1}});
+}
+
 TEST_P(Attention, RotaryVariants) {
   for (const auto pairing : {Rope::Pairing::Adjacent, Rope::Pairing::Halves}) {
     converse({.pairing = pairing, .magnitude = 1.2F});
@@ -328,7 +338,7 @@ TEST_P(Attention, ManySequences) {
 }
 
 TEST_P(Attention, PaddingStoresNothingAndGivesZeros) {
-  for (const TensorType type : {F16, Q8_0}) {
+  for (const TensorType type : {F16, Q8_0, Q4_0}) {
     AttentionChecker checker = make_checker({.key_type = type, .value_type = type, .sequences = 2});
     checker.check({{0, 40}, {1, 3}});
     checker.check({{0, 1}, kPadding, {1, 1}, kPadding});
@@ -338,7 +348,7 @@ TEST_P(Attention, PaddingStoresNothingAndGivesZeros) {
 }
 
 TEST_P(Attention, StaleInfinitiesPastTheEndDoNotMatter) {
-  for (const auto& [type, size] : {std::pair{F16, 64}, {F16, 80}, {F16, 128}, {Q8_0, 128}}) {
+  for (const auto& [type, size] : {std::pair{F16, 64}, {F16, 80}, {F16, 128}, {Q8_0, 128}, {Q4_0, 64}}) {
     AttentionChecker checker = make_checker(
         {.kv_heads = 1, .head_size = size, .key_type = type, .value_type = type, .sequences = 2});
     checker.poison_pages();
@@ -349,7 +359,7 @@ TEST_P(Attention, StaleInfinitiesPastTheEndDoNotMatter) {
 }
 
 TEST_P(Attention, HugeAndTinyValues) {
-  for (const TensorType type : {F16, Q8_0}) {
+  for (const TensorType type : {F16, Q8_0, Q4_0}) {
     for (const float factor : {3e4F, 1e-3F, 0.0F}) {
       AttentionChecker checker = make_checker({.key_type = type, .value_type = type});
       checker.edit = [factor](AttentionInputs& inputs) {
@@ -374,7 +384,7 @@ TEST_P(Attention, HugeQueriesAndKeys) {
 }
 
 TEST_P(Attention, NanReachesTheOutput) {
-  for (const TensorType type : {F16, Q8_0}) {
+  for (const TensorType type : {F16, Q8_0, Q4_0}) {
     for (const auto input : {&AttentionInputs::q, &AttentionInputs::k, &AttentionInputs::v}) {
       for (const int tokens : {1, 3, 33}) {
         AttentionChecker checker = make_checker({.kv_heads = 1, .key_type = type, .value_type = type});

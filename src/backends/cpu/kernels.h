@@ -22,6 +22,7 @@ void pointwise(const PointwiseOp& op, ThreadPool& pool);
 size_t project_workspace_bytes(const OpLimits& limits);
 void project(const ProjectOp& op, ThreadPool& pool, std::byte* workspace);
 void gated_project(const GatedProjectOp& op, ThreadPool& pool, std::byte* workspace);
+void head_project(const HeadProjectOp& op, ThreadPool& pool);
 
 size_t page_bytes(TensorType type, int kv_heads, int head_size);
 size_t attention_workspace_bytes(const OpLimits& limits);

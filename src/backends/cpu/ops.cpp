@@ -25,6 +25,7 @@ class CpuOps final : public Ops {
   void pointwise(const PointwiseOp& op) override { cpu::pointwise(op, pool_); }
   void project(const ProjectOp& op) override { cpu::project(op, pool_, workspace_); }
   void gated_project(const GatedProjectOp& op) override { cpu::gated_project(op, pool_, workspace_); }
+  void head_project(const HeadProjectOp& op) override { cpu::head_project(op, pool_); }
   void attention(const AttentionOp& op) override { cpu::attention(op, pool_, workspace_); }
   void top_candidates(const TopCandidatesOp& op) override { cpu::top_candidates(op, pool_); }
   void checksum(const ChecksumOp& op) override { cpu::checksum(op, pool_); }

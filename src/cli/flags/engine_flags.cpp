@@ -47,11 +47,12 @@ bool is_verbose() { return has_verbose_flag; }
 CLI::Option* add_cache_type(CLI::App& command, const std::string& names, TensorType& type,
                             const std::string& help) {
   const auto set = [&type](const std::string& name) {
-    type = name == "f16" ? TensorType::F16 : TensorType::Q8_0;
+    type = name == "q4_0" ? TensorType::Q4_0 : TensorType::Q8_0;
+    if (name == "f16") type = TensorType::F16;
   };
   return command.add_option_function<std::string>(names, set, help)
-      ->transform(CLI::IsMember({"f16", "q8_0"}, CLI::ignore_case).description(""))
-      ->type_name("f16|q8_0");
+      ->transform(CLI::IsMember({"f16", "q8_0", "q4_0"}, CLI::ignore_case).description(""))
+      ->type_name("f16|q8_0|q4_0");
 }
 
 std::optional<int> parse_gpu_layers(const char* flag, const std::string& text) {

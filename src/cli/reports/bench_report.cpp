@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/comma_list.h"
 
 namespace trivet {
@@ -33,7 +34,7 @@ std::string test_name(const BenchmarkCase& test) {
          (test.sequences > 1 ? fmt::format(" x{}", test.sequences) : "");
 }
 
-std::string cache_name(TensorType type) { return type == TensorType::F16 ? "f16" : "q8_0"; }
+std::string cache_name(TensorType type) { return ascii_lower(type_info(type).name); }
 
 Row describe_setup(const Model& model, const Plan& plan, int threads) {
   std::string names;

@@ -12,6 +12,8 @@ KernelNeeds kernel_needs(const Model& model, const EngineOptions& options) {
                     .mamba = recorded.op_families.contains(OpFamily::Mamba)};
   for (const int size : recorded.head_sizes)
     needs.heads.push_back({size, options.key_type, options.value_type});
+  if (recorded.op_families.contains(OpFamily::LatentAttention))
+    needs.heads.push_back({kMaxLatentKeySize, TensorType::F16, options.key_type, /*is_latent=*/true});
   return needs;
 }
 

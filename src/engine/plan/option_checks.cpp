@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ascii.h"
 #include "base/fail.h"
 #include "link/endpoint.h"
 
@@ -79,12 +80,12 @@ void check_options(const Planner& planner) {
   check_split(planner);
   check_experts(planner);
   for (const TensorType type : {options.key_type, options.value_type}) {
-    if (type != TensorType::F16 && type != TensorType::Q8_0) {
-      fail("a cache cannot be {}; use f16 or q8_0", type_info(type).name);
+    if (type != TensorType::F16 && type != TensorType::Q8_0 && type != TensorType::Q4_0) {
+      fail("a cache cannot be {}; use f16, q8_0 or q4_0", type_info(type).name);
     }
     if (!can_cache_as(type, planner.model())) {
-      fail("a q8_0 cache needs a head size that is a multiple of 32, but this model's is {}; use f16",
-           *planner.model().needs().head_sizes.begin());
+      fail("a {} cache needs a head size that is a multiple of 32, but this model's is {}; use f16",
+           ascii_lower(type_info(type).name), *planner.model().needs().head_sizes.begin());
     }
   }
   if (options.no_cpu && planner.devices_are_cpus()) {

@@ -1,7 +1,10 @@
 // The layout of keys and values in a cache page.
 //
 // A page holds its KV heads one after another. A head has kPageTokens slots of kSize values: in F16, or as
-// bytes that are followed by an F16 scale for each 32. Lanes load and store a slot in pieces of eight values.
+// codes that are followed by an F16 scale for each 32. Lanes load and store a slot in pieces of eight values.
+//
+// A code of Q8_0 is a signed byte. A code of Q4_0 is the high half of one, and an odd piece lies in the low
+// halves of the piece before it. So the two differ by a shift and a mask, and share their kernels' code.
 #pragma once
 
 #include "kernels/numbers.h"
@@ -36,7 +39,8 @@ void with_head_size(int head_size, Visit visit) {
 }
 
 constexpr int head_page_bytes(TensorType type, int size) {
-  return kPageTokens * (type == TensorType::F16 ? 2 * size : size + size / 16);
+  if (type == TensorType::F16) return kPageTokens * 2 * size;
+  return kPageTokens * ((type == TensorType::Q4_0 ? size / 2 : size) + size / 16);
 }
 
 template <Thread T, int kSize>
@@ -49,15 +53,16 @@ class CacheHead {
   TRIVET_DEVICE CacheHead(const PagedCache& cache, int kv_heads, int head)
       : first_page_(cache.pages + head * head_page_bytes(cache.type, kSize)),
         page_stride_(kv_heads * head_page_bytes(cache.type, kSize)),
-        is_f16_(cache.type == TensorType::F16) {}
+        is_f16_(cache.type == TensorType::F16),
+        halving_(cache.type == TensorType::Q4_0 ? 1 : 0) {}
 
   TRIVET_DEVICE void prefetch(int page) const {
     T::prefetch(row_at(first_page_, page, page_stride_),
-                head_page_bytes(is_f16_ ? TensorType::F16 : TensorType::Q8_0, kSize));
+                is_f16_ ? head_page_bytes(TensorType::F16, kSize) : code_bytes() + kPageTokens * kSize / 16);
   }
 
-  /// Calls `work` with a copy whose cache type is a compile-time constant, so that `work` has no branches on
-  /// it.
+  /// Calls `work` with a copy that is known at compile time to be F16 or not, so that `work` has no branches
+  /// on that.
   template <class Work>
   TRIVET_DEVICE void with_known_type(Work work) const {
     CacheHead copy = *this;
@@ -75,17 +80,19 @@ class CacheHead {
     const std::byte* memory = row_at(first_page_, page, page_stride_);
     const int index = index_of(position, piece);
     if (is_f16_) return element<Words4>(memory, index);
-    const auto codes = element<Words2>(memory, index);
-    return {{codes[0], codes[1], element<uint16_t>(memory + kPageTokens * kSize, index / 4), 0}};
+    const auto codes = element<Words2>(memory, index >> halving_);
+    const auto shift = static_cast<uint32_t>(4 * (piece & halving_));
+    return {{codes[0], codes[1], element<uint16_t>(memory + code_bytes(), index / 4), shift}};
   }
 
   /// The values of a loaded piece, times kCacheScale.
   TRIVET_DEVICE Floats8 to_floats(const Words4& piece) const {
     if (is_f16_) return unpack_f16<T>(piece);
     const float scale = from_f16<T>(piece[2]) * kCacheScale;
+    const uint32_t mask = halving_ != 0 ? ~kLowHalves : ~0U;
     Floats8 values;
 #pragma unroll
-    for (int i = 0; i < 8; ++i) values[i] = scale * signed_byte(piece[i / 4], i % 4);
+    for (int i = 0; i < 8; ++i) values[i] = scale * signed_byte(piece[i / 4] << piece[3] & mask, i % 4);
     return values;
   }
 
@@ -100,8 +107,9 @@ class CacheHead {
       const int piece = first + t.id() % T::kLanes;
       Floats8 values = load_eight(head, 8 * piece, kSize);
       const AbsMax abs_max = abs_max_of_chunk(t, values);
-      if (piece >= kSize / 8) continue;
       const int index = index_of(position, piece);
+      if (halving_ != 0) store_4_bits(t, memory, index, values, abs_max.value(), piece < kSize / 8);
+      if (halving_ != 0 || piece >= kSize / 8) continue;
       if (is_f16_) {
         element<Words4>(memory, index) = kernels::pack_f16<T>(values, kCacheScale);
         continue;
@@ -121,13 +129,39 @@ class CacheHead {
  private:
   friend struct SequenceCache<T, kSize>;
 
+  static constexpr uint32_t kLowHalves = 0x0F0F0F0FU;
+
   static constexpr int index_of(int position, int piece) {
     return (position & (kPageTokens - 1)) * (kSize / 8) + piece;
+  }
+
+  TRIVET_DEVICE int code_bytes() const { return kPageTokens * kSize >> halving_; }
+
+  /// The whole sub-group takes part, even lanes that have no piece to store.
+  TRIVET_DEVICE void store_4_bits(const T& t, std::byte* memory, int index, Floats8 values, float abs_max,
+                                  bool has_piece) const {
+    float largest = values[0];
+#pragma unroll
+    for (const float value : values) largest = T::max(largest, value);
+    // The value of the largest magnitude becomes the byte -128.
+    const uint32_t scale = T::pack_f16((max_lanes<4>(t, largest) == abs_max ? -abs_max : abs_max) / 128, 0);
+    const float step = 16 * from_f16<T>(scale);
+    const float inverse = step != 0 ? 1 / step : 0.0F;
+#pragma unroll
+    for (float& value : values) value = std::min(std::max(value * inverse, -8.0F), 7.0F);
+    Words2 codes = to_int8<T>(values, 1);
+#pragma unroll
+    for (int i = 0; i < 2; ++i)
+      codes[i] = (codes[i] & kLowHalves) << 4 | (t.shuffle_xor(codes[i], 1) & kLowHalves);
+    if (has_piece && index % 2 == 0) element<Words2>(memory, index / 2) = codes;
+    if (has_piece && index % 4 == 0)
+      element<uint16_t>(memory + code_bytes(), index / 4) = static_cast<uint16_t>(scale);
   }
 
   std::byte* first_page_;
   int page_stride_;
   bool is_f16_;
+  int halving_;  ///< 1 for Q4_0, and otherwise 0
 };
 
 /// A sequence's keys and values for one KV head.
@@ -149,7 +183,7 @@ struct SequenceCache {
   TRIVET_DEVICE bool is_f16() const { return keys.is_f16_ && values.is_f16_; }
 
   /// For an F16 cache: a copy whose type is a compile-time constant, so that the compiler drops the code for
-  /// Q8_0.
+  /// the other types.
   TRIVET_DEVICE SequenceCache assuming_f16() const {
     SequenceCache copy = *this;
     copy.keys.is_f16_ = copy.values.is_f16_ = true;

@@ -100,6 +100,32 @@ TRIVET_DEVICE void prepare_head(const T& t, const AttentionOp& op, const RawHead
   }
 }
 
+/// A whole sub-group applies the Hadamard transform to each 32 values of a head, in place. A lane has the
+/// same pieces as in CacheHead::store.
+template <Thread T>
+TRIVET_DEVICE void spread_outliers(const T& t, float* head, int size) {
+#pragma unroll 1
+  for (int first = 0; first < size; first += 8 * T::kLanes) {
+    const int column = first + t.id() % T::kLanes * 8;
+    Floats8 values;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) values[i] = column < size ? head[column + i] * kHadamardFactor : 0.0F;
+#pragma unroll
+    for (int distance = 1; distance < kHadamardSize; distance *= 2) {
+      const Floats8 before = values;
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const float other =
+            distance < 8 ? before[(i ^ distance) % 8] : swap_lanes(t, before[i], distance / 8);
+        values[i] = ((column + i) & distance) == 0 ? other + before[i] : other - before[i];
+      }
+    }
+    if (column >= size) continue;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) head[column + i] = values[i];
+  }
+}
+
 /// The first kernel of a prompt's attention. One sub-group per head of a token: it rotates q in place, or
 /// stores k or v.
 template <Thread T, int kSize>
@@ -116,7 +142,7 @@ struct PrepareHeads {
     const int job = t.group().y * kSubGroups + t.id() / T::kLanes;
     const int kv_head = (job - op.heads) / 2;
     const bool key = (job - op.heads) % 2 == 0;
-    const bool cached = op.writes_cache() && job >= op.heads && kv_head < op.kv_heads;
+    const bool cached = op.writes_cache() && position >= 0 && job >= op.heads && kv_head < op.kv_heads;
     float* head = &element<float>(t.local(), t.id() / T::kLanes * kSize);
     if (job < op.heads) {
       prepare_head<kSize>(t, op, RawHead::query(op, token, job), rope_position, query_at(op, token, job),
@@ -125,6 +151,8 @@ struct PrepareHeads {
       prepare_head<kSize>(t, op, RawHead::cached(op, key, token, kv_head), rope_position, head, kSize);
     }
     t.barrier();
+    if (op.spreads_keys() && (job < op.heads || (cached && key)))
+      spread_outliers(t, cached ? head : query_at(op, token, job), op.head_size);
     if (!cached) return;
     const SequenceCache<T, kSize> cache(op, op.batch.sequence_of[token], kv_head);
     const CacheHead<T, kSize> target = key ? cache.keys : cache.values;

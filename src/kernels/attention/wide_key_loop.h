@@ -12,6 +12,10 @@
 
 namespace trivet::kernels {
 
+struct NoMoreTerms {
+  constexpr void operator()(int /*page*/, int /*position*/, int /*lane*/, float* /*dots*/) const {}
+};
+
 /// A key loop, as key_loop.h describes it, that takes a tile of positions in two passes. In the first, lane
 /// groups multiply keys by the queries, which stay in local memory, and leave the scores there. In the
 /// second, a thread sums one piece of the values, so its registers do not grow with the head.
@@ -24,16 +28,18 @@ class WideKeyLoop {
   static constexpr int kResults = kThreads / kPieces;
   static constexpr int kGroupsPerUnit = 2;
 
+  /// Each of a position's eight lanes calls add_terms(page, position, lane, its dot product for each query).
+  template <class Terms = NoMoreTerms>
   static TRIVET_DEVICE void run(const T& t, const float* queries, float factor,
                                 const SequenceCache<T, kSize>& cache, int begin, int last,
-                                const Partials<T, kSize>& results) {
+                                const Partials<T, kSize>& results, const Terms& add_terms = {}) {
     // The results are written only after the last tile.
     auto* scores = reinterpret_cast<PerQuery*>(results.memory);
     WideKeyLoop sums;
 #pragma unroll 1
     for (int first = begin; first <= last; first += kTile) {
       const Tile tile{cache, first, last - first < kTile ? last - first + 1 : kTile, scores};
-      score(t, queries, factor, tile);
+      score(t, queries, factor, tile, add_terms);
       t.local_barrier();
 #pragma unroll 1
       for (int at = t.id() / kPieces * kValues; at < tile.count; at += kResults * kValues)
@@ -72,7 +78,9 @@ class WideKeyLoop {
     for (float& maximum : maxima_) maximum = kNoScore;
   }
 
-  static TRIVET_DEVICE void score(const T& t, const float* queries, float factor, const Tile& tile) {
+  template <class Terms>
+  static TRIVET_DEVICE void score(const T& t, const float* queries, float factor, const Tile& tile,
+                                  const Terms& add_terms) {
     if (t.id() / T::kLanes * (T::kLanes / kLaneGroup) * kKeys >= tile.count) return;
     const int offset = t.id() / kLaneGroup * kKeys;
     std::array<int, kKeys> pages;
@@ -80,6 +88,9 @@ class WideKeyLoop {
     for (int key = 0; key < kKeys; ++key) pages[key] = tile.cache.page_of(tile.position(offset + key));
 
     std::array<float, kKeys * kQueries> dots{};
+#pragma unroll
+    for (int key = 0; key < kKeys; ++key)
+      add_terms(pages[key], tile.position(offset + key), t.id() % kLaneGroup, &dots[key * kQueries]);
 #pragma unroll 1
     for (int piece = t.id() % kLaneGroup; piece < kPieces; piece += 2 * kLaneGroup) {
       std::array<Words4, 2 * kKeys> loaded;

@@ -3,11 +3,10 @@
 // them.
 #pragma once
 
-#include <utility>
-
 #include "kernels/expert/sorting.h"
 #include "kernels/expert/staging.h"
 #include "kernels/kernel_table.h"
+#include "kernels/scratch_cutter.h"
 
 namespace trivet::kernels {
 
@@ -84,23 +83,6 @@ struct CombineExperts {
     }
     RowPiece::for_each(t, width, [&](int i, int column) { own[column] = sums[i]; });
   }
-};
-
-/// A bump allocator over an op's scratch memory.
-class ScratchCutter {
- public:
-  explicit ScratchCutter(std::byte* scratch) : next_(scratch) {}
-
-  template <class Value>
-  Value* take(size_t count) {
-    return reinterpret_cast<Value*>(
-        std::exchange(next_, next_ + round_up(count * sizeof(Value), kBufferAlignment)));
-  }
-
-  std::byte* rest() const { return next_; }
-
- private:
-  std::byte* next_;
 };
 
 inline SortedChoices plan_sorting(const MixExpertsOp& op, ScratchCutter& scratch) {

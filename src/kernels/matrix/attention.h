@@ -78,7 +78,7 @@ struct MatrixAttention {
     store(t, tile, tokens, outputs);
   }
 
- private:
+ protected:
   static constexpr int kShare = Layout::kShare;
   static constexpr int kSliceThreads = kThreads / kShape.slices;
   static constexpr int kSliceTiles = kSize / kShape.slices / kTileSide;
@@ -126,14 +126,23 @@ struct MatrixAttention {
                                            index * kSliceThreads + t.id() % kSliceThreads);
   }
 
-  /// Scales the query to a largest magnitude of 1, so that it cannot overflow F16.
   TRIVET_DEVICE Token load_query(const T& t, const QueryTile& tile, int own, Queries& queries) const {
-    constexpr int kUnrolled = kLocalQueries ? 1 : kQueryTiles;
     const int offset = std::min(own_token(t, own), tile.tokens - 1);
     const float* q = query_at(op, tile.first_token + offset, t.group().x);
+    return {offset, round_query(t, q, op.head_size, own, queries) * score_factor(op)};
+  }
+
+  static TRIVET_DEVICE AbsMax& share(const T& t, AbsMax& abs_max) {
+    abs_max.bits =
+        Layout::across_sharers(t, abs_max.bits, [](uint32_t a, uint32_t b) { return a < b ? b : a; });
+    return abs_max;
+  }
+
+  /// Divides the query by its largest magnitude, which it returns, so that it cannot overflow F16.
+  static TRIVET_DEVICE float round_query(const T& t, const float* q, int size, int own, Queries& queries) {
+    constexpr int kUnrolled = kLocalQueries ? 1 : kQueryTiles;
     const auto pair_at = [&](int index, int word) {
-      return load_pair(q, (first_query_tile(t) + index) * kTileSide + Layout::place(t.id(), 2 * word),
-                       op.head_size);
+      return load_pair(q, (first_query_tile(t) + index) * kTileSide + Layout::place(t.id(), 2 * word), size);
     };
     AbsMax abs_max;
 #pragma unroll kUnrolled
@@ -141,9 +150,7 @@ struct MatrixAttention {
 #pragma unroll
       for (int i = 0; i < kShare; ++i) abs_max.add(pair_at(index, i / 2)[i % 2]);
     }
-    abs_max.bits =
-        Layout::across_sharers(t, abs_max.bits, [](uint32_t a, uint32_t b) { return a < b ? b : a; });
-    const float factor = abs_max.factor_to<T>(1);
+    const float factor = share(t, abs_max).template factor_to<T>(1);
 #pragma unroll kUnrolled
     for (int index = 0; index < kQueryTiles; ++index) {
       F16Words& f16s = queries[kLocalQueries ? 0 : index][own];
@@ -158,7 +165,7 @@ struct MatrixAttention {
           local_query(t, index, own, word)[word % kWords] = f16s[word];
       }
     }
-    return {offset, abs_max.value() * score_factor(op)};
+    return abs_max.value();
   }
 
   static TRIVET_DEVICE typename U::Fragment query_fragment(const T& t, const Queries& queries, int tile,
@@ -273,7 +280,8 @@ struct MatrixAttention {
   }
 
   /// Turns a token's scores into softmax weights, and brings its sums to the new maximum.
-  TRIVET_DEVICE void to_weights(const T& t, const QueryTile& tile, int own, Token& token, int first,
+  template <class Tile>
+  TRIVET_DEVICE void to_weights(const T& t, const Tile& tile, int own, Token& token, int first,
                                 Scores& scores, Outputs& outputs) const {
     constexpr int kCount = kKeys / Layout::kSharers;
     std::array<float, kCount> exponents;

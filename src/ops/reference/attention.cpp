@@ -1,6 +1,7 @@
 #include "ops/reference/attention.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "ops/reference/functions.h"
@@ -20,9 +21,20 @@ int rope_position(const RaggedBatch& batch, int token) {
   return batch.rope_positions != nullptr ? batch.rope_positions[token] : batch.positions[token];
 }
 
+Row hadamard_transform(const Row& head) {
+  Row spread(head.size());
+  for (size_t i = 0; i < head.size(); ++i) {
+    for (size_t j = 0; j < kHadamardSize; ++j) {
+      const double factor = std::popcount(i & j) % 2 == 0 ? kHadamardFactor : -kHadamardFactor;
+      spread[i] = spread[i].plus(head[i - i % kHadamardSize + j].times(factor));
+    }
+  }
+  return spread;
+}
+
 Row rotated(Row head, const AttentionOp& op, int token) {
   rotate(head, op.rope, rope_position(op.batch, token));
-  return head;
+  return op.spreads_keys() ? hadamard_transform(head) : head;
 }
 
 bool is_left_out(const AttentionOp& op, int token, int position) {
@@ -35,13 +47,12 @@ bool is_left_out(const AttentionOp& op, int token, int position) {
 
 Row as_cached(Row head, TensorType type) {
   round_to_11_bits(head);
-  // F16 values are never closer than 2^-24. In Q8_0 that holds for the scale, which a code multiplies.
+  // F16 values are never closer than 2^-24. With codes that holds for the scale, which a byte multiplies.
   double finest_step = 0x1p-24 / kCacheScale;
-  if (type == TensorType::Q8_0) {
-    round_to_8_bits(head, type_info(type).block_weights);
-    finest_step *= 127;
-  }
+  if (type != TensorType::F16) finest_step *= type == TensorType::Q8_0 ? 127 : 128;
+  if (type == TensorType::Q8_0) round_to_8_bits(head, type_info(type).block_weights);
   for (Estimate& x : head) x.variance += grid_variance(finest_step);
+  if (type == TensorType::Q4_0) round_to_4_bits(head, type_info(type).block_weights);
   return head;
 }
 
@@ -99,6 +110,9 @@ Row Attention::attend_head(const AttentionOp& op, int token, int head) const {
   const int periods = rope_position(op.batch, token) / op.temperature.period;
   for (Estimate& x : query) x.value *= op.scale * (1 + op.temperature.rate * std::log1p(periods));
   round_to_11_bits(query);
+  Row latent_query = op.is_latent() ? read_row(op.latent_q, token * op.heads + head, value_size) : Row();
+  for (Estimate& x : latent_query) x.value *= op.scale;
+  round_to_11_bits(latent_query);
 
   const Entry never_written{Row(op.head_size), Row(value_size)};
   const int last = op.batch.last_visible != nullptr ? op.batch.last_visible[token] : position;
@@ -108,7 +122,8 @@ Row Attention::attend_head(const AttentionOp& op, int token, int head) const {
     if (is_left_out(op, token, seen)) continue;
     const auto found = entries_.find(entry_number(op, token, seen, head / (op.heads / op.kv_heads)));
     const Entry& entry = found == entries_.end() ? never_written : found->second;
-    scores.push_back(dot(query, entry.key));
+    scores.push_back(
+        dot(query, entry.key).plus(op.is_latent() ? dot(latent_query, entry.value) : Estimate{}));
     values.push_back(&entry.value);
   }
   if (op.sinks != nullptr) {

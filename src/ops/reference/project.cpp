@@ -1,5 +1,6 @@
 #include "ops/reference/project.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "ops/reference/functions.h"
@@ -58,6 +59,21 @@ std::vector<Estimate> gated_project(const GatedProjectOp& op) {
   std::vector<Estimate> out = multiply(op.gate, op.x, op.tokens, op.norm);
   const std::vector<Estimate> up = multiply(op.up, op.x, op.tokens, op.norm);
   for (size_t i = 0; i < out.size(); ++i) out[i] = activate(op.activation, out[i], up[i]);
+  return out;
+}
+
+std::vector<Estimate> head_project(const HeadProjectOp& op) {
+  const int rows = op.rows();
+  std::vector<Estimate> out(static_cast<size_t>(op.tokens) * op.weights.rows);
+  Matrix own{op.weights.data, op.weights.type, rows, op.weights.columns};
+  for (int head = 0; head < op.heads; ++head, own.data += rows * row_bytes(own.type, own.columns)) {
+    std::vector<Row> inputs(op.tokens);
+    for (int token = 0; token < op.tokens; ++token)
+      inputs[token] = read_row(op.x, token * op.heads + head, own.columns);
+    const std::vector<Estimate> products = reference::multiply(own, std::move(inputs));
+    for (ptrdiff_t token = 0; token < op.tokens; ++token)
+      std::copy_n(&products[token * rows], rows, &out[(token * op.heads + head) * rows]);
+  }
   return out;
 }
 

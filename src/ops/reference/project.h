@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ops/ops.h"
+#include "ops/head_project.h"
 #include "ops/reference/rows.h"
 
 namespace trivet::reference {
@@ -15,5 +15,8 @@ std::vector<Estimate> project(const ProjectOp& op, int index);
 
 /// [tokens][gate.rows]
 std::vector<Estimate> gated_project(const GatedProjectOp& op);
+
+/// [tokens][heads][rows]
+std::vector<Estimate> head_project(const HeadProjectOp& op);
 
 }  // namespace trivet::reference

@@ -30,6 +30,24 @@ void round_to_8_bits(std::span<Estimate> values, size_t block) {
   }
 }
 
+void round_to_4_bits(std::span<Estimate> values, size_t block) {
+  constexpr double kDeviations = 7;
+  for (size_t first = 0; first < values.size(); first += block) {
+    const std::span<Estimate> part = values.subspan(first, std::min(block, values.size() - first));
+    const auto [least, most] = std::ranges::minmax(part, {}, &Estimate::value);
+    const double step = (most.value >= -least.value ? most.value : least.value) / -8;
+    if (step == 0) continue;
+    const double doubt = kDeviations * std::sqrt(std::ranges::max(part, {}, &Estimate::variance).variance);
+    const bool may_change_sign = std::abs(most.value + least.value) < doubt;
+    for (Estimate& x : part) {
+      const double nearest = std::round(x.value / step);
+      const bool is_near_a_tie = std::abs(step) / 2 - std::abs(x.value - nearest * step) < doubt;
+      x.value = std::min(nearest, 7.0) * step;
+      if (is_near_a_tie || may_change_sign) x.variance += step * step / 4;
+    }
+  }
+}
+
 Estimate stored_as(TensorType type, Estimate x) {
   const int bits = type == TensorType::F32 ? 24 : type == TensorType::F16 ? 11 : 8;
   const int least_exponent = type == TensorType::F16 ? -14 : -126;

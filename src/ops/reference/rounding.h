@@ -23,6 +23,10 @@ void round_to_11_bits(std::span<Estimate> values);
 /// Adds the error of 8-bit codes with one scale for each `block` values.
 void round_to_8_bits(std::span<Estimate> values, size_t block);
 
+/// Rounds to the codes of Q4_0, with one scale for each `block` values. That error is too large to leave to a
+/// variance, which grows only for the values that their own error could give another code.
+void round_to_4_bits(std::span<Estimate> values, size_t block);
+
 /// Adds the error of storing a value as F32, F16 or BF16.
 Estimate stored_as(TensorType type, Estimate x);
 

@@ -22,11 +22,11 @@ OpLimits limits_for(const AttentionCase& test, int tokens, int sequences) {
 
 std::string describe(const AttentionCase& test) {
   return fmt::format(
-      "{} KV heads with {} query heads each, size {}, {} keys, {} values, window {}, rotary {} ({}){}{}",
+      "{} KV heads with {} query heads each, size {}, {} keys, {} values, window {}, rotary {} ({}){}{}{}",
       test.kv_heads, test.group, test.head_size, type_info(test.key_type).name,
       type_info(test.value_type).name, test.window, test.rotary,
       test.pairing == Rope::Pairing::Halves ? "halves" : "adjacent", test.sinks.empty() ? "" : ", sinks",
-      test.gated ? ", gates" : "");
+      test.gated ? ", gates" : "", test.is_latent ? ", latent" : "");
 }
 
 }  // namespace
@@ -60,8 +60,8 @@ AttentionChecker::AttentionChecker(Device& device, Stream& stream, const Attenti
     }
   }
   keys_ = cache_owner_.cache(test.key_type, static_cast<int>(order.size()), test.kv_heads, test.head_size);
-  values_ =
-      cache_owner_.cache(test.value_type, static_cast<int>(order.size()), test.kv_heads, test.head_size);
+  values_ = cache_owner_.cache(test.value_type, static_cast<int>(order.size()), test.kv_heads,
+                               test.is_latent ? kMaxHeadSize : test.head_size);
 }
 
 HostBatch AttentionChecker::advance(const std::vector<SequenceRun>& runs) {
@@ -94,6 +94,8 @@ AttentionInputs AttentionChecker::draw_inputs(size_t tokens) {
   AttentionInputs inputs{random_.normals(kv_heads * test_.group * query_size, kQueryDeviation),
                          random_.normals(kv_heads * test_.head_size),
                          random_.normals(kv_heads * value_size())};
+  if (test_.is_latent)
+    inputs.latent_q = random_.normals(tokens * test_.group * value_size(), kQueryDeviation);
   if (edit) edit(inputs);
   return inputs;
 }
@@ -115,35 +117,41 @@ std::vector<int32_t> AttentionChecker::draw_blocks(const HostBatch& batch) {
 
 AttentionOp AttentionChecker::make_op(const HostBatch& batch, const AttentionInputs& inputs, int window,
                                       const Placer& place) const {
-  return {.batch = batch.placed(place),
-          .heads = test_.kv_heads * test_.group,
-          .kv_heads = test_.kv_heads,
-          .head_size = test_.head_size,
-          .q = const_cast<float*>(place(inputs.q)),  // the reference only reads it
-          .k = place(inputs.k),
-          .v = place(inputs.v),
-          .q_norm = {place(q_weight_), 1e-6F},
-          .k_norm = {place(k_weight_), 0.3F},
-          .v_norm = {place(v_weight_), 0.1F},
-          .rope = {place(frequencies_), test_.rotary, test_.pairing, test_.magnitude},
-          .temperature = test_.temperature,
-          .scale = 0.9F / std::sqrt(static_cast<float>(test_.head_size)),
-          .window = window,
-          .keys = keys_,
-          .values = values_,
-          .sinks = place(test_.sinks),
-          .gated = test_.gated,
-          .value_size = test_.value_size,
-          .sparse = {place(inputs.chosen), test_.chosen_blocks, test_.block_size}};
+  return {
+      .batch = batch.placed(place),
+      .heads = test_.kv_heads * test_.group,
+      .kv_heads = test_.kv_heads,
+      .head_size = test_.head_size,
+      .q = const_cast<float*>(place(inputs.q)),  // the reference only reads it
+      .k = place(inputs.k),
+      .v = place(inputs.v),
+      .q_norm = {place(q_weight_), 1e-6F},
+      .k_norm = {place(k_weight_), 0.3F},
+      .v_norm = {place(v_weight_), 0.1F},
+      .rope = {place(frequencies_), test_.rotary, test_.pairing, test_.magnitude},
+      .temperature = test_.temperature,
+      .scale = 0.9F / std::sqrt(static_cast<float>(test_.head_size + (test_.is_latent ? value_size() : 0))),
+      .window = window,
+      .keys = keys_,
+      .values = values_,
+      .sinks = place(test_.sinks),
+      .gated = test_.gated,
+      .value_size = test_.value_size,
+      .sparse = {place(inputs.chosen), test_.chosen_blocks, test_.block_size},
+      .latent_q = place(inputs.latent_q)};
 }
 
 std::vector<float> AttentionChecker::run_on_device(const HostBatch& batch, const AttentionInputs& inputs,
                                                    int window) {
-  OpHarness harness(device_, stream_, limits_for(test_, batch.tokens(), batch.sequences()), &step_memory_);
+  OpHarness harness(device_, stream_,
+                    limits_for(test_, batch.tokens(), test_.is_exact ? batch.tokens() : batch.sequences()),
+                    &step_memory_);
   AttentionOp op = make_op(batch, inputs, window, Placer{&harness});
+  op.batch.is_exact = test_.is_exact;
   const DeviceArray<float> out = harness.output(
       std::vector<float>(static_cast<size_t>(batch.tokens()) * op.heads * value_size(), -77.0F));
   op.out = out.data();
+  if (test_.is_latent) op.latent_q = harness.overwrite(out, inputs.latent_q).data();
   harness.ops().attention(op);
   std::vector<float> result = harness.download(out);
   cache_owner_.check_guards();

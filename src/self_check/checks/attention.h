@@ -37,6 +37,8 @@ struct AttentionCase {
   /// If not 0, the attention is sparse, and each token gets this many random blocks.
   int chosen_blocks = 0;
   int block_size = 4;
+  bool is_exact = false;   ///< as in RaggedBatch
+  bool is_latent = false;  ///< the result then replaces the latent queries
 };
 
 /// The next `tokens` positions of a sequence.
@@ -51,6 +53,7 @@ struct AttentionInputs {
   std::vector<float> q;
   std::vector<float> k;
   std::vector<float> v;
+  std::vector<float> latent_q;
   std::vector<int32_t> chosen;
 };
 

@@ -37,6 +37,9 @@ KernelNeeds every_need() {
     for (const TensorType type : {TensorType::F16, TensorType::Q8_0})
       needs.heads.push_back({size, type, type});
   }
+  // Q4_0 shares its kernels with Q8_0, so one size stands for all.
+  needs.heads.push_back({128, TensorType::Q4_0, TensorType::Q4_0});
+  needs.heads.push_back({.size = kMaxLatentKeySize, .is_latent = true});
   add_every_family(needs);
   return needs;
 }

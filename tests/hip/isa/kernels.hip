@@ -22,14 +22,16 @@ void instantiate_on_unit(kernels::Queue& queue) {
   if constexpr (Instruction::kIsCompiled) {
     instantiate<kernels::MatrixMatmul<T, U, kernels::Q4_K>, kernels::MatrixAttention<T, U, 128>,
                 kernels::MatrixAttention<T, U, 256>, kernels::MatrixAttention<T, U, 512>,
-                kernels::MatrixDelta<T, U>, kernels::MatrixDelta<T, U, StateUpdate::Mamba2>>(queue);
+                kernels::MatrixLatentAttention<T, U>, kernels::MatrixDelta<T, U>,
+                kernels::MatrixDelta<T, U, StateUpdate::Mamba2>>(queue);
   }
 }
 
 void instantiate_all(kernels::Queue& queue) {
   // Q4_K's kernels read Q6_K too.
   instantiate<kernels::Matvec<T, kernels::Int8Input<T>, kernels::Q4_K, 1>, kernels::DecodeAttention<T, 256>,
-              kernels::DecodeAttention<T, 512, kernels::WideKeyLoop<T, 512>>>(queue);
+              kernels::DecodeAttention<T, 512, kernels::WideKeyLoop<T, 512>>, kernels::LatentAttention<T>>(
+      queue);
   if constexpr (T::kLanes == 32) {
     instantiate<kernels::DeltaSteps<T, 128>, kernels::ConvUpdateQuads<T, TensorType::F32>,
                 kernels::RouterLogits<T, 1>>(queue);

@@ -28,7 +28,7 @@ def test_flags_are_spelled_as_in_llama_cpp(trivet, model):
         (["-c", "-5"], "ctx-size"),
         (["-ub", "0"], " -ub:"),
         (["-ngl", "many"], "many"),
-        (["-ctk", "q4_0"], "q4_0"),
+        (["-ctk", "q5_1"], "q5_1"),
         (["--temp", "nan"], "--temp"),
         (["--top-p", "2"], "--top-p"),
         (["-no-cnv"], "-p"),

@@ -57,8 +57,8 @@ def test_completion_offers_what_the_help_lists(trivet, helps):
     [
         (["p"], ["pull", "plan", "perplexity"]),
         (["run", "-ng"], ["-ngl"]),
-        (["run", "-ctk", ""], ["f16", "q8_0"]),
-        (["run", "--cache-type-k", "=", "q"], ["q8_0"]),
+        (["run", "-ctk", ""], ["f16", "q8_0", "q4_0"]),
+        (["run", "--cache-type-k", "=", "q"], ["q8_0", "q4_0"]),
         (["run", "-ngl", ""], ["all"]),
         (["run", "-c", ""], []),
         (["run", "-m", "mo"], "files"),

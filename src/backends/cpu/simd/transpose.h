@@ -73,6 +73,25 @@ template <int kWords>
   }
 }
 
+/// Transposes kLanes vectors, by exchanging ever smaller blocks across the diagonal.
+template <int kBlock = kLanes / 2>
+[[gnu::always_inline]] inline void transpose(std::array<Floats, kLanes>& rows) {
+  const auto exchange =
+      []<int... kLane>(Floats & upper, Floats & lower, std::integer_sequence<int, kLane...>) {
+    const Floats before = upper;
+    upper =
+        __builtin_shufflevector(before, lower, ((kLane & kBlock) == 0 ? kLane : kLanes + kLane - kBlock)...);
+    lower =
+        __builtin_shufflevector(before, lower, ((kLane & kBlock) == 0 ? kLane + kBlock : kLanes + kLane)...);
+  };
+#pragma GCC unroll 16
+  for (int row = 0; row < kLanes; ++row) {
+    if ((row & kBlock) == 0)
+      exchange(rows[row], rows[row | kBlock], std::make_integer_sequence<int, kLanes>());
+  }
+  if constexpr (kBlock > 1) transpose<kBlock / 2>(rows);
+}
+
 /// Lane i of the result is the sum of the lanes of `vectors[i]`, for kLanes vectors.
 template <int kCount = kLanes>
 [[gnu::always_inline]] inline Floats sum_each(const Floats* vectors) {

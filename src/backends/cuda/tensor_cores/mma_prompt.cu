@@ -16,7 +16,7 @@ void mma_matmul(kernels::Queue& queue, const kernels::MatmulArgs& args, const ke
 
 kernels::MatrixKernels mma_kernels() {
   return {mma_matmul, kernels::matrix_attention<CudaThread, MmaUnit>,
-          kernels::matrix_delta<CudaThread, MmaUnit>};
+          kernels::matrix_delta<CudaThread, MmaUnit>, kernels::matrix_latent_attention<CudaThread, MmaUnit>};
 }
 
 }  // namespace trivet::cuda

@@ -70,6 +70,7 @@ void attend(const AttentionOp& op, const Queries& queries, const Visible& visibl
     QueryBlock block(op, op.batch.sequence_of[queries.first_token], queries.kv_head);
     for (int query = first; query < std::min(count, first + QueryBlock::kMaxQueries); ++query) {
       block.add(query_at(op, head_of(query)), token_of(query), visible(token_of(query)));
+      if (op.is_latent()) block.set_latent_query(op.latent_q + head_of(query) * op.value_size);
     }
     block.attend();
     for (int i = 0; i < block.size(); ++i) finish(block, i, head_of(first + i));

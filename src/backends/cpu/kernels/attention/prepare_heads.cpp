@@ -47,6 +47,20 @@ void rotate(const Rope& rope, const Rotation& rotation, Head& head) {
   }
 }
 
+/// The Hadamard transform of each 32 values.
+void spread_outliers(Head& head, int size) {
+  for (int i = 0; i < size; ++i) head[i] *= kHadamardFactor;
+  for (int distance = 1; distance < kHadamardSize; distance *= 2) {
+    for (int first = 0; first < size; first += 2 * distance) {
+      for (int i = first; i < first + distance; ++i) {
+        const float other = head[i + distance];
+        head[i + distance] = head[i] - other;
+        head[i] += other;
+      }
+    }
+  }
+}
+
 float temperature_at(const QueryTemperature& temperature, int position) {
   const int periods = position / temperature.period;
   return temperature.rate == 0 ? 1 : 1 + temperature.rate * std::log1p(static_cast<float>(periods));
@@ -55,7 +69,12 @@ float temperature_at(const QueryTemperature& temperature, int position) {
 void prepare_token(const AttentionOp& op, const Rotation& rotation, ptrdiff_t token, int kv_head) {
   Head head;
   const auto read = [&](const float* values, int size, const RmsNorm& norm) {
-    NormalizedRow(values, size, norm).read(0, round_up(op.head_size, kTileSide), head.data());
+    NormalizedRow(values, size, norm).read(0, round_up(op.cached_value_size(), kTileSide), head.data());
+  };
+  const auto read_rotated = [&](const float* values, const RmsNorm& norm) {
+    read(values, op.head_size, norm);
+    rotate(op.rope, rotation, head);
+    if (op.spreads_keys()) spread_outliers(head, op.head_size);
   };
   const auto store_as = [&](CacheRole role) {
     CacheHead(op, role, op.batch.sequence_of[token], kv_head).store(op.batch.positions[token], head.data());
@@ -66,16 +85,14 @@ void prepare_token(const AttentionOp& op, const Rotation& rotation, ptrdiff_t to
       temperature_at(op.temperature, op.batch.rope_position_of(static_cast<int>(token)));
   for (int q_head = kv_head * group; q_head < (kv_head + 1) * group; ++q_head) {
     float* q = query_at(op, token * op.heads + q_head);
-    read(q, op.head_size, op.q_norm);
-    rotate(op.rope, rotation, head);
+    read_rotated(q, op.q_norm);
     for (int i = 0; i < op.head_size; i += kLanes)
       store_up_to(op.head_size - i, load<Floats>(&head[i]) * temperature, q + i);
   }
 
   if (!op.writes_cache()) return;
   const ptrdiff_t index = token * op.kv_heads + kv_head;
-  read(op.k + index * op.head_size, op.head_size, op.k_norm);
-  rotate(op.rope, rotation, head);
+  read_rotated(op.k + index * op.head_size, op.k_norm);
   store_as(CacheRole::Keys);
   read(op.v + index * op.value_head_size(), op.value_head_size(), op.v_norm);
   store_as(CacheRole::Values);

@@ -5,7 +5,7 @@
 
 #include "backends/cpu/kernels/prefetch.h"
 #include "backends/cpu/kernels/tiles.h"
-#include "backends/cpu/simd/math.h"
+#include "backends/cpu/simd/transpose.h"
 #include "base/arithmetic.h"
 #include "base/search.h"
 
@@ -55,6 +55,19 @@ void update(TileRow& row, const Change& change) {
   for (int i = 0; i < kTileSide; i += kLanes) store(change(load<Floats>(&row[i])), &row[i]);
 }
 
+void transpose_tile(const FloatTile& from, FloatTile& to) {
+  for (int row = 0; row < kTileSide; row += kLanes) {
+    for (int column = 0; column < kTileSide; column += kLanes) {
+      std::array<Floats, kLanes> block;
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) block[i] = load<Floats>(&from[row + i][column]);
+      transpose(block);
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) store(block[i], &to[column + i][row]);
+    }
+  }
+}
+
 /// The slots of a page that some positions take.
 Positions slots_of(Positions positions, int page) {
   const auto slot = [page](int position) {
@@ -74,12 +87,20 @@ QueryBlock::QueryBlock(const AttentionOp& op, int sequence, int kv_head)
       value_size_(op.value_head_size()),
       key_tiles_(ceil_div(head_size_, kTileSide)),
       value_tiles_(ceil_div(value_size_, kTileSide)),
-      score_scale_(op.scale / kCacheScale) {}
+      score_scale_(op.scale / kCacheScale),
+      is_latent_(op.is_latent()) {}
+
+void QueryBlock::put_query(const float* q, int size, int first_tile, int query) {
+  for (int i = 0; i < round_up(size, kTileSide); i += kLanes) {
+    store(load_up_to(size - i, q + i) * score_scale_,
+          &queries_[first_tile + i / kTileSide][query][i % kTileSide]);
+  }
+}
+
+void QueryBlock::set_latent_query(const float* q) { put_query(q, value_size_, key_tiles_, size_ - 1); }
 
 void QueryBlock::add(const float* q, int token, Positions visible) {
-  for (int i = 0; i < key_tiles_ * kTileSide; i += kLanes) {
-    store(load_up_to(head_size_ - i, q + i) * score_scale_, &queries_[i / kTileSide][size_][i % kTileSide]);
-  }
+  put_query(q, head_size_, 0, size_);
   for (int tile = 0; tile < value_tiles_; ++tile) outputs_[tile][size_] = {};
   tokens_[size_] = token;
   visible_[size_] = visible;
@@ -132,6 +153,19 @@ void QueryBlock::write(int query, float* out) const {
   }
 }
 
+/// The latents are cached as values, so their tiles must be transposed to serve as keys.
+void QueryBlock::add_latent_scores(int page, Rows& scores) const {
+  const int next_page = std::min(page + 1, (any_visible_.end - 1) / kPageTokens);
+  alignas(Floats) FloatTile latents;
+  alignas(Floats) FloatTile keys;
+  for (int tile = 0; tile < value_tiles_; ++tile) {
+    values_.decode(page, tile, latents);
+    transpose_tile(latents, keys);
+    add_tile_products({keys, {0, kTileSide}, values_.address(next_page, tile)}, size_,
+                      queries_[key_tiles_ + tile].data(), scores.data());
+  }
+}
+
 void QueryBlock::score_page(int page, Rows& scores) const {
   std::fill_n(scores.begin(), size_, TileRow{});
   alignas(Floats) FloatTile keys;
@@ -140,6 +174,7 @@ void QueryBlock::score_page(int page, Rows& scores) const {
     add_tile_products({keys, {0, kTileSide}, upcoming(CacheRole::Keys, page, tile)}, size_,
                       queries_[tile].data(), scores.data());
   }
+  if (is_latent_) add_latent_scores(page, scores);
   for (int query = 0; query < size_; ++query) {
     const Positions slots = slots_of(visible_[query], page);
     std::fill(scores[query].begin(), scores[query].begin() + slots.begin, kHidden);
@@ -202,7 +237,7 @@ const std::byte* QueryBlock::upcoming(CacheRole role, int page, int tile) const 
   const bool is_last = (page + 1) * kPageTokens >= any_visible_.end;
   if (!is_last && (page + 1) % kSpanPages != 0)
     return (reading_keys ? keys_ : values_).address(page + 1, tile);
-  if (!reading_keys) return keys_.address(is_last ? page : page + 1, tile);
+  if (!reading_keys) return keys_.address(is_last ? page : page + 1, std::min(tile, key_tiles_ - 1));
   return values_.address(std::max(page - page % kSpanPages, any_visible_.begin / kPageTokens), tile);
 }
 

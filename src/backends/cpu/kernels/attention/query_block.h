@@ -31,6 +31,8 @@ class QueryBlock {
   /// Adds a query of `token`. `visible` must not be empty, and neither its begin nor its end may lie before
   /// an earlier query's. In sparse attention, the query sees only the token's blocks within it.
   void add(const float* q, int token, Positions visible);
+  /// In latent attention: gives the query that was added last its part that multiplies the values.
+  void set_latent_query(const float* q);
   void attend();
 
   SoftmaxState state(int query) const { return states_[query]; }
@@ -47,6 +49,8 @@ class QueryBlock {
   /// A bit for each slot of the page that sparse attention lets the query see.
   uint32_t chosen_slots(int query, int page) const;
   bool is_chosen(int page) const;
+  void put_query(const float* q, int size, int first_tile, int query);
+  void add_latent_scores(int page, Rows& scores) const;
   void score_page(int page, Rows& scores) const;
   void weigh_scores(int query, int pages);
   void add_page_values(int page, const Rows& weights);
@@ -61,12 +65,14 @@ class QueryBlock {
   int key_tiles_;
   int value_tiles_;
   float score_scale_;
+  bool is_latent_;
   int size_ = 0;
   Positions any_visible_;
   std::array<int, kMaxQueries> tokens_;
   std::array<Positions, kMaxQueries> visible_;
   std::array<SoftmaxState, kMaxQueries> states_;
-  alignas(64) std::array<Rows, kMaxHeadTiles> queries_;
+  /// The tiles for the keys, and then any for the latents.
+  alignas(64) std::array<Rows, kMaxHeadTiles + kMaxLatentKeySize / kTileSide> queries_;
   std::array<Rows, kMaxHeadTiles> outputs_;
   std::array<Rows, kSpanPages> scores_;
 };
