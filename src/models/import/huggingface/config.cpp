@@ -152,6 +152,18 @@ void read_experts(const JsonValue& json, std::string_view width_key, HfConfig& c
   config.set("expert_feed_forward_length", read_size(json[width_key]));
 }
 
+void read_sigmoid_experts(const JsonValue& json, double usual_scale, HfConfig& config) {
+  constexpr int64_t kSigmoid = 2;
+  config.set("expert_count", read_size(json["n_routed_experts"]));
+  config.set("expert_used_count", read_size(json["num_experts_per_tok"]));
+  config.set("expert_feed_forward_length", read_size(json["moe_intermediate_size"]));
+  config.set("expert_gating_func", kSigmoid);
+  config.set("expert_group_count", read_size(json["n_group"], 1));
+  config.set("expert_group_used_count", read_size(json["topk_group"], 1));
+  config.set("expert_weights_norm", json["norm_topk_prob"].value_or(true));
+  config.set("expert_weights_scale", read_positive(json["routed_scaling_factor"], usual_scale));
+}
+
 void interleave_heads(const HfConfig& config, ModelFile& model) {
   const int64_t size = config.head_size;
   for (Tensor& tensor : model.tensors) {

@@ -20,6 +20,8 @@ struct HfConfig {
   std::string_view gguf_name;
   Metadata metadata;
   int64_t layers = 0;
+  /// The MTP blocks that are stored as further layers. They are left out.
+  int64_t prediction_layers = 0;
   int64_t head_size = 0;
   int64_t vocabulary_size = 0;
   bool ties_embeddings = false;
@@ -56,6 +58,8 @@ void require_layer_types(const JsonValue& json, const std::vector<std::string_vi
 void read_dense_layers(const JsonValue& json, HfConfig& config);
 /// Reads how many experts there are, how many a token takes, and their width, which is under `width_key`.
 void read_experts(const JsonValue& json, std::string_view width_key, HfConfig& config);
+/// The same with the router's settings, for a class that has DeepSeek-V3's router and its names.
+void read_sigmoid_experts(const JsonValue& json, double usual_scale, HfConfig& config);
 /// For an architecture with Rope::Pairing::Adjacent. transformers rotates halves, so this interleaves the two
 /// halves of each head of q and k.
 void interleave_heads(const HfConfig& config, ModelFile& model);

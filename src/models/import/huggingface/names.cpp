@@ -39,6 +39,11 @@ std::optional<uint32_t> take_number(std::string_view& name, std::string_view pre
   return number;
 }
 
+bool is_in_prediction_layer(const HfConfig& config, std::string_view name) {
+  const int64_t layer = take_number(name, "model.layers.").value_or(0);
+  return layer >= config.layers && layer - config.layers < config.prediction_layers;
+}
+
 std::optional<std::string> translate(std::span<const ModuleName> modules, std::string_view name) {
   for (const ModuleName& module : modules) {
     if (!name.starts_with(module.hf)) continue;
@@ -73,8 +78,9 @@ std::optional<std::string> gguf_name(std::string_view name, const HfConfig& conf
 }  // namespace
 
 void rename_hf_tensors(const HfConfig& config, ModelFile& model) {
-  std::erase_if(model.tensors,
-                [&](const Tensor& tensor) { return is_unused(*config.hf_class, tensor.name); });
+  std::erase_if(model.tensors, [&](const Tensor& tensor) {
+    return is_unused(*config.hf_class, tensor.name) || is_in_prediction_layer(config, tensor.name);
+  });
   for (Tensor& tensor : model.tensors) {
     const std::optional<std::string> name = gguf_name(text_name(tensor), config);
     if (!name) {
