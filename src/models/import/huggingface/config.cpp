@@ -53,9 +53,14 @@ void refuse_unsupported(const JsonValue& json, const HfClass& hf_class) {
   if (!json["is_causal"].value_or(true)) json["is_causal"].reject("but Trivet runs only causal models");
 }
 
+/// Nomic's own config.json has GPT-2's keys.
+JsonValue under_either_key(const JsonValue& json, std::string_view key, std::string_view gpt2_key) {
+  return json[!json[key] && json[gpt2_key] ? gpt2_key : key];
+}
+
 void read_attention(const JsonValue& json, int64_t hidden_size, HfConfig& config) {
   const HfDefaults& defaults = config.hf_class->defaults;
-  const int64_t heads = read_size(json["num_attention_heads"], defaults.heads);
+  const int64_t heads = read_size(under_either_key(json, "num_attention_heads", "n_head"), defaults.heads);
   const int64_t usual_size = defaults.head_size > 0 ? defaults.head_size : hidden_size / heads;
   config.head_size = read_size(json["head_dim"], usual_size);
   if (config.head_size % 2 != 0 || config.head_size > kLargestStatedHead) {
@@ -199,11 +204,12 @@ HfConfig read_hf_config(const std::filesystem::path& folder) {
   const HfDefaults& defaults = config.hf_class->defaults;
   config.gguf_name = config.hf_class->choose_gguf_name != nullptr ? config.hf_class->choose_gguf_name(json)
                                                                   : config.hf_class->gguf_name;
-  config.layers = read_size(json["num_hidden_layers"], std::ssize(json["layers_block_type"].items()));
+  config.layers = read_size(under_either_key(json, "num_hidden_layers", "n_layer"),
+                            std::ssize(json["layers_block_type"].items()));
   config.vocabulary_size = read_size(json["vocab_size"], defaults.vocabulary);
   config.ties_embeddings =
       whole["tie_word_embeddings"].value_or(json["tie_word_embeddings"].value_or(defaults.ties_embeddings));
-  const int64_t hidden_size = read_size(json["hidden_size"]);
+  const int64_t hidden_size = read_size(under_either_key(json, "hidden_size", "n_embd"));
   const int64_t context = read_size(json["max_position_embeddings"], defaults.context);
 
   config.metadata.set("general.architecture", std::string(config.gguf_name));

@@ -24,6 +24,10 @@ std::string text_name(const Tensor& tensor) {
   constexpr std::string_view kOutside = "language_model.";
   // NVIDIA's checkpoints have their own name for the model.
   if (tensor.name.starts_with("backbone.")) return tensor.name_with("backbone.", "model.");
+  // An embedder is saved without the output matrix, and so without the prefix of the rest.
+  for (const std::string_view part : {"layers.", "embed_tokens.", "norm."}) {
+    if (tensor.name.starts_with(part)) return "model." + tensor.name;
+  }
   if (tensor.name.starts_with(kInside)) return tensor.name_with(kInside, "model.");
   return tensor.name.starts_with(kOutside) ? tensor.name.substr(kOutside.size()) : tensor.name;
 }
@@ -78,6 +82,10 @@ std::optional<std::string> gguf_name(std::string_view name, const HfConfig& conf
 }  // namespace
 
 void rename_hf_tensors(const HfConfig& config, ModelFile& model) {
+  if (const auto usual_name = config.hf_class->usual_name) {
+    for (Tensor& tensor : model.tensors) tensor.name = usual_name(tensor.name);
+    std::erase_if(model.tensors, [](const Tensor& tensor) { return tensor.name.empty(); });
+  }
   std::erase_if(model.tensors, [&](const Tensor& tensor) {
     return is_unused(*config.hf_class, tensor.name) || is_in_prediction_layer(config, tensor.name);
   });
