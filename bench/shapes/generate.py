@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from model_shapes import EMBEDDING, MODELS, OUTPUT, Model, Setting, Tensor
+from model_shapes import EMBEDDING, MODELS, OUTPUT, LongIntegers, Model, Setting, Tensor
 from numpy.typing import NDArray
 from random_blocks import FORMATS, constant_block, random_blocks
 from routing import COMMON_COLUMNS, EMBEDDING_DEVIATION, TOP_QUARTER_SHARES, router_weights
@@ -50,7 +50,8 @@ def encode_setting(value: Setting) -> bytes:
     if isinstance(value, list):
         if isinstance(value[0], str):
             return struct.pack("<IIQ", 9, 8, len(value)) + b"".join(encode_text(str(text)) for text in value)
-        kind, code = (6, "f") if isinstance(value[0], float) else (5, "i")
+        integers = (10, "Q") if isinstance(value, LongIntegers) else (5, "i")
+        kind, code = (6, "f") if isinstance(value[0], float) else integers
         return struct.pack(f"<IIQ{len(value)}{code}", 9, kind, len(value), *value)
     return struct.pack("<If", 6, value) if isinstance(value, float) else struct.pack("<II", 4, value)
 
@@ -127,11 +128,11 @@ def write_model(
     weights = Weights(model, routing)
     pieces = []
     for tensor, offset in zip(model.tensors, offsets, strict=True):
-        rows = row_count(tensor)
-        step = rows if tensor.format == "F32" else PIECE_BYTES // row_bytes(tensor)
+        step = row_count(tensor) if tensor.format == "F32" else PIECE_BYTES // row_bytes(tensor)
         pieces += [
-            (tensor, min(step, rows - first), offset + first * row_bytes(tensor))
-            for first in range(0, rows, step)
+            (tensor, min(step, rows.stop - first), offset + first * row_bytes(tensor))
+            for rows in tensor.written_rows or [range(row_count(tensor))]
+            for first in rows[::step]
         ]
 
     def write_piece(piece: tuple[Tensor, int, int]) -> None:
@@ -145,7 +146,10 @@ def write_model(
             )
 
     with path.open("wb") as file, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        os.posix_fallocate(file.fileno(), 0, len(header) + sum(sizes))
+        file.truncate(len(header) + sum(sizes))
+        for tensor, offset, size in zip(model.tensors, offsets, sizes, strict=True):
+            if not tensor.written_rows:
+                os.posix_fallocate(file.fileno(), len(header) + offset, size)
         list(pool.map(write_piece, pieces))
         # The header comes last, so that no program takes an unfinished file for a model.
         file.write(header)

@@ -4,7 +4,7 @@ gpt-oss has the formats of its MXFP4 file, and the others those of a Q4_K_M file
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 Setting = int | float | str | list[int] | list[float] | list[str]
@@ -15,11 +15,17 @@ EMBEDDING = "token_embd.weight"
 OUTPUT = "output.weight"
 
 
+class LongIntegers(list[int]):
+    """A setting that is stored in 64 bits."""
+
+
 @dataclass(frozen=True)
 class Tensor:
     name: str
     shape: tuple[int, ...]  # as in GGUF, with the columns first
     format: str
+    # If given, only these rows get weights, and the others are holes in a sparse file.
+    written_rows: tuple[range, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -195,6 +201,74 @@ def qwen35(
     return Model("qwen35moe" if experts else "qwen35", settings, tensors)
 
 
+def gated_streams(name: str, width: int, injects: bool = True) -> list[Part]:
+    down = (f"{name}_down_inject", 324) if injects else (f"{name}_down", 320)
+    parts: list[Part] = [(down[0], (4 * width, down[1]), "Q4_K"), (f"{name}_up", (320, 4 * width), "Q4_K")]
+    return norms(4 * width, name) + parts
+
+
+def flash_next(
+    *,
+    layers: int = 48,
+    width: int = 2560,
+    inner: int = 640,
+    experts: int = 512,
+    vocabulary: int = 248320,
+    rows_used: int = 200003,
+) -> Model:
+    """Qwen3.8-Flash-Next. Each head of its n-gram table has 20 million rows, but hashes into `rows_used`."""
+    base = qwen35(
+        layers=layers,
+        width=width,
+        inner=inner,
+        heads=24,
+        kv_heads=2,
+        value_heads=48,
+        experts=experts,
+        vocabulary=vocabulary,
+    )
+    first_rows = [head * 20_000_096 for head in range(16)]
+    settings = base.settings | {
+        "expert_used_count": 10,
+        "hyper_connection.count": 4,
+        "hyper_connection.low_rank": 320,
+        "attention.indexer.head_count": 4,
+        "attention.indexer.key_length": 128,
+        "attention.indexer.top_k": 2048,
+        "attention.compress_ratios": [4 if layer % 4 == 3 else 0 for layer in range(layers)],
+        "embedding_length_per_layer_input": 160,
+        "ple.layers": [min(1, layers - 1)],
+        "ple.ngram_size": 3,
+        "ple.heads_per_ngram": 8,
+        "ple.conv_kernel": 4,
+        "ple.eos_token_id": 2,
+        "ple.layer_multipliers": LongIntegers(3**27 + 2 * 7 ** (13 + place) for place in range(3)),
+        "ple.head_offsets": LongIntegers(first_rows),
+        "ple.head_vocab_sizes": LongIntegers(rows_used - head for head in range(16)),
+    }
+    # The streams take the place of these norms.
+    replaced = ("output_norm.weight", "attn_norm.weight", "post_attention_norm.weight")
+    tensors = [tensor for tensor in base.tensors if not tensor.name.endswith(replaced)]
+    written = tuple(range(first, first + rows_used) for first in first_rows)
+    tensors.append(Tensor("per_layer_token_embd.weight", (160, 320_001_536), "Q4_K", written))
+    tensors += [
+        Tensor(f"{name}.weight", shape, kind)
+        for name, shape, kind in gated_streams("output_hc", width, False)
+    ]
+    for layer in range(layers):
+        parts = gated_streams("hc_attn", width) + gated_streams("hc_ffn", width)
+        if layer % 4 == 3:
+            parts += [("indexer.q_proj", (width, 512), "Q4_K"), ("indexer.k_proj", (width, 128), "Q4_K")]
+            parts += norms(128, "indexer.q", "indexer.k")
+        if layer == min(1, layers - 1):
+            parts += [("ple_key", (2560, 4 * width), "Q4_K"), ("ple_value", (2560, width), "Q4_K")]
+            parts += [(f"ple_norm_{name}", (4 * width,), "F32") for name in ("key", "query", "conv")]
+            parts.append(("ple_conv1d", (4, 4 * width), "F32"))
+        tensors += layer_weights(layer, parts)
+    shortened = [replace(t, format=with_short_blocks([(t.name, t.shape, t.format)])[0][2]) for t in tensors]
+    return Model("qwen4exp", settings, shortened)
+
+
 def gpt_oss(
     *, layers: int, experts: int, width: int = 2880, inner: int = 2880, vocabulary: int = 201088
 ) -> Model:
@@ -365,6 +439,7 @@ MODELS: dict[str, Callable[..., Model]] = {
         qwen35, layers=40, width=2048, inner=512, heads=16, kv_heads=2, value_heads=32, experts=256
     ),
     "qwen3.6-27b": partial(qwen35, layers=64, width=5120, inner=17408, heads=24, kv_heads=4, value_heads=48),
+    "qwen3.8-flash-next": flash_next,
     "gpt-oss-20b": partial(gpt_oss, layers=24, experts=32),
     "gpt-oss-120b": partial(gpt_oss, layers=36, experts=128),
     "gemma-3-4b": partial(gemma3, layers=34, width=2560, inner=10240, heads=8, kv_heads=4, head_size=256),

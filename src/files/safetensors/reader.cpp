@@ -22,7 +22,7 @@ TensorType read_type(const JsonValue& dtype) {
   for (const TypeInfo& info : kTensorTypes) {
     if (info.block_weights == 1 && info.name == name) return info.type;
   }
-  if (name == kIndexType.name) return kIndexType.type;
+  if (name == kIndexType.name || name == "I64") return kIndexType.type;
   if (name == "U8") return kByteType.type;
   dtype.reject("but Trivet reads F32, F16 and BF16 safetensors; get the unquantized model or a GGUF file");
 }
@@ -34,6 +34,9 @@ Tensor read_description(std::string name, const JsonValue& entry) {
     entry["shape"].reject(fmt::format("with more than the limit of {} dimensions", kMaxAxes));
   std::ranges::reverse(tensor.shape);
   if (tensor.shape.empty()) tensor.shape = {1};
+  // A 64-bit integer is presented as two of 32 bits. The clamp keeps an absurd size from overflowing.
+  if (entry["dtype"].as<std::string>() == "I64")
+    tensor.shape[0] = 2 * std::clamp<int64_t>(tensor.shape[0], 0, INT32_MAX);
   return tensor;
 }
 

@@ -8,6 +8,7 @@
   FAMILY(qwen2)                 \
   FAMILY(qwen3)                 \
   FAMILY(qwen35)                \
+  FAMILY(qwen4exp)              \
   FAMILY(gpt_oss)               \
   FAMILY(gemma3)                \
   FAMILY(gemma4)                \

@@ -6,7 +6,15 @@ from typing import NamedTuple
 import gguf
 import numpy as np
 import pytest
-from converted_models import CONFIGS, RECENT, convert_all, save_deepseek, save_in_bf16, save_in_fp8
+from converted_models import (
+    CONFIGS,
+    RECENT,
+    convert_all,
+    save_deepseek,
+    save_in_bf16,
+    save_in_fp8,
+    save_qwen4exp,
+)
 from model_folders import Gguf
 from random_models import Oracle, assert_close, run_logits, save_in_mxfp4, several
 
@@ -41,12 +49,13 @@ def options_of(name):
 IN_Q8_0 = [name for name in CONFIGS if name not in RECENT]
 OPTIONS = {name: options_of(name) for name in CONFIGS} | {
     "fp8": {"default": [], "fused-f16": [*QKV, "--outtype", "f16"]},
+    "qwen4exp": {"f16": ["--outtype", "f16"], "fused-f32": [*QKV, *GATE_UP, "--outtype", "f32"]},
     "deepseek4": {"default": [], "fused": QKV + GATE_UP},
     "mxfp4": {"default": [], "fused": QKV + GATE_UP},
 }
 IN_FLOATS = [
     (name, variant)
-    for name in [*CONFIGS, "fp8"]
+    for name in [*CONFIGS, "fp8", "qwen4exp"]
     for variant in OPTIONS[name]
     if "q8_0" not in variant and variant not in ("mtp-alone", "f32")
 ]
@@ -68,6 +77,7 @@ def converted(tmp_path_factory):
     root = tmp_path_factory.mktemp("converted")
     oracles = {name: save_in_bf16(name, root / name) for name in CONFIGS}
     oracles |= {"fp8": save_in_fp8(root / "fp8"), "deepseek4": save_deepseek(root / "deepseek4")}
+    oracles["qwen4exp"] = save_qwen4exp(root / "qwen4exp")
     oracles["mxfp4"] = Oracle.of(save_in_mxfp4(root / "mxfp4"), root / "unpacked")._replace(
         folder=root / "mxfp4"
     )
@@ -102,6 +112,7 @@ def logits(trivet, converted, tmp_path):
         ("qwen2", "qkv", "blk.0.attn_qkv.bias", "F32"),
         ("qwen35moe", "fused-f16", "blk.0.ffn_gate_up_exps.weight", "F16"),
         ("fp8", "fused-f16", "blk.0.attn_k.k_scale", "F32"),
+        ("qwen4exp", "f16", "blk.0.hc_attn_down_inject.weight", "F16"),
         ("deepseek4", "default", "blk.3.exp_probs_b_vl.bias", "F32"),
     ],
 )
@@ -172,7 +183,7 @@ def test_quantize_writes_the_converters_tensors(trivet, converted, tmp_path, nam
         )
 
 
-@pytest.mark.parametrize("name", RECENT)
+@pytest.mark.parametrize("name", [*RECENT, "qwen4exp"])
 def test_a_folder_as_published_matches_transformers(converted, logits, name):
     assert_close(logits(name, converted.oracles[name].folder), converted.oracles[name].logits)
 

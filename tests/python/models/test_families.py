@@ -63,6 +63,7 @@ def test_a_layer_that_shares_a_cache_may_keep_unused_keys_and_values(trivet, ora
         ("gemma4-moe", ["--cpu-moe", "--moe-cache-mib", 1]),
         ("nemotron3", ["--cpu-moe"]),
         ("nemotron3", ["--cpu-moe", "--moe-cache-mib", 1]),
+        ("qwen4exp", ["--cpu-moe", "--moe-cache-mib", 1]),
         ("nemotron-h", ["--n-cpu-ffn", 4]),
     ],
 )
@@ -72,7 +73,9 @@ def test_weights_may_stay_on_the_host(trivet, oracle_of, name, flags, device, tm
     assert_close(actual, expected[:139])
 
 
-@pytest.mark.parametrize("name", ["gemma4", "gemma4-moe", "mistral3", "muse-glimmer", "nemotron3", "lfm2"])
+@pytest.mark.parametrize(
+    "name", ["gemma4", "gemma4-moe", "mistral3", "muse-glimmer", "nemotron3", "lfm2", "qwen4exp"]
+)
 def test_requests_in_one_batch_get_what_each_gets_alone(trivet, oracle_of, copy_of, name):
     folder = copy_of(name)
     letters = sorted(pre_tokenizers.ByteLevel.alphabet())
@@ -128,7 +131,7 @@ def test_a_mistral_small_folder_is_read_as_its_text_model(trivet, tmp_path):
     assert_close(run_logits(trivet, folder, tokens, tmp_path, *ON_CPU), expected)
 
 
-@pytest.mark.parametrize("name", ["gemma4", "gemma4-moe", "nemotron3", "lfm2", "phi3"])
+@pytest.mark.parametrize("name", ["gemma4", "gemma4-moe", "nemotron3", "lfm2", "phi3", "qwen4exp"])
 def test_quantized_files_run_as_their_weights_in_f32(trivet, oracle_of, name, tmp_path):
     folder, tokens, exact = oracle_of(name)
     trivet("quantize", folder, tmp_path / "q.gguf", "Q4_0")

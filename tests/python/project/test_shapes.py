@@ -21,6 +21,7 @@ SMALL = {"width": 512, "inner": 256, "vocabulary": 2048}
         ("qwen3-8b", {}),
         ("qwen3.5-35b-a3b", {"experts": 16}),
         ("qwen3.6-27b", {}),
+        ("qwen3.8-flash-next", {"experts": 16, "rows_used": 101}),
         ("gpt-oss-20b", {}),
         ("gemma-3-27b", {}),
         ("gemma-4-26b-a4b", {"layers": 6, "experts": 16, "expert_inner": 96}),

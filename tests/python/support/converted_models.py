@@ -146,6 +146,31 @@ def save_in_fp8(folder):
     return oracle
 
 
+def save_qwen4exp(folder):
+    """As Qwen publishes it: within the multimodal class, and with an MTP block."""
+    oracle = Oracle.of(build(config_of("qwen4exp")), folder)
+
+    def as_published(weights):
+        copies = {"model.layers.1.": "mtp.layers.0.", "model.hyper_": "mtp.hyper_"}
+        mtp = {n.replace(old, new): w for old, new in copies.items() for n, w in weights.items() if old in n}
+        mtp |= {f"mtp.fc_{part}.weight": torch.eye(96) for part in ("embedding", "hidden")}
+        mtp |= {f"mtp.pre_fc_norm_{part}.weight": torch.ones(96) for part in ("embedding", "hidden")}
+        return {n.replace("model.", "model.language_model.", 1): w for n, w in weights.items()} | mtp
+
+    change_weights(folder, as_published)
+    text = json.loads((folder / "config.json").read_text())
+    del text["architectures"]
+    text["layer_types"] = [kind.replace("qwen_sparse", "full") for kind in text["layer_types"]]
+    whole = {
+        "architectures": ["Qwen4ExpForConditionalGeneration"],
+        "model_type": "qwen4_exp",
+        "image_token_id": 9,
+    }
+    text |= {"mtp_num_hidden_layers": 1, "full_attention_interval": 2}
+    (folder / "config.json").write_text(json.dumps(whole | {"text_config": text}))
+    return oracle
+
+
 def deepseeks_name(name):
     """transformers saves most tensors under DeepSeek's names, but not these."""
     changes = {"embed_tokens": "embed", "hc_head.hc_": "hc_head_", ".attn.norm.": ".attn.kv_norm."}

@@ -4,6 +4,7 @@ import copy
 import json
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import torch
@@ -17,6 +18,8 @@ VOCABULARY = 333
 LENGTH = 140
 # Between the router's logits of the last expert chosen and the next. Rounding moves them by a tenth of this.
 ROUTING_MARGIN = 0.02
+
+END_OF_TEXT = 7
 
 CHOICE_BIASES = ("e_score_correction_bias", "expert_bias")
 
@@ -180,6 +183,36 @@ MODELS = {
             **rope(theta=1e7, partial_rotary_factor=0.25, mrope_section=[11, 11, 10]),
         },
         {"num_experts_per_tok": 2},
+    ),
+    # A token sees 6 of up to 35 blocks. The shards of the table are uneven, and their names do not sort.
+    "qwen4exp": (
+        "qwen4_exp_text",
+        QWEN35
+        | {
+            "num_hidden_layers": 3,
+            "head_dim": 256,
+            "num_experts": 5,
+            "num_experts_per_tok": 2,
+            "moe_intermediate_size": 96,
+            "shared_expert_intermediate_size": 64,
+            "output_gate_type": "sigmoid",
+            "hc_count": 3,
+            "hc_lowrank": 32,
+            "indexer_n_heads": 4,
+            "indexer_kv_heads": 1,
+            "indexer_head_dim": 80,
+            "indexer_budget": 24,
+            "indexer_compress_ratio": 4,
+            "ple_layer_ids": [3],
+            "ple_embed_dim": 128,
+            "heads_per_ngram": 2,
+            "ngram_vocab_size_base": 211,
+            "make_ngram_vocab_size_divisible_by": 16,
+            "split_ngram_parts": 12,
+            "eos_token_id": END_OF_TEXT,
+            **rope(theta=1e3, partial_rotary_factor=0.25, mrope_section=[11, 11, 10]),
+        },
+        {"indexer_budget": 28},
     ),
     "gpt-oss": (
         "gpt_oss",
@@ -392,6 +425,11 @@ def build(config, auto_class=transformers.AutoModelForCausalLM):
         for name, weights in model.named_parameters():
             if ".post_" in name:
                 weights.copy_(0.5 * weights - 0.5)
+    if config.model_type == "qwen4_exp_text":
+        # A sublayer's input is a mean of streams times sigmoids, and would otherwise be small.
+        for name, weights in model.named_parameters():
+            if "hc_norm" in name:
+                weights += 1
     if config.model_type == "gpt_oss":
         # Large enough to meet the activation's limit.
         for layer in model.model.layers:
@@ -419,8 +457,28 @@ def logits_of(model, tokens):
     return model(torch.tensor([tokens]), use_cache=False).logits[0].numpy()
 
 
+def index_margins(model, tokens):
+    """Runs the model. Gives, for each indexer of Qwen4 and each token, the lead of its last chosen block."""
+    leads, topk = [], torch.Tensor.topk
+
+    def spy(scores, count, *more, **named):
+        if scores.ndim == 1:
+            best = topk(scores, min(count + 1, len(scores))).values
+            leads.append(best[-2] - best[-1] if len(scores) > count else torch.inf)
+        return topk(scores, count, *more, **named)
+
+    with mock.patch.object(torch.Tensor, "topk", spy):
+        logits_of(model, tokens)
+    if not leads:
+        return []
+    # The first tokens have no complete block.
+    early = model.config.indexer_compress_ratio - 1
+    by_layer = torch.tensor(leads).reshape(-1, len(tokens) - early)
+    return list(torch.nn.functional.pad(by_layer, (early, 0), value=torch.inf))
+
+
 def routing_margins(model, tokens):
-    """For each token, the least by which any layer prefers its chosen experts to the next."""
+    """For each token, the least by which any layer prefers its chosen experts, or blocks, to the next."""
     margins = [torch.full([len(tokens)], torch.inf)]
 
     def note(router, inputs, _):
@@ -438,18 +496,21 @@ def routing_margins(model, tokens):
     endings = ("mlp.gate", "mixer.gate", "feed_forward.gate", ".router")
     routers = [module for name, module in model.named_modules() if name.endswith(endings)]
     hooks = [router.register_forward_hook(note) for router in routers]
-    logits_of(model, tokens)
+    margins += index_margins(model, tokens)
     for hook in hooks:
         hook.remove()
     return torch.stack(margins).amin(0).numpy()
 
 
-def choose_tokens(model):
+def choose_tokens(model, length=LENGTH):
     """Random tokens, but none whose experts are a near tie: there, either choice would be right."""
     random = np.random.default_rng(0)
-    tokens = random.integers(VOCABULARY, size=LENGTH)
+    # The end of a text matters only to n-grams, so only models with those get it often.
+    has_ngrams = getattr(model.config, "ple_layer_ids", None)
+    choices = np.array([*range(VOCABULARY), *[END_OF_TEXT] * (40 if has_ngrams else 0)])
+    tokens = random.choice(choices, length)
     while (ties := routing_margins(model, tokens.tolist()) < ROUTING_MARGIN).any():
-        tokens[ties] = random.integers(VOCABULARY, size=ties.sum())
+        tokens[ties] = random.choice(choices, ties.sum())
     return tokens.tolist()
 
 
@@ -459,9 +520,9 @@ class Oracle(NamedTuple):
     logits: np.ndarray
 
     @classmethod
-    def of(cls, model, folder):
+    def of(cls, model, folder, length=LENGTH):
         model.save_pretrained(folder)
-        tokens = choose_tokens(model)
+        tokens = choose_tokens(model, length)
         return cls(folder, tokens, logits_of(model, tokens))
 
 

@@ -36,11 +36,11 @@ void read_layer_pattern(const JsonValue& json, HfConfig& config) {
   config.set("full_attention_interval", interval);
   if (types.empty()) return;
   std::vector<std::string_view> pattern(interval, "linear_attention");
-  // transformers saves Qwen4's attention under another name than the one that it was published with.
-  constexpr std::string_view kSparse = "qwen_sparse_attention";
-  const bool is_sparse =
-      config.gguf_name == "qwen4exp" && first_full != types.end() && first_full->as<std::string>() == kSparse;
-  pattern.back() = is_sparse ? kSparse : "full_attention";
+  const std::string attention = first_full != types.end() ? first_full->as<std::string>() : "";
+  // Qwen4's has had two more names in transformers.
+  const bool is_sparse = attention == "qwen_sparse_attention" || attention == "indexed_attention";
+  pattern.back() =
+      is_sparse && config.gguf_name == "qwen4exp" ? std::string_view(attention) : "full_attention";
   require_layer_types(json, pattern);
 }
 
