@@ -67,6 +67,10 @@ class GpuOps final : public Ops {
     if (op.rows > 0 && op.columns > 0) table_.norm(queue_, op);
   }
 
+  void rope(const RopeOp& op) override {
+    if (op.tokens > 0 && op.heads > 0) table_.rope(queue_, op);
+  }
+
   void pointwise(const PointwiseOp& op) override {
     if (op.rows > 0 && op.columns > 0) table_.pointwise(queue_, op);
   }

@@ -20,6 +20,7 @@ struct KernelTable {
   void (*gather)(Queue&, const GatherOp&);
   void (*norm)(Queue&, const NormOp&);
   void (*pointwise)(Queue&, const PointwiseOp&);
+  void (*rope)(Queue&, const RopeOp&);
   void (*matvec)(Queue&, const MatmulArgs&);
   void (*matmul)(Queue&, const MatmulArgs&, const Workspace&);
   void (*decode_attention)(Queue&, const AttentionOp&, const Workspace&);

@@ -2,6 +2,7 @@
 
 #include "kernels/attention/decode.h"
 #include "kernels/attention/prompt.h"
+#include "kernels/axis_rope.h"
 #include "kernels/kernel_table.h"
 #include "kernels/latent/attention.h"
 #include "kernels/latent/head_project.h"
@@ -30,6 +31,7 @@ KernelTable portable_kernels(const Families& families) {
           gather<T>,
           norm<T>,
           pointwise<T>,
+          axis_rope<T>,
           matvec<T, kArithmetic>,
           portable_matmul<T, kArithmetic>,
           decode_attention<T>,

@@ -155,6 +155,36 @@ struct Rope {
   float magnitude = 1;  ///< multiplies the rotated values
 };
 
+/// Positions on several axes, such as an image's rows and columns.
+struct AxisPositions {
+  const int32_t* values = nullptr;  ///< [axes][axis_stride], with a value for each token
+  int axis_stride = 0;
+
+  constexpr int at(int axis, int token) const { return values[axis * axis_stride + token]; }
+};
+
+/// Normalizes and rotates heads in place, as AttentionOp does, but each pair turns with an axis of its own.
+struct RopeOp {
+  float* x = nullptr;  ///< [tokens][heads][head_stride]
+  int tokens = 0;
+  int heads = 0;
+  int head_size = 0;    ///< even, and at most kMaxHeadSize
+  int head_stride = 0;  ///< values past `head_size` stay as they are
+  RmsNorm norm;
+  Rope rope;
+  const int32_t* axes = nullptr;  ///< [rope.dimensions / 2]
+  AxisPositions positions;
+
+  /// The column of the first or the second value of a pair. Pairs past the rotated ones are neighbours.
+  constexpr int column_of(int pair, int second) const {
+    const bool is_apart = pair < rope.dimensions / 2 && rope.pairing == Rope::Pairing::Halves;
+    return is_apart ? pair + second * rope.dimensions / 2 : 2 * pair + second;
+  }
+  constexpr float angle_of(int pair, int token) const {
+    return static_cast<float>(positions.at(axes[pair], token)) * rope.frequencies[pair];
+  }
+};
+
 /// Multiplies a query by 1 + rate * ln(1 + floor(position / period)), which keeps the softmax sharp in long
 /// contexts. The position is that of its RoPE.
 struct QueryTemperature {
@@ -283,6 +313,7 @@ class Ops {
   virtual void gather(const GatherOp& op) = 0;
   virtual void norm(const NormOp& op) = 0;
   virtual void pointwise(const PointwiseOp& op) = 0;
+  virtual void rope(const RopeOp& op) = 0;
   virtual void project(const ProjectOp& op) = 0;
   virtual void gated_project(const GatedProjectOp& op) = 0;
   virtual void head_project(const HeadProjectOp& op) = 0;

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "self_check/checks/attention.h"
+#include "self_check/checks/axis_rope.h"
 #include "self_check/checks/compressed/checks.h"
 #include "self_check/checks/experts.h"
 #include "self_check/checks/head_project.h"
@@ -224,6 +225,11 @@ void check_norms(Device& device, Stream& stream) {
              {.kind = NormOp::Kind::Layer, .rows = 2, .columns = 7001, .bias = true, .in_place = true});
 }
 
+void check_axis_ropes(Device& device, Stream& stream) {
+  check_axis_rope(device, stream,
+                  {.tokens = 3, .heads = 5, .head_size = 72, .rotated = 48, .gap = 2, .norm = true});
+}
+
 void check_activations(Device& device, Stream& stream) {
   using enum Activation::Function;
   for (const auto function : {Identity, Silu, GeluTanh, Gelu, Sigmoid, Tanh, SquaredRelu}) {
@@ -327,6 +333,7 @@ std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
   suites.push_back({"gather", {}, {{"F32", check_gathering}}});
   suites.push_back({"norm", {}, {{"F32", check_norms}}});
   suites.push_back({"pointwise", {}, {{"F32", check_activations}}});
+  suites.push_back({"RoPE by axes", {}, {{"F32", check_axis_ropes}}});
   suites.push_back({"top candidates", {}, {{"F32", check_selection}}});
   if (!needs.expert_formats.empty()) {
     const std::vector scores{Routing::Score::Softmax, Routing::Score::SqrtSoftplus, Routing::Score::Sigmoid};
