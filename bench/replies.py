@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("-n", default="128", help="the most tokens in a reply (default: 128)")
     parser.add_argument("-r", type=int, default=3, help="repetitions, of which it takes the median")
     options = parser.parse_args()
-    ways = {"Plain": [], "Lookup": ["--spec-type", "lookup"]}
+    ways = {"Plain": ["--spec-type", "none"], "Default": [], "Lookup": ["--spec-type", "lookup"]}
     if options.draft:
         ways["Draft model"] = ["-md", options.draft]
 

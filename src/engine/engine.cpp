@@ -42,6 +42,7 @@ Engine::Engine(const Model& model, Device& cpu, Assembly assembly, const EngineO
       pools_(plan_, pipeline_.caches(), options.threads),
       snapshots_(pools_, plan_.snapshots, cpu) {
   load(options.threads, progress);
+  prepare_drafts(model, options);
   if (!plan_.capacity.exports_cache) return;
   cache_identity_ = engine_identity(model, plan_.capacity, options);
   for (const auto& stage : pipeline_.stages()) cache_identity_ += stage->cache_identity();
@@ -135,7 +136,8 @@ void Engine::check(std::span<const TokenRun> runs) const {
   }
 }
 
-void Engine::evaluate(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction) {
+void Engine::append_and_run(std::span<const TokenRun> runs, int top_logits,
+                            const std::function<void()>& work) {
   if (top_logits < 0 ||
       top_logits > (plan_.capacity.output == Output::Logits ? TopCandidatesOp::kMaxCount : kAllLogits)) {
     fail("internal error: {} top logits were asked for", top_logits);
@@ -144,7 +146,7 @@ void Engine::evaluate(std::span<const TokenRun> runs, int top_logits, const OnPr
   for (const TokenRun& run : runs) run.sequence->prepare_to_append(static_cast<int>(run.tokens.size()));
   for (const TokenRun& run : runs) run.sequence->append(run.tokens);
   try {
-    run_in_steps(runs, std::min(top_logits, vocabulary_), on_prediction);
+    work();
     count_experts(runs);
   } catch (...) {
     for (const TokenRun& run : runs)
@@ -154,15 +156,9 @@ void Engine::evaluate(std::span<const TokenRun> runs, int top_logits, const OnPr
   }
 }
 
-void Engine::verify_draft(Sequence& sequence, std::span<const Token> tokens, int top_logits,
-                          const std::function<bool(const Prediction&)>& keeps_next) {
-  const auto count = static_cast<int>(tokens.size());
-  sequence.prepare_to_rewind(count);
-  int kept = sequence.size() + 1;
-  evaluate({&sequence, tokens, count}, top_logits, [&](const Prediction& prediction) {
-    if (prediction.position < kept && keeps_next(prediction)) ++kept;
-  });
-  sequence.truncate(kept);
+void Engine::evaluate(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction) {
+  append_and_run(runs, top_logits,
+                 [&] { run_in_steps(runs, std::min(top_logits, vocabulary_), on_prediction); });
 }
 
 void Engine::run_in_steps(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction) {
@@ -173,7 +169,10 @@ void Engine::run_in_steps(std::span<const TokenRun> runs, int top_logits, const 
   const auto push = [&](Step& step) {
     step.shape.top_logits = top_logits;
     const int full = capacity.step_sequences();
-    if (step.is_decode()) step.pad_to(deterministic_ ? full : std::min(step.bucket(), full));
+    if (step.is_decode()) {
+      step.shape.is_exact = deterministic_ && full <= exact_tokens_;
+      step.pad_to(deterministic_ && !step.shape.is_exact ? full : std::min(step.bucket(), full));
+    }
     pipeline_.push(on_step);
   };
 

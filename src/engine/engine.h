@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -37,6 +38,10 @@ struct Prediction {
 };
 
 using OnPrediction = std::function<void(const Prediction&)>;
+/// Takes a prediction, and returns whether the next token of its run is accepted.
+using AcceptsNext = std::function<bool(const Prediction&)>;
+/// Takes a guess of the draft head, and returns the token to go on from, or nothing to end that run.
+using ChoosesGuess = std::function<std::optional<Token>(const Prediction&)>;
 
 /// One run's logits are NaN or infinite.
 class BadLogits : public Error {
@@ -66,6 +71,16 @@ class Engine {
   int vocabulary() const { return vocabulary_; }
   bool deterministic() const { return deterministic_; }
   int max_draft_tokens() const { return plan_.capacity.max_draft_tokens; }
+  /// The most tokens in an exact step: a decode step in which each token gets the bits that it would get
+  /// alone. On a GPU it is 1 unless there are drafts or the engine is deterministic.
+  int exact_tokens() const { return exact_tokens_; }
+  /// The most tokens to give `verify_drafts`. Optional drafts and deterministic engines keep to exact steps.
+  int verify_tokens() const { return verify_tokens_; }
+  /// About how much longer a decode step takes for each further token, as a fraction of a step of one. It
+  /// follows from the plan, and not from a measurement.
+  float token_cost() const { return token_cost_; }
+  /// The same fraction for a guess of the draft head, or 0 without one.
+  float guess_cost() const { return guess_cost_; }
   int free_pages() const { return pools_.pages.free(); }
   bool has_pages_for(std::span<const TokenRun> runs) const;
   /// How much of a long prompt to evaluate in one call: enough to keep every stage busy most of the time.
@@ -82,12 +97,17 @@ class Engine {
     evaluate({&run, 1}, top_logits, on_prediction);
   }
 
-  /// Evaluates the tokens together, and reports their predictions for as long as `keeps_next` accepts the
-  /// next token. The sequence is then truncated to the accepted tokens. Recurrent state cannot be rewound, so
-  /// after a rejection such a sequence returns to its size before the call, or further if it could not
-  /// `prepare_to_rewind`.
-  void verify_draft(Sequence& sequence, std::span<const Token> tokens, int top_logits,
-                    const std::function<bool(const Prediction&)>& keeps_next);
+  /// Makes sure that `verify_drafts` can undo a run of so many tokens. Returns false if that takes a
+  /// snapshot, and there is no room for one.
+  bool prepare_to_verify(Sequence& sequence, int tokens) const;
+  /// As `evaluate`, in one recorded step, for runs that want a prediction after each token. A run's
+  /// predictions are reported until `accepts_next` rejects a token, and its sequence keeps the tokens before
+  /// that one. With recurrent state that has no commit, it returns to its last snapshot instead.
+  void verify_drafts(std::span<const TokenRun> runs, int top_logits, const AcceptsNext& accepts_next);
+
+  /// With Capacity::has_draft_head: has the head continue each run, whose one token is its sequence's next.
+  /// Each guess needs the room of a token in the context and the pages. The sequences end as they began.
+  void guess(std::span<const TokenRun> runs, int top_logits, const ChoosesGuess& choose);
 
   /// Throws unless all tokens are in the vocabulary. Any thread may call it.
   void check_tokens(std::span<const Token> tokens) const;
@@ -113,6 +133,15 @@ class Engine {
          const Progress& progress);
   void load(int threads, const Progress& progress);
 
+  /// Finds out which steps are exact, and so how drafts are verified.
+  void prepare_drafts(const Model& model, const EngineOptions& options);
+
+  /// Appends the runs to their sequences and calls `work`. If that throws, it truncates them again.
+  void append_and_run(std::span<const TokenRun> runs, int top_logits, const std::function<void()>& work);
+  void run_guesses(std::span<const TokenRun> runs, int top_logits, const ChoosesGuess& choose);
+  /// Returns how many tokens of each run are kept.
+  std::vector<int> run_verify_step(std::span<const TokenRun> runs, int top_logits,
+                                   const AcceptsNext& accepts_next);
   void check(std::span<const TokenRun> runs) const;
   void check_arrays(const TokenRun& run) const;
   void run_in_steps(std::span<const TokenRun> runs, int top_logits, const OnPrediction& on_prediction);
@@ -123,6 +152,10 @@ class Engine {
   int vocabulary_;
   int width_;
   bool deterministic_;
+  int exact_tokens_ = 1;
+  int verify_tokens_ = 0;
+  float token_cost_ = 0;
+  float guess_cost_ = 0;
   Plan plan_;
   WorkMeter meter_;
   Pipeline pipeline_;

@@ -70,13 +70,21 @@ struct EngineOptions {
   bool link_checksums = true;
   /// Keep a digest of each layer's output, for Engine::trace.
   bool traces = false;
-  /// Pad every decode step to `sequences`, so that a token's bits do not depend on the size of its batch.
+  /// A token's bits are not to depend on its batch. Unless a full batch is an exact step, every decode step
+  /// is padded to `sequences`.
   bool deterministic = false;
   /// These two limit the default context, and are ignored if `context` is set.
   int max_context = kMaxContext;
   std::optional<OneReply> one_reply;
-  /// The most draft tokens that speculative decoding verifies in one step.
+  /// The most draft tokens that speculative decoding verifies for a sequence in one step.
   int max_draft_tokens = 0;
+  /// Nobody asked for those drafts. So they are verified only in exact steps, and are left out of a plan in
+  /// which they would move a weight or take a snapshot.
+  bool drafts_are_optional = false;
+  /// Loads the model's draft head for them. With optional drafts, a model need not have one.
+  bool loads_draft_head = false;
+  /// The engine makes those drafts for another, and verifies none.
+  bool is_draft_model = false;
   /// Bounds a default `micro_batch` that grows past kDefaultMicroBatch.
   int max_default_micro_batch = kOffloadMicroBatch;
   /// How many layers, counted from the first, keep their dense feed-forward networks in host memory.

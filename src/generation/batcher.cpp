@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/stopwatch.h"
+#include "generation/speculation/speculative_step.h"
 
 namespace trivet {
 namespace {
@@ -17,7 +18,7 @@ constexpr int kScoredTokensBesideReplies = 32;
 Batcher::Batcher(Engine& engine, Speculator* speculator, PromptCache* prompt_cache)
     : engine_(engine),
       is_deterministic_(engine.deterministic()),
-      speculator_(is_deterministic_ ? nullptr : speculator),
+      speculator_(speculator),
       chunk_(engine.plan().capacity.micro_batch),
       admission_(engine, prompt_cache) {}
 
@@ -58,14 +59,16 @@ ServingStats Batcher::stats() {
 
 void Batcher::advance() {
   prefill();
-  Tasks& running = admission_.running();
   Stopwatch stopwatch;
-  if (running.size() != 1 || !speculate(running.front())) evaluate(schedule_decodes());
+  if (!speculate(schedule_decodes())) evaluate(schedule_decodes());
   decode_share_.add_decode_time(stopwatch.lap());
 }
 
 bool Batcher::is_decoding(const Task& task) const {
-  return task.evaluated() >= task.prompt_size() && (is_deterministic_ || task.evaluated() + 1 == task.size());
+  // A sequence that returned to a snapshot after a draft is several tokens behind.
+  const int most_behind = std::max(engine_.verify_tokens() - 1, 1);
+  return task.evaluated() >= task.prompt_size() &&
+         (is_deterministic_ || task.size() - task.evaluated() <= most_behind);
 }
 
 std::vector<Batcher::ScheduledRun> Batcher::schedule_decodes() {
@@ -109,33 +112,19 @@ void Batcher::prefill() {
   decode_share_.add_prompt_time(is_long_prompt(std::ranges::max(unread), chunk_) ? stopwatch.lap() : 0);
 }
 
-bool Batcher::speculate(Task& task) {
-  if (speculator_ == nullptr || !task.can_run() || !is_decoding(task)) return false;
-  if (std::exchange(drafted_for_, task.arrival) != task.arrival) {
-    speculator_->start_reply(/*may_reuse=*/task.job.cache_scope && task.job.cache_scope == drafted_scope_);
+bool Batcher::speculate(std::span<const ScheduledRun> decodes) {
+  if (speculator_ == nullptr || decodes.empty() || std::ssize(decodes) >= engine_.verify_tokens())
+    return false;
+  if (const Task& task = *decodes.front().task;
+      decodes.size() == 1 && std::exchange(drafted_for_, task.arrival) != task.arrival) {
+    if (!task.job.cache_scope || task.job.cache_scope != drafted_scope_) speculator_->forget();
     drafted_scope_ = task.job.cache_scope;
   }
-  const std::vector<Token> draft = speculator_->draft(engine_, task.tokens, task.tokens_left());
-  if (draft.empty()) return false;
-  const TokenRun run{&task.sequence.value(), draft};
-  while (!engine_.has_pages_for({&run, 1})) {
-    if (!admission_.cache().evict()) return false;
-  }
-  if (!run.sequence->prepare_to_rewind(static_cast<int>(draft.size()))) return false;
-  try {
-    const DraftCounts counts = verify_draft_tokens(
-        engine_, *run.sequence, draft, task.sampler.top_logits_wanted(), [&](const Prediction& prediction) {
-          task.continue_with(prediction);
-          return task.can_run() ? std::optional(task.tokens.back()) : std::nullopt;
-        });
-    task.end.drafts += counts;
-    counts_.drafts += counts;
-  } catch (const BadLogits&) {
-    task.fail(std::current_exception());
-  } catch (const std::bad_alloc&) {
-    speculator_->stop_drafting();
-  }
-  return true;
+  std::vector<Task*> tasks;
+  for (const ScheduledRun& entry : decodes) tasks.push_back(entry.task);
+  const std::optional<DraftCounts> counts = take_speculative_step(engine_, *speculator_, tasks);
+  if (counts) counts_.drafts += *counts;
+  return counts.has_value();
 }
 
 std::vector<TokenRun> Batcher::make_runs_fit(std::vector<ScheduledRun>& scheduled) {

@@ -37,9 +37,7 @@ struct ServingStats {
 /// micro-batch, and only such chunks are reused. A reply's tokens always take decode steps.
 class Batcher {
  public:
-  /// `speculator` may be null. It serves a job that runs alone, since a batch already shares each pass over
-  /// the weights. A deterministic batcher does not use it. `prompt_cache` may be null too, and needs
-  /// EngineOptions::exports_cache.
+  /// `speculator` may be null. `prompt_cache` may be null too, and needs EngineOptions::exports_cache.
   explicit Batcher(Engine& engine, Speculator* speculator = nullptr, PromptCache* prompt_cache = nullptr);
 
   const Engine& engine() const { return engine_; }
@@ -72,8 +70,8 @@ class Batcher {
   std::vector<ScheduledRun> schedule_decodes();
   void advance();
   void prefill();
-  /// Verifies a draft for the task. Returns false if there was no draft, or no room for one.
-  bool speculate(Task& task);
+  /// Takes the decode step with drafts. Returns false if there were none, or no room for any.
+  bool speculate(std::span<const ScheduledRun> decodes);
   /// Frees pages until the runs fit, and removes from `scheduled` the tasks that this preempts.
   std::vector<TokenRun> make_runs_fit(std::vector<ScheduledRun>& scheduled);
   void evaluate(std::vector<ScheduledRun> scheduled);
@@ -84,7 +82,7 @@ class Batcher {
   int chunk_;
   Admission admission_;
   DecodeShare decode_share_;
-  /// The arrival and the cache scope of the task that the speculator last drafted for.
+  /// The arrival and the cache scope of the task that last ran alone, whose text a drafter may remember.
   uint64_t drafted_for_ = 0;
   std::optional<std::string> drafted_scope_;
   ServingStats counts_;

@@ -12,6 +12,7 @@
 #include "generation/prompt_cache/restoration.h"
 #include "generation/sampling/constrained_sampler.h"
 #include "generation/sampling/reasoning_budget.h"
+#include "generation/speculation/draft_history.h"
 #include "generation/stop_strings.h"
 
 namespace trivet {
@@ -70,6 +71,7 @@ class Task {
   std::unique_ptr<Restoration> restoration;
   /// In ascending order of size.
   std::vector<PlannedSnapshot> planned_snapshots;
+  std::vector<DraftHistory> draft_histories;
   /// Counts up from task to task. The lower number has priority for pages.
   uint64_t arrival = 0;
   JobEnd end;

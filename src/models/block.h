@@ -32,6 +32,8 @@ struct Pass {
   RaggedBatch batch;
   /// The same with the page table of the window caches.
   RaggedBatch window_batch;
+  /// Whether the step verifies drafts and must leave recurrent state as it is. See ModelMemory::on_commit.
+  bool is_tentative = false;
   /// [tokens]: RaggedBatch::last_visible for the layers whose window reaches both ways.
   const int32_t* last_in_window = nullptr;
   /// [tokens]: 1 in the second text of a pair, and otherwise 0.

@@ -6,6 +6,8 @@
 #include "base/fail.h"
 #include "base/printable.h"
 #include "models/families/registry.h"
+#include "models/import/mtp_block.h"
+#include "models/import/sibling_scales.h"
 #include "models/import/text_model.h"
 #include "models/weights/needs_recorder.h"
 
@@ -24,12 +26,13 @@ const Architecture& architecture_of(const ModelFile& file) {
 
 }  // namespace
 
-Model::Model(ModelFile file, const ModelOptions& options) : file_(text_model(std::move(file))) {
+Model::Model(ModelFile file, const ModelOptions& options)
+    : mtp_block_(mtp_block_of(file)), file_(text_model(std::move(file))) {
   read_network(architecture_of(file_), options);
 }
 
 Model::Model(ModelFile file, const Architecture& architecture, const ModelOptions& options)
-    : file_(text_model(std::move(file))) {
+    : mtp_block_(mtp_block_of(file)), file_(text_model(std::move(file))) {
   read_network(architecture, options);
 }
 
@@ -53,6 +56,7 @@ void Model::read_network(const Architecture& architecture, const ModelOptions& o
     recorder.stop_counting_reads();
   }
   needs_ = recorder.needs();
+  commits_all_state_ = recorder.commits_all_state();
   for (const Tensor& tensor : file_.tensors) {
     if (recorder.was_asked_for(tensor) || settings.has_read(tensor)) continue;
     fail(
@@ -60,6 +64,46 @@ void Model::read_network(const Architecture& architecture, const ModelOptions& o
         "model or file",
         printable(tensor.name), architecture_);
   }
+  try {
+    set_draft_head(std::exchange(mtp_block_, {}));
+  } catch (const Error& error) {
+    draft_head_obstacle_ = error.what();
+  }
+}
+
+void Model::read_draft_head(const ModelFile& file) {
+  const auto architecture = file.metadata.get_or<std::string>("general.architecture", "");
+  if (architecture != architecture_)
+    fail("{} belongs to a {} model, and not a {}", file.path.string(), printable(architecture),
+         architecture_);
+  set_draft_head(mtp_block_of(file));
+}
+
+void Model::set_draft_head(ModelFile block) {
+  if (!network_.draft_head) fail("Trivet has no MTP head for a {} model", architecture_);
+  const int layer = hyperparameters_.layers;
+  if (block.tensors.empty() || block.tensors.front().layer() != layer)
+    fail("{} has no MTP block after layer {}", block.path.string(), layer - 1);
+  fold_sibling_scales(block);
+  block.index_tensors();
+
+  NeedsRecorder recorder;
+  network_.draft_head({file_, hyperparameters_, recorder}, {block, hyperparameters_, recorder, layer});
+  for (const Tensor& tensor : block.tensors) {
+    if (!recorder.was_asked_for(tensor))
+      fail("tensor {} is not supported in an MTP block", printable(tensor.name));
+  }
+  const ModelNeeds& own = recorder.needs();
+  needs_.formats.insert(own.formats.begin(), own.formats.end());
+  needs_.expert_formats.insert(own.expert_formats.begin(), own.expert_formats.end());
+  guess_cost_ = static_cast<float>(own.bytes_per_token / needs_.bytes_per_token);
+  mtp_block_ = std::move(block);
+  draft_head_obstacle_.clear();
+}
+
+std::shared_ptr<const DraftHead> Model::draft_head(ModelMemory& memory) const {
+  return network_.draft_head({file_, hyperparameters_, memory},
+                             {mtp_block_, hyperparameters_, memory, hyperparameters_.layers});
 }
 
 const Head& Model::find_head(Output output) const {

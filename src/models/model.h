@@ -24,6 +24,8 @@ class Model {
   std::string_view architecture() const { return architecture_; }
   const Hyperparameters& hyperparameters() const { return hyperparameters_; }
   const ModelNeeds& needs() const { return needs_; }
+  /// Whether all of its recurrent state has a StateCommit. If not, undoing a draft takes a snapshot.
+  bool commits_all_state() const { return commits_all_state_; }
   /// Why the model cannot be split by rows, or empty if it can.
   const std::string& row_split_obstacle() const { return network_.row_split_obstacle; }
   /// Empty for a model that generates text.
@@ -39,6 +41,16 @@ class Model {
   /// The bytes that the tensors take in the file.
   uint64_t stored_bytes() const;
 
+  bool can_have_draft_head() const { return network_.draft_head != nullptr; }
+  /// Why the model has no draft head, or empty if it has one. A file's MTP block that cannot be read only
+  /// gives such a reason.
+  const std::string& draft_head_obstacle() const { return draft_head_obstacle_; }
+  /// The bytes that a guess of the draft head reads, over those that a token reads.
+  float guess_cost() const { return guess_cost_; }
+  /// Takes the MTP block of another file as the draft head. Throws if it does not suit the model.
+  void read_draft_head(const ModelFile& file);
+
+  std::shared_ptr<const DraftHead> draft_head(ModelMemory& memory) const;
   Blocks input(ModelMemory& memory) const;
   Blocks layer(int index, ModelMemory& memory, const Shard& shard = {}) const;
   Blocks head(Output output, ModelMemory& memory) const;
@@ -46,13 +58,18 @@ class Model {
  private:
   void read_network(const Architecture& architecture, const ModelOptions& options);
   const Head& find_head(Output output) const;
+  void set_draft_head(ModelFile block);
 
+  ModelFile mtp_block_;
+  std::string draft_head_obstacle_;
+  float guess_cost_ = 0;
   ModelFile file_;
   ModelOptions options_;
   std::string_view architecture_;
   Hyperparameters hyperparameters_;
   Network network_;
   ModelNeeds needs_;
+  bool commits_all_state_ = true;
 };
 
 }  // namespace trivet

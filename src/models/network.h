@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/block.h"
+#include "models/draft_head.h"
 #include "models/output.h"
 #include "models/pooling.h"
 #include "models/weights/weight_reader.h"
@@ -40,6 +41,10 @@ struct Head {
   BlockBuilder build;
 };
 
+/// Builds a draft head from the model's own tensors and from those of its MTP block, which `own` reads.
+using DraftHeadBuilder =
+    std::function<std::shared_ptr<const DraftHead>(const WeightReader& model, const WeightReader& own)>;
+
 /// An architecture's forward pass. A split may put the input and each layer on another device.
 struct Network {
   /// Fills the activations, from Pass::ids.
@@ -54,6 +59,8 @@ struct Network {
   std::string row_split_obstacle;
   /// Set for an embedder or a reranker, whose only head gives Output::Embedding.
   std::optional<Pooling> pooling;
+  /// Empty if the architecture has none. Its files may still come without one.
+  DraftHeadBuilder draft_head;
 };
 
 }  // namespace trivet

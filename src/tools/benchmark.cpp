@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "base/fail.h"
 #include "base/stopwatch.h"
 
 namespace trivet {
@@ -23,11 +24,22 @@ class Workload {
   }
 
   void extend(int count) {
-    const size_t share = tokens_.size() / sequences_.size();
-    for (size_t i = 0; i < sequences_.size(); ++i) {
-      runs_[i] = {&sequences_[i], std::span(tokens_).subspan(i * share + sequences_[i].size(), count)};
-    }
+    take_runs(count, 1);
     engine_.evaluate(runs_, 1, [](const Prediction& /*unused*/) {});
+  }
+
+  void generate(int drafts) {
+    if (drafts == 0) return extend(1);
+    const int size = sequences_.front().size() + 1;
+    if (engine_.plan().capacity.has_draft_head && size > 1) guess(drafts);
+    take_runs(1 + drafts, 1 + drafts);
+    for (Sequence& sequence : sequences_) engine_.prepare_to_verify(sequence, 1 + drafts);
+    engine_.verify_drafts(runs_, 1, [](const Prediction& /*unused*/) { return false; });
+    // Those that returned to a snapshot evaluate their token again.
+    for (size_t i = 0; i < sequences_.size(); ++i) {
+      if (const int behind = size - sequences_[i].size(); behind > 0)
+        engine_.evaluate(next_run(i, behind, 1), 1, [](const Prediction& /*unused*/) {});
+    }
   }
 
   void truncate(int size) {
@@ -40,6 +52,23 @@ class Workload {
   }
 
  private:
+  void guess(int drafts) {
+    const int last = sequences_.front().size() + drafts - 1;
+    take_runs(1, 1);
+    engine_.guess(runs_, 1, [last](const Prediction& guess) {
+      return guess.position < last ? std::optional(guess.candidates.front().id) : std::nullopt;
+    });
+  }
+
+  TokenRun next_run(size_t index, int count, int predictions) {
+    const size_t first = index * (tokens_.size() / sequences_.size()) + sequences_[index].size();
+    return {&sequences_[index], std::span(tokens_).subspan(first, count), predictions};
+  }
+
+  void take_runs(int count, int predictions) {
+    for (size_t i = 0; i < sequences_.size(); ++i) runs_[i] = next_run(i, count, predictions);
+  }
+
   Engine& engine_;
   std::vector<Token> tokens_;
   std::vector<TokenRun> runs_;
@@ -50,9 +79,14 @@ class Workload {
 }  // namespace
 
 std::vector<double> time_case(Engine& engine, const BenchmarkCase& test, int repetitions) {
+  if (const int tokens = test.sequences * (1 + test.drafts);
+      test.drafts > 0 && tokens > engine.verify_tokens()) {
+    fail("a step that verifies drafts holds at most {} tokens here, and not {}; use a smaller --draft or -np",
+         engine.verify_tokens(), tokens);
+  }
   Workload workload(engine, test);
   workload.extend(test.prompt);
-  workload.extend(std::min(test.generated, 1));
+  if (test.generated > 0) workload.generate(test.drafts);
   workload.truncate(0);
   workload.extend(test.depth);
   workload.save();
@@ -63,7 +97,7 @@ std::vector<double> time_case(Engine& engine, const BenchmarkCase& test, int rep
     workload.draw_tokens();
     Stopwatch stopwatch;
     workload.extend(test.prompt);
-    for (int token = 0; token < test.generated; ++token) workload.extend(1);
+    for (int token = 0; token < test.generated; ++token) workload.generate(test.drafts);
     seconds.push_back(stopwatch.lap());
   }
   return seconds;

@@ -13,9 +13,11 @@ struct BenchmarkCase {
   int generated = 0;
   int depth = 0;
   int sequences = 1;
+  /// With each generated token, so many draft tokens are verified and rejected. A draft head makes them.
+  int drafts = 0;
 
   int64_t timed_tokens() const { return int64_t{sequences} * (prompt + generated); }
-  int64_t context() const { return timed_tokens() + int64_t{sequences} * depth; }
+  int64_t context() const { return timed_tokens() + int64_t{sequences} * (depth + drafts); }
 };
 
 /// The seconds that each repetition takes, after a warm-up. Every generated token is waited for.

@@ -54,24 +54,29 @@ TEST_P(Rewind, RejectedDraftsCopyOnlyTheirTopLogits) {
   Sequence sequence = engine.start_sequence();
   evaluate(engine, sequence, part(0, 100));
   constexpr int kDrafts = 8;
+  const bool takes_snapshots = GetParam() == std::string_view("deepseek4");
   for (int accepted = 0; accepted < kDrafts; ++accepted) {
     const int start = sequence.size();
-    engine.verify_draft(sequence, part(start, 1 + kRewindTokens), 1,
-                        [&](const Prediction& prediction) { return prediction.position < start + accepted; });
-    ASSERT_EQ(sequence.size(), engine.plan().has_state() ? start : start + accepted + 1);
+    const TokenRun run{&sequence, part(start, 1 + kRewindTokens), 1 + kRewindTokens};
+    ASSERT_TRUE(engine.prepare_to_verify(sequence, run.predictions));
+    engine.verify_drafts(
+        {&run, 1}, 1, [&](const Prediction& prediction) { return prediction.position < start + accepted; });
+    ASSERT_EQ(sequence.size(), takes_snapshots ? start : start + accepted + 1);
     evaluate(engine, sequence, part(sequence.size(), start + accepted + 2 - sequence.size()));
   }
   EXPECT_EQ(gpu_.tally.downloaded_bytes, sizeof(Candidate) * kDrafts * (1 + kRewindTokens));
+  EXPECT_EQ(gpu_.tally.copied_on_device_bytes > 0, takes_snapshots);
 }
 
 TEST_P(Rewind, ADraftModelGoesBackOnItsDevice) {
   EngineOptions options = options_;
   options.caches_prompts = false;
+  options.is_draft_model = true;
   ModelDrafter drafter(std::make_unique<Engine>(Model(file()), gpu_, cpu(), options), 0);
   const auto downloaded_for = [&](int size) {
     const uint64_t before = gpu_.tally.downloaded_bytes;
     const int embedded = gpu_.tally.embedded_tokens;
-    EXPECT_EQ(std::ssize(drafter.propose(part(0, size), kRewindTokens)), kRewindTokens);
+    EXPECT_EQ(std::ssize(drafter.continue_text(part(0, size), kRewindTokens)), kRewindTokens);
     EXPECT_LE(gpu_.tally.embedded_tokens - embedded, (size == 100 ? size : 3) + kRewindTokens);
     return gpu_.tally.downloaded_bytes - before;
   };

@@ -78,7 +78,10 @@ class RandomUse {
 
   void verify_draft(Sequence& sequence) {
     const std::vector<Token> draft = tokens_for(sequence, 6);
-    engine_.verify_draft(sequence, draft, 1, [&](const Prediction&) { return random_.below(3) > 0; });
+    if (draft.empty()) return;
+    const TokenRun run{&sequence, draft, static_cast<int>(draft.size())};
+    engine_.prepare_to_verify(sequence, run.predictions);
+    engine_.verify_drafts({&run, 1}, 1, [&](const Prediction&) { return random_.below(3) > 0; });
   }
 
   /// Caches the sequence, and runs a fork of a cached or a running one in its place.

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "files/vocabulary/keys.h"
-#include "fixtures/recorder.h"
+#include "fixtures/batcher_harness.h"
 #include "fixtures/test_cards.h"
 #include "fixtures/tiny_model.h"
 #include "generation/generate.h"
@@ -18,27 +18,33 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-/// Knows the whole text, but gets every `period`th token of it wrong.
-class OracleDrafter final : public Drafter {
+/// Knows whole texts, which it tells apart by their second tokens, but gets every `period`th token wrong.
+class OracleDrafter final : public TextDrafter {
  public:
-  OracleDrafter(std::vector<Token> text, size_t period) : text_(std::move(text)) {
-    for (size_t i = 0; i < text_.size(); i += period) text_[i] = (text_[i] + 1) % 300;
+  OracleDrafter(std::vector<std::vector<Token>> texts, size_t period) : texts_(std::move(texts)) {
+    for (std::vector<Token>& text : texts_) {
+      for (size_t i = 0; i < text.size(); i += period) text[i] = (text[i] + 1) % 300;
+    }
   }
+  OracleDrafter(const std::vector<Token>& text, size_t period)
+      : OracleDrafter(std::vector<std::vector<Token>>(1, text), period) {}
 
-  std::vector<Token> propose(std::span<const Token> text, int max_count) override {
-    std::vector<Token> draft(text_.begin() + std::ssize(text), text_.end());
+  std::vector<Token> continue_text(std::span<const Token> text, int max_count) override {
+    const auto found = std::ranges::find(texts_, text[1], [](const auto& known) { return known[1]; });
+    const std::vector<Token>& whole = found != texts_.end() ? *found : texts_.front();
+    std::vector<Token> draft(whole.begin() + std::ssize(text), whole.end());
     draft.resize(max_count);
     return draft;
   }
 
  private:
-  std::vector<Token> text_;
+  std::vector<std::vector<Token>> texts_;
 };
 
 /// Fails as it is told to, and counts how it is used.
-class FailingDrafter final : public Drafter {
+class FailingDrafter final : public TextDrafter {
  public:
-  std::vector<Token> propose(std::span<const Token> /*text*/, int /*max_count*/) override {
+  std::vector<Token> continue_text(std::span<const Token> /*text*/, int /*max_count*/) override {
     ++calls;
     if (failure) std::rethrow_exception(failure);
     return {-1};
@@ -89,7 +95,7 @@ TEST_F(Speculation, TheSameSeedGivesTheSameReply) {
       SCOPED_TRACE(fmt::format("{}, with one wrong draft token in {}", architecture, period));
       Speculator speculator = with(std::make_unique<OracleDrafter>(plain, period));
       EXPECT_EQ(text_of(engine, &speculator), plain);
-      EXPECT_GT(report_.drafts.drafted, report_.drafts.accepted);
+      EXPECT_GE(report_.drafts.drafted, report_.drafts.accepted + (period > 1 ? 3 : 0));
       EXPECT_EQ(report_.drafts.accepted > 20, period > 1);
     }
   }
@@ -114,8 +120,8 @@ TEST_F(Speculation, AcceptedTokensShareAStep) {
   const std::vector<Token> plain = text_of(engine, nullptr, 71);
   Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 1000));
   EXPECT_EQ(text_of(engine, &speculator, 71), plain);
-  EXPECT_EQ(report_.drafts.drafted, 60U);
-  EXPECT_EQ(report_.drafts.accepted, 60U);
+  EXPECT_GT(report_.drafts.accepted, 55U);
+  EXPECT_EQ(report_.drafts.drafted, report_.drafts.accepted);
   EXPECT_EQ(engine.plan().capacity.logit_rows, 7);
 }
 
@@ -137,8 +143,10 @@ TEST_F(Speculation, AModelDraftsItsOwnGreedyReplyAndRecoversFromAnother) {
     SCOPED_TRACE(architecture);
     const Model model = model_of(architecture);
     Engine engine(model, cpu(), cpu(), options_);
+    EngineOptions own = options_;
+    own.is_draft_model = true;
     Speculator speculator =
-        with(std::make_unique<ModelDrafter>(std::make_unique<Engine>(model, cpu(), cpu(), options_), 0));
+        with(std::make_unique<ModelDrafter>(std::make_unique<Engine>(model, cpu(), cpu(), own), 0));
     sampling_ = {.top_k = 2, .temperature = 5};
     const std::vector<Token> sampled = text_of(engine, nullptr);
     EXPECT_EQ(text_of(engine, &speculator), sampled);
@@ -164,28 +172,74 @@ TEST_F(Speculation, ADraftModelMayHaveASmallerContextAndAnotherVocabularySize) {
   }
 }
 
-TEST_F(Speculation, TheBatcherDraftsForAJobThatRunsAlone) {
-  for (const char* architecture : {"llama", "qwen35"}) {
-    SCOPED_TRACE(architecture);
-    Engine engine(model_of(architecture), cpu(), cpu(),
-                  {.context = 256, .sequences = 2, .max_draft_tokens = 6});
-    sampling_ = {.temperature = 0};
-    const std::vector<Token> plain = text_of(engine, nullptr);
-    Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 9));
-    Batcher batcher(engine, &speculator);
-    const auto longer = std::make_shared<Recorder>();
-    const auto shorter = std::make_shared<Recorder>();
-    batcher.add(greedy_job(prompt_, 70, longer));
-    batcher.add(greedy_job(random_tokens(9, 2), 10, shorter));
-    while (!shorter->has_ended()) batcher.step();
-    EXPECT_EQ(batcher.stats().drafts.drafted, 0U);
-    while (!batcher.is_idle()) batcher.step();
-
-    EXPECT_EQ(longer->tokens(), std::vector(plain.begin() + 40, plain.end()));
-    EXPECT_GT(batcher.stats().drafts.accepted, 30U);
-    EXPECT_EQ(batcher.stats().generated_tokens, 80U);
-    EXPECT_EQ(batcher.stats().used_pages, batcher.stats().cached_pages);
+TEST_F(Speculation, OneStepVerifiesTheDraftsOfSeveralJobsAndLeavesTheirBits) {
+  for (const char* architecture : {"llama", "qwen35", "gpt-oss"}) {
+    for (const bool deterministic : {false, true}) {
+      SCOPED_TRACE(fmt::format("{}, deterministic: {}", architecture, deterministic));
+      Engine engine(model_of(architecture), cpu(), cpu(),
+                    {.context = 512, .sequences = 3, .deterministic = deterministic, .max_draft_tokens = 6});
+      const auto answer = [&](Speculator* speculator) {
+        Batcher batcher(engine, speculator);
+        std::vector<std::shared_ptr<Recorder>> replies;
+        for (int i = 0; i < 3; ++i)
+          batcher.add(greedy_job(random_tokens(9 + 20 * i, i), 50, replies.emplace_back(new Recorder)));
+        while (!batcher.is_idle()) batcher.step();
+        EXPECT_EQ(batcher.stats().used_pages, batcher.stats().cached_pages);
+        return replies;
+      };
+      const auto plain = answer(nullptr);
+      std::vector<std::vector<Token>> texts;
+      for (int i = 0; i < 3; ++i) texts.push_back(joined(random_tokens(9 + 20 * i, i), plain[i]->tokens()));
+      Speculator speculator = with(std::make_unique<OracleDrafter>(texts, 13));
+      const auto drafted = answer(&speculator);
+      for (int i = 0; i < 3; ++i) {
+        EXPECT_EQ(drafted[i]->tokens(), plain[i]->tokens());
+        EXPECT_EQ(drafted[i]->logprobs(), plain[i]->logprobs());
+        const DraftCounts counts = drafted[i]->end.get().drafts;
+        EXPECT_GT(counts.accepted, 15U);
+        EXPECT_GT(counts.drafted, counts.accepted);
+      }
+    }
   }
+}
+
+TEST_F(Speculation, BacksOffFromADrafterThatIsWrongAndReturnsWhenItIsRight) {
+  Engine engine(model_of("llama"), cpu(), cpu(), options_);
+  const std::vector<Token> plain = text_of(engine, nullptr, 110);
+  std::vector<Token> known = plain;
+  std::fill_n(known.begin(), 90, 300);
+  Speculator speculator = with(std::make_unique<OracleDrafter>(known, 1000));
+  EXPECT_EQ(text_of(engine, &speculator, 110), plain);
+  EXPECT_LE(report_.drafts.drafted - report_.drafts.accepted, 2U);
+  EXPECT_GT(report_.drafts.accepted, 30U);
+}
+
+TEST_F(Speculation, OptionalDraftsAreVerifiedOnlyInExactSteps) {
+  FaultyDevice gpu(cpu());
+  EngineOptions options = options_;
+  for (const bool is_optional : {false, true}) {
+    options.drafts_are_optional = is_optional;
+    Engine engine(model_of("llama"), gpu, cpu(), options);
+    ASSERT_EQ(engine.exact_tokens(), 1);
+    const std::vector<Token> plain = text_of(engine, nullptr, 20);
+    Speculator speculator = with(std::make_unique<OracleDrafter>(plain, 1000));
+    EXPECT_EQ(text_of(engine, &speculator, 20), plain);
+    EXPECT_EQ(report_.drafts.drafted == 0, is_optional);
+  }
+}
+
+TEST_F(Speculation, OptionalDraftsMoveNoWeightAndTakeNoSnapshot) {
+  EngineOptions options = options_;
+  options.drafts_are_optional = true;
+  const auto plan_of = [&](const Model& model, uint64_t memory) {
+    return fit(model, options, stated_budget(memory, cpu().layout()), budget_of(cpu()));
+  };
+  EXPECT_EQ(plan_of(model_of("deepseek4"), kGiB).capacity.max_draft_tokens, 0);
+  const Model model = model_of("qwen35");
+  EXPECT_EQ(plan_of(model, kGiB).capacity.max_draft_tokens, 6);
+  const Plan tight = plan_of(model, memory_without_snapshots(model, {.context = 160, .micro_batch = 16}));
+  EXPECT_EQ(tight.capacity.max_draft_tokens, 0);
+  EXPECT_EQ(tight.stages.size(), 1U);
 }
 
 TEST_F(Speculation, ADrafterThatThrowsIsAskedAgainOnlyForTheNextReply) {
@@ -236,8 +290,8 @@ TEST_F(Speculation, ADrafterRemembersATextOnlyWithinItsCacheScope) {
   EXPECT_TRUE(forgets(std::nullopt));
 }
 
-TEST_F(Speculation, RecurrentStateGetsNoDraftsWithoutRoomForASnapshot) {
-  const Model model = model_of("qwen35");
+TEST_F(Speculation, StateWithoutACommitGetsNoDraftsWithoutRoomForASnapshot) {
+  const Model model = model_of("deepseek4");
   FaultyDevice host(cpu());
   FaultyDevice gpu(cpu(), {.memory = memory_without_snapshots(model, options_)});
   Engine engine(model, gpu, host, options_);
@@ -253,7 +307,7 @@ TEST_F(Speculation, RecurrentStateGetsNoDraftsWithoutRoomForASnapshot) {
 
 TEST(Lookup, ContinuesTheLongestAndLatestOccurrenceOfTheEnd) {
   const auto propose = [](std::vector<Token> text, int max_count = 8) {
-    return LookupDrafter().propose(text, max_count);
+    return LookupDrafter().continue_text(text, max_count);
   };
   EXPECT_THAT(propose({1}), IsEmpty());
   EXPECT_THAT(propose({1, 2, 9, 1, 2}), IsEmpty());

@@ -7,6 +7,7 @@
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/sweep_flags.h"
 #include "cli/reports/bench_report.h"
+#include "serving/draft_head_file.h"
 
 namespace trivet {
 namespace {
@@ -20,6 +21,7 @@ struct BenchFlags {
   std::vector<int> generated{128};
   std::vector<int> depths{0};
   std::vector<int> sequences{1};
+  std::vector<int> drafts{0};
   int repetitions = 5;
   std::string format = "md";
 };
@@ -29,7 +31,9 @@ std::vector<BenchmarkCase> list_cases(const BenchFlags& flags) {
   for (const int sequences : flags.sequences) {
     for (const int depth : flags.depths) {
       for (const int prompt : flags.prompts) cases.push_back({prompt, 0, depth, sequences});
-      for (const int generated : flags.generated) cases.push_back({0, generated, depth, sequences});
+      for (const int generated : flags.generated) {
+        for (const int drafts : flags.drafts) cases.push_back({0, generated, depth, sequences, drafts});
+      }
     }
   }
   std::erase_if(cases, [](const BenchmarkCase& test) { return test.timed_tokens() == 0; });
@@ -39,7 +43,7 @@ std::vector<BenchmarkCase> list_cases(const BenchFlags& flags) {
 
 void bench(BenchFlags& flags) {
   const std::vector<BenchmarkCase> cases = list_cases(flags);
-  const Model model = flags.engine.open_model();
+  Model model = flags.engine.open_model();
   EngineOptions& options = flags.engine.options();
   const int64_t context = std::ranges::max(cases, {}, &BenchmarkCase::context).context();
   if (const int most = options.context.value_or(kMaxContext); context > most) {
@@ -48,6 +52,9 @@ void bench(BenchFlags& flags) {
   }
   options.context = options.context.value_or(static_cast<int>(context));
   options.sequences = std::ranges::max(flags.sequences);
+  options.max_draft_tokens = std::ranges::max(flags.drafts);
+  if (options.max_draft_tokens > 0) find_draft_head(model);
+  options.loads_draft_head = options.max_draft_tokens > 0 && model.draft_head_obstacle().empty();
   // Each repetition returns to a snapshot at the test's depth.
   options.caches_prompts = std::ranges::max(cases, {}, &BenchmarkCase::depth).depth > 0;
 
@@ -81,6 +88,8 @@ void add_bench_command(CLI::App& app) {
   add_list("-n,--n-gen", flags->generated, "Tokens to generate (default: 128)", 0, kMaxContext);
   add_list("-d,--n-depth", flags->depths, "Tokens in the context beforehand (default: 0)", 0, kMaxContext);
   add_list("--np,--parallel", flags->sequences, "Sequences in a batch (default: 1)", 1, kMaxSequences);
+  add_list("--draft", flags->drafts, "Draft tokens to verify and undo in each step (default: 0)", 0,
+           kMaxDraftTokens);
   command->add_option("-r,--repetitions", flags->repetitions, "Runs of each test (default: 5)")
       ->check(CLI::Range(1, kMaxRepetitions).description(""));
   command->add_option("-o,--output", flags->format, "The format of the results (default: md)")

@@ -59,7 +59,7 @@ void require_chat_template(const Metadata& metadata) {
 
 /// Loads the weights, and gives `use` a ReplyPrinter for them.
 template <class Use>
-void with_printer(RunFlags& flags, const Model& model, const Tokenizer& tokenizer, const Use& use) {
+void with_printer(RunFlags& flags, Model& model, const Tokenizer& tokenizer, const Use& use) {
   Hardware hardware = flags.engine.hardware();
   const std::unique_ptr<Speculator> speculator = flags.draft.load(model, flags.engine, hardware);
   const std::unique_ptr<Engine> engine = flags.engine.load(model, hardware);
@@ -85,7 +85,7 @@ std::string read_only_prompt(const RunFlags& flags) {
 void answer_once(RunFlags& flags) {
   ChatRequest request = opening_request(flags);
   const std::string prompt = read_only_prompt(flags);
-  const Model model = flags.engine.open_model(flags.chat_template.source());
+  Model model = flags.engine.open_model(flags.chat_template.source());
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
 
@@ -120,7 +120,7 @@ void run_chat(RunFlags& flags) {
     input = std::make_unique<PipedInput>(kMaxPromptBytes);
   }
 
-  const Model model = flags.engine.open_model(flags.chat_template.source());
+  Model model = flags.engine.open_model(flags.chat_template.source());
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
   require_chat_template(metadata);

@@ -60,7 +60,7 @@ void run_server(HttpServer& server, ModelPool& models, ServeFlags& flags) {
 }
 
 void serve_one_model(HttpServer& server, ServeFlags& flags) {
-  const Model model = flags.engine.open_model(flags.chat_template.source());
+  Model model = flags.engine.open_model(flags.chat_template.source());
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
 
@@ -90,7 +90,8 @@ void serve_local_models(HttpServer& server, ServeFlags& flags) {
                         .engine = flags.engine.options()};
   if (settings.hardware.leader != nullptr)
     throw CLI::ValidationError("under mpirun, name a model with -m or -hf");
-  if (flags.draft.is_given()) settings.engine.max_draft_tokens = flags.draft.max_draft_tokens();
+  flags.draft.apply_to(settings.engine);
+  settings.speculator = [&] { return flags.draft.speculator(); };
   settings.serving = [&](const Metadata& metadata) { return flags.serving_options(metadata); };
   settings.on_loaded = [&](const LocalModel& file, const Model& model, const Engine& engine) {
     log_placement(model, engine, fmt::format("loaded {}, ", printable(file.name)));
@@ -108,9 +109,6 @@ void serve_local_models(HttpServer& server, ServeFlags& flags) {
 }
 
 void serve(ServeFlags& flags) {
-  if (flags.draft.is_given() && flags.engine.options().deterministic)
-    throw CLI::ValidationError(
-        "--deterministic excludes speculative decoding, which changes the size of a step");
   // Bind before a model loads, so that a port in use is reported at once.
   HttpServer server(flags.host, flags.port);
   PromptCache prompt_cache(flags.prompt_cache);

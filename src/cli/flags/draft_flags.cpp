@@ -10,13 +10,17 @@
 #include "cli/flags/single_dash.h"
 #include "device/buffer.h"
 #include "engine/plan/fit.h"
+#include "generation/speculation/head_drafter.h"
 #include "generation/speculation/lookup_drafter.h"
+#include "models/import/mtp_block.h"
 #include "models/import/open_model.h"
+#include "serving/draft_head_file.h"
 
 namespace trivet {
 namespace {
 
-constexpr int kMaxDraftTokens = 64;
+/// The default where the flags ask for drafts.
+constexpr int kAskedDraftTokens = 16;
 
 void add_draft_engine_flags(CLI::App& command, EngineOptions& options) {
   const std::array added{
@@ -42,19 +46,23 @@ void add_draft_engine_flags(CLI::App& command, EngineOptions& options) {
 
 void DraftFlags::add_to(CLI::App& command) {
   const auto set_types = [this](const std::vector<std::string>& types) {
+    names_types_ = true;
     for (const std::string& type : types) {
       // llama.cpp has several kinds of lookup, and a name for a draft model, which -md implies here.
       if (type == "lookup" || type.starts_with("ngram-")) {
         looks_up_ = true;
+      } else if (type == "mtp" || type == "draft-mtp") {
+        uses_head_ = true;
       } else if (type != "none" && type != "draft-simple") {
-        throw CLI::ValidationError("--spec-type", fmt::format("'{}' is not 'lookup' or 'none'", type));
+        throw CLI::ValidationError("--spec-type", fmt::format("'{}' is not 'lookup', 'mtp' or 'none'", type));
       }
     }
   };
   command
       .add_option_function<std::vector<std::string>>(
-          "--spec-type", set_types, "Speculative decoding: draft tokens by lookup in the text so far")
-      ->type_name("lookup|none")
+          "--spec-type", set_types,
+          "Where draft tokens come from (default: both, if that cannot change a reply)")
+      ->type_name("lookup,mtp|none")
       ->delimiter(',')
       ->allow_extra_args(false);
   model_.add_to(command, {.path = "--md,--model-draft,--spec-draft-model",
@@ -65,19 +73,50 @@ void DraftFlags::add_to(CLI::App& command) {
                      "The draft model's device (default: the main model's first)");
   command
       .add_option("--draft-max,--spec-draft-n-max", max_draft_tokens_,
-                  "The most draft tokens in a step (default: 16)")
+                  "The most draft tokens in a step (default: 7, or 16 with --spec-type or -md)")
       ->check(CLI::Range(0, kMaxDraftTokens).description(""));
   command
       .add_option("--draft-p-min,--spec-draft-p-min", min_probability_,
-                  fmt::format("Stop drafting below this probability (default: {})", min_probability_))
+                  fmt::format("Stop drafting below this probability (default: {}, or {} for MTP)",
+                              ModelDrafter::kDefaultMinProbability, HeadDrafter::kDefaultMinProbability))
       ->check(CLI::Range(0.0, 1.0).description(""));
   add_draft_engine_flags(command, own_);
 }
 
-Model DraftFlags::open(const Model& main, const Opener& open_file) const try {
-  Model model(open_file(model_));
-  check_shared_vocabulary(model.file().metadata, main.file().metadata);
-  return model;
+int DraftFlags::max_draft_tokens() const {
+  if (is_default()) return max_draft_tokens_.value_or(kDefaultDraftTokens);
+  return looks_up_ || uses_head_ || model_.is_given() ? max_draft_tokens_.value_or(kAskedDraftTokens) : 0;
+}
+
+void DraftFlags::apply_to(EngineOptions& options) const {
+  options.max_draft_tokens = max_draft_tokens();
+  options.drafts_are_optional = is_default();
+  options.loads_draft_head = options.max_draft_tokens > 0 && (uses_head_ || is_default());
+}
+
+std::unique_ptr<Speculator> DraftFlags::speculator() const {
+  auto speculator = std::make_unique<Speculator>();
+  if (looks_up_ || is_default()) speculator->add(std::make_unique<LookupDrafter>());
+  speculator->add(
+      std::make_unique<HeadDrafter>(min_probability_.value_or(HeadDrafter::kDefaultMinProbability)));
+  return speculator;
+}
+
+std::optional<Model> DraftFlags::open(Model& main, EngineOptions& options, const Opener& open_file) const
+    try {
+  apply_to(options);
+  std::optional<Model> draft;
+  if (model_.is_given()) {
+    ModelFile file = open_file(model_);
+    if (holds_only_mtp_block(file)) {
+      main.read_draft_head(file);
+      options.loads_draft_head = true;
+    } else {
+      check_shared_vocabulary(draft.emplace(std::move(file)).file().metadata, main.file().metadata);
+    }
+  }
+  if (options.loads_draft_head) find_draft_head(main);
+  return draft;
 } catch (const Error& error) {
   fail("the draft model: {}", error.what());
 }
@@ -87,7 +126,8 @@ EngineOptions DraftFlags::options_for(const Model& draft, const EngineOptions& m
   options.micro_batch = main_options.micro_batch;
   options.no_cpu = main_options.no_cpu;
   if (options.threads == 0) options.threads = main_options.threads;
-  options.max_draft_tokens = max_draft_tokens_;
+  options.max_draft_tokens = max_draft_tokens();
+  options.is_draft_model = true;
   // The draft model can work from the end of a longer text, so spare memory is left to the main model.
   options.max_context = kUsualContext;
   options.caches_prompts = false;
@@ -103,33 +143,31 @@ PlansWithDraft DraftFlags::plan_both(const Model& main, const Model& draft, Engi
                         {draft, options_for(draft, flags.options()), {device}}, budget_of(flags.cpu()));
 }
 
-PlansWithDraft DraftFlags::plan(const Model& main, EngineFlags& flags,
-                                const std::vector<DeviceBudget>& devices, const Opener& open_file) const {
-  if (is_given()) flags.options().max_draft_tokens = max_draft_tokens_;
-  if (model_.is_given()) return plan_both(main, open(main, open_file), flags, devices);
+PlansWithDraft DraftFlags::plan(Model& main, EngineFlags& flags, const std::vector<DeviceBudget>& devices,
+                                const Opener& open_file) const {
+  if (const std::optional<Model> draft = open(main, flags.options(), open_file))
+    return plan_both(main, *draft, flags, devices);
   return {fit(main, flags.options(), devices, budget_of(flags.cpu())), std::nullopt};
 }
 
-std::unique_ptr<Speculator> DraftFlags::load(const Model& main, EngineFlags& flags,
-                                             Hardware& hardware) const {
-  if (!is_given()) return nullptr;
-  flags.options().max_draft_tokens = max_draft_tokens_;
-  auto speculator = std::make_unique<Speculator>();
-  if (looks_up_) speculator->add(std::make_unique<LookupDrafter>());
-  if (!model_.is_given()) return speculator;
-  if (std::unique_ptr<Engine> engine = load_model(main, flags, hardware)) {
+std::unique_ptr<Speculator> DraftFlags::load(Model& main, EngineFlags& flags, Hardware& hardware) const {
+  const std::optional<Model> draft =
+      open(main, flags.options(), [](const ModelFlags& model) { return open_model(model.resolve()); });
+  std::unique_ptr<Speculator> drafters = speculator();
+  if (!draft) return drafters;
+  if (std::unique_ptr<Engine> engine = load_model(main, *draft, flags, hardware)) {
     hardware.other_engines = {engine->plan()};
-    speculator->add(std::make_unique<ModelDrafter>(std::move(engine), min_probability_));
+    drafters->add(std::make_unique<ModelDrafter>(
+        std::move(engine), min_probability_.value_or(ModelDrafter::kDefaultMinProbability)));
   } else {
     log_info(fmt::format("note: {}", kDraftLeftOut));
-    if (!looks_up_) flags.options().max_draft_tokens = 0;
+    if (!looks_up_ && !uses_head_) flags.options().max_draft_tokens = 0;
   }
-  return speculator;
+  return drafters;
 }
 
-std::unique_ptr<Engine> DraftFlags::load_model(const Model& main, EngineFlags& flags,
+std::unique_ptr<Engine> DraftFlags::load_model(const Model& main, const Model& draft, EngineFlags& flags,
                                                const Hardware& hardware) const {
-  const Model draft = open(main, [](const ModelFlags& model) { return open_model(model.resolve()); });
   if (!plan_both(main, draft, flags, hardware.budgets(main)).draft) return nullptr;
   Device& device = device_.empty() ? *hardware.devices.front() : flags.device(device_);
   try {

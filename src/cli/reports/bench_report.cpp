@@ -30,6 +30,7 @@ double sample_deviation(const std::vector<double>& values) {
 
 std::string test_name(const BenchmarkCase& test) {
   return (test.prompt > 0 ? fmt::format("pp{}", test.prompt) : fmt::format("tg{}", test.generated)) +
+         (test.drafts > 0 ? fmt::format(" +{}", test.drafts) : "") +
          (test.depth > 0 ? fmt::format(" @ d{}", test.depth) : "") +
          (test.sequences > 1 ? fmt::format(" x{}", test.sequences) : "");
 }
@@ -120,7 +121,8 @@ std::optional<double> BenchReport::bandwidth_share(const Plan& plan, const Bench
   const StagePlan& last = plan.stages.back();
   const bool has_all_weights =
       last.part.first_layer == 0 && last.part.shard_count() == 1 && last.use.host_experts == 0;
-  if (test.generated == 0 || !has_all_weights || last.budget.device == nullptr) return std::nullopt;
+  if (test.generated == 0 || test.drafts > 0 || !has_all_weights || last.budget.device == nullptr)
+    return std::nullopt;
   const double peak = last.budget.device->info().peak_bandwidth;
   if (peak <= 0) return std::nullopt;
   return bytes_to_generate(model_, plan, test) / seconds / peak;
@@ -137,6 +139,7 @@ void BenchReport::add(const Plan& plan, int threads, const BenchmarkCase& test,
   row["n_gen"] = test.generated;
   row["n_depth"] = test.depth;
   row["n_parallel"] = test.sequences;
+  row["n_draft"] = test.drafts;
   row["avg_ns"] = std::llround(1e9 * mean(seconds));
   row["stddev_ns"] = std::llround(1e9 * sample_deviation(seconds));
   row["avg_ts"] = mean(rates);

@@ -49,7 +49,11 @@ int Sequence::reach(int size) const {
 
 void Sequence::truncate(int size) {
   size = std::clamp(size, 0, this->size());
-  is_live_ = size > 0 && can_rewind_to(size);
+  shrink(size, can_rewind_to(size));
+}
+
+void Sequence::shrink(int size, bool stays_live) {
+  is_live_ = size > 0 && stays_live;
   tokens_.resize(is_live_ ? size : reach(size));
   pages_.truncate(ceil_div(this->size(), kPageTokens));
   if (is_live_) {

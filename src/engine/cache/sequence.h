@@ -83,6 +83,8 @@ class Sequence {
   /// under way. After this, `append` cannot throw.
   void prepare_to_append(int more_tokens);
   void append(std::span<const Token> tokens);
+  /// As `truncate`, for at most Capacity::rewind_tokens tokens that never reached the recurrent state.
+  void retract(int size) { shrink(size, is_live_); }
   /// Gives the window the pages for a step that evaluates these positions, and lets old pages go.
   void slide_window(Range positions);
 
@@ -96,6 +98,7 @@ class Sequence {
     bool can_resume_with(int tokens) const;
   };
 
+  void shrink(int size, bool stays_live);
   bool must_copy_last_page(const PageList& pages) const;
   void make_live();
   void make_window_room(int first_needed_page);

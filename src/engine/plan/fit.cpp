@@ -152,16 +152,33 @@ size_t devices_needed(const Planner& planner, const DeviceBudget& host) {
   return count;
 }
 
+/// Whether optional drafts cost the model nothing but spare memory, and could be verified in exact steps.
+bool suits_optional_drafts(const Planner& planner) {
+  const Placement asked = as_asked(planner);
+  const auto is_obstacle = [](const StagePlan& stage) {
+    return stage.budget.rank != 0 || stage.runs_offloaded_experts();
+  };
+  return planner.model().commits_all_state() && planner.fits(asked) &&
+         std::ranges::none_of(planner.plan(asked).stages, is_obstacle);
+}
+
 }  // namespace
 
-Plan fit(const Model& model, const EngineOptions& options, std::vector<DeviceBudget> devices,
+Plan fit(const Model& model, const EngineOptions& given, std::vector<DeviceBudget> devices,
          const DeviceBudget& host) {
   for (DeviceBudget& device : devices) {
     if (device.draws_on_host) device.available = std::min(device.available, host.available);
   }
+  // Both planners refer to these options. Optional drafts have no say in how many devices are used.
+  EngineOptions options = given;
+  if (given.drafts_are_optional) options.max_draft_tokens = 0;
   const Planner on_all(model, options, devices, host);
   check_options(on_all);
   const Planner planner(model, options, std::span(devices).first(devices_needed(on_all, host)), host);
+  options = given;
+  const auto is_too_costly = [&] { return given.drafts_are_optional && !suits_optional_drafts(planner); };
+  if (model.draft_head_obstacle().empty() && is_too_costly()) options.loads_draft_head = false;
+  if (is_too_costly()) options.max_draft_tokens = 0;
   const Placement asked = as_asked(planner);
   Choice choice = choose_placement(planner, asked);
   const Placement& chosen = choice.placement;

@@ -64,6 +64,14 @@ void check_experts(const Planner& planner) {
   }
 }
 
+void check_draft_head(const Planner& planner) {
+  if (!planner.options().loads_draft_head || planner.options().drafts_are_optional) return;
+  if (const std::string& obstacle = planner.model().draft_head_obstacle(); !obstacle.empty())
+    fail("MTP was asked for, but {}; drop --spec-type mtp, or name an MTP file with -md", obstacle);
+  if (!planner.can_run_draft_head())
+    fail("MTP does not run in a row split or under MPI; use -sm layer in one process");
+}
+
 }  // namespace
 
 void check_options(const Planner& planner) {
@@ -79,6 +87,7 @@ void check_options(const Planner& planner) {
   }
   check_split(planner);
   check_experts(planner);
+  check_draft_head(planner);
   for (const TensorType type : {options.key_type, options.value_type}) {
     if (type != TensorType::F16 && type != TensorType::Q8_0 && type != TensorType::Q4_0) {
       fail("a cache cannot be {}; use f16, q8_0 or q4_0", type_info(type).name);

@@ -40,6 +40,10 @@ bool Planner::offloads_experts() const {
          std::ranges::none_of(devices_, &DeviceBudget::draws_on_host);
 }
 
+bool Planner::can_run_draft_head() const {
+  return (options_.split != SplitMode::Row || devices_.size() == 1) && devices_.back().rank == 0;
+}
+
 Capacity Planner::capacity(const Placement& placement) const {
   const int context = std::min(placement.context, context_limit(model_, options_));
   Capacity capacity{.context = std::min(context, options_.longest_sequence),
@@ -57,7 +61,12 @@ Capacity Planner::capacity(const Placement& placement) const {
   capacity.exports_cache =
       options_.exports_cache &&
       std::ranges::all_of(devices_, [](const DeviceBudget& device) { return device.rank == 0; });
-  capacity.max_draft_tokens = std::min(options_.max_draft_tokens, capacity.micro_batch - 1);
+  if (options_.output == Output::Logits)
+    capacity.max_draft_tokens = std::min(options_.max_draft_tokens, capacity.micro_batch - 1);
+  capacity.commits_drafts =
+      capacity.max_draft_tokens > 0 && !options_.is_draft_model && model_.commits_all_state();
+  capacity.has_draft_head = options_.loads_draft_head && capacity.commits_drafts &&
+                            model_.draft_head_obstacle().empty() && can_run_draft_head();
   capacity.logit_rows = capacity.top_logit_rows();
   if (options_.many_logits) {
     const uint64_t row = round_up(sizeof(float) * model_.output_width(options_.output), kBufferAlignment);

@@ -54,6 +54,8 @@ class Planner {
   bool devices_are_cpus() const;
   /// Whether experts in host memory are cached and shared with the CPU, or else read in place.
   bool offloads_experts() const;
+  /// A draft head needs the last layer whole, and in this process.
+  bool can_run_draft_head() const;
 
   Plan plan(const Placement& placement) const;
   /// The stage on the device with the least room left. It is empty if no layer is on any device.

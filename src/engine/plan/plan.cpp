@@ -21,7 +21,13 @@ int pages_for_window(const Capacity& capacity, int tokens) {
 
 int Capacity::step_sequences() const { return std::min(sequences, micro_batch); }
 
-int Capacity::top_logit_rows() const { return std::max(step_sequences(), 1 + max_draft_tokens); }
+int Capacity::verify_tokens() const {
+  if (max_draft_tokens == 0) return 0;
+  const int run = 1 + max_draft_tokens;
+  return std::max(run, std::min({step_sequences() * run, kMaxBatchedDraftTokens, micro_batch}));
+}
+
+int Capacity::top_logit_rows() const { return std::max(step_sequences(), verify_tokens()); }
 
 int Capacity::pages_per_sequence() const { return ceil_div(context, kPageTokens); }
 

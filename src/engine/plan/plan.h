@@ -27,12 +27,17 @@ struct Capacity {
   Output output = Output::Logits;
   bool takes_input_rows = false;
   int max_draft_tokens = 0;
+  /// Whether recurrent state takes a draft's tokens only once they are accepted, and so needs no snapshot.
+  bool commits_drafts = false;
+  bool has_draft_head = false;
   /// How many snapshots the devices have room for: each is a slot of recurrent state and some window pages.
   int device_snapshots = 0;
   bool exports_cache = false;
 
   /// The most sequences in one step.
   int step_sequences() const;
+  /// The most tokens in a step that verifies drafts, or 0 if there are no drafts.
+  int verify_tokens() const;
   /// How many rows can be searched for their top logits at once.
   int top_logit_rows() const;
   int pages_per_sequence() const;
@@ -107,7 +112,7 @@ struct StagePlan {
 struct SnapshotPlan {
   /// Over all devices. It is 0 for a model that needs no snapshots.
   uint64_t bytes_each = 0;
-  /// Capacity::device_snapshots, less the one that is kept for drafts.
+  /// Capacity::device_snapshots, less one if that is kept for drafts.
   int for_prompts_on_device = 0;
   int on_host = 0;
 

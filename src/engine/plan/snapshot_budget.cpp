@@ -29,9 +29,9 @@ int wanted_for_prompts(const EngineOptions& options) {
   return kSnapshotsPerTurn * std::max(options.sequences, kCachedChats) + 1;
 }
 
-/// A window needs no snapshot to undo a draft.
+/// A window needs no snapshot to undo a draft, and neither does state that commits it.
 int wanted_for_drafts(const Plan& plan) {
-  return plan.has_state() && plan.capacity.max_draft_tokens > 0 ? 1 : 0;
+  return plan.has_state() && plan.capacity.max_draft_tokens > 0 && !plan.capacity.commits_drafts ? 1 : 0;
 }
 
 int wanted_on_device(const EngineOptions& options, const Plan& plan) {

@@ -8,7 +8,7 @@ namespace trivet {
 namespace {
 
 /// Rises with every change to a request.
-constexpr uint64_t kProtocolVersion = 6;
+constexpr uint64_t kProtocolVersion = 7;
 
 constexpr std::array kBudgetSizes{&DeviceBudget::max_allocation, &DeviceBudget::available,
                                   &DeviceBudget::limit, &DeviceBudget::memory};

@@ -25,7 +25,9 @@ bool DeviceStage::advance() {
   next_layer_ +=
       std::min(worker_->part().layers - first, meter_.layers_between_waits(shape.tokens, step_->max_length));
   queue_layers(shape, first, next_layer_);
-  return next_layer_ < worker_->part().layers;
+  if (next_layer_ < worker_->part().layers) return true;
+  worker_->queue_follow(shape, /*is_decode=*/false);
+  return false;
 }
 
 void DeviceStage::replay_decode() {
@@ -39,6 +41,14 @@ void DeviceStage::replay_decode() {
 std::vector<SegmentedRecording::Piece> DeviceStage::decode_pieces(const StepShape& shape) {
   std::vector<SegmentedRecording::Piece> pieces;
   pieces.push_back({[this, shape] { queue_start(shape, /*is_decode=*/true); }});
+  if (shape.kind == StepKind::Commit) {
+    pieces.push_back({[this, shape] { worker_->queue_commit(shape); }});
+    return pieces;
+  }
+  if (shape.kind == StepKind::FirstGuess || shape.kind == StepKind::NextGuess) {
+    pieces.push_back({[this, shape] { worker_->queue_guess(shape); }});
+    return pieces;
+  }
   const Pass pass = worker_->pass(shape);
   for (int index = 0; index < worker_->part().layers; ++index) {
     for (const BlockPtr& block : worker_->contents().layers[index])
@@ -46,13 +56,16 @@ std::vector<SegmentedRecording::Piece> DeviceStage::decode_pieces(const StepShap
     if (worker_->is_traced())
       pieces.push_back({[this, shape, index] { worker_->queue_trace(shape, index); }});
   }
-  if (worker_->part().outputs) pieces.push_back({[this, shape] { worker_->queue_results(shape); }});
+  if (!worker_->part().outputs) return pieces;
+  pieces.push_back({[this, shape] { worker_->queue_results(shape); }});
+  pieces.push_back({[this, shape] { worker_->queue_follow(shape, /*is_decode=*/true); }});
   return pieces;
 }
 
 void DeviceStage::queue_start(const StepShape& shape, bool is_decode) {
   worker_->contents().inputs.upload(shape, is_decode, worker_->stream());
-  if (worker_->part().embeds) worker_->queue_input(shape);
+  const bool runs_layers = shape.kind == StepKind::Plain || shape.kind == StepKind::Verify;
+  if (worker_->part().embeds && runs_layers) worker_->queue_input(shape);
 }
 
 void DeviceStage::queue_layers(const StepShape& shape, int first, int end) {

@@ -23,6 +23,7 @@ class DeviceStage final : public Stage {
   std::span<const std::byte> results(int first, int count) override;
   std::span<const std::byte> logits(int row) override { return worker_->logits(row); }
   std::vector<LayerTrace> trace() override { return worker_->trace(); }
+  int exact_tokens() const override { return worker_->exact_tokens(); }
   ExpertCounts take_expert_counts() override { return worker_->take_expert_counts(); }
   std::vector<CacheMemory*> caches() override { return {&worker_->cache()}; }
   std::string cache_identity() const override { return worker_->cache_identity(); }

@@ -38,6 +38,18 @@ void Pipeline::drain(const OnStep& on_step) {
   while (std::ranges::any_of(held_, [](const Step* step) { return step != nullptr; })) tick(nullptr, on_step);
 }
 
+void Pipeline::broadcast() {
+  std::ranges::fill(held_, &next_step());
+  run_stages();
+  std::ranges::fill(held_, nullptr);
+  next_step().clear();
+}
+
+void Pipeline::run_on_last(const OnStep& on_step) {
+  held_.back() = &next_step();
+  finish_tick(on_step);
+}
+
 void Pipeline::abandon() {
   std::ranges::fill(held_, nullptr);
   for (Step& step : steps_) step.clear();
@@ -50,6 +62,10 @@ void Pipeline::tick(Step* entering, const OnStep& on_step) {
     if (held_[i] != nullptr) links_[i - 1].send({.words = layout_.values(held_[i]->shape.tokens)});
   }
   held_.front() = entering;
+  finish_tick(on_step);
+}
+
+void Pipeline::finish_tick(const OnStep& on_step) {
   run_stages();
   if (Step* done = std::exchange(held_.back(), nullptr)) {
     on_step(*done, *stages_.back());

@@ -34,11 +34,16 @@ class Pipeline {
   void push(const OnStep& on_step);
   /// Finishes all steps.
   void drain(const OnStep& on_step);
+  /// Gives `next_step` to all stages at once, and sends no activations. No other step may be under way.
+  void broadcast();
+  /// The same for the last stage alone.
+  void run_on_last(const OnStep& on_step);
   /// Drops the unfinished steps, after a failure.
   void abandon();
 
  private:
   void tick(Step* entering, const OnStep& on_step);
+  void finish_tick(const OnStep& on_step);
   void run_stages();
 
   std::vector<std::unique_ptr<Stage>> stages_;

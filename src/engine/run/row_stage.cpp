@@ -1,5 +1,6 @@
 #include "engine/run/row_stage.h"
 
+#include <algorithm>
 #include <exception>
 #include <utility>
 
@@ -34,11 +35,15 @@ void RowStage::begin(const Step& step) {
   for (const auto& worker : workers_) {
     worker->accept(step);
     worker->contents().inputs.upload(step.shape, step.is_decode(), worker->stream());
-    worker->cache().back_up(step[StepArray::Slots]);
+    if (step.shape.kind != StepKind::Commit) worker->cache().back_up(step[StepArray::Slots]);
   }
 }
 
 bool RowStage::advance() {
+  if (step_->shape.kind == StepKind::Commit) {
+    for (const auto& worker : workers_) worker->queue_commit(step_->shape);
+    return false;
+  }
   all_reduce_.open();
   queue_step();
   if (all_reduce_.close()) return false;
@@ -108,6 +113,12 @@ std::span<const std::byte> RowStage::results(int first, int count) {
     main().queue_results(step_->shape, first, count);
   }
   return main().results(step_->shape, count);
+}
+
+int RowStage::exact_tokens() const {
+  int tokens = main().exact_tokens();
+  for (const auto& worker : workers_) tokens = std::min(tokens, worker->exact_tokens());
+  return tokens;
 }
 
 std::vector<CacheMemory*> RowStage::caches() {

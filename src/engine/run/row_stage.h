@@ -26,6 +26,7 @@ class RowStage final : public Stage {
   std::span<const std::byte> results(int first, int count) override;
   std::span<const std::byte> logits(int row) override { return main().logits(row); }
   std::vector<LayerTrace> trace() override { return main().trace(); }
+  int exact_tokens() const override;
   std::vector<LinkHealth> links() const override { return all_reduce_.links(); }
   std::vector<CacheMemory*> caches() override;
   std::string cache_identity() const override;

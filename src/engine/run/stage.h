@@ -47,6 +47,8 @@ class Stage {
   /// Waits for the step. Empty unless steps are traced.
   virtual std::vector<LayerTrace> trace() { return {}; }
 
+  /// The most tokens in a step that the stage's kernels can make exact. See RaggedBatch::is_exact.
+  virtual int exact_tokens() const { return 1; }
   /// The links among the stage's own devices.
   virtual std::vector<LinkHealth> links() const { return {}; }
   /// For the steps since the last call.

@@ -33,7 +33,12 @@ StageContents::StageContents(const Model& model, const Capacity& capacity, const
     layers.push_back(model.layer(part.first_layer + i, memory, part.shard));
   // In a row split, only one device has the head, but all of them have a shard of the last layer.
   if (part.outputs && part.shard_count() == 1) output_blocks = take_per_token_tail(layers.back());
+  tail_blocks = output_blocks.size();
   if (part.outputs) std::ranges::move(model.head(capacity.output, memory), std::back_inserter(output_blocks));
+  if (part.outputs && capacity.has_draft_head) {
+    draft_head = model.draft_head(memory);
+    draft_rows = memory.scratch(sizeof(float) * layout.values(capacity.micro_batch));
+  }
   memory.finish_cache_arrays();
   inputs.set_lookups(memory.lookups());
   experts = ExpertMemory(memory, part.expert_slots, part.has_large_stream_buffers);

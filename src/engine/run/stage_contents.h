@@ -21,6 +21,12 @@ struct StageContents {
   /// The blocks that run only on the tokens whose output is wanted: the head, and before it those of the last
   /// layer that mix no tokens and need no host.
   Blocks output_blocks;
+  /// How many of those are the last layer's.
+  size_t tail_blocks = 0;
+  /// Null unless this device has the head, and the plan a draft head.
+  std::shared_ptr<const DraftHead> draft_head;
+  /// For the draft head: a copy of a prompt's activations, which it takes through the tail.
+  Span draft_rows;
   ExpertMemory experts;
 
   OpLimits limits;

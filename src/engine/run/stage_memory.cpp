@@ -29,7 +29,8 @@ StageMemory::StageMemory(const Capacity& capacity, const StagePlan& plan)
 }
 
 StepLimits StageMemory::limits() const {
-  return {capacity_.micro_batch, capacity_.step_sequences(), capacity_.sequences, capacity_.context};
+  return {capacity_.micro_batch, capacity_.step_sequences(), capacity_.sequences, capacity_.context,
+          capacity_.commits_drafts ? capacity_.top_logit_rows() : 0};
 }
 
 Span StageMemory::take(size_t bytes, uint64_t& account) {
@@ -166,6 +167,11 @@ State StageMemory::state(size_t bytes) {
   zeroed_.push_back(array.items(0, capacity_.sequences));
   if (backs_up_state_) array.backup = take(capacity_.sequences * slot_bytes, use_.scratch);
   return {array.span.data, slot_bytes};
+}
+
+float* StageMemory::tentative_rows(int width) {
+  const size_t bytes = sizeof(float) * limits().tentative_tokens * width;
+  return bytes > 0 ? scratch(bytes).as<float>() : nullptr;
 }
 
 void StageMemory::finish_cache_arrays() {

@@ -43,6 +43,8 @@ class StageMemory final : public ModelMemory {
   KvCache shared_kv_cache(std::string_view name, const KvCacheShape& shape) override;
   std::byte* pages(size_t bytes) override;
   State state(size_t bytes) override;
+  void on_commit(const StateCommit& commit) override { commits_.push_back(commit); }
+  float* tentative_rows(int width) override;
   std::byte* scratch(std::string_view name, size_t bytes) override;
 
   Span scratch(size_t bytes);
@@ -58,6 +60,7 @@ class StageMemory final : public ModelMemory {
   const std::vector<WeightSlot>& weight_slots() const { return weight_slots_; }
   const std::vector<HostExperts>& offloaded() const { return offloaded_; }
   const std::vector<LookedUpRows>& lookups() const { return lookups_; }
+  const std::vector<StateCommit>& commits() const { return commits_; }
   /// What has to be zeroed before the first step.
   const std::vector<Span>& zeroed() const { return zeroed_; }
   /// Comes after all blocks are built, since the largest of their arrays decides the staging buffer's size.
@@ -94,6 +97,7 @@ class StageMemory final : public ModelMemory {
   std::list<TensorPart> stacked_parts_;
   std::vector<HostExperts> offloaded_;
   std::vector<LookedUpRows> lookups_;
+  std::vector<StateCommit> commits_;
   std::vector<Span> zeroed_;
   CacheArrays cache_arrays_;
   size_t staging_bytes_ = 0;

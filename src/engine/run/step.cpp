@@ -90,6 +90,23 @@ void Step::pad_to(int sequences) {
   }
 }
 
+void Step::commit(std::span<const TokenRun> runs, std::span<const int> kept) {
+  const auto add_run = [this](int slot, int tokens) {
+    shape.tokens += tokens;
+    end_run(slot);
+  };
+  const auto sequences = static_cast<int>(runs.size());
+  for (int i = 0; i < sequences; ++i) {
+    add_run(runs[i].sequence->slot(), kept[i]);
+    if (const int rejected = static_cast<int>(runs[i].tokens.size()) - kept[i]; rejected > 0)
+      add_run(-1, rejected);
+  }
+  // The shape does not depend on what was accepted, so that one recording serves every outcome.
+  while (shape.sequences < std::min(2 * sequences, shape.tokens)) add_run(-1, 0);
+  shape.longest_run = shape.tokens - sequences + 1;
+  shape.kind = StepKind::Commit;
+}
+
 void Step::clear() {
   for (std::vector<int32_t>& array : arrays) array.clear();
   (*this)[RunStarts].push_back(0);

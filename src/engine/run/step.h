@@ -34,8 +34,21 @@ enum class StepArray : uint8_t {
 };
 inline constexpr int kStepArrays = static_cast<int>(StepArray::OutputIds) + 1;
 
+enum class StepKind : uint8_t {
+  Plain,
+  /// A decode step whose runs may have several tokens: the last of a reply, and a draft.
+  Verify,
+  /// Runs no block. It gives recurrent state the tokens of the last Verify step that were accepted.
+  Commit,
+  /// These two run only the draft head, on one token of each sequence. See DraftHead::guess.
+  FirstGuess,
+  NextGuess,
+};
+
 /// All that the ops of a step depend on, apart from its arrays. Decode steps of one shape share a recording.
 struct StepShape {
+  StepKind kind = StepKind::Plain;
+  bool is_exact = false;  ///< as in RaggedBatch
   int tokens = 0;
   int sequences = 0;
   int longest_run = 0;
@@ -59,10 +72,13 @@ struct Step {
   /// For a decode step: the number of sequences to pad it to, so that a few recordings serve all batches.
   int bucket() const;
   void pad_to(int sequences);
+  /// Makes this empty step the Commit of a Verify step with these runs, each of which keeps some tokens.
+  void commit(std::span<const TokenRun> runs, std::span<const int> kept);
   void clear();
 
-  /// Every run is one token, whose output is wanted.
+  /// Whether the step is recorded. A plain one is if every run is one token, whose output is wanted.
   bool is_decode() const {
+    if (shape.kind != StepKind::Plain) return true;
     return shape.longest_run == 1 && !shape.has_input_rows &&
            (*this)[StepArray::OutputRows].size() == page_lists.size();
   }

@@ -58,6 +58,7 @@ void StepInputs::write(const Step& step, Stream& stream) {
     std::ranges::copy(step.arrays[index], reinterpret_cast<int32_t*>(arrays_.pinned.data + offset));
   }
   if (input_rows_.size > 0) std::ranges::copy(step.input_rows, input_rows_.as<float>());
+  if (step.shape.kind == StepKind::Commit) return;
   for (const auto& [table, rows] : lookups_)
     table->read({step[StepArray::Ids], step[StepArray::RunStarts], step.preceding_ids},
                 rows.pinned.as<float>());
@@ -103,7 +104,8 @@ RaggedBatch StepInputs::batch(const StepShape& shape) const {
           .page_table_stride = page_table_stride_,
           .slots = array(shape, StepArray::Slots),
           .rope_positions = shape.has_rope_positions ? array(shape, StepArray::RopePositions) : nullptr,
-          .last_visible = shape.has_last_visible ? array(shape, StepArray::LastVisible) : nullptr};
+          .last_visible = shape.has_last_visible ? array(shape, StepArray::LastVisible) : nullptr,
+          .is_exact = shape.is_exact};
 }
 
 RaggedBatch StepInputs::window_batch(const StepShape& shape) const {

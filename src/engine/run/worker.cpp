@@ -12,6 +12,7 @@ Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& pl
                const StreamOptions& options, const ExpertHost& expert_host)
     : output_width_(model.output_width(capacity.output)),
       exports_cache_(capacity.exports_cache),
+      commits_drafts_(capacity.commits_drafts),
       plan_(plan),
       stream_options_(options),
       memory_(capacity, plan),
@@ -24,6 +25,11 @@ Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& pl
     endpoint_.emplace(device(), *stream_, *ops_, *contents_.endpoint, capacity.link_checksums);
   if (!contents_.experts.layers.empty())
     experts_ = std::make_unique<ExpertRunner>(device(), *stream_, *ops_, contents_.experts, expert_host);
+  // With a cache of experts, a token's bits depend on the tokens before it.
+  const auto uses = [&](OpFamily family) { return model.needs().op_families.contains(family); };
+  if (experts_ == nullptr)
+    exact_tokens_ =
+        ops_->exact_tokens(uses(OpFamily::HyperConnections) || uses(OpFamily::CompressedAttention));
 }
 
 void Worker::load(ThreadPool& threads, const OnLoaded& on_loaded) {
@@ -50,6 +56,7 @@ void Worker::accept(const Step& step) {
   if (!step.window_pages.empty())
     cache_.zero_new_pages(CacheKind::WindowPages, std::ranges::max(step.window_pages));
   contents_.inputs.write(step, *stream_);
+  if (step.shape.kind == StepKind::Commit) return;
   accepted_ = step.shape;
   const int padding = step.shape.sequences - static_cast<int>(step.page_lists.size());
   if (experts_) experts_->begin_step(step.shape.tokens - padding);
@@ -64,6 +71,7 @@ Pass Worker::pass(const StepShape& shape) const {
           .has_input_rows = shape.has_input_rows,
           .batch = contents_.inputs.batch(shape),
           .window_batch = contents_.inputs.window_batch(shape),
+          .is_tentative = commits_drafts_ && shape.kind == StepKind::Verify,
           .last_in_window = contents_.inputs.array(shape, StepArray::LastInWindow),
           .segments = contents_.inputs.array(shape, StepArray::Segments),
           .offload = experts_.get()};
@@ -84,6 +92,10 @@ void Worker::queue(const Blocks& blocks, const Pass& pass) {
 void Worker::queue(const Block& block, const Pass& pass) {
   block.forward(pass);
   block.resume(pass);
+}
+
+void Worker::queue_commit(const StepShape& shape) {
+  for (const StateCommit& commit : memory_.commits()) commit(*ops_, contents_.inputs.batch(shape));
 }
 
 void Worker::limit_queue_depth() {
@@ -113,11 +125,34 @@ void Worker::queue_results(const StepShape& shape, int first, int count) {
 void Worker::queue_head(Pass pass, int top_logits) {
   pass.output = contents_.outputs.device.as<float>();
   queue(contents_.output_blocks, pass);
+  queue_download(pass.tokens, top_logits);
+}
 
-  const Mirrored results = results_buffer(pass.tokens, top_logits);
+void Worker::queue_follow(const StepShape& shape, bool is_decode) {
+  if (contents_.draft_head == nullptr) return;
+  Pass all = pass(shape);
+  if (!is_decode) {
+    // The outputs still take the tail on their own rows, and so have the bits that they have without drafts.
+    const size_t bytes = sizeof(float) * contents_.layout.values(shape.tokens);
+    stream_->copy(contents_.activations.slice(0, bytes), contents_.draft_rows.slice(0, bytes));
+    all.hidden = contents_.draft_rows.as<float>();
+    for (size_t i = 0; i < contents_.tail_blocks; ++i) queue(*contents_.output_blocks[i], all);
+  }
+  contents_.draft_head->follow(all);
+}
+
+void Worker::queue_guess(const StepShape& shape) {
+  Pass guess = pass(shape);
+  guess.output = contents_.outputs.device.as<float>();
+  contents_.draft_head->guess(guess, shape.kind == StepKind::FirstGuess);
+  queue_download(shape.tokens, shape.top_logits);
+}
+
+void Worker::queue_download(int rows, int top_logits) {
+  const Mirrored results = results_buffer(rows, top_logits);
   if (top_logits != kAllLogits) {
-    ops_->top_candidates(
-        {pass.output, pass.tokens, output_width_, top_logits, results.device.as<Candidate>()});
+    ops_->top_candidates({contents_.outputs.device.as<float>(), rows, output_width_, top_logits,
+                          results.device.as<Candidate>()});
   }
   stream_->copy(results.device, results.pinned);
 }

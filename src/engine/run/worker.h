@@ -32,6 +32,8 @@ class Worker {
   LocalEndpoint& endpoint() { return endpoint_.value(); }
   ExpertCounts take_expert_counts() { return experts_ ? experts_->take_counts() : ExpertCounts{}; }
 
+  int exact_tokens() const { return exact_tokens_; }
+
   /// Waits for the step before, and writes this one to pinned memory.
   void accept(const Step& step);
   /// The arguments of the blocks, for all of the step's tokens.
@@ -41,6 +43,8 @@ class Worker {
   /// Queues blocks whose weights are all on this device.
   static void queue(const Blocks& blocks, const Pass& pass);
   static void queue(const Block& block, const Pass& pass);
+  /// Queues all of a Commit step, but for the upload of its arrays.
+  void queue_commit(const StepShape& shape);
   /// Waits for the work that was queued before the previous call. That bounds the queue, and the work that
   /// was queued since keeps the device busy.
   void limit_queue_depth();
@@ -49,6 +53,11 @@ class Worker {
   void queue_results(const StepShape& shape);
   /// Queues the results for some of the tokens whose output is wanted, in any step.
   void queue_results(const StepShape& shape, int first, int count);
+  /// Has the draft head, if there is one, read the step's tokens. It comes after the results of a decode
+  /// step, and after the layers of any other.
+  void queue_follow(const StepShape& shape, bool is_decode);
+  /// Queues all of a step of guesses, but for the upload of its arrays.
+  void queue_guess(const StepShape& shape);
   /// Waits for the queued results.
   std::span<const std::byte> results(const StepShape& shape, int count);
   std::span<const std::byte> logits(int row);
@@ -60,11 +69,14 @@ class Worker {
 
  private:
   void queue_head(Pass pass, int top_logits);
+  void queue_download(int rows, int top_logits);
   Mirrored results_buffer(int rows, int top_logits) const;
   int trace_words(const StepShape& shape) const;
 
   int output_width_;
   bool exports_cache_;
+  bool commits_drafts_;
+  int exact_tokens_ = 1;
   StagePlan plan_;
   StreamOptions stream_options_;
   StageMemory memory_;

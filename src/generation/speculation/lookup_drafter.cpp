@@ -29,7 +29,7 @@ Occurrence longest_occurrence_of_end(std::span<const Token> text) {
 
 }  // namespace
 
-std::vector<Token> LookupDrafter::propose(std::span<const Token> text, int max_count) {
+std::vector<Token> LookupDrafter::continue_text(std::span<const Token> text, int max_count) {
   const auto [end, length] = longest_occurrence_of_end(text);
   if (length < kShortestMatch) return {};
   // A copy tends to go on for about as long again as it has lasted.

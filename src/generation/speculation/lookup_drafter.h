@@ -6,9 +6,9 @@ namespace trivet {
 
 /// Prompt lookup: finds the longest earlier occurrence of the text's end, and proposes what followed it
 /// there.
-class LookupDrafter final : public Drafter {
+class LookupDrafter final : public TextDrafter {
  public:
-  std::vector<Token> propose(std::span<const Token> text, int max_count) override;
+  std::vector<Token> continue_text(std::span<const Token> text, int max_count) override;
 };
 
 }  // namespace trivet

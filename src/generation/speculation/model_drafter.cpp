@@ -1,18 +1,15 @@
 #include "generation/speculation/model_drafter.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "files/vocabulary/keys.h"
+#include "generation/speculation/likely_token.h"
 
 namespace trivet {
 namespace {
-
-/// The best token's probability is estimated from this many logits. If it is likely, the rest add little.
-constexpr int kTopLogits = 10;
 
 /// The end of the text that fits in `room`. Its start moves in strides, since each move means evaluating it
 /// again.
@@ -25,7 +22,7 @@ std::span<const Token> end_that_fits(std::span<const Token> text, size_t room) {
 ModelDrafter::ModelDrafter(std::unique_ptr<Engine> engine, float min_probability)
     : engine_(std::move(engine)), sequence_(engine_->start_sequence()), min_probability_(min_probability) {}
 
-std::vector<Token> ModelDrafter::propose(std::span<const Token> text, int max_count) {
+std::vector<Token> ModelDrafter::continue_text(std::span<const Token> text, int max_count) {
   const int room = engine_->context() - engine_->max_draft_tokens();
   max_count = std::min(max_count, engine_->max_draft_tokens());
   if (max_count == 0) return {};
@@ -48,11 +45,8 @@ std::vector<Token> ModelDrafter::propose(std::span<const Token> text, int max_co
 
 std::optional<Token> ModelDrafter::likely_after(std::span<const Token> tokens) {
   std::optional<Token> likely;
-  engine_->evaluate({&sequence_, tokens}, kTopLogits, [&](const Prediction& prediction) {
-    const Candidate best = prediction.candidates.front();
-    float total = 0;
-    for (const Candidate candidate : prediction.candidates) total += std::exp(candidate.logit - best.logit);
-    if (1 / total >= min_probability_) likely = best.id;
+  engine_->evaluate({&sequence_, tokens}, kDraftTopLogits, [&](const Prediction& prediction) {
+    likely = likely_token(prediction, min_probability_);
   });
   return likely;
 }

@@ -8,55 +8,85 @@
 #include "base/log.h"
 
 namespace trivet {
+namespace {
 
-std::vector<Token> Speculator::Source::propose(std::span<const Token> text, int max_count) try {
-  return is_stopped ? std::vector<Token>() : drafter->propose(text, max_count);
+/// The cost of a draft token, as a fraction of the time that a reply's token takes in a plain step.
+float price_of_token(const Engine& engine, const Drafter& drafter, size_t replies) {
+  const auto batch = static_cast<float>(replies);
+  const float plain_step = 1 + engine.token_cost() * (batch - 1);
+  return engine.token_cost() * batch / plain_step + drafter.token_cost(engine);
+}
+
+size_t draft_size(const DraftedReply& reply) { return reply.request.draft.size(); }
+
+void shorten_longest(std::span<DraftedReply> replies, size_t max_total) {
+  size_t total = 0;
+  for (const DraftedReply& reply : replies) total += draft_size(reply);
+  for (; total > max_total; --total)
+    std::ranges::max_element(replies, {}, draft_size)->request.draft.pop_back();
+}
+
+}  // namespace
+
+void Speculator::forget() {
+  for (const auto& drafter : drafters_) drafter->forget();
+}
+
+void Speculator::draft(Engine& engine, std::span<DraftedReply> replies, int max_total) {
+  for (DraftedReply& reply : replies) {
+    reply.request.max_count = std::min(reply.request.max_count, max_total);
+    reply.histories->resize(drafters_.size());
+    for (DraftHistory& history : *reply.histories) history.score(reply.request.text);
+  }
+  for (size_t source = 0; source < drafters_.size(); ++source) {
+    if (replies.size() == 1 || !drafters_[source]->follows_one_text()) ask(engine, source, replies);
+  }
+  shorten_longest(replies, max_total);
+}
+
+void Speculator::ask(Engine& engine, size_t source, std::span<DraftedReply> replies) {
+  Drafter& drafter = *drafters_[source];
+  const float price = price_of_token(engine, drafter, replies.size());
+  const bool takes_time = drafter.token_cost(engine) > 0;
+  std::vector<DraftRequest> requests;
+  std::vector<DraftedReply*> asking;
+  for (DraftedReply& reply : replies) {
+    const DraftHistory& history = (*reply.histories)[source];
+    if (history.is_stopped || reply.request.max_count < 1) continue;
+    const int count = history.best_count(price, reply.request.max_count);
+    const bool is_better = history.gain(price, count) > reply.gain;
+    if (!is_better && takes_time && !history.is_trial_due()) continue;
+    requests.push_back({reply.request.text, reply.request.sequence, std::max(count, 1)});
+    asking.push_back(&reply);
+  }
+  if (requests.empty()) return;
+
+  const bool has_failed = !try_to_propose(engine, drafter, requests);
+  const auto is_unknown = [&](Token token) { return token < 0 || token >= engine.vocabulary(); };
+  for (size_t i = 0; i < requests.size(); ++i) {
+    DraftHistory& history = (*asking[i]->histories)[source];
+    history.is_stopped = has_failed;
+    if (has_failed) continue;
+    std::vector<Token>& draft = requests[i].draft;
+    draft.erase(std::ranges::find_if(draft, is_unknown), draft.end());
+    // Time that gave no draft counts as a wrong one.
+    history.expect(requests[i].text.size(),
+                   draft.empty() && takes_time ? std::span<const Token>(&kNoToken, 1) : draft);
+    const float gain = history.gain(price, static_cast<int>(draft.size()));
+    if (gain <= asking[i]->gain) continue;
+    asking[i]->gain = gain;
+    asking[i]->request.draft = std::move(draft);
+  }
+}
+
+bool Speculator::try_to_propose(Engine& engine, Drafter& drafter, std::span<DraftRequest> requests) try {
+  drafter.propose(engine, requests);
+  return true;
 } catch (const std::exception& error) {
-  is_stopped = true;
-  drafter->forget();
-  if (!std::exchange(has_warned, true))
-    log_warning(fmt::format("the draft model failed, so the reply goes on without it: {}", error.what()));
-  return {};
-}
-
-void Speculator::start_reply(bool may_reuse) {
-  for (Source& source : drafters_) {
-    source.is_stopped = false;
-    if (!may_reuse) source.drafter->forget();
-  }
-}
-
-void Speculator::stop_drafting() {
-  for (Source& source : drafters_) source.is_stopped = true;
-}
-
-std::vector<Token> Speculator::draft(const Engine& engine, std::span<const Token> text, int tokens_left) {
-  // The step gives one token beyond the last draft token.
-  const int max_count = std::min(engine.max_draft_tokens(), tokens_left - 1);
-  if (max_count < 1) return {};
-  for (Source& source : drafters_) {
-    std::vector<Token> tokens = source.propose(text, max_count);
-    const auto is_unknown = [&](Token token) { return token < 0 || token >= engine.vocabulary(); };
-    tokens.erase(std::ranges::find_if(tokens, is_unknown), tokens.end());
-    if (tokens.empty()) continue;
-    tokens.insert(tokens.begin(), text.back());
-    return tokens;
-  }
-  return {};
-}
-
-DraftCounts verify_draft_tokens(Engine& engine, Sequence& sequence, std::span<const Token> draft,
-                                int top_logits,
-                                const std::function<std::optional<Token>(const Prediction&)>& choose) {
-  const std::span<const Token> proposed = draft.subspan(1);
-  DraftCounts counts{.drafted = proposed.size()};
-  engine.verify_draft(sequence, draft, top_logits, [&](const Prediction& prediction) {
-    const std::optional<Token> chosen = choose(prediction);
-    if (counts.accepted == counts.drafted || chosen != proposed[counts.accepted]) return false;
-    ++counts.accepted;
-    return true;
-  });
-  return counts;
+  drafter.forget();
+  if (!std::exchange(has_warned_, true))
+    log_warning(fmt::format("drafting failed, so the reply goes on without it: {}", error.what()));
+  return false;
 }
 
 }  // namespace trivet

@@ -85,7 +85,6 @@ GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) : ou
   std::tie(beta_, alpha_) = branches("ssm_beta_alpha", {"ssm_beta", whole.value_heads, own.value_heads},
                                      {"ssm_alpha", whole.value_heads, own.value_heads});
   output_ = weights.linear("ssm_out", value_width(whole), width, {.columns = own.values});
-  slots_ = weights.memory().limits().slots;
   conv_ =
       CausalConv(weights, {"ssm_conv1d", spec.conv_width, channel_count(whole), own.channels}, channels_.out);
   prepare_rule(weights, spec, own);
@@ -108,7 +107,7 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, 
   const StepLimits limits = memory.limits();
   const size_t scratch_bytes =
       std::max(conv_.scratch_bytes(limits), delta_scratch_bytes(shape, limits.tokens, limits.sequences));
-  rule_ = {
+  DeltaRuleOp rule{
       .shape = shape,
       .head_order = DeltaRuleOp::HeadOrder::Tiled,
       .q = channels_from(0, shape.key_size),
@@ -131,20 +130,20 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, 
       .out = {memory.activations("attended", value_width(spec.shape)), value_width(shape), shape.value_size},
       .scratch = memory.scratch("delta net", scratch_bytes),
   };
+  if (output_gate_ != Activation::Function::Silu) {
+    rule.norm = {};
+    unfused_norm_ = norm;
+  }
+  scan_ = StateScan(memory, rule);
 }
 
 /// The delta rule's own norm has only the SiLU gate.
-void GatedDeltaNet::run_with_unfused_gate(Ops& ops, DeltaRuleOp rule) const {
-  const GatedNorm norm = std::exchange(rule.norm, {});
+void GatedDeltaNet::apply_unfused_gate(Ops& ops, int tokens) const {
+  const DeltaRuleOp& rule = scan_.rule();
   auto* heads = static_cast<float*>(rule.out.data);
-  ops.recurrent().delta_rule(rule);
-  normalize(ops,
-            {heads,
-             rule.runs.tokens * rule.shape.value_heads,
-             {static_cast<const float*>(norm.weight.data), norm.epsilon}},
-            rule.shape.value_size, {heads});
+  normalize(ops, {heads, tokens * rule.shape.value_heads, unfused_norm_}, rule.shape.value_size, {heads});
   ops.pointwise({.x = gate_.out,
-                 .rows = rule.runs.tokens,
+                 .rows = tokens,
                  .columns = value_width(rule.shape),
                  .activation = {output_gate_},
                  .times = heads,
@@ -153,9 +152,8 @@ void GatedDeltaNet::run_with_unfused_gate(Ops& ops, DeltaRuleOp rule) const {
 
 void GatedDeltaNet::forward(const Pass& pass, Destination out) const {
   // A row split may leave a device no heads.
-  if (rule_.shape.key_heads == 0) return;
-  DeltaRuleOp rule = rule_;
-  rule.runs = runs_of(pass.batch, slots_);
+  const DeltaRuleOp& rule = scan_.rule();
+  if (rule.shape.key_heads == 0) return;
 
   project(*pass.ops, {pass.hidden, pass.tokens, norm_},
           {{&channels_.linear, channels_.out},
@@ -163,11 +161,8 @@ void GatedDeltaNet::forward(const Pass& pass, Destination out) const {
            {&alpha_.linear, alpha_.out},
            {&beta_.linear, beta_.out}});
   conv_.forward(pass, rule.scratch);
-  if (output_gate_ == Activation::Function::Silu) {
-    pass.ops->recurrent().delta_rule(rule);
-  } else {
-    run_with_unfused_gate(*pass.ops, rule);
-  }
+  scan_.forward(pass);
+  if (output_gate_ != Activation::Function::Silu) apply_unfused_gate(*pass.ops, pass.tokens);
   project(*pass.ops, {static_cast<const float*>(rule.out.data), pass.tokens}, output_, out);
 }
 

@@ -2,6 +2,7 @@
 
 #include "models/block.h"
 #include "models/blocks/causal_conv.h"
+#include "models/blocks/state_scan.h"
 #include "models/settings/settings.h"
 #include "models/weights/weight_reader.h"
 #include "ops/recurrent.h"
@@ -37,19 +38,18 @@ class GatedDeltaNet {
   struct HeadGroup;
 
   void prepare_rule(const WeightReader& weights, const Spec& spec, const HeadGroup& own);
-  void run_with_unfused_gate(Ops& ops, DeltaRuleOp rule) const;
+  void apply_unfused_gate(Ops& ops, int tokens) const;
 
   RmsNorm norm_;
   Activation::Function output_gate_;
+  RmsNorm unfused_norm_;
   Branch channels_;  ///< queries, keys and values
   Branch gate_;
   Branch alpha_;
   Branch beta_;
   Linear output_;
-  int slots_ = 0;
   CausalConv conv_;
-  /// Complete but for the step's runs.
-  DeltaRuleOp rule_;
+  StateScan scan_;
 };
 
 }  // namespace trivet

@@ -58,7 +58,6 @@ Mamba2::Mamba2(const WeightReader& weights, const Spec& spec) {
   steps_ = memory.activations("Mamba steps", spec.heads());
   conv_ = CausalConv(weights, {"ssm_conv1d", spec.conv_width, spec.conv_channels(), channels}, channels_);
   output_ = weights.linear("ssm_out", spec.inner_width(), width, {.columns = {inner}});
-  slots_ = memory.limits().slots;
   prepare_ops(weights, spec, groups);
 }
 
@@ -79,7 +78,7 @@ void Mamba2::prepare_ops(const WeightReader& weights, const Spec& whole, Range g
   const StepLimits limits = memory.limits();
   float* y = memory.activations("attended", whole.inner_width());
 
-  scan_ = {
+  const DeltaRuleOp rule{
       .shape = shape,
       .q = channels_from(own.inner_width() + own.groups * own.state_size, own.state_size),
       .k = channels_from(own.inner_width(), own.state_size),
@@ -100,6 +99,7 @@ void Mamba2::prepare_ops(const WeightReader& weights, const Spec& whole, Range g
           std::max(conv_.scratch_bytes(limits), delta_scratch_bytes(shape, limits.tokens, limits.sequences))),
       .update = StateUpdate::Mamba2,
   };
+  scan_ = StateScan(memory, rule);
   gated_norm_ = {
       .groups = own.groups,
       .group_size = own.group_size(),
@@ -117,15 +117,13 @@ void Mamba2::prepare_ops(const WeightReader& weights, const Spec& whole, Range g
 
 void Mamba2::forward(const Pass& pass, Destination out) const {
   if (inputs_.empty()) return;
-  DeltaRuleOp scan = scan_;
-  scan.runs = runs_of(pass.batch, slots_);
   MambaNormOp gated_norm = gated_norm_;
   gated_norm.tokens = pass.tokens;
 
   project(*pass.ops, {pass.hidden, pass.tokens, norm_},
           {{&inputs_.at(0), gates_}, {&inputs_.at(1), channels_}, {&inputs_.at(2), steps_}});
-  conv_.forward(pass, scan.scratch);
-  pass.ops->recurrent().delta_rule(scan);
+  conv_.forward(pass, scan_.rule().scratch);
+  scan_.forward(pass);
   pass.ops->recurrent().mamba_norm(gated_norm);
   project(*pass.ops, {gated_norm.y, pass.tokens}, output_, out);
 }

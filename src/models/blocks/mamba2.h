@@ -4,6 +4,7 @@
 
 #include "models/block.h"
 #include "models/blocks/causal_conv.h"
+#include "models/blocks/state_scan.h"
 #include "models/settings/settings.h"
 #include "models/weights/weight_reader.h"
 #include "ops/recurrent.h"
@@ -52,9 +53,8 @@ class Mamba2 {
   float* steps_ = nullptr;
   CausalConv conv_;
   Linear output_;
-  int slots_ = 0;
+  StateScan scan_;
   /// Complete but for the step's tokens.
-  DeltaRuleOp scan_;
   MambaNormOp gated_norm_;
 };
 

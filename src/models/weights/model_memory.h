@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -70,12 +71,18 @@ struct State {
   size_t slot_bytes = 0;  ///< the distance between slots
 };
 
+/// Queues the update of a State by the tokens of the last tentative pass. The batch has only counts,
+/// `run_starts` and `slots`. Its tokens are those of that pass, and the rejected ones lie in runs of padding.
+using StateCommit = std::function<void(Ops&, const RaggedBatch&)>;
+
 /// The largest step that blocks will be given.
 struct StepLimits {
   int tokens = 0;
   int sequences = 0;
   int slots = 0;    ///< of a State
   int context = 0;  ///< the positions of a sequence
+  /// The tokens of a tentative pass, or 0 if there will be none.
+  int tentative_tokens = 0;
 };
 
 /// Gives a block its weights, caches and scratch. The engine decides on which device, and loads the weights
@@ -113,6 +120,10 @@ class ModelMemory {
   /// `bytes` for each page of the cache, which the batch's page table indexes. They start zeroed.
   virtual std::byte* pages(size_t bytes) = 0;
   virtual State state(size_t bytes) = 0;
+  /// Passes are tentative only if each State has a commit. The commits run in the order of these calls.
+  virtual void on_commit(const StateCommit& /*commit*/) {}
+  /// Memory for `width` values of each token, which lasts from a tentative pass until its commits.
+  virtual float* tentative_rows(int /*width*/) { return nullptr; }
 
   /// Memory whose contents last only within one block. Blocks that give the same name and size share it.
   /// It is zeroed once, before the first step, so a kernel may keep counters there that it leaves at zero.

@@ -13,6 +13,7 @@ namespace trivet {
 class NeedsRecorder final : public ModelMemory {
  public:
   const ModelNeeds& needs() const { return needs_; }
+  bool commits_all_state() const { return states_without_commit_ == 0; }
   bool was_asked_for(const Tensor& tensor) const { return asked_.contains(&tensor); }
 
   /// Says whose blocks are built next.
@@ -28,7 +29,11 @@ class NeedsRecorder final : public ModelMemory {
   KvCache kv_cache(std::string_view name, const KvCacheShape& shape) override;
   KvCache shared_kv_cache(std::string_view name, const KvCacheShape& shape) override;
   std::byte* pages(size_t /*bytes*/) override { return nullptr; }
-  State state(size_t /*bytes*/) override { return {}; }
+  State state(size_t /*bytes*/) override {
+    ++states_without_commit_;
+    return {};
+  }
+  void on_commit(const StateCommit& /*commit*/) override { --states_without_commit_; }
   std::byte* scratch(std::string_view /*name*/, size_t /*bytes*/) override { return nullptr; }
   void declare(OpFamily family) override { needs_.op_families.insert(family); }
   void declare(const AttentionWork& work) override;
@@ -39,6 +44,7 @@ class NeedsRecorder final : public ModelMemory {
   ModelNeeds needs_;
   bool counts_reads_ = true;
   int layer_ = 0;
+  int states_without_commit_ = 0;
   /// For each cache, the last layer so far that has used it.
   std::map<std::string, int, std::less<>> cache_users_;
   std::set<const Tensor*> asked_;

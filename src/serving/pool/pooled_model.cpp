@@ -5,8 +5,8 @@
 
 #include "device/buffer.h"
 #include "engine/plan/fit.h"
-#include "generation/speculation/lookup_drafter.h"
 #include "models/import/open_model.h"
+#include "serving/draft_head_file.h"
 #include "serving/pool/memory_sharing.h"
 
 namespace trivet {
@@ -33,10 +33,10 @@ PooledModel::PooledModel(LocalModel file, const LoadSettings& settings)
       serving_(settings.serving(model_.file().metadata)),
       options_(with_context_for(model_, settings.engine)) {
   ChatTemplate::of(model_.file().metadata);  // Throws if it cannot be parsed.
-  if (options_.max_draft_tokens > 0) {
-    speculator_ = std::make_unique<Speculator>();
-    speculator_->add(std::make_unique<LookupDrafter>());
-  }
+  if (options_.loads_draft_head) find_draft_head(model_);
+  // Of a pool's models, some have a draft head and some have none.
+  if (!model_.draft_head_obstacle().empty()) options_.loads_draft_head = false;
+  if (settings.speculator) speculator_ = settings.speculator();
   serving_.name = file_.name;
   serving_.speculator = speculator_.get();
 }

@@ -14,12 +14,12 @@ namespace trivet {
 struct LoadSettings {
   Hardware hardware;
   ModelOptions model;
-  /// A stated context is cut to each model's trained length, and 0 means that length. With
-  /// `max_draft_tokens`, models draft by lookup.
+  /// A stated context is cut to each model's trained length, and 0 means that length.
   EngineOptions engine;
   /// The defaults for a model's requests. The metadata outlives the result.
   std::function<ServingOptions(const Metadata&)> serving;
-  /// May be empty.
+  /// These two may be empty.
+  std::function<std::unique_ptr<Speculator>()> speculator;
   std::function<void(const LocalModel&, const Model&, const Engine&)> on_loaded;
 };
 

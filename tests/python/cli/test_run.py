@@ -174,8 +174,8 @@ def test_ctrl_c_stops_a_reply_and_then_leaves(trivet, model):
 
 def test_draft_tokens_leave_the_reply_as_it_is(trivet, model, device):
     flags = ("run", "-m", model, "--device", device, "--temp", 0, "-n", 60, "-p", "Hello")
-    plain = trivet(*flags).stdout
-    for drafting in (("--spec-type", "lookup"), ("-md", model, "--draft-p-min", 0, "--draft-max", 5)):
+    plain = trivet(*flags, "--spec-type", "none").stdout
+    for drafting in ((), ("--spec-type", "lookup"), ("-md", model, "--draft-p-min", 0, "--draft-max", 5)):
         result = trivet(*flags, *drafting)
         assert result.stdout == plain
         assert int(re.search(r"(\d+) of \d+ draft tokens accepted", result.stderr)[1]) > 0
@@ -184,8 +184,8 @@ def test_draft_tokens_leave_the_reply_as_it_is(trivet, model, device):
 def test_mistakes_in_speculation_are_named(trivet, model, tmp_path):
     for flags, status, named in [
         (("run", "-p", "a", "-md", tmp_path / "absent.gguf"), 1, "the draft model: "),
-        (("run", "-p", "a", "--spec-type", "draft-mtp"), 2, "draft-mtp"),
-        (("serve", "--deterministic", "-md", model), 2, "--deterministic excludes"),
+        (("run", "-p", "a", "--spec-type", "draft-eagle3"), 2, "draft-eagle3"),
+        (("run", "-p", "a", "--spec-type", "draft-mtp"), 1, "no MTP head for a llama model"),
     ]:
         result = trivet(*flags, "-m", model, "--device", "CPU", check=False)
         assert (result.returncode, named in result.stderr) == (status, True), result.stderr

@@ -5,6 +5,7 @@
 #include "models/blocks/feed_forward.h"
 #include "models/blocks/gated_delta_net.h"
 #include "models/blocks/mixture_of_experts.h"
+#include "models/blocks/mtp_head.h"
 #include "models/blocks/residual.h"
 #include "models/blocks/self_attention.h"
 #include "models/families/qwen35/import.h"
@@ -31,17 +32,35 @@ class Mixers {
     return residual(SelfAttention(weights, attention_[weights.layer()]));
   }
 
+  /// The MTP block has attention like the last layer's, with a cache of its own.
+  BlockPtr build_for_mtp(const WeightReader& weights) const {
+    AttentionSpec spec = attention_.back();
+    spec.cache = "MTP";
+    return residual(SelfAttention(weights, spec));
+  }
+
  private:
   std::vector<AttentionSpec> attention_;
   GatedDeltaNet::Spec delta_net_;
 };
 
+/// `feed_forward` builds the second block of a layer, with the settings of the layer whose number it gets.
+Network network(const ModelSource& source, const Mixers& mixers,
+                const std::function<BlockPtr(const WeightReader&, int)>& feed_forward) {
+  Network network = decoder(source.sizes, [=](const WeightReader& weights) {
+    return Blocks{mixers.build(weights), feed_forward(weights, weights.layer())};
+  });
+  network.draft_head = mtp_head(network.input, [=](const WeightReader& weights) {
+    return Blocks{mixers.build_for_mtp(weights), feed_forward(weights, weights.layer() - 1)};
+  });
+  return network;
+}
+
 Network read_dense(const ModelSource& source) {
   const Mixers mixers(source);
   const auto inner_widths = source.widths("feed_forward_length");
-  return decoder(source.sizes, [=](const WeightReader& weights) {
-    return Blocks{mixers.build(weights),
-                  residual(FeedForward(weights, {inner_widths[weights.layer()], kFeedForwardNorm}))};
+  return network(source, mixers, [=](const WeightReader& weights, int layer) {
+    return residual(FeedForward(weights, {inner_widths[layer], kFeedForwardNorm}));
   });
 }
 
@@ -52,8 +71,8 @@ Network read_moe(const ModelSource& source) {
                .has_shared_expert_gate = true,
                .norm = kFeedForwardNorm});
   source.settings.ignore("feed_forward_length");
-  return decoder(source.sizes, [=](const WeightReader& weights) {
-    return Blocks{mixers.build(weights), residual(MixtureOfExperts(weights, experts[weights.layer()]))};
+  return network(source, mixers, [=](const WeightReader& weights, int layer) {
+    return residual(MixtureOfExperts(weights, experts[layer]));
   });
 }
 
