@@ -143,11 +143,13 @@ std::byte* StageMemory::window_pages(size_t bytes) {
 KvCache StageMemory::kv_cache(std::string_view name, const KvCacheShape& shape) {
   if (const auto made = kv_caches_.find(name); made != kv_caches_.end() && made->second.first == shape)
     return made->second.second;
-  const auto cache_of = [&](TensorType type) {
-    const size_t bytes = layout_->page_bytes(type, shape.kv_heads, shape.head_size);
+  const auto cache_of = [&](TensorType type, int size) {
+    const size_t bytes = layout_->page_bytes(type, shape.kv_heads, size);
     return PagedCache{shape.window > 0 ? window_pages(bytes) : pages(bytes), type};
   };
-  const KvCache cache{cache_of(capacity_.key_type), cache_of(capacity_.value_type)};
+  const KvCache cache{cache_of(shape.is_latent ? TensorType::F16 : capacity_.key_type, shape.head_size),
+                      shape.is_latent ? cache_of(capacity_.key_type, kMaxHeadSize)
+                                      : cache_of(capacity_.value_type, shape.head_size)};
   kv_caches_[std::string(name)] = {shape, cache};
   return cache;
 }

@@ -47,6 +47,8 @@ struct KvCacheShape {
   /// If not 0, the cache keeps only so many of a sequence's last positions, and ops reach it through
   /// Pass::window_batch.
   int window = 0;
+  /// For latent attention. Its small keys are F16, and its latents take the type that keys have elsewhere.
+  bool is_latent = false;
 
   bool operator==(const KvCacheShape&) const = default;
 };

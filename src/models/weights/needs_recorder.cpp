@@ -31,7 +31,11 @@ const float* NeedsRecorder::floats(const TensorPart& part) {
 
 KvCache NeedsRecorder::kv_cache(std::string_view name, const KvCacheShape& shape) {
   cache_users_[std::string(name)] = layer_;
-  needs_.head_sizes.insert(shape.head_size);
+  if (shape.is_latent) {
+    declare(OpFamily::LatentAttention);
+  } else {
+    needs_.head_sizes.insert(shape.head_size);
+  }
   needs_.window = std::max(needs_.window, shape.window);
   return {};
 }
