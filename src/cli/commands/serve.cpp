@@ -18,6 +18,7 @@
 #include "hub/hash.h"
 #include "server/http/server.h"
 #include "server/router.h"
+#include "serving/embedding/engine_options.h"
 
 namespace trivet {
 namespace {
@@ -63,6 +64,7 @@ void serve_one_model(HttpServer& server, ServeFlags& flags) {
   Model model = flags.engine.open_model(flags.chat_template.source());
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
+  flags.engine.options() = with_pooling_options(model, flags.engine.options());
 
   Hardware hardware = flags.engine.hardware();
   const std::unique_ptr<Speculator> speculator = flags.draft.load(model, flags.engine, hardware);
@@ -71,6 +73,8 @@ void serve_one_model(HttpServer& server, ServeFlags& flags) {
   ServingOptions options = flags.serving_options(metadata);
   if (options.name.empty()) options.name = flags.engine.model_name();
   options.speculator = speculator.get();
+  std::optional<Embedder> embedder;
+  if (model.pooling()) options.embedder = &embedder.emplace(*engine, model, tokenizer, options.max_waiting);
   ServedModel served(*engine, tokenizer, metadata, options);
   ModelPool models({.name = options.name,
                     .path = model.file().path,
@@ -102,7 +106,7 @@ void serve_local_models(HttpServer& server, ServeFlags& flags) {
   if (settings.engine.split == SplitMode::Row) flags.pool.max_models = 1;
 
   ModelPool models(settings, flags.pool, flags.serving.prompt_cache);
-  const size_t count = models.list().size();
+  const size_t count = local_models().size();
   log_info(count == 0 ? "There is no local model yet; get one with 'trivet pull OWNER/NAME'"
                       : fmt::format("Serving the local models by name; 'trivet list' shows all {}", count));
   run_server(server, models, flags);

@@ -104,6 +104,9 @@ std::unique_ptr<Speculator> DraftFlags::speculator() const {
 
 std::optional<Model> DraftFlags::open(Model& main, EngineOptions& options, const Opener& open_file) const
     try {
+  if (main.pooling() && model_.is_given())
+    throw CLI::ValidationError("a draft model is for a model that generates text");
+  if (main.pooling()) return std::nullopt;
   apply_to(options);
   std::optional<Model> draft;
   if (model_.is_given()) {

@@ -130,7 +130,7 @@ std::vector<std::string> describe_fitting(const Planner& planner, const Placemen
         "smaller -c or -ub, or drop --n-cpu-moe or --cpu-moe");
   }
   if (const int trained = planner.model().hyperparameters().trained_context;
-      planner.options().context.value_or(0) > trained) {
+      std::min(planner.options().context.value_or(0), planner.options().longest_sequence) > trained) {
     notes.push_back(
         fmt::format("the model was trained on {} tokens, and may answer poorly beyond them", trained));
   }

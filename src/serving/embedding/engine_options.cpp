@@ -42,7 +42,7 @@ EngineOptions with_pooling_options(const Model& model, EngineOptions options) {
   options.many_logits = true;
   // A server's options for its chat models must not change stored vectors, nor take memory for nothing.
   options.key_type = options.value_type = TensorType::F16;
-  options.caches_prompts = options.exports_cache = false;
+  options.caches_prompts = options.exports_cache = options.loads_draft_head = false;
   options.max_draft_tokens = 0;
   return options;
 }

@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "base/os/mapped_memory.h"
 #include "base/printable.h"
+#include "serving/model_kind.h"
 
 namespace trivet {
 
@@ -84,6 +85,8 @@ bool is_same_model(const LocalModel& a, const LocalModel& b) {
   return a.name == b.name && a.digest == b.digest;
 }
 
+bool generates_text(const LocalModel& model) { return kind_of(model) == ModelKind::Generator; }
+
 std::vector<Plan> plans_of(const auto& slots) {
   std::vector<Plan> plans;
   for (const auto& slot : slots) plans.push_back(slot->served->plan());
@@ -113,13 +116,17 @@ ModelPool::~ModelPool() {
   for (const std::shared_ptr<Slot>& slot : slots_) slot->owner.reset();
 }
 
-std::vector<LocalModel> ModelPool::list() const { return fixed_ ? std::vector{*fixed_} : local_models(); }
+std::vector<LocalModel> ModelPool::list() const {
+  std::vector<LocalModel> all = fixed_ ? std::vector{*fixed_} : local_models();
+  std::ranges::stable_partition(all, generates_text);
+  return all;
+}
 
 LocalModel ModelPool::find(std::string_view name) const {
   if (fixed_) return *fixed_;
   if (!name.empty()) return find_local_model(name);
-  const std::vector<LocalModel> all = local_models();
-  if (all.size() != 1)
+  const std::vector<LocalModel> all = list();
+  if (all.size() != 1 && std::ranges::count_if(all, generates_text) != 1)
     fail("the request names no 'model'; GET /v1/models lists the {} local ones", all.size());
   return find_local_model(all.front().name);
 }

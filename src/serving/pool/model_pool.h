@@ -49,8 +49,8 @@ class ModelPool {
   ~ModelPool();
 
   bool has_fixed_model() const { return fixed_.has_value(); }
-  /// These two read the disk, and throw as `local_models` and `find_local_model` do. An empty name stands for
-  /// the only model, if there is just one.
+  /// These two read the disk, and throw as `local_models` and `find_local_model` do. The models that generate
+  /// text come first. An empty name stands for the only one of those, or else for the only model.
   std::vector<LocalModel> list() const;
   LocalModel find(std::string_view name) const;
 

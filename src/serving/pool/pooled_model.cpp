@@ -7,6 +7,7 @@
 #include "engine/plan/fit.h"
 #include "models/import/open_model.h"
 #include "serving/draft_head_file.h"
+#include "serving/embedding/engine_options.h"
 #include "serving/pool/memory_sharing.h"
 
 namespace trivet {
@@ -18,7 +19,7 @@ EngineOptions with_context_for(const Model& model, EngineOptions options) {
     options.context = *options.context == 0 ? trained : std::min(*options.context, trained);
   // A default context would otherwise take all memory, and leave none for the next model.
   options.max_context = std::min(options.max_context, kAgentContext);
-  return options;
+  return with_pooling_options(model, options);
 }
 
 uint64_t bytes_held_by(PromptCache* cache) { return cache != nullptr ? cache->stats().memory_bytes : 0; }
@@ -74,6 +75,8 @@ ServedModel* PooledModel::load(std::vector<Plan> loaded, const Progress& progres
   if (!start_engine(hardware, progress)) return nullptr;
   Engine& engine = engine_.value();
   if (settings_.on_loaded) settings_.on_loaded(file_, model_, engine);
+  if (model_.pooling())
+    serving_.embedder = &embedder_.emplace(engine, model_, tokenizer_, serving_.max_waiting);
   return &served_.emplace(engine, tokenizer_, model_.file().metadata, serving_);
 }
 

@@ -50,6 +50,7 @@ class PooledModel {
   EngineOptions options_;
   std::unique_ptr<Speculator> speculator_;
   std::optional<Engine> engine_;
+  std::optional<Embedder> embedder_;
   std::optional<ServedModel> served_;
 };
 

@@ -147,7 +147,6 @@ std::vector<HfClass> hf_classes() {
   nomic.activations = {"silu", "swish"};
   nomic.defaults.context = 2048;
   return {encoder_class({"BertModel", "bert"}, read_bert_settings),
-          encoder_class({"BertForMaskedLM", "bert"}, read_bert_settings),
           encoder_class({"BertForSequenceClassification", "bert"}, read_bert_settings),
           encoder_class({"XLMRobertaModel", "xlm-roberta"}, read_roberta_settings),
           encoder_class({"XLMRobertaForSequenceClassification", "xlm-roberta"}, read_roberta_settings),

@@ -12,8 +12,8 @@
 #include "chat/dialect.h"
 #include "chat/prompt/infill.h"
 #include "models/import/open_model.h"
-#include "models/settings/pooling_keys.h"
 #include "server/protocols/ollama/wire.h"
+#include "serving/model_kind.h"
 #include "tools/quantize/recipe.h"
 
 namespace trivet {
@@ -78,9 +78,8 @@ Json card_of(const ModelFile& file) {
     // Continue sends a suffix only if it finds this word in the template.
     source += "{# Takes a .Suffix #}";
   }
-  const auto pooling = file.metadata.get_or<int64_t>(file.key(kPoolingKey), 0);
-  if (pooling > 0) capabilities = Json::array({"embedding"});
-  if (file.find(fmt::format("{}.weight", kRankingHead)) != nullptr) capabilities = Json::array({"rerank"});
+  if (const ModelKind kind = kind_of(file); kind != ModelKind::Generator)
+    capabilities = Json::array({kind == ModelKind::Embedder ? "embedding" : "rerank"});
   return {{"details", details_of(file)},
           {"capabilities", capabilities},
           {"template", source},

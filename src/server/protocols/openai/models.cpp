@@ -1,16 +1,20 @@
+#include <array>
 #include <chrono>
 #include <nlohmann/json.hpp>
 
 #include "server/protocols/openai/routes.h"
+#include "serving/model_kind.h"
 
 namespace trivet {
 namespace {
 
 Json describe_model(const LocalModel& file, const PoolStatus& pool) {
+  constexpr std::array kKindNames{"llm", "embedding", "rerank"};
   Json model{{"id", file.name},
              {"object", "model"},
              {"created", std::chrono::system_clock::to_time_t(file.modified)},
              {"owned_by", "trivet"},
+             {"type", kKindNames.at(static_cast<size_t>(kind_of(file)))},
              {"status", {{"value", pool.state_of(file.name)}}}};
   if (const PoolStatus::Loaded* loaded = pool.find(file.name))
     model["context_length"] = loaded->plan.capacity.context;

@@ -68,10 +68,10 @@ function linkLine({ name, direct, damaged_transfers: damaged }) {
 
 async function showStatus() {
   await getJson("health");
-  models = (await getJson("v1/models")).data;
+  models = (await getJson("v1/models")).data.filter(({ type }) => type !== "embedding" && type !== "rerank");
   modelsChanged.emit(undefined);
   if (models.length === 0)
-    throw new ServerError(404, { message: "The server has no model. Download one with `trivet pull`" });
+    throw new ServerError(404, { message: "The server has no chat model. Download one with `trivet pull`" });
   const { context, running, waiting, devices, links } = await getJson("status", byId("model").value);
   const load =
     context > 0
