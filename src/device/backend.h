@@ -10,7 +10,7 @@ namespace trivet {
 
 /// Rises with every change to the interfaces in this folder or in ops/. The loader refuses a module of
 /// another version, whose table of ops may lack one.
-inline constexpr int kBackendVersion = 11;
+inline constexpr int kBackendVersion = 12;
 
 struct BackendOptions {
   /// Presents each GPU as this many devices, each with its own streams and share of the memory.

@@ -20,6 +20,16 @@ namespace trivet {
 
 class WeightFile;
 
+/// Some quantized files store W D H for a matrix W, which spreads its outliers: D is a diagonal of signs, and
+/// H the Walsh-Hadamard transform of each block of columns. Such a matrix must be given H D x for the input
+/// x.
+struct InputRotation {
+  int block = 1;
+  std::vector<float> signs;  ///< empty for ones
+  /// Whether a delta net's output matrix has the value heads of each key head together, against GGUF's rule.
+  bool groups_value_heads = false;
+};
+
 struct Tensor {
   std::string name;
   TensorType type = TensorType::F32;
@@ -30,6 +40,8 @@ struct Tensor {
   /// Set in a tensor of a file, and in a view of other tensors: writes `count` rows, at least one, to `out`.
   /// Any thread may call it.
   std::function<void(int64_t first, int64_t count, std::byte* out)> make_rows;
+  /// Set in a rotated matrix, once the file has become a Model.
+  std::shared_ptr<const InputRotation> rotation;
   /// If set, has the system start to read a row from the disk, and does not wait for it.
   std::function<void(int64_t row)> prefetch_row;
 

@@ -75,6 +75,10 @@ class GpuOps final : public Ops {
     if (op.rows > 0 && op.columns > 0) table_.pointwise(queue_, op);
   }
 
+  void hadamard(const HadamardOp& op) override {
+    if (op.rows > 0 && op.columns > 0) table_.hadamard(queue_, op);
+  }
+
   void project(const ProjectOp& op) override {
     MatmulArgs args{.x = op.x,
                     .tokens = op.tokens,

@@ -21,6 +21,7 @@ struct KernelTable {
   void (*norm)(Queue&, const NormOp&);
   void (*pointwise)(Queue&, const PointwiseOp&);
   void (*rope)(Queue&, const RopeOp&);
+  void (*hadamard)(Queue&, const HadamardOp&);
   void (*matvec)(Queue&, const MatmulArgs&);
   void (*matmul)(Queue&, const MatmulArgs&, const Workspace&);
   void (*decode_attention)(Queue&, const AttentionOp&, const Workspace&);

@@ -3,6 +3,7 @@
 #include "kernels/attention/decode.h"
 #include "kernels/attention/prompt.h"
 #include "kernels/axis_rope.h"
+#include "kernels/hadamard.h"
 #include "kernels/kernel_table.h"
 #include "kernels/latent/attention.h"
 #include "kernels/latent/head_project.h"
@@ -32,6 +33,7 @@ KernelTable portable_kernels(const Families& families) {
           norm<T>,
           pointwise<T>,
           axis_rope<T>,
+          hadamard<T>,
           matvec<T, kArithmetic>,
           portable_matmul<T, kArithmetic>,
           decode_attention<T>,

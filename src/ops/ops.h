@@ -49,6 +49,21 @@ struct GatherOp {
   float* out = nullptr;
 };
 
+/// out = H D norm(x), which is the input that a rotated matrix needs. D multiplies by the signs, and H is the
+/// Walsh-Hadamard transform of each block of columns: H[i][j] = (-1)^popcount(i & j) / sqrt(block).
+struct HadamardOp {
+  static constexpr int kMaxBlock = 8192;
+
+  const float* x = nullptr;  ///< [rows][columns]
+  int rows = 0;
+  int columns = 0;
+  RmsNorm norm;
+  int block = 1;                 ///< a power of two that divides `columns`, at most kMaxBlock
+  const float* signs = nullptr;  ///< [columns], or null for ones
+  bool inverse = false;          ///< out = D H norm(x)
+  float* out = nullptr;          ///< [rows][columns]; may be `x` itself if there is no norm
+};
+
 /// One matrix of a ProjectOp, and its output.
 struct Projection {
   Matrix weights;
@@ -314,6 +329,7 @@ class Ops {
   virtual void norm(const NormOp& op) = 0;
   virtual void pointwise(const PointwiseOp& op) = 0;
   virtual void rope(const RopeOp& op) = 0;
+  virtual void hadamard(const HadamardOp& op) = 0;
   virtual void project(const ProjectOp& op) = 0;
   virtual void gated_project(const GatedProjectOp& op) = 0;
   virtual void head_project(const HeadProjectOp& op) = 0;

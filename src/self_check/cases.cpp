@@ -9,6 +9,7 @@
 #include "self_check/checks/axis_rope.h"
 #include "self_check/checks/compressed/checks.h"
 #include "self_check/checks/experts.h"
+#include "self_check/checks/hadamard.h"
 #include "self_check/checks/head_project.h"
 #include "self_check/checks/hyper.h"
 #include "self_check/checks/large_matmul.h"
@@ -230,6 +231,11 @@ void check_axis_ropes(Device& device, Stream& stream) {
                   {.tokens = 3, .heads = 5, .head_size = 72, .rotated = 48, .gap = 2, .norm = true});
 }
 
+void check_input_rotation(Device& device, Stream& stream) {
+  check_hadamard(device, stream, {.rows = 2, .columns = 2048, .block = 1024, .signs = true, .norm = true});
+  check_hadamard(device, stream, {.columns = 640, .signs = true, .inverse = true, .in_place = true});
+}
+
 void check_activations(Device& device, Stream& stream) {
   using enum Activation::Function;
   for (const auto function : {Identity, Silu, GeluTanh, Gelu, Sigmoid, Tanh, SquaredRelu}) {
@@ -334,6 +340,7 @@ std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
   suites.push_back({"norm", {}, {{"F32", check_norms}}});
   suites.push_back({"pointwise", {}, {{"F32", check_activations}}});
   suites.push_back({"RoPE by axes", {}, {{"F32", check_axis_ropes}}});
+  suites.push_back({"Hadamard transform", {}, {{"F32", check_input_rotation}}});
   suites.push_back({"top candidates", {}, {{"F32", check_selection}}});
   if (!needs.expert_formats.empty()) {
     const std::vector scores{Routing::Score::Softmax, Routing::Score::SqrtSoftplus, Routing::Score::Sigmoid};

@@ -18,6 +18,7 @@ void unpack_row(const Matrix& matrix, int row, int first_column, int columns, st
 
 void norm(const NormOp& op, ThreadPool& pool);
 void pointwise(const PointwiseOp& op, ThreadPool& pool);
+void hadamard(const HadamardOp& op, ThreadPool& pool);
 void axis_rope(const RopeOp& op, ThreadPool& pool);
 
 size_t project_workspace_bytes(const OpLimits& limits);

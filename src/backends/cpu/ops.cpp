@@ -23,6 +23,7 @@ class CpuOps final : public Ops {
   void gather(const GatherOp& op) override { cpu::gather(op, pool_); }
   void norm(const NormOp& op) override { cpu::norm(op, pool_); }
   void pointwise(const PointwiseOp& op) override { cpu::pointwise(op, pool_); }
+  void hadamard(const HadamardOp& op) override { cpu::hadamard(op, pool_); }
   void rope(const RopeOp& op) override { cpu::axis_rope(op, pool_); }
   void project(const ProjectOp& op) override { cpu::project(op, pool_, workspace_); }
   void gated_project(const GatedProjectOp& op) override { cpu::gated_project(op, pool_, workspace_); }

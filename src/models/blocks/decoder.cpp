@@ -10,7 +10,8 @@ class TokenEmbedding final : public Block {
  public:
   explicit TokenEmbedding(const WeightReader& weights) {
     const Hyperparameters& sizes = weights.hyperparameters();
-    table_ = weights.matrix("token_embd", sizes.width, sizes.vocabulary, {}, {MatrixUse::Kind::Table});
+    table_ = weights.linear_without_bias("token_embd", sizes.width, sizes.vocabulary, {},
+                                         {MatrixUse::Kind::Table});
   }
 
   void forward(const Pass& pass) const override {
@@ -19,7 +20,7 @@ class TokenEmbedding final : public Block {
   }
 
  private:
-  SlicedMatrix table_;
+  Linear table_;
 };
 
 class LogitsHead final : public Block {
@@ -28,8 +29,8 @@ class LogitsHead final : public Block {
     const Hyperparameters& sizes = weights.hyperparameters();
     const bool is_tied = weights.find("output.weight") == nullptr;
     if (!norm.empty()) norm_ = weights.norm(norm, sizes.width);
-    output_ = {weights.matrix(is_tied ? "token_embd" : "output", sizes.width, sizes.vocabulary),
-               weights.bias("output", sizes.vocabulary)};
+    output_ = weights.linear_without_bias(is_tied ? "token_embd" : "output", sizes.width, sizes.vocabulary);
+    output_.bias = weights.bias("output", sizes.vocabulary);
   }
 
   void forward(const Pass& pass) const override {

@@ -27,6 +27,14 @@ Range own_key_heads(const WeightReader& weights, const DeltaShape& shape) {
   return weights.shard().of(shape.key_heads, shape.key_heads % heads == 0 ? heads : shape.key_heads);
 }
 
+/// The columns of a rotated output matrix cannot be put into GGUF's order of heads, so the heads take theirs.
+DeltaRuleOp::HeadOrder head_order_of(const WeightReader& weights) {
+  const Tensor* output = weights.find("ssm_out.weight");
+  const bool is_grouped =
+      output != nullptr && output->rotation != nullptr && output->rotation->groups_value_heads;
+  return is_grouped ? DeltaRuleOp::HeadOrder::Grouped : DeltaRuleOp::HeadOrder::Tiled;
+}
+
 }  // namespace
 
 /// Some key heads and the value heads that read them, which make a delta net of their own.
@@ -35,21 +43,27 @@ struct GatedDeltaNet::HeadGroup {
   std::vector<Range> value_heads;
   std::vector<Range> values;
   std::vector<Range> channels;
+  std::vector<Range> output_columns;
 
-  HeadGroup(const DeltaShape& whole, Range key_heads) : shape(whole) {
+  HeadGroup(const DeltaShape& whole, Range key_heads, DeltaRuleOp::HeadOrder order) : shape(whole) {
+    const bool is_grouped = order == DeltaRuleOp::HeadOrder::Grouped;
     shape.key_heads = key_heads.count;
     shape.value_heads = whole.value_heads / whole.key_heads * key_heads.count;
     // Empty lists take all.
-    if (key_heads.count == whole.key_heads) return;
+    if (key_heads.count == whole.key_heads && !is_grouped) return;
 
     const Range queries = key_heads.times(whole.key_size);
     channels = {queries, {key_width(whole) + queries.first, queries.count}};
     // In GGUF, value head h reads key head h mod key_heads.
-    for (int first = key_heads.first; first < whole.value_heads; first += whole.key_heads) {
-      value_heads.push_back({first, key_heads.count});
-      values.push_back(value_heads.back().times(whole.value_size));
-      channels.push_back({2 * key_width(whole) + values.back().first, values.back().count});
+    const int run = is_grouped ? 1 : key_heads.count;
+    for (int key = key_heads.first; key < key_heads.first + key_heads.count; key += run) {
+      for (int first = key; first < whole.value_heads; first += whole.key_heads) {
+        value_heads.push_back({first, run});
+        values.push_back(value_heads.back().times(whole.value_size));
+        channels.push_back({2 * key_width(whole) + values.back().first, values.back().count});
+      }
     }
+    output_columns = is_grouped ? std::vector{key_heads.times(value_width(whole) / whole.key_heads)} : values;
   }
 };
 
@@ -69,7 +83,7 @@ GatedDeltaNet::Spec GatedDeltaNet::read_spec(Settings& settings) {
 
 GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) : output_gate_(spec.output_gate) {
   const DeltaShape& whole = spec.shape;
-  const HeadGroup own(whole, own_key_heads(weights, whole));
+  const HeadGroup own(whole, own_key_heads(weights, whole), head_order_of(weights));
   if (own.shape.key_heads == 0) return;
 
   weights.memory().declare(OpFamily::Recurrent);
@@ -84,7 +98,7 @@ GatedDeltaNet::GatedDeltaNet(const WeightReader& weights, const Spec& spec) : ou
                                         {"attn_gate", value_width(whole), own.values});
   std::tie(beta_, alpha_) = branches("ssm_beta_alpha", {"ssm_beta", whole.value_heads, own.value_heads},
                                      {"ssm_alpha", whole.value_heads, own.value_heads});
-  output_ = weights.linear("ssm_out", value_width(whole), width, {.columns = own.values});
+  output_ = weights.linear("ssm_out", value_width(whole), width, {.columns = own.output_columns});
   conv_ =
       CausalConv(weights, {"ssm_conv1d", spec.conv_width, channel_count(whole), own.channels}, channels_.out);
   prepare_rule(weights, spec, own);
@@ -109,7 +123,7 @@ void GatedDeltaNet::prepare_rule(const WeightReader& weights, const Spec& spec, 
       std::max(conv_.scratch_bytes(limits), delta_scratch_bytes(shape, limits.tokens, limits.sequences));
   DeltaRuleOp rule{
       .shape = shape,
-      .head_order = DeltaRuleOp::HeadOrder::Tiled,
+      .head_order = head_order_of(weights),
       .q = channels_from(0, shape.key_size),
       .k = channels_from(key_width(shape), shape.key_size),
       .v = channels_from(2 * key_width(shape), shape.value_size),

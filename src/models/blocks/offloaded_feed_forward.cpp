@@ -21,6 +21,11 @@ std::optional<OffloadedFeedForward> OffloadedFeedForward::read(const WeightReade
                                                                const Activation& activation, bool is_gated) {
   ModelMemory& memory = weights.memory();
   if (!memory.offloads_feed_forward(weights.layer()) || norm.empty()) return std::nullopt;
+  // The experts' kernels do not rotate.
+  for (const std::string_view name : {"ffn_gate.weight", "ffn_up.weight", "ffn_down.weight"}) {
+    const Tensor* matrix = weights.find(name);
+    if (matrix != nullptr && matrix->rotation != nullptr) return std::nullopt;
+  }
   const int width = weights.hyperparameters().width;
   const TensorPart gate{
       &weights.tensor(is_gated ? "ffn_gate.weight" : "ffn_up.weight", {width, inner_width})};

@@ -32,7 +32,7 @@ constexpr std::array kRefusedTypes{
 constexpr std::array kRefusedPrefixes{
     RefusedName{"adapter.", kAdapter},
     RefusedName{"prism.hadamard.",
-                "its weights are stored in a rotated basis, which Trivet cannot undo; use another file"},
+                "its weights are rotated in a way that Trivet does not know; use another file"},
     RefusedName{"xielu.", "its activation is xIELU, which Trivet does not have; use another model"},
     RefusedName{"diffusion.", "it is a diffusion model, which Trivet cannot run; use another model"},
     RefusedName{"lilicorr.", "it is a draft head, which cannot run alone; name the whole model's file"},

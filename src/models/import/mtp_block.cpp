@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "models/import/rotated_weights.h"
+
 namespace trivet {
 namespace {
 
@@ -25,7 +27,9 @@ ModelFile mtp_block_of(const ModelFile& file) {
   if (!layer) return block;
   block.storage = file.storage;
   block.weight_files = file.weight_files;
-  std::ranges::copy_if(file.tensors, std::back_inserter(block.tensors),
+  ModelFile marked = file;
+  mark_rotated_weights(marked);
+  std::ranges::copy_if(marked.tensors, std::back_inserter(block.tensors),
                        [&](const Tensor& tensor) { return tensor.layer() == layer; });
   return block;
 }

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "models/families/registry.h"
 #include "models/import/foreign_keys.h"
+#include "models/import/rotated_weights.h"
 #include "models/import/sibling_scales.h"
 
 namespace trivet {
@@ -60,6 +61,7 @@ void drop_prediction_blocks(ModelFile& model) {
 }  // namespace
 
 ModelFile text_model(ModelFile model) {
+  mark_rotated_weights(model);
   check_foreign_keys(model);
   drop_vision_and_audio(model);
   drop_prediction_blocks(model);

@@ -9,7 +9,8 @@ void NeedsRecorder::record(const TensorPart& part, double fraction_read) {
   if (!counts_reads_) return;
   const double rows = fraction_read * part.rows();
   needs_.weights_per_token += rows * part.columns();
-  needs_.bytes_per_token += rows * static_cast<double>(row_bytes(part.tensor->type, part.columns()));
+  needs_.bytes_per_token +=
+      rows * static_cast<double>(row_bytes(file_type_of(part.tensor->type), part.columns()));
 }
 
 SlicedMatrix NeedsRecorder::matrix(const TensorPart& part, int /*slice_rows*/, const MatrixUse& use) {

@@ -36,10 +36,11 @@ class WeightReader {
   /// For weights that every device of a row split holds whole.
   WeightReader unsharded() const { return {file_, hyperparameters_, memory_, layer_}; }
 
-  /// These two take a name with its ending. The shape has the row length first.
+  /// These two take a name with its ending. The shape has the row length first. A rotated tensor is
+  /// refused: only the functions that return a Linear or a GatedLinear take one.
   const Tensor* find(std::string_view name) const;
   const Tensor& tensor(std::string_view name, const std::vector<int64_t>& shape) const;
-  /// The block size of the matrix's format. A shard of its columns is a multiple of that.
+  /// The block size of the matrix's format and of its rotation. A shard of its columns is a multiple of that.
   int column_granule(std::string_view name) const;
 
   RmsNorm norm(std::string_view name, int width) const;
@@ -49,6 +50,8 @@ class WeightReader {
                       const MatrixUse& use = {}) const;
   /// Null if the file has none. An empty list takes all `rows`.
   const float* bias(std::string_view name, int outputs, const std::vector<Range>& rows = {}) const;
+  Linear linear_without_bias(std::string_view name, int inputs, int outputs, const Cut& cut = {},
+                             const MatrixUse& use = {}) const;
   /// With a bias, if the file has one. Of the parts that are cut by columns, the one with column 0 has it.
   Linear linear(std::string_view name, int inputs, int outputs, const Cut& cut = {}) const;
   /// As `linear` for each part. The file has them under their own names, or one after the other in the rows
@@ -60,7 +63,10 @@ class WeightReader {
                            const Cut& cut = {}) const;
 
  private:
+  const Tensor& maybe_rotated(std::string_view name, const std::vector<int64_t>& shape) const;
   const Tensor& weight(std::string_view name, int columns, int rows) const;
+  TensorPart linear_part(std::string_view name, int inputs, int outputs, const Cut& cut) const;
+  Rotation rotation_of(const TensorPart& part) const;
 
   const ModelFile& file_;
   const Hyperparameters& hyperparameters_;

@@ -163,7 +163,7 @@ def test_keys_of_an_unknown_tool_get_one_warning(plain, plan):
         ({"expert_shared_feed_forward_length": 64}, {}, "expert_shared_feed_forward_length is not supported"),
         ({"norm_top_k_prob": False, "expert_weights_norm": True}, {}, "norm_top_k_prob is not supported"),
         ({"expert_used_count": [2, 7]}, {}, "expert_used_count is 7"),
-        ({}, {"prism.hadamard.version": 1}, "prism.hadamard.version, so its weights are stored in a rotated"),
+        ({}, {"prism.hadamard.axis": "rows"}, "prism.hadamard.axis, so its weights are rotated in a way"),
         ({}, {"adapter.lora.alpha": 0.0}, "adapter.lora.alpha, so it is a LoRA adapter"),
         ({}, {"general.type": "adapter"}, "it is a LoRA adapter"),
         ({}, {"general.type": "imatrix"}, "it is an importance matrix"),

@@ -43,6 +43,14 @@ void refuse_quantization(const JsonValue& json, const HfClass& hf_class) {
       .reject("which Trivet does not read; get the unquantized model or a GGUF file");
 }
 
+void refuse_rotated_weights(const std::filesystem::path& folder) {
+  if (!exists(folder / "hadamard_packing.json")) return;
+  fail(
+      "{} has a hadamard_packing.json, so its weights are rotated, which Trivet reads only from GGUF; get a "
+      "GGUF file, or make one with llama.cpp's converter",
+      folder.string());
+}
+
 void refuse_unsupported(const JsonValue& json, const HfClass& hf_class) {
   const JsonValue activation = json[hf_class.activation_key];
   if (activation && std::ranges::count(hf_class.activations, activation.as<std::string>()) == 0)
@@ -196,6 +204,7 @@ void convert_experts(const HfConfig& config, ModelFile& model) {
 }
 
 HfConfig read_hf_config(const std::filesystem::path& folder) {
+  refuse_rotated_weights(folder);
   const JsonValue whole = JsonValue::read(folder / "config.json");
   HfConfig config{.hf_class = &find_class(whole)};
   const JsonValue json = whole["text_config"] ? whole["text_config"] : whole;
