@@ -118,7 +118,7 @@ ModelPool::~ModelPool() {
 
 std::vector<LocalModel> ModelPool::list() const {
   std::vector<LocalModel> all = fixed_ ? std::vector{*fixed_} : local_models();
-  std::ranges::stable_partition(all, generates_text);
+  std::stable_partition(all.begin(), all.end(), generates_text);
   return all;
 }
 
