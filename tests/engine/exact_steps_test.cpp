@@ -106,5 +106,15 @@ TEST_P(ExactSteps, AreClaimedForHyperConnectionsOnlyWhereTheyHold) {
 
 TRIVET_ON_EVERY_DEVICE(ExactSteps);
 
+TEST(ExactStepsCheck, FindsAKernelThatDependsOnItsBatch) {
+  for (const bool is_flawed : {false, true}) {
+    VariantDevice gpu;
+    gpu.variants.clear();
+    if (is_flawed) gpu.flaws[std::string(kPortable)] = {.kind = Flaw::Kind::OneWrongValue, .least_tokens = 2};
+    const Engine engine(Model(tiny_model()), gpu, cpu(), kTwoSequences);
+    EXPECT_EQ(engine.exact_tokens(), is_flawed ? 1 : kLongestStep);
+  }
+}
+
 }  // namespace
 }  // namespace trivet::test

@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from locations import ROOT
 
 QUESTION = "What is the capital of France?"
 # Every Debian system has this English text.
@@ -54,6 +56,14 @@ def their_perplexity(perplexity_flags):
 
 def test_answers_from_the_folder(trivet, smollm, device):
     assert "Paris" in answer(trivet, smollm, device)
+
+
+def test_drafts_change_no_reply(trivet, smollm):
+    command = [sys.executable, ROOT / "bench" / "drafts.py", smollm, "--trivet", trivet.path]
+    result = subprocess.run([*command, "--prompts", "1", "-n", "20"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    rows = re.findall(r"\| 1 of 1 \| \d+ \| (\d+) \|", result.stdout)
+    assert len(rows) == 4 and sum(map(int, rows)) > 0, result.stdout
 
 
 def test_answers_from_their_file(trivet, their_file, device):

@@ -27,6 +27,13 @@ constexpr std::array kSharedExpertModules{
     ModuleName{"mlp.shared_expert.down_proj", "ffn_down_shexp"},
 };
 
+constexpr std::array kMtpModules{
+    ModuleName{"fc", "nextn.eh_proj"},
+    ModuleName{"pre_fc_norm_embedding", "nextn.enorm"},
+    ModuleName{"pre_fc_norm_hidden", "nextn.hnorm"},
+    ModuleName{"norm", "nextn.shared_head_norm"},
+};
+
 void read_layer_pattern(const JsonValue& json, HfConfig& config) {
   const std::vector<JsonValue> types = json["layer_types"].items();
   const auto first_full = std::ranges::find_if(
@@ -143,6 +150,8 @@ void convert_dense(const HfConfig& config, ModelFile& model) {
   for (Tensor& tensor : model.tensors) {
     if (tensor.name.ends_with(".ssm_a")) {
       tensor = widen(tensor, [](float logarithm) { return -std::exp(logarithm); });
+    } else if (tensor.name_has(".nextn.enorm.") || tensor.name_has(".nextn.hnorm.")) {
+      tensor = widen(tensor, [](float weight) { return 1 + weight; });
     } else if (tensor.name_has(".ssm_conv1d.weight")) {
       tensor.shape = {tensor.columns(), tensor.rows()};
     }
@@ -165,6 +174,7 @@ std::vector<HfClass> hf_classes() {
            .gguf_name = "qwen35",
            .modules = {kHeadNormModules, kDeltaNetModules, kPostAttentionNormModule, kDenseModules},
            .vision_prefixes = {"model.visual."},
+           .mtp_modules = kMtpModules,
            .read_settings = read_dense_settings,
            .convert = convert_dense,
            .defaults = kDefaults},
@@ -174,6 +184,7 @@ std::vector<HfClass> hf_classes() {
            .modules = {kHeadNormModules, kDeltaNetModules, kPostAttentionNormModule, kExpertModules,
                        kSharedExpertModules},
            .vision_prefixes = {"model.visual."},
+           .mtp_modules = kMtpModules,
            .read_settings = read_moe_settings,
            .convert = convert_moe,
            .defaults = kDefaults}};

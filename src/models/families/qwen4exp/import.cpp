@@ -44,7 +44,9 @@ constexpr std::array kLayerModules{
 /// Its delta nets, attention and experts are stored as those of Qwen3.5's mixtures.
 HfClass base_class() {
   const std::vector<HfClass> classes = qwen35::hf_classes();
-  return *std::ranges::find(classes, "qwen35moe", &HfClass::gguf_name);
+  HfClass base = *std::ranges::find(classes, "qwen35moe", &HfClass::gguf_name);
+  base.mtp_modules = {};
+  return base;
 }
 
 void read_ngram_settings(const JsonValue& json, HfConfig& config) {

@@ -54,6 +54,8 @@ struct HfClass {
   std::span<const ModuleName> top_modules;
   /// How the names of the vision tower's tensors start. They are left out.
   std::vector<std::string_view> vision_prefixes;
+  /// What its MTP block has besides a layer, under "mtp.". If this is empty, the block is left out.
+  std::span<const ModuleName> mtp_modules;
 
   /// Reads the settings that not every architecture has.
   void (*read_settings)(const JsonValue& json, HfConfig& config) = nullptr;

@@ -79,9 +79,40 @@ std::optional<std::string> gguf_name(std::string_view name, const HfConfig& conf
   return fmt::format("blk.{}.{}{}", *layer, *inner, expert ? kExpertMark + std::to_string(*expert) : "");
 }
 
+/// The name in GGUF of a tensor of the first MTP block, which is one more layer there.
+std::optional<std::string> mtp_name(std::string_view name, const HfConfig& config) {
+  constexpr std::string_view kLayer = "layers.0.";
+  name = name.substr(name.find("mtp.") + 4);
+  const std::string block = fmt::format("blk.{}.", config.layers);
+  if (!name.starts_with(kLayer)) {
+    const std::optional<std::string> own = translate(config.hf_class->mtp_modules, name);
+    return own ? std::optional(block + *own) : std::nullopt;
+  }
+  const std::optional<std::string> in_first = gguf_name(fmt::format("model.{}", name), config);
+  return in_first ? std::optional(block + in_first->substr(std::string_view("blk.0.").size())) : std::nullopt;
+}
+
+/// The MTP block under GGUF's names. It only speeds a model up, so one that is incomplete or has an unknown
+/// tensor gives nothing, and no error.
+std::vector<Tensor> mtp_block(const HfConfig& config, const ModelFile& model) {
+  std::vector<Tensor> block;
+  for (const Tensor& tensor : model.tensors) {
+    if (!tensor.name.starts_with("mtp.") && !tensor.name.starts_with("model.mtp.")) continue;
+    const std::optional<std::string> name = mtp_name(tensor.name, config);
+    if (!name || !is_weight_format(tensor.type)) return {};
+    block.push_back(tensor);
+    block.back().name = *name;
+  }
+  const auto own =
+      std::ranges::count_if(block, [](const Tensor& tensor) { return tensor.name_has(".nextn."); });
+  const bool is_whole = own > 0 && own == std::ssize(config.hf_class->mtp_modules) && own < std::ssize(block);
+  return is_whole ? block : std::vector<Tensor>();
+}
+
 }  // namespace
 
 void rename_hf_tensors(const HfConfig& config, ModelFile& model) {
+  const std::vector<Tensor> mtp = mtp_block(config, model);
   if (const auto usual_name = config.hf_class->usual_name) {
     for (Tensor& tensor : model.tensors) tensor.name = usual_name(tensor.name);
     std::erase_if(model.tensors, [](const Tensor& tensor) { return tensor.name.empty(); });
@@ -99,6 +130,10 @@ void rename_hf_tensors(const HfConfig& config, ModelFile& model) {
     }
     tensor.name = *name;
   }
+  if (mtp.empty()) return;
+  model.tensors.insert(model.tensors.end(), mtp.begin(), mtp.end());
+  model.metadata.set(model.key("block_count"), config.layers + 1);
+  model.metadata.set(model.key("nextn_predict_layers"), int64_t{1});
 }
 
 }  // namespace trivet
