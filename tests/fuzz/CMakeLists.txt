@@ -4,7 +4,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 set(protocols ${PROJECT_SOURCE_DIR}/src/server/protocols)
 file(GLOB_RECURSE readers CONFIGURE_DEPENDS ${protocols}/*request.cpp ${protocols}/*_fields.cpp)
 list(APPEND readers ${protocols}/common/content.cpp ${protocols}/common/messages.cpp
-  ${protocols}/common/unsupported.cpp ${PROJECT_SOURCE_DIR}/src/serving/pool/keep_alive.cpp)
+  ${protocols}/common/unsupported.cpp ${PROJECT_SOURCE_DIR}/src/serving/pool/keep_alive.cpp
+  ${PROJECT_SOURCE_DIR}/src/serving/embedding/input_format.cpp)
 add_executable(trivet_fuzz EXCLUDE_FROM_ALL ${sources} ${readers} ../chat/toy_chat.cpp ../fixtures/toy_vocabulary.cpp)
 target_include_directories(trivet_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(trivet_fuzz PRIVATE trivet_models trivet_chat)

@@ -2,17 +2,18 @@
 #include <string>
 #include <vector>
 
+#include "files/vocabulary/keys.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "fuzz/toy_family.h"
 #include "server/protocols/anthropic/request.h"
+#include "server/protocols/common/embedding_fields.h"
 #include "server/protocols/common/generation_fields.h"
 #include "server/protocols/common/prompt_fields.h"
 #include "server/protocols/llama_server/request.h"
 #include "server/protocols/ollama/request.h"
 #include "server/protocols/openai/chat_request.h"
 #include "server/protocols/openai/responses/request.h"
-#include "serving/pool/keep_alive.h"
 #include "text/json/client_json.h"
 #include "text/strings/utf8.h"
 
@@ -60,6 +61,23 @@ void read_as_texts(const ToyFamily& toy, const Fields& body) {
   });
 }
 
+void read_as_embeddings(const ToyFamily& toy, const Fields& body, bool is_encoder) {
+  constexpr size_t kTextLimit = 48;
+  constexpr size_t kWidth = 8;
+  if (body.find("input") == nullptr && body.find("documents") == nullptr) return;
+  Metadata metadata = toy.metadata;
+  metadata.set(tokenizer_keys::kRerankTemplate, std::string("Q: {query} D: {document}?"));
+  const InputFormat format(toy.tokenizer, metadata,
+                           {.task = Pooling::Task::Rerank, .is_bidirectional = is_encoder}, kTextLimit);
+  const auto check = [&](const std::vector<EncodedText>& texts) {
+    for (const EncodedText& text : texts)
+      require(!text.tokens.empty() && text.tokens.size() <= kTextLimit, "a text has tokens, and fits");
+  };
+  succeeds([&] { check(read_embedding_texts(body, "input", format, kWidth)); });
+  succeeds([&] { check(read_rerank_pairs(body, format)); });
+  succeeds([&] { require(read_dimensions(body, kWidth) <= kWidth, "a vector does not grow"); });
+}
+
 void read_as_settings(const ToyFamily& toy, const Fields& body) {
   Job job{.tokenizer = &toy.tokenizer};
   succeeds([&] { read_generation_fields(body, job); });
@@ -70,7 +88,7 @@ void read_as_settings(const ToyFamily& toy, const Fields& body) {
             "a bias is usable");
   succeeds([&] { read_line_limits(body); });
   succeeds([&] { read_response_fields(body); });
-  succeeds([&] { parse_keep_alive(body.text("keep_alive")); });
+  succeeds([&] { read_keep_alive(body); });
 }
 
 }  // namespace
@@ -85,6 +103,7 @@ void request(std::string_view input) {
   const Fields body(*json, "");
   read_as_chats(toy, body, Fields(*parse_client_json(input, "messages"), ""), input.size());
   read_as_texts(toy, body);
+  read_as_embeddings(toy, body, input.size() % 2 == 0);
   read_as_settings(toy, body);
 }
 

@@ -1,6 +1,8 @@
 """Usage: seeds.py TARGET FOLDER. Writes the target's seeds into FOLDER/corpus, and FOLDER/dictionary."""
 
+import base64
 import re
+import struct
 import sys
 from pathlib import Path
 
@@ -9,6 +11,14 @@ from seed_models import folder_seeds, gguf_seeds, gguf_settings, sections
 HERE = Path(__file__).resolve().parent
 TEXT = "<s>ab  aab's 1234\r\n\te\u0301\u1100\u1161 你好😀<think>ABab</s>"
 TEMPLATE = "{{ bos_token }}{% for m in messages %}{{ m.content }}</s>{% endfor %}"
+
+
+def character_map():
+    """Unigram's normalizer, with one rule that turns "A" into "ab"."""
+    units = [0] * 128
+    units[ord("A")] = ord("A") | 0x100 | 1 << 10
+    units[ord("A") ^ 1] = 1 << 31
+    return struct.pack("<129I", 4 * len(units), *units) + b"ab\0"
 
 
 def gguf_vocabularies():
@@ -24,6 +34,19 @@ def gguf_vocabularies():
             "scores": [float(-rank) for rank in range(8)],
             "unknown_token_id": 1,
             "add_eos_token": True,
+        },
+        {
+            "model": "bert",
+            "tokens": [*words, "▁a", "▁你"],
+            "unknown_token_id": 1,
+            "normalizer.lowercase": True,
+        },
+        {
+            "model": "t5",
+            "tokens": [*words, "▁", "▁a"],
+            "scores": [float(-rank) for rank in range(8)],
+            "unknown_token_id": 1,
+            "precompiled_charsmap": list(character_map()),
         },
     ]:
         settings = {f"tokenizer.ggml.{key}": value for key, value in {**common, **own}.items()}
@@ -78,6 +101,29 @@ def folder_vocabularies():
         yield sections(tokenizer, TEXT, settings, {"bos_token_id": 0, "eos_token_id": [1, 2, 3, 4]})
 
 
+def encoder_vocabularies():
+    pieces = ["<s>", "</s>", "a", "##b", "▁", "ab"]
+    word_piece = {
+        "model": {
+            "vocab": {piece: index for index, piece in enumerate(pieces)},
+            "unk_token": "</s>",
+            "max_input_chars_per_word": 100,
+        },
+        "normalizer": {"type": "BertNormalizer", "strip_accents": None},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+    }
+    unigram = {
+        "model": {"vocab": [[piece, -1.5] for piece in pieces], "unk_id": 1},
+        "normalizer": {
+            "type": "Precompiled",
+            "precompiled_charsmap": base64.b64encode(character_map()).decode(),
+        },
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁"},
+    }
+    for tokenizer in (word_piece, unigram):
+        yield sections(tokenizer, TEXT, {"chat_template": TEMPLATE}, {"bos_token_id": 0})
+
+
 def written_seeds(name):
     """A blank line separates seeds, and a line of two dashes separates their sections."""
     for seed in (HERE / "seeds" / f"{name}.txt").read_text(encoding="utf-8").strip().split("\n\n"):
@@ -92,7 +138,7 @@ TARGETS = {
         ["models/huggingface/*", "models/families/*/huggingface.cpp", "files/safetensors/*"],
     ),
     "tokenizer": (
-        [*gguf_vocabularies(), *folder_vocabularies()],
+        [*gguf_vocabularies(), *folder_vocabularies(), *encoder_vocabularies()],
         ["files/vocabulary/*", "text/tokenizer/*"],
     ),
     "jinja": (written_seeds("jinja"), ["text/jinja/*"]),

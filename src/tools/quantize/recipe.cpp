@@ -9,10 +9,11 @@
 namespace trivet {
 namespace {
 
-/// Parts of the names of norms, routers, convolutions, position tables and the mixes of DeepSeek's
-/// hyper-connections. They are small, and kernels take them in F32.
-constexpr std::array<std::string_view, 8> kExactParts{
-    "_norm.", "ffn_gate_inp", "conv1d", "shortconv.conv.", "position_embd", "token_types", "_ape.", "_fn."};
+/// Parts of the names of norms, routers, convolutions, position tables, ranking heads and the mixes of
+/// DeepSeek's hyper-connections. They are small, and kernels take them in F32.
+constexpr auto kExactParts =
+    std::to_array<std::string_view>({"_norm.", "ffn_gate_inp", "conv1d", "shortconv.conv.", "position_embd",
+                                     "token_types", "_ape.", "_fn.", "cls.output."});
 
 bool is_quantizable(const Tensor& tensor) {
   const auto has = [&](std::string_view part) { return tensor.name.find(part) != std::string::npos; };
