@@ -16,7 +16,10 @@ dependencies:
       - anthropic==2.25.0
       - gguf==0.19.0
       - jsonschema[format-nongpl]==4.26.0
+      - langchain-openai==1.8.11
+      - langchain-text-splitters==1.2.0
       - ollama==0.6.5
       - openai==3.76.1
+      - protobuf
       - pydantic-ai-slim[openai]==2.85.0
       - selenium==4.51.0
