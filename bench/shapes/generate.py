@@ -97,6 +97,9 @@ class Weights:
         if tensor.name == "rope_freqs.weight":
             # Gemma 4 turns a quarter of a wide head's pairs.
             noise[:] = np.where(np.arange(len(noise)) < len(noise) // 4, 1, 1e30)
+        elif "hc_" in tensor.name:
+            # The gates that follow the norm of residual streams halve its result.
+            noise = 2 + 0.2 * noise
         elif "_norm" in tensor.name or "scale" in tensor.name:
             noise = 1 + 0.1 * noise
         elif tensor.name.endswith("ssm_a"):

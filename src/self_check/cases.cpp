@@ -8,7 +8,9 @@
 #include "self_check/checks/attention.h"
 #include "self_check/checks/axis_rope.h"
 #include "self_check/checks/compressed/checks.h"
+#include "self_check/checks/dilated_conv.h"
 #include "self_check/checks/experts.h"
+#include "self_check/checks/gated_streams.h"
 #include "self_check/checks/hadamard.h"
 #include "self_check/checks/head_project.h"
 #include "self_check/checks/hyper.h"
@@ -208,6 +210,26 @@ void check_compressed_blocks(Device& device, Stream& stream, int tokens) {
   check_grouped_project(device, stream, {.groups = 3, .rows = 33, .columns = 256, .tokens = tokens});
 }
 
+/// The indexer for few heads, and attention to chosen blocks. The last step has `tokens` tokens, or 9 at
+/// most.
+void check_sparse_attention(Device& device, Stream& stream, int tokens) {
+  const int last = std::min(tokens, 9);
+  check_indexer(device, stream,
+                {.heads = 4, .size = 128, .rotated = 64, .count = 2, .score_rows = 16, .weighs_heads = false},
+                {{15}, {last}});
+  AttentionChecker checker(
+      device, stream,
+      {.kv_heads = 1, .head_size = SparseBlocks::kMaxHeadSize, .gated = true, .chosen_blocks = 2});
+  checker.extend(0, 33);
+  checker.check({{0, last}});
+}
+
+/// The ops of Qwen4's residual streams and of its n-gram layer.
+void check_gated_residual(Device& device, Stream& stream, int tokens) {
+  check_gated_streams(device, stream, {tokens, 4, 300});
+  check_dilated_conv(device, stream, {}, {{5}, {tokens}});
+}
+
 void check_embedding(Device& device, Stream& stream, TensorType type) {
   Random random;
   check_embed(device, stream, random.matrix(type, 45, 768), 64, {63, 64, 0, 108, 109, 90}, random);
@@ -350,10 +372,14 @@ std::vector<KernelSuite> all_suites(const KernelNeeds& needs) {
     suites.push_back({"convolution", {}, decode_and_prompt(check_convolution)});
     add_role(KernelRole::DeltaRule);
   }
-  if (needs.hyper) add_role(KernelRole::HyperConnections);
+  if (needs.hyper) {
+    add_role(KernelRole::HyperConnections);
+    suites.push_back({"gated streams", {}, decode_and_prompt(check_gated_residual)});
+  }
   if (needs.compressed) {
     suites.push_back({"compressed attention", {}, decode_and_prompt(check_compressed_window)});
     suites.push_back({"compressed blocks", {}, decode_and_prompt(check_compressed_blocks)});
+    suites.push_back({"sparse attention", {}, decode_and_prompt(check_sparse_attention)});
   }
   return suites;
 }

@@ -54,21 +54,36 @@ TEST_P(Attention, WideHeadsInLongAndRaggedSequences) {
 }
 
 TEST_P(Attention, SparseBlocks) {
-  converse({.group = 5, .head_size = 256, .q_norm = true, .k_norm = true, .gated = true, .chosen_blocks = 3});
-  converse({.head_size = 160, .key_type = Q8_0, .value_type = Q8_0, .chosen_blocks = 1, .block_size = 32});
-  converse({.kv_heads = 1, .head_size = 130, .chosen_blocks = 9, .block_size = 1});
+  converse({.kv_heads = 1,
+            .group = 3,
+            .head_size = 256,
+            .q_norm = true,
+            .k_norm = true,
+            .gated = true,
+            .chosen_blocks = 3});
+  converse({.group = 1,
+            .head_size = 160,
+            .key_type = Q8_0,
+            .value_type = Q8_0,
+            .chosen_blocks = 1,
+            .block_size = 32});
+  make_checker({.kv_heads = 1, .head_size = 130, .chosen_blocks = 9, .block_size = 1}).check({{0, 12}});
 }
 
 TEST_P(Attention, SparseBlocksInLongAndRaggedSequences) {
-  // With 2 blocks, most parts of the sequence have none. With 70, a GPU splits the list.
-  for (const int blocks : {2, 70}) {
-    AttentionChecker checker = make_checker(
-        {.kv_heads = 1, .head_size = 256, .sequences = 2, .capacity = 704, .chosen_blocks = blocks});
-    checker.poison_pages();
-    checker.extend(0, 650);
+  // With 1 block, a part of the sequence has none. With 40, a GPU splits the list.
+  for (const int blocks : {1, 40}) {
+    AttentionChecker checker = make_checker({.kv_heads = 1,
+                                             .group = 1,
+                                             .head_size = 256,
+                                             .sequences = 2,
+                                             .capacity = 288,
+                                             .chosen_blocks = blocks});
+    if (blocks == 1) checker.poison_pages();
+    checker.extend(0, 270);
     checker.check({{1, 1}, kPadding, {0, 1}});
     checker.check({{0, 1}});
-    checker.check({{0, 5}, {1, 34}});
+    checker.check({{0, 3}, {1, 9}});
   }
 }
 

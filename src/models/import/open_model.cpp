@@ -22,14 +22,15 @@ ModelFile read_gguf_model(const std::filesystem::path& path) {
 
 }  // namespace
 
-ModelFile open_model(const std::filesystem::path& path) {
+ModelFile open_model(const std::filesystem::path& path, void (*edit)(Tensor&)) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (status.type() == std::filesystem::file_type::not_found) {
     fail("{} does not exist; name a GGUF file or a Hugging Face folder, or download a model with -hf",
          path.string());
   }
-  ModelFile model = std::filesystem::is_directory(status) ? read_hf_folder(path) : read_gguf_model(path);
+  ModelFile model =
+      std::filesystem::is_directory(status) ? read_hf_folder(path, edit) : read_gguf_model(path);
   const std::vector<bool> is_text = text_tokens(model.metadata);
   for (const auto& file : model.weight_files) file->set_text_tokens(is_text);
   return model;

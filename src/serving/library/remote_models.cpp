@@ -39,6 +39,15 @@ void replace_weights(Tensor& tensor) {
   };
 }
 
+/// Nor does a plan depend on the 64-bit constants of an n-gram hash, which become ones.
+void replace_integers(Tensor& tensor) {
+  if (tensor.type != kIndexType.type) return;
+  tensor.make_rows = [columns = tensor.columns()](int64_t /*first*/, int64_t count, std::byte* out) {
+    for (int64_t i = 0; i < count * columns * kIndexType.block_bytes; ++i)
+      out[i] = i % sizeof(int64_t) == 0 ? std::byte{1} : std::byte{0};
+  };
+}
+
 void apply_recipe(const Recipe& recipe, ModelFile& model) {
   std::vector<TensorType> types;
   for (const Tensor& tensor : model.tensors) types.push_back(recipe.type_for(tensor, model));
@@ -153,7 +162,7 @@ ModelFile RemoteModels::open(const Entry& entry) const {
   }
   ModelFile model = with_folder(request_.repository, [&](const fs::path& folder) {
     write_stand_ins(folder, paths);
-    return open_model(entry.gguf.empty() ? folder : folder / entry.gguf);
+    return open_model(entry.gguf.empty() ? folder : folder / entry.gguf, replace_integers);
   });
   model.path = fs::path(request_.repository) / entry.gguf;
   if (entry.gguf.empty() && !entry.quant.empty()) apply_recipe(*find_recipe(entry.quant), model);

@@ -1,5 +1,6 @@
 """What is particular to Qwen3.8-Flash-Next: its sparse attention, and the n-gram table in its file."""
 
+import json
 import os
 import shutil
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from locations import ROOT
+from mock_hub import REPOSITORY
 from random_models import (
     END_OF_TEXT,
     Oracle,
@@ -26,6 +28,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 sys.path.append(str(ROOT / "bench" / "shapes"))
 from generate import write_model
 from model_shapes import MODELS
+
+pytest_plugins = ["hub_fixtures"]
 
 ON_CPU = ["--device", "CPU"]
 EMBEDDING = "model.layers.2.ple.ple_embedding"
@@ -107,6 +111,13 @@ def test_quantize_shrinks_the_table_and_the_streams_gates(trivet, oracle, tmp_pa
     assert reader.fields["qwen4exp.ple.head_offsets"].types[1] == gguf.GGUFValueType.UINT64
 
 
+def test_a_folder_on_the_hub_is_planned_without_its_hash_constants(trivet, oracle, hub, client):
+    hub.files = {file.name: file.read_bytes() for file in oracle.folder.iterdir()}
+    card = ["--vram", "1G", "--json"]
+    remote = json.loads(client("plan", "-hf", f"{REPOSITORY}:F32", *card).stdout)
+    assert remote["devices"] == json.loads(trivet("plan", "-m", oracle.folder, *card).stdout)["devices"]
+
+
 @pytest.mark.parametrize(
     ("changes", "complaint"),
     [
@@ -144,8 +155,9 @@ def test_a_table_of_33_gib_takes_no_memory_and_its_holes_are_noticed(trivet, tmp
     sizes = {"layers": 4, "width": 512, "inner": 256, "vocabulary": 2048, "experts": 16, "rows_used": 8009}
     write_model(MODELS["qwen3.8-flash-next"](**sizes), path, has_tokenizer=True)
     assert path.stat().st_size > 32 << 30 > 64 * 512 * path.stat().st_blocks
-    plan = trivet("plan", "-m", path, "--vram", "1G", "-c", 64, "--no-cpu")
-    assert "stays in the file" in plan.stdout + plan.stderr
+    plan = trivet("plan", "-m", path, "--vram", "1G", "-c", 64, "--json")
+    (device,) = json.loads(plan.stdout)["devices"]
+    assert device["weights"] < 100 << 20
     assert np.isfinite(run_logits(trivet, path, [5, 6, 7], tmp_path, *ON_CPU, "-c", 64)).all()
 
     # As a download that has not reached the last head's rows leaves the file.

@@ -80,10 +80,11 @@ void require_config(const std::filesystem::path& folder) {
 
 }  // namespace
 
-ModelFile read_hf_folder(const std::filesystem::path& folder) {
+ModelFile read_hf_folder(const std::filesystem::path& folder, void (*edit)(Tensor&)) {
   require_config(folder);
   const HfConfig config = read_hf_config(folder);
   ModelFile model = read_safetensors(folder);
+  if (edit != nullptr) std::ranges::for_each(model.tensors, edit);
   model.metadata = config.metadata;
   model.metadata.set("general.name", model_name(folder));
 

@@ -7,6 +7,7 @@
 namespace trivet {
 
 /// Maps a Hugging Face folder, with the keys, tensor names and row order that a GGUF file of it would have.
-ModelFile read_hf_folder(const std::filesystem::path& folder);
+/// `edit` is as in `open_model`.
+ModelFile read_hf_folder(const std::filesystem::path& folder, void (*edit)(Tensor&) = nullptr);
 
 }  // namespace trivet
