@@ -29,8 +29,8 @@ class ExpertOffload {
   virtual ~ExpertOffload() = default;
 
   /// Routes the tokens, waits for their choices, and computes each chosen expert on the device or on the CPU.
-  /// `layer` is from ModelMemory::offload. The ops lack the normalized input, the choices and the routed
-  /// bank.
+  /// `layer` is from ModelMemory::offload. The ops lack the choices and the routed bank. They lack the
+  /// normalized input too, unless the experts take another input than the router's.
   virtual void run(int layer, RouteOp route, MixExpertsOp mix) = 0;
 };
 

@@ -12,7 +12,7 @@
 namespace trivet {
 
 inline constexpr int kMaxExperts = 512;
-inline constexpr int kMaxChosenExperts = 16;
+inline constexpr int kMaxChosenExperts = 24;
 
 struct ExpertChoice {
   int32_t expert;

@@ -46,8 +46,14 @@ void ExpertRunner::run(int layer, RouteOp route, MixExpertsOp mix) {
   const OffloadedLayer& offloaded = memory_.layers[layer];
   ExpertCache& cache = caches_[layer];
   mix.choices = route.choices = memory_.routing.as<ExpertChoice>();
-  mix.x = route.normalized =
-      reinterpret_cast<float*>(memory_.routing.data + offloaded.input_offset(route.tokens));
+  // The experts' input lies after the choices, so that one copy takes both to the host.
+  auto* const input = reinterpret_cast<float*>(memory_.routing.data + offloaded.input_offset(route.tokens));
+  if (mix.x == nullptr) {
+    route.normalized = input;
+  } else {
+    ops_.pointwise({.x = mix.x, .rows = mix.tokens, .columns = mix.width, .out = input});
+  }
+  mix.x = input;
 
   const std::span<ExpertChoice> choices = route_and_wait(offloaded, route);
   const size_t unpadded = static_cast<size_t>(unpadded_tokens_) * route.chosen;

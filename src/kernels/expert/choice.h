@@ -107,11 +107,12 @@ class Chooser {
       if (place < op.chosen) local.finalists[i / kBucket * op.chosen + place] = local.keys[i];
     }
     t.barrier();
-    if (t.id() >= buckets * op.chosen) return;
-    const RankKey key = local.finalists[t.id()];
-    const int place = rank_among(local.finalists.data(), buckets * op.chosen, key);
-    const int expert = id_of(key);
-    if (place < op.chosen) local.chosen[place] = {expert, scores.of(local.logits[expert])};
+    for (int i = t.id(); i < buckets * op.chosen; i += kThreads) {
+      const RankKey key = local.finalists[i];
+      const int place = rank_among(local.finalists.data(), buckets * op.chosen, key);
+      const int expert = id_of(key);
+      if (place < op.chosen) local.chosen[place] = {expert, scores.of(local.logits[expert])};
+    }
   }
 };
 

@@ -41,7 +41,7 @@ std::vector<Stack> find_stacks(const WeightReader& weights, const MixtureOfExper
     }
     return found;
   };
-  const int width = weights.hyperparameters().width;
+  const int width = spec.routed_width(weights);
   const int inner_width = spec.inner_width;
   const Range first_rows{0, inner_width};
   std::vector<Stack> stacks;

@@ -14,7 +14,7 @@ using Spec = MixtureOfExperts::Spec;
 std::span<std::byte> staging_buffer(const WeightReader& weights, const Spec& spec) {
   if (weights.memory().expert_home(weights.layer()) != ExpertHome::ReadInPlace) return {};
   const size_t own = weights.shard().of(spec.experts).count;
-  const size_t bytes = expert_staging_bytes(own, spec.inner_width, weights.hyperparameters().width);
+  const size_t bytes = expert_staging_bytes(own, spec.inner_width, spec.routed_width(weights));
   if (bytes == 0) return {};
   return {weights.memory().scratch("expert staging", bytes), bytes};
 }
@@ -102,13 +102,16 @@ MixtureOfExperts::MixtureOfExperts(const WeightReader& weights, const Spec& spec
   ModelMemory& memory = weights.memory();
   std::vector<ExpertBank> banks = read_routed_experts(weights, spec);
   if (memory.expert_home(weights.layer()) == ExpertHome::Offloaded) {
-    offloaded_ = memory.offload({banks, limits_of(weights, spec), spec.has_biases});
+    ExpertLimits limits = limits_of(weights, spec);
+    limits.width = spec.routed_width(weights);
+    offloaded_ = memory.offload({banks, limits, spec.has_biases});
     banks = {ExpertBank{}};
   } else {
-    route_.normalized = memory.activations("expert input", route_.width);
     route_.choices = reinterpret_cast<ExpertChoice*>(
         memory.scratch("expert choices", sizeof(ExpertChoice) * memory.limits().tokens * spec.chosen));
   }
+  if (!offloaded_ || spec.latent_width != 0)
+    route_.normalized = memory.activations("expert input", route_.width);
   for (const ExpertBank& bank : banks) {
     mixes_.push_back({.x = route_.normalized,
                       .width = route_.width,
@@ -121,10 +124,37 @@ MixtureOfExperts::MixtureOfExperts(const WeightReader& weights, const Spec& spec
                       .scratch = route_.scratch,
                       .staging = staging_buffer(weights, spec)});
   }
-  mixes_.back().shared = read_shared_expert(weights, spec);
+  if (spec.latent_width == 0) {
+    mixes_.back().shared = read_shared_expert(weights, spec);
+    return;
+  }
+
+  latent_ = {.down = {weights.matrix("ffn_latent_down", route_.width, spec.latent_width)},
+             .up = {weights.matrix("ffn_latent_up", spec.latent_width, route_.width)},
+             .input = memory.activations("latent input", spec.latent_width),
+             .result = memory.activations("latent result", spec.latent_width),
+             .shared = mixes_.back()};
+  latent_->shared.routed = {};
+  latent_->shared.shared = read_shared_expert(weights, spec);
+  for (MixExpertsOp& mix : mixes_) {
+    mix.x = latent_->input;
+    mix.width = spec.latent_width;
+  }
 }
 
 void MixtureOfExperts::forward(const Pass& pass, Destination out) const {
+  if (!latent_) return route_and_mix(pass, out);
+  project(*pass.ops, {pass.hidden, pass.tokens, route_.norm}, latent_->down, {latent_->input});
+  route_and_mix(pass, {latent_->result});
+  project(*pass.ops, {latent_->result, pass.tokens}, latent_->up, out);
+  MixExpertsOp shared = latent_->shared;
+  shared.tokens = pass.tokens;
+  shared.out = out.rows;
+  shared.accumulate = true;
+  pass.ops->experts().mix(shared);
+}
+
+void MixtureOfExperts::route_and_mix(const Pass& pass, Destination out) const {
   RouteOp route = route_;
   route.x = pass.hidden;
   route.tokens = pass.tokens;

@@ -40,6 +40,13 @@ class MixtureOfExperts {
     bool is_gated = true;           ///< if false, all experts are down(activation(up x))
     /// The router has a weight of its own for the norm, kRouterNorm, and its logits are multiplied by this.
     std::optional<float> router_norm_scale;
+    /// If not 0, the routed experts have this width, at most the model's, and lie between `ffn_latent_down`
+    /// and `ffn_latent_up`. The router and the shared expert keep the model's width.
+    int latent_width = 0;
+
+    int routed_width(const WeightReader& weights) const {
+      return latent_width != 0 ? latent_width : weights.hyperparameters().width;
+    }
   };
 
   /// For each layer: `spec`, with `experts`, `chosen`, `inner_width` and `routing` from the settings.
@@ -53,11 +60,23 @@ class MixtureOfExperts {
   bool needs_host() const { return offloaded_.has_value(); }
 
  private:
+  struct LatentSpace {
+    Linear down;
+    Linear up;
+    float* input;
+    float* result;
+    MixExpertsOp shared;
+  };
+
+  /// Routes the tokens, and runs `mixes_`.
+  void route_and_mix(const Pass& pass, Destination out) const;
+
   // Complete but for the step's tokens and the destination.
   RouteOp route_;
   std::vector<MixExpertsOp> mixes_;
   /// From ModelMemory::offload. With it there is one mix, which has no routed bank.
   std::optional<int> offloaded_;
+  std::optional<LatentSpace> latent_;
 };
 
 }  // namespace trivet

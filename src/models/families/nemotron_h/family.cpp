@@ -28,7 +28,8 @@ std::vector<MixtureOfExperts::Spec> read_expert_layers(const ModelSource& source
                .norm = "attn_norm",
                .activation = kSquaredRelu,
                .has_choice_bias = true,
-               .is_gated = false});
+               .is_gated = false,
+               .latent_width = settings.integer("moe_latent_size", 0, source.sizes.width, 0)});
 }
 
 Network read_network(const ModelSource& source) {

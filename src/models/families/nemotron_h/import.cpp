@@ -35,6 +35,8 @@ constexpr std::array kOwnModules{
     ModuleName{"mixer.experts.#.down_proj", "ffn_down_exps"},
     ModuleName{"mixer.experts.up_proj", "ffn_up_exps.weight"},
     ModuleName{"mixer.experts.down_proj", "ffn_down_exps.weight"},
+    ModuleName{"mixer.fc1_latent_proj", "ffn_latent_down"},
+    ModuleName{"mixer.fc2_latent_proj", "ffn_latent_up"},
     ModuleName{"mixer.shared_experts.up_proj", "ffn_up_shexp"},
     ModuleName{"mixer.shared_experts.down_proj", "ffn_down_shexp"},
 };
@@ -80,17 +82,10 @@ void read_mamba(const JsonValue& json, HfConfig& config) {
 }
 
 void read_moe(const JsonValue& json, HfConfig& config) {
-  if (json["moe_latent_size"])
-    json["moe_latent_size"].reject("but Trivet does not run experts in a latent space");
-  config.set("expert_count", read_size(json["n_routed_experts"]));
-  config.set("expert_used_count", read_size(json["num_experts_per_tok"]));
-  config.set("expert_feed_forward_length", read_size(json["moe_intermediate_size"]));
+  read_sigmoid_experts(json, /*usual_scale=*/1, config);
   config.set("expert_shared_feed_forward_length", read_size(json["moe_shared_expert_intermediate_size"]));
   config.set("expert_shared_count", int64_t{1});
-  config.set("expert_group_count", read_size(json["n_group"], 1));
-  config.set("expert_group_used_count", read_size(json["topk_group"], 1));
-  config.set("expert_weights_norm", json["norm_topk_prob"].value_or(true));
-  config.set("expert_weights_scale", read_positive(json["routed_scaling_factor"], 1));
+  if (json["moe_latent_size"]) config.set("moe_latent_size", read_size(json["moe_latent_size"]));
 }
 
 void read_settings(const JsonValue& json, HfConfig& config) {
