@@ -427,6 +427,55 @@ def nemotron3_nano(
     return Model("nemotron_h_moe", settings, tensors)
 
 
+def glm_flash(
+    *, layers: int = 47, width: int = 2048, inner: int = 1536, experts: int = 64, vocabulary: int = 154880
+) -> Model:
+    """Latent attention with 20 heads. The first layer is dense, and five times the model's width."""
+    settings = decoder_settings(layers, width, 5 * width, vocabulary, 20, 1, 512 + 64)
+    settings |= {
+        "context_length": 202752,
+        "rope.freq_base": 1e6,
+        "rope.dimension_count": 64,
+        "attention.q_lora_rank": 768,
+        "attention.kv_lora_rank": 512,
+        "attention.value_length": 512,
+        "attention.key_length_mla": 256,
+        "attention.value_length_mla": 256,
+        "leading_dense_block_count": 1,
+        "expert_count": experts,
+        "expert_used_count": 4,
+        "expert_feed_forward_length": inner,
+        "expert_shared_count": 1,
+        "expert_gating_func": 2,
+        "expert_weights_norm": True,
+        "expert_weights_scale": 1.8,
+    }
+    latent_attention: list[Part] = [
+        ("attn_q_a", (width, 768), "Q4_K"),
+        ("attn_q_b", (768, 20 * 256), "Q4_K"),
+        ("attn_kv_a_mqa", (width, 512 + 64), "Q4_K"),
+        ("attn_k_b", (192, 512, 20), "Q4_K"),
+        ("attn_v_b", (512, 256, 20), "Q4_K"),
+        ("attn_output", (20 * 256, width), "Q4_K"),
+    ]
+    tensors = outer_tensors(width, vocabulary, "Q4_K", "Q6_K")
+    for layer in range(layers):
+        wide = wide_format(layer, layers)
+        parts = (
+            norms(width, "attn", "ffn") + norms(768, "attn_q_a") + norms(512, "attn_kv_a") + latent_attention
+        )
+        if layer == 0:
+            parts += feed_forward(width, 5 * width, wide)
+        else:
+            parts += feed_forward(width, inner, wide, "_exps", experts) + feed_forward(
+                width, inner, wide, "_shexp"
+            )
+            parts.append(("ffn_gate_inp", (width, experts), "F32"))
+            tensors.append(Tensor(f"blk.{layer}.exp_probs_b.bias", (experts,), "F32"))
+        tensors += layer_weights(layer, with_short_blocks(parts))
+    return Model("deepseek2", settings, tensors)
+
+
 gemma3 = partial(dense, "gemma3", vocabulary=262144)
 
 # Each takes other sizes as keywords: layers, width, inner and vocabulary.
@@ -447,4 +496,5 @@ MODELS: dict[str, Callable[..., Model]] = {
     "gemma-4-26b-a4b": partial(gemma4, layers=30, width=2816, inner=2112, heads=16, kv_heads=8, experts=128),
     "gemma-4-31b": partial(gemma4, layers=60, width=5376, inner=21504, heads=32, kv_heads=16),
     "nemotron-3-nano": nemotron3_nano,
+    "glm-4.7-flash": glm_flash,
 }

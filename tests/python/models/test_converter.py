@@ -192,8 +192,9 @@ def test_a_folder_as_published_matches_transformers(converted, logits, name):
 def test_quantize_keeps_the_converters_names_and_shapes(trivet, converted, logits, tmp_path, name):
     trivet("quantize", converted.oracles[name].folder, tmp_path / "ours.gguf", "F32")
     ours, theirs = Gguf(tmp_path / "ours.gguf"), Gguf(converted.file(name, "default"))
+    layers = ours.settings[f"{ours.settings['general.architecture']}.block_count"]
     assert {n: w.squeeze().shape for n, w in ours.weights.items()} == {
-        n: w.squeeze().shape for n, w in theirs.weights.items()
+        n: w.squeeze().shape for n, w in theirs.weights.items() if f"blk.{layers}." not in n
     }
     assert_close(logits(name, tmp_path / "ours.gguf"), converted.oracles[name].logits)
 

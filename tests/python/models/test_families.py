@@ -64,7 +64,10 @@ def test_a_layer_that_shares_a_cache_may_keep_unused_keys_and_values(trivet, ora
         ("nemotron3", ["--cpu-moe"]),
         ("nemotron3", ["--cpu-moe", "--moe-cache-mib", 1]),
         ("qwen4exp", ["--cpu-moe", "--moe-cache-mib", 1]),
+        ("nemotron3-latent", ["--cpu-moe"]),
+        ("nemotron3-latent", ["--cpu-moe", "--deterministic"]),
         ("nemotron-h", ["--n-cpu-ffn", 4]),
+        ("glm", ["--cpu-moe"]),
     ],
 )
 def test_weights_may_stay_on_the_host(trivet, oracle_of, name, flags, device, tmp_path):
@@ -74,7 +77,7 @@ def test_weights_may_stay_on_the_host(trivet, oracle_of, name, flags, device, tm
 
 
 @pytest.mark.parametrize(
-    "name", ["gemma4", "gemma4-moe", "mistral3", "muse-glimmer", "nemotron3", "lfm2", "qwen4exp"]
+    "name", ["gemma4", "gemma4-moe", "mistral3", "muse-glimmer", "nemotron3", "lfm2", "qwen4exp", "glm"]
 )
 def test_requests_in_one_batch_get_what_each_gets_alone(trivet, oracle_of, copy_of, name):
     folder = copy_of(name)
@@ -131,7 +134,7 @@ def test_a_mistral_small_folder_is_read_as_its_text_model(trivet, tmp_path):
     assert_close(run_logits(trivet, folder, tokens, tmp_path, *ON_CPU), expected)
 
 
-@pytest.mark.parametrize("name", ["gemma4", "gemma4-moe", "nemotron3", "lfm2", "phi3", "qwen4exp"])
+@pytest.mark.parametrize("name", ["gemma4", "gemma4-moe", "nemotron3", "lfm2", "phi3", "qwen4exp", "glm"])
 def test_quantized_files_run_as_their_weights_in_f32(trivet, oracle_of, name, tmp_path):
     folder, tokens, exact = oracle_of(name)
     trivet("quantize", folder, tmp_path / "q.gguf", "Q4_0")
@@ -149,7 +152,8 @@ def test_quantized_files_run_as_their_weights_in_f32(trivet, oracle_of, name, tm
         ("gemma4", {"use_bidirectional_attention": "all"}, "only causal models"),
         ("gemma4", {"num_kv_shared_layers": 5}, "no cache of its kind"),
         ("gemma4", {"per_layer_config": {"1": {"head_dim": 128}}}, "must have the same heads"),
-        ("nemotron3", {"moe_latent_size": 32}, "latent space"),
+        ("glm", {"rope_interleave": False}, "rope_interleave"),
+        ("glm", {"mlp_layer_types": ["sparse", "dense", "sparse"]}, "dense layers to come first"),
         ("nemotron3", {"time_step_limit": [0.0, 1.0]}, "does not limit the time step"),
         ("nemotron3", {"n_group": 2}, "some groups of experts"),
         ("granite-hybrid", {"mamba_n_groups": 2}, "mamba_n_groups"),

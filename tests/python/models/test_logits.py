@@ -66,7 +66,7 @@ def test_splits_match_transformers(trivet, oracle_of, name, device, mode, tmp_pa
 
 
 @pytest.mark.parametrize(
-    "name", ["qwen35", "qwen35moe", "gpt-oss", "gemma3", "gemma4", "gemma4-moe", "nemotron3", "lfm2"]
+    "name", ["qwen35", "qwen35moe", "gpt-oss", "gemma3", "gemma4", "gemma4-moe", "nemotron3", "lfm2", "glm"]
 )
 def test_a_row_split_may_leave_a_device_without_heads(trivet, oracle_of, name, tmp_path):
     folder, tokens, expected = oracle_of(name)

@@ -27,6 +27,7 @@ SMALL = {"width": 512, "inner": 256, "vocabulary": 2048}
         ("gemma-4-26b-a4b", {"layers": 6, "experts": 16, "expert_inner": 96}),
         ("gemma-4-31b", {"layers": 6}),
         ("nemotron-3-nano", {"layers": 6, "experts": 16, "width": 544}),
+        ("glm-4.7-flash", {"layers": 2, "experts": 8}),
     ],
 )
 def test_each_family_gives_finite_logits(trivet, tmp_path, name, sizes):

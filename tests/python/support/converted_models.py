@@ -32,7 +32,9 @@ RECENT = [
     "mistral3",
     "muse-glimmer",
     "nemotron3",
+    "nemotron3-latent",
     "nemotron-h",
+    "glm",
     "granite",
     "granite-moe",
     "granite-hybrid",
@@ -74,6 +76,14 @@ def add_mtp_block(folder):
     change_config(folder, {"mtp_num_hidden_layers": 1, "full_attention_interval": 2})
 
 
+def with_glms_mtp_layer(weights):
+    """transformers leaves it out. The checkpoint has it as one more layer."""
+    layer = {
+        name.replace(".layers.2.", ".layers.3."): w for name, w in weights.items() if ".layers.2." in name
+    }
+    return weights | layer | {"model.layers.3.enorm.weight": weights["model.norm.weight"]}
+
+
 def write_config_as_published(name, folder):
     """Older versions of transformers wrote these files, and the converter knows only their spellings."""
     config = json.loads((folder / "config.json").read_text())
@@ -92,6 +102,9 @@ def write_config_as_published(name, folder):
     elif name in ("granite-hybrid", "granite-micro"):
         older = {"linear_attention": "mamba", "full_attention": "attention"}
         config["layer_types"] = [older[kind] for kind in config["layer_types"]]
+    elif name == "glm":
+        del config["mlp_layer_types"]
+        config |= {"first_k_dense_replace": 1, "num_nextn_predict_layers": 1}
     elif name == "gemma4-moe":
         del config["per_layer_config"]
         config |= {"global_head_dim": 512, "num_global_key_value_heads": 1}
@@ -109,6 +122,8 @@ def save_in_bf16(name, folder):
     write_config_as_published(name, folder)
     if name.startswith("qwen35"):
         add_mtp_block(folder)
+    if name == "glm":
+        change_weights(folder, with_glms_mtp_layer)
     if name.startswith("gemma"):
         # The converter cuts the embedding table to the tokenizer's size.
         tokenizer = {"model": {"vocab": list(range(COMMON["vocab_size"]))}, "added_tokens": []}

@@ -25,7 +25,19 @@ def convert(checkout, commands):
     sys.path[:0] = [checkout, f"{checkout}/gguf-py"]
     import convert_hf_to_gguf as converter
     import gguf
-    from conversion import base, deepseek, gemma, gpt_oss, granite, llama, muse_glimmer, nemotron, phi, qwen
+    from conversion import (
+        base,
+        deepseek,
+        gemma,
+        glm,
+        gpt_oss,
+        granite,
+        llama,
+        muse_glimmer,
+        nemotron,
+        phi,
+        qwen,
+    )
 
     assert gguf.__file__.startswith(checkout), "the converter needs the gguf package that came with it"
     logging.basicConfig(level=logging.WARNING)
@@ -39,6 +51,7 @@ def convert(checkout, commands):
         base.TextModel,
         gemma.Gemma3Model,
         gemma.Gemma4Model,
+        glm.Glm4MoeLiteModel,
         granite.GraniteHybridModel,
         muse_glimmer.MuseGlimmerModel,
         nemotron.NemotronHModel,

@@ -317,6 +317,21 @@ MODELS = {
         },
         {"routed_scaling_factor": 1.0},
     ),
+    # As Nemotron 3 Super, which chooses as many experts.
+    "nemotron3-latent": (
+        "nemotron_h",
+        NEMOTRON
+        | {
+            "layers_block_type": [FULL, "moe"],
+            "n_routed_experts": 24,
+            "num_experts_per_tok": 22,
+            "moe_latent_size": 64,
+            "moe_intermediate_size": 96,
+            "moe_shared_expert_intermediate_size": 160,
+            "routed_scaling_factor": 2.5,
+        },
+        {"routed_scaling_factor": 1.0},
+    ),
     "nemotron-h": (
         "nemotron_h",
         NEMOTRON
@@ -329,6 +344,26 @@ MODELS = {
             "intermediate_size": 192,
         },
         {"mlp_hidden_act": "relu"},
+    ),
+    "glm": (
+        "glm4_moe_lite",
+        {
+            "num_hidden_layers": 3,
+            "num_attention_heads": 5,
+            "num_key_value_heads": 5,
+            "q_lora_rank": 72,
+            "kv_lora_rank": 96,
+            "qk_nope_head_dim": 40,
+            "qk_rope_head_dim": 24,
+            "v_head_dim": 32,
+            "n_routed_experts": 6,
+            "num_experts_per_tok": 2,
+            "moe_intermediate_size": 96,
+            # The attention's inner norms keep an epsilon of their own.
+            "rms_norm_eps": 0.05,
+            **rope(theta=1e6),
+        },
+        {"rope_interleave": False},
     ),
     "granite": ("granite", GRANITE, {"attention_multiplier": 32**-0.5}),
     "granite-moe": ("granitemoe", GRANITE | {"num_local_experts": 6}, {"residual_multiplier": 1.0}),
