@@ -65,7 +65,7 @@ def test_a_layer_that_shares_a_cache_may_keep_unused_keys_and_values(trivet, ora
         ("nemotron3", ["--cpu-moe", "--moe-cache-mib", 1]),
         ("qwen4exp", ["--cpu-moe", "--moe-cache-mib", 1]),
         ("nemotron3-latent", ["--cpu-moe"]),
-        ("nemotron3-latent", ["--cpu-moe", "--deterministic"]),
+        ("nemotron3-latent", ["--cpu-moe", "--moe-cache-mib", 1]),
         ("nemotron-h", ["--n-cpu-ffn", 4]),
         ("glm", ["--cpu-moe"]),
     ],

@@ -5,10 +5,12 @@ import os
 import shutil
 from pathlib import Path
 
+import gguf
 import numpy as np
 import pytest
+import torch
 from gguf_variants import TOKENS, Contents, plain_files
-from random_models import build, change_config, config_of, errors_by_token, run_logits
+from random_models import build, change_config, config_of, errors_by_token, logits_of, run_logits
 from serving import serve
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 
@@ -34,19 +36,20 @@ def test_the_cache_holds_only_the_latent_and_the_rotated_key(trivet, plain):
     assert cache_bytes(trivet, file, "-ctk", "q4_0") == layers * (512 * 4.5 / 8 + 2 * 64)
 
 
-def test_a_quantized_latent_costs_more_with_fewer_bits(trivet, plain, device, tmp_path):
+@pytest.mark.parametrize("kind", ["Q8_0", "Q4_0"])
+def test_a_quantized_latent_costs_what_its_format_does(trivet, plain, device, kind, tmp_path):
+    """Against transformers, with latents that the `gguf` package has rounded."""
     file, exact = plain("glm")
-    eight, four = (
-        np.median(
-            errors_by_token(
-                run_logits(trivet, file, TOKENS, tmp_path, "--device", device, "-ctk", kind), exact
-            )
-        )
-        for kind in ("q8_0", "q4_0")
-    )
-    # A step of Q4_0 is 16 times one of Q8_0.
-    assert eight < 0.01
-    assert 8 * eight < four < 32 * eight
+    model, stored = build(config_of("glm")), gguf.GGMLQuantizationType[kind]
+
+    def rounded(_module, _inputs, latent):
+        return torch.from_numpy(gguf.dequantize(gguf.quantize(latent.numpy(), stored), stored))
+
+    for layer in model.model.layers:
+        layer.self_attn.kv_a_layernorm.register_forward_hook(rounded)
+    ours = run_logits(trivet, file, TOKENS, tmp_path, "--device", device, "-ctk", kind)
+    costs = [np.median(errors_by_token(logits, exact)) for logits in (ours, logits_of(model, TOKENS))]
+    assert costs[0] == pytest.approx(costs[1], rel=0.25)
 
 
 def as_ollama_writes(file):
@@ -135,12 +138,12 @@ def test_the_real_template_gives_reasoning_and_tool_calls(trivet, tmp_path):
         "chat_template_kwargs": {"enable_thinking": False},
     }
     with serve(trivet, tmp_path, "-c", 2048) as server:
-        prompt = server.ask("/apply-template", chat).json()["prompt"]
-        thinking = server.ask("/v1/chat/completions", chat | {"max_tokens": 8}).json()["choices"][0]
+        thinking = server.ask("/v1/chat/completions", chat | {"max_tokens": 8}).json()
         calling = server.ask("/v1/chat/completions", chat | forced | {"max_tokens": 200}).json()["choices"][0]
-    assert prompt == "[gMASK]<sop><|user|>Rain?<|assistant|><think>"
-    assert thinking["message"]["reasoning_content"]
-    assert not thinking["message"]["content"]
+    prompt = ["[gMASK]", "<sop>", "<|user|>", *"Rain?", "<|assistant|>", "<think>"]
+    assert thinking["usage"]["prompt_tokens"] == len(prompt)
+    assert thinking["choices"][0]["message"]["reasoning_content"]
+    assert not thinking["choices"][0]["message"]["content"]
     (call,) = calling["message"]["tool_calls"]
     assert (call["function"]["name"], calling["finish_reason"]) == ("weather", "tool_calls")
     assert json.loads(call["function"]["arguments"]) == {"city": "Oslo", "days": 3}
