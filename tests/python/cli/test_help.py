@@ -84,7 +84,7 @@ SHELLS = {
 def test_the_tab_key_completes(trivet, shell, tmp_path):
     (tmp_path / "my model.gguf").touch()
     command, setup = SHELLS[shell]
-    typed = "trivet pl\t--cache-type-k q\t-ng\t9 -m my\t"
+    typed = "trivet pl\t--cache-type-k q8\t-ng\t9 -m my\t"
     # Ctrl-A goes to the line's start, to have its words printed and not run.
     keys = f"{setup}\n{typed}\x01printf '%s\\n' >words \nexit\n"
     variables = {"PATH": f"{trivet.path.parent}:{os.environ['PATH']}", "HOME": tmp_path, "TERM": "xterm"}
