@@ -18,6 +18,7 @@
   FAMILY(granite)               \
   FAMILY(lfm2)                  \
   FAMILY(phi3)                  \
+  FAMILY(bert)                  \
   FAMILY(deepseek2)             \
   FAMILY(deepseek4)
 
