@@ -3,6 +3,8 @@
 
 #include "models/family.h"
 
+#include <fmt/format.h>
+
 #include "models/blocks/decoder.h"
 #include "models/blocks/feed_forward.h"
 #include "models/blocks/mixture_of_experts.h"

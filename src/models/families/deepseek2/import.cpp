@@ -1,5 +1,7 @@
 #include "models/families/deepseek2/import.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "files/reading/damage.h"

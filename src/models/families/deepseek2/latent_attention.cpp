@@ -1,5 +1,6 @@
 #include "models/families/deepseek2/latent_attention.h"
 
+#include <algorithm>
 #include <climits>
 #include <cmath>
 #include <numeric>
