@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/fail.h"
 #include "base/log.h"
 #include "base/os/files.h"
@@ -112,7 +113,10 @@ void RemoteModels::read_folder(Options options) {
   const std::vector<std::string> paths = repository_.paths();
   require_folder_model(request_, paths);
   std::vector<std::string> whole_files = small_files(paths);
-  if (!options.with_tokenizer)
+  // An embedder's modules and a reranker's tokens decide the shape of its head.
+  const bool may_pool = has_all(paths, {"modules.json"}) ||
+                        ascii_lower(request_.repository).find("rerank") != std::string::npos;
+  if (!options.with_tokenizer && !may_pool)
     std::erase_if(whole_files, [](const std::string& path) { return path != kSafetensorsIndex; });
   whole_files.emplace_back(kConfigFile);
   for (const std::string& path : whole_files) {

@@ -54,25 +54,32 @@ void convert(const HfConfig& /*config*/, ModelFile& model) {
 }  // namespace
 
 std::vector<HfClass> hf_classes() {
-  return {{.text = {"Gemma3ForCausalLM", "gemma3_text"},
-           .multimodal = {"Gemma3ForConditionalGeneration", "gemma3"},
-           .gguf_name = "gemma3",
-           .modules = {kHeadNormModules, kPostAttentionNormModule, kFeedForwardNormModules, kDenseModules},
-           .vision_prefixes = {"vision_tower.", "multi_modal_projector.", "model.vision_tower.",
-                               "model.multi_modal_projector."},
-           .read_settings = read_settings,
-           .convert = convert,
-           .activation_key = "hidden_activation",
-           .activations = {kActivation},
-           .has_rope_by_layer_type = true,
-           .defaults = {.context = 131072,
-                        .vocabulary = 262208,
-                        .heads = 8,
-                        .kv_heads = 4,
-                        .head_size = 256,
-                        .window = 4096,
-                        .rope_base = kGlobalRopeBase,
-                        .ties_embeddings = true}}};
+  const HfClass decoder{
+      .text = {"Gemma3ForCausalLM", "gemma3_text"},
+      .multimodal = {"Gemma3ForConditionalGeneration", "gemma3"},
+      .gguf_name = "gemma3",
+      .modules = {kHeadNormModules, kPostAttentionNormModule, kFeedForwardNormModules, kDenseModules},
+      .vision_prefixes = {"vision_tower.", "multi_modal_projector.", "model.vision_tower.",
+                          "model.multi_modal_projector."},
+      .read_settings = read_settings,
+      .convert = convert,
+      .activation_key = "hidden_activation",
+      .activations = {kActivation},
+      .has_rope_by_layer_type = true,
+      .defaults = {.context = 131072,
+                   .vocabulary = 262208,
+                   .heads = 8,
+                   .kv_heads = 4,
+                   .head_size = 256,
+                   .window = 4096,
+                   .rope_base = kGlobalRopeBase,
+                   .ties_embeddings = true}};
+  HfClass embedder = decoder;
+  embedder.text = {"Gemma3TextModel", "gemma3_text"};
+  embedder.multimodal = {};
+  embedder.gguf_name = kEmbedderName;
+  embedder.can_pool = true;
+  return {decoder, embedder};
 }
 
 }  // namespace trivet::gemma3
