@@ -60,7 +60,7 @@ class Assembler {
       latest_ = plan;
       StreamOptions stream = streams_[kernels_of(plan)];
       // A part that only looks up embeddings has no work for a second thread.
-      stream.threads = plan.part.layers > 0 ? options_.threads : 1;
+      stream.threads = plan.part.layers > 0 || plan.part.has_tower ? options_.threads : 1;
       workers.push_back(std::make_unique<Worker>(model_, capacity, plan, stream, expert_host(plan)));
     }
     if (workers.size() == 1) return std::make_unique<DeviceStage>(std::move(workers[0]), meter_);

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "engine/assembly.h"
 #include "engine/cache/cache_identity.h"
+#include "engine/run/tower_runner.h"
 
 namespace trivet {
 namespace {
@@ -41,6 +42,10 @@ Engine::Engine(const Model& model, Device& cpu, Assembly assembly, const EngineO
       pipeline_(std::move(assembly.stages), plan_.capacity, model.activations(), wanted_route(options)),
       pools_(plan_, pipeline_.caches(), options.threads),
       snapshots_(pools_, plan_.snapshots, cpu) {
+  for (const auto& stage : pipeline_.stages()) tower_ = tower_ != nullptr ? tower_ : stage->tower();
+  if (model.tower() != nullptr && tower_ == nullptr)
+    fail("the vision tower cannot run in another MPI rank; use --no-mmproj-offload or --no-mmproj");
+  if (tower_ != nullptr) image_format_ = &tower_->format();
   load(options.threads, progress);
   prepare_drafts(model, options);
   if (!plan_.capacity.exports_cache) return;
@@ -78,6 +83,8 @@ std::vector<LayerTrace> Engine::trace() const {
   for (const auto& stage : pipeline_.stages()) std::ranges::move(stage->trace(), std::back_inserter(layers));
   return layers;
 }
+
+std::vector<float> Engine::encode_tile(const Image& tile) { return tower_->encode(tile); }
 
 void Engine::check_devices() {
   for (const auto& stage : pipeline_.stages()) stage->wait();
@@ -144,7 +151,7 @@ void Engine::append_and_run(std::span<const TokenRun> runs, int top_logits,
   }
   check(runs);
   for (const TokenRun& run : runs) run.sequence->prepare_to_append(static_cast<int>(run.tokens.size()));
-  for (const TokenRun& run : runs) run.sequence->append(run.tokens);
+  for (const TokenRun& run : runs) run.sequence->append(run.cache_keys.empty() ? run.tokens : run.cache_keys);
   try {
     work();
     count_experts(runs);

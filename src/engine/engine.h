@@ -15,6 +15,7 @@
 #include "engine/run/pipeline.h"
 #include "engine/run/step.h"
 #include "engine/run/work_meter.h"
+#include "image/tiling.h"
 
 namespace trivet {
 
@@ -109,6 +110,11 @@ class Engine {
   /// Each guess needs the room of a token in the context and the pages. The sequences end as they began.
   void guess(std::span<const TokenRun> runs, int top_logits, const ChoosesGuess& choose);
 
+  /// Null if the model reads only text.
+  const ImageFormat* image_format() const { return image_format_; }
+  /// Runs the vision tower on one tile of that format, and gives its TokenRun::input_rows.
+  std::vector<float> encode_tile(const Image& tile);
+
   /// Throws unless all tokens are in the vocabulary. Any thread may call it.
   void check_tokens(std::span<const Token> tokens) const;
   /// Throws if a device or a rank is lost.
@@ -163,6 +169,9 @@ class Engine {
   SnapshotStore snapshots_;
   ExpertCounts expert_counts_;
   std::string cache_identity_;
+  /// Both belong to a stage.
+  TowerRunner* tower_ = nullptr;
+  const ImageFormat* image_format_ = nullptr;
 };
 
 }  // namespace trivet

@@ -94,6 +94,8 @@ struct EngineOptions {
   /// Sequences will be copied to a prompt cache on the host and back. That takes pinned memory, and a hash of
   /// the weights as they load. It is ignored under MPI.
   bool exports_cache = false;
+  /// Runs the model's vision tower on the CPU, even if a device has room for it.
+  bool tower_on_host = false;
   /// Limits one sequence to fewer tokens than `context`. A step may still hold more, of several sequences.
   int longest_sequence = kMaxContext;
 };

@@ -66,21 +66,23 @@ void Admission::admit() {
 
 int Admission::reusable_tokens(const Task& task) const {
   // The last token is evaluated in any case, for its prediction.
-  return ((engine_.deterministic() ? task.prompt_size() : task.size()) - 1) / reuse_alignment_ *
-         reuse_alignment_;
+  if (!engine_.deterministic()) return task.size() - 1;
+  // From the first image on, a prompt's steps no longer start at multiples of the alignment.
+  return std::min(task.prompt_size() - 1, task.tiles.first_start()) / reuse_alignment_ * reuse_alignment_;
 }
 
 bool Admission::try_to_admit(Task& task) {
   const std::optional<std::string>& scope = task.job.cache_scope;
+  std::vector<Token> storage;
+  const std::span<const Token> keys = task.tiles.keyed(task.tokens, storage);
   const PrefixCache::Match match =
-      scope ? cache_.find(*scope, task.tokens, reusable_tokens(task)) : PrefixCache::Match{};
+      scope ? cache_.find(*scope, keys, reusable_tokens(task)) : PrefixCache::Match{};
   const int reused = match.reach / reuse_alignment_ * reuse_alignment_;
   // A task that has to wait anyway evicts nothing, since it might evict its own prefix.
   const int new_pages = ceil_div(task.size(), kPageTokens) - reused / kPageTokens;
   if (new_pages + reserved_pages() > engine_.free_pages() && !fits_beside_older_tasks(task)) return false;
 
-  StoredPrefix stored =
-      scope && host_ ? host_->find(*scope, task.tokens, reusable_tokens(task)) : StoredPrefix{};
+  StoredPrefix stored = scope && host_ ? host_->find(*scope, keys, reusable_tokens(task)) : StoredPrefix{};
   if (!stored.nearest.is_nearer_than(match.nearest)) stored.nearest = match.nearest;
   const bool restores = stored.size >= reused + kPageTokens;
   if (!restores) stored.entries.clear();
@@ -119,6 +121,8 @@ bool Admission::awaits_saving(int pages, const PrefixCache::Match& match) {
 void Admission::start_reading(Task& task, CacheReport report) {
   const int common = std::min(report.nearest.common_tokens, reusable_tokens(task));
   plan_snapshots(task, common);
+  // A task that was preempted may find all its tokens in the cache, and go straight on with a draft.
+  task.sequence.value().set_rope_shift(task.tiles.rope_shift(task.evaluated()));
   if (!task.start()) return;
   cached_tokens_ += task.end.cached_tokens;
 
@@ -171,7 +175,7 @@ void Admission::plan_snapshots(Task& task, int common) const {
   if (!engine_.can_save_prompts() || !task.job.cache_scope) return;
   const int min_gain = std::min(kPageTokens, engine_.plan().capacity.micro_batch);
   const auto plan = [&](int wanted, SnapshotUse use) {
-    const int size = wanted / reuse_alignment_ * reuse_alignment_;
+    const int size = task.tiles.next_break(wanted / reuse_alignment_ * reuse_alignment_);
     const int last = task.planned_snapshots.empty() ? task.evaluated() : task.planned_snapshots.back().size;
     if (size >= last + min_gain) task.planned_snapshots.push_back({size, use});
   };

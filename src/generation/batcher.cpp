@@ -100,7 +100,7 @@ void Batcher::prefill() {
   for (size_t i = 0; i < readers.size(); ++i) {
     const bool is_cut = has_decoders && !is_deterministic_ && readers[i]->job.scores_prompt;
     const int share = is_cut ? std::min(shares[i], kScoredTokensBesideReplies) : shares[i];
-    if (share > 0) scheduled.push_back({readers[i], readers[i]->tokens_until_snapshot(share)});
+    if (share > 0) scheduled.push_back({readers[i], readers[i]->next_run_size(share)});
   }
   Stopwatch stopwatch;
   if (is_deterministic_) {
@@ -139,6 +139,7 @@ std::vector<TokenRun> Batcher::make_runs_fit(std::vector<ScheduledRun>& schedule
       const bool scores = task->job.scores_prompt && task->evaluated() < task->prompt_size();
       runs.push_back({&task->sequence.value(), std::span(task->tokens).subspan(task->evaluated(), count),
                       scores ? count : static_cast<int>(predicts)});
+      task->tiles.complete(runs.back(), engine_);
     }
     if (engine_.has_pages_for(runs)) return runs;
   }

@@ -32,7 +32,7 @@ class CallbackListener final : public JobListener {
 JobEnd generate(Batcher& batcher, Job job, const std::function<void(const JobOutput&)>& on_output,
                 const std::function<bool()>& is_cancelled,
                 const std::function<void(const PromptProgress&)>& on_progress) {
-  check_prompt(batcher.engine(), job.prompt);
+  check_prompt(batcher.engine(), job.prompt, job.tiles);
   const auto listener = std::make_shared<CallbackListener>(on_output, is_cancelled, on_progress);
   job.listener = listener;
   batcher.add(std::move(job));

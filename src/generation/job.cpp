@@ -38,10 +38,16 @@ void check_prompt_fits(size_t tokens, int context) {
                   tokens, context, tokens));
 }
 
-void check_prompt(const Engine& engine, std::span<const Token> prompt) {
+void check_prompt(const Engine& engine, std::span<const Token> prompt, std::span<const TileSpan> tiles) {
   if (prompt.empty()) fail("the prompt is empty, and this model has no start token; give it some text");
   check_prompt_fits(prompt.size(), engine.context());
   engine.check_tokens(prompt);
+  const int step = engine.plan().capacity.micro_batch;
+  for (const TileSpan& tile : tiles) {
+    if (tile.is_bidirectional && tile.size() > step)
+      fail("this model reads an image's {} tokens in one step, but a step has {}; raise -ub", tile.size(),
+           step);
+  }
 }
 
 }  // namespace trivet

@@ -12,6 +12,7 @@
 #include "generation/cache_report.h"
 #include "generation/sampling/sampler.h"
 #include "generation/speculation/draft_counts.h"
+#include "image/tiled_image.h"
 #include "text/grammar/token_filter.h"
 
 namespace trivet {
@@ -87,6 +88,8 @@ class JobListener {
 
 struct Job {
   std::vector<Token> prompt;
+  /// The prompt's tokens that stand for images, in its order.
+  std::vector<TileSpan> tiles;
   /// Below 0 there is no limit. With 0, the prompt is only read into the cache.
   int max_tokens = -1;
   SamplerSettings sampling;
@@ -115,13 +118,14 @@ struct Job {
   bool skips_queue_limit = false;
   std::shared_ptr<JobListener> listener;
 
-  /// All but the prompt, the reader, the filter and the listener.
+  /// All but the prompt, its tiles, the reader, the filter and the listener.
   Job copy_settings() const;
 };
 
 /// Throws ContextFull, with the remedy, unless the prompt fits.
 void check_prompt_fits(size_t tokens, int context);
-/// Also throws an Error for a prompt that is empty or has an unknown token. Any thread may call it.
-void check_prompt(const Engine& engine, std::span<const Token> prompt);
+/// Also throws an Error for a prompt that is empty, has an unknown token, or has a tile that cannot be read.
+/// Any thread may call it.
+void check_prompt(const Engine& engine, std::span<const Token> prompt, std::span<const TileSpan> tiles = {});
 
 }  // namespace trivet

@@ -17,7 +17,7 @@ Scheduler::Scheduler(Engine& engine, int max_waiting, Speculator* speculator, Pr
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void Scheduler::submit(Job job) {
-  check_prompt(engine_, job.prompt);
+  check_prompt(engine_, job.prompt, job.tiles);
   // The task is made on this thread, so that a failed allocation fails the caller and not the batcher.
   Tasks arrival;
   arrival.emplace_back(std::move(job), engine_.plan().max_total_tokens);

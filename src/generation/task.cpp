@@ -8,6 +8,7 @@ namespace trivet {
 Task::Task(Job taken, int max_total_tokens)
     : job(std::move(taken)),
       tokens(job.prompt),
+      tiles(std::move(job.tiles)),
       sampler(job),
       max_total_tokens_(max_total_tokens),
       stop_strings_(job.stop_strings),
@@ -20,9 +21,10 @@ int Task::tokens_left() const {
   return job.max_tokens < 0 ? room : std::min(room, job.max_tokens - end.generated_tokens);
 }
 
-int Task::tokens_until_snapshot(int max_count) const {
+int Task::next_run_size(int wanted) const {
   const auto next = std::ranges::upper_bound(planned_snapshots, evaluated(), {}, &PlannedSnapshot::size);
-  return next == planned_snapshots.end() ? max_count : std::min(max_count, next->size - evaluated());
+  if (next != planned_snapshots.end()) wanted = std::min(wanted, next->size - evaluated());
+  return tiles.run_size(evaluated(), wanted);
 }
 
 bool Task::start() {

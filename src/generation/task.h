@@ -10,6 +10,7 @@
 #include "base/stopwatch.h"
 #include "generation/job.h"
 #include "generation/prompt_cache/restoration.h"
+#include "generation/prompt_tiles.h"
 #include "generation/sampling/constrained_sampler.h"
 #include "generation/sampling/reasoning_budget.h"
 #include "generation/speculation/draft_history.h"
@@ -39,8 +40,9 @@ class Task {
   /// Its next token is being chosen on another thread. Until `collect_choice` has it, the task joins no step.
   bool is_choosing() const { return sampler.is_busy(); }
   bool can_run() const { return sequence && !restoration && !is_over_ && !is_choosing(); }
-  /// How many of `max_count` more tokens can be evaluated before a snapshot is due.
-  int tokens_until_snapshot(int max_count) const;
+  /// How many tokens the next run has, if it is to have `wanted`. It ends where a snapshot is due, and as
+  /// PromptTiles::run_size says.
+  int next_run_size(int wanted) const;
 
   /// Starts the timing and records the cached tokens. Returns false, and does neither, after a preemption.
   bool start();
@@ -63,6 +65,7 @@ class Task {
   Job job;
   /// The prompt, and the reply so far.
   std::vector<Token> tokens;
+  PromptTiles tiles;
   /// Declared after `job` and `tokens`, which its thread reads, so that it is destroyed first.
   ConstrainedSampler sampler;
   /// Holds the tokens that have been evaluated. Empty while the task waits.

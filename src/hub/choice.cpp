@@ -107,6 +107,14 @@ std::vector<std::string> gguf_models(const std::vector<std::string>& paths) {
   return models;
 }
 
+std::vector<std::string> mmproj_files(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    if (path.ends_with(kExtension) && is_named_by(path, "mmproj")) files.push_back(path);
+  }
+  return files;
+}
+
 std::vector<std::string> matching_models(const std::vector<std::string>& models, std::string_view quant) {
   if (quant.empty() && models.size() == 1) return models;
   std::vector<std::string> matches;

@@ -29,6 +29,9 @@ struct Request {
 /// The GGUF models among `paths`, shortest name first. A split one is listed by its first part.
 std::vector<std::string> gguf_models(const std::vector<std::string>& paths);
 
+/// The GGUF files among `paths` that hold a vision tower.
+std::vector<std::string> mmproj_files(const std::vector<std::string>& paths);
+
 /// The models that `quant` names. With no `quant`, the Q4_K_M ones, or the only one.
 std::vector<std::string> matching_models(const std::vector<std::string>& models, std::string_view quant);
 

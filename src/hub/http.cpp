@@ -59,7 +59,7 @@ class Transfer {
                           .link = header("Link"),
                           .error_code = header("X-Error-Code"),
                           .error_message = header("X-Error-Message")};
-    if (result == CURLE_OK || response.status >= 400) return response;
+    if (result == CURLE_OK || response.status >= (request_.is_confined ? 300 : 400)) return response;
     throw NetworkError(printable(message_[0] != '\0' ? message_.data() : curl_easy_strerror(result)));
   }
 
@@ -72,7 +72,8 @@ class Transfer {
   }
 
   void set_limits() {
-    set(CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_FOLLOWLOCATION, request_.is_confined ? 0L : 1L);
+    if (request_.is_confined) set(CURLOPT_TIMEOUT, static_cast<long>(request_.timeout_seconds));
     set(CURLOPT_MAXREDIRS, kMaxRedirects);
     set(CURLOPT_CONNECTTIMEOUT, std::min<long>(request_.timeout_seconds, kMaxConnectSeconds));
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -137,6 +138,16 @@ class Transfer {
 
 HttpResponse http_get(const HttpRequest& request, const BodySink& sink) {
   return Transfer(request, sink).run();
+}
+
+std::string http_host(const std::string& url) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), &curl_url_cleanup);
+  char* host = nullptr;
+  if ((url.starts_with("http://") || url.starts_with("https://")) &&
+      curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK)
+    curl_url_get(parsed.get(), CURLUPART_HOST, &host, 0);
+  const std::unique_ptr<char, decltype(&curl_free)> owner(host, &curl_free);
+  return host != nullptr ? ascii_lower(host) : "";
 }
 
 std::string escape_component(std::string_view text) { return escape(text, "-._~"); }

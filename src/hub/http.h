@@ -29,6 +29,8 @@ struct HttpRequest {
   /// If empty, the whole body is requested.
   std::optional<ByteRange> range;
   int timeout_seconds = 0;
+  /// For a server that is not trusted: no redirect is followed, and the timeout is for the whole transfer.
+  bool is_confined = false;
 };
 
 struct HttpResponse {
@@ -49,6 +51,9 @@ using BodySink = std::function<void(uint64_t offset, std::string_view piece)>;
 
 /// Follows redirects. `sink` sees only the body of a success.
 HttpResponse http_get(const HttpRequest& request, const BodySink& sink);
+
+/// The host that `http_get` would ask, in lower case. Empty unless the URL is a valid one for HTTP or HTTPS.
+std::string http_host(const std::string& url);
 
 /// Percent-encodes one component of a path, slashes included.
 std::string escape_component(std::string_view text);

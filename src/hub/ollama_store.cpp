@@ -41,6 +41,7 @@ void read_manifest(const fs::path& store, OllamaModel& model) {
     if (kind == "model" && !model.weights.empty())
       fail("its weights are in several files; get it with trivet pull");
     if (kind == "model") model.weights = layer_blob(store, layer);
+    if (kind == "projector") model.projector = layer_blob(store, layer);
     if (kind == "system") add_to_list(model.unused, "system message");
     if (kind == "messages") add_to_list(model.unused, "opening messages");
     if (kind == "params") add_to_list(model.unused, "parameters");

@@ -16,6 +16,8 @@ struct OllamaModel {
   std::string digest;
   /// The GGUF file.
   std::filesystem::path weights;
+  /// Its mmproj file, or empty.
+  std::filesystem::path projector;
   /// Why Trivet cannot run it, or empty.
   std::string obstacle;
   /// What Ollama adds to the GGUF file and Trivet does not, such as "system message". May be empty.

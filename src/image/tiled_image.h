@@ -49,6 +49,16 @@ struct TileSpan {
   bool is_bidirectional = false;
   bool has_grid_positions = false;
 
+  static TileSpan of(const std::shared_ptr<const TiledImage>& whole, int index, const ImageFormat& format,
+                     int first) {
+    return {first,
+            whole->tiling().tiles.at(index).size.over(format.token_side),
+            whole,
+            index,
+            format.is_bidirectional,
+            format.has_grid_positions};
+  }
+
   int size() const { return grid.width * grid.height; }
   int end() const { return start + size(); }
 };

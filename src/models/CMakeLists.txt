@@ -1,2 +1,2 @@
-trivet_layer(models trivet_ops trivet_files)
+trivet_layer(models trivet_ops trivet_files trivet_image)
 trivet_optimize_lightly(trivet_models)

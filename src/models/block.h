@@ -32,6 +32,8 @@ struct Pass {
   RaggedBatch batch;
   /// The same with the page table of the window caches.
   RaggedBatch window_batch;
+  /// For M-RoPE, if the tokens are an image's: their positions in time, by row and by column.
+  AxisPositions grid_positions;
   /// Whether the step verifies drafts and must leave recurrent state as it is. See ModelMemory::on_commit.
   bool is_tentative = false;
   /// [tokens]: RaggedBatch::last_visible for the layers whose window reaches both ways.

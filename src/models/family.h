@@ -7,6 +7,7 @@
 #include "models/import/huggingface/model_class.h"
 #include "models/network.h"
 #include "models/settings/model_source.h"
+#include "models/vision/tower_network.h"
 
 namespace trivet {
 
@@ -34,6 +35,7 @@ struct Family {
   /// The classes of transformers whose folders it imports.
   std::vector<HfClass> hf_classes;
   std::vector<Repair> repairs;
+  std::vector<TowerKind> towers;
 };
 
 }  // namespace trivet

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "files/model_file.h"
 #include "models/family.h"
 #include "models/needs.h"
 
 namespace trivet {
+
+class VisionTower;
 
 /// A model file that has been checked, with its architecture's network. It loads no weights itself: it builds
 /// blocks in the memory that it is given, so each layer may live on another device.
@@ -24,6 +28,9 @@ class Model {
   std::string_view architecture() const { return architecture_; }
   const Hyperparameters& hyperparameters() const { return hyperparameters_; }
   const ModelNeeds& needs() const { return needs_; }
+  /// Null if the model reads only text.
+  const std::shared_ptr<const VisionTower>& tower() const { return tower_; }
+  void set_tower(std::shared_ptr<const VisionTower> tower) { tower_ = std::move(tower); }
   /// Whether all of its recurrent state has a StateCommit. If not, undoing a draft takes a snapshot.
   bool commits_all_state() const { return commits_all_state_; }
   /// Why the model cannot be split by rows, or empty if it can.
@@ -69,6 +76,7 @@ class Model {
   Hyperparameters hyperparameters_;
   Network network_;
   ModelNeeds needs_;
+  std::shared_ptr<const VisionTower> tower_;
   bool commits_all_state_ = true;
 };
 

@@ -172,7 +172,9 @@ ModelRemoval prepare_removal(std::string_view name) {
   if (!is_meant) fail_unknown_model(name);
   std::vector<fs::path> needed;
   for (const hub::OllamaModel& other : hub::ollama_models()) needed.push_back(other.weights);
-  return {model.name.text(), hub::Removal(root, model.name.repository, model.files, std::move(needed))};
+  std::vector<fs::path> files = model.files;
+  files.insert(files.end(), model.last_used_files.begin(), model.last_used_files.end());
+  return {model.name.text(), hub::Removal(root, model.name.repository, files, std::move(needed))};
 }
 
 }  // namespace trivet

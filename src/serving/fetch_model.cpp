@@ -7,6 +7,7 @@
 #include "models/import/huggingface/config.h"
 #include "models/import/open_model.h"
 #include "serving/library/model_files.h"
+#include "serving/library/towers.h"
 #include "tools/quantize/quantize.h"
 
 namespace trivet {
@@ -19,7 +20,7 @@ class Fetch {
  public:
   Fetch(const hub::Request& request, const Progress& progress) : request_(request), progress_(progress) {}
 
-  fs::path run(HubFailure on_failure) const {
+  fs::path run(HubFailure on_failure, WithTower with_tower) const {
     if (!settings_.offline_by.empty()) {
       if (const auto cached = find_cached()) return quantize_if_asked(*cached);
       fail("{} is not in the cache at {}, and {} is set; unset it to download the model", request_.text(),
@@ -36,7 +37,7 @@ class Fetch {
     }
     const std::vector<std::string> models = hub::gguf_models(repository->paths());
     return models.empty() ? download_folder(*repository)
-                          : download_gguf(*repository, choose_gguf(request_, models));
+                          : download_gguf(*repository, choose_gguf(request_, models), with_tower);
   }
 
   /// A GGUF file, or a snapshot that has the folder or what was quantized from it.
@@ -56,8 +57,11 @@ class Fetch {
   }
 
  private:
-  fs::path download_gguf(const hub::Repository& repository, const std::string& model) const {
+  fs::path download_gguf(const hub::Repository& repository, const std::string& model,
+                         WithTower with_tower) const {
     cache_.add(repository, hub::model_parts(model), progress_);
+    if (const auto mmproj = choose_mmproj(repository.paths(), model); mmproj && with_tower == WithTower::Yes)
+      cache_.add(repository, {*mmproj}, progress_);
     cache_.set_ref(repository);
     return cache_.snapshot(repository.commit()) / model;
   }
@@ -110,8 +114,9 @@ class Fetch {
 
 }  // namespace
 
-fs::path fetch_model(const hub::Request& request, const Progress& progress, HubFailure on_failure) {
-  return Fetch(request, progress).run(on_failure);
+fs::path fetch_model(const hub::Request& request, const Progress& progress, HubFailure on_failure,
+                     WithTower with_tower) {
+  return Fetch(request, progress).run(on_failure, with_tower);
 }
 
 bool is_in_cache(const hub::Request& request) { return Fetch(request, {}).find_cached().has_value(); }

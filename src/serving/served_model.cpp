@@ -37,7 +37,7 @@ ServedModel::ServedModel(Engine& engine, const Tokenizer& tokenizer, const Metad
       tokenizer_(tokenizer),
       metadata_(metadata),
       options_(std::move(options)),
-      chat_format_(tokenizer, metadata),
+      chat_format_(tokenizer, metadata, engine.image_format()),
       infill_(tokenizer, metadata) {
   if (options_.embedder != nullptr) return;
   scheduler_.emplace(engine, options_.max_waiting, options_.speculator, options_.prompt_cache);
@@ -85,6 +85,7 @@ Job ServedModel::new_job() const {
 void ServedModel::prepare_chat(ChatRequest request, Job& job) const {
   PreparedReplies prepared = prepare_replies(std::move(request), 1);
   job.prompt = std::move(prepared.prompt);
+  job.tiles = std::move(prepared.tiles);
   job.reader = std::move(prepared.replies.front().reader);
   job.filter = std::move(prepared.replies.front().filter);
 }
@@ -93,7 +94,13 @@ PreparedReplies ServedModel::prepare_replies(ChatRequest request, size_t count) 
   if (!scheduler_) refuse_other_kind("one that generates text");
   add_chat_defaults(request, options_);
   if (request.max_prompt_tokens == SIZE_MAX) request.max_prompt_tokens = context();
+  request.fetch_image = [this](const std::string& url) { return options_.image_links.fetch(url); };
   return chat_format_.prepare_replies(request, count);
+}
+
+PromptWithTiles ServedModel::prepare_raw(ChatRequest request) const {
+  request.max_prompt_tokens = context();
+  return chat_format_.prepare_raw(request);
 }
 
 }  // namespace trivet

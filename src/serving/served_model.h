@@ -9,6 +9,7 @@
 #include "chat/prompt/infill.h"
 #include "generation/scheduler.h"
 #include "serving/embedding/embedder.h"
+#include "serving/image_links.h"
 
 namespace trivet {
 
@@ -29,6 +30,7 @@ struct ServingOptions {
   /// These two may be null. The prompt cache needs EngineOptions::exports_cache.
   Speculator* speculator = nullptr;
   PromptCache* prompt_cache = nullptr;
+  ImageLinks image_links;
   /// Set if the model is an embedder or a reranker. It then runs the engine, and there is no scheduler.
   Embedder* embedder = nullptr;
 };
@@ -46,6 +48,7 @@ class ServedModel {
   const Tokenizer& tokenizer() const { return tokenizer_; }
   const Metadata& metadata() const { return metadata_; }
   bool has_chat_template() const { return chat_format_.has_template(); }
+  bool takes_images() const { return chat_format_.takes_images(); }
   const InfillFormat& infill() const { return infill_; }
   /// These two throw if the model is of another kind, and say what it is for.
   Scheduler& scheduler();
@@ -60,6 +63,8 @@ class ServedModel {
   void prepare_chat(ChatRequest request, Job& job) const;
   /// Likewise for so many replies. The prompt must fit the context, unless the request sets another limit.
   PreparedReplies prepare_replies(ChatRequest request, size_t count) const;
+  /// As ChatFormat::prepare_raw.
+  PromptWithTiles prepare_raw(ChatRequest request) const;
 
  private:
   [[noreturn]] void refuse_other_kind(std::string_view wanted) const;

@@ -136,8 +136,7 @@ PromptWithTiles PromptImages::encode(const Tokenizer& tokenizer, const MarkedTex
     for (int index = 0; const Tile& tile : image->tiling().tiles) {
       pending.append(tile.text_before);
       append_marked(tokenizer, std::exchange(pending, {}), limit, prompt.tokens);
-      prompt.tiles.push_back({static_cast<int>(prompt.tokens.size()), tile.size.over(format.token_side),
-                              image, index++, format.is_bidirectional, format.has_grid_positions});
+      prompt.tiles.push_back(TileSpan::of(image, index++, format, static_cast<int>(prompt.tokens.size())));
       prompt.tokens.resize(prompt.tiles.back().end(), tokens_.value().placeholder);
     }
     pending.append(image->tiling().text_after);

@@ -11,6 +11,7 @@
 #include "base/os/interrupt.h"
 #include "base/os/output_file.h"
 #include "cli/chat/chat_file.h"
+#include "cli/flags/image_flags.h"
 #include "cli/flags/prompt_file.h"
 #include "cli/flags/template_flags.h"
 
@@ -39,6 +40,7 @@ Chat::Chat(ChatInput& input, ReplyPrinter& printer, const ChatFormat& format, Ch
     : input_(input),
       printer_(printer),
       window_(format, printer.context(), printer.max_tokens()),
+      takes_images_(format.takes_images()),
       settings_(std::move(opening)) {
   if (!settings_.messages.empty()) transcript_.system = std::move(settings_.messages.front().content);
   settings_.messages.clear();
@@ -109,11 +111,22 @@ void Chat::clear() {
 
 void Chat::attach(const std::filesystem::path& path) {
   const InterruptWatch watch;  // Ctrl-C then ends the reading of a slow PDF, and not the chat.
+  if (is_image_file(path)) return attach_image(path);
   std::string text = read_regular_file(path, kMaxPromptBytes);
-  if (text.find('\0') != std::string::npos) fail("{} is binary; attach text or a PDF", path.string());
+  if (text.find('\0') != std::string::npos)
+    fail("{} is binary; attach text, a PDF or an image", path.string());
   if (text.empty()) fail("there is nothing to attach");
+  add_attachment({path.filename().string(), std::move(text)});
+}
+
+void Chat::attach_image(const std::filesystem::path& path) {
+  if (!takes_images_) fail("{} is an image, but no vision tower is loaded", path.string());
+  add_attachment({.name = path.filename().string(), .image = read_image_file(path)});
+}
+
+void Chat::add_attachment(Attachment file) {
   Turn question{.attachments = attachments_};
-  question.attachments.push_back({path.filename().string(), std::move(text)});
+  question.attachments.push_back(std::move(file));
   const size_t tokens = window_.fit(opening(), {}, question).prepared.prompt.size();
   attachments_ = std::move(question.attachments);
   log_info(fmt::format("{} goes with your next message, which has {} tokens so far. The context holds {}.",

@@ -27,7 +27,9 @@ class Chat {
   void undo();
   /// Forgets all but the system message.
   void clear();
+  /// A text file, a PDF or an image.
   void attach(const std::filesystem::path& path);
+  void attach_image(const std::filesystem::path& path);
   void set_reasoning(bool reasons);
   /// Replaces no file but the one that this chat was saved to or loaded from.
   void save(const std::filesystem::path& path);
@@ -38,6 +40,7 @@ class Chat {
   /// Replies to `question` after the first `kept` turns. Returns false, and changes nothing, if the user
   /// stops the reply before it has begun.
   bool reply_to(Turn question, size_t kept);
+  void add_attachment(Attachment file);
   /// The index of the user's last message.
   size_t last_question() const;
   ChatRequest opening() const;
@@ -45,6 +48,7 @@ class Chat {
   ChatInput& input_;
   ReplyPrinter& printer_;
   ContextWindow window_;
+  bool takes_images_;
   /// The template's settings, without messages.
   ChatRequest settings_;
   Transcript transcript_;

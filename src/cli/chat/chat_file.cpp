@@ -16,6 +16,8 @@ namespace {
 
 constexpr const char* kChatFileFormat = "trivet.chat";
 constexpr int kChatFileVersion = 2;
+/// A file with images has this version, so that an earlier release refuses it and loses none.
+constexpr int kVersionWithImages = 3;
 
 /// A misspelt member would otherwise be lost unseen.
 void refuse_other_members(const Json& object, const Fields& fields,
@@ -39,7 +41,12 @@ auto read_objects(const Fields& parent, std::string_view key, std::initializer_l
   return items;
 }
 
-Attachment read_attachment(const Fields& fields) { return {fields.text("name"), fields.text("text")}; }
+Attachment read_attachment(const Fields& fields) {
+  if (fields.find("image") == nullptr) return {fields.text("name"), fields.text("text")};
+  if (!fields.text("image").starts_with("data:image/")) fields.refuse("image", "must be a data URL");
+  if (!fields.text("text", "").empty()) fields.refuse("text", "cannot stand beside 'image'");
+  return {.name = fields.text("name"), .image = fields.text("image")};
+}
 
 Turn read_turn(const Fields& fields) {
   const std::string role = fields.text("role");
@@ -47,7 +54,7 @@ Turn read_turn(const Fields& fields) {
   return {.role = role == "user" ? Role::User : Role::Assistant,
           .content = fields.text("content"),
           .reasoning = fields.text("reasoning", ""),
-          .attachments = read_objects(fields, "attachments", {"name", "text"}, read_attachment)};
+          .attachments = read_objects(fields, "attachments", {"name", "text", "image"}, read_attachment)};
 }
 
 Transcript read_transcript(const Fields& fields) {
@@ -66,17 +73,20 @@ Transcript read_transcript(const Fields& fields) {
 
 std::string format_chat_file(const Transcript& chat) {
   Json saved = Json::object();
+  int version = kChatFileVersion;
   if (chat.system) saved["system"] = *chat.system;
   Json& messages = saved["messages"] = Json::array();
   for (const Turn& turn : chat.turns) {
     Json message{{"role", turn.role == Role::User ? "user" : "assistant"}, {"content", turn.content}};
     if (!turn.reasoning.empty()) message["reasoning"] = turn.reasoning;
-    for (const auto& [name, text] : turn.attachments)
-      message["attachments"].push_back({{"name", name}, {"text", text}});
+    for (const auto& [name, text, image] : turn.attachments) {
+      message["attachments"].push_back(
+          {{"name", name}, {image.empty() ? "text" : "image", image.empty() ? text : image}});
+      if (!image.empty()) version = kVersionWithImages;
+    }
     messages.push_back(std::move(message));
   }
-  const Json file{
-      {"format", kChatFileFormat}, {"version", kChatFileVersion}, {"chats", Json::array({saved})}};
+  const Json file{{"format", kChatFileFormat}, {"version", version}, {"chats", Json::array({saved})}};
   return file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
@@ -86,8 +96,9 @@ std::vector<Transcript> parse_chat_file(std::string_view text, const std::string
   if (!json.contains("format") || json["format"] != kChatFileFormat)
     fail(R"(it lacks "format": "{}"; to add a file to a message, use /read)", kChatFileFormat);
   const Fields file(json, "");
-  if (file.required("version") != kChatFileVersion)
-    file.refuse("version", fmt::format("must be {}; a later one needs a newer Trivet", kChatFileVersion));
+  if (file.required("version") != kChatFileVersion && file.required("version") != kVersionWithImages)
+    file.refuse("version", fmt::format("must be {} or {}; a later one needs a newer Trivet", kChatFileVersion,
+                                       kVersionWithImages));
   refuse_other_members(json, file, {"format", "version", "chats"});
   if (file.list("chats").empty()) file.refuse("chats", "is missing or empty");
   return read_objects(file, "chats",

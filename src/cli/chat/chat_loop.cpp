@@ -64,7 +64,7 @@ struct ChatCommand {
 };
 
 constexpr auto kChatCommands = std::to_array<ChatCommand>({
-    {"/read", "FILE", "Attach a text file or a PDF to your next message",
+    {"/read", "FILE", "Attach a text file, a PDF or an image to your next message",
      [](Chat& chat, const std::string& file) { chat.attach(typed_path(file)); }},
     {"/retry", "", "Replace the last reply with a new one",
      [](Chat& chat, const std::string&) { chat.retry(); }},

@@ -10,17 +10,23 @@
 namespace trivet {
 namespace {
 
-/// Attachments come first, in the chat page's form.
+/// Images come first, and then the other attachments, in the chat page's form.
 Message message_of(const Turn& turn) {
+  // The template decides whether the model sees its earlier reasoning.
+  Message message{.role = turn.role, .reasoning = turn.reasoning};
+  for (const Attachment& file : turn.attachments) {
+    if (!file.image.empty()) add_image(message, {file.image});
+  }
   std::string content;
   const auto add_paragraph = [&](const std::string& text) {
     content.append(content.empty() || text.empty() ? "" : "\n\n").append(text);
   };
-  for (const auto& [name, text] : turn.attachments)
-    add_paragraph(fmt::format("<file name=\"{}\">\n{}\n</file>", name, text));
+  for (const auto& [name, text, image] : turn.attachments) {
+    if (image.empty()) add_paragraph(fmt::format("<file name=\"{}\">\n{}\n</file>", name, text));
+  }
   add_paragraph(turn.content);
-  // The template decides whether the model sees its earlier reasoning.
-  return {.role = turn.role, .content = std::move(content), .reasoning = turn.reasoning};
+  append_paragraph(message.content, content, "\n");
+  return message;
 }
 
 }  // namespace

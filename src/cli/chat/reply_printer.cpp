@@ -95,6 +95,7 @@ void log_job_end(const JobEnd& end, const ExpertCounts& experts, int context) {
 Reply ReplyPrinter::print_reply(PreparedChat prepared, const std::function<bool()>& is_cancelled) {
   const bool has_schema = prepared.filter != nullptr;
   Job job{.prompt = std::move(prepared.prompt),
+          .tiles = std::move(prepared.tiles),
           .max_tokens = settings_.max_tokens,
           .sampling = settings_.sampling,
           .tokenizer = &tokenizer_,

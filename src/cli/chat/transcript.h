@@ -11,6 +11,8 @@ namespace trivet {
 struct Attachment {
   std::string name;
   std::string text;
+  /// A data URL, if the file is an image. It then has no text.
+  std::string image;
 };
 
 /// A message of the user or of the assistant.

@@ -70,8 +70,7 @@ class PlanCommand {
       remote_ = read_remote(flags_.engine.model(), {.with_tokenizer = flags_.draft.has_model()});
     if (remote_ && remote_->entries().size() > 1) return compare_quants();
     const PlannedModel planned =
-        plan(remote_ ? flags_.engine.open_model(remote_->open(remote_->entries().front()))
-                     : flags_.engine.open_model());
+        plan(remote_ ? open_remote(remote_->entries().front()) : flags_.engine.open_model());
     if (flags_.json) return print_json(to_json(planned));
     print_plan_table(planned.model, planned.plans, planned.decode_estimate);
   }
@@ -83,6 +82,12 @@ class PlanCommand {
 
   static void print_json(const nlohmann::ordered_json& json) {
     fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
+  }
+
+  Model open_remote(const RemoteModels::Entry& entry) {
+    Model model = flags_.engine.open_model(remote_->open(entry));
+    attach_tower(model, flags_.engine.tower(), [&] { return remote_->open_tower(entry); });
+    return model;
   }
 
   PlannedModel plan(Model model) {
@@ -125,7 +130,7 @@ class PlanCommand {
     for (const RemoteModels::Entry& entry : remote_->entries()) {
       QuantRow& row = rows.emplace_back(QuantRow{remote_->name(entry.quant), entry.quant, entry.bytes});
       try {
-        Model model = flags_.engine.open_model(remote_->open(entry));
+        Model model = open_remote(entry);
         if (row.bytes == 0) row.bytes = model.stored_bytes();
         PlannedModel planned = plan(std::move(model));
         row.plan = planned.plans.main;
@@ -170,6 +175,7 @@ void add_plan_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("plan", "Show where a model would go and its bytes, without loading it");
   flags->engine.add_to(*command);
+  flags->engine.add_tower_flags_to(*command);
   flags->draft.add_to(*command);
   command
       ->add_option("--np,--parallel", flags->engine.options().sequences,

@@ -10,6 +10,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
+#include "cli/flags/image_flags.h"
 #include "cli/flags/prompt_file.h"
 #include "cli/flags/prompt_flags.h"
 #include "cli/flags/sampling_flags.h"
@@ -31,6 +32,7 @@ struct RunFlags {
   TemplateFlags chat_template;
   ReplySettings reply;
   std::shared_ptr<const Json> answer_schema;
+  std::vector<std::string> images;
   bool raw = false;
   bool keeps_chatting = false;
   bool single_turn = false;
@@ -55,6 +57,10 @@ void require_chat_template(const Metadata& metadata) {
   fail(
       "the model has no chat template; use an instruction-tuned model, or complete a text with -no-cnv -p "
       "TEXT");
+}
+
+const ImageFormat* image_format_for(const RunFlags& flags, const Model& model) {
+  return model.tower() == nullptr && flags.images.empty() ? nullptr : &required_image_format(model);
 }
 
 /// Loads the weights, and gives `use` a ReplyPrinter for them.
@@ -85,18 +91,23 @@ std::string read_only_prompt(const RunFlags& flags) {
 void answer_once(RunFlags& flags) {
   ChatRequest request = opening_request(flags);
   const std::string prompt = read_only_prompt(flags);
+  Message question{.role = Role::User};
+  for (const std::string& path : flags.images) add_image(question, {read_image_file(path)});
+  append_paragraph(question.content, prompt, "\n");
+  if (flags.images.empty()) flags.engine.tower().is_wanted = false;
   Model model = flags.engine.open_model(flags.chat_template.source());
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
 
   // The prompt is made before the weights load, so that one that is too long is refused at once.
   request.max_prompt_tokens = static_cast<size_t>(context_limit(model, flags.engine.options()));
-  if (!request.messages.empty() || request.answer_schema) require_chat_template(metadata);
+  if (!request.messages.empty() || request.answer_schema || !flags.images.empty())
+    require_chat_template(metadata);
   std::optional<ChatFormat> format;
   PreparedChat prepared;
   if (!flags.raw && ChatTemplate::of(metadata)) {
-    request.messages.push_back({.role = Role::User, .content = prompt});
-    prepared = format.emplace(tokenizer, metadata).prepare(request);
+    request.messages.push_back(std::move(question));
+    prepared = format.emplace(tokenizer, metadata, image_format_for(flags, model)).prepare(request);
     prepared.reader = format->dialect().reader(prepared.prompt);
   } else {
     if (!flags.raw)
@@ -124,9 +135,10 @@ void run_chat(RunFlags& flags) {
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
   require_chat_template(metadata);
-  const ChatFormat format(tokenizer, metadata);
+  const ChatFormat format(tokenizer, metadata, image_format_for(flags, model));
   with_printer(flags, model, tokenizer, [&](ReplyPrinter& printer) {
     Chat chat(*input, printer, format, std::move(opening));
+    for (const std::string& path : flags.images) chat.attach_image(path);
     run_chat_loop(chat, *input, std::move(first_message), /*trusts_pipe=*/flags.keeps_chatting);
   });
 }
@@ -137,11 +149,14 @@ void add_run_command(CLI::App& app) {
   const auto flags = std::make_shared<RunFlags>();
   CLI::App* command = app.add_subcommand("run", "Answer a prompt, or chat");
   flags->texts.add_to(*command);
+  command->add_option("--image", flags->images, "Show the model a PNG, JPEG or WebP file; may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   command->add_flag("-i,--cnv,--conversation,--interactive", flags->keeps_chatting)->group(kNotInHelp);
   command->add_flag("--st,--single-turn", flags->single_turn)->group(kNotInHelp);
   add_schema_flags(*command, flags->answer_schema);
   command->add_flag("--no-cnv,--no-conversation", flags->raw, "Continue the prompt, with no chat template")
-      ->excludes("--sys", "--sysf", "--cnv", "--json-schema", "--jf");
+      ->excludes("--sys", "--sysf", "--cnv", "--json-schema", "--jf", "--image");
   command->add_option("-n,--n-predict", flags->reply.max_tokens,
                       "The most tokens in a reply (default: no limit)");
   command->add_option("-r,--reverse-prompt", flags->reply.stop_strings)
@@ -149,6 +164,7 @@ void add_run_command(CLI::App& app) {
       ->group(kNotInHelp);
   flags->chat_template.add_to(*command);
   flags->engine.add_to(*command);
+  flags->engine.add_tower_flags_to(*command);
   flags->sampling.add_to(*command);
   flags->draft.add_to(*command);
   command->footer(

@@ -10,6 +10,7 @@
 #include "cli/flags/access_flags.h"
 #include "cli/flags/draft_flags.h"
 #include "cli/flags/engine_flags.h"
+#include "cli/flags/image_flags.h"
 #include "cli/flags/prompt_cache_flags.h"
 #include "cli/flags/sampling_flags.h"
 #include "cli/flags/schema_flags.h"
@@ -89,8 +90,11 @@ void serve_local_models(HttpServer& server, ServeFlags& flags) {
   if (!flags.serving.name.empty() || flags.draft.has_model() || flags.chat_template.source())
     throw CLI::ValidationError(
         "--alias, a chat template and a draft model belong to one model; name it with -m or -hf");
+  if (!flags.engine.tower().path.empty())
+    throw CLI::ValidationError("--mmproj belongs to one model; name it with -m or -hf");
   LoadSettings settings{.hardware = flags.engine.hardware(),
                         .model = flags.engine.model_options(),
+                        .tower = flags.engine.tower(),
                         .engine = flags.engine.options()};
   if (settings.hardware.leader != nullptr)
     throw CLI::ValidationError("under mpirun, name a model with -m or -hf");
@@ -172,6 +176,8 @@ void add_serve_command(CLI::App& app) {
   add_schema_flags(*command, flags->serving.answer_schema);
   flags->chat_template.add_to(*command);
   flags->engine.add_to(*command);
+  flags->engine.add_tower_flags_to(*command);
+  add_image_link_flags(*command, flags->serving.image_links);
   flags->sampling.add_to(*command);
   flags->draft.add_to(*command);
   command->footer(

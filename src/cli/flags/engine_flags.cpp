@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "base/log_sink.h"
 #include "base/os/memory_lock.h"
+#include "cli/flags/image_flags.h"
 #include "cli/flags/single_dash.h"
 #include "cli/reports/plan_report.h"
 #include "cli/terminal/progress_bar.h"
@@ -136,6 +137,11 @@ void EngineFlags::add_to(CLI::App& command) {
   });
 }
 
+void EngineFlags::add_tower_flags_to(CLI::App& command) {
+  tower_.is_wanted = true;
+  add_tower_flags(command, tower_, options_);
+}
+
 void EngineFlags::add_rare_flags(CLI::App& command) {
   command.add_option("-b,--batch-size", batch_)->check(CLI::Range(1, INT_MAX))->group(kNotInHelp);
   command.add_option("--tb,--threads-batch", prompt_threads_)
@@ -175,6 +181,8 @@ void EngineFlags::join_ranks() {
     leader_.emplace(*communicator_);
     return;
   }
+  // Only the first rank runs the vision tower.
+  tower_.is_wanted = false;
   try {
     follow(*communicator_, open_model(), devices_.for_rank(communicator_->local_rank()), cpu(), options_);
   } catch (const Error& error) {
@@ -184,12 +192,15 @@ void EngineFlags::join_ranks() {
 }
 
 Model EngineFlags::open_model(const std::optional<std::string>& chat_template) {
-  ModelFile file = trivet::open_model(model_.resolve());
+  const bool fetches_tower = tower_.is_wanted && tower_.path.empty();
+  ModelFile file = trivet::open_model(model_.resolve(fetches_tower ? WithTower::Yes : WithTower::No));
   if (chat_template) {
     file.metadata.set(tokenizer_keys::kChatTemplate, *chat_template);
     file.metadata.erase(tokenizer_keys::kToolTemplate);
   }
-  return open_model(std::move(file));
+  Model model = open_model(std::move(file));
+  attach_tower(model, tower_);
+  return model;
 }
 
 Model EngineFlags::open_model(ModelFile file) {

@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "engine/option_limits.h"
 #include "engine/ranks/leader.h"
+#include "serving/library/towers.h"
 
 namespace trivet {
 
@@ -36,14 +37,19 @@ class EngineFlags {
  public:
   /// `command` keeps references to this object.
   void add_to(CLI::App& command);
+  /// For a command whose model may take images.
+  void add_tower_flags_to(CLI::App& command);
 
   /// The options that the flags set. A command may fill in more before it loads.
   EngineOptions& options() { return options_; }
   const ModelOptions& model_options() const { return model_options_; }
 
+  /// It is not wanted unless a command says so.
+  TowerOptions& tower() { return tower_; }
+
   /// Downloads the model if need be, and checks it. Reads no weights. A `chat_template` replaces its own.
   Model open_model(const std::optional<std::string>& chat_template = {});
-  /// The same for a file that the caller has opened.
+  /// The same for a file that the caller has opened, without a vision tower.
   Model open_model(ModelFile file);
   const ModelFlags& model() const { return model_; }
   std::string model_name() const { return model_.name(); }
@@ -70,6 +76,7 @@ class EngineFlags {
   ModelFlags model_;
   ModelOptions model_options_;
   EngineOptions options_;
+  TowerOptions tower_{.is_wanted = false};
   int batch_ = INT_MAX;
   int prompt_threads_ = 0;
   bool locks_memory_ = false;

@@ -95,11 +95,12 @@ std::optional<hub::Request> ModelFlags::hub_request() const {
   return request;
 }
 
-std::filesystem::path ModelFlags::resolve() const {
+std::filesystem::path ModelFlags::resolve(WithTower with_tower) const {
   if (!is_given())
     throw CLI::ValidationError(
         "name a model, with -m PATH or -hf REPO[:QUANT], or by a name from 'trivet list'");
-  if (const auto request = hub_request()) return fetch_model(*request, download_progress());
+  if (const auto request = hub_request())
+    return fetch_model(*request, download_progress(), HubFailure::UsesCache, with_tower);
   return locate_model(path_or_name());
 }
 

@@ -7,6 +7,7 @@
 
 #include "hub/choice.h"
 #include "serving/catalogue.h"
+#include "serving/fetch_model.h"
 
 namespace trivet {
 
@@ -34,7 +35,7 @@ class ModelFlags {
   /// What to ask the hub for: the value of -hf, or a MODEL that has that form and is not on this machine.
   std::optional<hub::Request> hub_request() const;
   /// The model's file or folder. Downloads it first if need be.
-  std::filesystem::path resolve() const;
+  std::filesystem::path resolve(WithTower with_tower = WithTower::No) const;
   LocalModel pull() const;
   /// The name or the repository as it was given, or the last part of the path.
   std::string name() const;

@@ -11,9 +11,10 @@ namespace trivet {
 namespace {
 
 constexpr auto kSingleDashFlags = std::to_array<std::string_view>(
-    {"-cmoe",   "-cmoed", "-cnv", "-cram", "-ctk", "-ctkd", "-ctv",   "-ctvd",  "-dev",    "-devd", "-hf",
-     "-hfd",    "-hff",   "-hft", "-jf",   "-md",  "-mg",   "-ncffn", "-ncmoe", "-ncmoed", "-ngl",  "-ngld",
-     "-no-cnv", "-np",    "-rea", "-sm",   "-st",  "-sys",  "-sysf",  "-tb",    "-td",     "-ts",   "-ub"});
+    {"-cmoe",  "-cmoed", "-cnv",    "-cram", "-ctk",  "-ctkd",   "-ctv", "-ctvd", "-dev",
+     "-devd",  "-hf",    "-hfd",    "-hff",  "-hft",  "-jf",     "-md",  "-mg",   "-mm",
+     "-ncffn", "-ncmoe", "-ncmoed", "-ngl",  "-ngld", "-no-cnv", "-np",  "-rea",  "-sm",
+     "-st",    "-sys",   "-sysf",   "-tb",   "-td",   "-ts",     "-ub"});
 
 bool is_single_dash(std::string_view flag) {
   return std::ranges::find(kSingleDashFlags, flag) != kSingleDashFlags.end();

@@ -16,6 +16,7 @@ double fraction_of(const Shard& shard) {
 
 std::string describe(const StagePart& part) {
   std::string text = part.embeds ? ", embedding" : "";
+  if (part.has_tower) text += ", vision tower";
   if (part.layers > 0) text += ", " + describe_layers(part);
   if (part.outputs) text += ", output";
   return text.substr(2);
@@ -60,6 +61,7 @@ nlohmann::ordered_json plan_json(const Plan& plan) {
     nlohmann::ordered_json& device = json["devices"].emplace_back();
     device["name"] = target.name;
     device["embedding"] = part.embeds;
+    device["vision_tower"] = part.has_tower;
     device["first_layer"] = part.first_layer;
     device["layers"] = part.layers;
     device["share"] = fraction_of(part.shard);

@@ -9,6 +9,7 @@
 
 #include "base/os/build_stamp.h"
 #include "base/os/processor.h"
+#include "models/vision/tower.h"
 
 namespace trivet {
 namespace {
@@ -34,6 +35,10 @@ std::string engine_identity(const Model& model, const Capacity& capacity, const 
                                  fmt::join(header_hash(model.file()), ""), fuses_hyper_connections,
                                  static_cast<int>(capacity.key_type), static_cast<int>(capacity.value_type),
                                  capacity.window > 0 ? capacity.rewind_tokens() : 0);
+  if (const VisionTower* tower = model.tower().get()) {
+    text += fmt::format(", tower {:02x} for {} to {} tokens", fmt::join(header_hash(tower->file()), ""),
+                        tower->limits().least, tower->limits().most);
+  }
   // These only shape the steps, and so change no more than the last bits.
   if (options.deterministic) {
     text += fmt::format(", deterministic with {} {} {} {} {}", capacity.context, capacity.micro_batch,

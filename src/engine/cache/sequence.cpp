@@ -30,7 +30,8 @@ Sequence::Sequence(Sequence&& other) noexcept
       save_points_(std::move(other.save_points_)),
       pinned_(std::move(other.pinned_)),
       is_live_(other.is_live_),
-      is_suspended_(other.is_suspended_) {}
+      is_suspended_(other.is_suspended_),
+      rope_shift_(other.rope_shift_) {}
 
 bool Sequence::can_rewind_to(int size) const {
   if (!is_live_) return false;

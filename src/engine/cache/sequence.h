@@ -24,12 +24,18 @@ class Sequence {
   ~Sequence() { truncate(0); }
 
   int size() const { return static_cast<int>(tokens_.size()); }
+  /// With TokenRun::cache_keys in the places of input rows.
   std::span<const Token> tokens() const { return tokens_; }
   std::span<const int32_t> pages() const { return pages_.pages(); }
   const PageList& window() const { return window_; }
   /// Always 0 in a model that needs no snapshots.
   int slot() const { return slot_; }
   bool holds_slot() const { return pools_->needs_snapshots() && slot_ >= 0; }
+
+  /// What RoPE adds to the positions of the next tokens. With M-RoPE, an image takes fewer positions than it
+  /// has tokens. A fork starts with 0.
+  int rope_shift() const { return rope_shift_; }
+  void set_rope_shift(int shift) { rope_shift_ = shift; }
 
   /// Forgets all but the first `size` tokens. In a model that needs snapshots, it keeps only `reach(size)`
   /// tokens unless it `can_rewind_to(size)`. It copies nothing, and does not throw.
@@ -118,6 +124,7 @@ class Sequence {
   std::shared_ptr<Snapshot> pinned_;
   bool is_live_ = false;
   bool is_suspended_ = false;
+  int rope_shift_ = 0;
 };
 
 }  // namespace trivet

@@ -39,7 +39,9 @@ Placement as_asked(const Planner& planner) {
       .value_type = options.value_type,
       .host_expert_layers = std::min(options.host_expert_layers.value_or(0), layers),
       .host_feed_forward_layers = std::min(options.host_feed_forward_layers.value_or(0), layers),
-      .reads_experts_in_place = starts_with_experts_in_place(planner)};
+      .reads_experts_in_place = starts_with_experts_in_place(planner),
+      .host_tower =
+          options.tower_on_host && planner.model().tower() != nullptr && !planner.devices_are_cpus()};
   return with_stated_expert_cache(planner, asked);
 }
 
@@ -81,7 +83,17 @@ Placement shrink_to_fit(const Planner& planner, Placement placement, const Conte
 }
 
 Placement fitted(const Planner& planner, const Placement& asked, const ContextGoals& goals) {
-  return planner.fits(asked) ? asked : shrink_to_fit(planner, asked, goals);
+  if (planner.fits(asked)) return asked;
+  const Placement shrunk = shrink_to_fit(planner, asked, goals);
+  const bool keeps_layers = planner.fits(shrunk) && shrunk.device_layers == asked.device_layers &&
+                            shrunk.host_feed_forward_layers == asked.host_feed_forward_layers;
+  if (keeps_layers || planner.model().tower() == nullptr || asked.host_tower || planner.options().no_cpu ||
+      planner.devices_are_cpus())
+    return shrunk;
+  // A layer on the CPU slows every token, and the vision tower there only the images.
+  Placement without_tower = asked;
+  without_tower.host_tower = true;
+  return planner.fits(without_tower) ? without_tower : shrink_to_fit(planner, without_tower, goals);
 }
 
 /// Where the options say which weights are in host memory, faster prompts get only what a default context

@@ -62,6 +62,7 @@ std::vector<std::string> changes(const Planner& planner, const Placement& asked,
   if (chosen.micro_batch < asked.micro_batch) {
     found.push_back(fmt::format("steps take {} tokens instead of {}", chosen.micro_batch, asked.micro_batch));
   }
+  if (chosen.host_tower && !asked.host_tower) found.emplace_back("the vision tower runs on the CPU");
   if (chosen.host_embedding && chosen.device_layers == layers)
     found.emplace_back("the embedding table stays on the host");
   if (chosen.host_expert_layers > asked.host_expert_layers) {

@@ -56,7 +56,7 @@ Capacity Planner::capacity(const Placement& placement) const {
                     .link_checksums = options_.link_checksums,
                     .traces = options_.traces,
                     .output = options_.output,
-                    .takes_input_rows = options_.takes_input_rows,
+                    .takes_input_rows = options_.takes_input_rows || model_.tower() != nullptr,
                     .device_snapshots = placement.device_snapshots};
   capacity.exports_cache =
       options_.exports_cache &&
@@ -93,7 +93,7 @@ std::vector<float> Planner::shares() const {
 StagePart Planner::part(const Placement& placement, Range device_layers) const {
   const int layers = model_.hyperparameters().layers;
   const int first = layers - placement.device_layers + device_layers.first;
-  return {.embeds = first == 0 && !placement.host_embedding,
+  return {.embeds = first == 0 && !placement.host_embedding && !placement.host_tower,
           .first_layer = first,
           .layers = device_layers.count,
           .outputs = first + device_layers.count == layers,
@@ -101,7 +101,8 @@ StagePart Planner::part(const Placement& placement, Range device_layers) const {
           .offloads_experts = offloads_experts() && !placement.reads_experts_in_place,
           .expert_slots = placement.expert_slots,
           .host_feed_forward_layers = placement.host_feed_forward_layers,
-          .has_large_stream_buffers = placement.has_large_stream_buffers};
+          .has_large_stream_buffers = placement.has_large_stream_buffers,
+          .has_tower = model_.tower() != nullptr && device_layers.first == 0 && !placement.host_tower};
 }
 
 std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {
@@ -113,7 +114,7 @@ std::vector<StagePlan> Planner::by_rows(const Placement& placement) const {
   for (size_t i = 0; i < devices_.size(); ++i) {
     if (all[i] == 0) continue;
     stages.push_back(plan_stage(model_, capacity(placement), devices_[i], shared));
-    shared.embeds = shared.outputs = false;
+    shared.embeds = shared.outputs = shared.has_tower = false;
     ++shared.shard.index;
   }
   return stages;
@@ -162,9 +163,11 @@ std::vector<StagePlan> Planner::device_stages(const Placement& placement) const 
 Plan Planner::plan(const Placement& placement) const {
   Plan plan{capacity(placement), device_stages(placement)};
   if (plan.stages.empty() || !plan.stages.front().part.embeds) {
-    const StagePart rest{.embeds = true,
-                         .layers = model_.hyperparameters().layers - placement.device_layers,
-                         .outputs = plan.stages.empty()};
+    const StagePart rest{
+        .embeds = true,
+        .layers = model_.hyperparameters().layers - placement.device_layers,
+        .outputs = plan.stages.empty(),
+        .has_tower = model_.tower() != nullptr && (plan.stages.empty() || placement.host_tower)};
     plan.stages.insert(plan.stages.begin(), plan_stage(model_, plan.capacity, host_, rest));
   }
   return plan;

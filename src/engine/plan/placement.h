@@ -31,6 +31,8 @@ struct Placement {
   bool has_large_stream_buffers = false;
   /// The devices read the experts in host memory, even if Planner::offloads_experts.
   bool reads_experts_in_place = false;
+  /// The vision tower runs on the CPU. The embedding table is then on the host too.
+  bool host_tower = false;
 };
 
 /// Whether the model's head sizes are multiples of the type's block size, as a quantized cache needs.

@@ -72,6 +72,8 @@ struct StagePart {
   bool has_large_stream_buffers = false;
   /// In a row split, consecutive stages have the same layers, and the first has the embedding and the head.
   Shard shard;
+  /// Has the model's vision tower.
+  bool has_tower = false;
 
   int shard_count() const { return static_cast<int>(shard.shares.size()); }
 };

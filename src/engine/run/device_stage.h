@@ -25,6 +25,7 @@ class DeviceStage final : public Stage {
   std::vector<LayerTrace> trace() override { return worker_->trace(); }
   int exact_tokens() const override { return worker_->exact_tokens(); }
   ExpertCounts take_expert_counts() override { return worker_->take_expert_counts(); }
+  TowerRunner* tower() override { return worker_->tower(); }
   std::vector<CacheMemory*> caches() override { return {&worker_->cache()}; }
   std::string cache_identity() const override { return worker_->cache_identity(); }
 

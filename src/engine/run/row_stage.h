@@ -28,6 +28,7 @@ class RowStage final : public Stage {
   std::vector<LayerTrace> trace() override { return main().trace(); }
   int exact_tokens() const override;
   std::vector<LinkHealth> links() const override { return all_reduce_.links(); }
+  TowerRunner* tower() override { return main().tower(); }
   std::vector<CacheMemory*> caches() override;
   std::string cache_identity() const override;
 

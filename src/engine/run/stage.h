@@ -15,6 +15,8 @@
 
 namespace trivet {
 
+class TowerRunner;
+
 using OnLoaded = std::function<void(uint64_t bytes)>;
 
 /// A digest of what one layer gave in a step.
@@ -49,6 +51,9 @@ class Stage {
 
   /// The most tokens in a step that the stage's kernels can make exact. See RaggedBatch::is_exact.
   virtual int exact_tokens() const { return 1; }
+  /// Null unless the stage has the vision tower, in this process.
+  virtual TowerRunner* tower() { return nullptr; }
+
   /// The links among the stage's own devices.
   virtual std::vector<LinkHealth> links() const { return {}; }
   /// For the steps since the last call.

@@ -64,6 +64,7 @@ StageContents::StageContents(const Model& model, const Capacity& capacity, const
     outputs = memory.mirrored(sizeof(float) * capacity.logit_rows * model.output_width(capacity.output));
     candidates = memory.mirrored(sizeof(Candidate) * limits.sequences * TopCandidatesOp::kMaxCount);
   }
+  if (part.has_tower && model.tower() != nullptr) tower.emplace(model.tower(), memory);
   if (capacity.traces) {
     trace = memory.mirrored(sizeof(uint32_t) * (1 + part.layers * ceil_div(values, ChecksumOp::kRunWords)));
   }

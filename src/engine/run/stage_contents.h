@@ -6,6 +6,7 @@
 #include "engine/experts/expert_memory.h"
 #include "engine/run/stage_memory.h"
 #include "engine/run/step_inputs.h"
+#include "engine/run/tower_runner.h"
 #include "link/local_endpoint.h"
 #include "models/model.h"
 
@@ -44,6 +45,7 @@ struct StageContents {
   Mirrored candidates;
   /// Checksums of each layer's output, after a serial number that stays zero. Empty unless steps are traced.
   Mirrored trace;
+  std::optional<TowerMemory> tower;
 };
 
 }  // namespace trivet

@@ -50,12 +50,13 @@ void Step::add(int origin, const TokenRun& run, Range tokens) {
   const int start = sequence.size() - static_cast<int>(run.tokens.size());
   for (int index = tokens.first; index < tokens.first + tokens.count; ++index) {
     const int position = start + index;
-    const Token id = sequence.tokens()[position];
+    const Token id = run.tokens[index];
     if (position >= sequence.size() - run.predictions || (index == 0 && run.predicts_at_first)) {
       (*this)[OutputRows].push_back(shape.tokens);
       (*this)[OutputIds].push_back(id);
     }
-    add_token(id, position, run.rope_positions.empty() ? position : run.rope_positions[index],
+    add_token(id, position,
+              run.rope_positions.empty() ? position + sequence.rope_shift() : run.rope_positions[index],
               run.is_bidirectional ? sequence.size() - 1 : position);
     (*this)[LastInWindow].back() = std::min(position + run.lookahead, (*this)[LastVisible].back());
     if (position >= sequence.size() - run.second_segment) (*this)[Segments].back() = 1;
@@ -64,6 +65,11 @@ void Step::add(int origin, const TokenRun& run, Range tokens) {
   const std::span<const float> rows = run.input_rows.subspan(tokens.first * width, tokens.count * width);
   input_rows.insert(input_rows.end(), rows.begin(), rows.end());
   shape.has_input_rows = !rows.empty();
+  shape.has_rope_grid = !run.rope_rows.empty();
+  for (int index = tokens.first; shape.has_rope_grid && index < tokens.first + tokens.count; ++index) {
+    (*this)[RopeRows].push_back(run.rope_rows[index]);
+    (*this)[RopeColumns].push_back(run.rope_columns[index]);
+  }
 
   for (int back = StepTokens::kPreceding; back > 0; --back) {
     const int position = start + tokens.first - back;

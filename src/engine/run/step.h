@@ -20,6 +20,8 @@ enum class StepArray : uint8_t {
   Ids,
   Positions,
   RopePositions,
+  RopeRows,  ///< this and the next are empty without StepShape::has_rope_grid
+  RopeColumns,
   LastVisible,
   SequenceOf,
   // For each token, as in Pass.
@@ -57,6 +59,7 @@ struct StepShape {
   bool has_rope_positions = false;
   bool has_last_visible = false;
   bool has_input_rows = false;
+  bool has_rope_grid = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 objects to the code that the compiler generates.
   auto operator<=>(const StepShape&) const = default;

@@ -108,6 +108,12 @@ RaggedBatch StepInputs::batch(const StepShape& shape) const {
           .is_exact = shape.is_exact};
 }
 
+AxisPositions StepInputs::grid_positions(const StepShape& shape) const {
+  if (!shape.has_rope_grid) return {};
+  return {array(shape, StepArray::RopePositions),
+          static_cast<int>(array_bytes(shape.tokens) / sizeof(int32_t))};
+}
+
 RaggedBatch StepInputs::window_batch(const StepShape& shape) const {
   RaggedBatch windowed = batch(shape);
   windowed.page_table = window_table_.on_device().as<int32_t>();

@@ -47,10 +47,11 @@ class StepInputs {
   /// Queues the copy of the step's input rows, which fill `hidden`.
   void upload_input_rows(const Span& hidden, Stream& stream) const;
 
-  /// These three point into the device's memory.
+  /// These four point into the device's memory.
   const int32_t* array(const StepShape& shape, StepArray name) const;
   RaggedBatch batch(const StepShape& shape) const;
   RaggedBatch window_batch(const StepShape& shape) const;
+  AxisPositions grid_positions(const StepShape& shape) const;
 
  private:
   int page_table_stride_;

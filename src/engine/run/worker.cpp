@@ -21,6 +21,7 @@ Worker::Worker(const Model& model, const Capacity& capacity, const StagePlan& pl
       ops_(stream_->create_ops(contents_.limits, contents_.workspace)),
       pace_(stream_->create_event()),
       cache_(memory_.cache_arrays(), *stream_) {
+  if (contents_.tower) tower_.emplace(*contents_.tower, *stream_);
   if (contents_.endpoint)
     endpoint_.emplace(device(), *stream_, *ops_, *contents_.endpoint, capacity.link_checksums);
   if (!contents_.experts.layers.empty())
@@ -36,6 +37,7 @@ void Worker::load(ThreadPool& threads, const OnLoaded& on_loaded) {
   FastHash weights{};
   load_weights(plan_.budget, memory_.weight_slots(), threads, on_loaded, exports_cache_ ? &weights : nullptr);
   if (exports_cache_) cache_identity_ = worker_identity(plan_, stream_options_, weights);
+  if (tower_) cache_identity_ += tower_->load();
   for (const LookedUpRows& lookup : memory_.lookups()) cache_identity_ += lookup.table->version();
   if (experts_) {
     experts_->load();
@@ -71,6 +73,7 @@ Pass Worker::pass(const StepShape& shape) const {
           .has_input_rows = shape.has_input_rows,
           .batch = contents_.inputs.batch(shape),
           .window_batch = contents_.inputs.window_batch(shape),
+          .grid_positions = contents_.inputs.grid_positions(shape),
           .is_tentative = commits_drafts_ && shape.kind == StepKind::Verify,
           .last_in_window = contents_.inputs.array(shape, StepArray::LastInWindow),
           .segments = contents_.inputs.array(shape, StepArray::Segments),

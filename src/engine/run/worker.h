@@ -30,6 +30,7 @@ class Worker {
   Stream& stream() const { return *stream_; }
   Ops& ops() const { return *ops_; }
   LocalEndpoint& endpoint() { return endpoint_.value(); }
+  TowerRunner* tower() { return tower_ ? &*tower_ : nullptr; }
   ExpertCounts take_expert_counts() { return experts_ ? experts_->take_counts() : ExpertCounts{}; }
 
   int exact_tokens() const { return exact_tokens_; }
@@ -90,6 +91,7 @@ class Worker {
   std::optional<LocalEndpoint> endpoint_;
   /// Null unless the part offloads experts.
   std::unique_ptr<ExpertRunner> experts_;
+  std::optional<TowerRunner> tower_;
   StepShape accepted_;
 };
 

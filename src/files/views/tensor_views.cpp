@@ -189,6 +189,18 @@ Tensor widen(const Tensor& source, float (*change)(float)) {
   return view;
 }
 
+Tensor as_matrix(const Tensor& source) {
+  if (source.shape.size() == 2) return source;
+  const int64_t rows = source.shape.size() > 1 ? source.shape.back() : 1;
+  const int64_t joined = source.rows() / std::max<int64_t>(rows, 1);
+  Tensor view{.name = source.name, .type = source.type, .shape = {source.columns() * joined, rows}};
+  view.make_rows = [source, joined](int64_t first, int64_t count, std::byte* out) {
+    std::vector<std::byte> scratch;
+    std::ranges::copy(source.read_rows(first * joined, count * joined, scratch), out);
+  };
+  return view;
+}
+
 Tensor in_rows(const Tensor& vector, int64_t rows) {
   const int64_t columns = vector.columns() / rows;
   Tensor view{.name = vector.name, .shape = {columns, rows}};

@@ -29,6 +29,8 @@ Tensor concatenate_rows(std::vector<Tensor> parts);
 /// Converts to F32, and applies `change` to each value if it is given.
 Tensor widen(const Tensor& source, float (*change)(float) = nullptr);
 
+/// Joins all dimensions but the last into rows, as for the kernel of a convolution.
+Tensor as_matrix(const Tensor& source);
 /// Cuts a vector into `rows` rows, in F32.
 Tensor in_rows(const Tensor& vector, int64_t rows);
 

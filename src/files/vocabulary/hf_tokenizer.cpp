@@ -136,7 +136,9 @@ Json chat_templates(const Json& settings, const fs::path& folder) {
   }
   if (!templates.empty()) return templates;
 
-  const Json given = settings.value("chat_template", Json());
+  // A model that takes images may have only its processor's template.
+  const Json given = settings.value(
+      "chat_template", read_object(folder / "chat_template.json").value("chat_template", Json()));
   if (given.is_string()) return {{"default", given}};
   for (const Json& named : given) templates[named.at("name").get<std::string>()] = named.at("template");
   return templates;

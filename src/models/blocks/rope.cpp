@@ -96,6 +96,18 @@ void apply_scaling(RopeTable& rope, const ModelSource& source, float base, bool 
   rope.magnitude *= settings.positive("rope.scaling.attn_factor", 1);
 }
 
+/// The pairs take time, row and column in turn, for as long as the last two have pairs left.
+std::vector<int32_t> read_axes(Settings& settings, int pairs) {
+  constexpr int kAxes = 3;
+  constexpr std::string_view kKey = "rope.dimension_sections";
+  if (!settings.holds_list(kKey)) return {};
+  const std::vector<int> sections = settings.integers_by_layer(kKey, kAxes, 0, kMaxHeadSize);
+  std::vector<int32_t> axes(pairs);
+  for (int pair = 0; pair < pairs; ++pair)
+    axes[pair] = pair / kAxes < sections[pair % kAxes] ? pair % kAxes : 0;
+  return axes;
+}
+
 }  // namespace
 
 std::shared_ptr<const RopeTable> read_rope(const ModelSource& source, int head_size,
@@ -116,6 +128,7 @@ std::shared_ptr<const RopeTable> read_rope(const ModelSource& source, int head_s
   if (defaults.is_scaled) apply_scaling(rope, source, base, defaults.truncates_yarn);
   if (const Tensor* divisors = defaults.takes_divisors ? settings.tensor(defaults.divisors) : nullptr)
     divide(rope.frequencies, *divisors);
+  rope.axes = read_axes(settings, dimensions / 2);
   return std::make_shared<const RopeTable>(std::move(rope));
 }
 

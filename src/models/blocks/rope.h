@@ -26,6 +26,8 @@ inline constexpr float kStillPairDivisor = 1e30F;
 struct RopeTable {
   std::vector<float> frequencies;  ///< one for each rotated pair; none in a layer without RoPE
   float magnitude = 1;
+  /// With M-RoPE, the axis of Pass::grid_positions with which each pair turns. Otherwise empty.
+  std::vector<int32_t> axes;
 
   /// The table must last until the weights are loaded.
   Rope on_device(ModelMemory& memory, Rope::Pairing pairing) const {

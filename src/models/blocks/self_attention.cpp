@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <numeric>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -18,13 +19,12 @@ HeadShard own_heads(const WeightReader& weights, const AttentionSpec& spec) {
   return weights.shard().of_heads(spec.heads, spec.kv_heads, granule / std::gcd(granule, spec.value_size));
 }
 
-/// A null weight would turn the norm off.
+}  // namespace
+
 RmsNorm unweighted_norm(const WeightReader& weights) {
   static const std::vector<float> kOnes(kMaxHeadSize, 1);
   return {weights.memory().constants(kOnes), weights.hyperparameters().norm_epsilon};
 }
-
-}  // namespace
 
 SelfAttention::SelfAttention(const WeightReader& weights, const AttentionSpec& spec)
     : has_window_cache_(spec.window > 0 && !spec.keeps_all_positions), mask_(spec.mask) {
@@ -59,6 +59,8 @@ SelfAttention::SelfAttention(const WeightReader& weights, const AttentionSpec& s
     attention_.sinks =
         memory.floats({&weights.tensor("attn_sinks.weight", {spec.heads}), {.columns = {own.heads}}});
   }
+  if (const std::span<const int32_t> axes = spec.rope->axes; !axes.empty())
+    rope_axes_ = reinterpret_cast<const int32_t*>(memory.constant_bytes(std::as_bytes(axes)));
   read_projections(weights, spec, own);
 }
 
@@ -110,6 +112,17 @@ void SelfAttention::project_inputs(const Pass& pass) const {
   if (gates_ != nullptr) project(*pass.ops, input, gate_, {gates_});
 }
 
+/// AttentionOp has one position for a token. An image's tokens have three, so they are rotated before it.
+void SelfAttention::rotate_on_grid(const Pass& pass, AttentionOp& attention) const {
+  const Rope rope = std::exchange(attention.rope, {});
+  const auto rotate = [&](float* x, int heads, int stride, RmsNorm& norm) {
+    pass.ops->rope({x, pass.tokens, heads, attention.head_size, stride, std::exchange(norm, {}), rope,
+                    rope_axes_, pass.grid_positions});
+  };
+  rotate(attention.q, attention.heads, attention.query_stride(), attention.q_norm);
+  if (keys_ != nullptr) rotate(keys_, attention.kv_heads, attention.head_size, attention.k_norm);
+}
+
 void SelfAttention::forward(const Pass& pass, Destination out, const SparseBlocks& sparse) const {
   // A row split may leave a device no heads.
   if (attention_.heads == 0) return;
@@ -121,6 +134,7 @@ void SelfAttention::forward(const Pass& pass, Destination out, const SparseBlock
     attention.batch.last_visible = pass.last_in_window;
 
   project_inputs(pass);
+  if (rope_axes_ != nullptr && pass.grid_positions.values != nullptr) rotate_on_grid(pass, attention);
   pass.ops->attention(attention);
   if (gates_ != nullptr) {
     pass.ops->pointwise({.x = gates_,

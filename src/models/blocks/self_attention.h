@@ -21,6 +21,7 @@ class SelfAttention {
  private:
   void read_projections(const WeightReader& weights, const AttentionSpec& spec, const HeadShard& own);
   void project_inputs(const Pass& pass) const;
+  void rotate_on_grid(const Pass& pass, AttentionOp& attention) const;
 
   bool has_window_cache_;
   AttentionSpec::Mask mask_;
@@ -34,6 +35,11 @@ class SelfAttention {
   float* gates_ = nullptr;  ///< null without a gate matrix
   /// Complete but for the batch.
   AttentionOp attention_;
+  /// RopeTable::axes, or null.
+  const int32_t* rope_axes_ = nullptr;
 };
+
+/// An RMS norm of heads without a weight, for ops in which a null weight would turn the norm off.
+RmsNorm unweighted_norm(const WeightReader& weights);
 
 }  // namespace trivet

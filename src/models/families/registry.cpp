@@ -5,6 +5,7 @@
 // Each name is a folder here, whose family.cpp defines `Family trivet::NAME::family()`.
 #define TRIVET_FAMILIES(FAMILY) \
   FAMILY(llama)                 \
+  FAMILY(smolvlm)               \
   FAMILY(qwen2)                 \
   FAMILY(qwen3)                 \
   FAMILY(qwen35)                \

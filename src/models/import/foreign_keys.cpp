@@ -25,7 +25,9 @@ constexpr std::string_view kAdapter =
 /// Values of `general.type`.
 constexpr std::array kRefusedTypes{
     RefusedName{"adapter", kAdapter},
-    RefusedName{"mmproj", "it is a vision or audio projector; name the language model's file"},
+    RefusedName{
+        "mmproj",
+        "it is a vision or audio projector; name the language model's file, and this one with --mmproj"},
     RefusedName{"imatrix", "it is an importance matrix for quantizing; name the model's file"},
 };
 

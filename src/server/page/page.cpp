@@ -10,7 +10,7 @@ namespace {
 /// The browser itself then refuses any outside request, and any script or style that a reply might smuggle
 /// in.
 constexpr const char* kContentSecurityPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 std::string content_type_of(std::string_view name) {

@@ -63,6 +63,7 @@ class RepositoryScan {
     });
     if (newest != models_.end() && stored_files(newest->files) == stored_files(model.files)) {
       std::ranges::move(model.files, std::back_inserter(newest->files));
+      std::ranges::move(model.last_used_files, std::back_inserter(newest->last_used_files));
       return;
     }
     if (newest != models_.end()) model.name.revision = snapshot.filename().string().substr(0, kCommitDigits);
@@ -83,6 +84,7 @@ class RepositoryScan {
       if (const std::vector<std::string> parts = hub::model_parts(model); has_all(paths, parts))
         found.push_back({{repository_}, snapshot / model, model, files_among(parts)});
     }
+    if (found.size() == 1) found.front().last_used_files = files_among(hub::mmproj_files(paths));
     for (const std::string& path : paths) {
       if (SplitName::parse(path) && !has_all(paths, hub::model_parts(path)))
         unfinished_.push_back(snapshot / path);

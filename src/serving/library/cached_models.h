@@ -21,6 +21,8 @@ struct CachedModel {
   std::string gguf;
   /// All its files. Earlier commits of main that have the same bytes add their links.
   std::vector<std::filesystem::path> files;
+  /// The mmproj files that no other model of their snapshot needs.
+  std::vector<std::filesystem::path> last_used_files;
 
   bool is_unfinished() const { return path.empty(); }
 };

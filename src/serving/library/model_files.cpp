@@ -15,8 +15,8 @@ namespace {
 constexpr auto kSmallFiles = std::to_array<std::string_view>(
     {"generation_config.json", "hadamard_packing.json", "tokenizer.json", "tokenizer_config.json",
      "special_tokens_map.json", "tokenizer.model", "vocab.json", "merges.txt", "tekken.json",
-     "chat_template.jinja", "modules.json", "sentence_bert_config.json",
-     "config_sentence_transformers.json"});
+     "chat_template.jinja", "chat_template.json", "preprocessor_config.json", "processor_config.json",
+     "modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"});
 
 /// sentence-transformers keeps each further module in a folder such as "1_Pooling" or "2_Dense".
 bool is_module_file(const std::string& path) {

@@ -15,9 +15,12 @@
 #include "base/thread_pool.h"
 #include "files/safetensors/reader.h"
 #include "models/import/huggingface/config.h"
+#include "models/import/huggingface/tower.h"
 #include "models/import/open_model.h"
+#include "models/import/open_tower.h"
 #include "quant/encode.h"
 #include "serving/library/model_files.h"
+#include "serving/library/towers.h"
 
 namespace trivet {
 namespace {
@@ -117,7 +120,9 @@ void RemoteModels::read_folder(Options options) {
   const bool may_pool = has_all(paths, {"modules.json"}) ||
                         ascii_lower(request_.repository).find("rerank") != std::string::npos;
   if (!options.with_tokenizer && !may_pool)
-    std::erase_if(whole_files, [](const std::string& path) { return path != kSafetensorsIndex; });
+    std::erase_if(whole_files, [](const std::string& path) {
+      return path != kSafetensorsIndex && !path.ends_with("processor_config.json");
+    });
   whole_files.emplace_back(kConfigFile);
   for (const std::string& path : whole_files) {
     const hub::RemoteFile& file = repository_.file(path);
@@ -172,6 +177,25 @@ ModelFile RemoteModels::open(const Entry& entry) const {
   if (entry.gguf.empty() && !entry.quant.empty()) apply_recipe(*find_recipe(entry.quant), model);
   std::ranges::for_each(model.tensors, replace_weights);
   return model;
+}
+
+std::optional<ModelFile> RemoteModels::open_tower(const Entry& entry) {
+  std::vector<std::string> paths;
+  if (entry.gguf.empty()) {
+    for (const auto& [path, start] : starts_) paths.push_back(path);
+  } else if (const std::optional<std::string> mmproj = choose_mmproj(repository_.paths(), entry.gguf)) {
+    if (!starts_.contains(*mmproj))
+      starts_[*mmproj] = hub::RemoteHeaders(repository_).gguf(repository_.file(*mmproj));
+    paths = {*mmproj};
+  }
+  return with_folder(request_.repository, [&](const fs::path& folder) -> std::optional<ModelFile> {
+    write_stand_ins(folder, paths);
+    if (entry.gguf.empty() ? !has_hf_tower(folder) : paths.empty()) return std::nullopt;
+    ModelFile tower = open_tower_file(entry.gguf.empty() ? folder : folder / paths.front());
+    tower.path = request_.repository;
+    std::ranges::for_each(tower.tensors, replace_weights);
+    return tower;
+  });
 }
 
 }  // namespace trivet

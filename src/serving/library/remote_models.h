@@ -4,6 +4,7 @@
 #include <exception>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,8 @@ class RemoteModels {
 
   /// The tensors have their shapes and formats. Those of floats read as ones, and the others cannot be read.
   ModelFile open(const Entry& entry) const;
+  /// Likewise for its vision tower, if it has one. It reads the header of an mmproj file.
+  std::optional<ModelFile> open_tower(const Entry& entry);
 
  private:
   void read_ggufs(const std::vector<std::string>& models, bool only_default);

@@ -33,6 +33,7 @@ PooledModel::PooledModel(LocalModel file, const LoadSettings& settings)
       tokenizer_(model_.file().metadata),
       serving_(settings.serving(model_.file().metadata)),
       options_(with_context_for(model_, settings.engine)) {
+  attach_tower(model_, settings.tower);
   ChatTemplate::of(model_.file().metadata);  // Throws if it cannot be parsed.
   if (options_.loads_draft_head) find_draft_head(model_);
   // Of a pool's models, some have a draft head and some have none.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "serving/catalogue.h"
+#include "serving/library/towers.h"
 #include "serving/served_model.h"
 
 namespace trivet {
@@ -14,6 +15,7 @@ namespace trivet {
 struct LoadSettings {
   Hardware hardware;
   ModelOptions model;
+  TowerOptions tower;
   /// A stated context is cut to each model's trained length, and 0 means that length.
   EngineOptions engine;
   /// The defaults for a model's requests. The metadata outlives the result.

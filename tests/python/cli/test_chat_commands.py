@@ -146,7 +146,7 @@ def test_the_pages_export_opens_and_a_failed_load_loses_nothing(trivet, model, t
     refused = {
         saved_chat(hello)[:-9]: "not valid",
         "[]": "lacks",
-        saved_chat(hello, version=3): "newer Trivet",
+        saved_chat(hello, version=4): "newer Trivet",
         saved_chat(): "'chats' is missing or empty",
         saved_chat({"System": "S", **hello}): "'chats[0].System' is not a field",
         saved_chat({"messages": [{"role": "tool", "content": ""}]}): "'chats[0].messages[0].role'",

@@ -115,7 +115,7 @@ def test_a_bad_import_names_the_fault_and_changes_nothing(page):
         (json.dumps(chat_file(good)).encode()[:-3], "not JSON"),
         (json.dumps(chat_file(good)).encode("utf-16"), "not UTF-8"),
         ([good], "not a file of Trivet's chats"),
-        ({**chat_file(good), "version": 3}, "newer Trivet"),
+        ({**chat_file(good), "version": 4}, "newer Trivet"),
         (chat_file(good, {"messages": [{"role": "tool", "content": ""}]}), "chats[1].messages[0].role"),
         (chat_file(good, {"messages": [user(["parts"])]}), "chats[1].messages[0].content must be text"),
         (chat_file({**good, "System": "lost"}), 'unknown field "System"'),

@@ -228,11 +228,11 @@ def save_deepseek(folder):
     return oracle
 
 
-def convert_all(checkout, commands):
+def convert_all(checkout, commands, vocabulary="none"):
     """Runs the converter with each list of arguments, all in one process, as its imports take seconds."""
     script = Path(__file__).with_name("llama_cpp_oracle.py")
     arguments = json.dumps(commands, default=str)
     done = subprocess.run(
-        [sys.executable, script, "convert", checkout, arguments], capture_output=True, text=True
+        [sys.executable, script, "convert", checkout, arguments, vocabulary], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr[-4000:]

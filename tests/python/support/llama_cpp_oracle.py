@@ -1,6 +1,6 @@
 """Drives llama.cpp in a process of its own, since it brings its own `gguf` package and aborts on errors.
 
-llama_cpp_oracle.py convert CHECKOUT '[["FOLDER", "--outfile", "OUT.gguf"], ...]'
+llama_cpp_oracle.py convert CHECKOUT '[["FOLDER", "--outfile", "OUT.gguf"], ...]' [none|real]
 llama_cpp_oracle.py logits LIBLLAMA FILE.gguf 1,2,3 OUT.npy [TOKENS_A_STEP]
 """
 
@@ -21,7 +21,7 @@ class Opaque(ctypes.Structure):
     _fields_ = [("words", ctypes.c_uint64 * 128)]
 
 
-def convert(checkout, commands):
+def convert(checkout, commands, vocabulary="none"):
     sys.path[:0] = [checkout, f"{checkout}/gguf-py"]
     import convert_hf_to_gguf as converter
     import gguf
@@ -61,7 +61,8 @@ def convert(checkout, commands):
         qwen.Qwen2Model,
         qwen.Qwen3MoeModel,
     ):
-        model_class.set_vocab = no_vocabulary
+        if vocabulary == "none":
+            model_class.set_vocab = no_vocabulary
     for arguments in json.loads(commands):
         # The converter keeps --mtp and --no-mtp in the model's class.
         for model_class in (qwen.Qwen3_5TextModel, qwen.Qwen3_5MoeTextModel, deepseek.DeepseekV4Model):

@@ -12,6 +12,7 @@
 #include "models/blocks/scaling.h"
 #include "models/blocks/self_attention.h"
 #include "models/families/gemma3/import.h"
+#include "models/families/gemma3/tower.h"
 
 namespace trivet::gemma3 {
 namespace {
@@ -79,7 +80,8 @@ Network read_embedder(const ModelSource& source) {
 Family family() {
   return {.architectures = {{"gemma3", read_network}, {"gemma-embedding", read_embedder}},
           .hf_classes = hf_classes(),
-          .repairs = {{"gemma3", repair_ollama}}};
+          .repairs = {{"gemma3", repair_ollama}},
+          .towers = {tower()}};
 }
 
 }  // namespace trivet::gemma3

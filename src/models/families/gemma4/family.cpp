@@ -16,6 +16,7 @@
 #include "models/families/gemma4/dense_and_experts.h"
 #include "models/families/gemma4/import.h"
 #include "models/families/gemma4/layer_inputs.h"
+#include "models/families/gemma4/tower.h"
 #include "models/import/repairs.h"
 
 namespace trivet::gemma4 {
@@ -136,7 +137,8 @@ void repair_ollama(ModelFile& model) {
 Family family() {
   return {.architectures = {{.name = "gemma4", .read = read_network, .prepare = rename_router_scales}},
           .hf_classes = hf_classes(),
-          .repairs = {{"gemma4", repair_ollama}}};
+          .repairs = {{"gemma4", repair_ollama}},
+          .towers = towers()};
 }
 
 }  // namespace trivet::gemma4

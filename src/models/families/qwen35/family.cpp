@@ -9,6 +9,7 @@
 #include "models/blocks/residual.h"
 #include "models/blocks/self_attention.h"
 #include "models/families/qwen35/import.h"
+#include "models/families/qwen35/tower.h"
 
 namespace trivet::qwen35 {
 namespace {
@@ -82,7 +83,8 @@ Family family() {
   return {.architectures = {{.name = "qwen35", .read = read_dense, .pre_tokenizer = "qwen35"},
                             {.name = "qwen35moe", .read = read_moe, .pre_tokenizer = "qwen35"}},
           .hf_classes = hf_classes(),
-          .repairs = {{"qwen35", repair_ollama}, {"qwen35moe", repair_ollama}}};
+          .repairs = {{"qwen35", repair_ollama}, {"qwen35moe", repair_ollama}},
+          .towers = {tower()}};
 }
 
 }  // namespace trivet::qwen35

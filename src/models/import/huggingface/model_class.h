@@ -52,7 +52,7 @@ struct HfClass {
   std::vector<std::span<const ModuleName>> modules;
   /// What it has outside the layers. These come before kTopModules.
   std::span<const ModuleName> top_modules;
-  /// How the names of the vision tower's tensors start. They are left out.
+  /// How the names of the vision tower's tensors start. The text model leaves them out.
   std::vector<std::string_view> vision_prefixes;
   /// What its MTP block has besides a layer, under "mtp.". If this is empty, the block is left out.
   std::span<const ModuleName> mtp_modules;

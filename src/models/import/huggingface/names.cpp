@@ -28,6 +28,7 @@ std::string text_name(const Tensor& tensor) {
   for (const std::string_view part : {"layers.", "embed_tokens.", "norm."}) {
     if (tensor.name.starts_with(part)) return "model." + tensor.name;
   }
+  if (tensor.name.starts_with("model.text_model.")) return tensor.name_with("text_model.", "");
   if (tensor.name.starts_with(kInside)) return tensor.name_with(kInside, "model.");
   return tensor.name.starts_with(kOutside) ? tensor.name.substr(kOutside.size()) : tensor.name;
 }

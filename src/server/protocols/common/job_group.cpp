@@ -80,6 +80,7 @@ Job JobGroup::take(size_t index) {
   const size_t rank = index % replies_per_prompt();
   Job job = settings.copy_settings();
   job.prompt = prompts[index / replies_per_prompt()];
+  job.tiles = tiles;
   job.reader = std::move(replies[index].reader);
   job.filter = std::move(replies[index].filter);
   job.sampling.seed += rank;

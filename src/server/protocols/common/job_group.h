@@ -16,6 +16,8 @@ struct JobGroup {
   std::vector<std::vector<Token>> prompts;
   /// The same number for each prompt, in the prompts' order.
   std::vector<PreparedReply> replies;
+  /// The images of the prompt, if there is only one.
+  std::vector<TileSpan> tiles;
 
   size_t replies_per_prompt() const { return replies.size() / prompts.size(); }
   /// Makes the job for one reply, once. Each reply to a prompt gets the next seed, and only the first scores

@@ -26,7 +26,10 @@ JobGroup read_chat_jobs(const RouteRequest& request, ChatRequest chat, size_t re
   PreparedReplies prepared = request.model.prepare_replies(std::move(chat), replies);
   if (settings.ignores_end && prepared.replies.front().filter != nullptr)
     request.body().refuse("ignore_eos", "cannot be set for a reply in a fixed format");
-  return {std::move(settings), {std::move(prepared.prompt)}, std::move(prepared.replies)};
+  return {std::move(settings),
+          {std::move(prepared.prompt)},
+          std::move(prepared.replies),
+          std::move(prepared.tiles)};
 }
 
 JobGroup read_text_jobs(const RouteRequest& request, std::vector<std::vector<Token>> prompts) {

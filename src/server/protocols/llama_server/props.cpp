@@ -2,6 +2,7 @@
 #include <string>
 
 #include "files/vocabulary/keys.h"
+#include "server/protocols/llama_server/request.h"
 #include "server/protocols/llama_server/routes.h"
 #include "text/tokenizer/vocabulary.h"
 
@@ -45,7 +46,8 @@ RouteAnswer get_props(const RouteRequest& request) {
        {"model_alias", model.name()},
        // The name stands for the path, which is none of a client's business.
        {"model_path", model.name()},
-       {"modalities", {{"vision", false}, {"audio", false}}},
+       {"modalities", {{"vision", model.takes_images()}, {"audio", false}}},
+       {"media_marker", kMediaMarker},
        {"chat_template", model.metadata().get_or<std::string>(tokenizer_keys::kChatTemplate, "")},
        {"bos_token", spelling(tokenizer_keys::kBos)},
        {"eos_token", spelling(tokenizer_keys::kEos)},

@@ -6,6 +6,7 @@
 #include <climits>
 #include <nlohmann/json.hpp>
 
+#include "chat/prompt/images.h"
 #include "server/protocols/common/unsupported.h"
 
 namespace trivet {
@@ -25,6 +26,27 @@ std::vector<std::string> read_names(const Fields& body, std::string_view key) {
 }
 
 }  // namespace
+
+ChatRequest read_media_prompt(const Fields& body) {
+  constexpr std::string_view kKey = "multimodal_data";
+  const Fields prompt = body.object("prompt");
+  const std::string text = prompt.text("prompt_string");
+  Message message;
+  std::string_view rest = text;
+  for (const Json& image : prompt.list(kKey)) {
+    const size_t marker = rest.find(kMediaMarker);
+    if (!image.is_string()) prompt.refuse(kKey, "must be a list of files in Base64");
+    if (marker == std::string_view::npos)
+      prompt.refuse(kKey, fmt::format("has more images than the text has {}", kMediaMarker));
+    append_paragraph(message.content, rest.substr(0, marker), "\n");
+    add_image(message, {.url = image.get<std::string>(), .new_field = prompt.path_of(kKey)});
+    rest.remove_prefix(marker + kMediaMarker.size());
+  }
+  if (rest.find(kMediaMarker) != std::string_view::npos)
+    prompt.refuse(kKey, fmt::format("has fewer images than the text has {}", kMediaMarker));
+  append_paragraph(message.content, rest, "\n");
+  return {.messages = {std::move(message)}};
+}
 
 InfillRequest read_infill_request(const Fields& body) {
   // Editors send the start of the cursor's line apart from the lines above it.

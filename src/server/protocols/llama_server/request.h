@@ -6,10 +6,17 @@
 
 #include "chat/prompt/infill.h"
 #include "chat/reading/line_limits.h"
+#include "chat/request.h"
 #include "generation/sampling/sampler.h"
 #include "text/json/fields.h"
 
 namespace trivet {
+
+/// Stands for an image in a prompt.
+inline constexpr std::string_view kMediaMarker = "<__media__>";
+
+/// Reads a `prompt` that is an object, with a text and its images, as a request's only message.
+ChatRequest read_media_prompt(const Fields& body);
 
 InfillRequest read_infill_request(const Fields& body);
 

@@ -1,6 +1,7 @@
 #include "server/protocols/llama_server/routes.h"
 
 #include <array>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "server/protocols/common/jobs.h"
@@ -14,10 +15,12 @@
 namespace trivet {
 namespace {
 
-RouteAnswer complete_prompts(const RouteRequest& request, std::vector<std::vector<Token>> prompts) {
+RouteAnswer complete_prompts(const RouteRequest& request, std::vector<std::vector<Token>> prompts,
+                             std::vector<TileSpan> tiles = {}) {
   const Fields body = request.body();
   refuse_chat_fields(body);
   JobGroup group = read_text_jobs(request, std::move(prompts));
+  group.tiles = std::move(tiles);
   Job& settings = group.settings;
   // Here, as in llama-server, all the penalties count the window.
   settings.sampling.penalizes_reply = false;
@@ -33,6 +36,10 @@ RouteAnswer complete_prompts(const RouteRequest& request, std::vector<std::vecto
 
 RouteAnswer post_completion(const RouteRequest& request) {
   const ServedModel& model = request.model;
+  if (request.body().required("prompt").is_object()) {
+    PromptWithTiles prompt = model.prepare_raw(read_media_prompt(request.body()));
+    return complete_prompts(request, {std::move(prompt.tokens)}, std::move(prompt.tiles));
+  }
   return complete_prompts(request, read_prompts(request.body(), model.tokenizer(), model.context()));
 }
 

@@ -13,6 +13,7 @@
 #include "chat/prompt/infill.h"
 #include "models/import/open_model.h"
 #include "server/protocols/ollama/wire.h"
+#include "serving/library/towers.h"
 #include "serving/model_kind.h"
 #include "tools/quantize/recipe.h"
 
@@ -64,6 +65,15 @@ Json model_info_of(const ModelFile& file) {
   return info;
 }
 
+bool has_usable_tower(const ModelFile& file) try {
+  if (!find_tower(file.path)) return false;
+  Model model(file);
+  attach_tower(model, {});
+  return model.tower() != nullptr;
+} catch (const Error&) {
+  return false;
+}
+
 Json card_of(const ModelFile& file) {
   const Tokenizer tokenizer(file.metadata);
   const std::optional<ChatTemplate> chat_template = ChatTemplate::of(file.metadata);
@@ -73,6 +83,7 @@ Json card_of(const ModelFile& file) {
   Json capabilities = Json::array({"completion"});
   if (chat_template && dialect.warning().empty()) capabilities.push_back("tools");
   if (!dialect.think_tags().close.empty()) capabilities.push_back("thinking");
+  if (has_usable_tower(file)) capabilities.push_back("vision");
   if (InfillFormat(tokenizer, file.metadata).is_supported()) {
     capabilities.push_back("insert");
     // Continue sends a suffix only if it finds this word in the template.

@@ -10,10 +10,25 @@ import { ServerError, streamChat } from "./client.js";
  */
 const KEPT_SHARE = 0.75;
 
+/** What the images of one request may take of the server's limit of 32 MiB on a body. */
+const MAX_IMAGE_BYTES = 28 * 2 ** 20;
+
+/** @param {Message} message */
+const imagesOf = ({ attachments = [] }) => attachments.flatMap(({ image }) => image ?? []);
+
 /** @param {Message} message */
 function textOf({ content, attachments = [] }) {
-  const files = attachments.map(({ name, text }) => `<file name="${name}">\n${text}\n</file>`);
+  const files = attachments
+    .filter(({ image }) => !image)
+    .map(({ name, text }) => `<file name="${name}">\n${text}\n</file>`);
   return [...files, content].filter(Boolean).join("\n\n");
+}
+
+/** @param {Message} message */
+function partsOf(message) {
+  const text = textOf(message);
+  const images = imagesOf(message).map((url) => ({ type: "image_url", image_url: { url } }));
+  return images.length > 0 ? [...images, { type: "text", text }] : text;
 }
 
 /** @param {Settings} settings @param {Message[]} messages */
@@ -23,7 +38,7 @@ function requestFor({ model, system, thinking, sampling }, messages) {
     model,
     messages: [
       ...(system ? [{ role: "system", content: system }] : []),
-      ...messages.map((message) => ({ role: message.role, content: textOf(message) })),
+      ...messages.map((message) => ({ role: message.role, content: partsOf(message) })),
     ],
     chat_template_kwargs: thinking === undefined ? undefined : { enable_thinking: thinking },
   };
@@ -68,6 +83,11 @@ export async function requestReply(settings, history, signal) {
   const messages = history.filter(({ content, attachments }) => content || attachments?.length);
   let refusal;
   for (const sent of candidates(messages, history.at(-2)?.left_out ?? 0)) {
+    const imageBytes = sent.flatMap(imagesOf).reduce((sum, url) => sum + url.length, 0);
+    if (imageBytes > MAX_IMAGE_BYTES) {
+      refusal = new Error("The images are too large for one message; send fewer at a time.");
+      continue;
+    }
     try {
       return {
         events: await streamChat(requestFor(settings, sent), signal),

@@ -1,7 +1,10 @@
 // What a chat is. docs/chat-page.md describes the fields, which are the same in the browser's storage and in
 // a file.
 
-/** @typedef {{name: string, text: string}} Attachment */
+/**
+ * A file's text, or an image as a data URL.
+ * @typedef {{name: string, text?: string, image?: string}} Attachment
+ */
 
 /**
  * @typedef {object} Message

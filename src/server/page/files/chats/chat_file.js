@@ -10,6 +10,8 @@ import { newChat, SAMPLING } from "./chat.js";
 
 const FORMAT = "trivet.chat";
 const VERSION = 2;
+/** A file with images has this version, so that an earlier release refuses it and loses none. */
+const VERSION_WITH_IMAGES = 3;
 
 /** @param {string} expected @param {(value: any) => boolean} passes @returns {Reader} */
 const checked = (expected, passes) => (value, place) => {
@@ -54,13 +56,25 @@ const objectOf = (readers, required) => (value, place) => {
   return Object.fromEntries(fields.map(([key, member]) => [key, readers[key](member, `${place}.${key}`)]));
 };
 
+/** A link would make the browser or the server fetch it. */
+const image = checked(
+  "a data URL of a PNG, JPEG or WebP image",
+  (value) => typeof value === "string" && /^data:image\/(png|jpeg|webp);base64,/.test(value),
+);
+
+/** @type {Reader} */
+const attachment = (value, place) =>
+  (value?.image ?? null) === null
+    ? objectOf({ name: text, text }, ["name", "text"])(value, place)
+    : objectOf({ name: text, image }, ["name"])(value, place);
+
 /** @type {Reader} Reads a list of messages. */
 export const readMessages = listOf(
   objectOf(
     {
       role: checked('"user" or "assistant"', (role) => role === "user" || role === "assistant"),
       content: text,
-      attachments: listOf(objectOf({ name: text, text }, ["name", "text"])),
+      attachments: listOf(attachment),
       reasoning: text,
       model: text,
       note: text,
@@ -113,8 +127,8 @@ export function readChatFile(bytes) {
   if (file?.format !== FORMAT)
     throw new Error(`It is not a file of Trivet's chats, which has "format": "${FORMAT}".`);
   const version = checked(
-    `the number ${VERSION}; a later one needs a newer Trivet`,
-    (value) => value === VERSION,
+    `the number ${VERSION} or ${VERSION_WITH_IMAGES}; a later one needs a newer Trivet`,
+    (value) => value === VERSION || value === VERSION_WITH_IMAGES,
   );
   version(file.version, "Its version");
   const readFile = objectOf({ format: text, version, chats: (list) => readChats(list, "chats") }, ["chats"]);
@@ -123,6 +137,10 @@ export function readChatFile(bytes) {
 
 /** @param {Chat[]} chats */
 export function writeChatFile(chats) {
-  const file = { format: FORMAT, version: VERSION, chats: chats.map(({ id, ...fields }) => fields) };
+  const hasImages = chats.some(({ messages }) =>
+    messages.some(({ attachments }) => attachments?.some((file) => file.image)),
+  );
+  const version = hasImages ? VERSION_WITH_IMAGES : VERSION;
+  const file = { format: FORMAT, version, chats: chats.map(({ id, ...fields }) => fields) };
   return new Blob([JSON.stringify(file, null, 2), "\n"], { type: "application/json" });
 }

@@ -5,10 +5,11 @@ import { element, icon } from "./dom.js";
 const PREVIEW_LENGTH = 100_000;
 
 /**
- * A file's name, which opens to show the text that the model gets.
+ * A file's name, which opens to show the text that the model gets; or an image.
  * @param {import("../chats/chat.js").Attachment} attachment
  */
-export function attachmentView({ name, text }) {
+export function attachmentView({ name, text = "", image }) {
+  if (image) return element("img", { className: "attachment", src: image, alt: name, title: name });
   const size = element("small", {}, counted(text.length, "character"));
   const preview = element("pre", { tabIndex: 0 });
   const ontoggle = () => {

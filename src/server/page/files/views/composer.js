@@ -3,6 +3,7 @@
 import { extractText } from "../api/client.js";
 import { attachmentView } from "./attachment.js";
 import { byId, element, fitHeight, iconButton, isSendKey } from "./dom.js";
+import { isImage, readImage } from "./image_file.js";
 import { clearNotices, showError, showNotice } from "./notices.js";
 
 /** @typedef {import("../chats/chat.js").Attachment} Attachment */
@@ -39,6 +40,17 @@ function detach(item) {
   updateButtons();
 }
 
+/**
+ * @param {File} file
+ * @returns {Promise<{text?: string, image?: string, warning?: string}>}
+ */
+async function readContent(file) {
+  if (isImage(file)) return { image: await readImage(file) };
+  if (file.size > MAX_FILE_MIB * 2 ** 20) throw new Error(`It is larger than ${MAX_FILE_MIB} MiB.`);
+  const { text, warning } = await extractText(file);
+  return { text, warning };
+}
+
 /** @param {File} file */
 async function attach(file) {
   const placeholder = element("span", { className: "attachment active" }, `Reading ${file.name}`);
@@ -53,12 +65,12 @@ async function attach(file) {
   files.set(item, null);
   updateButtons();
   try {
-    if (file.size > MAX_FILE_MIB * 2 ** 20) throw new Error(`It is larger than ${MAX_FILE_MIB} MiB.`);
-    const { text, warning } = await extractText(file);
+    const { warning, ...content } = await readContent(file);
     if (!files.has(item)) return;
     if (warning) showNotice(`${file.name}: ${warning}`);
-    files.set(item, { name: file.name, text });
-    placeholder.replaceWith(attachmentView({ name: file.name, text }));
+    const attachment = { name: file.name, ...content };
+    files.set(item, attachment);
+    placeholder.replaceWith(attachmentView(attachment));
     updateButtons();
   } catch (error) {
     detach(item);
