@@ -10,7 +10,7 @@
 namespace trivet {
 namespace {
 
-/// These round the ratios of `trivet bench --draft` on the CPU, and of batches on a GPU. With experts, each
+/// Estimates, rounded up from the speeds of prompts and batches in docs/performance.md. With experts, each
 /// token reads weights of its own.
 float token_cost_in(const Plan& plan, const Model& model) {
   const bool uses_cpu = std::ranges::any_of(plan.stages, [](const StagePlan& stage) {

@@ -182,14 +182,15 @@ TEST_F(Speculation, OneStepVerifiesTheDraftsOfSeveralJobsAndLeavesTheirBits) {
         Batcher batcher(engine, speculator);
         std::vector<std::shared_ptr<Recorder>> replies;
         for (int i = 0; i < 3; ++i)
-          batcher.add(greedy_job(random_tokens(9 + 20 * i, i), 50, replies.emplace_back(new Recorder)));
+          batcher.add(greedy_job(random_tokens(9 + 20 * i, i), 50,
+                                 replies.emplace_back(std::make_shared<Recorder>())));
         while (!batcher.is_idle()) batcher.step();
         EXPECT_EQ(batcher.stats().used_pages, batcher.stats().cached_pages);
         return replies;
       };
       const auto plain = answer(nullptr);
-      std::vector<std::vector<Token>> texts;
-      for (int i = 0; i < 3; ++i) texts.push_back(joined(random_tokens(9 + 20 * i, i), plain[i]->tokens()));
+      std::vector<std::vector<Token>> texts(3);
+      for (int i = 0; i < 3; ++i) texts[i] = joined(random_tokens(9 + 20 * i, i), plain[i]->tokens());
       Speculator speculator = with(std::make_unique<OracleDrafter>(texts, 13));
       const auto drafted = answer(&speculator);
       for (int i = 0; i < 3; ++i) {

@@ -87,6 +87,7 @@ std::optional<DraftCounts> take_speculative_step(Engine& engine, Speculator& spe
   if (std::ranges::all_of(tokens, [](const std::vector<Token>& run) { return run.size() == 1; }))
     return std::nullopt;
   std::vector<TokenRun> runs;
+  runs.reserve(tasks.size());
   for (size_t i = 0; i < tasks.size(); ++i)
     runs.push_back({&tasks[i]->sequence.value(), tokens[i], static_cast<int>(tokens[i].size())});
   return verify_runs(engine, tasks, runs);

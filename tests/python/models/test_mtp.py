@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import torch
-from gguf_variants import Contents
-from model_folders import Gguf
+from gguf_variants import Contents, with_byte_tokens
 from mtp_models import MtpHead, guess_logits, save_with_head, states_before
 from random_models import assert_close, build, choose_tokens, config_of
 from serving import serve
-from tiny_gguf import BOS, VOCABULARY, write_tiny_gguf
+from tiny_gguf import BOS, VOCABULARY
 
 PROMPT = "Once upon"
 STORY = " a time, five big zebras quickly jumped the wall"
@@ -101,13 +100,6 @@ def train_to_recite(model, head):
         loss.backward()
         optimizer.step()
     head.requires_grad_(False)
-
-
-def with_byte_tokens(path):
-    contents = Contents(path)
-    settings = Gguf(write_tiny_gguf(path.with_name("bytes.gguf"))).settings
-    contents.tokenizer = {key.split(".")[-1]: v for key, v in settings.items() if "tokenizer.ggml" in key}
-    return contents
 
 
 @pytest.fixture(scope="module")

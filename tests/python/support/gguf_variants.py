@@ -6,7 +6,7 @@ import gguf
 import numpy as np
 from model_folders import Gguf
 from random_models import build, config_of, run_logits
-from tiny_gguf import write_out
+from tiny_gguf import write_out, write_tiny_gguf
 
 TOKENS = list(range(5, 300, 7))
 
@@ -44,6 +44,14 @@ class Contents:
             writer.add_tensor(name, np.ascontiguousarray(values, np.float32))
         write_out(writer)
         return path
+
+
+def with_byte_tokens(path):
+    """The file's contents, with the tokenizer of tiny_gguf.py."""
+    contents = Contents(path)
+    settings = Gguf(write_tiny_gguf(path.with_name("bytes.gguf"))).settings
+    contents.tokenizer = {key.split(".")[-1]: v for key, v in settings.items() if "tokenizer.ggml" in key}
+    return contents
 
 
 def plain_files(trivet, tmp_path_factory):
