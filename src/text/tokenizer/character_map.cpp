@@ -76,8 +76,8 @@ std::optional<std::string_view> CharacterMap::find(std::string_view text) const 
 
     if (children >= units_.size() || TrieUnit{units_[children]}.value() >= replacements_.size())
       fail_damaged_map();
-    const std::string_view rest =
-        std::string_view(replacements_).substr(TrieUnit{units_[children]}.value(), kMaxReplacementBytes + 1);
+    const std::string_view all = replacements_;
+    const std::string_view rest = all.substr(TrieUnit{units_[children]}.value(), kMaxReplacementBytes + 1);
     if (rest.find('\0') == std::string_view::npos) fail_damaged_map();
     return rest.substr(0, rest.find('\0'));
   }
