@@ -43,6 +43,9 @@ struct EvenlySharedUnit : AmdUnit<Layout> {
   using Fragment = typename Layout::F16Words;
   using typename AmdUnit<Layout>::Sums;
 
+  /// With a wide head's four, RDNA 4 would spill.
+  static constexpr int kLatentSlices = Layout::kSharers == 2 ? 8 : 2;
+
   template <Thread T>
   static TRIVET_DEVICE Fragment fragment(const T& /*t*/, const Fragment& f16s) {
     return f16s;

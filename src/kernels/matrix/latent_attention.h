@@ -27,10 +27,20 @@ struct LatentTile {
   }
 };
 
+/// A unit whose lanes lack the registers for a key beside a wide head gives latent attention more slices.
+template <class U>
+struct WithLatentSlices : U {
+  static constexpr AttentionShape attention_shape(int head_size) {
+    AttentionShape shape = U::attention_shape(head_size);
+    if constexpr (requires { U::kLatentSlices; }) shape.slices = U::kLatentSlices;
+    return shape;
+  }
+};
+
 /// The grid is (tiles, splits, sequences). The slices share out the keys as they do the latents.
 template <Thread T, class U>
-struct MatrixLatentAttention : MatrixAttention<T, U, kMaxHeadSize> {
-  using Wide = MatrixAttention<T, U, kMaxHeadSize>;
+struct MatrixLatentAttention : MatrixAttention<T, WithLatentSlices<U>, kMaxHeadSize> {
+  using Wide = MatrixAttention<T, WithLatentSlices<U>, kMaxHeadSize>;
   using typename Wide::Layout;
   using Wide::kKeys;
   using Wide::kOwn;
