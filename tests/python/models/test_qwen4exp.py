@@ -89,10 +89,10 @@ def test_a_prompt_resumes_from_a_snapshot_within_a_block_and_an_ngram(trivet, or
 
 
 def test_rejected_drafts_leave_no_trace(trivet, oracle):
-    # The lookup finds a continuation of this prompt, which the model does not share.
-    body = {"prompt": oracle.tokens[:9] * 5, "max_tokens": 24, "temperature": 0, "ignore_eos": True}
-    body |= {"logprobs": 1, "logit_bias": {str(token): 3 for token in oracle.tokens[:9]}}
-    with serve(trivet, oracle.folder) as server:
+    # A reply of only two kinds of token repeats itself often enough to be drafted, and not always.
+    body = {"prompt": ([30] * 9 + [70]) * 4, "max_tokens": 40, "temperature": 0, "ignore_eos": True}
+    body |= {"logprobs": 1, "logit_bias": {"30": 100, "40": 100}}
+    with serve(trivet, oracle.folder, "--spec-type", "none") as server:
         plain = server.ask(TEXT, body).json()
     with serve(trivet, oracle.folder, "--spec-type", "lookup") as server:
         drafted = server.ask(TEXT, body).json()
