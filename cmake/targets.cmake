@@ -34,12 +34,13 @@ function(trivet_backend name)
   add_dependencies(trivet_backends trivet_${name})
 endfunction()
 
-# trivet_test(NAME libraries...): the program test_NAME, from the sources in this folder.
+# trivet_test(NAME libraries...): the program test_NAME, from the sources in this folder. Optimizing them would take
+# longer than running them.
 function(trivet_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_compile_options(test_${name} PRIVATE -O1)
+  target_compile_options(test_${name} PRIVATE -O0)
   target_link_libraries(test_${name} PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()

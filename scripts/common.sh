@@ -50,9 +50,13 @@ need_packages() {
   ((${#missing[@]})) || return 0
   say "Installing missing packages: ${missing[*]}"
   ((EUID == 0)) || command -v sudo >/dev/null || die "sudo is missing; as root, run: apt-get install ${missing[*]}"
-  # One broken source fails the update, which says so. The lists that apt has may still do.
-  as_root apt-get update -qq || true
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+  # Scripts that run side by side take turns, as apt would fail.
+  {
+    flock 9
+    # One broken source fails the update, which says so. The lists that apt has may still do.
+    as_root apt-get update -qq || true
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" 9<&-
+  } 9<scripts/common.sh
 }
 
 # Debian has no conda client, but PyPI has the conda project's library, which can fetch one.
