@@ -228,7 +228,8 @@ def flash_next(
         vocabulary=vocabulary,
     )
     first_rows = [head * 20_000_096 for head in range(16)]
-    settings = base.settings | {
+    settings = base.settings.copy()
+    settings |= {
         "expert_used_count": 10,
         "hyper_connection.count": 4,
         "hyper_connection.low_rank": 320,

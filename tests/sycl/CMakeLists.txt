@@ -17,15 +17,13 @@ set(experts MixExperts.RowsLonger* MixExperts.ExpertsWithMany*)
 set(delta RecurrentDelta.TakesTheEnginesCall* RecurrentDelta.TakesOtherHead* RecurrentDelta.KeepsItsPrecisionOutside*)
 set(wide_and_mamba Attention.WideHeadsIn* RecurrentDelta.Mamba2*)
 set(variants TRIVET_KERNELS=dp4a,xmx,xmx-attention,xmx-delta)
-set(unoptimized SYCL_PROGRAM_APPEND_COMPILE_OPTIONS=-cl-opt-disable CL_CONFIG_CPU_O0_VECTORIZATION=True)
 
 if(8 IN_LIST TRIVET_SYCL_BUILT_WIDTHS)
   trivet_sycl_ops(variants-16 "${matmuls};${attention};${experts};${delta};Attention.Stale*;${wide_and_mamba}" ${variants})
   # These have a kernel for every format and little data, so optimizing them would take several times as long as it saves.
-  trivet_sycl_ops(variants-16-formats "Project.Odd*;GatedProject.Odd*" ${variants}
-    ${unoptimized})
+  trivet_sycl_ops(variants-16-formats "Project.Odd*;GatedProject.Odd*" ${variants} ${unoptimized_sycl})
   # The same goes for latent attention on matrix units.
-  trivet_sycl_ops(variants-16-latent "Latent.AttentionInLong*;Latent.HeadMatmulsAround*" ${variants} ${unoptimized})
+  trivet_sycl_ops(variants-16-latent "Latent.AttentionInLong*;Latent.HeadMatmulsAround*" ${variants} ${unoptimized_sycl})
   trivet_sycl_ops(variants-8 "${matmuls};${attention};${experts};${delta}" ${variants} TRIVET_SYCL_WIDTH=8)
   trivet_sycl_ops(dp4a-matmul "${matmuls};MixExperts.ExpertsWithMany*" TRIVET_KERNELS=dp4a-matmul)
   foreach(unit wmma3 wmma4 mfma)
@@ -34,7 +32,7 @@ if(8 IN_LIST TRIVET_SYCL_BUILT_WIDTHS)
   endforeach()
 endif()
 
-set(portable ${matmuls} ${attention} ${experts} Norm.* TopCandidates.* LinkOps.*)
+set(portable ${matmuls} ${attention} ${experts} Norm.* TopCandidates.* LinkOps.* Hadamard.* GatedStreams.* AxisRopeTest.*)
 foreach(width 8 32)
   if(width IN_LIST TRIVET_SYCL_BUILT_WIDTHS)
     trivet_sycl_ops(width-${width} "${portable}" TRIVET_SYCL_WIDTH=${width})

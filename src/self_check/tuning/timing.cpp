@@ -58,8 +58,10 @@ double time_attention(Device& device, Stream& stream, const Sizes& sizes, const 
                       int context) {
   constexpr int kGroup = 4;
   const int heads = kGroup * sizes.kv_heads;
+  const int kv_heads = head.is_latent ? 1 : sizes.kv_heads;
+  const int value_size = head.is_latent ? kMaxHeadSize : head.size;
   const int pages = ceil_div(context, kPageTokens);
-  const size_t values = static_cast<size_t>(tokens) * sizes.kv_heads * head.size;
+  const auto values = [&](int count, int size) { return static_cast<size_t>(tokens) * count * size; };
   Random random;
   OpHarness harness(device, stream,
                     {.tokens = tokens, .sequences = 1, .columns = 1, .heads = heads, .vocabulary = 1});
@@ -67,20 +69,23 @@ double time_attention(Device& device, Stream& stream, const Sizes& sizes, const 
   std::iota(in_order.begin(), in_order.end(), 0);
   HostBatch batch;
   batch.add_run(context - tokens, tokens, in_order);
-  const AttentionOp op{.batch = batch.placed({&harness}),
-                       .heads = heads,
-                       .kv_heads = sizes.kv_heads,
-                       .head_size = head.size,
-                       .q = harness.input(random.normals(kGroup * values)).data(),
-                       .k = harness.input(random.normals(values)).data(),
-                       .v = harness.input(random.normals(values)).data(),
-                       // The op overwrites its queries, and the norm keeps them from shrinking over the
-                       // repeats.
-                       .q_norm = {harness.input(std::vector<float>(head.size, 1)).data(), 1e-6F},
-                       .scale = 1 / std::sqrt(static_cast<float>(head.size)),
-                       .keys = harness.cache(head.key_type, pages, sizes.kv_heads, head.size),
-                       .values = harness.cache(head.value_type, pages, sizes.kv_heads, head.size),
-                       .out = harness.output(std::vector<float>(kGroup * values)).data()};
+  AttentionOp op{.batch = batch.placed({&harness}),
+                 .heads = heads,
+                 .kv_heads = kv_heads,
+                 .head_size = head.size,
+                 .q = harness.input(random.normals(values(heads, head.size))).data(),
+                 .k = harness.input(random.normals(values(kv_heads, head.size))).data(),
+                 .v = harness.input(random.normals(values(kv_heads, value_size))).data(),
+                 // The op overwrites its queries, and the norm keeps them from shrinking over the repeats.
+                 .q_norm = {harness.input(std::vector<float>(head.size, 1)).data(), 1e-6F},
+                 .scale = 1 / std::sqrt(static_cast<float>(head.size)),
+                 .keys = harness.cache(head.key_type, pages, kv_heads, head.size),
+                 .values = harness.cache(head.value_type, pages, kv_heads, value_size),
+                 .out = harness.output(std::vector<float>(values(heads, value_size))).data()};
+  if (head.is_latent) {
+    op.value_size = value_size;
+    op.latent_q = harness.input(random.normals(values(heads, value_size))).data();
+  }
   return best_seconds(stream, [&] { harness.ops().attention(op); });
 }
 

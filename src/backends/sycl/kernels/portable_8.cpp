@@ -9,6 +9,7 @@ kernels::KernelTable portable_8(kernels::KernelTable table) {
   table.decode_attention = kernels::decode_attention<SmallRegisterThread>;
   table.wide_decode_attention = kernels::wide_decode_attention<SmallRegisterThread>;
   table.sparse_attention = kernels::sparse_attention<SmallRegisterThread>;
+  table.latent_attention = kernels::latent_attention<SmallRegisterThread>;
   table.prompt_attention = kernels::prompt_attention<SyclThread<8>>;
   return table;
 }
