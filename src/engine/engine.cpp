@@ -43,7 +43,8 @@ Engine::Engine(const Model& model, Device& cpu, Assembly assembly, const EngineO
       pools_(plan_, pipeline_.caches(), options.threads),
       snapshots_(pools_, plan_.snapshots, cpu) {
   for (const auto& stage : pipeline_.stages()) tower_ = tower_ != nullptr ? tower_ : stage->tower();
-  if (model.tower() != nullptr && tower_ == nullptr)
+  const auto has_tower = [](const StagePlan& stage) { return stage.part.has_tower; };
+  if (tower_ == nullptr && std::ranges::any_of(plan_.stages, has_tower))
     fail("the vision tower cannot run in another MPI rank; use --no-mmproj-offload or --no-mmproj");
   if (tower_ != nullptr) image_format_ = &tower_->format();
   load(options.threads, progress);
@@ -84,7 +85,11 @@ std::vector<LayerTrace> Engine::trace() const {
   return layers;
 }
 
-std::vector<float> Engine::encode_tile(const Image& tile) { return tower_->encode(tile); }
+std::vector<float> Engine::encode_tile(const Image& tile) {
+  if (tower_ == nullptr)
+    fail("the vision tower did not fit in memory; use a smaller -c or --image-max-tokens");
+  return tower_->encode(tile);
+}
 
 void Engine::check_devices() {
   for (const auto& stage : pipeline_.stages()) stage->wait();

@@ -34,9 +34,10 @@ std::unique_ptr<ImageDecoder> open_decoder(std::string_view file) {
   const FileFormat* format = format_of(file);
   if (format == nullptr) fail("it is not a PNG, JPEG or WebP file; convert it to one of those");
   std::unique_ptr<ImageDecoder> decoder = format->open(file);
-  if (const Extent size = decoder->header.size; size.area() > kMaxImagePixels) {
+  const int64_t limit = decoder->header.is_held_whole ? kMaxPixelsHeldWhole : kMaxImagePixels;
+  if (const Extent size = decoder->header.size; size.area() > limit) {
     fail("it has {} x {} pixels, which is more than the limit of {} million; scale it down", size.width,
-         size.height, kMaxImagePixels / 1'000'000);
+         size.height, limit / 1'000'000);
   }
   return decoder;
 }

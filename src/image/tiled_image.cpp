@@ -1,8 +1,9 @@
 #include "image/tiled_image.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
-#include <set>
 #include <utility>
 
 #include "image/decode.h"
@@ -17,8 +18,19 @@ TiledImage::TiledImage(std::string file, const ImageFormat& format)
 
 const std::vector<Image>& TiledImage::tiles() const {
   const std::scoped_lock own_lock(mutex_);
-  if (!tiles_.empty()) return tiles_;
+  if (tiles_ != nullptr) return *tiles_;
+  std::string key = fmt::format("{} {}", digest_, static_cast<int>(tiling_.filter));
+  for (const Extent size : tiling_.sizes) key += fmt::format(" {}x{}", size.width, size.height);
+  size_t bytes = 0;
+  for (const Tile& tile : tiling_.tiles) {
+    key += fmt::format(", {} {} {}x{}", tile.x, tile.y, tile.size.width, tile.size.height);
+    bytes += tile.size.area() * Image::kChannels;
+  }
+  tiles_ = find_or_make_tiles(key, bytes, [this] { return make_tiles(); });
+  return *tiles_;
+}
 
+std::vector<Image> TiledImage::make_tiles() const {
   // A small file can hold gigabytes of pixels, so the process decodes one large image at a time.
   constexpr int64_t kLargePixels = 20'000'000;
   static std::mutex large_images;
@@ -31,18 +43,7 @@ const std::vector<Image>& TiledImage::tiles() const {
   made.reserve(tiling_.tiles.size());
   for (const Tile& tile : tiling_.tiles)
     made.push_back(resize(crop(image, tile.x, tile.y, tile.part), tile.size, tiling_.filter));
-  return tiles_ = std::move(made);
-}
-
-void TiledImage::check() const {
-  constexpr size_t kMaxRemembered = 4096;
-  static std::mutex mutex;
-  static std::set<Digest> passed;
-  if (const std::scoped_lock lock(mutex); passed.contains(digest_)) return;
-  tiles();
-  const std::scoped_lock lock(mutex);
-  if (passed.size() == kMaxRemembered) passed.clear();
-  passed.insert(digest_);
+  return made;
 }
 
 }  // namespace trivet

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "image/tile_store.h"
 #include "image/tiling.h"
 
 namespace trivet {
@@ -23,19 +24,18 @@ class TiledImage {
   Extent size() const { return size_; }
   const Tiling& tiling() const { return tiling_; }
   const Digest& digest() const { return digest_; }
-  /// The first call decodes the file, and throws if that is damaged.
+  /// The first call decodes the file, unless `find_or_make_tiles` has them. It throws if the file is damaged.
   const std::vector<Image>& tiles() const;
-  /// Throws if the file is damaged. A chat sends its images again with each turn, and their tokens are then
-  /// mostly in the cache, so a file that has lately passed this check is not decoded.
-  void check() const;
 
  private:
+  std::vector<Image> make_tiles() const;
+
   std::string file_;
   Extent size_;
   Tiling tiling_;
   Digest digest_{};
   mutable std::mutex mutex_;
-  mutable std::vector<Image> tiles_;
+  mutable SharedTiles tiles_;
 };
 
 /// The tokens of a prompt that stand for one tile.

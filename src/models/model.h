@@ -30,7 +30,12 @@ class Model {
   const ModelNeeds& needs() const { return needs_; }
   /// Null if the model reads only text.
   const std::shared_ptr<const VisionTower>& tower() const { return tower_; }
-  void set_tower(std::shared_ptr<const VisionTower> tower) { tower_ = std::move(tower); }
+  /// Whether nobody asked for the tower, so that a plan may leave it out if the model would not fit with it.
+  bool is_tower_optional() const { return is_tower_optional_; }
+  void set_tower(std::shared_ptr<const VisionTower> tower, bool is_optional) {
+    tower_ = std::move(tower);
+    is_tower_optional_ = is_optional;
+  }
   /// Whether all of its recurrent state has a StateCommit. If not, undoing a draft takes a snapshot.
   bool commits_all_state() const { return commits_all_state_; }
   /// Why the model cannot be split by rows, or empty if it can.
@@ -77,6 +82,7 @@ class Model {
   Network network_;
   ModelNeeds needs_;
   std::shared_ptr<const VisionTower> tower_;
+  bool is_tower_optional_ = false;
   bool commits_all_state_ = true;
 };
 

@@ -37,7 +37,7 @@ class Fetch {
     }
     const std::vector<std::string> models = hub::gguf_models(repository->paths());
     return models.empty() ? download_folder(*repository)
-                          : download_gguf(*repository, choose_gguf(request_, models), with_tower);
+                          : download_gguf(*repository, choose_gguf(request_, models), on_failure, with_tower);
   }
 
   /// A GGUF file, or a snapshot that has the folder or what was quantized from it.
@@ -57,11 +57,16 @@ class Fetch {
   }
 
  private:
-  fs::path download_gguf(const hub::Repository& repository, const std::string& model,
+  fs::path download_gguf(const hub::Repository& repository, const std::string& model, HubFailure on_failure,
                          WithTower with_tower) const {
     cache_.add(repository, hub::model_parts(model), progress_);
-    if (const auto mmproj = choose_mmproj(repository.paths(), model); mmproj && with_tower == WithTower::Yes)
-      cache_.add(repository, {*mmproj}, progress_);
+    const std::optional<std::string> mmproj = choose_mmproj(repository.paths(), model);
+    try {
+      if (mmproj && with_tower == WithTower::Yes) cache_.add(repository, {*mmproj}, progress_);
+    } catch (const Error& error) {
+      if (on_failure == HubFailure::Throws) throw;
+      log_warning(fmt::format("the model's vision tower was not downloaded, since {}", error.what()));
+    }
     cache_.set_ref(repository);
     return cache_.snapshot(repository.commit()) / model;
   }

@@ -54,15 +54,12 @@ ImageTokens::ImageTokens(const Tokenizer& tokenizer, const ImageFormat& image_fo
 PromptImages::PromptImages(const std::optional<ImageTokens>& tokens, const ChatRequest& request,
                            History& history)
     : tokens_(tokens), request_(request) {
-  bool follows_tool = false;
   for (Message& message : history) {
-    // Where a protocol's results hold only text, agents pass on a tool's images in the next message.
-    const bool is_from_tool = std::exchange(follows_tool, message.role == Role::Tool) || follows_tool;
-    if (!message.images.empty()) replace_marks(message, is_from_tool);
+    if (!message.images.empty()) replace_marks(message);
   }
 }
 
-void PromptImages::replace_marks(Message& message, bool is_from_tool) {
+void PromptImages::replace_marks(Message& message) {
   std::string content;
   std::string_view rest = message.content;
   for (const MessageImage& image : std::exchange(message.images, {})) {
@@ -70,7 +67,7 @@ void PromptImages::replace_marks(Message& message, bool is_from_tool) {
     std::string_view before = rest.substr(0, mark);
     rest.remove_prefix(mark + 1);
     std::string note;
-    const std::string word = take(image, is_from_tool, note);
+    const std::string word = take(image, message.role == Role::Tool, note);
     // Templates put nothing between an image and the parts beside it.
     if (!word.empty() && tokens_.value().format.trims_text) {
       before = before.substr(0, before.find_last_not_of(kBlanksBesideImages) + 1);
@@ -95,7 +92,8 @@ std::string PromptImages::take(const MessageImage& image, bool is_from_tool, std
     return "";
   }
   try {
-    add(image.url);
+    // An agent sends a tool's result again with each turn, so damage there must not fail the request.
+    add(image.url, /*decodes=*/is_from_tool);
   } catch (const Error& error) {
     if (!is_from_tool) fail("image {} of the request cannot be read: {}", images_.size() + 1, error.what());
     note = media_note(image.type, error.what());
@@ -107,14 +105,20 @@ std::string PromptImages::take(const MessageImage& image, bool is_from_tool, std
   return fmt::format("{}{}x", stem_, images_.size() - 1);
 }
 
-void PromptImages::add(const std::string& url) {
+void PromptImages::add(const std::string& url, bool decodes) {
   if (url.empty()) fail("it has no data; send the file in Base64");
   if (is_image_link(url) && !request_.fetch_image) fail("it is a link; send the file in Base64");
   const ImageFormat& format = tokens_.value().format;
-  images_.push_back(std::make_shared<const TiledImage>(
-      is_image_link(url) ? request_.fetch_image(url) : read_data_url(url), format));
-  for (const Tile& tile : images_.back()->tiling().tiles)
-    image_tokens_ += tile.size.over(format.token_side).area();
+  const auto image = std::make_shared<const TiledImage>(
+      is_image_link(url) ? request_.fetch_image(url) : read_data_url(url), format);
+  pixels_ += image->size().area();
+  if (pixels_ > kMaxRequestPixels) {
+    fail("with it, the images have more than the limit of {} million pixels; scale them down",
+         kMaxRequestPixels / 1'000'000);
+  }
+  if (decodes) image->tiles();
+  images_.push_back(image);
+  for (const Tile& tile : image->tiling().tiles) image_tokens_ += tile.size.over(format.token_side).area();
 }
 
 PromptWithTiles PromptImages::encode(const Tokenizer& tokenizer, const MarkedText& text) const {
@@ -144,20 +148,14 @@ PromptWithTiles PromptImages::encode(const Tokenizer& tokenizer, const MarkedTex
   pending.append(text, start);
   append_marked(tokenizer, pending, limit, prompt.tokens);
   if (prompt.tokens.size() > limit) throw PromptTooLong(prompt.tokens.size(), limit);
-  decode_new_images();
+  decode_all();
   return prompt;
 }
 
-void PromptImages::decode_new_images() const {
-  int64_t pixels = 0;
-  for (const auto& image : images_) pixels += image->size().area();
-  if (pixels > kMaxRequestPixels) {
-    fail("the images together have more than the limit of {} million pixels; scale them down",
-         kMaxRequestPixels / 1'000'000);
-  }
+void PromptImages::decode_all() const {
   for (size_t i = 0; i < images_.size(); ++i) {
     try {
-      images_[i]->check();
+      images_[i]->tiles();
     } catch (const Error& error) {
       fail("image {} of the request cannot be read: {}", i + 1, error.what());
     }

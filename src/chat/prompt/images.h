@@ -42,15 +42,16 @@ class PromptImages {
   /// references to the first two arguments. Throws for an image that cannot be read, unless a tool gave it.
   PromptImages(const std::optional<ImageTokens>& tokens, const ChatRequest& request, History& history);
 
-  /// As `encode_prompt`, with each image's tokens for its word. If they fit, it decodes the new images.
+  /// As `encode_prompt`, with each image's tokens for its word. If they fit, it decodes the images, so that
+  /// the batcher need not.
   PromptWithTiles encode(const Tokenizer& tokenizer, const MarkedText& text) const;
 
  private:
-  void replace_marks(Message& message, bool is_from_tool);
+  void replace_marks(Message& message);
   /// The image's word, or nothing and a `note`.
   std::string take(const MessageImage& image, bool is_from_tool, std::string& note);
-  void add(const std::string& url);
-  void decode_new_images() const;
+  void add(const std::string& url, bool decodes);
+  void decode_all() const;
 
   const std::optional<ImageTokens>& tokens_;
   const ChatRequest& request_;
@@ -58,6 +59,7 @@ class PromptImages {
   std::string stem_;
   std::vector<std::shared_ptr<const TiledImage>> images_;
   size_t image_tokens_ = 0;
+  int64_t pixels_ = 0;
 };
 
 }  // namespace trivet

@@ -36,6 +36,7 @@ class ReplyPrinter {
 
   void allow_reasoning(bool allows) { settings_.allows_reasoning = allows; }
   int context() const { return batcher_.engine().context(); }
+  const ImageFormat* image_format() const { return batcher_.engine().image_format(); }
   int max_tokens() const { return settings_.max_tokens; }
 
  private:

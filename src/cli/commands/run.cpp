@@ -59,10 +59,6 @@ void require_chat_template(const Metadata& metadata) {
       "TEXT");
 }
 
-const ImageFormat* image_format_for(const RunFlags& flags, const Model& model) {
-  return model.tower() == nullptr && flags.images.empty() ? nullptr : &required_image_format(model);
-}
-
 /// Loads the weights, and gives `use` a ReplyPrinter for them.
 template <class Use>
 void with_printer(RunFlags& flags, Model& model, const Tokenizer& tokenizer, const Use& use) {
@@ -107,7 +103,9 @@ void answer_once(RunFlags& flags) {
   PreparedChat prepared;
   if (!flags.raw && ChatTemplate::of(metadata)) {
     request.messages.push_back(std::move(question));
-    prepared = format.emplace(tokenizer, metadata, image_format_for(flags, model)).prepare(request);
+    prepared =
+        format.emplace(tokenizer, metadata, flags.images.empty() ? nullptr : &required_image_format(model))
+            .prepare(request);
     prepared.reader = format->dialect().reader(prepared.prompt);
   } else {
     if (!flags.raw)
@@ -135,8 +133,9 @@ void run_chat(RunFlags& flags) {
   const Metadata& metadata = model.file().metadata;
   const Tokenizer tokenizer(metadata);
   require_chat_template(metadata);
-  const ChatFormat format(tokenizer, metadata, image_format_for(flags, model));
+  if (!flags.images.empty()) required_image_format(model);
   with_printer(flags, model, tokenizer, [&](ReplyPrinter& printer) {
+    const ChatFormat format(tokenizer, metadata, printer.image_format());
     Chat chat(*input, printer, format, std::move(opening));
     for (const std::string& path : flags.images) chat.attach_image(path);
     run_chat_loop(chat, *input, std::move(first_message), /*trusts_pipe=*/flags.keeps_chatting);

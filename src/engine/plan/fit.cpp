@@ -174,10 +174,8 @@ bool suits_optional_drafts(const Planner& planner) {
          std::ranges::none_of(planner.plan(asked).stages, is_obstacle);
 }
 
-}  // namespace
-
-Plan fit(const Model& model, const EngineOptions& given, std::vector<DeviceBudget> devices,
-         const DeviceBudget& host) {
+Plan fit_whole(const Model& model, const EngineOptions& given, std::vector<DeviceBudget> devices,
+               const DeviceBudget& host) {
   for (DeviceBudget& device : devices) {
     if (device.draws_on_host) device.available = std::min(device.available, host.available);
   }
@@ -203,6 +201,22 @@ Plan fit(const Model& model, const EngineOptions& given, std::vector<DeviceBudge
   if (!options.context)
     plan.max_total_tokens = std::min(plan.max_total_tokens, context_limit(model, options));
   plan.notes = describe_fitting(planner, asked, chosen);
+  return plan;
+}
+
+}  // namespace
+
+Plan fit(const Model& model, const EngineOptions& options, std::vector<DeviceBudget> devices,
+         const DeviceBudget& host) {
+  try {
+    return fit_whole(model, options, devices, host);
+  } catch (const OutOfMemory&) {
+    if (!model.is_tower_optional()) throw;
+  }
+  Model text_only = model;
+  text_only.set_tower(nullptr, /*is_optional=*/false);
+  Plan plan = fit_whole(text_only, options, std::move(devices), host);
+  plan.notes.emplace_back("the vision tower does not fit, so the model reads only text");
   return plan;
 }
 

@@ -19,6 +19,8 @@ struct ImageHeader {
   std::string exif;
   std::string profile;
   bool is_cmyk = false;
+  /// Whether the library holds the whole image in a form of its own while it decodes.
+  bool is_held_whole = false;
 };
 
 /// Reads the header when it is made. The file's bytes outlive it.

@@ -17,6 +17,19 @@ namespace {
 /// Each scan of a progressive file costs a pass over the whole image. Encoders write about ten.
 constexpr int kMaxJpegScans = 100;
 
+/// libjpeg takes quadratic time to keep the segments of EXIF data and profiles. A real file has a few hundred
+/// at most, and a video that a phone has appended may spell some more by chance.
+void limit_jpeg_segments(std::string_view file) {
+  constexpr int kMaxSegments = 10'000;
+  int segments = 0;
+  for (const std::string_view marker : {"\xFF\xE1", "\xFF\xE2"}) {
+    for (size_t at = file.find(marker); at != std::string_view::npos; at = file.find(marker, at + 1)) {
+      if (++segments > kMaxSegments)
+        fail("it is a JPEG file with more than the limit of {} segments", kMaxSegments);
+    }
+  }
+}
+
 [[noreturn]] void throw_jpeg_error(j_common_ptr state) {
   std::array<char, JMSG_LENGTH_MAX> message{};
   state->err->format_message(state, message.data());
@@ -57,6 +70,7 @@ class JpegDecoder final : public ImageDecoder {
     for (const int marker : {kExifMarker, kProfileMarker}) jpeg_save_markers(&state_, marker, UINT16_MAX);
     jpeg_read_header(&state_, TRUE);
     header.is_cmyk = state_.out_color_space == JCS_CMYK;
+    header.is_held_whole = jpeg_has_multiple_scans(&state_) != 0;
     if (!header.is_cmyk) state_.out_color_space = JCS_EXT_RGBA;
     scale_down(1);
 
@@ -104,6 +118,7 @@ class JpegDecoder final : public ImageDecoder {
 }  // namespace
 
 std::unique_ptr<ImageDecoder> open_jpeg(std::string_view file) {
+  limit_jpeg_segments(file);
   auto decoder = std::make_unique<JpegDecoder>();
   decoder->read_header(file);
   return decoder;

@@ -31,6 +31,7 @@ class PngDecoder final : public ImageDecoder {
     png_read_info(state_, info_);
     header.size = {static_cast<int>(png_get_image_width(state_, info_)),
                    static_cast<int>(png_get_image_height(state_, info_))};
+    header.is_held_whole = png_get_interlace_type(state_, info_) != PNG_INTERLACE_NONE;
     png_bytep data = nullptr;
     png_uint_32 bytes = 0;
     if (png_get_eXIf_1(state_, info_, &bytes, &data) != 0) header.exif.assign(data, data + bytes);

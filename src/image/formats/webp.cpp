@@ -22,6 +22,7 @@ class WebpDecoder final : public ImageDecoder {
                static_cast<int>(WebPDemuxGetI(chunks_.get(), WEBP_FF_CANVAS_HEIGHT))},
               chunk("EXIF"),
               chunk("ICCP")};
+    header.is_held_whole = true;
   }
 
   void decode(const OnRow& on_row) override {

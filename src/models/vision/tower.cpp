@@ -6,6 +6,7 @@
 #include "base/comma_list.h"
 #include "base/fail.h"
 #include "base/printable.h"
+#include "files/vocabulary/keys.h"
 #include "models/families/registry.h"
 #include "models/model.h"
 #include "models/weights/needs_recorder.h"
@@ -58,6 +59,10 @@ VisionTower::VisionTower(ModelFile file, const Model& model, ImageTokenLimits li
   if (format().has_grid_positions &&
       !model.file().metadata.contains(model.file().key("rope.dimension_sections")))
     fail("{} lacks the RoPE sections that images need; convert it again", model.file().path.string());
+  const auto* tokens = model.file().metadata.find<std::vector<std::string>>(tokenizer_keys::kTokens);
+  if (tokens != nullptr && std::ranges::count(*tokens, format().opening) == 0)
+    fail("{} is for a model that has the token {}, and this one does not", file_.path.string(),
+         format().opening);
   check_tensors(settings);
 }
 

@@ -73,7 +73,8 @@ std::optional<fs::path> find_tower(const fs::path& model) {
 void attach_tower(Model& model, const TowerOptions& options,
                   const std::function<std::optional<ModelFile>()>& open_own) {
   const auto attach = [&](ModelFile file) {
-    model.set_tower(std::make_shared<const VisionTower>(std::move(file), model, options.limits));
+    model.set_tower(std::make_shared<const VisionTower>(std::move(file), model, options.limits),
+                    /*is_optional=*/options.path.empty());
   };
   if (!options.is_wanted) return;
   if (!options.path.empty()) return attach(open_tower_file(options.path));

@@ -121,6 +121,8 @@ def test_the_tower_is_in_the_plan_and_can_be_left_out(trivet, oracles):
     for flags in [["--vram", "1G", "--no-mmproj-offload"], ["--vram", f"{text['total'] * 1.2 / 2**20:.2f}M"]]:
         host, device = stages(*flags)
         assert (host["vision_tower"], host["layers"], device["vision_tower"]) == (True, 0, False)
+    [alone] = stages("--vram", f"{text['total'] * 1.2 / 2**20:.2f}M", "--no-cpu")
+    assert not alone["vision_tower"]
 
 
 def assert_reply_matches(oracle, reply):

@@ -105,6 +105,8 @@ def test_a_tool_may_give_an_image_and_a_bad_one_becomes_a_note(server):
     assert first_token(parts(FILE)) != first_token(parts(file_of(ImageOps.invert(PHOTO))))
     note = "[image_url left out: it is not a PNG, JPEG or WebP file; convert it to one of those]"
     assert first_token(parts(b"GIF89a")) == first_token(note)
+    note = "[image_url left out: it is a PNG file that cannot be decoded (it is cut short)]"
+    assert first_token(parts(FILE[:-200])) == first_token(note)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
@@ -167,6 +169,10 @@ def test_a_bad_image_is_refused_with_the_cause(server):
     header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + FILE[24:29]
     enormous = FILE[:12] + header + struct.pack(">I", zlib.crc32(header)) + FILE[33:]
     assert "20000 x 20000 pixels, which is more than the limit of 250 million" in refusal(server, enormous)
+    header = b"IHDR" + struct.pack(">II", 9_000, 9_000) + FILE[24:28] + b"\1"
+    interlaced = FILE[:12] + header + struct.pack(">I", zlib.crc32(header)) + FILE[33:]
+    assert "limit of 70 million" in refusal(server, interlaced)
+    assert "segments" in refusal(server, b"\xff\xd8" + b"\xff\xe1\0\2" * 20_000 + file_of(PHOTO, "JPEG")[2:])
     assert "not a PNG, JPEG or WebP file" in refusal(server, file_of(PHOTO, "GIF"))
     for kind, name in [("PNG", "PNG"), ("JPEG", "JPEG"), ("WEBP", "WebP")]:
         file = file_of(PHOTO, kind)
