@@ -1,5 +1,8 @@
 #include "models/families/qwen4exp/ngram_table.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <climits>
 
 #include "files/reading/weight_file.h"
