@@ -77,9 +77,9 @@ class Engine {
   int exact_tokens() const { return exact_tokens_; }
   /// The most tokens to give `verify_drafts`. Optional drafts and deterministic engines keep to exact steps.
   int verify_tokens() const { return verify_tokens_; }
-  /// About how much longer a decode step takes for each further token, as a fraction of a step of one. It
-  /// follows from the plan, and not from a measurement.
-  float token_cost() const { return token_cost_; }
+  /// About how much longer a decode step takes for each further token of a sequence of `depth` tokens, as a
+  /// fraction of a step of one. It follows from the plan, and not from a measurement.
+  float token_cost(int depth) const;
   /// The same fraction for a guess of the draft head, or 0 without one.
   float guess_cost() const { return guess_cost_; }
   int free_pages() const { return pools_.pages.free(); }
@@ -161,6 +161,7 @@ class Engine {
   int exact_tokens_ = 1;
   int verify_tokens_ = 0;
   float token_cost_ = 0;
+  float position_cost_ = 0;  ///< the cache's bytes for a position, over the weights' for a token
   float guess_cost_ = 0;
   Plan plan_;
   WorkMeter meter_;

@@ -1,14 +1,24 @@
 // The members of Engine that serve speculative decoding.
 #include <algorithm>
 #include <climits>
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/log.h"
 #include "engine/engine.h"
 #include "engine/exact_steps.h"
+#include "kernels/layout.h"
 
 namespace trivet {
 namespace {
+
+/// The fraction of a token's weights that a GPU reads again for each further token.
+float share_read_again(const ModelNeeds& needs) {
+  double bytes = 0;
+  for (const auto& [type, dense] : needs.dense_bytes)
+    bytes += kernels::is_read_for_each_token(type) ? dense : 0;
+  return static_cast<float>(bytes / needs.bytes_per_token);
+}
 
 /// Estimates, rounded up from the speeds of prompts and batches in docs/performance.md. With experts, each
 /// token reads weights of its own.
@@ -16,15 +26,26 @@ float token_cost_in(const Plan& plan, const Model& model) {
   const bool uses_cpu = std::ranges::any_of(plan.stages, [](const StagePlan& stage) {
     return (stage.budget.is_cpu && stage.part.layers > 0) || stage.use.host_experts > 0;
   });
-  return (uses_cpu ? 0.3F : 0.1F) + (model.needs().has_routed_experts ? 0.2F : 0.0F);
+  const bool uses_gpu =
+      std::ranges::any_of(plan.stages, [](const StagePlan& stage) { return !stage.budget.is_cpu; });
+  const float cost = (uses_cpu ? 0.3F : 0.1F) + (model.needs().has_routed_experts ? 0.2F : 0.0F);
+  return uses_gpu ? std::lerp(cost, 1.0F, share_read_again(model.needs())) : cost;
 }
 
 }  // namespace
+
+float Engine::token_cost(int depth) const {
+  // Each token attends to the cache on its own.
+  const float cache = position_cost_ * static_cast<float>(depth);
+  return std::lerp(token_cost_, 1.0F, cache / (1 + cache));
+}
 
 void Engine::prepare_drafts(const Model& model, const EngineOptions& options) {
   const Capacity& capacity = plan_.capacity;
   if (capacity.output != Output::Logits) return;
   token_cost_ = token_cost_in(plan_, model);
+  position_cost_ = static_cast<float>(static_cast<double>(plan_.sum(&MemoryUse::paged)) / capacity.context /
+                                      model.needs().bytes_per_token);
   if (capacity.has_draft_head) guess_cost_ = model.guess_cost();
   verify_tokens_ = options.is_draft_model ? 0 : capacity.verify_tokens();
   exact_tokens_ = INT_MAX;
@@ -45,8 +66,7 @@ void Engine::prepare_drafts(const Model& model, const EngineOptions& options) {
   if (verify_tokens_ <= 1) {
     log_info(
         fmt::format("note: there are no drafts, since --deterministic needs exact steps of at least -np and "
-                    "2 tokens, and "
-                    "here they have {}",
+                    "2 tokens, and here they have {}",
                     exact_tokens_));
   } else if (std::min(verify_tokens_, 1 + max_draft_tokens()) > exact_tokens_) {
     log_info(fmt::format("note: drafts of {} or more tokens round differently here, which can change a reply",

@@ -29,4 +29,10 @@ size_t GpuLayout::page_bytes(TensorType type, int kv_heads, int head_size) const
 
 size_t GpuLayout::workspace_bytes(const OpLimits& limits) const { return Workspace::bytes(limits); }
 
+bool is_read_for_each_token(TensorType type) {
+  bool is_rare = false;
+  with_format(type, [&]<class Format>(Format) { is_rare = Rare<Format>; });
+  return is_rare;
+}
+
 }  // namespace trivet::kernels

@@ -14,4 +14,7 @@ class GpuLayout final : public Layout {
   size_t workspace_bytes(const OpLimits& limits) const override;
 };
 
+/// Whether a step of a few tokens reads a matrix of this format once for each of them.
+bool is_read_for_each_token(TensorType type);
+
 }  // namespace trivet::kernels

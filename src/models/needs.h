@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 
 #include "quant/tensor_type.h"
@@ -35,6 +36,8 @@ struct ModelNeeds {
   /// The weights that one token multiplies, and their bytes in the file.
   double weights_per_token = 0;
   double bytes_per_token = 0;
+  /// The part of those bytes that lies in the dense matrices of each format.
+  std::map<TensorType, double> dense_bytes;
 };
 
 }  // namespace trivet

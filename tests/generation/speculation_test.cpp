@@ -243,6 +243,12 @@ TEST_F(Speculation, OptionalDraftsMoveNoWeightAndTakeNoSnapshot) {
   EXPECT_EQ(tight.stages.size(), 1U);
 }
 
+TEST_F(Speculation, ADraftCostsMoreDeepInASequence) {
+  const Engine engine(model_of("llama"), cpu(), cpu(), options_);
+  EXPECT_GT(engine.token_cost(100'000), engine.token_cost(0) + 0.5F);
+  EXPECT_LT(engine.token_cost(100'000), 1);
+}
+
 TEST_F(Speculation, ADrafterThatThrowsIsAskedAgainOnlyForTheNextReply) {
   Engine engine(model_of("llama"), cpu(), cpu(), options_);
   const std::vector<Token> plain = text_of(engine, nullptr, 9);

@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "base/log.h"
 #include "device/buffer.h"
+#include "engine/option_limits.h"
 #include "engine/plan/expert_fit.h"
 #include "engine/plan/fit_notes.h"
 #include "engine/plan/host_budget.h"
@@ -164,14 +165,22 @@ size_t devices_needed(const Planner& planner, const DeviceBudget& host) {
   return count;
 }
 
+/// The context that optional drafts must leave, given a planner without them.
+int context_to_keep(const Planner& planner) {
+  const Placement asked = as_asked(planner);
+  if (!planner.fits(asked)) return 0;
+  return std::min(choose_placement(planner, asked).placement.context / 8 * 7, kAgentContext);
+}
+
 /// Whether optional drafts cost the model nothing but spare memory, and could be verified in exact steps.
-bool suits_optional_drafts(const Planner& planner) {
+bool suits_optional_drafts(const Planner& planner, int least_context) {
   const Placement asked = as_asked(planner);
   const auto is_obstacle = [](const StagePlan& stage) {
     return stage.budget.rank != 0 || stage.runs_offloaded_experts();
   };
   return planner.model().commits_all_state() && planner.fits(asked) &&
-         std::ranges::none_of(planner.plan(asked).stages, is_obstacle);
+         std::ranges::none_of(planner.plan(asked).stages, is_obstacle) &&
+         choose_placement(planner, asked).placement.context >= least_context;
 }
 
 Plan fit_whole(const Model& model, const EngineOptions& given, std::vector<DeviceBudget> devices,
@@ -185,8 +194,11 @@ Plan fit_whole(const Model& model, const EngineOptions& given, std::vector<Devic
   const Planner on_all(model, options, devices, host);
   check_options(on_all);
   const Planner planner(model, options, std::span(devices).first(devices_needed(on_all, host)), host);
+  const int least_context = given.drafts_are_optional ? context_to_keep(planner) : 0;
   options = given;
-  const auto is_too_costly = [&] { return given.drafts_are_optional && !suits_optional_drafts(planner); };
+  const auto is_too_costly = [&] {
+    return given.drafts_are_optional && !suits_optional_drafts(planner, least_context);
+  };
   if (model.draft_head_obstacle().empty() && is_too_costly()) options.loads_draft_head = false;
   if (is_too_costly()) options.max_draft_tokens = 0;
   const Placement asked = as_asked(planner);

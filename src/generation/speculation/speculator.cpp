@@ -11,10 +11,13 @@ namespace trivet {
 namespace {
 
 /// The cost of a draft token, as a fraction of the time that a reply's token takes in a plain step.
-float price_of_token(const Engine& engine, const Drafter& drafter, size_t replies) {
-  const auto batch = static_cast<float>(replies);
-  const float plain_step = 1 + engine.token_cost() * (batch - 1);
-  return engine.token_cost() * batch / plain_step + drafter.token_cost(engine);
+float price_of_token(const Engine& engine, const Drafter& drafter, std::span<const DraftedReply> replies) {
+  size_t positions = 0;
+  for (const DraftedReply& reply : replies) positions += reply.request.text.size();
+  const float token_cost = engine.token_cost(static_cast<int>(positions / replies.size()));
+  const auto batch = static_cast<float>(replies.size());
+  const float plain_step = 1 + token_cost * (batch - 1);
+  return token_cost * batch / plain_step + drafter.token_cost(engine);
 }
 
 size_t draft_size(const DraftedReply& reply) { return reply.request.draft.size(); }
@@ -33,6 +36,7 @@ void Speculator::forget() {
 }
 
 void Speculator::draft(Engine& engine, std::span<DraftedReply> replies, int max_total) {
+  if (replies.empty()) return;
   for (DraftedReply& reply : replies) {
     reply.request.max_count = std::min(reply.request.max_count, max_total);
     reply.histories->resize(drafters_.size());
@@ -46,7 +50,7 @@ void Speculator::draft(Engine& engine, std::span<DraftedReply> replies, int max_
 
 void Speculator::ask(Engine& engine, size_t source, std::span<DraftedReply> replies) {
   Drafter& drafter = *drafters_[source];
-  const float price = price_of_token(engine, drafter, replies.size());
+  const float price = price_of_token(engine, drafter, replies);
   const bool takes_time = drafter.token_cost(engine) > 0;
   std::vector<DraftRequest> requests;
   std::vector<DraftedReply*> asking;

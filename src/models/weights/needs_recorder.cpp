@@ -16,7 +16,9 @@ void NeedsRecorder::record(const TensorPart& part, double fraction_read) {
 SlicedMatrix NeedsRecorder::matrix(const TensorPart& part, int /*slice_rows*/, const MatrixUse& use) {
   using enum MatrixUse::Kind;
   const TensorType type = part.tensor->type;
+  const double bytes_before = needs_.bytes_per_token;
   record(part, use.kind == Table ? 0 : use.fraction_chosen);
+  if (use.kind == Dense) needs_.dense_bytes[type] += needs_.bytes_per_token - bytes_before;
   needs_.formats.insert(type);
   if (use.kind == Table) tables_.insert(part.tensor);
   if (use.kind == Dense && tables_.contains(part.tensor)) needs_.has_only_tied_table = tables_.size() == 1;

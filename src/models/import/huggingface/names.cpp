@@ -110,6 +110,13 @@ std::vector<Tensor> mtp_block(const HfConfig& config, const ModelFile& model) {
   return is_whole ? block : std::vector<Tensor>();
 }
 
+/// The experts that the first router among these tensors chooses from, or 0.
+int64_t routed_experts(const std::vector<Tensor>& tensors) {
+  const auto router = std::ranges::find_if(
+      tensors, [](const Tensor& tensor) { return tensor.name.ends_with(".ffn_gate_inp.weight"); });
+  return router != tensors.end() ? router->rows() : 0;
+}
+
 }  // namespace
 
 void rename_hf_tensors(const HfConfig& config, ModelFile& model) {
@@ -131,7 +138,8 @@ void rename_hf_tensors(const HfConfig& config, ModelFile& model) {
     }
     tensor.name = *name;
   }
-  if (mtp.empty()) return;
+  // A pruned mixture may have kept all the experts of its MTP block.
+  if (mtp.empty() || routed_experts(mtp) != routed_experts(model.tensors)) return;
   model.tensors.insert(model.tensors.end(), mtp.begin(), mtp.end());
   model.metadata.set(model.key("block_count"), config.layers + 1);
   model.metadata.set(model.key("nextn_predict_layers"), int64_t{1});
