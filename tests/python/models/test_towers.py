@@ -82,6 +82,8 @@ def test_the_mmproj_file_is_fetched_with_its_model_and_removed_with_the_last(
         def cached():
             return [file.name for file in client.cache.rglob("mmproj*")]
 
+        remote = client("plan", "-hf", f"{REPOSITORY}:Q8_0", "--vram", "1G", "--json")
+        assert json.loads(remote.stdout)["devices"][0]["vision_tower"]
         run = ["--device", "CPU", "-n", 1, "-p", "Hi"]
         client("run", "-hf", f"{REPOSITORY}:Q6_K", *run)
         assert cached() == []
@@ -91,6 +93,18 @@ def test_the_mmproj_file_is_fetched_with_its_model_and_removed_with_the_last(
         client("run", f"{REPOSITORY}:Q6_K", *run, "--image", folder / "0.png")
         client("rm", f"{REPOSITORY}:Q6_K", "--yes")
         assert cached() == []
+
+
+def test_a_folder_on_the_hub_is_planned_and_fetched_with_its_tower(trivet, oracles, tmp_path):
+    folder = oracles["gemma4_small"].folder
+    with MockHub() as hub:
+        hub.files = {file.name: file.read_bytes() for file in folder.iterdir()}
+        client = Client(trivet, hub, tmp_path / "home")
+        name = f"{REPOSITORY}:Q8_0"
+        assert json.loads(client("plan", "-hf", name, "--vram", "1G", "--json").stdout)["devices"][0][
+            "vision_tower"
+        ]
+        client("run", "-hf", name, "--device", "CPU", "-n", 1, "-p", "Hi", "--image", folder / "0.png")
 
 
 def test_the_tower_of_another_model_is_refused(trivet, oracles):
