@@ -89,7 +89,7 @@ def test_the_table_says_what_fits_and_how_fast(client, hub, tmp_path):
     hub.files = gguf_files(tmp_path, "model-Q4_0.gguf", Type.Q4_0) | gguf_files(
         tmp_path, "model-F32.gguf", Type.F32
     )
-    small = plan(client, "-hf", f"{REPOSITORY}:Q4_0", *CARD, "--bandwidth", 100)
+    small = plan(client, "-hf", f"{REPOSITORY}:Q4_0", *CARD, "--bandwidth", 100, "--spec-type", "none")
     weights = TOKENS * WIDTH + LAYERS * 7 * WIDTH**2
     norm_bytes = (2 * LAYERS + 1) * WIDTH * 4
     read = {"Q4_0": weights * 18 / 32 + norm_bytes, "F32": weights * 4 + norm_bytes}
