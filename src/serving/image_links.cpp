@@ -48,7 +48,7 @@ std::string download_image(const std::string& url) {
 
 std::string ImageLinks::fetch(const std::string& url) const {
   if (url.starts_with(kFileScheme) && !folder.empty())
-    return read_within(folder, std::string_view(url).substr(kFileScheme.size()));
+    return read_within(folder, std::string_view{url}.substr(kFileScheme.size()));
   const std::string host = hub::http_host(url);
   if (!host.empty() && std::ranges::count(hosts, host, ascii_lower) > 0) return download_image(url);
   fail(

@@ -20,7 +20,7 @@ constexpr auto kSmallFiles = std::to_array<std::string_view>(
 
 /// sentence-transformers keeps each further module in a folder such as "1_Pooling" or "2_Dense".
 bool is_module_file(const std::string& path) {
-  const std::string_view name = std::string_view(path).substr(path.find('/') + 1);
+  const std::string_view name = std::string_view{path}.substr(path.find('/') + 1);
   return path.size() > 2 && path[0] >= '1' && path[0] <= '9' && path[1] == '_' &&
          (name == kConfigFile || name == kSafetensorsFile);
 }

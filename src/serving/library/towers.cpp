@@ -28,7 +28,7 @@ ptrdiff_t shared_words(const std::string& mmproj, const std::string& model) {
   if (const size_t at = path.find(kWord); at != std::string::npos) path.erase(at, kWord.size());
   const std::string wanted = ascii_lower(model);
   // The last word is the quantization.
-  const std::string_view stem = std::string_view(wanted).substr(0, wanted.find_last_of('-') + 1);
+  const std::string_view stem = std::string_view{wanted}.substr(0, wanted.find_last_of('-') + 1);
   return std::count_if(stem.begin(), std::ranges::mismatch(stem, path).in1,
                        [](char c) { return c == '-' || c == '/'; });
 }

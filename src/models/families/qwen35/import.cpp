@@ -47,7 +47,7 @@ void read_layer_pattern(const JsonValue& json, HfConfig& config) {
   // Qwen4's has had two more names in transformers.
   const bool is_sparse = attention == "qwen_sparse_attention" || attention == "indexed_attention";
   pattern.back() =
-      is_sparse && config.gguf_name == "qwen4exp" ? std::string_view(attention) : "full_attention";
+      is_sparse && config.gguf_name == "qwen4exp" ? std::string_view{attention} : "full_attention";
   require_layer_types(json, pattern);
 }
 
