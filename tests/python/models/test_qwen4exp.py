@@ -90,8 +90,8 @@ def test_a_prompt_resumes_from_a_snapshot_within_a_block_and_an_ngram(trivet, or
 
 def test_rejected_drafts_leave_no_trace(trivet, oracle):
     # A reply of only two kinds of token repeats itself often enough to be drafted, and not always.
-    body = {"prompt": ([30] * 9 + [70]) * 4, "max_tokens": 40, "temperature": 0, "ignore_eos": True}
-    body |= {"logprobs": 1, "logit_bias": {"30": 100, "40": 100}}
+    body = {"prompt": ([30] * 9 + [70]) * 4, "max_tokens": 60, "temperature": 1, "seed": 1}
+    body |= {"ignore_eos": True, "logprobs": 1, "logit_bias": {"30": 100, "40": 98}}
     with serve(trivet, oracle.folder, "--spec-type", "none") as server:
         plain = server.ask(TEXT, body).json()
     with serve(trivet, oracle.folder, "--spec-type", "lookup") as server:
