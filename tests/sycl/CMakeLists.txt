@@ -19,16 +19,16 @@ set(wide_and_mamba Attention.WideHeadsIn* RecurrentDelta.Mamba2*)
 set(variants TRIVET_KERNELS=dp4a,xmx,xmx-attention,xmx-delta)
 
 if(8 IN_LIST TRIVET_SYCL_BUILT_WIDTHS)
-  trivet_sycl_ops(variants-16 "${matmuls};${attention};${experts};${delta};Attention.Stale*;${wide_and_mamba}" ${variants})
-  # These have a kernel for every format and little data, so optimizing them would take several times as long as it saves.
+  # To optimize one kernel with stand-ins for matrix instructions can take minutes.
+  trivet_sycl_ops(variants-16 "${matmuls};${attention};${experts};${delta};Attention.Stale*;${wide_and_mamba}"
+    ${variants} ${unoptimized_sycl})
   trivet_sycl_ops(variants-16-formats "Project.Odd*;GatedProject.Odd*" ${variants} ${unoptimized_sycl})
-  # The same goes for latent attention on matrix units.
   trivet_sycl_ops(variants-16-latent "Latent.AttentionInLong*;Latent.HeadMatmulsAround*" ${variants} ${unoptimized_sycl})
-  trivet_sycl_ops(variants-8 "${matmuls};${attention};${experts};${delta}" ${variants} TRIVET_SYCL_WIDTH=8)
-  trivet_sycl_ops(dp4a-matmul "${matmuls};MixExperts.ExpertsWithMany*" TRIVET_KERNELS=dp4a-matmul)
+  trivet_sycl_ops(variants-8 "${matmuls};${attention};${experts};${delta}" ${variants} TRIVET_SYCL_WIDTH=8 ${unoptimized_sycl})
+  trivet_sycl_ops(dp4a-matmul "${matmuls};MixExperts.ExpertsWithMany*" TRIVET_KERNELS=dp4a-matmul ${unoptimized_sycl})
   foreach(unit wmma3 wmma4 mfma)
     trivet_sycl_ops(${unit} "${matmuls};Attention.Ragged*;MixExperts.ExpertsWithMany*;${delta}"
-      TRIVET_SYCL_STAND_INS=amd TRIVET_KERNELS=${unit},${unit}-attention,${unit}-delta)
+      TRIVET_SYCL_STAND_INS=amd TRIVET_KERNELS=${unit},${unit}-attention,${unit}-delta ${unoptimized_sycl})
   endforeach()
 endif()
 

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -128,6 +129,19 @@ def test_a_trained_head_is_used_by_default_and_changes_no_token(trivet, trained,
     print(f"{accepted} of {verified} draft tokens were accepted")
     assert plain == (text, 0, 0) == (STORY + "\n", 0, 0)
     assert accepted >= max(REPLY / 2, 0.9 * verified)
+
+
+def test_the_head_is_left_out_where_it_would_take_much_of_a_default_context(trivet, trained, tmp_path):
+    contents = Contents(trained)
+    contents.keys["context_length"] = 32768
+    model = contents.write(tmp_path / "long.gguf")
+
+    def plan(*flags):
+        return json.loads(trivet("plan", "-m", model, "--json", *flags).stdout)
+
+    just_enough = f"{plan('--vram', '1G', '--spec-type', 'none')['devices'][0]['total'] // 1024 + 1}K"
+    assert plan("--vram", just_enough, "--spec-type", "mtp")["context"] < 32768 * 7 / 8
+    assert plan("--vram", just_enough)["context"] >= 32768 * 7 / 8
 
 
 def test_md_names_a_block_and_one_that_does_not_suit_is_refused(trivet, trained, headed, tmp_path):

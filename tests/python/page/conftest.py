@@ -50,4 +50,5 @@ def page(browser, server, tmp_path):
     browser.get(f"{server.url}/health")
     page.devtools("Emulation.clearDeviceMetricsOverride")
     page.devtools("Emulation.setEmulatedMedia")
-    assert violations == []
+    # A test's own server may have stopped while the renderer was still loading from it.
+    assert [text for text in violations if "'importScripts'" not in str(text) or server.url in text] == []

@@ -97,7 +97,9 @@ def test_the_policy_allows_only_the_servers_own_files(server):
     for path in ("/", "/renderer.js"):
         policy = server.ask(path).headers["Content-Security-Policy"]
         assert policy.startswith("default-src 'none';")
-        assert {source for rule in policy.split(";") for source in rule.split()[1:]} == {"'none'", "'self'"}
+        # Attached images are shown from their own bytes.
+        rules = policy.replace("img-src 'self' data:;", "img-src 'self';").split(";")
+        assert {source for rule in rules for source in rule.split()[1:]} == {"'none'", "'self'"}
 
 
 def test_a_text_past_the_limits_loses_its_formatting_and_none_of_its_words(page):
