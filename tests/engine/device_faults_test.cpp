@@ -134,9 +134,9 @@ TEST_F(DeviceFaults, GeneratingAllocatesNothingAndMovesFewBytes) {
   });
   EXPECT_EQ(gpu.tally.allocations, before.allocations);
   EXPECT_EQ(gpu.tally.recordings, 1);
-  // Seven arrays of 16 bytes for each of the 64 steps, and one entry for each of the two new pages.
+  // Eleven arrays of 16 bytes for each of the 64 steps, and one entry for each of the two new pages.
   EXPECT_EQ(gpu.tally.uploads - before.uploads, 64 + 2);
-  EXPECT_EQ(gpu.tally.uploaded_bytes - before.uploaded_bytes, 64U * 7 * 16 + 2 * 4);
+  EXPECT_EQ(gpu.tally.uploaded_bytes - before.uploaded_bytes, 64U * 11 * 16 + 2 * 4);
   EXPECT_EQ(gpu.tally.downloaded_bytes - before.downloaded_bytes, sizeof(Candidate) * 64 * 40);
 }
 

@@ -51,7 +51,7 @@ TEST(Mixture, RefusesCountsThatTheKernelsCannotServe) {
     return [=] { const Model model(tiny_mixture(experts, chosen, 8, 8)); };
   };
   EXPECT_THAT(load(513, 2), fails_with("expert_count is 513", "from 1 to 512"));
-  EXPECT_THAT(load(20, 17), fails_with("expert_used_count is 17", "from 1 to 16"));
+  EXPECT_THAT(load(30, 25), fails_with("expert_used_count is 25", "from 1 to 24"));
   EXPECT_THAT(load(4, 5), fails_with("expert_used_count is 5", "from 1 to 4"));
 }
 
