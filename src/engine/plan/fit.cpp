@@ -172,15 +172,19 @@ int context_to_keep(const Planner& planner) {
   return std::min(choose_placement(planner, asked).placement.context / 8 * 7, kAgentContext);
 }
 
-/// Whether optional drafts cost the model nothing but spare memory, and could be verified in exact steps.
-bool suits_optional_drafts(const Planner& planner, int least_context) {
+/// Empty unless optional drafts cost the model nothing but spare memory, and could be verified in exact
+/// steps.
+std::optional<Choice> choose_with_optional_drafts(const Planner& planner, int least_context) {
   const Placement asked = as_asked(planner);
   const auto is_obstacle = [](const StagePlan& stage) {
     return stage.budget.rank != 0 || stage.runs_offloaded_experts();
   };
-  return planner.model().commits_all_state() && planner.fits(asked) &&
-         std::ranges::none_of(planner.plan(asked).stages, is_obstacle) &&
-         choose_placement(planner, asked).placement.context >= least_context;
+  if (!planner.model().commits_all_state() || !planner.fits(asked) ||
+      std::ranges::any_of(planner.plan(asked).stages, is_obstacle))
+    return std::nullopt;
+  Choice choice = choose_placement(planner, asked);
+  if (choice.placement.context < least_context) return std::nullopt;
+  return choice;
 }
 
 Plan fit_whole(const Model& model, const EngineOptions& given, std::vector<DeviceBudget> devices,
@@ -196,13 +200,17 @@ Plan fit_whole(const Model& model, const EngineOptions& given, std::vector<Devic
   const Planner planner(model, options, std::span(devices).first(devices_needed(on_all, host)), host);
   const int least_context = given.drafts_are_optional ? context_to_keep(planner) : 0;
   options = given;
-  const auto is_too_costly = [&] {
-    return given.drafts_are_optional && !suits_optional_drafts(planner, least_context);
-  };
-  if (model.draft_head_obstacle().empty() && is_too_costly()) options.loads_draft_head = false;
-  if (is_too_costly()) options.max_draft_tokens = 0;
+  std::optional<Choice> with_drafts;
+  if (given.drafts_are_optional) {
+    with_drafts = choose_with_optional_drafts(planner, least_context);
+    if (!with_drafts && model.draft_head_obstacle().empty()) {
+      options.loads_draft_head = false;
+      with_drafts = choose_with_optional_drafts(planner, least_context);
+    }
+    if (!with_drafts) options.max_draft_tokens = 0;
+  }
   const Placement asked = as_asked(planner);
-  Choice choice = choose_placement(planner, asked);
+  Choice choice = with_drafts ? std::move(*with_drafts) : choose_placement(planner, asked);
   const Placement& chosen = choice.placement;
   Plan plan = std::move(choice.plan);
   check_limits(planner, chosen, plan);
